@@ -1,0 +1,46 @@
+"""The `reviewbot` command."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from reviewbot import __version__
+from reviewbot.cli.check import check
+from reviewbot.cli.rules import rules
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.render.escape import printable
+
+
+@click.group(commands=[check, rules], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="reviewbot")
+def cli() -> None:
+    """Review changes to ML-infrastructure repositories."""
+
+
+def main() -> None:
+    # Syntax trees are many small objects with no cycles; collecting often only costs time.
+    gc.set_threshold(500_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Leave by an exception, so that scratch folders and child processes are cleaned up.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    try:
+        cli(prog_name="reviewbot")
+    except (ReviewError, Unreadable, OSError) as error:
+        _fail(str(error))
+    except Exception as error:
+        if os.environ.get("REVIEWBOT_DEBUG"):
+            raise
+        _fail(f"{error!r}\nThis is a bug in reviewbot. REVIEWBOT_DEBUG=1 shows the traceback.")
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo("error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(2)

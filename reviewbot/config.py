@@ -1,0 +1,179 @@
+"""Settings: the packs that apply, overlaid with the repository's own file."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from reviewbot import globs
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.model import Severity
+from reviewbot.prose import code, did_you_mean
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.text import decode
+
+SETTINGS_FILE = ".reviewbot.toml"
+Globs = Annotated[tuple[str, ...], AfterValidator(globs.validate)]
+WebUrl = Annotated[str, StringConstraints(pattern=r"^https?://[\w.:-]+(/[\w.-]+)+$")]
+Raw = dict[str, Any]
+
+
+class Table(BaseModel):
+    """A table of a settings file. Keys are written with dashes."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        alias_generator=lambda name: name.replace("_", "-"),
+    )
+
+
+class RuleOptions(Table):
+    """`[rules.<id>]`. A rule with more keys subclasses this as `Options` in its own file."""
+
+    severity: Severity | None = None
+    exclude: Globs = ()
+
+
+class PackInfo(Table):
+    markers: tuple[str, ...] = ()  # the pack applies where all of these paths exist
+    repository_url: WebUrl | None = None  # for permalinks in a clone with no remote
+
+
+class SubmoduleSettings(Table):
+    allowed_hosts: tuple[str, ...] = ("github.com",)
+
+
+class Settings(Table):
+    select: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = ()
+    exclude: Globs = ()
+    packs: tuple[str, ...] | None = None
+    repository_url: WebUrl | None = None
+    submodules: SubmoduleSettings = SubmoduleSettings()
+    rules: dict[str, Raw] = {}
+    pack: PackInfo = PackInfo()
+
+
+@dataclass(frozen=True)
+class Configuration:
+    settings: Settings
+    packs: tuple[str, ...]
+    source: str  # names the user's file in messages
+
+
+_Table = TypeVar("_Table", bound=Table)
+
+
+def load(snapshot: Snapshot, file: Path | None) -> Configuration:
+    """Read `file` if there is one, else the settings in the snapshot."""
+    source, own = _read_file(file) if file else _read_tree(snapshot)
+    wanted = validate(Settings, own, source).packs
+    shipped = shipped_packs()
+    if wanted is None:
+        wanted = tuple(
+            name
+            for name, pack in shipped.items()
+            if all(map(snapshot.exists, pack["pack"]["markers"]))
+        )
+    merged: Raw = {}
+    for name in wanted:
+        if name not in shipped:
+            raise ReviewError(f"{source}: unknown pack {code(name)}. {did_you_mean(name, shipped)}")
+        merged = _merge(merged, shipped[name])
+    return Configuration(validate(Settings, _merge(merged, own), source), wanted, source)
+
+
+def shipped_packs() -> dict[str, Raw]:
+    package = Path(__file__).parent
+    folder = package / "_packs" if (package / "_packs").is_dir() else package.parent / "rules"
+    return {p.stem: tomllib.loads(p.read_text("utf-8")) for p in sorted(folder.glob("*.toml"))}
+
+
+def validate(kind: type[_Table], raw: object, source: str, within: Sequence[str] = ()) -> _Table:
+    """Check a table, and say in the user's terms what is wrong with it."""
+    try:
+        return kind.model_validate(raw)
+    except ValidationError as invalid:
+        problems = []
+        for error in invalid.errors():
+            key = code(".".join(map(str, [*within, *error["loc"]])))
+            if error["type"] == "extra_forbidden":
+                known = _keys_at(kind, error["loc"][:-1])
+                problems.append(f"unknown key {key}. {did_you_mean(str(error['loc'][-1]), known)}")
+            elif error["type"] == "missing":
+                problems.append(f"{key} is required")
+            else:
+                message = error["msg"].replace("a valid tuple", "a list")
+                message = message.removeprefix("Value error, ").removeprefix("Input ")
+                found = "" if isinstance(error["input"], dict) else f", not {code(error['input'])}"
+                problems.append(f"{key}: {message}{found}")
+        raise ReviewError("\n".join(f"{source}: {problem}" for problem in problems)) from None
+
+
+def _keys_at(kind: type[BaseModel], location: Sequence[int | str]) -> list[str]:
+    fields = {field.alias or name: field for name, field in kind.model_fields.items()}
+    for index, key in enumerate(location):
+        if key in fields and (inner := _table_in(fields[str(key)].annotation)):
+            return _keys_at(inner, location[index + 1 :])
+    return list(fields)
+
+
+def _table_in(annotation: object) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)
+
+
+def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> Raw:
+    """Tables merge, lists are joined, and any other value is replaced."""
+    merged = dict(under)
+    for key, value in over.items():
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _merge(merged[key], value)
+        elif isinstance(value, list) and isinstance(merged.get(key), list):
+            merged[key] = [*merged[key], *value]
+        else:
+            merged[key] = value
+    return merged
+
+
+def _read_file(file: Path) -> tuple[str, Raw]:
+    try:
+        text = decode(str(file), file.read_bytes())
+    except OSError as error:
+        raise ReviewError(f"cannot read settings from {file}: {error.strerror}") from None
+    except Unreadable as error:
+        raise ReviewError(f"cannot read settings from {error}") from None
+    return str(file), _parse(str(file), text, nested=file.name == "pyproject.toml")
+
+
+def _read_tree(snapshot: Snapshot) -> tuple[str, Raw]:
+    at = f" at {snapshot.commit[:12]}" if snapshot.commit else ""
+    try:
+        if SETTINGS_FILE in snapshot.entries:
+            source = SETTINGS_FILE + at
+            return source, _parse(source, snapshot.text(SETTINGS_FILE), nested=False)
+        # A broken pyproject.toml that holds nothing of ours must not stop the review.
+        if "pyproject.toml" in snapshot.entries and "reviewbot" in snapshot.text("pyproject.toml"):
+            source = "pyproject.toml" + at
+            return source, _parse(source, snapshot.text("pyproject.toml"), nested=True)
+    except Unreadable as error:
+        raise ReviewError(f"cannot read settings from {error}. {error.remedy or ''}") from None
+    return "settings", {}
+
+
+def _parse(source: str, text: str, *, nested: bool) -> Raw:
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ReviewError(f"{source} is not valid TOML: {error}") from None
+    if not nested:
+        return document
+    tools = document.get("tool")
+    table: Raw = tools.get("reviewbot", {}) if isinstance(tools, dict) else {}
+    return table

@@ -1,0 +1,15 @@
+"""Failures that are expected, and so are explained rather than shown as a traceback."""
+
+
+class ReviewError(Exception):
+    """Bad usage or settings, or no review is possible. The message names the cause."""
+
+
+class Unreadable(Exception):
+    """One file cannot be read or understood. The review goes on without it."""
+
+    def __init__(self, path: str, reason: str, remedy: str | None = None) -> None:
+        super().__init__(f"{path}: {reason}")
+        self.path = path
+        self.reason = reason
+        self.remedy = remedy

@@ -1,0 +1,122 @@
+"""TOML and YAML files as data."""
+
+import tomllib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from reviewbot.errors import Unreadable
+from reviewbot.repo.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    import yaml
+
+MAX_YAML_DEPTH = 100
+MAX_YAML_NODES = 1_000_000  # with aliases expanded
+
+
+def read_toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    """Shared between rules: do not change the result."""
+    return snapshot.derive(_toml, path)
+
+
+def yaml_documents(snapshot: Snapshot, path: str) -> "list[yaml.Node]":
+    """The node tree of each document, which keeps positions, tags and repeated keys.
+
+    The trees are safe to walk recursively: they are bounded in depth and size, and have no cycle.
+    """
+    return snapshot.derive(_yaml_documents, path)
+
+
+def read_yaml(snapshot: Snapshot, path: str) -> Any:
+    """The first document as plain values, or None for an empty file."""
+    documents = yaml_documents(snapshot, path)
+    return yaml_value(documents[0]) if documents else None
+
+
+def yaml_value(node: "yaml.Node") -> Any:
+    """Keys stay text (`on` is not True), and so does a scalar with an unknown tag."""
+    if node.id == "mapping":  # type: ignore[attr-defined]
+        return {key.value: yaml_value(value) for key, value in yaml_items(node)}
+    if isinstance(node.value, list):
+        return [yaml_value(item) for item in node.value]
+    if node.tag.rpartition(":")[2] in ("int", "float", "bool", "null"):
+        from yaml import YAMLError
+        from yaml.constructor import SafeConstructor
+
+        try:
+            return SafeConstructor().construct_object(node)
+        except (ValueError, LookupError, YAMLError):
+            pass
+    return node.value
+
+
+def yaml_items(node: "yaml.Node | None") -> "Iterator[tuple[yaml.Node, yaml.Node]]":
+    """A mapping's scalar keys and their values, `<<` merged. A later pair wins over an earlier."""
+    if node is None or node.id != "mapping":  # type: ignore[attr-defined]
+        return
+    for key, value in node.value:
+        if key.tag.endswith(":merge"):
+            for merged in reversed(value.value) if value.id == "sequence" else [value]:
+                yield from yaml_items(merged)
+    for key, value in node.value:
+        if isinstance(key.value, str) and not key.tag.endswith(":merge"):
+            yield key, value
+
+
+def yaml_child(node: "yaml.Node | None", *keys: str) -> "yaml.Node | None":
+    for wanted in keys:
+        node = {key.value: value for key, value in yaml_items(node)}.get(wanted)
+    return node
+
+
+def yaml_line(node: "yaml.Node") -> int:
+    return int(node.start_mark.line) + 1
+
+
+def _toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(snapshot.text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Unreadable(path, f"it is not valid TOML: {error}") from None
+
+
+def _yaml_documents(snapshot: Snapshot, path: str) -> "list[yaml.Node]":
+    import yaml
+
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    text = snapshot.text(path)
+    try:
+        _check_bounds(path, yaml.parse(text, Loader=loader))
+        return list(yaml.compose_all(text, Loader=loader))
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise Unreadable(path, f"it is not valid YAML{where}: {problem}") from None
+
+
+def _check_bounds(path: str, events: "Iterator[yaml.Event]") -> None:
+    """Measure from the event stream, since composing deep nesting overflows the C stack."""
+    import yaml
+
+    anchored: dict[str | None, tuple[int, int]] = {}  # size and height
+    opened: list[tuple[str | None, int, int]] = []  # anchor, and the counters outside it
+    total = deepest = 0
+    for event in events:
+        if isinstance(event, yaml.ScalarEvent):
+            total += 1
+            anchored[event.anchor] = (1, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            anchored[event.anchor] = (MAX_YAML_NODES, 0)  # an alias to it now would be a cycle
+            opened.append((event.anchor, total, deepest))
+            total, deepest = total + 1, len(opened)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, deepest_before = opened.pop()
+            anchored[anchor] = (total - before, deepest - len(opened))
+            deepest = max(deepest, deepest_before)
+        elif isinstance(event, yaml.AliasEvent):
+            size, height = anchored.get(event.anchor, (1, 0))
+            total, deepest = total + size, max(deepest, len(opened) + height)
+        if deepest > MAX_YAML_DEPTH:
+            raise Unreadable(path, f"it nests more than {MAX_YAML_DEPTH} levels deep")
+        if total > MAX_YAML_NODES:
+            raise Unreadable(path, f"with aliases expanded it has over {MAX_YAML_NODES:,} values")

@@ -1,0 +1,1 @@
+"""Facts about Python source, all read from one `ast` tree per file."""

@@ -1,0 +1,135 @@
+"""A parsed Python file, indexed once for every rule."""
+
+import ast
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeVar, cast
+
+from reviewbot.facts.python.syntax import parse
+from reviewbot.repo.snapshot import Snapshot
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Node = TypeVar("Node", bound=ast.AST)
+
+# A tree takes about 40 times the memory of its source.
+_CACHED_SOURCE_BYTES = 7 * 2**20
+
+
+class Module:
+    """It knows no path: one blob may sit at several, and on both sides of a change."""
+
+    def __init__(self, source: str, tree: ast.Module) -> None:
+        self.source = source
+        self.tree = tree
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.source.split("\n")
+
+    def nodes(self, *kinds: type[Node]) -> list[Node]:
+        """Every node of exactly these classes; those of one class are in source order."""
+        by_kind = self._index[0]
+        return [cast(Node, node) for kind in kinds for node in by_kind.get(kind, ())]
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._index[1].get(node)
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Innermost first, ending with the module."""
+        parents = self._index[1]
+        while node in parents:
+            node = parents[node]
+            yield node
+
+    def enclosing_function(self, node: ast.AST) -> Function | None:
+        return next((each for each in self.ancestors(node) if isinstance(each, Function)), None)
+
+    def qualified_name(self, node: ast.AST) -> str:
+        """`Class.method` for a definition or anything in it; "" at the top level."""
+        chain = [node, *self.ancestors(node)]
+        return ".".join(each.name for each in reversed(chain) if isinstance(each, Definition))
+
+    def segment(self, node: ast.expr | ast.stmt) -> str:
+        lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
+        lines[-1] = lines[-1][: node.end_col_offset]
+        lines[0] = lines[0][node.col_offset :]
+        return b"\n".join(lines).decode()
+
+    @cached_property
+    def imported(self) -> dict[str, str]:
+        """Local name -> dotted origin, for imports in any scope. Relative ones keep their dots."""
+        origins = {}
+        for plain in self.nodes(ast.Import):
+            for alias in plain.names:
+                top = alias.name.partition(".")[0]
+                origins[alias.asname or top] = alias.name if alias.asname else top
+        for partial in self.nodes(ast.ImportFrom):
+            prefix = "." * partial.level + (f"{partial.module}." if partial.module else "")
+            for alias in partial.names:
+                origins[alias.asname or alias.name] = prefix + alias.name
+        return origins
+
+    def resolve(self, node: ast.expr) -> str | None:
+        """`os.path.join` for `osp.join`, after `import os.path as osp`."""
+        if (name := dotted_name(node)) is None:
+            return None
+        first, dot, rest = name.partition(".")
+        return self.imported.get(first, first) + dot + rest
+
+    @cached_property
+    def _index(self) -> tuple[dict[type, list[ast.AST]], dict[ast.AST, ast.AST]]:
+        # Written out because this is the hot loop: `ast.walk` takes twice as long.
+        by_kind: dict[type, list[ast.AST]] = defaultdict(list)
+        parents: dict[ast.AST, ast.AST] = {}
+        stack: list[ast.AST] = [self.tree]
+        while stack:
+            node = stack.pop()
+            kind = type(node)
+            by_kind[kind].append(node)
+            if kind is ast.Name or kind is ast.Constant:
+                continue
+            for field in reversed(node._fields):
+                value = getattr(node, field, None)
+                if type(value) is list:
+                    for child in reversed(value):
+                        if isinstance(child, ast.AST):
+                            parents[child] = node
+                            stack.append(child)
+                elif isinstance(value, ast.AST) and value._fields:
+                    parents[value] = node
+                    stack.append(value)
+        return by_kind, parents
+
+
+def dotted_name(node: ast.expr) -> str | None:
+    """`a.b.c` as written; None for any other expression."""
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+
+
+def string_value(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+_recent: OrderedDict[str, Module] = OrderedDict()
+
+
+def read_module(snapshot: Snapshot, path: str) -> Module:
+    """Parse a file, or reuse a recent parse of the same blob. Raises `Unreadable`."""
+    entry = snapshot.entries.get(path)
+    oid = entry.oid if entry and entry.is_file else None
+    module = _recent.pop(oid, None) if oid else None
+    if module is None:
+        source = snapshot.text(path)
+        module = Module(source, parse(path, source))
+        excess = len(source) + sum(len(m.source) for m in _recent.values()) - _CACHED_SOURCE_BYTES
+        while excess > 0 and _recent:
+            excess -= len(_recent.popitem(last=False)[1].source)
+    if oid:
+        _recent[oid] = module
+    return module

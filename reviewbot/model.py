@@ -1,0 +1,128 @@
+"""The report. Its fields are the keys of `--format json`, so they are only ever added to."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Severity = Literal["blocker", "warning", "note"]
+Origin = Literal["introduced", "made-stale"]
+SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
+
+
+class Frozen(BaseModel):
+    # Validators are built on first use: a clean review needs few of them.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Place(Frozen):
+    """Lines of a file, or a whole file, or (with no path) a commit."""
+
+    path: str | None = None
+    line: int | None = None
+    end_line: int | None = None
+    commit: str | None = None  # None stands for the head
+    repository_url: str | None = None  # only where it is not the reviewed repository
+    submodule: str | None = None  # the submodule that `path` and `commit` belong to
+
+
+class Step(Frozen):
+    """One link in the chain of evidence."""
+
+    text: str
+    place: Place | None = None
+
+
+class Edit(Frozen):
+    """Replace `old`, which is whole lines of the head starting at `line`, by `new`.
+
+    An empty `old` inserts before that line. Lines end in LF whatever the file uses.
+    """
+
+    path: str
+    line: int
+    old: str
+    new: str
+
+
+class Action(Frozen):
+    """Something the author can do about a finding."""
+
+    text: str
+    edits: tuple[Edit, ...] = ()
+    command: str | None = None  # shell, with every argument quoted
+    safe: bool = False  # `--fix` may apply the edits
+
+
+class Finding(Frozen):
+    rule: str
+    severity: Severity
+    path: str | None
+    line: int | None
+    symbol: str
+    summary: str
+    origin: Origin
+    evidence: tuple[Step, ...]
+    actions: tuple[Action, ...]
+    fingerprint: str
+    excerpt: str | None = None  # the source line at `line`
+    group: str | None = None  # findings of one rule with the same group share one cause
+
+
+class Waived(Frozen):
+    finding: Finding
+    reason: str
+    source: Literal["comment", "trailer"]
+    place: Place
+
+
+class NotChecked(Frozen):
+    rule: str
+    path: str | None
+    reason: str
+    remedy: str | None = None
+
+
+class Checked(Frozen):
+    """A rule that ran to its end. It may still have entries under `not_checked`."""
+
+    rule: str
+    details: tuple[str, ...] = ()  # such as the tool and version that it used
+
+
+class SubmoduleCommit(Frozen):
+    """A commit of the old pin that is not in the new pin's history."""
+
+    sha: str
+    subject: str
+    status: Literal["kept", "dropped", "unsure"]
+    reason: str = ""
+    files: tuple[str, ...] = ()
+
+
+class Submodule(Frozen):
+    path: str
+    old: str | None  # None where the change adds the submodule
+    new: str | None  # None where it removes it
+    relation: Literal["forward", "backward", "diverged", "unknown"]
+    commits: tuple[SubmoduleCommit, ...] = ()
+    ahead: int | None = None  # commits that only the new pin has
+    behind: int | None = None  # commits that only the old pin has
+    repository_url: str | None = None
+
+
+class Report(Frozen):
+    schema_version: Literal[1] = Field(default=1, serialization_alias="schema")
+    base: str
+    head: str | None  # None for a working tree
+    repository_url: str | None = None
+    files_changed: int = 0
+    packs: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    waived: tuple[Waived, ...] = ()
+    # Part of the schema, and empty until something checks claims or runs jobs.
+    claims: tuple[()] = ()
+    runs: tuple[()] = ()
+    submodules: tuple[Submodule, ...] = ()
+    checked: tuple[Checked, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+    disabled: tuple[str, ...] = ()  # rules that settings or flags switched off

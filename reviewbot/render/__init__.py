@@ -1,0 +1,1 @@
+"""A report as text, JSON or Markdown. Renderers do no I/O."""

@@ -1,0 +1,10 @@
+"""The report for programs."""
+
+import json
+
+from reviewbot.model import Report
+
+
+def render_json(report: Report) -> str:
+    # ASCII escapes carry file names that are not UTF-8, and keep control codes off a terminal.
+    return json.dumps(report.model_dump(by_alias=True), indent=2) + "\n"

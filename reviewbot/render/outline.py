@@ -1,0 +1,160 @@
+"""How a report is arranged for people, in whatever format."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from reviewbot.edits import split_lines
+from reviewbot.model import SEVERITIES, Action, Edit, Finding, NotChecked, Report, Step, Submodule
+from reviewbot.prose import code, count, listing
+
+# Maintainers forbid comments on formatting, so these are one paragraph.
+LINT_RULES = ("import-order", "lint")
+ORIGINS = {
+    "introduced": "PR-introduced",
+    "made-stale": "Pre-existing code that this PR makes stale",
+}
+
+
+@dataclass(frozen=True)
+class Topic:
+    """One finding, or several with one cause, told once."""
+
+    findings: Sequence[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def is_group(self) -> bool:
+        return len(self.findings) > 1
+
+    @property
+    def summary(self) -> str:
+        return (self.is_group and self.first.group) or self.first.summary
+
+    @property
+    def evidence(self) -> list[Step]:
+        """The steps that all its findings share."""
+        return [s for s in self.first.evidence if all(s in f.evidence for f in self.findings)]
+
+    @property
+    def actions(self) -> list[Action]:
+        """Its findings' actions; those that say the same are one, with all their edits."""
+        merged: dict[tuple[str, str | None], Action] = {}
+        for action in (action for finding in self.findings for action in finding.actions):
+            known = merged.setdefault((action.text, action.command), action)
+            edits = tuple(dict.fromkeys((*known.edits, *action.edits)))
+            update = {"edits": edits, "safe": known.safe and action.safe}
+            merged[action.text, action.command] = known.model_copy(update=update)
+        return list(merged.values())
+
+
+def topics(report: Report) -> list[Topic]:
+    """Everything but lint, in the report's order."""
+    grouped: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in report.findings:
+        if finding.rule not in LINT_RULES:
+            key = (finding.rule, finding.severity, finding.group or finding.fingerprint)
+            grouped.setdefault(key, []).append(finding)
+    return [Topic(findings) for findings in grouped.values()]
+
+
+def lint_findings(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if finding.rule in LINT_RULES]
+
+
+def lint_status(report: Report) -> str | None:
+    """The paragraph that opens "Lint status"; None where no linter had anything to do."""
+    findings = lint_findings(report)
+    details = [d for each in report.checked if each.rule in LINT_RULES for d in each.details]
+    if findings:
+        files = count(len({finding.path for finding in findings}), "file")
+        verdict = f"{count(len(findings), 'new problem')} in {files}."
+    elif any(gap.rule in LINT_RULES for gap in report.not_checked):
+        verdict = "No new problem in what could be checked."
+    elif details:
+        verdict = "No new problem."
+    else:
+        return None
+    return " ".join([verdict, *map(sentence, dict.fromkeys(details))])
+
+
+def headline(report: Report) -> str:
+    tally = Counter(finding.severity for finding in report.findings)
+    parts = [count(tally[severity], severity) for severity in SEVERITIES if tally[severity]]
+    if not parts:
+        parts = ["no findings"]
+    if report.waived:
+        parts.append(f"{len(report.waived)} waived")
+    if report.not_checked:
+        parts.append(f"{len(gaps(report))} not checked")
+    return ", ".join(parts)
+
+
+def scope(report: Report) -> str:
+    head = code(report.head[:9]) if report.head else "the working tree"
+    files = count(report.files_changed, "changed file")
+    return f"{files} from {code(report.base[:9])} to {head}"
+
+
+def rules_run(report: Report) -> str:
+    gapped = {gap.rule for gap in report.not_checked}
+    ran = [each.rule + " (in part)" * (each.rule in gapped) for each in report.checked]
+    return ", ".join(ran) or "no rule"
+
+
+def gaps(report: Report) -> list[str]:
+    """What was not checked. One cause that stopped many rules or files is said once."""
+    rules_by_gap: dict[tuple[str | None, str, str | None], list[str]] = {}
+    for gap in report.not_checked:
+        rules_by_gap.setdefault((gap.path, gap.reason, gap.remedy), []).append(gap.rule)
+    paths_by_gap: dict[NotChecked, list[str]] = {}
+    for (path, reason, remedy), rules in rules_by_gap.items():
+        cause = NotChecked(rule=", ".join(rules), path=None, reason=reason, remedy=remedy)
+        paths_by_gap.setdefault(cause, []).extend([code(path)] if path else [])
+    return [
+        (f"{listing(paths)} ({gap.rule})" if paths else gap.rule)
+        + f": {gap.reason.rstrip('.')}. {gap.remedy or ''}".rstrip()
+        for gap, paths in paths_by_gap.items()
+    ]
+
+
+def pins(submodule: Submodule) -> tuple[str, str]:
+    return (submodule.old or "none")[:9], (submodule.new or "none")[:9]
+
+
+def movement(submodule: Submodule) -> str:
+    if submodule.old is None or submodule.new is None:
+        return "added" if submodule.new else "removed"
+    distance = {"forward": submodule.ahead, "backward": submodule.behind}.get(submodule.relation)
+    tally = Counter(commit.status for commit in submodule.commits)
+    fates = [f"{tally[each]} {each}" for each in ("dropped", "unsure", "kept") if tally[each]]
+    text = (
+        f"{submodule.relation} by {count(distance, 'commit')}" if distance else submodule.relation
+    )
+    return f"{text}: {', '.join(fates)}" if fates else text
+
+
+def diff_lines(edits: Iterable[Edit]) -> list[str]:
+    """A unified diff with no context, as `git apply --unidiff-zero` takes it."""
+    lines: list[str] = []
+    path, shift = None, 0
+    for edit in sorted(edits, key=lambda edit: (edit.path, edit.line)):
+        if edit.path != path:
+            path, shift = edit.path, 0
+            lines += [f"--- a/{path}", f"+++ b/{path}"]
+        old, new = split_lines(edit.old), split_lines(edit.new)
+        before = f"-{edit.line - (not old)},{len(old)}"
+        lines.append(f"@@ {before} +{edit.line + shift - (not new)},{len(new)} @@")
+        for sign, line in [*(("-", line) for line in old), *(("+", line) for line in new)]:
+            lines.append(sign + line.removesuffix("\n"))
+            if not line.endswith("\n"):
+                lines.append("\\ No newline at end of file")
+        shift += len(new) - len(old)
+    return lines
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!", ":")) else text + "."

@@ -1,0 +1,1 @@
+"""Git, read through its plumbing commands. Nothing here writes to the reviewed repository."""

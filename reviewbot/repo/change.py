@@ -1,0 +1,172 @@
+"""What differs between two snapshots."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from reviewbot.errors import Unreadable
+from reviewbot.repo import refs
+from reviewbot.repo.git import GitError
+from reviewbot.repo.partial import fetch_missing, missing_objects
+from reviewbot.repo.repository import Repository
+from reviewbot.repo.snapshot import Entry, Snapshot, missing_blob
+from reviewbot.repo.worktree import snapshot_work_tree
+
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+
+
+class Hunk(NamedTuple):
+    """Line numbers. An empty range starts at the line that follows the gap."""
+
+    removed: range
+    added: range
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One side is None for an added or deleted file; the paths differ for a rename."""
+
+    old_path: str | None
+    new_path: str | None
+    old: Entry | None
+    new: Entry | None
+
+    @property
+    def path(self) -> str:
+        return self.new_path or self.old_path or ""
+
+    @property
+    def old_file(self) -> str | None:
+        """The path at base, if it was a regular file."""
+        return self.old_path if self.old and self.old.is_file else None
+
+    @property
+    def new_file(self) -> str | None:
+        """The path at head, if it is a regular file."""
+        return self.new_path if self.new and self.new.is_file else None
+
+
+@dataclass
+class Change:
+    base: Snapshot  # the merge base
+    head: Snapshot
+    base_tip: Snapshot  # what `--base` named, which may have moved on
+    tips: tuple[str, ...] = ()  # the head's commit; for a working tree, those it is built on
+    left_out: Sequence[Unreadable] = ()  # working-tree files that could not be recorded
+    _hunks: dict[FileChange, list[Hunk]] = field(default_factory=dict, repr=False)
+
+    @property
+    def repository(self) -> Repository:
+        return self.head.repository
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        """Every changed path, with renames followed."""
+        try:
+            return self._diff("--find-renames", "-l10000")
+        except GitError:
+            # Similarity needs every added and deleted blob, so set aside the absent ones.
+            files = self._diff("--no-renames")
+            absent = set(missing_objects(self.repository, self.base.tree, self.head.tree))
+            aside = [f for f in files if any(e and e.oid in absent for e in (f.old, f.new))]
+            if len(aside) > 1000:  # too many for a command line
+                return self._diff("--find-renames=100%")
+            without = [f":(exclude,literal){file.path}" for file in aside]
+            return [*self._diff("--find-renames", "-l10000", pathspecs=without), *aside]
+
+    def changed(self, *suffixes: str) -> list[FileChange]:
+        """Changes to regular files whose name, on either side, ends in one of the suffixes."""
+        return [
+            file
+            for file in self.files
+            if any(p and p.endswith(suffixes or "") for p in (file.old_file, file.new_file))
+        ]
+
+    @cached_property
+    def by_new_path(self) -> dict[str, FileChange]:
+        return {file.new_path: file for file in self.files if file.new_path}
+
+    @cached_property
+    def by_old_path(self) -> dict[str, FileChange]:
+        return {file.old_path: file for file in self.files if file.old_path}
+
+    def base_path(self, head_path: str) -> str | None:
+        """Where a file of the head was at base; None if it is new."""
+        file = self.by_new_path.get(head_path)
+        return file.old_path if file else head_path
+
+    def head_path(self, base_path: str) -> str | None:
+        """Where a file of the base is at head; None if it was deleted."""
+        file = self.by_old_path.get(base_path)
+        return file.new_path if file else base_path
+
+    @cached_property
+    def messages(self) -> dict[str, str]:
+        """The messages of the change's own commits, by commit id."""
+        return self.repository.messages(*self.tips, f"^{self.base_tip.commit}")
+
+    def hunks(self, file: FileChange) -> list[Hunk]:
+        if file not in self._hunks:
+            self._hunks[file] = self._read_hunks(file)
+        return self._hunks[file]
+
+    def added_lines(self, file: FileChange) -> set[int]:
+        return {line for hunk in self.hunks(file) for line in hunk.added}
+
+    def removed_lines(self, file: FileChange) -> set[int]:
+        return {line for hunk in self.hunks(file) for line in hunk.removed}
+
+    def _read_hunks(self, file: FileChange) -> list[Hunk]:
+        if not (file.old and file.old_file and file.new and file.new_file):
+            removed = len(self.base.lines(file.old_file)) if file.old_file else 0
+            added = len(self.head.lines(file.new_file)) if file.new_file else 0
+            return [Hunk(range(1, removed + 1), range(1, added + 1))]
+        if file.old.oid == file.new.oid:
+            return []
+        plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--ignore-cr-at-eol")
+        shape = ("--unified=0", "--inter-hunk-context=0", "--diff-algorithm=histogram")
+        done = self.repository.git.attempt("diff", *plain, *shape, file.old.oid, file.new.oid, "--")
+        if done.returncode:
+            raise missing_blob(file.path)
+        return [Hunk(_span(*m[:2]), _span(*m[2:])) for m in _HUNK.findall(done.stdout)]
+
+    def _diff(self, *options: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
+        command = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
+        trees = (self.base.tree, self.head.tree)
+        fields = iter(self.repository.git.fields(*command, *options, *trees, "--", *pathspecs))
+        files = []
+        for header in fields:
+            old_mode, new_mode, old_oid, new_oid, status = header[1:].split(" ")
+            old_path = next(fields)
+            new_path = next(fields) if status.startswith("R") else old_path
+            old = None if status == "A" else Entry(old_mode, old_oid)
+            new = None if status == "D" else Entry(new_mode, new_oid)
+            files.append(FileChange(old_path if old else None, new_path if new else None, old, new))
+        return files
+
+
+def open_change(repository: Repository, base: str | None, head: str | None) -> Change:
+    """The change from the merge base to `head`, or to the working tree."""
+    tips = [refs.resolve(repository, "HEAD" if head is None else head)]
+    if head is None and (merging := repository.commit("MERGE_HEAD")):
+        tips.append(merging)
+    base_tip = refs.resolve(repository, refs.default_branch(repository) if base is None else base)
+    merge_base = refs.merge_base(repository, base_tip, *tips)
+    fetch_missing(repository, merge_base, base_tip, *tips)
+
+    left_out: list[Unreadable] = []
+    if head is None:
+        after, left_out = snapshot_work_tree(repository)
+    else:
+        after = Snapshot.of(repository, tips[0])
+    before = Snapshot.of(repository, merge_base)
+    tip = before if base_tip == merge_base else Snapshot.of(repository, base_tip)
+    return Change(before, after, tip, tuple(tips), left_out)
+
+
+def _span(start: bytes, length: bytes) -> range:
+    size = int(length or 1)
+    first = int(start) + (size == 0)
+    return range(first, first + size)

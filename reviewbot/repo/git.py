@@ -1,0 +1,105 @@
+"""Start git with an environment that we control."""
+
+import os
+import subprocess
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from reviewbot.errors import ReviewError
+
+# A hook inherits GIT_DIR, GIT_INDEX_FILE and the like, which would point every command at the
+# hook's repository. Only the variables about installation, configuration and transport are kept.
+_KEPT = ("GIT_EXEC_PATH", "GIT_CONFIG_", "GIT_SSH", "GIT_SSL_", "GIT_HTTP_", "GIT_ASKPASS")
+_FIXED = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "LC_ALL": "C",
+}
+_CONFIG = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.splitIndex=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "color.ui=false",
+)
+# No protocol has this name. It also stops a partial clone's lazy fetch in gits before 2.45.
+OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+
+
+class GitError(ReviewError):
+    def __init__(self, command: str, stderr: bytes) -> None:
+        self.stderr = stderr.decode(errors="replace").strip()
+        causes = [line for line in self.stderr.splitlines() if line.startswith("fatal: ")]
+        cause = causes[-1].removeprefix("fatal: ") if causes else self.stderr
+        super().__init__(f"git {command} failed: {cause or 'no message'}")
+
+
+@dataclass(frozen=True)
+class Git:
+    directory: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def with_environment(self, **variables: str) -> "Git":
+        return replace(self, environment={**self.environment, **variables})
+
+    def start(self, *args: str, stderr: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(_KEPT)
+        }
+        try:
+            return subprocess.Popen(
+                ["git", *(part for setting in _CONFIG for part in ("-c", setting)), *args],
+                cwd=self.directory,
+                env={**inherited, **_FIXED, **self.environment},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+            )
+        except OSError as error:
+            raise ReviewError(f"cannot start git, which must be on PATH: {error}") from None
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", timeout: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run a command whose failure is an answer."""
+        with self.start(*args) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise GitError(_name(args), f"no answer in {timeout:g} s".encode()) from None
+            except BaseException:
+                process.kill()
+                raise
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        ok: Collection[int] = (0,),
+        timeout: float | None = None,
+    ) -> bytes:
+        done = self.attempt(*args, stdin=stdin, timeout=timeout)
+        if done.returncode not in ok:
+            raise GitError(_name(args), done.stderr)
+        return done.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> str:
+        """The output without its last newline. Bytes that are not UTF-8 survive a round trip."""
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    def fields(self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> list[str]:
+        """The NUL-terminated fields that `-z` prints."""
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def _name(args: tuple[str, ...]) -> str:
+    return next((arg for arg in args if not arg.startswith("-") and "=" not in arg), "")

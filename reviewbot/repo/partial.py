@@ -1,0 +1,36 @@
+"""Partial clones: get in one request what git would fetch one object at a time."""
+
+from contextlib import suppress
+
+from reviewbot.repo.git import OFFLINE, GitError
+from reviewbot.repo.repository import Repository
+
+_FETCH_SECONDS = 600
+
+
+def missing_objects(repository: Repository, *commits: str) -> list[str]:
+    """The trees and blobs of these commits that the clone lacks."""
+    git = repository.git.with_environment(**OFFLINE)
+    listed = git.text("rev-list", "--objects", "--no-walk", "--missing=print", *commits, "--")
+    return [line[1:] for line in listed.split("\n") if line.startswith("?")]
+
+
+def fetch_missing(repository: Repository, *commits: str) -> None:
+    """Fetch into the scratch folder. What stays missing is reported by whoever reads it."""
+    remotes = [
+        key.removeprefix("remote.").removesuffix(".promisor")
+        for key, value in repository.config.items()
+        if key.startswith("remote.") and key.endswith(".promisor") and value == "true"
+    ]
+    if repository.offline or not remotes:
+        return
+    fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--stdin")
+    options = ("--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none")
+    with suppress(GitError):
+        for _ in ("trees", "blobs"):
+            if not (missing := missing_objects(repository, *commits)):
+                return
+            wanted = "\n".join(missing).encode() + b"\n"
+            repository.git.run(
+                *fetch, *options, "--", remotes[0], stdin=wanted, timeout=_FETCH_SECONDS
+            )

@@ -1,0 +1,130 @@
+"""A clone of any kind: its objects and its history."""
+
+import os
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from reviewbot.errors import ReviewError
+from reviewbot.repo.git import OFFLINE, Git, GitError
+
+
+class Repository:
+    """Use as a context manager. Objects that git writes land in a scratch folder."""
+
+    def __init__(self, path: Path, *, offline: bool) -> None:
+        if not path.is_dir():
+            raise ReviewError(f"{path} is not a folder")
+        found = Git(path)
+        try:
+            self.git_dir = Path(found.text("rev-parse", "--absolute-git-dir"))
+        except GitError as error:
+            if "not a git repository" in error.stderr:
+                raise ReviewError(f"{path.resolve()} is not in a git repository") from None
+            raise
+        top = found.text("rev-parse", "--show-toplevel", ok=(0, 128))
+        self.work_tree = Path(top) if top else None
+        self.offline = offline
+        common = self.git_dir / "commondir"  # present in a linked worktree
+        relative = os.fsdecode(common.read_bytes()).rstrip("\n") if common.is_file() else "."
+        self.common_dir = (self.git_dir / relative).resolve()
+
+        self._cleanup = ExitStack()
+        self.scratch = Path(
+            self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-"))
+        )
+        (self.scratch / "objects/info").mkdir(parents=True)
+        (self.scratch / "objects/pack").mkdir()
+        self.borrow(self.common_dir / "objects")
+        # A pre-receive hook sees the pushed objects only through its quarantine.
+        quarantine = os.environ.get("GIT_QUARANTINE_PATH")
+        if quarantine and Path(quarantine).resolve().is_relative_to(self.common_dir):
+            self.borrow(Path(quarantine).resolve())
+        self.git = Git(
+            self.work_tree or self.git_dir,
+            {
+                "GIT_DIR": str(self.git_dir),
+                "GIT_OBJECT_DIRECTORY": str(self.scratch / "objects"),
+                **(OFFLINE if offline else {}),
+            },
+        )
+        self._reader: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_reader()
+        self._cleanup.close()
+
+    def borrow(self, objects: Path) -> None:
+        """Make another object folder readable through this repository."""
+        quoted = os.fsencode(objects)
+        for special, escape in ((b"\\", b"\\\\"), (b'"', b'\\"'), (b"\n", b"\\n")):
+            quoted = quoted.replace(special, escape)
+        with (self.scratch / "objects/info/alternates").open("ab") as alternates:
+            alternates.write(b'"' + quoted + b'"\n')
+
+    def commit(self, ref: str) -> str | None:
+        """The full id of the commit that a ref names, if it is here."""
+        args = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return self.git.text(*args, ok=(0, 1, 128)) or None
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        done = self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant)
+        if done.returncode not in (0, 1):
+            raise GitError("merge-base", done.stderr)
+        return done.returncode == 0
+
+    def parents(self, commit: str) -> list[str]:
+        """The recorded parents, including those that a shallow clone lacks."""
+        header = self.git.text("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
+    def messages(self, *revisions: str) -> dict[str, str]:
+        """The commit messages of a range by commit id, newest first."""
+        entries = self.git.fields("log", "-z", "--no-notes", "--format=%H %B", *revisions, "--")
+        return {sha: text for sha, _, text in (entry.partition(" ") for entry in entries)}
+
+    @cached_property
+    def shallow_commits(self) -> frozenset[str]:
+        """The commits at which a shallow clone's history is cut."""
+        shallow = self.common_dir / "shallow"
+        return frozenset(shallow.read_text().split() if shallow.is_file() else ())
+
+    @cached_property
+    def config(self) -> dict[str, str]:
+        entries = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
+        return {key: value for key, _, value in entries}
+
+    def read_blob(self, oid: str, limit: int) -> bytes | None:
+        """The blob, or None if this clone lacks it. OverflowError past `limit` bytes."""
+        if self._reader is None:
+            self._reader = self.git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+        requests, replies = self._reader.stdin, self._reader.stdout
+        assert requests and replies
+        requests.write(oid.encode() + b"\n")
+        requests.flush()
+        header = replies.readline().split()
+        if len(header) != 3:
+            # git answers "missing", or dies where it may not fetch a promised object.
+            self._stop_reader()
+            return None
+        size = int(header[2])
+        if size > limit:
+            self._stop_reader()
+            raise OverflowError(size)
+        data = replies.read(size)
+        if not replies.read(1):
+            self._stop_reader()
+            return None
+        return data
+
+    def _stop_reader(self) -> None:
+        if self._reader is not None:
+            with suppress(BrokenPipeError), self._reader:
+                self._reader.kill()
+            self._reader = None

@@ -1,0 +1,88 @@
+"""Search a whole tree with one `git grep`, so that only the hits need parsing."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from reviewbot.errors import Unreadable
+from reviewbot.repo.git import GitError
+from reviewbot.repo.snapshot import Snapshot, missing_blob
+
+# PCRE refuses a compiled pattern of more than 64 KiB.
+_PATTERN_BYTES = 16_000
+_HIT = re.compile(rb"[^:]*:([^\0]*)\0(\d+)\0([^\n]*)\n")
+_UNREAD = re.compile(rb"^error: '[^:]*:(.*)': unable to read", re.MULTILINE)
+
+
+@dataclass
+class Hits:
+    # term -> path -> line numbers
+    by_term: dict[str, dict[str, list[int]]] = field(default_factory=lambda: defaultdict(dict))
+    # With any of these, "nothing mentions it" is not proven.
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+    def of(self, term: str) -> dict[str, list[int]]:
+        return self.by_term.get(term, {})
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({path for paths in self.by_term.values() for path in paths})
+
+
+def search(
+    snapshot: Snapshot, terms: Collection[str], pathspecs: Sequence[str] = (), *, words: bool = True
+) -> Hits:
+    """Find literal terms, as whole words unless `words` is off.
+
+    Pathspecs are git's: `*.py` matches at any depth, `:!docs/` excludes. Where two terms overlap
+    in the text, only the longer is reported.
+    """
+    hits = Hits()
+    unread: set[str] = set()
+    for batch in _batches(terms):
+        pattern = "|".join(re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", term) for term in batch)
+        stdout, missing = _grep(snapshot, pattern, pathspecs, words)
+        unread.update(missing)
+        for path, line, term in _HIT.findall(stdout):
+            lines = hits.by_term[os.fsdecode(term)].setdefault(os.fsdecode(path), [])
+            if not lines or lines[-1] != int(line):
+                lines.append(int(line))
+    hits.unreadable = [missing_blob(path) for path in sorted(unread)]
+    return hits
+
+
+def _batches(terms: Collection[str]) -> list[list[str]]:
+    batches: list[list[str]] = []
+    room = 0
+    for term in sorted(set(terms), key=lambda term: (-len(term), term)):
+        if not term or "\n" in term or "\0" in term or len(term) > _PATTERN_BYTES:
+            continue
+        if len(term) >= room:
+            batches.append([])
+            room = _PATTERN_BYTES
+        batches[-1].append(term)
+        room -= len(term) + 1
+    return batches
+
+
+def _grep(
+    snapshot: Snapshot, pattern: str, pathspecs: Sequence[str], words: bool
+) -> tuple[bytes, list[str]]:
+    git = snapshot.repository.git
+    options = ("grep", "-z", "-n", "-o", "--text", "--no-column", "--no-color", "--no-textconv")
+    where = ("--no-recurse-submodules", snapshot.tree, "--", *pathspecs)
+    perl = rf"(?<!\w)(?:{pattern})(?!\w)" if words else pattern
+    done = git.attempt(*options, "-P", "-e", perl, *where)
+    if b"USE_LIBPCRE" in done.stderr:  # this git was built without the faster engine
+        done = git.attempt(*options, "-E", *(["-w"] if words else []), "-e", pattern, *where)
+    if done.returncode not in (0, 1):
+        if b"promisor" in done.stderr:
+            raise Unreadable(
+                ".",
+                "this partial clone lacks files, so the tree cannot be searched",
+                "Use a full clone, or leave out --offline.",
+            )
+        raise GitError("grep", done.stderr)
+    return done.stdout, [os.fsdecode(path) for path in _UNREAD.findall(done.stderr)]

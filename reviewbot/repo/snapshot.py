@@ -1,0 +1,129 @@
+"""The files of one commit, or of the working tree."""
+
+import posixpath
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, TypeVar, cast
+
+from reviewbot.errors import Unreadable
+from reviewbot.repo.repository import Repository
+from reviewbot.repo.text import decode
+
+MAX_FILE_BYTES = 32 * 2**20
+_MAX_LINK_HOPS = 8
+T = TypeVar("T")
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
+    @property
+    def is_gitlink(self) -> bool:
+        return self.mode == "160000"
+
+
+class Snapshot:
+    """Paths are relative to the root, with forward slashes. Reads raise `Unreadable`."""
+
+    def __init__(self, repository: Repository, tree: str, commit: str | None) -> None:
+        self.repository = repository
+        self.tree = tree  # anything that git takes for a tree
+        self.commit = commit  # None for a tree that no commit holds
+        self._derived: dict[tuple[object, ...], object] = {}
+
+    @classmethod
+    def of(cls, repository: Repository, commit: str) -> "Snapshot":
+        return cls(repository, commit, commit)
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """Files, symbolic links and gitlinks."""
+        entries = {}
+        for row in self.repository.git.fields("ls-tree", "-r", "-z", "--full-tree", self.tree):
+            details, _, path = row.partition("\t")
+            mode, _, oid = details.split(" ")
+            entries[path] = Entry(mode, oid)
+        return entries
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        """Every folder that holds something, and "" for the root."""
+        folders = {""}
+        for path in self.entries:
+            while (path := path.rpartition("/")[0]) not in folders:
+                folders.add(path)
+        return frozenset(folders)
+
+    @cached_property
+    def gitlinks(self) -> dict[str, str]:
+        return {path: entry.oid for path, entry in self.entries.items() if entry.is_gitlink}
+
+    def files(self, *suffixes: str) -> list[str]:
+        """The regular files, or those that end in one of the suffixes."""
+        return [p for p, e in self.entries.items() if p.endswith(suffixes or "") and e.is_file]
+
+    def exists(self, path: str) -> bool:
+        return path in self.entries or path in self.folders
+
+    def read(self, path: str) -> bytes:
+        """A file's bytes. A symbolic link is followed inside the tree, never out of it."""
+        target = path
+        for _ in range(_MAX_LINK_HOPS):
+            entry = self.entries.get(target)
+            if entry is None or entry.is_gitlink:
+                linked = "it links to something that is not a file of the repository"
+                raise Unreadable(path, "there is no such file" if target == path else linked)
+            data = self._blob(path, entry.oid)
+            if not entry.is_link:
+                return data
+            link = data.decode(errors="surrogateescape")
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(target), link))
+        raise Unreadable(path, "its symbolic links form a loop")
+
+    def text(self, path: str) -> str:
+        return decode(path, self.read(path))
+
+    def lines(self, path: str) -> list[str]:
+        """The lines without their endings; line n is at n - 1."""
+        return self.derive(_lines, path)
+
+    def derive(self, compute: Callable[..., T], *args: object) -> T:
+        """`compute(self, *args)`, worked out once for all rules."""
+        key = (compute, *args)
+        if key not in self._derived:
+            self._derived[key] = compute(self, *args)
+        return cast(T, self._derived[key])
+
+    def _blob(self, path: str, oid: str) -> bytes:
+        try:
+            data = self.repository.read_blob(oid, MAX_FILE_BYTES)
+        except OverflowError:
+            raise too_large(path) from None
+        if data is None:
+            raise missing_blob(path)
+        return data
+
+
+def too_large(path: str) -> Unreadable:
+    return Unreadable(path, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB")
+
+
+def missing_blob(path: str) -> Unreadable:
+    return Unreadable(
+        path,
+        "its content is not in this clone",
+        "Use a full clone, or leave out --offline in a partial one.",
+    )
+
+
+def _lines(snapshot: Snapshot, path: str) -> list[str]:
+    return snapshot.text(path).removesuffix("\n").split("\n")

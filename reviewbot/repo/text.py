@@ -1,0 +1,41 @@
+"""Bytes to text."""
+
+import codecs
+import io
+import tokenize
+
+from reviewbot.errors import Unreadable
+
+# UTF-32's marks come first, since one of them begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def encoding_of(path: str, data: bytes) -> str:
+    """The encoding that the file declares, by a mark or Python's coding line; else UTF-8."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if path.endswith((".py", ".pyi")):
+        try:
+            return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        except SyntaxError as error:
+            raise Unreadable(path, f"Python cannot decode it: {error.msg}") from None
+    return "utf-8"
+
+
+def decode(path: str, data: bytes) -> str:
+    """The text, with LF line endings. Outside Python, a stray byte becomes U+FFFD."""
+    encoding = encoding_of(path, data)
+    try:
+        text = data.decode(encoding, "strict" if path.endswith((".py", ".pyi")) else "replace")
+    except (UnicodeError, LookupError) as error:
+        raise Unreadable(path, f"it is not valid {encoding}: {error}") from None
+    if "\0" in text:
+        raise Unreadable(path, "it is binary, or UTF-16 without a byte-order mark")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,0 +1,62 @@
+"""Record the working tree as a git tree, so that it is read exactly as a commit is."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.repo.repository import Repository
+from reviewbot.repo.snapshot import MAX_FILE_BYTES, Snapshot, too_large
+
+
+def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadable]]:
+    """The working tree with its untracked files, and the files that had to be left out."""
+    root = repository.work_tree
+    if root is None or not (repository.git_dir / "index").is_file():
+        raise ReviewError("this repository has no working tree: name a commit with --head")
+    index = repository.scratch / "index"
+    # Keeping the timestamp keeps git's test for files edited just after being staged.
+    shutil.copy2(repository.git_dir / "index", index)
+    git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
+
+    listed = git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    gone: list[str] = []
+    present: list[str] = []
+    left_out = []
+    for path in dict.fromkeys(listed):
+        if path.endswith("/"):  # an untracked repository of its own
+            continue
+        try:
+            (present if _is_recordable(root, path) else gone).append(path)
+        except Unreadable as error:
+            left_out.append(error)
+    for flags, paths in ((["--force-remove"], gone), (["--add", "--replace"], present)):
+        if paths:
+            names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+            git.run(
+                "-c", "core.safecrlf=false", "update-index", *flags, "-z", "--stdin", stdin=names
+            )
+    return Snapshot(repository, git.text("write-tree", "--missing-ok"), None), left_out
+
+
+def _is_recordable(root: Path, path: str) -> bool:
+    """False where the tracked file is gone. Raises for one that is there and cannot be read."""
+    file = root / path
+    try:
+        status = file.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise Unreadable(path, f"it cannot be opened: {error.strerror}") from None
+    if file.parent.resolve() != root.resolve() / Path(path).parent:  # a folder became a link
+        return False
+    if stat.S_ISDIR(status.st_mode):
+        return (file / ".git").exists()
+    if stat.S_ISLNK(status.st_mode):
+        return True
+    if not stat.S_ISREG(status.st_mode) or not os.access(file, os.R_OK):
+        raise Unreadable(path, "it cannot be opened as a file")
+    if status.st_size > MAX_FILE_BYTES:  # most often a checkpoint that nobody ignored
+        raise too_large(path)
+    return True

@@ -1,0 +1,182 @@
+"""The pipeline: a change and its settings go in, a report comes out."""
+
+import hashlib
+import os
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewbot import catalogue, config
+from reviewbot.config import Configuration, RuleOptions
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.model import SEVERITIES, Checked, Finding, NotChecked, Report, Severity, Waived
+from reviewbot.repo.change import Change, open_change
+from reviewbot.repo.remote import repository_url
+from reviewbot.repo.repository import Repository
+from reviewbot.rule import Context, Fault, Review, Rule
+from reviewbot.waivers import apply_waiver
+
+_EXCERPT_CHARACTERS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What to review, and how. It mirrors the options of `reviewbot check`."""
+
+    repo: Path = Path()
+    base: str | None = None
+    head: str | None = None
+    config: Path | None = None
+    select: Sequence[str] | None = None
+    ignore: Sequence[str] = ()
+    offline: bool = False
+    submodule_sources: Sequence[Path] = ()
+    use_cache: bool = True
+    progress: Callable[[str], None] = lambda _: None
+
+
+def review(request: Request, rules: Mapping[str, Rule] | None = None) -> Report:
+    """Raises `ReviewError` where no review is possible."""
+    with ExitStack() as cleanup:
+        repository = cleanup.enter_context(Repository(request.repo, offline=request.offline))
+        request.progress("reading the change")
+        change = open_change(repository, request.base, request.head)
+        # A PR cannot configure its own review.
+        trusted = change.head if request.head is None else change.base_tip
+        configuration = config.load(trusted, request.config)
+        settings = configuration.settings
+        url = settings.repository_url or repository_url(repository) or settings.pack.repository_url
+        shared = Review(
+            change=change,
+            settings=settings,
+            offline=request.offline,
+            cache_dir=_cache_dir() if request.use_cache else repository.scratch / "cache",
+            cleanup=cleanup,
+            progress=request.progress,
+            submodule_sources=request.submodule_sources,
+            repository_url=url,
+        )
+        known = catalogue.built_in_rules() if rules is None else rules
+        return _report(shared, configuration, known, _chosen(request, configuration, known))
+
+
+def _chosen(
+    request: Request, configuration: Configuration, rules: Mapping[str, Rule]
+) -> list[tuple[Rule, RuleOptions]]:
+    settings, source = configuration.settings, configuration.source
+    named = [*(settings.select or ()), *settings.ignore, *settings.rules]
+    catalogue.require_known(named, rules, source)
+    catalogue.require_known(request.select or (), rules, "--select")
+    catalogue.require_known(request.ignore, rules, "--ignore")
+    options = {
+        rule.id: config.validate(
+            rule.options, settings.rules.get(rule.id, {}), source, ("rules", rule.id)
+        )
+        for rule in rules.values()
+    }
+    if request.select is None:
+        chosen = catalogue.choose(rules, settings.select, [*settings.ignore, *request.ignore])
+    else:
+        chosen = catalogue.choose(rules, request.select, request.ignore)
+    return [(rule, options[rule.id]) for rule in chosen]
+
+
+def _report(
+    shared: Review,
+    configuration: Configuration,
+    known: Mapping[str, Rule],
+    chosen: Sequence[tuple[Rule, RuleOptions]],
+) -> Report:
+    change = shared.change
+    files_changed = len(change.files)
+    found: dict[str, Finding] = {}
+    checked: list[Checked] = []
+    not_checked: list[NotChecked] = []
+    for rule, options in chosen:
+        shared.progress(rule.id)
+        context = Context(shared, rule.id, options)
+        context.skip_unreadable(*change.left_out)
+        faults, finished = _run(rule, context)
+        for fault in faults:
+            if not context.is_excluded(fault.path):
+                severity = options.severity or fault.severity or rule.severity
+                finding = _finding(change, rule.id, severity, fault)
+                found.setdefault(finding.fingerprint, finding)
+        if finished:
+            checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
+        not_checked += context.not_checked
+
+    ordered = sorted(
+        found.values(),
+        key=lambda f: (SEVERITIES.index(f.severity), f.rule, f.path or "", f.line or 0, f.symbol),
+    )
+    outcomes = [apply_waiver(change, finding) for finding in ordered]
+    return Report(
+        base=change.base.tree,
+        head=change.head.commit,
+        repository_url=shared.repository_url,
+        files_changed=files_changed,
+        packs=configuration.packs,
+        findings=tuple(each for each in outcomes if isinstance(each, Finding)),
+        waived=tuple(each for each in outcomes if isinstance(each, Waived)),
+        submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
+        checked=tuple(checked),
+        not_checked=tuple(not_checked),
+        disabled=tuple(sorted(known.keys() - {rule.id for rule, _ in chosen})),
+    )
+
+
+def _run(rule: Rule, context: Context) -> tuple[list[Fault], bool]:
+    """What the rule found, even if it stopped early, and whether it reached its end."""
+    faults: list[Fault] = []
+    try:
+        faults.extend(rule.check(context))
+    except Unreadable as error:
+        where = "" if error.path == "." else f"it stopped at {error.path}: "
+        context.skip(None, where + error.reason, error.remedy)
+    except ReviewError as error:
+        context.skip(None, str(error))
+    except Exception as error:  # one rule's bug must not cost the other rules' findings
+        if os.environ.get("REVIEWBOT_DEBUG"):
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        context.skip(
+            None,
+            f"the rule crashed in {Path(frame.filename).name}:{frame.lineno} with {error!r}",
+            "This is a bug in the rule. Please report it, with the base and head.",
+        )
+    else:
+        return faults, True
+    return faults, False
+
+
+def _finding(change: Change, rule_id: str, severity: Severity, fault: Fault) -> Finding:
+    # No line and no commit go in, so it survives a rebase. Nor does a rename by the change count.
+    home = fault.path and (change.base_path(fault.path) or fault.path)
+    identity = "\0".join([rule_id, home or "", fault.symbol])
+    excerpt = None
+    if fault.path and fault.line:
+        with suppress(Unreadable, IndexError):
+            excerpt = change.head.lines(fault.path)[fault.line - 1][:_EXCERPT_CHARACTERS]
+    return Finding(
+        rule=rule_id,
+        severity=severity,
+        path=fault.path,
+        line=fault.line,
+        symbol=fault.symbol,
+        summary=fault.summary,
+        origin=fault.origin,
+        evidence=tuple(fault.evidence),
+        actions=tuple(fault.actions),
+        fingerprint=hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16],
+        excerpt=excerpt,
+        group=fault.group,
+    )
+
+
+def _cache_dir() -> Path:
+    if chosen := os.environ.get("REVIEWBOT_CACHE_DIR"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "reviewbot")

@@ -1,0 +1,120 @@
+"""What a rule is given, and what it hands back."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar, cast
+
+from reviewbot import globs
+from reviewbot.config import RuleOptions, Settings
+from reviewbot.errors import Unreadable
+from reviewbot.model import Action, NotChecked, Origin, Place, Severity, Step, Submodule
+from reviewbot.repo.change import Change
+from reviewbot.repo.snapshot import Snapshot
+
+T = TypeVar("T")
+_Options = TypeVar("_Options", bound=RuleOptions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """A finding as a rule states it. The engine adds the rule, fingerprint and excerpt."""
+
+    path: str | None
+    line: int | None
+    # With the rule and path, this is the finding's identity. It must hold no line number or
+    # commit of the change. Faults that share all three are reported once.
+    symbol: str
+    summary: str
+    origin: Origin
+    evidence: Sequence[Step]
+    actions: Sequence[Action] = ()
+    severity: Severity | None = None  # where it is not the rule's
+    group: str | None = None  # a sentence naming a cause that several faults share
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    severity: Severity
+    manual: str  # Markdown; its first line is the summary
+    check: Callable[["Context"], Iterable[Fault]]
+    options: type[RuleOptions] = RuleOptions
+
+
+@dataclass
+class Review:
+    """One review's inputs, and the work that its rules share."""
+
+    change: Change
+    settings: Settings
+    offline: bool
+    cache_dir: Path  # may not exist yet
+    cleanup: ExitStack  # closed when the review ends
+    progress: Callable[[str], None]
+    submodule_sources: Sequence[Path] = ()
+    repository_url: str | None = None
+    submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
+    _shared: dict[object, object] = field(default_factory=dict)
+
+    def once(self, compute: Callable[["Review"], T]) -> T:
+        """`compute(self)`, worked out once for all rules."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        return cast(T, self._shared[compute])
+
+
+class Context:
+    """One rule's view of a review."""
+
+    def __init__(self, review: Review, rule_id: str, options: RuleOptions) -> None:
+        self.review = review
+        self.change = review.change
+        self.base = review.change.base
+        self.head = review.change.head
+        self.rule_id = rule_id
+        self.not_checked: list[NotChecked] = []
+        self.details: list[str] = []  # shown beside the rule under "checked"
+        self._options = options
+
+    def options(self, kind: type[_Options]) -> _Options:
+        assert isinstance(self._options, kind)
+        return self._options
+
+    def is_excluded(self, path: str | None) -> bool:
+        """The engine drops faults in excluded files; a rule asks only to save itself work."""
+        return path is not None and (
+            globs.matches(path, self.review.settings.exclude)
+            or globs.matches(path, self._options.exclude)
+        )
+
+    def skip(self, path: str | None, reason: str, remedy: str | None = None) -> None:
+        """Admit that something was not checked. Without a path, it stands for the whole rule."""
+        gap = NotChecked(rule=self.rule_id, path=path, reason=reason, remedy=remedy)
+        if gap not in self.not_checked and not self.is_excluded(path):
+            self.not_checked.append(gap)
+
+    def skip_unreadable(self, *errors: Unreadable) -> None:
+        for error in errors:
+            self.skip(None if error.path == "." else error.path, error.reason, error.remedy)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Wrap the work on one file: if a file cannot be read, admit it and go on."""
+        try:
+            yield
+        except Unreadable as error:
+            self.skip_unreadable(error)
+
+
+def step(
+    text: str, snapshot: Snapshot, path: str, at: int | ast.expr | ast.stmt | None = None
+) -> Step:
+    """A step of evidence that points at a file, a line or a node of the reviewed repository."""
+    line, end = (at.lineno, at.end_lineno) if isinstance(at, ast.AST) else (at, None)
+    place = Place(
+        path=path, line=line, end_line=None if end == line else end, commit=snapshot.commit
+    )
+    return Step(text=text, place=place)

@@ -1,0 +1,58 @@
+"""Findings that the author set aside on purpose, by a comment or a commit trailer."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from reviewbot.errors import Unreadable
+from reviewbot.model import Action, Finding, Place, Waived
+from reviewbot.repo.change import Change
+
+_COMMENT = re.compile(r"(?:#|//|<!--)\s*reviewbot:\s*ignore\[([^\]]*)\](.*)", re.IGNORECASE)
+# Anywhere in the message, since a squash merge leaves trailers in the middle.
+_TRAILER = re.compile(r"^Reviewbot-Waive:[ \t]*(\S+)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
+_NEEDS_REASON = Action(text="A waiver names this finding but gives no reason. Add one after it.")
+
+
+class _Request(NamedTuple):
+    reason: str
+    source: Literal["comment", "trailer"]
+    place: Place
+
+
+def apply_waiver(change: Change, finding: Finding) -> Finding | Waived:
+    requests = [*_comments(change, finding), *_trailers(change, finding)]
+    for reason, source, place in requests:
+        if reason:
+            return Waived(finding=finding, reason=reason, source=source, place=place)
+    if requests:
+        return finding.model_copy(update={"actions": (*finding.actions, _NEEDS_REASON)})
+    return finding
+
+
+def _comments(change: Change, finding: Finding) -> Iterator[_Request]:
+    """Look on the finding's line, and in the comments and decorators right above it."""
+    if finding.path is None:
+        return
+    try:
+        lines = change.head.lines(finding.path)
+    except Unreadable:
+        return
+    number = min(finding.line or 1, len(lines))
+    while number > 0:
+        match = _COMMENT.search(lines[number - 1])
+        if match and finding.rule in re.split(r"[,\s]+", match[1].lower()):
+            place = Place(path=finding.path, line=number, commit=change.head.commit)
+            yield _Request(match[2].strip().removesuffix("-->").strip(" :-"), "comment", place)
+        number -= 1
+        if not lines[number - 1].lstrip().startswith(("#", "//", "<!--", "@")):
+            break
+
+
+def _trailers(change: Change, finding: Finding) -> Iterator[_Request]:
+    path = re.escape(finding.path or "-")
+    for commit, message in change.messages.items():
+        for rule, rest in _TRAILER.findall(message):
+            match = re.fullmatch(rf"([\"'`]?)(?:\./)?{path}/?\1(?:\s+(.*))?", rest.strip())
+            if match and rule.lower() == finding.rule:
+                yield _Request(match[2] or "", "trailer", Place(commit=commit))
