@@ -2,7 +2,9 @@
 
 import posixpath
 
-_TEST_FOLDERS = frozenset({"test", "tests", "unit_tests", "functional_tests", "integration_tests"})
+_TEST_FOLDERS = frozenset(
+    {"test", "tests", "unit_tests", "functional_tests", "integration_tests", "test_utils"}
+)
 
 
 def is_test_module(path: str) -> bool:

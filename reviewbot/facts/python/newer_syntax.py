@@ -13,17 +13,10 @@ from typing import TypeVar
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
+from reviewbot.facts.python.child_parser import TypeParameter
+
 Point = tuple[int, int]  # line, and column in UTF-8 bytes as `ast` counts them
 _Node = TypeVar("_Node", bound=ast.AST)
-
-
-class TypeParameter(ast.AST):
-    """Stands in for `ast.TypeVar` and its kin, which Python 3.11 lacks."""
-
-    _fields = ("name", "bound", "default_value")
-    name: str
-    bound: ast.expr | None
-    default_value: ast.expr | None
 
 
 def parse_newer(source: str) -> ast.Module | None:
@@ -33,7 +26,7 @@ def parse_newer(source: str) -> ast.Module | None:
         lowering = _Lowering(source)
         wrapper.visit(lowering)
         tree = ast.parse(b"\n".join(lowering.lines).decode())
-    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, RecursionError):
         return None
     _Grafting(lowering).visit(tree)
     return tree

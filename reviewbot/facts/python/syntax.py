@@ -4,6 +4,7 @@ import ast
 import warnings
 
 from reviewbot.errors import Unreadable
+from reviewbot.facts.python.child_parser import parse_in_child
 
 
 def parse(path: str, source: str) -> ast.Module:
@@ -12,13 +13,8 @@ def parse(path: str, source: str) -> ast.Module:
             warnings.simplefilter("ignore")  # such as invalid escapes in the reviewed code
             try:
                 return ast.parse(source)
-            except SyntaxError as error:
-                # libcst's parser overflows the stack on nesting that CPython refuses.
-                if "too many" in error.msg or _nests_deeply(source):
-                    raise
-                from reviewbot.facts.python.newer_syntax import parse_newer
-
-                if tree := parse_newer(source):
+            except SyntaxError:
+                if tree := parse_in_child(source):
                     return tree
                 raise
     except SyntaxError as error:
@@ -31,12 +27,3 @@ def parse(path: str, source: str) -> ast.Module:
 def type_parameters(node: ast.AST) -> list[ast.AST]:
     """The `[T, *Ts]` of a function, class or type alias. Each has a `name`, and maybe a `bound`."""
     return list(getattr(node, "type_params", ()))
-
-
-def _nests_deeply(source: str) -> bool:
-    depth = 0
-    for character in source:
-        depth = max(0, depth + (character in "([{") - (character in ")]}"))
-        if depth > 200:
-            return True
-    return False

@@ -1,0 +1,102 @@
+"""The uses that a change takes away."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reviewbot.analysis.liveness import without_comment
+from reviewbot.facts.layout import is_test_code
+from reviewbot.facts.python.helpers import Helper, helpers_in
+from reviewbot.facts.python.module import read_module
+from reviewbot.facts.python.references import WORD, Kind, references
+from reviewbot.repo.change import FileChange
+from reviewbot.rule import Context
+
+_DOTTED = re.compile(r"\w[.:]([^\W\d]\w*)(?![\w.])")
+_CONFIGURATION = (".sh", ".bash", ".sub", ".yaml", ".yml", ".toml", ".cfg", ".ini")
+
+
+class LostUse(NamedTuple):
+    path: str  # at base
+    line: int
+    kind: Kind
+
+
+def lost_uses(context: Context) -> dict[str, list[LostUse]]:
+    """By name: its mentions on removed lines."""
+    lost: dict[str, list[LostUse]] = defaultdict(list)
+    for file in context.change.changed(".py"):
+        with context.reading():
+            for name, use in _lost_in_python(context, file):
+                lost[name].append(use)
+    for file in context.change.changed(*_CONFIGURATION):
+        with context.reading():
+            for name, use in _lost_in_configuration(context, file):
+                lost[name].append(use)
+    return lost
+
+
+def meant(context: Context, use: LostUse, helper: Helper) -> bool:
+    """Whether the use really was of this helper of the base, and not of a namesake."""
+    if helper.holds(use.path, use.line) or (
+        is_test_code(use.path) and not is_test_code(helper.path)
+    ):
+        return False
+    line = context.base.lines(use.path)[use.line - 1]
+    name = re.escape(helper.name)
+    folder, file = posixpath.split(helper.path)
+    module_name = re.escape(posixpath.basename(folder) if file == "__init__.py" else file[:-3])
+    if use.kind == "string":
+        return bool(re.search(rf"([\"']){name}\1|\b{module_name}[.:]{name}\b", line)) and (
+            "_" in helper.name or "." in line
+        )
+    if helper.is_member:
+        on_self = use.path == helper.path and re.search(rf"\b(self|cls)\.{name}\b", line)
+        return use.kind == "attribute" and bool(on_self or "_" in helper.name)
+    if use.path == helper.path:
+        return use.kind == "name"
+    module = read_module(context.base, use.path)
+    if use.kind == "attribute":
+        owners = re.findall(rf"(\w+)\.{name}\b", line)
+        origins = [f"{module.imported.get(owner, owner)}.{helper.name}" for owner in owners]
+    else:
+        origins = list(module.imported.values())
+    packages = "|".join([module_name, *map(re.escape, filter(None, folder.split("/")))])
+    return any(re.search(rf"(^|\.)({packages})\.{name}$|^\.+{name}$", each) for each in origins)
+
+
+def _lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, LostUse]]:
+    if not file.old_file or not file.old_file.endswith(".py"):
+        return
+    removed = context.change.removed_lines(file)
+    lines = context.base.lines(file.old_file)
+    names = {word for number in removed for word in WORD.findall(lines[number - 1])}
+    if is_test_code(file.old_file):
+        names = {name for name in names if name.startswith("_")}
+    if not names:
+        return
+    names -= _still_used(context, file.new_file, names)
+    before = references(context.base, file.old_file) if names else {}
+    for name in sorted(names):
+        for reference in before.get(name, ()):
+            if reference.line in removed:
+                yield name, LostUse(file.old_file, reference.line, reference.kind)
+
+
+def _still_used(context: Context, path: str | None, names: set[str]) -> set[str]:
+    """The names that the file goes on using. Those that it defines are decided later."""
+    if path is None or not path.endswith(".py"):
+        return set()
+    now = references(context.head, path)
+    defined = {helper.name for helper in helpers_in(context.head, path)}
+    return {n for n in names - defined if any(each.kind != "import" for each in now.get(n, ()))}
+
+
+def _lost_in_configuration(context: Context, file: FileChange) -> Iterator[tuple[str, LostUse]]:
+    if file.old_file:
+        lines = context.base.lines(file.old_file)
+        for number in sorted(context.change.removed_lines(file)):
+            for name in _DOTTED.findall(without_comment(lines[number - 1])):
+                yield name, LostUse(file.old_file, number, "string")
