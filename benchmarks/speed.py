@@ -45,7 +45,7 @@ def main() -> None:
     print(f"reviewbot  median {median:.2f} s, p95 {p95:.2f} s, slowest {max(times):.2f} s")
     for name, seconds in tools.items():
         print(
-            f"{name:9}  {seconds:.2f} s; median/{name} {median / seconds:.3f}, p95 {p95 / seconds:.3f}"
+            f"{name:9}  {seconds:.2f} s; ratio {median / seconds:.3f}, at p95 {p95 / seconds:.3f}"
         )
 
 
