@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+)
 
 from reviewbot import globs
 from reviewbot.errors import ReviewError, Unreadable
@@ -18,6 +25,7 @@ from reviewbot.repo.text import decode
 SETTINGS_FILE = ".reviewbot.toml"
 Globs = Annotated[tuple[str, ...], AfterValidator(globs.validate)]
 WebUrl = Annotated[str, StringConstraints(pattern=r"^https?://[\w.:-]+(/[\w.-]+)+$")]
+Host = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.-]+(:[0-9]+)?$")]
 Raw = dict[str, Any]
 
 
@@ -45,7 +53,10 @@ class PackInfo(Table):
 
 
 class SubmoduleSettings(Table):
-    allowed_hosts: tuple[str, ...] = ("github.com",)
+    allowed_hosts: tuple[Host, ...] = ("github.com",)
+    fetch_timeout: Annotated[float, Field(gt=0, le=86_400)] = 300  # seconds, for each request
+    # Files that tools rewrite wholesale, which say little about whether a patch was kept.
+    generated: Globs = ("*.lock", "*-lock.json", "*-lock.yaml", "go.sum", "*golden*.json")
 
 
 class Settings(Table):

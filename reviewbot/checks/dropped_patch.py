@@ -1,0 +1,128 @@
+"""A submodule bump loses a patch that the old pin had.
+
+### What it reports
+
+When the old and new pins have diverged, each commit that only the old pin has is judged kept,
+dropped or unsure. A gitlink with any dropped commit gets one finding, which names them oldest
+first, with their files and the command that restores them. Nested submodules count.
+
+### When it stays quiet
+
+- The new pin descends from the old one, or the submodule is added or removed.
+- The patches arrived in another form: cherry-picked, squashed, reworded, or in a renamed file.
+- The evidence is mixed. Such commits are "unsure" in the report's submodule table.
+- The pin moves backwards, which `submodule-pin` reports.
+
+### The fix
+
+Cherry-pick the commits onto the new pin, push the result and pin that. If the loss is meant, say
+so in a commit message of the change:
+
+    Reviewbot-Waive: dropped-patch third_party/kernels upstream replaced our workaround
+
+### Settings
+
+`[submodules]` has `allowed-hosts`, `fetch-timeout` and `generated`. See docs/submodules.md, which
+also tells where pins come from and how a commit is judged.
+
+### Limits
+
+It compares text, so a fix that upstream wrote anew in other words can be called dropped, and a
+change of indentation alone is not seen. A pin that cannot be had is listed as not checked.
+"""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from reviewbot.analysis.bumps import Bump, bumps
+from reviewbot.model import Action, Severity, Step
+from reviewbot.prose import code, count, listing
+from reviewbot.repo.submodules.gitlinks import Gitlink
+from reviewbot.rule import Context, Fault
+
+if TYPE_CHECKING:
+    from reviewbot.repo.submodules.fates import Fate
+
+SEVERITY: Severity = "blocker"
+
+_COMMITS_SHOWN = 12
+_COMMITS_TO_PICK = 50  # more is a switch of branch, which nobody mends by picking
+
+
+def check(context: Context) -> Iterator[Fault]:
+    for bump in bumps(context.review):
+        if bump.move.relation == "backward" or bump.follows_backward_move:
+            continue
+        for gap in filter(None, (bump.relation_gap, bump.fates_gap, bump.nested_gap)):
+            context.skip(bump.path, gap.reason, gap.remedy)
+        dropped = [fate for fate in bump.fates if fate.status == "dropped"]
+        if dropped and bump.old:
+            yield Fault(
+                path=bump.path,
+                line=None,
+                symbol="dropped",
+                summary=_summary(bump, dropped),
+                origin="introduced",
+                evidence=[*bump.opening_steps(), *_evidence(bump, bump.old, dropped)],
+                actions=[_restore(bump, bump.old, dropped), _waive(bump)],
+            )
+
+
+def _summary(bump: Bump, dropped: "Sequence[Fate]") -> str:
+    which = listing([code(fate.sha[:9]) for fate in dropped], limit=3)
+    if len(dropped) == 1:
+        which += f" ({code(dropped[0].subject, limit=80)})"
+    lost = count(len(dropped), "patch", "patches")
+    return f"The new pin of {code(bump.path)} drops {lost} that the old pin had: {which}."
+
+
+def _evidence(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Iterator[Step]:
+    move = bump.move
+    only_old = f"{count(move.behind or 0, 'commit')} that the new one lacks"
+    if kept := sum(fate.status == "kept" for fate in bump.fates):
+        only_old += f", {kept} of them kept in another form or without effect"
+    if move.merge_base:
+        text = f"The pins diverged at {code(move.merge_base[:9])}: the old one has {only_old}."
+        yield Step(text=text, place=bump.place(old, move.merge_base))
+    else:
+        yield Step(text=f"The pins share no history: the old one has {only_old}.")
+    for fate in dropped[:_COMMITS_SHOWN]:
+        files = listing([code(path) for path in fate.files], limit=3)
+        text = f"Dropped: {code(fate.subject)}, in {files}; {fate.reason}."
+        yield Step(text=text, place=bump.place(old, fate.sha))
+    if rest := dropped[_COMMITS_SHOWN:]:
+        more = count(len(rest), "later commit")
+        yield Step(text=f"Also dropped: {more}, which `--format json` lists under `submodules`.")
+    if unsure := [code(fate.sha[:9]) for fate in bump.fates if fate.status == "unsure"]:
+        yield Step(text=f"Could not be told either way, and not counted: {listing(unsure)}.")
+
+
+def _restore(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Action:
+    new = bump.link
+    enter = shlex.join(["cd", f"./{bump.path}"])
+    # The old pin may be on no branch, or live at another URL.
+    source = old.address.url if old.address and old.location != new.location else "origin"
+    fetch = shlex.join(["git", "fetch", source, old.pin])
+    if len(dropped) > _COMMITS_TO_PICK or bump.move.merge_base is None:
+        log = ["git", "log", "--oneline", "--reverse", f"{new.pin[:12]}..{old.pin[:12]}"]
+        return Action(
+            text="This looks like a switch to another line of development. Pin a commit that "
+            "descends from the old pin, or go through what is left behind:",
+            command=f"{enter} && {fetch} && {shlex.join(log)}",
+        )
+    wanted = {sha for fate in dropped for sha in (fate.sha, *fate.needs)}
+    picks = [fate.sha[:12] for fate in bump.fates if fate.sha in wanted]
+    text = "Put the patches back on the new pin, push the result and pin it"
+    if bump.parent:
+        text += f" in {code(bump.parent.path)}"
+    if extra := len(picks) - len(dropped):
+        text += f". The command includes {count(extra, 'earlier commit')} that they rewrite"
+    checkout = shlex.join(["git", "checkout", "--detach", new.pin[:12]])
+    pick = shlex.join(["git", "cherry-pick", "-x", *picks])
+    return Action(text=f"{text}:", command=" && ".join([enter, fetch, checkout, pick]))
+
+
+def _waive(bump: Bump) -> Action:
+    trailer = code(f"Reviewbot-Waive: dropped-patch {bump.path} <reason>", limit=400)
+    return Action(text=f"If the loss is meant, add {trailer} to a commit message instead.")

@@ -1,0 +1,1 @@
+"""Submodules: which pins a change moves, where to get them, and what the move loses."""

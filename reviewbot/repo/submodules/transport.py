@@ -1,0 +1,68 @@
+"""Run git against one https host, and let nothing in the environment send it elsewhere."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from reviewbot.repo.git import Git
+from reviewbot.repo.submodules import urls
+
+Setting = tuple[str, str]
+
+# Of the user's git settings, only these apply: how to reach a host, and logins that git matches
+# to a host. `url.*.insteadOf`, or a header that is sent to every host, does not.
+_CARRIED_OVER = re.compile(
+    r"http\.(.+\.)?(proxy\w*|sslca(info|path)|sslbackend|version)"
+    r"|http\.https://[^*]+\.extraheader"
+    r"|credential\..+"
+)
+_TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$REVIEWBOT_HOST_TOKEN"; }; f'
+_STALL_SECONDS = 60
+
+
+def user_settings(git: Git) -> list[Setting]:
+    entries = (entry.partition("\n") for entry in git.fields("config", "--list", "-z"))
+    return [
+        (key, value if has_value else "true")
+        for key, has_value, value in entries
+        if _CARRIED_OVER.fullmatch(key)
+    ]
+
+
+def git_for(host: str, directory: Path, user: Sequence[Setting], timeout: float) -> Git:
+    settings = list(user)
+    if token := _token(host):
+        # The empty value clears the user's helpers, which would otherwise store the token.
+        settings += [
+            ("credential.helper", ""),
+            (f"credential.https://{host}.helper", _TOKEN_HELPER),
+        ]
+    settings += [
+        ("http.followRedirects", "false"),
+        ("http.lowSpeedLimit", "1"),
+        ("http.lowSpeedTime", str(max(1, round(min(timeout, _STALL_SECONDS))))),
+        ("credential.interactive", "false"),
+        # A pack appears all at once, so another run never sees half of a fetch.
+        ("fetch.unpackLimit", "1"),
+    ]
+    environment = {
+        "GIT_ALLOW_PROTOCOL": "https",
+        "GIT_ASKPASS": "",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_PARAMETERS": "",
+        "GIT_CONFIG_COUNT": str(len(settings)),
+        "REVIEWBOT_HOST_TOKEN": token or "",
+    }
+    for index, (key, value) in enumerate(settings):  # not in argv, which other users can read
+        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return Git(directory, environment)
+
+
+def _token(host: str) -> str | None:
+    """GitHub's token, for GitHub alone. No setting of a repository can point it elsewhere."""
+    server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+    if urls.normal_host(server.removeprefix("https://").rstrip("/")) != host:
+        return None
+    return os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
