@@ -1,0 +1,1 @@
+"""The three ways in which a change can leave a gate stale."""

@@ -1,0 +1,1 @@
+"""What code branches on, what sets those values, and which versions it asks for."""

@@ -1,0 +1,173 @@
+"""Follow a name to its assignment, or to its definition elsewhere in the repository."""
+
+import ast
+import posixpath
+from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+from reviewbot.facts.python.module import Definition, Function, Module, dotted_name, read_module
+from reviewbot.repo.snapshot import Snapshot
+
+_MAX_HOPS = 6
+# Base classes that give an instance no setting of their own.
+_PLAIN_BASES = frozenset(
+    {"object", "ABC", "Generic", "Protocol", "TypedDict", "NamedTuple", "BaseModel", "Module"}
+)
+
+
+class Source(NamedTuple):
+    path: str
+    module: Module
+
+
+def stores(module: Module, name: str, scope: Function | None) -> list[ast.Name]:
+    """Where a function, or with None the module, assigns a variable."""
+    return _stores_by_scope(module, name).get(scope, [])
+
+
+def assigned_value(module: Module, target: ast.expr) -> ast.expr | None:
+    parent = module.parent(target)
+    return parent.value if isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr) else None
+
+
+def parameter(function: Function | None, name: str) -> ast.arg | None:
+    if function is None:
+        return None
+    spec = function.args
+    every = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg]
+    return next((each for each in every if each and each.arg == name), None)
+
+
+def sole_assignment(module: Module, name: ast.Name) -> ast.Assign | ast.AnnAssign | None:
+    """The statement that gives a variable its only value."""
+    function = module.enclosing_function(name)
+    if parameter(function, name.id):
+        return None
+    targets = stores(module, name.id, function) or stores(module, name.id, None)
+    statement = module.parent(targets[0]) if len(targets) == 1 else None
+    return statement if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+
+
+def enclosing_class(module: Module, node: ast.AST) -> ast.ClassDef | None:
+    return next((each for each in module.ancestors(node) if isinstance(each, ast.ClassDef)), None)
+
+
+def definition(module: Module, name: str, scope: Function | None = None) -> Definition | None:
+    """The last function or class of that name directly in the scope."""
+    found = [
+        node
+        for node in _definitions(module).get(name, ())
+        if next((a for a in module.ancestors(node) if isinstance(a, Definition)), None) is scope
+    ]
+    return max(found, key=lambda node: node.lineno, default=None)
+
+
+def locate(
+    snapshot: Snapshot, source: Source, dotted: str, about: str = ""
+) -> tuple[Source, str] | None:
+    """The file of the repository that binds a name as `source` writes it, and its name there.
+
+    A file without the word `about` is not parsed, unless it may only pass the name on.
+    """
+    for _ in range(_MAX_HOPS):
+        first, dot, rest = dotted.partition(".")
+        module = source.module
+        if definition(module, first) or stores(module, first, None):
+            return None if dot else (source, first)
+        if first not in module.imported:
+            return None
+        parent, _, dotted = (module.imported[first] + dot + rest).rpartition(".")
+        relative = module.imported[first].startswith(".") and not parent.strip(".")
+        path = _module_file(snapshot, source.path, parent + "." * relative)
+        if path is None:
+            return None
+        if not path.endswith("__init__.py") and not snapshot.derive(_says, path, about):
+            return None
+        source = Source(path, read_module(snapshot, path))
+    return None
+
+
+def lineage(snapshot: Snapshot, source: Source, node: ast.ClassDef) -> list[str] | None:
+    """The names of a class and its ancestors; None if it can get attributes from elsewhere."""
+    names: list[str] = []
+    pending, seen = [(source, node)], set()
+    while pending:
+        source, node = pending.pop()
+        if (source.path, node.lineno) in seen:
+            continue
+        seen.add((source.path, node.lineno))
+        names.append(node.name)
+        if any(isinstance(each, Function) and each.name == "__getattr__" for each in node.body):
+            return None
+        for base in node.bases:
+            written = dotted_name(base.value if isinstance(base, ast.Subscript) else base) or ""
+            if parent := find_class(snapshot, source, written):
+                pending.append(parent)
+            elif written.rpartition(".")[2] not in _PLAIN_BASES:
+                return None
+    return names
+
+
+def find_class(
+    snapshot: Snapshot, source: Source, dotted: str
+) -> tuple[Source, ast.ClassDef] | None:
+    home = locate(snapshot, source, dotted)
+    node = definition(home[0].module, home[1]) if home else None
+    return (home[0], node) if home and isinstance(node, ast.ClassDef) else None
+
+
+def _says(snapshot: Snapshot, path: str, word: str) -> bool:
+    return not word or word in snapshot.text(path).lower()
+
+
+def _module_file(snapshot: Snapshot, importer: str, dotted: str) -> str | None:
+    name = dotted.lstrip(".")
+    folder = posixpath.dirname(importer)
+    if level := len(dotted) - len(name):
+        roots = [posixpath.join(folder, *[".."] * (level - 1))]
+    else:
+        roots = ["", "src"]
+        while folder:
+            # A package's own folder is not on the import path.
+            if f"{folder}/__init__.py" not in snapshot.entries:
+                roots.append(folder)
+            folder = posixpath.dirname(folder)
+    stems = (posixpath.join(root, *name.split(".")) for root in roots if dotted)
+    files = (file for stem in stems for file in (f"{stem}.py", posixpath.join(stem, "__init__.py")))
+    return next((file for file in map(posixpath.normpath, files) if file in snapshot.entries), None)
+
+
+def _scope(module: Module, target: ast.Name) -> Definition | None:
+    scope = next((each for each in module.ancestors(target) if isinstance(each, Definition)), None)
+    is_global = any(
+        target.id in each.names and module.enclosing_function(each) is scope
+        for each in module.nodes(ast.Global)
+    )
+    return None if is_global else scope
+
+
+@lru_cache(maxsize=512)
+def _stores_by_scope(module: Module, name: str) -> dict[Definition | None, list[ast.Name]]:
+    by_scope = defaultdict(list)
+    for node in _stores(module).get(name, ()):
+        by_scope[_scope(module, node)].append(node)
+    return by_scope
+
+
+@lru_cache(maxsize=32)
+def _stores(module: Module) -> dict[str, list[ast.Name]]:
+    by_name = defaultdict(list)
+    for node in module.nodes(ast.Name):
+        if isinstance(node.ctx, ast.Store):
+            by_name[node.id].append(node)
+    return by_name
+
+
+@lru_cache(maxsize=32)
+def _definitions(module: Module) -> dict[str, list[Definition]]:
+    by_name: dict[str, list[Definition]] = defaultdict(list)
+    for node in module.nodes(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef):
+        assert isinstance(node, Definition)
+        by_name[node.name].append(node)
+    return by_name

@@ -1,0 +1,205 @@
+"""What gives a name its value: flags, fields, assignments, entries, keys and exports.
+
+There are two questions, with opposite caution. `producers` lists only what certainly sets a name.
+`may_produce` is true for every mention that is not certainly harmless.
+"""
+
+import ast
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from reviewbot.facts.gates.branches import is_message
+from reviewbot.facts.gates.names import enclosing_class
+from reviewbot.facts.gates.reads import access_path, read_of
+from reviewbot.facts.python.arguments import arguments
+from reviewbot.facts.python.module import (
+    Definition,
+    Module,
+    dotted_name,
+    read_module,
+    string_value,
+)
+from reviewbot.repo.snapshot import Snapshot
+
+Kind = Literal["flag", "field", "assignment", "entry", "keyword", "key", "export"]
+
+_DATA = (".yaml", ".yml", ".json", ".toml")
+_SHELL = (".sh", ".bash", ".sub", ".slurm", ".sbatch", ".env", ".dockerfile")
+_DATA_KEY = re.compile(r"""(?:^[\s-]*|[{,]\s*)["']?([A-Za-z_]\w*)["']?\s*(?::(?!\S*/)|=)""")
+_EXPORT = re.compile(r"(?:^|[\s\"';])([A-Z][A-Z0-9_]+)=|^\s*ENV\s+([A-Z][A-Z0-9_]+)\s")
+_RECORDS = ("dict", "update", "Namespace", "SimpleNamespace")
+
+
+@dataclass(frozen=True)
+class Producer:
+    kind: Kind
+    name: str
+    path: str
+    line: int
+    spellings: tuple[str, ...] = ()  # a flag's
+    holder: str = ""  # the class, variable or function that receives the value
+
+
+def can_hold_producers(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name.endswith((".py", *_DATA, *_SHELL)) or name.startswith("Dockerfile")
+
+
+def producers(snapshot: Snapshot, path: str, lines: Collection[int]) -> list[Producer]:
+    """The producers on these lines of a file."""
+    if path.endswith(".py"):
+        return [p for p in _in_python(path, read_module(snapshot, path)) if p.line in lines]
+    text = snapshot.lines(path)
+    return [each for line in sorted(lines) for each in _in_text(path, line, text[line - 1])]
+
+
+def plainly_produces(path: str, text: str, name: str) -> bool:
+    """Whether one line settles `may_produce`, so that its file need not be parsed."""
+    if text.lstrip().startswith("#"):
+        return False
+    word = re.escape(name)
+    if not path.endswith(".py"):
+        # `$NAME` only reads, though `${NAME:=1}` assigns.
+        return bool(re.search(rf"(?<![\w$])(?<!\${{){word}(?!\w)|\${{{word}:?=", text))
+    stored = rf"""\.{word} = |["']{word}["'](: |\] = )|\b(def|class) {word}\b"""
+    return bool(re.search(stored, text))
+
+
+def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:
+    """Whether the file does anything with a name besides read it and talk about it."""
+    if any(each.dest == name for each in arguments(module)) or name in module.imported:
+        return True
+    mention = re.compile("|".join(rf"(?<!\w){re.escape(s)}(?![\w-])" for s in (name, *spellings)))
+    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Attribute, ast.Name)
+    for node in module.nodes(*kinds, ast.keyword, ast.Constant):
+        match node:
+            case ast.Constant(value=str(text)) if mention.search(text):
+                read = read_of(module, module.parent(node))
+                if not (read and read.name == name) and not _is_prose(module, node):
+                    return True
+            case ast.Attribute(attr=found, ctx=ast.Store()) if found == name:
+                return True
+            case ast.Name(id=found, ctx=ast.Store()) if found == name:
+                # A function's variable is nobody's attribute, nor is a copy of the value.
+                if _is_field(module, node) or not (
+                    module.enclosing_function(node) or _copies(module, module.parent(node), name)
+                ):
+                    return True
+            case ast.keyword(arg=found) if found == name and not _copies(module, node, name):
+                return True
+            case _ if isinstance(node, Definition) and node.name == name:
+                return True
+    return False
+
+
+def may_compute(module: Module, names: Collection[str]) -> bool:
+    """Whether an f-string of the file could spell one of the names."""
+    for node in module.nodes(ast.JoinedStr):
+        parts = list(map(string_value, node.values))
+        if re.search(r"[A-Za-z]{2}", "".join(filter(None, parts))):
+            pattern = "".join(re.escape(part) if part else ".+" for part in parts)
+            if len(parts) <= 7 and any(re.fullmatch(pattern, name) for name in names):
+                return True
+    return False
+
+
+def _in_text(path: str, line: int, text: str) -> Iterator[Producer]:
+    if text.lstrip().startswith("#"):
+        return
+    names = [first or second for first, second in _EXPORT.findall(text)]
+    if path.endswith(_DATA):
+        names += _DATA_KEY.findall(text)
+    for name in dict.fromkeys(names):
+        # `NAME=${NAME:-1}` and `NAME: ${{ inputs.x }}` hand on what somebody else chose.
+        if not re.search(rf"\$\{{?{name}\b|\$\{{\{{", text):
+            yield Producer("export" if name.isupper() else "key", name, path, line)
+
+
+def _in_python(path: str, module: Module) -> Iterator[Producer]:
+    for argument in arguments(module):
+        # Under `try`, it stands in for a flag that another parser may already have.
+        if argument.dest and not any(type(a) is ast.Try for a in module.ancestors(argument.node)):
+            line = (argument.node.args or [argument.node])[0].lineno
+            yield Producer("flag", argument.dest, path, line, argument.flags)
+    for kind, name, node, holder in _stored(module):
+        if name:
+            is_export = kind == "entry" and (holder == "environ" or name.isupper())
+            yield Producer("export" if is_export else kind, name, path, node.lineno, holder=holder)
+
+
+def _stored(module: Module) -> Iterator[tuple[Kind, str | None, ast.expr | ast.keyword, str]]:
+    def on(receiver: ast.expr) -> tuple[Kind, str]:
+        owner = enclosing_class(module, receiver) if dotted_name(receiver) == "self" else None
+        return ("field", owner.name) if owner else ("assignment", _last_name(module, receiver))
+
+    for owner in module.nodes(ast.ClassDef):
+        for statement in owner.body:
+            match statement:
+                case ast.AnnAssign(target=ast.Name() as n) | ast.Assign(targets=[ast.Name() as n]):
+                    yield "field", n.id, n, owner.name
+    for attribute in module.nodes(ast.Attribute):
+        if isinstance(attribute.ctx, ast.Store):
+            kind, holder = on(attribute.value)
+            yield kind, attribute.attr, attribute, holder
+    for item in module.nodes(ast.Subscript):
+        if isinstance(item.ctx, ast.Store):
+            yield "entry", string_value(item.slice), item, _last_name(module, item.value)
+    for literal in module.nodes(ast.Dict):
+        for key in filter(None, literal.keys):
+            yield "entry", string_value(key), key, _target_name(module, literal)
+    for call in module.nodes(ast.Call):
+        match call:
+            case ast.Call(func=ast.Name(id="setattr"), args=[receiver, key, _]):
+                kind, holder = on(receiver)
+                yield kind, string_value(key), key, holder
+            case ast.Call(func=ast.Attribute(value=receiver, attr="setdefault"), args=[key, _]):
+                yield "entry", string_value(key), key, _last_name(module, receiver)
+            case ast.Call(func=ast.Name(id=callee) | ast.Attribute(attr=callee)):
+                for keyword in call.keywords:
+                    if callee in _RECORDS:
+                        kind = "assignment" if callee.endswith("Namespace") else "entry"
+                        yield kind, keyword.arg, keyword, _target_name(module, call)
+                    else:
+                        yield "keyword", keyword.arg, keyword, callee
+
+
+def _last_name(module: Module, node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else "".join(access_path(module, node)[-1:])
+
+
+def _target_name(module: Module, value: ast.expr) -> str:
+    match module.parent(value):
+        case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
+            return (dotted_name(target) or "").rpartition(".")[2]
+    return ""
+
+
+def _is_field(module: Module, node: ast.Name) -> bool:
+    scope = next((each for each in module.ancestors(node) if isinstance(each, Definition)), None)
+    return isinstance(scope, ast.ClassDef)
+
+
+def _copies(module: Module, node: ast.AST | None, name: str) -> bool:
+    """Whether an assignment or keyword gets its value by reading the same name."""
+    value = getattr(node, "value", None)
+    reads = (read_of(module, each) for each in ast.walk(value)) if value else ()
+    return any(read and read.name == name for read in reads)
+
+
+def _is_prose(module: Module, text: ast.Constant) -> bool:
+    """A docstring, a help text or a message."""
+    if isinstance(module.parent(text), ast.Expr):
+        return True
+    child: ast.AST = text
+    for node in module.ancestors(text):
+        if isinstance(node, ast.stmt):
+            return isinstance(node, ast.Raise) or (type(node) is ast.Assert and child is node.msg)
+        if isinstance(node, ast.Dict):
+            return False
+        if is_message(node) or (isinstance(node, ast.keyword) and node.arg == "help"):
+            return True
+        child = node
+    return False
