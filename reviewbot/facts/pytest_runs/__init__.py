@@ -1,0 +1,1 @@
+"""Where the repository runs pytest from, and which tests each run collects."""
