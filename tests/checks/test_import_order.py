@@ -82,6 +82,13 @@ def test_an_unsorted_block_is_reported_only_when_it_gets_worse(repo, sorter):
     assert "already unsorted" in said(finding)
 
 
+def test_blank_lines_do_not_count_where_isort_ignores_whitespace(repo):
+    spaced = "import os\n\nimport sys\n"
+    head = {"a.py": spaced, "b.py": spaced + "\n\ndef f():\n    import re\n    import abc\n"}
+    (finding,) = repo.review_change(RULE, {".isort.cfg": "[isort]\nignore_whitespace = true"}, head)
+    assert (finding.path, finding.line) == ("b.py", 7)
+
+
 def test_a_file_that_moves_into_scope_is_checked_whole(repo):
     base = hooks({"id": "isort", "files": "^core/"}, rev=OUR_ISORT) | {"tools/a.py": UNSORTED}
     findings = repo.review_change(RULE, base, {"tools/a.py": None, "core/a.py": UNSORTED})

@@ -4,6 +4,8 @@ import posixpath
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from io import StringIO
 from pathlib import Path
 
 from reviewbot.analysis.linting.skeleton import Skeleton, skeleton_of, toml_lines
@@ -25,6 +27,11 @@ _PROFILES_IN_5: dict[str, dict[str, object]] = {
 
 def skeleton_for(snapshot: Snapshot) -> Skeleton:
     return snapshot.derive(skeleton_of, False)
+
+
+def ignores_whitespace(snapshot: Snapshot, run: Run, path: str) -> bool:
+    setting = settings_for(snapshot, run, path).values.get("ignore_whitespace")
+    return str(setting).lower() in ("true", "t", "yes", "y", "on", "1")
 
 
 def sort_files(snapshot: Snapshot, run: Run, tool: Tool, paths: Sequence[str]) -> dict[str, str]:
@@ -63,10 +70,11 @@ def _in_process(
             warnings.simplefilter("ignore")
             loaded = isort.Config(settings_file=str(config))
             for path, text in texts.items():
-                try:
-                    texts[path] = isort.code(text, extension=path.rpartition(".")[2], config=loaded)
-                except FileSkipped:
-                    continue
+                output = StringIO()
+                # Its output can differ where its verdict is that nothing needs to change.
+                with suppress(FileSkipped):
+                    if isort.stream(StringIO(text), output, path.rpartition(".")[2], loaded):
+                        texts[path] = output.getvalue()
     except Exception as error:  # a bad value surfaces as whatever it happens to break
         raise _failure(skeleton, tool, settings, str(error)) from None
     return texts

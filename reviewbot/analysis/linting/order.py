@@ -75,6 +75,10 @@ class Block:
     def is_only_layout(self) -> bool:
         return self.actual == self.wanted
 
+    @property
+    def is_only_whitespace(self) -> bool:
+        return "".join(self.rewrite.old.split()) == "".join(self.rewrite.new.split())
+
     def complaint(self) -> str:
         """The first thing that is wrong with it."""
         labels = Counter(each.label for each in self.actual) - Counter(w.label for w in self.wanted)
@@ -174,7 +178,10 @@ def _blocks(
     for path, text in texts.items():
         try:
             is_sorted = text == snapshot.text(path) and path not in broken
-            found[path] = [] if is_sorted else _split(read_module(snapshot, path), text)
+            blocks = [] if is_sorted else _split(read_module(snapshot, path), text)
+            if blocks and run.tool == "isort" and isort.ignores_whitespace(snapshot, run, path):
+                blocks = [block for block in blocks if not block.is_only_whitespace]
+            found[path] = blocks
         except Unreadable as error:
             found[path] = error
     return found

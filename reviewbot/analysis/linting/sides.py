@@ -88,7 +88,7 @@ class Job:
             return f"Ran {tool}, the pinned version"
         if tool.pin is None:
             return f"Ran {tool}; no pinned version was found"
-        return f"Ran {tool} in place of the pinned {tool.pin}, which is not installed"
+        return f"Ran {tool} in place of the pinned {tool.pin}, which is not on PATH"
 
 
 def changed_sources(context: Context) -> list[str]:
