@@ -70,7 +70,7 @@ def check(context: Context) -> Iterator[Fault]:
 
 
 def _summary(bump: Bump, dropped: "Sequence[Fate]") -> str:
-    which = listing([code(fate.sha[:9]) for fate in dropped], limit=3)
+    which = listing([code(fate.sha[:9]) for fate in dropped], limit=10)
     if len(dropped) == 1:
         which += f" ({code(dropped[0].subject, limit=80)})"
     lost = count(len(dropped), "patch", "patches")

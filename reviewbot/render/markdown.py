@@ -66,6 +66,8 @@ def _submodules(report: Report) -> Iterator[str]:
         rows.append(f"| {' | '.join(map(cell, cells))} |")
     yield "### Submodules"
     yield "\n".join(rows)
+    unsure = ((each.path, outline.unsure_commits(each)) for each in report.submodules)
+    yield _bullets(inline(f"{code(path)}: {text}.") for path, text in unsure if text)
 
 
 def _waived(report: Report) -> Iterator[str]:
@@ -81,6 +83,7 @@ def _waived(report: Report) -> Iterator[str]:
 def _coverage(report: Report) -> Iterator[str]:
     yield "### What was and was not checked"
     yield inline(f"Checked {outline.scope(report)} with {outline.rules_run(report)}.")
+    yield _bullets(map(inline, outline.caveats(report)))
     if report.disabled:
         yield inline(f"Switched off: {', '.join(report.disabled)}.")
     if report.not_checked:

@@ -105,6 +105,23 @@ def rules_run(report: Report) -> str:
     return ", ".join(ran) or "no rule"
 
 
+def caveats(report: Report) -> list[str]:
+    """What rules say of how they ran. The linters' part is in the lint status."""
+    return [
+        f"{each.rule}: {sentence(detail)}"
+        for each in report.checked
+        if each.rule not in LINT_RULES
+        for detail in each.details
+    ]
+
+
+def unsure_commits(submodule: Submodule) -> str | None:
+    commits = [
+        f"{code(c.sha[:9])} {code(c.subject)}" for c in submodule.commits if c.status == "unsure"
+    ]
+    return f"could not tell whether the new pin keeps {listing(commits, 8)}" if commits else None
+
+
 def gaps(report: Report) -> list[str]:
     """What was not checked. One cause that stopped many rules or files is said once."""
     rules_by_gap: dict[tuple[str | None, str, str | None], list[str]] = {}

@@ -93,6 +93,8 @@ def _submodules(report: Report) -> Iterator[Line]:
     for each in report.submodules:
         old, new = outline.pins(each)
         yield ["  ", ("place", each.path), f" {old} -> {new}, {outline.movement(each)}"]
+        if unsure := outline.unsure_commits(each):
+            yield [f"    {unsure}"]
 
 
 def _waived(report: Report) -> Iterator[Line]:
@@ -114,6 +116,8 @@ def _coverage(report: Report) -> Iterator[Line]:
             yield [f"  {gap}"]
         yield []
     yield [("faint", f"Checked {outline.scope(report)} with {outline.rules_run(report)}.")]
+    for caveat in outline.caveats(report):
+        yield [("faint", caveat)]
     if report.disabled:
         yield [("faint", f"Switched off: {', '.join(report.disabled)}.")]
     yield [("title", outline.headline(report).capitalize() + ".")]
