@@ -4,6 +4,7 @@ python benchmarks/speed.py CLONE --last 100
 """
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -36,6 +37,8 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("--last", type=int, default=100)
     args = parser.parse_args()
+    # An installed copy is byte-compiled, as the other tools are; a checkout may not be.
+    compileall.compile_dir(Path(__file__).parents[1] / "reviewbot", quiet=1)
     with tempfile.TemporaryDirectory() as tree:
         subprocess.run(["git", "clone", "--quiet", "--shared", args.clone, tree], check=True)
         tools = {name: wall_time(command, Path(tree)) for name, command in _TOOLS.items()}

@@ -1,8 +1,23 @@
 """A reviewer for ML-infrastructure repositories that proves what it says.
 
 The stable interfaces are the `reviewbot` command and its JSON. Of the Python package, only the
-names in `__all__` are public.
+names in `__all__` are public: they are what a plug-in rule needs.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reviewbot.config import RuleOptions
+    from reviewbot.model import Action
+    from reviewbot.rule import Context, Fault, step
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["Action", "Context", "Fault", "RuleOptions", "__version__", "step"]
+
+
+def __getattr__(name: str) -> object:
+    # On demand, so that importing one corner of the package does not load the engine.
+    if name in __all__:
+        return getattr(importlib.import_module("reviewbot.rule"), name)
+    raise AttributeError(f"module 'reviewbot' has no attribute {name!r}")

@@ -1,16 +1,36 @@
 """Find the rules, and choose those that a review runs."""
 
 import importlib
+import importlib.util
 import inspect
 import pkgutil
+import sysconfig
 from collections.abc import Collection, Iterable, Mapping
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 from reviewbot import checks
-from reviewbot.config import RuleOptions
+from reviewbot.config import Configuration, RuleOptions
+from reviewbot.conventions.loading import as_rule, conventions
 from reviewbot.errors import ReviewError
+from reviewbot.model import SEVERITIES
 from reviewbot.prose import code, did_you_mean
-from reviewbot.rule import Rule
+from reviewbot.rule import Context, Rule
+
+
+def all_rules(configuration: Configuration, work_tree: Path | None) -> dict[str, Rule]:
+    """Ours, then those of installed packages, then the conventions in the settings."""
+    rules = python_rules(work_tree)
+    return rules | {each.id: as_rule(each) for each in conventions(configuration, rules)}
+
+
+def python_rules(work_tree: Path | None) -> dict[str, Rule]:
+    rules = built_in_rules()
+    for entry in entry_points(group="reviewbot.rules"):
+        rules.setdefault(entry.name, _plugin(entry, work_tree))
+    return rules
 
 
 def built_in_rules() -> dict[str, Rule]:
@@ -29,6 +49,40 @@ def rule_of(rule_id: str, module: ModuleType) -> Rule:
         manual=inspect.cleandoc(module.__doc__ or rule_id),
         check=module.check,
         options=getattr(module, "Options", RuleOptions),
+    )
+
+
+def _plugin(entry: EntryPoint, work_tree: Path | None) -> Rule:
+    """A plug-in that cannot be loaded becomes a rule that says so."""
+    try:
+        if work_tree and _is_inside(entry.module, work_tree):
+            raise ImportError("it is part of the reviewed tree, whose code is never run")
+        rule = rule_of(entry.name, entry.load())
+        if rule.severity not in SEVERITIES:
+            raise ValueError(f"its SEVERITY is none of {', '.join(SEVERITIES)}")
+    except Exception as error:
+        reason = f"the plug-in {code(entry.value)} was not loaded: {error}"
+
+        def refuse(_: Context) -> NoReturn:
+            raise ReviewError(reason)
+
+        return Rule(entry.name, "note", reason, refuse, _AnyOptions)
+    return rule
+
+
+class _AnyOptions(RuleOptions, extra="ignore"):
+    """The keys of a plug-in that did not load are unknown, and are not the user's mistake."""
+
+
+def _is_inside(module: str, work_tree: Path) -> bool:
+    """As after `pip install -e .`. A virtual environment kept in the tree is not the tree."""
+    spec = importlib.util.find_spec(module.partition(".")[0])  # finds without importing
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    root = work_tree.resolve()
+    installed = [Path(sysconfig.get_path(kind)).resolve() for kind in ("purelib", "platlib")]
+    return any(
+        place.is_relative_to(root) and not any(map(place.is_relative_to, installed))
+        for place in (Path(each).resolve() for each in places if each)
     )
 
 

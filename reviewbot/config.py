@@ -67,6 +67,7 @@ class Settings(Table):
     repository_url: WebUrl | None = None
     submodules: SubmoduleSettings = SubmoduleSettings()
     rules: dict[str, Raw] = {}
+    convention: tuple[Raw, ...] = ()
     pack: PackInfo = PackInfo()
 
 
@@ -80,16 +81,20 @@ class Configuration:
 _Table = TypeVar("_Table", bound=Table)
 
 
-def load(snapshot: Snapshot, file: Path | None) -> Configuration:
+def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
     """Read `file` if there is one, else the settings in the snapshot."""
     source, own = _read_file(file) if file else _read_tree(snapshot)
-    wanted = validate(Settings, own, source).packs
+    own_settings = validate(Settings, own, source)
+    ids = [str(each["id"]) for each in own_settings.convention if "id" in each]
+    if repeated := [each for each in ids if ids.count(each) > 1]:
+        raise ReviewError(f"{source}: two conventions have the id {code(repeated[0])}")
+    wanted = own_settings.packs
     shipped = shipped_packs()
     if wanted is None:
         wanted = tuple(
             name
             for name, pack in shipped.items()
-            if all(map(snapshot.exists, pack["pack"]["markers"]))
+            if snapshot and all(map(snapshot.exists, pack["pack"]["markers"]))
         )
     merged: Raw = {}
     for name in wanted:
@@ -112,6 +117,8 @@ def validate(kind: type[_Table], raw: object, source: str, within: Sequence[str]
     except ValidationError as invalid:
         problems = []
         for error in invalid.errors():
+            if error["type"] == "string_type" and error["loc"][-1:] == ("str",):
+                continue  # of "text or a table", the table's own error says more
             key = code(".".join(map(str, [*within, *error["loc"]])))
             if error["type"] == "extra_forbidden":
                 known = _keys_at(kind, error["loc"][:-1])
@@ -163,7 +170,9 @@ def _read_file(file: Path) -> tuple[str, Raw]:
     return str(file), _parse(str(file), text, nested=file.name == "pyproject.toml")
 
 
-def _read_tree(snapshot: Snapshot) -> tuple[str, Raw]:
+def _read_tree(snapshot: Snapshot | None) -> tuple[str, Raw]:
+    if snapshot is None:
+        return "settings", {}
     at = f" at {snapshot.commit[:12]}" if snapshot.commit else ""
     try:
         if SETTINGS_FILE in snapshot.entries:

@@ -13,3 +13,7 @@ class Unreadable(Exception):
         self.path = path
         self.reason = reason
         self.remedy = remedy
+
+
+class BinaryFile(Unreadable):
+    """It holds no text, which for a rule about text may be an answer."""

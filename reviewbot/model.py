@@ -89,6 +89,13 @@ class Checked(Frozen):
     details: tuple[str, ...] = ()  # such as the tool and version that it used
 
 
+class NotApplicable(Frozen):
+    """A rule that had nothing to judge, such as one about a title that was not given."""
+
+    rule: str
+    reason: str
+
+
 class SubmoduleCommit(Frozen):
     """A commit of the old pin that is not in the new pin's history."""
 
@@ -125,4 +132,5 @@ class Report(Frozen):
     submodules: tuple[Submodule, ...] = ()
     checked: tuple[Checked, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
+    not_applicable: tuple[NotApplicable, ...] = ()
     disabled: tuple[str, ...] = ()  # rules that settings or flags switched off

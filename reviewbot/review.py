@@ -5,17 +5,26 @@ import os
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reviewbot import catalogue, config
 from reviewbot.config import Configuration, RuleOptions
 from reviewbot.errors import ReviewError, Unreadable
-from reviewbot.model import SEVERITIES, Checked, Finding, NotChecked, Report, Severity, Waived
+from reviewbot.model import (
+    SEVERITIES,
+    Checked,
+    Finding,
+    NotApplicable,
+    NotChecked,
+    Report,
+    Severity,
+    Waived,
+)
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
-from reviewbot.rule import Context, Fault, Review, Rule
+from reviewbot.rule import Context, Fault, PullRequest, Review, Rule
 from reviewbot.waivers import apply_waiver
 
 _EXCERPT_CHARACTERS = 200
@@ -33,21 +42,30 @@ class Request:
     ignore: Sequence[str] = ()
     offline: bool = False
     submodule_sources: Sequence[Path] = ()
+    pull_request: PullRequest = field(default_factory=PullRequest)
     use_cache: bool = True
     progress: Callable[[str], None] = lambda _: None
 
 
 def review(request: Request, rules: Mapping[str, Rule] | None = None) -> Report:
     """Raises `ReviewError` where no review is possible."""
-    with ExitStack() as cleanup:
-        repository = cleanup.enter_context(Repository(request.repo, offline=request.offline))
+    with Repository(request.repo, offline=request.offline) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
         # A PR cannot configure its own review.
         trusted = change.head if request.head is None else change.base_tip
         configuration = config.load(trusted, request.config)
-        settings = configuration.settings
-        url = settings.repository_url or repository_url(repository) or settings.pack.repository_url
+        if rules is None:
+            rules = catalogue.all_rules(configuration, repository.work_tree)
+        return review_change(change, request, configuration, rules)
+
+
+def review_change(
+    change: Change, request: Request, configuration: Configuration, rules: Mapping[str, Rule]
+) -> Report:
+    repository, settings = change.repository, configuration.settings
+    url = settings.repository_url or repository_url(repository) or settings.pack.repository_url
+    with ExitStack() as cleanup:
         shared = Review(
             change=change,
             settings=settings,
@@ -57,9 +75,9 @@ def review(request: Request, rules: Mapping[str, Rule] | None = None) -> Report:
             progress=request.progress,
             submodule_sources=request.submodule_sources,
             repository_url=url,
+            pull_request=request.pull_request,
         )
-        known = catalogue.built_in_rules() if rules is None else rules
-        return _report(shared, configuration, known, _chosen(request, configuration, known))
+        return _report(shared, configuration, rules, _chosen(request, configuration, rules))
 
 
 def _chosen(
@@ -94,6 +112,7 @@ def _report(
     found: dict[str, Finding] = {}
     checked: list[Checked] = []
     not_checked: list[NotChecked] = []
+    idle: list[NotApplicable] = []
     for rule, options in chosen:
         shared.progress(rule.id)
         context = Context(shared, rule.id, options)
@@ -104,7 +123,9 @@ def _report(
                 severity = options.severity or fault.severity or rule.severity
                 finding = _finding(change, rule.id, severity, fault)
                 found.setdefault(finding.fingerprint, finding)
-        if finished:
+        if context.idle_because:
+            idle.append(NotApplicable(rule=rule.id, reason=context.idle_because))
+        elif finished:
             checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
         not_checked += context.not_checked
 
@@ -124,6 +145,7 @@ def _report(
         submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
         checked=tuple(checked),
         not_checked=tuple(not_checked),
+        not_applicable=tuple(idle),
         disabled=tuple(sorted(known.keys() - {rule.id for rule, _ in chosen})),
     )
 

@@ -44,6 +44,15 @@ class Rule:
     options: type[RuleOptions] = RuleOptions
 
 
+@dataclass(frozen=True)
+class PullRequest:
+    """What is known beside the commits. None is unknown, which is not the same as empty."""
+
+    title: str | None = None
+    body: str | None = None
+    labels: Sequence[str] | None = None
+
+
 @dataclass
 class Review:
     """One review's inputs, and the work that its rules share."""
@@ -56,6 +65,7 @@ class Review:
     progress: Callable[[str], None]
     submodule_sources: Sequence[Path] = ()
     repository_url: str | None = None
+    pull_request: PullRequest = field(default_factory=PullRequest)
     submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
     _shared: dict[object, object] = field(default_factory=dict)
 
@@ -77,6 +87,7 @@ class Context:
         self.rule_id = rule_id
         self.not_checked: list[NotChecked] = []
         self.details: list[str] = []  # shown beside the rule under "checked"
+        self.idle_because: str | None = None
         self._options = options
 
     def options(self, kind: type[_Options]) -> _Options:
@@ -95,6 +106,10 @@ class Context:
         gap = NotChecked(rule=self.rule_id, path=path, reason=reason, remedy=remedy)
         if gap not in self.not_checked and not self.is_excluded(path):
             self.not_checked.append(gap)
+
+    def stand_down(self, reason: str) -> None:
+        """Say that the input which this rule judges was not given."""
+        self.idle_because = reason
 
     def skip_unreadable(self, *errors: Unreadable) -> None:
         for error in errors:

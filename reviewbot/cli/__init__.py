@@ -11,12 +11,15 @@ import click
 
 from reviewbot import __version__
 from reviewbot.cli.check import check
+from reviewbot.cli.init import init
 from reviewbot.cli.rules import rules
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.render.escape import printable
 
 
-@click.group(commands=[check, rules], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[check, init, rules], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="reviewbot")
 def cli() -> None:
     """Review changes to ML-infrastructure repositories."""

@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
@@ -13,7 +14,9 @@ from reviewbot.render.escape import printable
 from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
+from reviewbot.repo.text import decode
 from reviewbot.review import Request, review
+from reviewbot.rule import PullRequest
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -52,6 +55,15 @@ def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) ->
     show_default=True,
     help="The least severity that makes the exit status 1.",
 )
+@click.option("--title", help="The pull request's title.")
+@click.option("--description", type=click.File("rb"), help="Its description; - for standard input.")
+@click.option(
+    "--label",
+    "labels",
+    metavar="NAME",
+    multiple=True,
+    help="One of its labels; '' for none at all.",
+)
 @click.option("--fix", is_flag=True, help="Apply the safe fixes to the working tree.")
 @click.option("--offline", is_flag=True, help="Contact no host.")
 @click.option(
@@ -72,6 +84,9 @@ def check(
     ignore: list[str] | None,
     form: str,
     fail_on: str,
+    title: str | None,
+    description: BinaryIO | None,
+    labels: tuple[str, ...],
     fix: bool,
     offline: bool,
     sources: tuple[Path, ...],
@@ -82,6 +97,11 @@ def check(
     Exit status: 0 if nothing is at or above --fail-on, 1 if something is, 2 if no review was
     possible.
     """
+    pull_request = PullRequest(
+        title=title,
+        body=decode("--description", description.read()) if description else None,
+        labels=[label for label in labels if label] if labels else None,
+    )
     notices: list[str] = []
     with status_line() as progress:
         request = Request(
@@ -93,6 +113,7 @@ def check(
             ignore=ignore or (),
             offline=offline,
             submodule_sources=sources,
+            pull_request=pull_request,
             use_cache=not no_cache,
             progress=progress,
         )

@@ -1,8 +1,19 @@
 """`reviewbot rules`"""
 
+import sys
+from pathlib import Path
+
 import click
 
-from reviewbot import catalogue
+from reviewbot import catalogue, config
+from reviewbot.config import Configuration
+from reviewbot.conventions.loading import as_rule, conventions
+from reviewbot.conventions.schema import Convention
+from reviewbot.errors import ReviewError
+from reviewbot.prose import code
+from reviewbot.render.escape import printable
+from reviewbot.repo.repository import Repository
+from reviewbot.repo.worktree import current_snapshot
 from reviewbot.rule import Rule
 
 
@@ -15,11 +26,31 @@ from reviewbot.rule import Rule
     default="text",
     help="With markdown and no ID, print the whole manual.",
 )
-def rules(rule_id: str | None, form: str) -> None:
-    """List the rules, or print the manual of one."""
-    known = catalogue.built_in_rules()
+@click.option("--test", is_flag=True, help="Run the conventions' valid and invalid examples.")
+@click.option(
+    "--repo",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Include this repository's conventions.  [default: here]",
+)
+@click.option(
+    "--config",
+    "file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Settings to use instead of the repository's.",
+)
+def rules(rule_id: str | None, form: str, test: bool, repo: Path | None, file: Path | None) -> None:
+    """List the rules, print the manual of one, or test the conventions."""
+    configuration, work_tree = _settings_here(repo, file)
+    known = catalogue.python_rules(work_tree)
+    declared = conventions(configuration, known)
+    known |= {each.id: as_rule(each) for each in declared}
+    catalogue.require_known([rule_id] if rule_id else [], known, "rules")
+    if test:
+        chosen = [each for each in declared if rule_id in (None, each.id)]
+        if rule_id and not chosen:
+            raise ReviewError(f"{code(rule_id)} is written in Python, so it has no examples to run")
+        sys.exit(0 if _test(chosen) else 1)
     if rule_id is not None:
-        catalogue.require_known([rule_id], known, "rules")
         click.echo(_page(known[rule_id]))
     elif form == "markdown":
         click.echo(_manual(list(known.values())))
@@ -27,6 +58,31 @@ def rules(rule_id: str | None, form: str) -> None:
         width = max(map(len, known))
         for rule in known.values():
             click.echo(f"{rule.id:{width}}  {rule.severity:7}  {_summary(rule)}")
+
+
+def _settings_here(repo: Path | None, file: Path | None) -> tuple[Configuration, Path | None]:
+    try:
+        repository = Repository(repo or Path(), offline=True)
+    except ReviewError:
+        if repo:
+            raise
+        return config.load(None, file), None  # the manual can be read anywhere
+    with repository:
+        return config.load(current_snapshot(repository), file), repository.work_tree
+
+
+def _test(declared: list[Convention]) -> bool:
+    from reviewbot.examples import run_examples
+
+    outcomes = list(run_examples(declared))
+    failures = [outcome for outcome in outcomes if outcome.failure]
+    for each in failures:
+        click.echo(printable(f"FAILED {each.convention}, {each.example}: {each.failure}"))
+    for convention in declared:
+        if not (convention.valid and convention.invalid):
+            click.echo(f"{convention.id} lacks valid or invalid examples")
+    click.echo(f"{len(outcomes) - len(failures)} passed, {len(failures)} failed")
+    return not failures
 
 
 def _summary(rule: Rule) -> str:

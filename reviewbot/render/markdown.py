@@ -84,8 +84,7 @@ def _coverage(report: Report) -> Iterator[str]:
     yield "### What was and was not checked"
     yield inline(f"Checked {outline.scope(report)} with {outline.rules_run(report)}.")
     yield _bullets(map(inline, outline.caveats(report)))
-    if report.disabled:
-        yield inline(f"Switched off: {', '.join(report.disabled)}.")
+    yield inline(" ".join(outline.rules_not_run(report)))
     if report.not_checked:
         yield "Not checked:"
         yield _bullets(map(inline, outline.gaps(report)))

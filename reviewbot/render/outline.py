@@ -36,8 +36,17 @@ class Topic:
 
     @property
     def evidence(self) -> list[Step]:
-        """The steps that all its findings share."""
-        return [s for s in self.first.evidence if all(s in f.evidence for f in self.findings)]
+        """The steps that all its findings share, less any that only repeats the summary."""
+        first = self.first
+        return [
+            step
+            for step in first.evidence
+            if all(step in finding.evidence for finding in self.findings)
+            and (
+                step.text != first.summary
+                or (step.place and step.place.commit and step.place.path != first.path)
+            )
+        ]
 
     @property
     def actions(self) -> list[Action]:
@@ -120,6 +129,14 @@ def unsure_commits(submodule: Submodule) -> str | None:
         f"{code(c.sha[:9])} {code(c.subject)}" for c in submodule.commits if c.status == "unsure"
     ]
     return f"could not tell whether the new pin keeps {listing(commits, 8)}" if commits else None
+
+
+def rules_not_run(report: Report) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for each in report.not_applicable:
+        by_reason.setdefault(each.reason, []).append(each.rule)
+    sentences = [f"Not run, as {why}: {', '.join(rules)}." for why, rules in by_reason.items()]
+    return sentences + [f"Switched off: {', '.join(report.disabled)}."] * bool(report.disabled)
 
 
 def gaps(report: Report) -> list[str]:

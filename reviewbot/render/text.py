@@ -118,6 +118,6 @@ def _coverage(report: Report) -> Iterator[Line]:
     yield [("faint", f"Checked {outline.scope(report)} with {outline.rules_run(report)}.")]
     for caveat in outline.caveats(report):
         yield [("faint", caveat)]
-    if report.disabled:
-        yield [("faint", f"Switched off: {', '.join(report.disabled)}.")]
+    for sentence in outline.rules_not_run(report):
+        yield [("faint", sentence)]
     yield [("title", outline.headline(report).capitalize() + ".")]

@@ -4,7 +4,7 @@ import codecs
 import io
 import tokenize
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import BinaryFile, Unreadable
 
 # UTF-32's marks come first, since one of them begins with UTF-16's.
 _MARKS = (
@@ -37,5 +37,5 @@ def decode(path: str, data: bytes) -> str:
     except (UnicodeError, LookupError) as error:
         raise Unreadable(path, f"it is not valid {encoding}: {error}") from None
     if "\0" in text:
-        raise Unreadable(path, "it is binary, or UTF-16 without a byte-order mark")
+        raise BinaryFile(path, "it is binary, or UTF-16 without a byte-order mark")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

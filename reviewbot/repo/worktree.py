@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.repo import refs
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import MAX_FILE_BYTES, Snapshot, too_large
 
@@ -13,11 +14,13 @@ from reviewbot.repo.snapshot import MAX_FILE_BYTES, Snapshot, too_large
 def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadable]]:
     """The working tree with its untracked files, and the files that had to be left out."""
     root = repository.work_tree
-    if root is None or not (repository.git_dir / "index").is_file():
+    has_index = (repository.git_dir / "index").is_file()
+    if root is None or (not has_index and repository.commit("HEAD")):  # bare, or never checked out
         raise ReviewError("this repository has no working tree: name a commit with --head")
     index = repository.scratch / "index"
-    # Keeping the timestamp keeps git's test for files edited just after being staged.
-    shutil.copy2(repository.git_dir / "index", index)
+    if has_index:
+        # Keeping the timestamp keeps git's test for files edited just after being staged.
+        shutil.copy2(repository.git_dir / "index", index)
     git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
 
     listed = git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
@@ -38,6 +41,13 @@ def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadabl
                 "-c", "core.safecrlf=false", "update-index", *flags, "-z", "--stdin", stdin=names
             )
     return Snapshot(repository, git.text("write-tree", "--missing-ok"), None), left_out
+
+
+def current_snapshot(repository: Repository) -> Snapshot:
+    """The working tree, or HEAD of a bare clone."""
+    if repository.work_tree is None:
+        return Snapshot.of(repository, refs.resolve(repository, "HEAD"))
+    return snapshot_work_tree(repository)[0]
 
 
 def _is_recordable(root: Path, path: str) -> bool:

@@ -1,0 +1,1 @@
+"""A team's own rules, written as `[[convention]]` tables in settings and packs."""

@@ -1,0 +1,1 @@
+"""The kinds of convention, one to a file."""

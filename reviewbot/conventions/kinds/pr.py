@@ -1,0 +1,91 @@
+"""Constrain the title, body, labels or commit messages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from reviewbot.conventions.schema import Convention, Example, Pattern, breach
+from reviewbot.model import Place, Step
+from reviewbot.prose import code, listing
+from reviewbot.repo.repository import Repository
+from reviewbot.rule import Context, Fault, PullRequest
+
+_OPTIONS = {"title": "--title", "body": "--description", "labels": "--label"}
+
+
+class PrConvention(Convention):
+    field: Literal["title", "body", "labels", "commits"]
+    forbid: Pattern | None = None
+    require: Pattern | None = None
+    at_most: int | None = Field(default=None, ge=1)  # labels that may match `require`
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.forbid or self.require):
+            raise ValueError("needs `forbid` or `require`")
+        if self.at_most and not (self.field == "labels" and self.require):
+            raise ValueError('`at-most` needs `field = "labels"` and `require`')
+        return self
+
+    def example(self, text: str) -> Example:
+        labels = tuple(label.strip() for label in text.split(",") if label.strip())
+        head = {self.example_path or "example": "\n"}
+        return Example(head=head, title=text, body=text, labels=labels, commit=text)
+
+    def check(self, context: Context) -> Iterator[Fault]:
+        paths = (p for file in context.change.files for p in (file.old_path, file.new_path))
+        if (self.include or self.exclude) and not any(map(self.covers, paths)):
+            return
+        pull = context.review.pull_request
+        if self.unless_comment and re.search(self.unless_comment, pull.body or ""):
+            return
+        if self.field == "commits":
+            yield from self._commits(context)
+        elif getattr(pull, self.field) is None:
+            context.stand_down(f"no {_OPTIONS[self.field]} was given")
+        elif problem := self._problem(pull):
+            yield self.fault(context, Step(text=problem), path=None, symbol=self.field)
+
+    def _problem(self, pull: PullRequest) -> str | None:
+        if self.field == "labels":
+            return self._label_problem(pull.labels or ())
+        if self.field == "title":
+            subject, text = f"The title {code(pull.title)}", pull.title or ""
+        else:
+            subject, text = "The description", pull.body or ""
+        problem = breach(text, self.forbid, self.require)
+        return problem and f"{subject} {problem}."
+
+    def _label_problem(self, labels: Sequence[str]) -> str | None:
+        if banned := [code(each) for each in labels if breach(each, self.forbid, None)]:
+            return f"The pull request is labelled {listing(banned)}."
+        wanted = [code(each) for each in labels if not breach(each, None, self.require)]
+        if self.require and not wanted:
+            return f"No label matches {code(self.require)}."
+        if self.at_most and len(wanted) > self.at_most:
+            return (
+                f"The labels {listing(wanted)} exclude each other: at most {self.at_most} may stay."
+            )
+        return None
+
+    def _commits(self, context: Context) -> Iterator[Fault]:
+        change = context.change
+        if not change.messages:
+            context.stand_down("the change has no commits")
+        for commit, message in reversed(change.messages.items()):
+            problem = breach(message, self.forbid, self.require)
+            if problem and _is_by_a_person(change.repository, commit):
+                subject = message.partition("\n")[0]
+                text = f"The message of {code(subject)} {problem}."
+                seen = Step(text=text, place=Place(commit=commit))
+                yield self.fault(context, seen, path=None, symbol=subject)
+
+
+def _is_by_a_person(repository: Repository, commit: str) -> bool:
+    """Programs write the messages of merges and of bots' commits."""
+    parents, author = repository.git.fields(
+        "log", "-1", "-z", "--format=%P%x00%an %ae", commit, "--"
+    )
+    return len(parents.split()) < 2 and "[bot]" not in author

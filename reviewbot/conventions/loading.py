@@ -1,0 +1,57 @@
+"""Turn `[[convention]]` tables into rules."""
+
+import importlib
+from collections.abc import Collection
+
+from reviewbot.config import Configuration, Raw, validate
+from reviewbot.conventions.schema import Convention
+from reviewbot.errors import ReviewError
+from reviewbot.prose import code, did_you_mean
+from reviewbot.rule import Rule
+
+# A kind is imported only where some convention uses it.
+_KINDS = {
+    "text": "TextConvention",
+    "python": "PythonConvention",
+    "path": "PathConvention",
+    "listed-in": "ListedInConvention",
+    "companion": "CompanionConvention",
+    "data": "DataConvention",
+    "pr": "PrConvention",
+}
+_NOT_IN_MANUAL = {"id", "message", "severity", "valid", "invalid", "example_path"}
+
+
+def conventions(configuration: Configuration, taken: Collection[str]) -> list[Convention]:
+    """One of the user's replaces a pack's with the same id."""
+    source = configuration.source
+    by_id: dict[str, Convention] = {}
+    for number, raw in enumerate(configuration.settings.convention, 1):
+        convention = _parse(raw, source, str(raw.get("id", number)))
+        if convention.id in taken:
+            raise ReviewError(f"{source}: {code(convention.id)} is already the id of a rule")
+        by_id[convention.id] = convention
+    return list(by_id.values())
+
+
+def as_rule(convention: Convention) -> Rule:
+    keys = convention.model_dump(by_alias=True, exclude_defaults=True, exclude=_NOT_IN_MANUAL)
+    rows = (f"- {key}: {code(_flat(value), limit=400)}" for key, value in keys.items())
+    manual = "\n".join([convention.message, "", *rows])
+    return Rule(convention.id, convention.severity, manual, convention.check)
+
+
+def _parse(raw: Raw, source: str, name: str) -> Convention:
+    kind = str(raw.get("kind", ""))
+    if kind not in _KINDS:
+        problem = f"has the unknown kind {code(kind)}" if kind else "needs a `kind`"
+        raise ReviewError(
+            f"{source}: convention {code(name)} {problem}. {did_you_mean(kind, _KINDS)}"
+        )
+    module = importlib.import_module(f"{__package__}.kinds.{kind.replace('-', '_')}")
+    table: type[Convention] = getattr(module, _KINDS[kind])
+    return validate(table, raw, source, ("convention", name))
+
+
+def _flat(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
