@@ -122,6 +122,8 @@ def fix(repo):
 
 FAULTS = {
     "literal": 'open("./conf/a.txt")',
+    "as_value": 'def test_it(path: str = "conf/a.txt"):\n    open(path)\n',
+    "upwards": 'open("../unit/beside.txt")',
     "keyword": 'open(file="conf/a.txt", mode="rb")',
     "join": 'open(os.path.join("conf", "a.txt"))',
     "divide": 'folder = Path("conf")\n(folder / "a.txt").read_text()',

@@ -5,9 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from reviewbot.errors import Unreadable
-from reviewbot.facts.locations import fixed_part, folders_above, homes
+from reviewbot.facts.locations import fixed_part, homes, resolve
 from reviewbot.facts.python.file_reads.expressions import MAX_ITEMS, Frame, decorator_names, member
 from reviewbot.facts.python.file_reads.flow import Flow
 from reviewbot.facts.python.file_reads.guards import asks_where_it_runs, last_name
@@ -27,7 +28,9 @@ SET_UP = (
     *("setup_module", "setUpModule", "setup_function"),
     *("setup_class", "setUpClass", "setup_method", "setUp"),
 )
-_FIRST_COMPONENT = re.compile(r"""(?:["']|\}/|["']/)(?:\./)?([^\s"'/{}]+)(?=[/"'])""")
+# The start of a string, unless it is a key, a subscript, compared, or on the right of a `/`.
+_LEADING = re.compile(r"""(?<!\w\[)(?<!== )(?<!/ )(?<!/ f)["']([^\s"'{}%]+)(?![^\s"']*["']:)""")
+_AFTER_CWD = re.compile(r"""["'}]/?([^\s"'{}%]+)""")
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,16 @@ def relative_reads(snapshot: Snapshot, path: str) -> Reads:
 
 
 def first_components(snapshot: Snapshot, path: str) -> set[str]:
-    """Names that start a string in the file and stand in a folder above it. It does not parse."""
-    folders = list(folders_above(path))
-    return {
-        name
-        for name in set(_FIRST_COMPONENT.findall(snapshot.text(path)))
-        if name == ".." or any(snapshot.exists(posixpath.join(each, name)) for each in folders)
-    }
+    """How the strings begin that could name something from a folder above. It does not parse."""
+    text, components = snapshot.text(path), set()
+    pattern = _AFTER_CWD if "cwd()" in text else _LEADING
+    for start in set(pattern.findall(text)):
+        # Its last component may go on, in a field of an f-string or after a `+`.
+        known = resolve("", fixed_part(start))
+        known = posixpath.dirname(known) or known
+        if known.startswith("..") or homes(snapshot, path, known):
+            components.add(known.partition("/")[0])
+    return components
 
 
 def is_autouse(function: Function) -> bool:
@@ -70,7 +76,11 @@ def is_autouse(function: Function) -> bool:
 
 
 def _relative_reads(snapshot: Snapshot, path: str) -> Reads:
-    flow = Flow(snapshot, path, lambda relative: bool(homes(snapshot, path, fixed_part(relative))))
+    @cache
+    def is_file(relative: str) -> bool:
+        return bool(homes(snapshot, path, fixed_part(relative)))
+
+    flow = Flow(snapshot, path, is_file)
     try:
         return _Collector(flow).reads()
     except RecursionError:

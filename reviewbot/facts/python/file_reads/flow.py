@@ -230,7 +230,9 @@ class Flow:
             and frame.is_ours
             and _path_of(callee) == self.path
         )
-        if is_local or any(map(self._is_of_interest, [owner, *given])):
+        # Below a library's undecided branch nothing can be proven, so there is no use going on.
+        can_prove = frame.is_ours or not frame.is_muted
+        if is_local or (can_prove and any(map(self._is_of_interest, [owner, *given]))):
             if isinstance(callee, Namespace) and callee.kind == "class":
                 instance = Namespace(callee.path, callee.module, (callee,), kind="instance")
                 self._follow(member(instance, "__init__"), args, named, hop, frame)
