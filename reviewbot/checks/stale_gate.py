@@ -63,7 +63,7 @@ SEVERITY: Severity = "warning"
 
 class Options(RuleOptions):
     external: tuple[str, ...] = ()
-    distributions: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    distributions: dict[str, str] = {}
     comparable_versions: tuple[str, ...] = ("torch",)
 
 
