@@ -233,3 +233,15 @@ def test_unrelated_histories(origin):
 def test_no_commit_yet(repo):
     with pytest.raises(ReviewError, match="no commit yet"):
         repo.review(base=None, head=None)
+
+
+@pytest.mark.parametrize("base", ["main..topic", "main...topic", "^main"])
+def test_a_range_is_refused_as_a_range(origin, base):
+    with pytest.raises(ReviewError, match="is a range"):
+        origin.review(base=base)
+
+
+def test_from_the_git_folder_the_current_branch_is_not_the_default(origin):
+    origin.git("checkout", "--quiet", "topic")
+    report = origin.review("dead-helper", repo=origin.path / ".git", base=None)
+    assert symbols(report) == [("pkg/new.py", "_unused")]

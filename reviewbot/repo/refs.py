@@ -10,6 +10,10 @@ _USUAL_NAMES = ("main", "master", "trunk")
 
 
 def resolve(repository: Repository, ref: str) -> str:
+    if ref.startswith("^") or ".." in ref.partition(":/")[0].partition("^{/")[0]:
+        raise ReviewError(
+            f"{code(ref)} is a range. Name one commit with --base and one with --head."
+        )
     if commit := repository.commit(ref):
         return commit
     if not repository.git.text("rev-list", "--max-count=1", "--all"):
@@ -27,7 +31,7 @@ def default_branch(repository: Repository) -> str:
     candidates = [
         "refs/remotes/origin/HEAD",
         *(f"refs/remotes/origin/{name}" for name in _USUAL_NAMES),
-        *(["HEAD"] if repository.work_tree is None else []),
+        *(["HEAD"] if _is_bare(repository) else []),
         *(f"refs/heads/{name}" for name in _USUAL_NAMES),
     ]
     if configured := repository.config.get("init.defaultbranch"):
@@ -40,6 +44,11 @@ def default_branch(repository: Repository) -> str:
     if repository.shallow_commits:
         message += f". The clone is shallow; to get it, run: {_deepen_command(repository)}"
     raise ReviewError(message)
+
+
+def _is_bare(repository: Repository) -> bool:
+    """Seen from its `.git` folder, an ordinary clone has no working tree either."""
+    return repository.work_tree is None and repository.config.get("core.bare") != "false"
 
 
 def merge_base(repository: Repository, base: str, *heads: str) -> str:
