@@ -228,3 +228,73 @@ def test_init_writes_working_settings_and_overwrites_nothing(repo):
     again = run_cli("init", cwd=repo.path)
     assert (again.returncode, "already exists" in again.stderr) == (2, True)
     assert (repo.path / ".reviewbot.toml").read_text() == written
+
+
+LOAD = 'kind = "python"\ncall = ["torch.load", "eval"]'
+TWO_LOADS = """
+def f():
+    from torch import load
+    load(1)
+def g():
+    from json import load
+    load(2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        (TWO_LOADS, [3]),
+        ("from torch import *\nload(1)\nsave(1)\n", [2]),
+        ("try:\n    import torch\nexcept ImportError:\n    torch = None\ntorch.load(1)\n", [5]),
+        ("def eval(model): ...\neval(1)\n", []),
+        ("def f(eval):\n    eval(1)\neval(2)\n", [3]),
+        ("class A:\n    def eval(self):\n        eval(1)\n", [3]),
+        ("from torch import load\ndef f(load):\n    load(1)\n", []),
+    ],
+)
+def test_python_names_are_resolved_in_their_scope(repo, source, lines):
+    assert places(repo, LOAD, {}, {"a.py": source}) == [f"a.py:{line}" for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("entry", "text", "is_listed"),
+    [
+        ("{path}", "bash $ROOT/ci/a.sh", True),
+        ("{path}", 'bash "${ROOT}"/ci/a.sh', True),
+        ("{path}", "bash old/ci/a.sh", False),
+        ("{path}", "true  # ci/a.sh", False),
+        ("{name}", "bash ci/a.sh", True),
+        ("{name}", "bash ci/beta.sh", False),
+        ("{stem}", "from .a import run", True),
+    ],
+)
+def test_forms_of_an_entry(repo, entry, text, is_listed):
+    head = {"ci/a.sh": "true\n", "suite.txt": text}
+    found = places(repo, f'{LISTED}\nentry = ["{entry}"]', {}, head)
+    assert found == ([] if is_listed else ["ci/a.sh"])
+
+
+def test_the_only_list_need_not_name_itself(repo):
+    keys = 'kind = "listed-in"\ninclude = ["*.md"]\nlists = ["index.md"]'
+    assert places(repo, keys, {}, {"index.md": "a.md\n", "a.md": "A\n"}) == []
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"), [({"a.py": None}, ["a.py"]), ({"a.py": None, "b.py": None}, [])]
+)
+def test_deleting_a_file_is_a_change_to_it(repo, head, expected):
+    keys = 'kind = "companion"\ninclude = ["a.py"]\ncompanion = "b.py"'
+    assert places(repo, keys, {"a.py": "a = 1\n", "b.py": "b = 1\n"}, head) == expected
+
+
+def test_a_convention_does_not_report_its_own_text(repo):
+    repo.commit()
+    repo.write({".reviewbot.toml": settings('kind = "text"\nforbid = "TODO"'), "a": "TODO\n"})
+    assert [f.path for f in repo.review("ours", base="HEAD", head=None).findings] == ["a"]
+
+
+def test_json_may_hold_an_escaped_emoji(repo):
+    keys = 'kind = "data"\nkey = "mood"\nforbid = "\\U0001F600"'
+    head = {"a.json": r'{"mood": "\ud83d\ude00"}', "b.json": r'{"mood": "\\ud83d\\ude00"}'}
+    assert places(repo, keys, {}, head) == ["a.json:1"]

@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, StringConstraints, model_validator
 
 from reviewbot import globs
-from reviewbot.config import Globs, Table
+from reviewbot.config import SETTINGS_FILE, Globs, Table
 from reviewbot.model import Action, Origin, Severity, Step
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
@@ -83,6 +83,9 @@ class Convention(Table):
         return self
 
     def covers(self, path: str | None) -> bool:
+        # The settings quote what they forbid, in patterns and examples.
+        if path == SETTINGS_FILE and not any(SETTINGS_FILE in each for each in self.include):
+            return False
         return (
             path is not None
             and (not self.include or globs.matches(path, self.include))

@@ -1,5 +1,6 @@
 """TOML and YAML files as data."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 MAX_YAML_DEPTH = 100
 MAX_YAML_NODES = 1_000_000  # with aliases expanded
+_JSON_ESCAPE = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\.", re.IGNORECASE)
 
 
 def read_toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
@@ -85,6 +87,8 @@ def _yaml_documents(snapshot: Snapshot, path: str) -> "list[yaml.Node]":
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     text = snapshot.text(path)
+    if path.lower().endswith(".json") and ("\\ud" in text or "\\uD" in text):
+        text = _JSON_ESCAPE.sub(_joined_pair, text)
     try:
         _check_bounds(path, yaml.parse(text, Loader=loader))
         return list(yaml.compose_all(text, Loader=loader))
@@ -92,6 +96,11 @@ def _yaml_documents(snapshot: Snapshot, path: str) -> "list[yaml.Node]":
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         where = f" at line {mark.line + 1}" if mark else ""
         raise Unreadable(path, f"it is not valid YAML{where}: {problem}") from None
+
+
+def _joined_pair(escape: re.Match[str]) -> str:
+    """JSON escapes an emoji as two surrogates, which YAML refuses."""
+    return bytes.fromhex(escape[1] + escape[2]).decode("utf-16-be") if escape[1] else escape[0]
 
 
 def _check_bounds(path: str, events: "Iterator[yaml.Event]") -> None:

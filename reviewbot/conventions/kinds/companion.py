@@ -21,17 +21,20 @@ class CompanionConvention(Convention):
         yield from self._unchanged(context) if self.must == "change" else self._absent(context)
 
     def _unchanged(self, context: Context) -> Iterator[Fault]:
-        for file in self.files(context):
-            if file.old == file.new:
+        deleted = [f for f in context.change.files if not f.new and self.covers(f.old_file)]
+        for file in [*self.files(context), *deleted]:
+            if file.old and file.new and file.old.oid == file.new.oid:
                 continue
             twins = self._twins(context.head, file.path)
             if not twins or any(twin in context.change.by_new_path for twin in twins):
                 continue
             with context.reading():
                 lines = sorted(context.change.added_lines(file))
+                verb = "changes" if file.new else "is deleted"
                 if any(self.is_exempt(context.head, file.path, line) for line in lines):
                     continue
-                text = f"{code(file.path)} changes, and {code(self._pattern(file.path))} does not."
+                twin = code(self._pattern(file.path))
+                text = f"{code(file.path)} {verb}, and {twin} stays as it was."
                 seen = step(text, context.head, twins[0])
                 line = lines[0] if lines else None
                 yield self.fault(context, seen, path=file.path, line=line, symbol="unchanged")

@@ -15,6 +15,11 @@ from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
+# What may stand before an entry. A bare name may end a longer path or a dotted name; a path may
+# only be joined to `.` or to a variable, such as `$ROOT/`.
+_BEFORE_NAME = r"(?<![\w-])"
+_BEFORE_PATH = r"(?:(?<![\w./-])(?:\./)?|(?:\$\w+|[)}])\"?/|(?<=\]\()/)"
+
 
 class ListedInConvention(Convention):
     lists: Annotated[Globs, Field(min_length=1)]
@@ -31,7 +36,7 @@ class ListedInConvention(Convention):
         for path in paths:
             old_path = change.base_path(path)
             was_covered = old_path is not None and self.covers(old_path)
-            if self._is_listed(path, now):
+            if self._is_listed(path, now) or list(now) == [path]:
                 continue
             if was_covered and not self._is_listed(old_path or "", before):
                 continue
@@ -47,7 +52,7 @@ class ListedInConvention(Convention):
 
     def _contents(self, snapshot: Snapshot) -> dict[str, str]:
         """Each list's text. An entry that is commented out does not count."""
-        comment = {True: r"<!--[\s\S]*?-->", False: r"(?m)^\s*#.*"}
+        comment = {True: r"<!--[\s\S]*?-->", False: r"(?m)(?:^\s*#|[ \t]#\s).*"}
         return {
             path: re.sub(comment[path.endswith(".md")], "", snapshot.text(path))
             for path in snapshot.files()
@@ -63,7 +68,8 @@ class ListedInConvention(Convention):
             values |= {"relative": relative, "relative-stem": posixpath.splitext(relative)[0]}
             for template in self.entry:
                 entry = posixpath.normpath(fill(template, values).lstrip("/"))
-                whole = rf"(?<![\w./-])(?:\./)?{re.escape(entry)}(?![\w/-]|\.\w)"
+                start = _BEFORE_NAME if template.startswith(("{name}", "{stem}")) else _BEFORE_PATH
+                whole = rf"{start}{re.escape(entry)}(?![\w/-]|\.\w)"
                 if entry in text and re.search(whole, text):
                     return True
         return False

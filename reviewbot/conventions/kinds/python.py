@@ -1,6 +1,7 @@
 """Forbid a Python call, import, base class or decorator, with names resolved."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -11,7 +12,8 @@ from pydantic import Field, model_validator
 from reviewbot.config import Table
 from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention
-from reviewbot.facts.python.module import Definition, Module, dotted_name, read_module
+from reviewbot.facts.python.bindings import import_prefix, origins, star_imports
+from reviewbot.facts.python.module import Definition, Module, read_module
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
@@ -113,8 +115,8 @@ class PythonConvention(Convention):
         self, module: Module, path: str
     ) -> Iterator[tuple[ast.expr | ast.stmt, int | None, str, str]]:
         def named(node: ast.expr, patterns: Sequence[str]) -> str | None:
-            name = _absolute(_chain(module, node), path)
-            return name if _is_among(name, patterns) else None
+            names = (_absolute(name, path) for name in _meanings(module, node, patterns))
+            return next((name for name in names if _is_among(name, patterns)), None)
 
         for call in module.nodes(ast.Call) if self.call else ():
             if named(call.func, self.call) and (
@@ -155,10 +157,10 @@ def _is_among(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _chain(module: Module, node: ast.expr) -> str:
-    """A dotted name that also runs through calls and subscripts: `cfg[].get` for `cfg["a"].get`."""
+def _meanings(module: Module, node: ast.expr, patterns: Sequence[str]) -> list[str]:
+    """Dotted names that also run through calls and subscripts: `cfg[].get` for `cfg["a"].get`."""
     suffix = ""
-    while dotted_name(node) is None:
+    while not isinstance(node, ast.Name):
         if isinstance(node, ast.Attribute):
             suffix, node = f".{node.attr}{suffix}", node.value
         elif isinstance(node, ast.Subscript):
@@ -166,14 +168,28 @@ def _chain(module: Module, node: ast.expr) -> str:
         elif isinstance(node, ast.Call):
             node, suffix = node.func, f"(){suffix}"
         else:
-            return f"?{suffix}"
-    return f"{module.resolve(node)}{suffix}"
+            return [f"?{suffix}"]
+    # Scopes are slow to work out, and the last word rules out nearly every name.
+    _, dot, last = suffix.rpartition(".")
+    if dot and not any(_may_end_in(pattern, last) for pattern in patterns):
+        return []
+    imported = origins(module, node)
+    if imported is None:
+        # A wildcard would match any name at all that a star import might bring.
+        starred = (prefix + node.id + suffix for prefix in star_imports(module))
+        return [node.id + suffix, *(name for name in starred if name in patterns)]
+    if not imported and not suffix and node.id in vars(builtins):
+        return []  # the file's own `eval` is not Python's
+    return [name + suffix for name in imported or [node.id]]
+
+
+def _may_end_in(pattern: str, word: str) -> bool:
+    last = pattern.rpartition(".")[2]
+    return last == word or any(mark in last for mark in "*?[]")
 
 
 def _imported_by(statement: ast.Import | ast.ImportFrom, path: str) -> list[str]:
-    prefix = ""
-    if isinstance(statement, ast.ImportFrom):
-        prefix = "." * statement.level + (f"{statement.module}." if statement.module else "")
+    prefix = import_prefix(statement) if isinstance(statement, ast.ImportFrom) else ""
     return [_absolute(prefix + alias.name, path) for alias in statement.names]
 
 
