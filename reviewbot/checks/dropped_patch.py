@@ -28,7 +28,8 @@ also tells where pins come from and how a commit is judged.
 ### Limits
 
 It compares text, so a fix that upstream wrote anew in other words can be called dropped, and a
-change of indentation alone is not seen. A pin that cannot be had is listed as not checked.
+change of indentation alone is at most unsure. A pin that cannot be had is listed as not
+checked.
 """
 
 import shlex

@@ -71,6 +71,8 @@ SHAPES = {
         [({"b.py": B + lines("fix", 2)}, "fix: guard the cast (#12)")],
         "kept",
     ),
+    "taken and reverted": ([{"a.py": A + FIX}], [OTHER, {"a.py": A + FIX}, {"a.py": A}], "unsure"),
+    "indentation lost": ([{"a.py": FIRST + "    " + SECOND + "".join(REST)}], [OTHER], "unsure"),
     "reverted on the old side": ([{"a.py": A + FIX}, {"a.py": A}], [OTHER], "kept kept"),
     "lock file differs": (
         [{"a.py": A + FIX, "uv.lock": lines("x", 90)}],

@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -36,6 +37,7 @@ _LINES_TO_RECOGNISE = 3  # fewer turn up in other files by chance
 _RELEASE_FILE = re.compile(r"(version|changelog|changes|news)(\.(txt|md|rst))?", re.IGNORECASE)
 _MANIFEST = re.compile(r"version|^(package|pyproject|setup|Cargo|__init__|__about__)[._]")
 _VERSION = re.compile(rb'["_]*(version|major|minor|micro|patch|pre_?release)["_]*[:=]', re.I)
+_INDENTED = (".py", ".yaml", ".yml")
 _SUPERSEDED: Verdict = ("kept", "none of its edits is left at the old pin")
 
 
@@ -103,6 +105,8 @@ class _Judge:
     def _verdict(self, patch: Patch, trails: list[Trail], ancestry: _Ancestry) -> Verdict:
         fork = self._fork
         if patch.has_twin:
+            if revert := self._revert(trails):
+                return "unsure", f"the new side took it, but {code(revert.sha[:9])} undoes it"
             return "kept", "the new pin has a commit with the same patch"
         if not trails:
             return "kept", "it has no edits of its own"
@@ -112,6 +116,8 @@ class _Judge:
         if not patch.is_merge:
             self._trace(patch, trails, effect, ancestry)
         if not effect:
+            if any(map(self._loses_indentation, trails)):
+                return "unsure", "it only changes indentation, which the new pin does not have"
             return self._renames_only(trails)
 
         # A removal from a file that the new pin deleted is carried, and so counts as kept.
@@ -158,6 +164,29 @@ class _Judge:
                 found.commits |= each.commits
                 found.replaced |= each.replaced
             self._behind_line.update(((trail.old, text), own) for text in added)
+
+    def _revert(self, trails: list[Trail]) -> Patch | None:
+        """A new-side commit that makes the opposite edits, where nothing has restored them."""
+        if all(len(set(self._fork.entries(trail)[1:])) == 1 for trail in trails):
+            return None
+        with suppress(ContentMissing, ContentTooLarge):  # the patch id then has the last word
+            effect = self._fork.effect(trails)
+            lines = [*effect.added, *effect.removed]
+            if lines and not any(line.carried for line in lines):
+                trail = lines[0].trail
+                opposite = self._contents.edits(trail.file)[::-1]
+                for other, file in self._fork.new_commits_touching(trail):
+                    if self._contents.edits(file) == opposite:
+                        return other
+        return None
+
+    def _loses_indentation(self, trail: Trail) -> bool:
+        """Whether a line is at a depth that the new pin lacks, in a file where depth is meaning."""
+        if _suffix(trail.old) not in _INDENTED or any(self._contents.edits(trail.file)):
+            return False
+        entries = (trail.file.before[0], trail.file.after, *self._fork.entries(trail)[1:])
+        before, after, old, new = map(self._contents.indented, entries)
+        return any(line in old and line not in new for line in after - before)
 
     def _renames_only(self, trails: list[Trail]) -> Verdict:
         base, old, new = (s.entries for s in (self._fork.base, self._fork.old, self._fork.new))

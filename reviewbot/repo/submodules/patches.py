@@ -119,6 +119,13 @@ class Contents:
             self._edits[file, ordered] = added, removed
         return self._edits[file, ordered]
 
+    def indented(self, entry: Entry | None) -> set[tuple[int, bytes]]:
+        """Each line with its rank among the file's indentations, which a new width keeps."""
+        rows = self._data(entry).splitlines() if entry else []
+        lines = {(len(row) - len(row.lstrip()), _bare(row)) for row in rows if row.strip()}
+        ranks = {width: rank for rank, width in enumerate(sorted({width for width, _ in lines}))}
+        return {(ranks[width], text) for width, text in lines}
+
     def _lines(self, entry: Entry | None) -> Lines:
         return Counter(self.sequence(entry))
 
@@ -127,17 +134,24 @@ class Contents:
             return []
         return [EXISTS, *self._content(entry), *[_EXECUTABLE] * (entry.mode == "100755")]
 
-    def _content(self, entry: Entry) -> Iterator[bytes]:
+    def _data(self, entry: Entry) -> bytes:
         try:
             data = b"\0" if entry.is_gitlink else self._store.read_blob(entry.oid, MAX_FILE_BYTES)
         except OverflowError:
             raise ContentTooLarge from None
         if data is None:
             raise ContentMissing
+        return data
+
+    def _content(self, entry: Entry) -> Iterator[bytes]:
+        data = self._data(entry)
         if b"\0" in data[:_BINARY_PROBE_BYTES]:
             return iter([b"\0" + entry.oid.encode()])
-        bare = data.translate(bytes.maketrans(b"'", b'"'), b" \t\r\f\v").replace(b",\n", b"\n")
-        return filter(None, bare.split(b"\n"))
+        return filter(None, _bare(data).replace(b",\n", b"\n").split(b"\n"))
+
+
+def _bare(text: bytes) -> bytes:
+    return text.translate(bytes.maketrans(b"'", b'"'), b" \t\r\f\v")
 
 
 def is_telling(line: bytes) -> bool:
