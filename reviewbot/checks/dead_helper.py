@@ -10,8 +10,9 @@ it uses.
   prose. Comments, docstrings, docs and patch files are not uses.
 - It has a decorator that could register it, is exported from a package, overrides a method, or
   belongs to a class with a base from outside the repository.
-- Its file looks names up by reflection, or builds one that could be this one.
-- It was unused before the change too.
+- Its file looks names up by reflection, or a file that knows its class or module builds a name
+  that could be this one, or the subclasses of its base are listed.
+- It was unused before the change too, or it is new and a test uses it.
 
 ### Fix
 
@@ -27,7 +28,8 @@ public-api = ["/mylib/core/"]  # other projects call the public names here
 ### Limits
 
 Uses are matched by name, so a helper that shares its name with one in use is missed. Callers in
-submodules and other repositories are not seen. Constants are not checked.
+submodules and other repositories are not seen. Constants are not checked, nor are helpers that call
+each other in a circle.
 """
 
 import ast

@@ -135,3 +135,31 @@ def test_a_file_that_may_hold_the_use_but_does_not_parse_is_admitted(repo):
     report = repo.review("dead-helper")
     assert report.findings == ()
     assert [gap.path for gap in report.not_checked] == ["broken.py"]
+
+
+DISPATCH = "class Base:\n    def run(self, k):\n        getattr(self, f'_on_{k}')()\n"
+HANDLER = "from old import Base\nclass A(Base):\n    def _on_start(self): ...\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "symbol"),
+    [
+        (DISPATCH, HANDLER, None),
+        (DISPATCH.replace("_on_", "_at_"), HANDLER, "A._on_start"),
+        (DISPATCH, "class A:\n    def _on_start(self): ...\n", "A._on_start"),
+        ("import new\ngetattr(new, '_load_' + k)\n", "def _load_csv(): ...\n", None),
+        ("import new\ngetattr(new, f'{k}_loss')\n", "def _kl_loss(): ...\n", None),
+        ("import lib\ngetattr(lib, '_load_' + k)\n", "def _load_csv(): ...\n", "_load_csv"),
+        ("a._A__pad()\n", "class A:\n    def __pad(self): ...\n", None),
+        ("", "class A:\n    def __pad(self): ...\n", "A.__pad"),
+        ("", "def f(k):\n    def _pad(): ...\n    return locals()[k]\n", None),
+        ("class B: ...\nB.__subclasses__()\n", "from old import B\nclass _A(B): ...\n", None),
+        (
+            "class B:\n    def all(cls): cls.__subclasses__()\n",
+            "from old import B\nclass _A(B): ...\n",
+            None,
+        ),
+    ],
+)
+def test_reflection_from_another_place(repo, old, new, symbol):
+    assert dead(repo, {"old.py": old}, {"new.py": new}) == ([("new.py", symbol)] if symbol else [])

@@ -34,7 +34,7 @@ _TORCH_MODULE_HOOKS = re.compile(
     r"|\w*(state_dict|hooks?|call_impl))"
 )
 _REFLECTION = re.compile(
-    r"\b(globals\(\)|getmembers\(|dir\((self|cls)\)|Fire\(|sys\.modules\[__name__)"
+    r"\b(globals\(\)|locals\(\)(\[|\.get)|getmembers\(|dir\((self|cls)\)|Fire\(|sys\.modules\[__name__)"
 )
 # Found by name, by pytest, Sphinx or a launcher.
 _CONVENTIONAL = re.compile(r"main|setup|pytest_\w+|test_?\w*|Test\w*|(setup|teardown)_\w+")
@@ -92,6 +92,7 @@ def is_reached_implicitly(snapshot: Snapshot, helper: Helper) -> bool:
         or not _PLAIN_DECORATORS.issuperset(decorators)
         or _REFLECTION.search(module.source)
         or _name_may_be_computed(module, helper.name)
+        or _is_reached_from_elsewhere(snapshot, helper)
     ):
         return True
     if isinstance(helper.node, ast.ClassDef) and _may_be_registered(snapshot, helper):
@@ -118,14 +119,49 @@ def _name_may_be_computed(module: Module, name: str) -> bool:
     return False
 
 
+def _is_reached_from_elsewhere(snapshot: Snapshot, helper: Helper) -> bool:
+    """By its mangled name, or by a name built in a file that knows its class or module."""
+    if isinstance(helper.scope, Function):
+        return False
+    name, owner = helper.name, helper.scope
+    if isinstance(owner, ast.ClassDef) and name.startswith("__"):
+        return bool(search(snapshot, [f"_{owner.name.lstrip('_')}{name}"], ["*.py"]).paths)
+    cuts = [at for at in range(1, len(name) - 1) if name[at] == "_"]
+    terms = [
+        *(f"{q}{name[: at + 1]}{end}" for at in cuts for q in "\"'" for end in (q, "{", "%")),
+        *(f"{start}{name[at:]}{q}" for at in cuts for q in "\"'" for start in ("}", "%s")),
+    ]
+    paths = search(snapshot, terms, ["*.py"], words=False).paths
+    if not paths:
+        return False
+    holders = [posixpath.basename(helper.path).removesuffix(".py")]
+    if isinstance(owner, ast.ClassDef):
+        holders = [each.name for each in ancestry(snapshot, helper.path, owner).classes]
+    knows_it = re.compile(rf"\b(class|import)\b.*\b({'|'.join(map(re.escape, holders))})\b")
+    return any(
+        "getattr" in (text := snapshot.text(path))
+        and knows_it.search(text)
+        and _name_may_be_computed(read_module(snapshot, path), name)
+        for path in paths
+    )
+
+
 def _may_be_registered(snapshot: Snapshot, helper: Helper) -> bool:
     assert isinstance(helper.node, ast.ClassDef)
     if helper.is_member:  # such as `class Config` or `class Meta`
         return True
     family = ancestry(snapshot, helper.path, helper.node)
+    listings = [f"{each.name}.__subclasses__" for each in family.classes[1:]]
+    if search(snapshot, listings, ["*.py"]).paths:
+        return True
     return any(
-        each.keywords or _defines(each, "__init_subclass__") for each in family.classes
+        each.keywords or _defines(each, "__init_subclass__") or _lists_subclasses(each)
+        for each in family.classes
     ) or not all(_PLAIN_BASES.fullmatch(b) or _TORCH_MODULE.fullmatch(b) for b in family.foreign)
+
+
+def _lists_subclasses(owner: ast.ClassDef) -> bool:
+    return any(getattr(node, "attr", None) == "__subclasses__" for node in ast.walk(owner))
 
 
 def _may_be_a_hook(snapshot: Snapshot, helper: Helper, owner: ast.ClassDef) -> bool:
