@@ -9,7 +9,8 @@ assignments, `setattr`, dict entries, keywords to a private function, keys in YA
 and exports in shell scripts, Dockerfiles and workflows. Tests keep nothing alive.
 
 **The twin of a deleted guard.** The change deletes a guard on a setting, and blame shows that the
-commit which added it put a second one over related work, which still stands.
+commit which added it put a second one over related work, which still stands. The work is related
+if it shares a name, or a telling word where the commit added only those two guards.
 
 **A version check below the floor.** The change raises the floor of a dependency or of Python, and a
 check, or one term of an `and` or `or`, now has one answer. Floors come from `pyproject.toml`,

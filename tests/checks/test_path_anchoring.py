@@ -429,3 +429,9 @@ def test_a_fix_that_could_change_the_meaning_is_not_applied(repo):
     findings = repo.review_change(RULE, base, module_of(cases))
     assert reported(findings) == set(cases)
     assert [finding.path for finding in findings if finding.actions[0].safe] == []
+
+
+def test_an_interpreter_named_by_an_unset_variable_still_runs_pytest(repo):
+    base = {"a.json": "{}", "Makefile": "test:\n\tcd tests && $(PYTHON) -m pytest\n"}
+    head = {"tests/test_a.py": "def test_a():\n    open('a.json')\n"}
+    assert len(repo.review_change("path-anchoring", base, head)) == 1

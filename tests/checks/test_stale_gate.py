@@ -158,3 +158,10 @@ def test_a_file_that_may_hold_a_producer_and_does_not_parse_is_admitted(repo):
     repo.commit({"cli.py": FLAG})
     report = repo.review(RULE)
     assert (report.findings, [gap.path for gap in report.not_checked]) == ((), ["bad.py"])
+
+
+@pytest.mark.parametrize(("holder", "fires"), [("cfg", True), ("row", False)])
+def test_a_key_of_one_word_counts_only_where_it_is_read_from_settings(repo, holder, fires):
+    gate = f"def f({holder}):\n    if {holder}.get('packing'):\n        pack()\n"
+    base = {"sft.yaml": "lr: 1\npacking: true\n", "train.py": gate}
+    assert len(repo.review_change("stale-gate", base, {"sft.yaml": "lr: 1\n"})) == fires

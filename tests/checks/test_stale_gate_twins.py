@@ -113,3 +113,18 @@ def test_missing_history_is_admitted(repo, tmp_path, cut):
 def test_a_configured_ignore_revs_file_need_not_exist(repo):
     repo.git("config", "blame.ignoreRevsFile", ".absent")
     assert len(repo.review_change(RULE, BASE, {"worker.py": LIFTED})) == 1
+
+
+@pytest.mark.parametrize(
+    ("work", "also", "fires"),
+    [
+        ("log_flops()", "", True),
+        ("compute_reward()", "", False),
+        ("log_flops()", "n = cfg.packing\n", False),
+    ],
+)
+def test_a_shared_word_ties_a_pair_that_came_alone(repo, work, also, fires):
+    guarded = "def f(cfg):\n    if cfg.packing:\n        return\n    {}\n".format
+    base = {"a.py": guarded("compute_flops()"), "b.py": guarded(work) + also}
+    found = repo.review_change(RULE, base, {"a.py": "def f(cfg):\n    compute_flops()\n"})
+    assert len(found) == fires

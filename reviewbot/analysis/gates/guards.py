@@ -16,6 +16,11 @@ from reviewbot.prose import code
 
 _SETTINGS = {"cfg", "config", "conf", "args", "opts", "options", "settings", "flags", "hparams"}
 _GENERIC = {"enabled", "enable", "disabled", "active", "type", "mode", "name", "backend", "size"}
+_COMMON_WORDS = words_of(
+    "apply batch build check compute create data error exception implemented init input layer list "
+    "load make model output parallel process runtime setup state step tensor train update value "
+    "warn warning with"
+)
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
@@ -87,6 +92,15 @@ def subjects(guard: Guard) -> set[str]:
             found.add(name)
     path = access_path(guard.module, gate.read.node)
     return {name for name in found - set(path) if not _is_plumbing(name)}
+
+
+def topics(guard: Guard) -> set[str]:
+    """The telling words of its subjects: `compute_flops` and `log_flops` are about `flops`."""
+    own = words_of(*access_path(guard.module, guard.gate.read.node))
+    calls = (n for each in _guarded(guard) for n in ast.walk(each) if isinstance(n, ast.Call))
+    called = (getattr(each.func, "attr", None) or getattr(each.func, "id", "") for each in calls)
+    words = words_of(*subjects(guard), *called) - own - _COMMON_WORDS
+    return {word for word in words if len(word) > 3 and not _is_plumbing(word)}
 
 
 def _guarded(guard: Guard) -> list[ast.AST]:

@@ -106,7 +106,8 @@ def was_fed_by(
     elif producer.kind == "assignment" and read.fallback is None:
         return False  # the object's own class probably defines it
     # Nothing in the code ties the two together, so history must.
-    if "_" not in read.name.strip("_"):
+    is_setting = producer.kind == "key" and words_of(holder) & {"cfg", "config", "settings"}
+    if "_" not in read.name.strip("_") and not is_setting:
         return False
     repository, base = context.change.repository, context.base.tree
     first, second = (

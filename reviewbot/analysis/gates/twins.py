@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from reviewbot.analysis.gates.guards import Guard, guards, refuses, subjects
+from reviewbot.analysis.gates.guards import Guard, guards, refuses, subjects, topics
 from reviewbot.analysis.gates.lines import (
     added_lines,
     is_own_code,
@@ -115,14 +115,18 @@ def _work(branch: ast.AST) -> set[str]:
     return set(map(ast.dump, branch.body)) if isinstance(branch, ast.If) else set()
 
 
+def _shared(guard: Guard, twin: Guard) -> set[str]:
+    return subjects(guard) & subjects(twin) or topics(guard) & topics(twin)
+
+
 def _lookalikes(context: Context, guard: Guard, path: str) -> Iterator[tuple[Guard, Guard]]:
     """Guards that hold back related work on the same setting: each at base, and at head."""
     old_path = context.change.base_path(path)
     text = context.head.text(path)
-    if old_path is None or not any(word in text for word in subjects(guard)):
+    if old_path is None or not any(word in text for word in subjects(guard) | topics(guard)):
         return
     for twin in guards(path, read_module(context.head, path)):
-        if twin.setting != guard.setting or not subjects(twin) & subjects(guard):
+        if twin.setting != guard.setting or not _shared(guard, twin):
             continue
         if (old_path, twin.scope) == (guard.path, guard.scope):
             continue  # the author had it in view
@@ -156,8 +160,12 @@ def _confirmed(
         return
     added = lines_added_by(repository, commit.sha, ["*.py"], guard.path)
     lines = [text.strip() for path in added if not is_test_code(path) for text in added[path]]
-    if sum(mentions(text, word) and not text.startswith("#") for text in lines) > _MAX_MENTIONS:
+    mentioned = sum(mentions(text, word) and not text.startswith("#") for text in lines)
+    if mentioned > _MAX_MENTIONS:
         return
+    # A shared word is weaker than a shared name, so the commit must have added just the pair.
+    if mentioned > 2:
+        candidates = [c for c in candidates if subjects(guard) & subjects(c[1])]
     # Blame is the slow step, and most lookalikes are not even among the commit's lines.
     candidates = [
         c for c in candidates if c[0].module.lines[c[0].gate.term.lineno - 1].strip() in lines
@@ -181,7 +189,7 @@ def _fault(context: Context, guard: Guard, twin: Guard, commit: Commit) -> Fault
     setting = code(name)
     # The value of the term at which the twin lets the work through.
     passing = (not twin.setting.blocks_when) != gate.inverted
-    shared = subjects(guard) & subjects(twin)
+    shared = _shared(guard, twin)
     tested = {string_value(node) for node in ast.walk(gate.branch.test)}
     shown = listing([code(s) for s in sorted(shared, key=lambda s: (s not in tested, s))[:2]])
     state = "on" if twin.setting.blocks_when else "off"

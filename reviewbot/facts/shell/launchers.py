@@ -62,6 +62,8 @@ def unwrap(argv: Sequence[str]) -> Launch:
                 elif not option.startswith("-"):
                     variables[option] = value
             del rest[: name == "timeout"]  # its duration
+        elif rest[:2] == [UNKNOWN, "-m"]:  # as in `$PYTHON -m pytest`
+            del rest[:2]
         elif _MODULE_RUNNER.fullmatch(program) and (at := _module_position(rest)):
             del rest[:at]
         else:
