@@ -1,18 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup demo test lint docs
+.PHONY: install setup demo test lint docs
 
-setup: .venv/.installed
+# The product alone, which is all that the demo needs.
+install: .venv/.installed
+# With the tools for development, torch among them.
+setup: .venv/.installed-dev
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "reviewbot needs Python 3.11 or newer: make PYTHON=python3.11 ...")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP) --editable .
 	@$(BIN)/python -m compileall -q reviewbot
 	@touch $@
 
-demo: setup
+.venv/.installed-dev: .venv/.installed
+	$(PIP) --editable '.[dev]'
+	@touch $@
+
+demo: install
 	@rm -rf build/demo
 	@$(BIN)/python fixtures/build.py fixtures/demo/core build/demo
 	$(BIN)/reviewbot check --repo build/demo/repo --base main --head change --offline \
@@ -27,5 +35,5 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: setup
+docs: install
 	$(BIN)/reviewbot rules --format markdown > docs/rules.md

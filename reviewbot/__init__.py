@@ -1,7 +1,7 @@
 """A reviewer for ML-infrastructure repositories that proves what it says.
 
 The stable interfaces are the `reviewbot` command and its JSON. Of the Python package, only the
-names in `__all__` are public: they are what a plug-in rule needs.
+names in `__all__` are public: the FLOPs core, and what a plug-in rule needs.
 """
 
 import importlib
@@ -9,15 +9,35 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reviewbot.config import RuleOptions
+    from reviewbot.errors import NotSupported, ReviewError
+    from reviewbot.flops.counting import count_flops
+    from reviewbot.flops.peaks import mfu
     from reviewbot.model import Action
     from reviewbot.rule import Context, Fault, step
 
 __version__ = "0.1.0"
-__all__ = ["Action", "Context", "Fault", "RuleOptions", "__version__", "step"]
+__all__ = [
+    "Action",
+    "Context",
+    "Fault",
+    "NotSupported",
+    "ReviewError",
+    "RuleOptions",
+    "__version__",
+    "count_flops",
+    "mfu",
+    "step",
+]
+_HOMES = {
+    "NotSupported": "errors",
+    "ReviewError": "errors",
+    "count_flops": "flops.counting",
+    "mfu": "flops.peaks",
+}
 
 
 def __getattr__(name: str) -> object:
     # On demand, so that importing one corner of the package does not load the engine.
     if name in __all__:
-        return getattr(importlib.import_module("reviewbot.rule"), name)
+        return getattr(importlib.import_module(f"reviewbot.{_HOMES.get(name, 'rule')}"), name)
     raise AttributeError(f"module 'reviewbot' has no attribute {name!r}")

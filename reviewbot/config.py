@@ -59,6 +59,20 @@ class SubmoduleSettings(Table):
     generated: Globs = ("*.lock", "*-lock.json", "*-lock.yaml", "go.sum", "*golden*.json")
 
 
+def _convention_name(name: str) -> str:
+    from reviewbot.flops.conventions import convention_named
+
+    try:
+        return convention_named(name).name
+    except ReviewError as error:
+        raise ValueError(str(error)) from None
+
+
+class FlopsSettings(Table):
+    convention: Annotated[str, AfterValidator(_convention_name)] | None = None
+    peaks: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = {}
+
+
 class Settings(Table):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
@@ -66,6 +80,7 @@ class Settings(Table):
     packs: tuple[str, ...] | None = None
     repository_url: WebUrl | None = None
     submodules: SubmoduleSettings = SubmoduleSettings()
+    flops: FlopsSettings = FlopsSettings()
     rules: dict[str, Raw] = {}
     convention: tuple[Raw, ...] = ()
     pack: PackInfo = PackInfo()
@@ -128,7 +143,8 @@ def validate(kind: type[_Table], raw: object, source: str, within: Sequence[str]
             else:
                 message = error["msg"].replace("a valid tuple", "a list")
                 message = message.removeprefix("Value error, ").removeprefix("Input ")
-                found = "" if isinstance(error["input"], dict) else f", not {code(error['input'])}"
+                is_whole = isinstance(error["input"], dict) or message.endswith((".", "?"))
+                found = "" if is_whole else f", not {code(error['input'])}"
                 problems.append(f"{key}: {message}{found}")
         raise ReviewError("\n".join(f"{source}: {problem}" for problem in problems)) from None
 

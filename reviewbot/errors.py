@@ -17,3 +17,18 @@ class Unreadable(Exception):
 
 class BinaryFile(Unreadable):
     """It holds no text, which for a rule about text may be an answer."""
+
+
+class NotSupported(ReviewError):
+    """No figure can be given for this model, GPU or kind of work without guessing."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"not supported: {reason}")
+        self.reason = reason
+
+
+def missing_extra(extra: str, error: ImportError) -> ReviewError:
+    return ReviewError(
+        f"this needs the `{extra}` extra ({error}). In a checkout of reviewbot, run: "
+        f"pip install '.[{extra}]'"
+    )

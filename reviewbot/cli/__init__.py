@@ -11,6 +11,7 @@ import click
 
 from reviewbot import __version__
 from reviewbot.cli.check import check
+from reviewbot.cli.flops import flops
 from reviewbot.cli.init import init
 from reviewbot.cli.rules import rules
 from reviewbot.errors import ReviewError, Unreadable
@@ -18,7 +19,7 @@ from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[check, init, rules], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[check, flops, init, rules], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(__version__, prog_name="reviewbot")
 def cli() -> None:

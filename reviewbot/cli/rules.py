@@ -5,15 +5,13 @@ from pathlib import Path
 
 import click
 
-from reviewbot import catalogue, config
-from reviewbot.config import Configuration
+from reviewbot import catalogue
+from reviewbot.cli.settings import settings_here
 from reviewbot.conventions.loading import as_rule, conventions
 from reviewbot.conventions.schema import Convention
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code
 from reviewbot.render.escape import printable
-from reviewbot.repo.repository import Repository
-from reviewbot.repo.worktree import current_snapshot
 from reviewbot.rule import Rule
 
 
@@ -40,7 +38,7 @@ from reviewbot.rule import Rule
 )
 def rules(rule_id: str | None, form: str, test: bool, repo: Path | None, file: Path | None) -> None:
     """List the rules, print the manual of one, or test the conventions."""
-    configuration, work_tree = _settings_here(repo, file)
+    configuration, work_tree = settings_here(repo, file)
     known = catalogue.python_rules(work_tree)
     declared = conventions(configuration, known)
     known |= {each.id: as_rule(each) for each in declared}
@@ -58,17 +56,6 @@ def rules(rule_id: str | None, form: str, test: bool, repo: Path | None, file: P
         width = max(map(len, known))
         for rule in known.values():
             click.echo(f"{rule.id:{width}}  {rule.severity:7}  {_summary(rule)}")
-
-
-def _settings_here(repo: Path | None, file: Path | None) -> tuple[Configuration, Path | None]:
-    try:
-        repository = Repository(repo or Path(), offline=True)
-    except ReviewError:
-        if repo:
-            raise
-        return config.load(None, file), None  # the manual can be read anywhere
-    with repository:
-        return config.load(current_snapshot(repository), file), repository.work_tree
 
 
 def _test(declared: list[Convention]) -> bool:

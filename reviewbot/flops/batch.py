@@ -1,0 +1,62 @@
+"""The sequences and images of one step."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from reviewbot.errors import ReviewError
+from reviewbot.prose import code
+
+Grid = tuple[int, int, int]  # frames, and patches down and across
+_LENGTHS = re.compile(r"([1-9]\d{0,11})(?:[x\u00d7*]([1-9]\d{0,11}))?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Real lengths: a packed row is the sequences in it, without padding."""
+
+    counts: Mapping[int, int]  # length -> how many sequences have it
+
+    @classmethod
+    def of(cls, lengths: "str | Iterable[int] | Batch") -> "Batch":
+        if isinstance(lengths, Batch):
+            return lengths
+        if isinstance(lengths, str):
+            return _parse(lengths)
+        counts = Counter(lengths)
+        for length in counts:
+            if type(length) is not int or length < 1:
+                raise ReviewError(f"a sequence length must be a positive int, not {code(length)}")
+        return cls(counts)
+
+    @property
+    def sequences(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def tokens(self) -> int:
+        return sum(length * count for length, count in self.counts.items())
+
+    @property
+    def squares(self) -> int:
+        return sum(length**2 * count for length, count in self.counts.items())
+
+
+def parse_grid(text: str) -> Grid:
+    if not re.fullmatch(r" *[1-9]\d{0,8} *(, *[1-9]\d{0,8} *){2}", text):
+        raise ReviewError(f"a grid is three positive numbers, such as `1,22,34`, not {code(text)}")
+    frames, height, width = map(int, text.split(","))
+    return frames, height, width
+
+
+def _parse(text: str) -> Batch:
+    counts: Counter[int] = Counter()
+    for item in text.split(","):
+        if not (match := _LENGTHS.fullmatch(re.sub(r"\s*([xX\u00d7*])\s*", r"\1", item.strip()))):
+            raise ReviewError(
+                f"cannot read the length {code(item)}: write `607x16` for 16 sequences of 607 "
+                "tokens, or `512,1024` for one of each, with no thousands separators"
+            )
+        counts[int(match[1])] += int(match[2] or 1)
+    return Batch(counts)
