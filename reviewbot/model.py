@@ -96,6 +96,22 @@ class NotApplicable(Frozen):
     reason: str
 
 
+class Claim(Frozen):
+    """Something that the description says, and what became of checking it."""
+
+    kind: str  # a noun that takes an "s": "delta", "FLOPs figure"
+    text: str  # the claim as written, with enough around it to find it
+    verdict: Literal["verified", "refuted", "unverified"]
+    reason: str  # the working, or what is missing
+    line: int | None = None  # in the description
+    stated: str | None = None  # the figure or value itself, as written
+    correct: str | None = None  # what it should be, where refuted
+    note: str | None = None  # a remark that is no fault
+    place: Place | None = None  # the evidence in the repository
+    # The kind of job that could settle it.
+    settled_by: Literal["flops", "mfu", "golden", "same-output", "speed", "tests"] | None = None
+
+
 class SubmoduleCommit(Frozen):
     """A commit of the old pin that is not in the new pin's history."""
 
@@ -126,9 +142,8 @@ class Report(Frozen):
     packs: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     waived: tuple[Waived, ...] = ()
-    # Part of the schema, and empty until something checks claims or runs jobs.
-    claims: tuple[()] = ()
-    runs: tuple[()] = ()
+    claims: tuple[Claim, ...] = ()
+    runs: tuple[()] = ()  # part of the schema; `check` runs nothing
     submodules: tuple[Submodule, ...] = ()
     checked: tuple[Checked, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()

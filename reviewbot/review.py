@@ -142,6 +142,7 @@ def _report(
         packs=configuration.packs,
         findings=tuple(each for each in outcomes if isinstance(each, Finding)),
         waived=tuple(each for each in outcomes if isinstance(each, Waived)),
+        claims=tuple(shared.claims),
         submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
         checked=tuple(checked),
         not_checked=tuple(not_checked),

@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from reviewbot import globs
 from reviewbot.config import RuleOptions, Settings
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, NotChecked, Origin, Place, Severity, Step, Submodule
+from reviewbot.model import Action, Claim, NotChecked, Origin, Place, Severity, Step, Submodule
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
 
@@ -67,6 +67,7 @@ class Review:
     repository_url: str | None = None
     pull_request: PullRequest = field(default_factory=PullRequest)
     submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
+    claims: list[Claim] = field(default_factory=list)  # the report's ledger
     _shared: dict[object, object] = field(default_factory=dict)
 
     def once(self, compute: Callable[["Review"], T]) -> T:

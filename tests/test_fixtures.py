@@ -6,6 +6,7 @@ from fixtures.build import build, git, read_case
 from reviewbot.catalogue import built_in_rules
 from reviewbot.fix import review_and_fix
 from reviewbot.review import Request, review
+from reviewbot.rule import PullRequest
 from tests.support import ROOT, said
 
 RULES = built_in_rules()
@@ -25,6 +26,9 @@ def request_for(case, out, head):
         head=head,
         select=[case.parent.name],
         offline=True,
+        pull_request=PullRequest(
+            body=read_case(case).get("description"), labels=read_case(case).get("labels")
+        ),
         submodule_sources=[out / each["name"] for each in read_case(case).get("submodule", [])],
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from reviewbot.model import Action, Finding, Place, Report
 from reviewbot.prose import code, count
 from reviewbot.render import links, outline
+from reviewbot.render.claims import ledger
 from reviewbot.render.escape import cell, fenced, inline
 from reviewbot.render.outline import Topic
 
@@ -18,6 +19,7 @@ def render_markdown(report: Report) -> str:
         *_blockers(report, topics),
         *_lint(report),
         *_submodules(report),
+        *_claims(report),
         *_waived(report),
         *_coverage(report),
         *(block for topic in topics for block in _topic(report, topic)),
@@ -68,6 +70,12 @@ def _submodules(report: Report) -> Iterator[str]:
     yield "\n".join(rows)
     unsure = ((each.path, outline.unsure_commits(each)) for each in report.submodules)
     yield _bullets(inline(f"{code(path)}: {text}.") for path, text in unsure if text)
+
+
+def _claims(report: Report) -> Iterator[str]:
+    if report.claims:
+        yield "### Claims in the description"
+        yield _bullets(map(inline, ledger(report.claims)))
 
 
 def _waived(report: Report) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reviewbot.model import Action, Finding, Place, Report
 from reviewbot.render import links, outline
+from reviewbot.render.claims import ledger
 from reviewbot.render.escape import printable
 from reviewbot.render.outline import Topic
 
@@ -27,6 +28,7 @@ def render_text(report: Report, *, colour: bool = False) -> str:
         *(_topic(report, topic) for topic in outline.topics(report)),
         _lint(report),
         _submodules(report),
+        _claims(report),
         _waived(report),
         _coverage(report),
     ]
@@ -95,6 +97,13 @@ def _submodules(report: Report) -> Iterator[Line]:
         yield ["  ", ("place", each.path), f" {old} -> {new}, {outline.movement(each)}"]
         if unsure := outline.unsure_commits(each):
             yield [f"    {unsure}"]
+
+
+def _claims(report: Report) -> Iterator[Line]:
+    if report.claims:
+        yield [("title", "Claims in the description")]
+    for line in ledger(report.claims):
+        yield [f"  {line}"]
 
 
 def _waived(report: Report) -> Iterator[Line]:

@@ -1,0 +1,1 @@
+"""What a description claims: text to blocks, blocks to typed claims, and those to verdicts."""

@@ -1,0 +1,69 @@
+"""Take out of a description what its author does not claim, and the markup around the rest."""
+
+import html
+import re
+
+_COMMENT_MARK = re.compile(r"<!--|-->")
+_BOT_COMMENT = re.compile(
+    r"auto-?generated|coderabbit|greptile|cursor_summary|ellipsis|sourcery|cubic", re.I
+)
+_CLOSES = re.compile(r"^\s*(/|end\b)", re.I)
+_CODE = re.compile(r"(`[^`]{1,1000}`)")
+_INLINE = [
+    (
+        re.compile(r"!\[[^\[\]]{0,300}\]\([^()]{0,2000}\)|\[\^[^\[\]]{1,20}\]"),
+        "",
+    ),  # image, footnote
+    (re.compile(r"\[([^\[\]]{0,300})\]\([^()]{0,2000}\)"), r"\1"),
+    (re.compile(r"~~[^~]{1,1000}~~|<(del|s|sup|strike)>[^<]{0,1000}</\1>", re.I), ""),
+    (re.compile(r"<br ?/?>", re.I), " "),
+    (re.compile(r"</?[A-Za-z][A-Za-z0-9]{0,15}(?: [^<>]{0,1000})?/?>"), ""),
+    (
+        re.compile(
+            r"\*\*|(?<!\w)__|__(?!\w)|(?<![\w)*])\*(?=\S)|(?<=\S)\*(?![\w(])|(?<!\w)_(?=\S)|(?<=\S)_(?!\w)"
+        ),
+        "",
+    ),
+    (re.compile(r"\\([^\w\s])"), r"\1"),
+    (
+        re.compile(
+            r"\$?\\(?:rightarrow|to)\b\$?|-{1,2}>|=>|[\u21d2\u27f6\u279c\u2794\u27a1]\ufe0f?"
+        ),
+        "\u2192",
+    ),
+]
+
+
+def without_comments(text: str) -> str:
+    """Blank template comments, and what bots put between theirs. Line numbers stay."""
+    kept: list[str] = []
+    position, opened, in_bot_text = 0, None, False
+
+    def take(end: int, *, hidden: bool) -> None:
+        nonlocal position
+        kept.append("\n" * text.count("\n", position, end) if hidden else text[position:end])
+        position = end
+
+    for mark in _COMMENT_MARK.finditer(text):
+        if mark[0] == "<!--" and opened is None:
+            opened = mark.start()
+        elif mark[0] == "-->" and opened is not None:
+            comment = text[opened + 4 : mark.start()]
+            take(opened, hidden=in_bot_text)
+            take(mark.end(), hidden=True)
+            if _BOT_COMMENT.search(comment):
+                in_bot_text = not _CLOSES.match(comment[:40])
+            opened = None
+    take(len(text), hidden=in_bot_text)
+    return "".join(kept)
+
+
+def plain(markdown: str) -> str:
+    """One line with no markup but code spans, and every arrow as U+2192."""
+    pieces = _CODE.split(re.sub(r"[ \t\n\u00a0\u200b]+", " ", markdown))
+    for index in range(0, len(pieces), 2):
+        piece = pieces[index].replace("&gt;", ">")
+        for pattern, replacement in _INLINE:
+            piece = pattern.sub(replacement, piece)
+        pieces[index] = re.sub(r"&#?\w{1,10};", lambda match: html.unescape(match[0]), piece)
+    return re.sub(r"[ \u00a0]+", " ", "".join(pieces)).strip()
