@@ -12,7 +12,9 @@ from reviewbot.render.text import render_text
 
 BASE, HEAD, URL = "b" * 40, "a" * 40, "https://example.com/org/repo"
 PIECES = [*"`\\\n\r|*_[]<>#!-1. /é", "@user", "#12", "```", "<!--", "[x](y)", "\x1b[2J", "\u202e"]
-HOSTILE = st.lists(st.sampled_from([*PIECES, "http://a.b", "/ok to test"])).map("".join)
+HOSTILE = st.lists(st.sampled_from([*PIECES, "http://a.b", "##[error]", "/ok to test"])).map(
+    "".join
+)
 
 
 def finding(**fields):
@@ -95,7 +97,7 @@ def test_text_from_a_change_cannot_add_markup_mentions_or_commands(text):
 
 @given(HOSTILE)
 def test_text_from_a_change_cannot_drive_the_terminal(text):
-    assert not re.search("[\x1b\r\u202e]", render_text(report_quoting(text)))
+    assert not re.search(r"[\x1b\r\u202e]|##\[", render_text(report_quoting(text)))
 
 
 def test_git_applies_the_diff(repo):

@@ -13,7 +13,7 @@ from reviewbot.facts.python.references import Reference, references
 from reviewbot.repo.search import search
 from reviewbot.rule import Context
 
-_PROSE = (".md", ".mdx", ".rst", ".txt", ".patch", ".diff", ".lock", ".log")
+_PROSE = (".md", ".mdx", ".rst", ".patch", ".diff", ".lock", ".log")
 _OPAQUE = (".pyi", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4", ".bin", ".pt", ".gz")
 # A name that this many files mention is in use; parsing them all to be sure is not worth it.
 _WIDELY_MENTIONED = 12

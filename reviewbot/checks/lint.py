@@ -12,7 +12,8 @@ Where a tool runs is read from the first of these that has it:
    and the `runs` setting below.
 2. Steps of GitHub workflows. One that selects other rules counts beside a hook.
 3. Commands in a `Makefile`, `justfile`, `tox.ini`, `.gitlab-ci.yml` or lint script.
-4. The tool's settings alone, for the folder that they are in. `ruff format` is never assumed.
+4. The tool's settings alone, for the folder that they are in. `ruff format` is assumed only where
+   they have a `format` table, and black has no hook or settings.
 
 Ruff runs on a scratch copy of the changed files. It gets only the settings and arguments that
 decide its verdict, with no path that leaves the copy, and none of your own.

@@ -13,7 +13,8 @@ _BLOCK_START = re.compile(r"^(\d*)([#+=/.)-])")
 
 def printable(text: str) -> str:
     """One line on which nothing is hidden and nothing moves the cursor."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    shown = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return shown.replace("##[", "##\\[")  # a CI runner takes this for a command anywhere in a log
 
 
 def inline(text: str) -> str:

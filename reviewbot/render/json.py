@@ -7,4 +7,4 @@ from reviewbot.model import Report
 
 def render_json(report: Report) -> str:
     # ASCII escapes carry file names that are not UTF-8, and keep control codes off a terminal.
-    return json.dumps(report.model_dump(by_alias=True), indent=2) + "\n"
+    return json.dumps(report.model_dump(by_alias=True), indent=2).replace("##[", "##\\u005b") + "\n"

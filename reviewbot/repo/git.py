@@ -43,9 +43,13 @@ class GitError(ReviewError):
 class Git:
     directory: Path
     environment: Mapping[str, str] = field(default_factory=dict)
+    config: tuple[str, ...] = ()
 
     def with_environment(self, **variables: str) -> "Git":
         return replace(self, environment={**self.environment, **variables})
+
+    def with_config(self, *settings: str) -> "Git":
+        return replace(self, config=(*self.config, *settings))
 
     def start(self, *args: str, stderr: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
         inherited = {
@@ -55,7 +59,11 @@ class Git:
         }
         try:
             return subprocess.Popen(
-                ["git", *(part for setting in _CONFIG for part in ("-c", setting)), *args],
+                [
+                    "git",
+                    *(part for setting in (*_CONFIG, *self.config) for part in ("-c", setting)),
+                    *args,
+                ],
                 cwd=self.directory,
                 env={**inherited, **_FIXED, **self.environment},
                 stdin=subprocess.PIPE,

@@ -23,6 +23,8 @@ def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadabl
         shutil.copy2(repository.git_dir / "index", index)
     git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
 
+    # Git LFS's clean filter stores what it reads.
+    git = git.with_config(f"lfs.storage={repository.scratch / 'lfs'}", "core.safecrlf=false")
     listed = git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
     gone: list[str] = []
     present: list[str] = []
@@ -37,9 +39,7 @@ def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadabl
     for flags, paths in ((["--force-remove"], gone), (["--add", "--replace"], present)):
         if paths:
             names = b"".join(os.fsencode(path) + b"\0" for path in paths)
-            git.run(
-                "-c", "core.safecrlf=false", "update-index", *flags, "-z", "--stdin", stdin=names
-            )
+            git.run("update-index", *flags, "-z", "--stdin", stdin=names)
     return Snapshot(repository, git.text("write-tree", "--missing-ok"), None), left_out
 
 

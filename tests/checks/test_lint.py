@@ -191,6 +191,16 @@ def test_part_of_a_new_indentation_is_not_applied(repo):
     assert not finding.actions[0].safe
 
 
+@pytest.mark.parametrize(
+    ("settings", "findings"),
+    [("[tool.ruff.format]", 1), ("[tool.ruff]", 0), ("[tool.ruff.format]\n[tool.black]", 0)],
+)
+def test_format_settings_alone_mean_that_the_formatter_is_used(repo, settings, findings):
+    assert (
+        len(repo.review_change(RULE, {"pyproject.toml": settings}, {"a.py": "x=1\n"})) == findings
+    )
+
+
 def test_a_format_target_does_not_count_beside_a_black_hook(repo):
     base = hooks({"id": "black"}) | {"Makefile": "try:\n\truff format ."}
     assert repo.review_change(RULE, base, {"a.py": "x=1\n"}) == ()

@@ -34,8 +34,18 @@ def coverage(
         formats = command == "ruff check" and _stated_runs(snapshot, declared, "ruff format")
         # Settings kept for the formatter do not mean that the linter is run.
         runs = [] if formats else _implied_runs(snapshot, command, paths)
+    elif not runs and not precommit.has_black_hook(snapshot):
+        implied = _implied_runs(snapshot, command, paths)
+        runs = [run for run in implied if _chooses_ruff_format(snapshot, run.source)]
     covered = {run: _covered(run, paths) for run in runs if not ruff_settings.is_advisory(run)}
     return {run: files for run, files in covered.items() if files}
+
+
+def _chooses_ruff_format(snapshot: Snapshot, config: str) -> bool:
+    """The settings have a `format` table, and black has none beside them."""
+    pyproject = posixpath.join(posixpath.dirname(config), "pyproject.toml")
+    has_black = pyproject in snapshot.entries and "[tool.black]" in snapshot.text(pyproject)
+    return "format" in ruff_settings.read_config(snapshot, config) and not has_black
 
 
 def _stated_runs(

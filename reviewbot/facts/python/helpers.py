@@ -172,7 +172,7 @@ def _may_be_a_hook(snapshot: Snapshot, helper: Helper, owner: ast.ClassDef) -> b
         for node in ast.walk(helper.node)
     )
     # A mixin's other half is unknown, so it may override anything.
-    if calls_super or owner.name.endswith("Mixin"):
+    if calls_super or owner.name.endswith("Mixin") or _is_mixed_in(snapshot, owner.name):
         return True
     family = ancestry(snapshot, helper.path, owner)
     if any(_defines(each, helper.name) for each in family.classes[1:]):
@@ -181,6 +181,16 @@ def _may_be_a_hook(snapshot: Snapshot, helper: Helper, owner: ast.ClassDef) -> b
     if foreign and all(map(_TORCH_MODULE.fullmatch, foreign)):
         return not helper.is_private or bool(_TORCH_MODULE_HOOKS.fullmatch(helper.name))
     return bool(foreign)
+
+
+def _is_mixed_in(snapshot: Snapshot, name: str) -> bool:
+    """Whether some class has it as one of several bases."""
+    bases = re.compile(r"^\s*class \w+\(([^()]*,[^()]*)\)", re.MULTILINE)
+    return any(
+        name in re.findall(r"\w+", listed) and len(listed.strip(", \n").split(",")) > 1
+        for path in search(snapshot, [name], ["*.py"]).paths
+        for listed in bases.findall(snapshot.text(path))
+    )
 
 
 def _defines(owner: ast.ClassDef, name: str) -> bool:
