@@ -65,6 +65,7 @@ def review_change(
 ) -> Report:
     repository, settings = change.repository, configuration.settings
     url = settings.repository_url or repository_url(repository) or settings.pack.repository_url
+    chosen, options = _chosen(request, configuration, rules)
     with ExitStack() as cleanup:
         shared = Review(
             change=change,
@@ -76,13 +77,16 @@ def review_change(
             submodule_sources=request.submodule_sources,
             repository_url=url,
             pull_request=request.pull_request,
+            chosen=frozenset(rule.id for rule in chosen),
+            options=options,
         )
-        return _report(shared, configuration, rules, _chosen(request, configuration, rules))
+        return _report(shared, configuration, rules, chosen)
 
 
 def _chosen(
     request: Request, configuration: Configuration, rules: Mapping[str, Rule]
-) -> list[tuple[Rule, RuleOptions]]:
+) -> tuple[list[Rule], dict[str, RuleOptions]]:
+    """The rules to run, and the options of all rules."""
     settings, source = configuration.settings, configuration.source
     named = [*(settings.select or ()), *settings.ignore, *settings.rules]
     catalogue.require_known(named, rules, source)
@@ -98,14 +102,14 @@ def _chosen(
         chosen = catalogue.choose(rules, settings.select, [*settings.ignore, *request.ignore])
     else:
         chosen = catalogue.choose(rules, request.select, request.ignore)
-    return [(rule, options[rule.id]) for rule in chosen]
+    return chosen, options
 
 
 def _report(
     shared: Review,
     configuration: Configuration,
     known: Mapping[str, Rule],
-    chosen: Sequence[tuple[Rule, RuleOptions]],
+    chosen: Sequence[Rule],
 ) -> Report:
     change = shared.change
     files_changed = len(change.files)
@@ -113,7 +117,8 @@ def _report(
     checked: list[Checked] = []
     not_checked: list[NotChecked] = []
     idle: list[NotApplicable] = []
-    for rule, options in chosen:
+    for rule in chosen:
+        options = shared.options[rule.id]
         shared.progress(rule.id)
         context = Context(shared, rule.id, options)
         context.skip_unreadable(*change.left_out)
@@ -147,7 +152,7 @@ def _report(
         checked=tuple(checked),
         not_checked=tuple(not_checked),
         not_applicable=tuple(idle),
-        disabled=tuple(sorted(known.keys() - {rule.id for rule, _ in chosen})),
+        disabled=tuple(sorted(known.keys() - shared.chosen)),
     )
 
 

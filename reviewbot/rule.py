@@ -1,7 +1,7 @@
 """What a rule is given, and what it hands back."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,6 +66,8 @@ class Review:
     submodule_sources: Sequence[Path] = ()
     repository_url: str | None = None
     pull_request: PullRequest = field(default_factory=PullRequest)
+    chosen: frozenset[str] = frozenset()  # the ids of the rules that run
+    options: Mapping[str, RuleOptions] = field(default_factory=dict)  # of every rule, by id
     submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
     claims: list[Claim] = field(default_factory=list)  # the report's ledger
     _shared: dict[object, object] = field(default_factory=dict)

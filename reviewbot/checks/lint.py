@@ -4,7 +4,8 @@
 
 In changed `.py` and `.pyi` files, what ruff reports at the head and did not at the base. Renames
 are followed, and a violation that was only moved or edited is not new. Each side is judged by its
-own settings and scope. Import order is left to `import-order`.
+own settings and scope. Import order is left to `import-order`, and a fault that
+`undefined-name` or `duplicate-definition` reports is not told twice.
 
 Where a tool runs is read from the first of these that has it:
 
@@ -59,6 +60,7 @@ that its settings allow. Notebooks and line endings are not checked. When settin
 untouched files are listed as not checked.
 """
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -74,6 +76,10 @@ if TYPE_CHECKING:
 
 SEVERITY: Severity = "warning"
 _PLACES_SHOWN = 5
+_TOLD_BETTER_BY = {
+    "F821": "undefined-name",
+    **dict.fromkeys(("F811", "F601", "F602", "PIE794"), "duplicate-definition"),
+}
 
 
 class Options(LinterOptions):
@@ -88,9 +94,25 @@ def check(context: Context) -> Iterator[Fault]:
     sides.admit_untouched_files(context, "ruff", sides.stricter_settings(context, "ruff"))
     paths = sides.changed_sources(context)
     for violation in violations.new_violations(context, paths):
-        yield _violation_fault(context, violation)
+        if not _is_told_elsewhere(context, violation):
+            yield _violation_fault(context, violation)
     for unformatted in formatting.newly_unformatted(context, paths):
         yield _format_fault(context, unformatted)
+
+
+def _is_told_elsewhere(context: Context, violation: "Violation") -> bool:
+    """What the other rule lets pass still fails the repository's lint job, and stays here."""
+    first = violation.diagnostics[0]
+    rule_id = _TOLD_BETTER_BY.get(first.code)
+    if rule_id is None or rule_id not in context.review.chosen:
+        return False
+    from reviewbot.analysis.reruns import rerun
+
+    return any(
+        fault.path == violation.path
+        and re.search(rf"(?<!\w){re.escape(fault.symbol.rpartition(' ')[2])}(?!\w)", first.message)
+        for fault in rerun(context.review, rule_id).faults
+    )
 
 
 def _violation_fault(context: Context, violation: "Violation") -> Fault:

@@ -18,6 +18,7 @@ def render_markdown(report: Report) -> str:
         f"## reviewbot: {outline.headline(report)}",
         *_blockers(report, topics),
         *_lint(report),
+        *_heads_ups(report, topics),
         *_submodules(report),
         *_claims(report),
         *_waived(report),
@@ -29,7 +30,8 @@ def render_markdown(report: Report) -> str:
 
 def _blockers(report: Report, topics: list[Topic]) -> Iterator[str]:
     items = [
-        inline(topic.summary) + _cite(report, _place(topic.first))
+        inline(topic.summary)
+        + ("" if topic.is_conflict and topic.is_group else _cite(report, _place(topic.first)))
         for topic in topics
         if topic.first.severity == "blocker"
     ]
@@ -49,6 +51,13 @@ def _lint(report: Report) -> Iterator[str]:
     yield _bullets(_located(report, finding) for finding in findings)
     if any(action.safe for finding in findings for action in finding.actions):
         yield "`reviewbot check --fix` applies the mechanical fixes."
+
+
+def _heads_ups(report: Report, topics: list[Topic]) -> Iterator[str]:
+    if chosen := [topic for topic in topics if topic.is_heads_up]:
+        yield "### Rebase heads-ups"
+        yield outline.HEADS_UP_NOTE
+        yield _bullets(inline(each.summary) + _cite(report, _place(each.first)) for each in chosen)
 
 
 def _submodules(report: Report) -> Iterator[str]:
@@ -108,7 +117,7 @@ def _topic(report: Report, topic: Topic) -> Iterator[str]:
     yield f"### {where} · {first.rule} ({first.severity})"
     yield f"{count(len(actions), 'action item')}." if actions else "Context, no action."
     yield f"**TL;DR** — {inline(topic.summary)}"
-    yield f"{outline.ORIGINS[first.origin]}." + " How it shows:" * bool(topic.evidence)
+    yield f"{topic.origin}." + " How it shows:" * bool(topic.evidence)
     yield _numbered(inline(step.text) + _cite(report, step.place) for step in topic.evidence)
     if topic.is_group:
         yield "Where:"

@@ -10,6 +10,9 @@ from reviewbot.prose import code, count, listing
 
 # Maintainers forbid comments on formatting, so these are one paragraph.
 LINT_RULES = ("import-order", "lint")
+# How `merge-conflict` begins the symbols of two kinds of finding that have a place of their own.
+_CONFLICT, _HEADS_UP = "conflict", "heads-up "
+HEADS_UP_NOTE = "Not defects at this head: these break once the change meets the base's tip."
 ORIGINS = {
     "introduced": "PR-introduced",
     "made-stale": "Pre-existing code that this PR makes stale",
@@ -29,6 +32,20 @@ class Topic:
     @property
     def is_group(self) -> bool:
         return len(self.findings) > 1
+
+    @property
+    def is_conflict(self) -> bool:
+        return self.first.rule == "merge-conflict" and self.first.symbol == _CONFLICT
+
+    @property
+    def is_heads_up(self) -> bool:
+        return self.first.rule == "merge-conflict" and self.first.symbol.startswith(_HEADS_UP)
+
+    @property
+    def origin(self) -> str:
+        if self.is_conflict or self.is_heads_up:
+            return "The base has moved since this PR left it"
+        return ORIGINS[self.first.origin]
 
     @property
     def summary(self) -> str:
@@ -61,13 +78,14 @@ class Topic:
 
 
 def topics(report: Report) -> list[Topic]:
-    """Everything but lint, in the report's order."""
+    """Everything but lint, in the report's order, with conflicts first and heads-ups last."""
     grouped: dict[tuple[str, ...], list[Finding]] = {}
     for finding in report.findings:
         if finding.rule not in LINT_RULES:
             key = (finding.rule, finding.severity, finding.group or finding.fingerprint)
             grouped.setdefault(key, []).append(finding)
-    return [Topic(findings) for findings in grouped.values()]
+    every = map(Topic, grouped.values())
+    return sorted(every, key=lambda topic: (not topic.is_conflict, topic.is_heads_up))
 
 
 def lint_findings(report: Report) -> list[Finding]:

@@ -24,9 +24,11 @@ Line = list[str | tuple[str, str]]  # plain pieces, and (style, text) pieces
 
 
 def render_text(report: Report, *, colour: bool = False) -> str:
+    topics = outline.topics(report)
     sections = [
-        *(_topic(report, topic) for topic in outline.topics(report)),
+        *(_topic(report, topic) for topic in topics if not topic.is_heads_up),
         _lint(report),
+        _heads_ups(report, [topic for topic in topics if topic.is_heads_up]),
         _submodules(report),
         _claims(report),
         _waived(report),
@@ -50,7 +52,7 @@ def _topic(report: Report, topic: Topic) -> Iterator[Line]:
     yield [(first.severity, f"{first.severity}[{first.rule}]"), ("title", f": {topic.summary}")]
     for finding in topic.findings:
         yield from _source(finding, summary=topic.is_group)
-    yield ["  ", ("faint", outline.ORIGINS[first.origin] + ".")]
+    yield ["  ", ("faint", topic.origin + ".")]
     for number, step in enumerate(topic.evidence, 1):
         yield [f"  {number}. {step.text}"]
         if step.place:
@@ -87,6 +89,15 @@ def _lint(report: Report) -> Iterator[Line]:
         label = f"{finding.severity}[{finding.rule}]"
         yield [(finding.severity, label), f": {finding.summary}", ("faint", fixable)]
         yield from _source(finding, summary=False)
+
+
+def _heads_ups(report: Report, topics: list[Topic]) -> Iterator[Line]:
+    if topics:
+        yield [("title", "Rebase heads-ups")]
+        yield [("faint", outline.HEADS_UP_NOTE)]
+    for topic in topics:
+        yield []
+        yield from _topic(report, topic)
 
 
 def _submodules(report: Report) -> Iterator[Line]:

@@ -57,13 +57,18 @@ def choose(name: str, pin: Pin | None) -> Tool:
     return ours
 
 
-def _own_ruff(pin: Pin | None) -> Tool:
+def ruff_program() -> str:
+    """The ruff that is installed with reviewbot."""
     try:
         from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
-        program = os.fsdecode(find_ruff_bin())
+        return os.fsdecode(find_ruff_bin())
     except (ImportError, FileNotFoundError):
         raise ReviewError("ruff is not installed beside reviewbot") from None
+
+
+def _own_ruff(pin: Pin | None) -> Tool:
+    program = ruff_program()
     return Tool("ruff", _version_of(program), program, pin)
 
 

@@ -4,17 +4,16 @@ import ast
 import posixpath
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain
 
 from reviewbot.analysis.misplaced_reads.find import Miss
 from reviewbot.edits import edits_between
-from reviewbot.errors import Unreadable
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.locations import fixed_part, folders_above, may_exist, resolve
-from reviewbot.facts.python.anchoring import Style, anchor
+from reviewbot.facts.python.anchoring import anchor
 from reviewbot.facts.python.file_reads.collect import relative_reads
 from reviewbot.facts.python.file_reads.guards import last_name
+from reviewbot.facts.python.import_edits import read_style
 from reviewbot.facts.python.module import Module, string_value
 from reviewbot.model import Action
 from reviewbot.prose import code
@@ -24,7 +23,6 @@ from reviewbot.repo.snapshot import Snapshot
 _TAKE_PATH = re.compile(
     r"open|os\.(listdir|scandir|path\.(join|exists|isfile|isdir))|pathlib\.Path"
 )
-_STYLE_FILES = ("ruff.toml", ".ruff.toml", ".isort.cfg", "pyproject.toml", "setup.cfg")
 
 
 def anchoring_action(head: Snapshot, misses: Sequence[Miss]) -> Action:
@@ -33,7 +31,7 @@ def anchoring_action(head: Snapshot, misses: Sequence[Miss]) -> Action:
     module = relative_reads(head, path).module
     origins = {miss.origin.node: (miss.origin, _takes_path(module, miss)) for miss in misses}
     levels = list(folders_above(path)).index(home)
-    rewrite = anchor(module, list(origins.values()), levels, _style(head, path))
+    rewrite = anchor(module, list(origins.values()), levels, read_style(head, path))
     text = f"Build the path from the test file, starting at {code('Path(__file__).resolve()')}."
     if rewrite is None:
         return Action(text=text)
@@ -114,17 +112,3 @@ def _targets(module: Module, node: ast.expr) -> list[ast.expr]:
     if isinstance(parent, ast.AnnAssign):
         return [parent.target]
     return parent.targets if isinstance(parent, ast.Assign) else []
-
-
-def _style(head: Snapshot, path: str) -> Style:
-    """Read loosely, since it only decides the layout of the edit."""
-    text = ""
-    for folder in folders_above(path):
-        for file in (posixpath.join(folder, name) for name in _STYLE_FILES):
-            with suppress(Unreadable):
-                text += head.text(file) if file in head.entries else ""
-    if "[tool.ruff" in text:  # it has taken over from black, whose table often stays behind
-        text = re.sub(r"(?ms)^\[tool\.black\].*?(?=^\[|\Z)", "", text)
-    length = re.search(r"(?m)^line[-_]length *= *([0-9]{2,3})\b", text)
-    by_module = re.search(r"(?im)^[\w.]*force[-_]sort[-_]within[-_]sections *= *true", text)
-    return Style(int(length[1]) if length else Style.line_length, bool(by_module))

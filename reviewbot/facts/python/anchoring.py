@@ -1,23 +1,15 @@
 """Rewrite a relative path so that it starts from `__file__`."""
 
 import ast
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import libcst as cst
-from libcst.helpers import get_full_name_for_node
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from reviewbot.facts.python.file_reads.values import CWD, Origin
+from reviewbot.facts.python.import_edits import Style, with_import
 from reviewbot.facts.python.module import Function, Module
-
-
-@dataclass(frozen=True)
-class Style:
-    line_length: int = 88
-    sorts_by_module: bool = False  # `import a` and `from b import c` are sorted together
 
 
 class Rewrite(NamedTuple):
@@ -52,7 +44,7 @@ def anchor(
         return None
     if replacements:  # one was not found
         return None
-    return Rewrite((_with_import(tree, needed, style) if needed else tree).code, base, needed)
+    return Rewrite((with_import(tree, needed, style) if needed else tree).code, base, needed)
 
 
 def _anchored(module: Module, origin: Origin, base: str, takes_path: bool) -> str | None:
@@ -191,51 +183,3 @@ class _Replacer(cst.CSTTransformer):
             whitespace_before_args=line_break(self.tree.default_indent),
             args=[*call.args[:-1], last],
         )
-
-
-def _with_import(tree: cst.Module, code: str, style: Style) -> cst.Module:
-    """Add a standard-library import to the leading block, where isort and ruff would put it."""
-    body, new = list(tree.body), cst.ensure_type(cst.parse_statement(code), cst.SimpleStatementLine)
-    start = int(tree.get_docstring() is not None)
-    while start < len(body) and (key := _sort_key(body[start], style)) and key[1] == "__future__":
-        start += 1
-    new_key, at = _sort_key(new, style), start
-    assert new_key
-    stdlib: list[tuple[bool, str, bool]] = []
-    for statement in body[start:]:
-        key = _sort_key(statement, style)
-        if key is None or key[1].partition(".")[0] not in sys.stdlib_module_names:
-            break
-        stdlib.append(key)
-        at = start + len(stdlib) if key < new_key else at
-    if new_key[2] and new_key in stdlib:  # `from pathlib import PurePath` is there
-        index = start + stdlib.index(new_key)
-        line = cst.ensure_type(body[index], cst.SimpleStatementLine)
-        old = cst.ensure_type(line.body[0], cst.ImportFrom)
-        if not isinstance(old.names, cst.ImportStar):
-            names = [cst.ImportAlias(cst.Name("Path")), *old.names]
-            body[index] = line.with_changes(body=[old.with_changes(names=names), *line.body[1:]])
-            return tree.with_changes(body=body)
-    if at == start:
-        following, blank = body[at], cst.EmptyLine()
-        kept = list(following.leading_lines)
-        if stdlib:
-            new, kept = new.with_changes(leading_lines=kept), []
-        else:
-            gap = 2 if isinstance(following, cst.FunctionDef | cst.ClassDef) else 1
-            new = new.with_changes(leading_lines=[blank] * bool(start))
-            while kept and not kept[0].comment:
-                kept.pop(0)
-            kept = [blank] * gap + kept
-        body[at] = following.with_changes(leading_lines=kept)
-    return tree.with_changes(body=[*body[:at], new, *body[at:]])
-
-
-def _sort_key(statement: cst.BaseStatement, style: Style) -> tuple[bool, str, bool] | None:
-    first = statement.body[0] if isinstance(statement, cst.SimpleStatementLine) else None
-    if isinstance(first, cst.Import):
-        return False, first.names[0].evaluated_name.lower(), False
-    if isinstance(first, cst.ImportFrom):
-        name = "" if first.relative or not first.module else get_full_name_for_node(first.module)
-        return not style.sorts_by_module, (name or "").lower(), True
-    return None

@@ -1,0 +1,1 @@
+"""What happens when the change meets the base's tip."""

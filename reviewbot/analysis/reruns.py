@@ -1,0 +1,36 @@
+"""What another rule finds, in this review or in one of a different change."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from reviewbot.analysis.duplicates import duplicate_definitions
+from reviewbot.analysis.undefined.find import undefined_names
+from reviewbot.model import NotChecked
+from reviewbot.rule import Context, Fault, Review
+
+MERGE_ACCIDENTS: dict[str, Callable[[Context], Iterator[Fault]]] = {
+    "undefined-name": undefined_names,
+    "duplicate-definition": duplicate_definitions,
+}
+
+
+class Outcome(NamedTuple):
+    faults: list[Fault]
+    not_checked: list[NotChecked]
+
+
+def rerun(review: Review, rule_id: str) -> Outcome:
+    """Run one of `MERGE_ACCIDENTS` with its own settings, once for each review."""
+    known = review.once(_outcomes)
+    if rule_id not in known:
+        context = Context(review, rule_id, review.options[rule_id])
+        faults: list[Fault] = []
+        with context.reading():
+            faults.extend(MERGE_ACCIDENTS[rule_id](context))
+        kept = [fault for fault in faults if not context.is_excluded(fault.path)]
+        known[rule_id] = Outcome(kept, context.not_checked)
+    return known[rule_id]
+
+
+def _outcomes(_: Review) -> dict[str, Outcome]:
+    return {}

@@ -1,0 +1,1 @@
+"""Names that a change leaves without an import or a definition."""

@@ -1,0 +1,29 @@
+"""Things that a file defines more than once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "field", "method", "function", "class", "dict key", "YAML key", "JSON key", "argparse flag"
+]
+
+
+@dataclass(frozen=True)
+class Copy:
+    line: int
+    end_line: int
+    meaning: str  # equal for copies that say the same, however they are written
+    fills_lines: bool = False  # nothing else is on its lines
+
+
+@dataclass(frozen=True)
+class Repeat:
+    kind: Kind
+    scope: str  # the class, function or path of keys that holds it; "" at the top
+    name: str
+    copies: Sequence[Copy]
+
+    @property
+    def differs(self) -> bool:
+        return len({copy.meaning for copy in self.copies}) > 1
