@@ -1,0 +1,1 @@
+"""Workflow expressions that a change leaves without the output that they need."""

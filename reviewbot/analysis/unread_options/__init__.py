@@ -1,0 +1,1 @@
+"""New flags and config fields that nothing reads. Any doubt counts as a read."""

@@ -1,0 +1,1 @@
+"""GitHub Actions workflows: their expressions, their triggers, and what runs on each."""

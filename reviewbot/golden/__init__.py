@@ -1,0 +1,1 @@
+"""Golden-value files: text in, typed series out. Nothing here knows of git, settings or rules."""

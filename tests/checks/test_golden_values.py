@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from reviewbot.edits import apply_edits
+from tests.support import said
+
+PATH = "case/golden_values.json"
+GATE = {".reviewbot.toml": "[rules.golden-values]\ngate = 'gate.py'"}
+
+
+def golden(**metrics):
+    def entry(values):
+        steps = dict(enumerate(values, 1))
+        return {"start_step": 1, "end_step": len(values), "step_interval": 1, "values": steps}
+
+    return json.dumps({name: entry(values) for name, values in metrics.items()}, indent=1)
+
+
+def review(repo, before, after, base=None, head=None):
+    sides = ({PATH: before} | (base or {}), {PATH: after} | (head or {}))
+    return repo.review_change("golden-values", *sides)
+
+
+def test_a_lost_value_comes_before_new_and_old_ones(repo):
+    before = golden(time=["nan", 1], loss=[2, 1])
+    lost, old = review(repo, before, golden(time=["nan", 1], zeros=["inf", 1], loss=[2, "nan"]))
+    assert lost.summary == "`loss` was finite and is now NaN at step 2."
+    assert "`zeros` is infinite at step 1" in said(lost)
+    assert not any(action.edits for action in lost.actions)
+    assert (lost.severity, old.severity) == ("blocker", "note")
+
+
+@pytest.mark.parametrize(("head", "severity"), [({}, "note"), ({"gate.py": ""}, "blocker")])
+def test_old_placeholders_block_once_the_head_has_the_gate(repo, head, severity):
+    (found,) = review(repo, golden(time=["nan", 1]), golden(time=["nan", 2]), GATE, head)
+    assert (found.severity, found.origin) == (severity, "made-stale")
+
+
+@pytest.mark.parametrize(("base", "findings"), [({}, 0), (GATE | {"gate.py": ""}, 1)])
+def test_a_move_matters_only_to_the_gate(repo, base, findings):
+    text = golden(time=["nan", 1])
+    assert len(review(repo, text, None, base, {"b/golden_values.json": text})) == findings
+
+
+def test_the_fix_drops_only_warm_up_timings(repo):
+    text = golden(loss=["nan", 1], time=["nan", 0.5], step_time=["nan", "nan", 1])
+    (found,) = review(repo, golden(other=[1]), text)
+    expected = json.loads(text)
+    expected["time"] |= {"start_step": 2, "values": {"2": 0.5}}
+    assert apply_edits(text, found.actions[0].edits) == json.dumps(expected, indent=1)
+    assert "record the file again" in found.actions[1].text
+
+
+@pytest.mark.parametrize("text", ["", "{}", "<<<<<<< ours\n{}"])
+def test_a_file_that_becomes_unusable(repo, text):
+    (found,) = review(repo, golden(loss=[1]), text)
+    assert (found.symbol, found.severity) == ("malformed", "blocker")
+
+
+def test_a_header_is_judged_only_where_the_change_breaks_it(repo):
+    good = golden(loss=[3, 2])
+    short = good.replace('"end_step": 2', '"end_step": 50')
+    (found,) = review(repo, good, short)
+    assert found.summary == "`loss` ends at step 2, but `end_step` is 50."
+    assert review(repo, short, short.replace(": 3", ": 4")) == ()
+
+
+def test_the_setting_names_the_files_for_both_rules(repo):
+    repo.commit(
+        {
+            ".reviewbot.toml": "[rules.golden-values]\nfiles = ['ref.json']",
+            "ref.json": golden(loss=[2, 1]),
+        }
+    )
+    repo.commit({"ref.json": golden(loss=[3, "nan"]), PATH: ""})
+    findings = repo.review("golden-values", "golden-drift").findings
+    assert [(f.rule, f.path) for f in findings] == [
+        ("golden-values", "ref.json"),
+        ("golden-drift", "ref.json"),
+    ]
+
+
+def test_a_file_in_lfs_is_admitted(repo):
+    repo.commit()
+    repo.commit({PATH: "version https://git-lfs.github.com/spec/v1\n"})
+    report = repo.review("golden-values")
+    assert (report.findings, [gap.path for gap in report.not_checked]) == ((), [PATH])
+
+
+def test_a_large_refresh_is_one_note_with_the_worst_loss_first(repo):
+    def files(scale):
+        return {
+            f"{n:03}/golden_values.json": golden(
+                time=[1 + scale * (200 - n)], loss=[1, 1000 + scale * n]
+            )
+            for n in range(200)
+        }
+
+    (note,) = repo.review_change("golden-drift", files(0), files(1))
+    assert "Of 200 refreshed" in note.summary
+    assert "`loss` moves by up to 19.9% at step 2" in note.summary
+    assert [step.place.path[:3] for step in note.evidence[:4]] == ["199", "199", "198", "197"]
+    assert "190 more files" in note.evidence[-1].text

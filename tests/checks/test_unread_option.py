@@ -1,0 +1,108 @@
+import pytest
+
+from tests.support import said
+
+SCRIPT = """
+import argparse
+parser = argparse.ArgumentParser()
+parser.add_argument(
+    "--top-p", {extra}
+)
+args = parser.parse_args()
+{use}
+"""
+CONFIG = """
+from dataclasses import asdict, dataclass
+from typing import TypedDict
+from pydantic import BaseModel
+import engine
+{header}
+    steps: int
+    {field}
+def run(cfg: RunConfig):
+    print(cfg.steps)
+    {use}
+"""
+DATACLASS = "@dataclass\nclass RunConfig:"
+
+
+def flag(use="", extra="", **others):
+    return {"run.py": SCRIPT.format(use=use, extra=extra)} | named(others)
+
+
+def field(use="", header=DATACLASS, field="top_p: float", **others):
+    return {"run.py": CONFIG.format(use=use, header=header, field=field)} | named(others)
+
+
+def named(files):
+    return {".".join(name.rsplit("_", 1)): text for name, text in files.items()}
+
+
+UNREAD = {
+    "flag": flag(),
+    "other dest": flag("print(args.top_p)", extra="dest='nucleus'"),
+    "discarded": flag("_ = args.top_p"),
+    "only set": flag("args.top_p = 1", go_sh="run.py --top-p 1", notes_md="args.top_p"),
+    "only printed whole": flag("print(vars(args))"),
+    "a helper reads others": flag("from lib import go\ngo(args)", lib_py="def go(o): return o.n"),
+    "dataclass": field(run_yaml="top_p: 0.9"),
+    "pydantic": field(header="class RunConfig(BaseModel):"),
+    "typed dict": field("_ = cfg['top_p']", header="class RunConfig(TypedDict):"),
+    "only constructed": field("return RunConfig(steps=1, top_p=2)"),
+}
+MAY_BE_READ = {
+    "attribute": flag(lib_py="def f(a): return a.top_p"),
+    "getattr": flag("n = getattr(args, 'top_p', 1)"),
+    "vars": flag("settings = vars(args)"),
+    "vars elsewhere": flag("from lib import go\ngo(args)", lib_py="def go(o): return o.__dict__"),
+    "vars in a function": flag("def go(o): return vars(o)\ngo(args)"),
+    "dependency": flag("import engine\nengine.start(args)"),
+    "prefix": flag(lib_py="def f(a, k): return getattr(a, f'top_{k}')"),
+    "copied by name": flag(lib_py="class Sampler:\n    top_p: float"),
+    "argv": flag(lib_py="import sys\nfast = '--top-p' in sys.argv"),
+    "patch": flag(fork_patch="+ p = args.top_p"),
+    "deprecated": flag(extra="help='Deprecated.'"),
+    "custom action": flag(extra="action=Apply"),
+    "another's parser": {"run.py": "def add(p):\n    p.add_argument('--top-p')"},
+    "in tests": {"tests/run.py": flag()["run.py"]},
+    "asdict": field("return asdict(cfg)"),
+    "splat": field("engine.start(**cfg)"),
+    "alias": field("c = cfg or {}\n    return c.model_dump()"),
+    "nested": field(top_py="class Top:\n    run: 'RunConfig'", use_py="f(**top['run'])"),
+    "method": field(field="top_p: float\n    def dump(self): return asdict(self)"),
+    "interpolation": field(run_yaml="p: ${run.top_p}"),
+    "foreign base": field(header="@dataclass\nclass RunConfig(engine.Base):"),
+    "not a config": field(header="@dataclass\nclass RunResult:"),
+    "class variable": field(field="top_p: ClassVar[int] = 1"),
+    "no field has a reader": field(field="top_p: float\n    top_k: int\n    min_p: float"),
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_unread(repo, name):
+    (found,) = repo.review_change("unread-option", {}, UNREAD[name])
+    assert found.symbol in ("--top-p", "RunConfig.top_p")
+
+
+@pytest.mark.parametrize("name", MAY_BE_READ)
+def test_may_be_read(repo, name):
+    assert repo.review_change("unread-option", {}, MAY_BE_READ[name]) == ()
+
+
+def test_a_test_is_no_reader(repo):
+    (found,) = repo.review_change("unread-option", {}, flag(test_run_py="assert args.top_p"))
+    assert "A test names it" in said(found)
+
+
+def test_an_option_that_moves_is_not_new(repo):
+    head = {"run.py": "x = 1", "cli.py": flag()["run.py"]}
+    assert repo.review_change("unread-option", flag(), head) == ()
+
+
+@pytest.mark.parametrize(
+    ("setting", "head", "findings"),
+    [("public-api", field(), 0), ("read-by-name", flag("log(vars(args))"), 1)],
+)
+def test_settings(repo, setting, head, findings):
+    base = {".reviewbot.toml": f"[rules.unread-option]\n{setting} = ['run.py']"}
+    assert len(repo.review_change("unread-option", base, head)) == findings

@@ -1,0 +1,150 @@
+import pytest
+import yaml
+
+from reviewbot.edits import apply_edits
+from reviewbot.facts.workflows.expressions import BadExpression, parse
+from reviewbot.facts.workflows.values import Evaluator
+from tests.support import said
+
+PATH = ".github/workflows/ci.yml"
+ON = {"pull_request": None, "merge_group": None}
+IS_PR = "github.event_name == 'pull_request'"
+CALL = "fromJSON(steps.info.outputs.json)"
+USE = "${{ " + CALL + ".n }}"
+NEED = "${{ fromJSON(needs.plan.outputs.json) }}"
+
+
+def dump(on, **jobs):
+    return yaml.safe_dump({"on": on, "jobs": jobs}, sort_keys=False, width=1000)
+
+
+def steps(*later, when=IS_PR, on=ON, name="test", **job):
+    producer = {"id": "info", "run": "info"} | ({"if": when} if when else {})
+    called = {"uses": "org/ci/.github/workflows/pre.yml@v1"}
+    return dump(on, pre=called, **{name: {"needs": "pre", "steps": [producer, *later], **job}})
+
+
+def jobs(consumer, job_if=IS_PR, step_if="always()"):
+    step = {"id": "s", "if": step_if, "run": "plan"}
+    plan = {"if": job_if, "outputs": {"json": "${{ steps.s.outputs.json }}"}, "steps": [step]}
+    return dump(ON, plan=plan, test={"needs": ["plan"], **consumer})
+
+
+def pushes(*branches):
+    when = "startsWith(github.ref, 'refs/heads/pr/')"
+    return steps({"run": USE}, when=when, on={"push": {"branches": list(branches)}})
+
+
+MATRIX = {"strategy": {"matrix": {"shard": NEED}}}
+FAILS = {
+    "run": steps({"run": f"a\nb {USE}\n"}),
+    "with": steps({"uses": "a/b@v1", "with": {"n": USE}}),
+    "env despite if": steps({"if": IS_PR, "env": {"N": USE}}),
+    "if": steps({"if": CALL}),
+    "quoted": steps({"run": f"echo a: {USE}"}),
+    "job outputs": steps(outputs={"n": USE}),
+    "fallback outside": steps({"run": "${{ " + CALL + ".n || 1 }}"}),
+    "other case": steps({"run": "${{ fromJson(steps['INFO'].outputs.json)[0] }}"}),
+    "through env": steps(
+        {"env": {"J": "${{ steps.info.outputs.json }}"}, "run": "${{ fromJSON(env.J).n }}"}
+    ),
+    "payload": steps({"run": USE}, when="github.event.pull_request.number"),
+    "unrelated guard": steps({"run": USE}, **{"if": "needs.pre.outputs.docs_only == 'false'"}),
+    "branch filter": pushes("main", "pr/[0-9]+"),
+    "schedule": steps({"run": USE}, on=["pull_request", "schedule"]),
+    "matrix, job skipped": jobs({"if": "!cancelled()", **MATRIX}),
+    "matrix, step skipped": jobs(MATRIX, job_if="true", step_if=IS_PR),
+    "runner": jobs({"if": "always()", "runs-on": "${{ needs.plan.outputs.json }}"}),
+}
+PASSES = {
+    "fallback": steps({"run": "${{ fromJSON(steps.info.outputs.json || '{}').n }}"}),
+    "same if": steps({"if": IS_PR, "run": USE}),
+    "and": steps({"env": {"N": f"${{{{ {IS_PR} && {CALL} }}}}"}}),
+    "or": steps({"run": f"${{{{ github.event.merge_group.base_ref || {CALL} }}}}"}),
+    "outcome": steps({"if": "steps.info.outcome == 'success'", "run": USE}),
+    "not empty": steps({"if": f"steps.info.outputs.json != '' && {CALL}", "run": USE}),
+    "not parsed": steps({"run": "${{ steps.info.outputs.json }}"}),
+    "job guard": steps({"run": USE}, **{"if": IS_PR}),
+    "telling output": steps({"run": USE}, **{"if": "needs.pre.outputs.is_merge_group == 'false'"}),
+    "script reads the event": steps(
+        {"id": "k", "run": "kind $GITHUB_EVENT_NAME"},
+        {"if": "steps.k.outputs.go == 'y'", "run": USE},
+    ),
+    "unknown producer": steps({"run": USE}, when="vars.INFO == 'on'"),
+    "text around if": steps({"run": USE}, when="${{ false }} && true"),
+    "tolerated": steps({"run": USE, "continue-on-error": True}),
+    "only those branches": pushes("pr/*", "pr/**", "main", "!main"),
+    "default branch": steps({"run": USE}, when="github.ref == 'refs/heads/trunk'", on=["schedule"]),
+    "called": steps({"run": USE}, on=["workflow_call"]),
+    "skipped with its need": jobs(MATRIX),
+    "implicit success": jobs({"if": "fromJSON(needs.plan.outputs.json)"}),
+    "result": jobs({"if": "always() && needs.plan.result == 'success'", **MATRIX}),
+    "all results": jobs({"if": "always() && !contains(needs.*.result, 'skipped')", **MATRIX}),
+    "cycle": dump(ON, plan={"needs": "test"}, test={"needs": "plan", **MATRIX}),
+    "odd shapes": "on: [1, {}]\njobs: {a: 1, b: {steps: [outputs, []], needs: {}}}",
+}
+
+
+def workflows(texts):
+    return {f".github/workflows/{name}.yml": text for name, text in texts.items()}
+
+
+def test_each_failure_is_found_and_its_diff_mends_it(repo):
+    files = workflows(FAILS)
+    findings = repo.review_change("workflow-context", {}, files)
+    assert [finding.path for finding in findings] == sorted(files)
+    mended = {f.path: apply_edits(files[f.path], f.actions[0].edits) for f in findings}
+    # Under new names, so that a failure which is left counts as new.
+    assert repo.review_change("workflow-context", dict.fromkeys(files), mended) == ()
+    assert "json || '{}').n" in mended[".github/workflows/with.yml"]
+    assert "json || 'false')" in mended[".github/workflows/if.yml"]
+
+
+def test_near_misses(repo):
+    assert repo.review_change("workflow-context", {}, workflows(PASSES)) == ()
+
+
+def test_a_new_if_on_the_producer_is_the_cause(repo):
+    before, after = steps({"run": USE}, when=None), steps({"run": USE})
+    (found,) = repo.review_change("workflow-context", {PATH: before}, {PATH: after})
+    assert found.origin == "made-stale"
+    assert f"`{IS_PR}` is false" in said(found)
+
+
+def test_an_old_failure_is_not_news_after_a_rename_but_a_second_is(repo):
+    before, renamed = steps({"run": USE}), steps({"name": "a", "run": USE}, name="lint")
+    assert repo.review_change("workflow-context", {PATH: before}, {PATH: renamed}) == ()
+    doubled = steps({"name": "b", "run": USE}, {"name": "a", "run": USE}, name="lint")
+    (found,) = repo.review_change("workflow-context", {}, {PATH: doubled})
+    assert "step `b`" in said(found)
+    assert "step `a`" not in said(found)
+
+
+def test_an_expression_that_does_not_parse_is_admitted(repo):
+    repo.commit()
+    repo.commit({PATH: steps({"run": "${{ fromJSON(steps.info.outputs.json }}"})})
+    (gap,) = repo.review("workflow-context").not_checked
+    assert "does not parse" in gap.reason
+
+
+@pytest.mark.parametrize(
+    ("source", "value"),
+    [
+        ("'It''s' == 'IT''S'", True),
+        ("null == '' && 0xff > '-2.5e1'", True),
+        ("'a' == 0", False),
+        ("!'' == true", True),
+        ("false && 1 || 'x'", "x"),
+        ("contains(fromJSON('[\"a\"]'), 'A')", True),
+        ("fromJSON('{\"a\": {\"b\": 2}}').a['B']", 2),
+        ("format('{{{0}}}/{1}', 1, true)", "{1}/true"),
+    ],
+)
+def test_expressions(source, value):
+    assert Evaluator(lambda keys: None).value(parse(source)) == value
+
+
+@pytest.mark.parametrize("source", ["", "a b", '"a"', "a.", "f(,)", "a &&", "(" * 500])
+def test_bad_expressions(source):
+    with pytest.raises(BadExpression):
+        parse(source)
