@@ -1,0 +1,1 @@
+"""Figures that a description derives from its other figures: deltas, and summaries of them."""

@@ -1,0 +1,199 @@
+"""Infer one convention for a column of derived figures, and read each cell by it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from reviewbot.claims.derived import words
+from reviewbot.claims.derived.delta import Delta, any_close, fits, holds
+from reviewbot.claims.derived.formulas import Formula, Pair, families, formulas
+from reviewbot.claims.derived.sources import Source
+from reviewbot.claims.figures import Figure
+from reviewbot.prose import count
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: int
+    text: str
+    stated: Figure
+    signed: bool
+    doubt: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    line: int
+    entries: Sequence[Entry]
+    named: bool  # its heading, or its place after an arrow, says that it is derived
+    positive_is_better: bool  # the text says so
+    mixed: bool  # its rows may measure different things
+
+    @cached_property
+    def shows_improvement(self) -> bool:
+        return self.positive_is_better or bool(words.IMPROVEMENT.search(self.heading))
+
+
+class Convention(NamedTuple):
+    """The last two turn the first two round for a measurement in which lower is better."""
+
+    forward: bool
+    of_old: bool
+    sign_shows_merit: bool
+    base_shows_merit: bool  # "% faster" as a gain in speed: old/new - 1 for times
+
+
+_CONVENTIONS = [
+    Convention(forward, of_old, sign, base)
+    for base, sign, of_old, forward in product(*[(False, True)] * 2, *[(True, False)] * 2)
+]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One cell against one choice of operands."""
+
+    entry: Entry
+    pair: Pair
+    possible: list[Formula]
+    fitting: list[Formula]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    source: Source
+    convention: Convention
+    trials: list[_Trial]
+    agreeing: list[_Trial]
+
+
+def read_column(column: Column, sources: Iterable[Source]) -> tuple[str, dict[int, Delta]]:
+    """The headings of the operands, and the deltas by row. Empty if nothing shows it derived."""
+    readings: list[_Reading] = []
+    for source in sources:
+        if trials := _trials(column, source):
+            tried = [_reading(column, source, trials, each) for each in _CONVENTIONS]
+            readings += tried
+            if any(len(each.agreeing) == len(column.entries) for each in tried):
+                break
+    if not readings:
+        return "", {}
+    best = max(readings, key=lambda each: _merit(column, each))
+    rivals = [each for each in readings if _merit(column, each)[0] == _merit(column, best)[0]]
+    telling = sum(map(_is_telling, best.agreeing))
+    majority = 2 * len(best.agreeing) > len(best.trials)
+    if not column.named and not (majority and telling >= min(2, len(column.entries))):
+        return "", {}
+    if not best.agreeing and not best.source.evident:
+        return "", {}
+    settled = (telling >= 2 and majority) or (
+        column.named and len(best.trials) <= 2 and (telling == 1 or len(column.entries) == 1)
+    )
+    settled = settled or (best.source.evident and 2 * telling >= len(best.trials))
+    usual = Counter((t.entry.stated.unit, f.family) for t in best.agreeing for f in t.fitting)
+    explained = _explained(readings, best)
+    contested = {t.entry.row for each in rivals for t in each.agreeing}
+    deltas = {}
+    for trial in best.trials:
+        entry = trial.entry
+        allowed = _allowed(column, best.convention, trial, trial.possible)
+        allowed.sort(key=lambda formula: -usual[entry.stated.unit, formula.family])
+        delta = Delta(entry.text, column.line, entry.stated, trial.pair, (*allowed,), entry.signed)
+        if not holds(delta):
+            doubt = entry.doubt or _other_formula(column, best, trial)
+            if not settled or entry.row in contested:
+                doubt = "Too few of the other cells agree on how the figures are derived."
+            elif entry.row in explained:
+                doubt = "It fits other operands than the rest of its column."
+            agreeing = count(len(best.agreeing), "other cell")
+            basis = f"That is the formula of {agreeing}." if best.agreeing else ""
+            delta = replace(delta, doubt=doubt, basis=basis)
+        deltas[entry.row] = delta
+    return best.source.metric, deltas
+
+
+def _trials(column: Column, source: Source) -> list[_Trial]:
+    ratio, share = (bool(each.search(column.heading)) for each in (words.RATIO, words.SHARE))
+    trials = []
+    for entry in column.entries:
+        if (pair := source.pair(entry.row)) and pair.exact:
+            kinds = families(entry.stated, pair, ratio=ratio, share=share)
+            possible = [formula for family in kinds for formula in formulas(family)]
+            fitting = [f for f in possible if fits(entry.stated, pair, f, signed=entry.signed)]
+            trials.append(_Trial(entry, pair, possible, fitting))
+    return trials
+
+
+def _reading(
+    column: Column, source: Source, trials: list[_Trial], convention: Convention
+) -> _Reading:
+    agreeing = [t for t in trials if t.fitting and _allowed(column, convention, t, t.fitting)]
+    return _Reading(source, convention, trials, agreeing)
+
+
+def _allowed(
+    column: Column, convention: Convention, trial: _Trial, among: Sequence[Formula]
+) -> list[Formula]:
+    cost = trial.pair.higher_is_better is False
+    of_old = convention.of_old != (cost and convention.base_shows_merit)
+
+    def allows(formula: Formula) -> bool:
+        # "-2 GiB" under a plain "Delta" says that memory fell, whatever the percentages do.
+        turns = formula.family != "difference" or column.shows_improvement
+        forward = convention.forward != (cost and convention.sign_shows_merit and turns)
+        same_way = formula.forward == forward or not trial.entry.signed
+        return same_way and (formula.family != "percent" or formula.of_old == of_old)
+
+    return list(filter(allows, among))
+
+
+def _merit(column: Column, reading: _Reading) -> tuple[int, bool]:
+    """Cells that agree. What the text says about signs counts as one more."""
+    convention = reading.convention
+    as_stated = column.positive_is_better and convention.sign_shows_merit and convention.forward
+    return len(reading.agreeing) + (as_stated and bool(reading.agreeing)), reading.source.evident
+
+
+def _is_telling(trial: _Trial) -> bool:
+    """A cell such as "0%" or "1x" fits nearly anything."""
+    stated = trial.entry.stated
+    neutral = trial.fitting[0].family == "ratio"
+    return abs(stated.value - neutral) >= 2 * stated.step
+
+
+def _explained(readings: Sequence[_Reading], best: _Reading) -> set[int]:
+    """Rows that fit other operands by the column's formula."""
+    return {
+        trial.entry.row
+        for reading in readings
+        if reading.source is not best.source and reading.convention == best.convention
+        for trial in reading.agreeing
+        if _related(reading, best)
+    }
+
+
+def _related(reading: _Reading, best: _Reading) -> bool:
+    """An arrow beside the cell leaves no room for other operands."""
+    return not best.source.evident or len(reading.agreeing) > 1
+
+
+def _other_formula(column: Column, best: _Reading, trial: _Trial) -> str | None:
+    """Why a cell that only another formula fits may be meant that way."""
+    entry, pair = trial.entry, trial.pair
+    allowed = _allowed(column, best.convention, trial, trial.possible)
+    rebased = [f._replace(of_old=not f.of_old) for f in allowed if f.family == "percent"]
+    if any_close(entry.stated, pair, rebased, signed=entry.signed):
+        if column.shows_improvement or not entry.signed or len(best.agreeing) < 3:
+            return "It fits as a percentage of the other operand."
+        return None
+    if not any_close(entry.stated, pair, trial.possible, signed=entry.signed):
+        return None
+    by_merit = column.shows_improvement or best.convention.sign_shows_merit
+    by_merit = by_merit or any(formula.family == "ratio" for formula in allowed)
+    if by_merit and pair.measured is None and column.mixed:
+        return "It fits the other way round, and it is not clear whether more is better here."
+    return None

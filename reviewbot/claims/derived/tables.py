@@ -1,0 +1,140 @@
+"""Find the derived figures of a table."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reviewbot.claims.derived import words
+from reviewbot.claims.derived.columns import Column, Entry, read_column
+from reviewbot.claims.derived.delta import Delta
+from reviewbot.claims.derived.grid import Cell, Grid, is_bare, with_unit
+from reviewbot.claims.derived.sources import is_baseline, sources
+from reviewbot.claims.figures import Figure
+
+_SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
+
+
+@dataclass(frozen=True)
+class Series:
+    """The deltas of one column, or of one row."""
+
+    heading: str
+    metric: str  # the headings of its operands
+    labels: Sequence[str]
+    deltas: Sequence[Delta]
+
+
+@dataclass
+class Allowance:
+    """Each figure is tried against dozens of operands, so only so many are read."""
+
+    left: int
+    exceeded: bool = False
+
+    def take(self, amount: int) -> bool:
+        if amount > self.left:
+            self.exceeded = True
+            return False
+        self.left -= amount
+        return True
+
+
+def find_series(
+    table: Grid, earlier: Sequence[Grid], allowance: Allowance, *, positive_is_better: bool
+) -> Iterator[Series]:
+    taken: set[tuple[tuple[int, int], int]] = set()
+    grids = [(table, earlier), (table.turned, [each.turned for each in earlier])]
+    # A cell belongs to a row or column that is named as derived before any other.
+    for named in (True, False):
+        for grid, others in grids:
+            for index, heading in enumerate(grid.headings):
+                if _is_named(grid, index) != named:
+                    continue
+                for own, found in _entries(grid, index):
+                    entries = [
+                        each
+                        for each in found
+                        if (grid.place(each.row, index), each.stated.start) not in taken
+                    ]
+                    if not entries or not allowance.take(len(entries)):
+                        continue
+                    mixed = _is_mixed(grid)
+                    column = Column(heading, grid.line, entries, named, positive_is_better, mixed)
+                    metric, deltas = read_column(column, sources(grid, index, others, own=own))
+                    taken |= {(grid.place(r, index), d.stated.start) for r, d in deltas.items()}
+                    if deltas:
+                        labels = [grid.labels[row] for row in deltas]
+                        yield Series(heading, metric, labels, list(deltas.values()))
+
+
+def _is_named(grid: Grid, column: int) -> bool:
+    cells = (row[column] for row in grid.rows)
+    return bool(words.DERIVED.search(grid.headings[column])) or (
+        not grid.sideways and any(cell.new and cell.extras for cell in cells)
+    )
+
+
+def _is_mixed(grid: Grid) -> bool:
+    if grid.sideways or any(grid.label_quantities):
+        return True
+    return any(re.match(r"metric|measure|stat|$", each, re.I) for each in grid.headings[:3])
+
+
+def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
+    """The column's candidates, split by their place in the cell, and whether an operand leads."""
+    heading = grid.headings[column]
+    named = bool(words.DERIVED.search(heading))
+    hinted = bool(words.MAYBE_DERIVED.search(heading) or _SUBTRACTION.search(heading))
+    slots: dict[tuple[bool, int], list[tuple[int, Figure]]] = {}
+    for row, cells in enumerate(grid.rows):
+        cell = cells[column]
+        if cell.value is None:
+            continue
+        leads = not cell.new and (named or hinted or _compares(cell.value, cell))
+        if leads:
+            slots.setdefault((False, 0), []).append((row, _in_unit(cell.value, heading)))
+        own = bool(cell.new) or not (named or _compares(cell.value, cell))
+        for slot, extra in enumerate(cell.extras, start=1):
+            if _compares(extra, cell) or (extra.unit and (cell.new or named)):
+                slots.setdefault((own, slot), []).append((row, extra))
+    for (own, _), found in slots.items():
+        signs = {figure.sign for _, figure in found}
+        plus_is_implied = "-" in signs and "+" not in signs
+        yield (
+            own,
+            [_entry(grid, row, column, each, plus_is_implied, own=own) for row, each in found],
+        )
+
+
+def _compares(figure: Figure, cell: Cell) -> bool:
+    worded = figure.unit == "%" and (words.has_trend(cell.text) or _has_arrow(cell.text))
+    return bool(figure.sign) or figure.unit in ("x", "pp") or worded
+
+
+def _has_arrow(text: str) -> bool:
+    return bool(re.search("[\u2191\u2193\u25b2\u25bc\u2b06\u2b07]", text))
+
+
+def _in_unit(figure: Figure, heading: str) -> Figure:
+    figure = with_unit(figure, heading)
+    return replace(figure, unit="%") if not figure.unit and "%" in heading else figure
+
+
+def _entry(
+    grid: Grid, row: int, column: int, stated: Figure, plus_is_implied: bool, *, own: bool
+) -> Entry:
+    cell, label, heading = grid.rows[row][column], grid.labels[row], grid.headings[column]
+    worded = words.has_trend(cell.text) or _has_arrow(cell.text)
+    if stated.unit == "x" or (not stated.unit and not stated.sign and words.RATIO.search(heading)):
+        signed = not (worded or stated.sign)
+    else:
+        signed = bool(stated.sign) or (plus_is_implied and not worded)
+    doubt = None
+    if words.AGGREGATE.search(label) and len(words.terms(words.AGGREGATE.sub("", label))) == 0:
+        doubt = "A summary row may average the figures above it."
+    elif is_baseline(grid, row, column, own=own) and words.OLD.search(label):
+        doubt = "This row is a baseline."
+    elif not (own or worded or is_bare(cell) or words.quantity(cell.unit_words)):
+        doubt = "The cell qualifies the figure."
+    where = ", ".join(filter(None, [label, heading]))
+    return Entry(row, f"{where}: {cell.text}" if where else cell.text, stated, signed, doubt)
