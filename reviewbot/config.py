@@ -1,5 +1,6 @@
 """Settings: the packs that apply, overlaid with the repository's own file."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,17 @@ Globs = Annotated[tuple[str, ...], AfterValidator(globs.validate)]
 WebUrl = Annotated[str, StringConstraints(pattern=r"^https?://[\w.:-]+(/[\w.-]+)+$")]
 Host = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.-]+(:[0-9]+)?$")]
 Raw = dict[str, Any]
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"should be a regular expression ({error})") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_regular_expression)]
 
 
 class Table(BaseModel):
@@ -83,6 +95,7 @@ class Settings(Table):
     flops: FlopsSettings = FlopsSettings()
     rules: dict[str, Raw] = {}
     convention: tuple[Raw, ...] = ()
+    job: tuple[Raw, ...] = ()
     pack: PackInfo = PackInfo()
 
 
@@ -103,6 +116,9 @@ def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
     ids = [str(each["id"]) for each in own_settings.convention if "id" in each]
     if repeated := [each for each in ids if ids.count(each) > 1]:
         raise ReviewError(f"{source}: two conventions have the id {code(repeated[0])}")
+    names = [str(each["name"]) for each in own_settings.job if "name" in each]
+    if repeated := [each for each in names if names.count(each) > 1]:
+        raise ReviewError(f"{source}: two jobs have the name {code(repeated[0])}")
     wanted = own_settings.packs
     shipped = shipped_packs()
     if wanted is None:

@@ -1,5 +1,7 @@
 """Failures that are expected, and so are explained rather than shown as a traceback."""
 
+import os
+
 
 class ReviewError(Exception):
     """Bad usage or settings, or no review is possible. The message names the cause."""
@@ -32,3 +34,8 @@ def missing_extra(extra: str, error: ImportError) -> ReviewError:
         f"this needs the `{extra}` extra ({error}). In a checkout of reviewbot, run: "
         f"pip install '.[{extra}]'"
     )
+
+
+def is_debugging() -> bool:
+    """Whether a crash should show its traceback rather than be explained."""
+    return bool(os.environ.get("REVIEWBOT_DEBUG"))

@@ -1,6 +1,5 @@
 """`reviewbot rules --test`: run a convention's examples as real changes in a scratch repository."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
@@ -17,10 +16,6 @@ from reviewbot.repo.git import Git
 from reviewbot.repo.repository import Repository
 from reviewbot.review import Request, review_change
 from reviewbot.rule import PullRequest
-
-_AUTHOR = {
-    f"GIT_{role}_{key}": "example" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
-}
 
 
 class Outcome(NamedTuple):
@@ -56,7 +51,7 @@ def _run(
         p: text for p, text in (example.base | example.head).items() if p not in example.delete
     }
     base = _commit(repository, example.base, "Base")
-    head = _commit(repository, files, example.commit, "-p", base)
+    head = _commit(repository, files, example.commit, base)
     request = Request(
         offline=True, pull_request=PullRequest(example.title, example.body, example.labels)
     )
@@ -80,13 +75,12 @@ def _run(
     return None
 
 
-def _commit(repository: Repository, files: Mapping[str, str], message: str, *options: str) -> str:
+def _commit(repository: Repository, files: Mapping[str, str], message: str, *parents: str) -> str:
     index = repository.scratch / "example-index"
     index.unlink(missing_ok=True)
-    git = repository.git.with_environment(GIT_INDEX_FILE=str(index), **_AUTHOR)
+    git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
     for path, text in files.items():
         content = text.replace("{year}", str(date.today().year)).encode()
         blob = git.text("hash-object", "-w", "--stdin", stdin=content)
         git.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{path}")
-    tree = git.text("write-tree")
-    return git.text("commit-tree", "--no-gpg-sign", *options, tree, stdin=os.fsencode(message))
+    return repository.commit_tree(git.text("write-tree"), message, *parents)

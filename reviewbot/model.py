@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from reviewbot.prose import code
+
 Severity = Literal["blocker", "warning", "note"]
 Origin = Literal["introduced", "made-stale"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
@@ -110,6 +112,31 @@ class Claim(Frozen):
     place: Place | None = None  # the evidence in the repository
     # The kind of job that could settle it.
     settled_by: Literal["flops", "mfu", "golden", "same-output", "speed", "tests"] | None = None
+    job: str | None = None  # the job that did
+
+
+class Run(Frozen):
+    """What became of one job of `reviewbot verify`."""
+
+    job: str
+    kind: str
+    status: Literal["passed", "failed", "error", "skipped"]
+    summary: str = ""
+    details: tuple[str, ...] = ()
+    commit: str | None = None  # None for a working tree
+    device: str | None = None  # None if it never ran
+    versions: dict[str, str] = {}
+    command: str | None = None
+    seconds: float | None = None
+    log_tail: str | None = None  # for an error
+    url: str | None = None
+
+    @property
+    def provenance(self) -> str:
+        commit = code(self.commit[:9]) if self.commit else "the working tree"
+        versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
+        where = f"{self.device}, with {versions}" if versions else self.device
+        return f"The job {code(self.job)} ran {code(self.command)} at {commit} on {where}."
 
 
 class SubmoduleCommit(Frozen):
@@ -143,7 +170,7 @@ class Report(Frozen):
     findings: tuple[Finding, ...] = ()
     waived: tuple[Waived, ...] = ()
     claims: tuple[Claim, ...] = ()
-    runs: tuple[()] = ()  # part of the schema; `check` runs nothing
+    runs: tuple[Run, ...] = ()
     submodules: tuple[Submodule, ...] = ()
     checked: tuple[Checked, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()

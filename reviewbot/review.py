@@ -3,14 +3,14 @@
 import hashlib
 import os
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reviewbot import catalogue, config
 from reviewbot.config import Configuration, RuleOptions
-from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import (
     SEVERITIES,
     Checked,
@@ -44,20 +44,29 @@ class Request:
     submodule_sources: Sequence[Path] = ()
     pull_request: PullRequest = field(default_factory=PullRequest)
     use_cache: bool = True
+    run_jobs: Callable[[Context], Iterable[Fault]] | None = None
     progress: Callable[[str], None] = lambda _: None
 
 
 def review(request: Request, rules: Mapping[str, Rule] | None = None) -> Report:
     """Raises `ReviewError` where no review is possible."""
+    with opened(request) as (change, configuration, known):
+        return review_change(change, request, configuration, known if rules is None else rules)
+
+
+@contextmanager
+def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, Rule]]]:
     with Repository(request.repo, offline=request.offline) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
         # A PR cannot configure its own review.
         trusted = change.head if request.head is None else change.base_tip
         configuration = config.load(trusted, request.config)
-        if rules is None:
-            rules = catalogue.all_rules(configuration, repository.work_tree)
-        return review_change(change, request, configuration, rules)
+        if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
+            from reviewbot.runs.loading import read_jobs
+
+            read_jobs(configuration)
+        yield change, configuration, catalogue.all_rules(configuration, repository.work_tree)
 
 
 def review_change(
@@ -79,6 +88,7 @@ def review_change(
             pull_request=request.pull_request,
             chosen=frozenset(rule.id for rule in chosen),
             options=options,
+            run_jobs=request.run_jobs,
         )
         return _report(shared, configuration, rules, chosen)
 
@@ -102,6 +112,8 @@ def _chosen(
         chosen = catalogue.choose(rules, settings.select, [*settings.ignore, *request.ignore])
     else:
         chosen = catalogue.choose(rules, request.select, request.ignore)
+    if request.run_jobs:  # always, and first, since jobs settle claims
+        chosen = [rules["rerun"], *(rule for rule in chosen if rule.id != "rerun")]
     return chosen, options
 
 
@@ -147,6 +159,7 @@ def _report(
         packs=configuration.packs,
         findings=tuple(each for each in outcomes if isinstance(each, Finding)),
         waived=tuple(each for each in outcomes if isinstance(each, Waived)),
+        runs=tuple(shared.runs),
         claims=tuple(shared.claims),
         submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
         checked=tuple(checked),
@@ -167,7 +180,7 @@ def _run(rule: Rule, context: Context) -> tuple[list[Fault], bool]:
     except ReviewError as error:
         context.skip(None, str(error))
     except Exception as error:  # one rule's bug must not cost the other rules' findings
-        if os.environ.get("REVIEWBOT_DEBUG"):
+        if is_debugging():
             raise
         frame = traceback.extract_tb(error.__traceback__)[-1]
         context.skip(

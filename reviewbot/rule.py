@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from reviewbot import globs
 from reviewbot.config import RuleOptions, Settings
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, Claim, NotChecked, Origin, Place, Severity, Step, Submodule
+from reviewbot.model import Action, Claim, NotChecked, Origin, Place, Run, Severity, Step, Submodule
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
 
@@ -70,6 +70,8 @@ class Review:
     options: Mapping[str, RuleOptions] = field(default_factory=dict)  # of every rule, by id
     submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
     claims: list[Claim] = field(default_factory=list)  # the report's ledger
+    runs: list[Run] = field(default_factory=list)
+    run_jobs: "Callable[[Context], Iterable[Fault]] | None" = None  # only under `verify`
     _shared: dict[object, object] = field(default_factory=dict)
 
     def once(self, compute: Callable[["Review"], T]) -> T:

@@ -18,13 +18,12 @@ SEVERITY = "warning"
 
 
 def check(context: Context) -> Iterator[Fault]:
-    if (description := context.review.pull_request.body) is None:
+    if context.review.pull_request.body is None:
         context.stand_down("no --description was given")
         return
-    from reviewbot.claims.ledger import judge_description
+    from reviewbot.claims.ledger import ledger_of
 
-    context.review.claims += judge_description(context, description)
-    for claim in context.review.claims:
+    for claim in ledger_of(context):
         if claim.verdict == "refuted":
             yield _fault(claim)
 

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import signal
 import sys
 from typing import NoReturn
@@ -14,12 +13,14 @@ from reviewbot.cli.check import check
 from reviewbot.cli.flops import flops
 from reviewbot.cli.init import init
 from reviewbot.cli.rules import rules
-from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.cli.verify import verify
+from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[check, flops, init, rules], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[check, flops, init, rules, verify],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewbot")
 def cli() -> None:
@@ -40,7 +41,7 @@ def main() -> None:
     except (ReviewError, Unreadable, OSError) as error:
         _fail(str(error))
     except Exception as error:
-        if os.environ.get("REVIEWBOT_DEBUG"):
+        if is_debugging():
             raise
         _fail(f"{error!r}\nThis is a bug in reviewbot. REVIEWBOT_DEBUG=1 shows the traceback.")
 

@@ -6,10 +6,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, StringConstraints, model_validator
+from pydantic import StringConstraints, model_validator
 
 from reviewbot import globs
-from reviewbot.config import SETTINGS_FILE, Globs, Table
+from reviewbot.config import SETTINGS_FILE, Globs, Pattern, Table
 from reviewbot.model import Action, Origin, Severity, Step
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
@@ -28,17 +28,6 @@ def fill(template: str, values: Mapping[str, str], *, as_pattern: bool = False) 
         return re.escape(text) if as_pattern else text
 
     return _PLACEHOLDER.sub(value, template)
-
-
-def _valid_pattern(pattern: str) -> str:
-    try:
-        re.compile(fill(pattern, {}, as_pattern=True))
-    except re.error as error:
-        raise ValueError(f"should be a regular expression ({error})") from None
-    return pattern
-
-
-Pattern = Annotated[str, AfterValidator(_valid_pattern)]
 
 
 class Example(Table):

@@ -8,6 +8,7 @@ from reviewbot.render import links, outline
 from reviewbot.render.claims import ledger
 from reviewbot.render.escape import cell, fenced, inline
 from reviewbot.render.outline import Topic
+from reviewbot.render.runs import ran_code, run_details, run_line
 
 _DIFF_LINES = 80
 
@@ -20,6 +21,7 @@ def render_markdown(report: Report) -> str:
         *_lint(report),
         *_heads_ups(report, topics),
         *_submodules(report),
+        *_runs(report),
         *_claims(report),
         *_waived(report),
         *_coverage(report),
@@ -81,6 +83,16 @@ def _submodules(report: Report) -> Iterator[str]:
     yield _bullets(inline(f"{code(path)}: {text}.") for path, text in unsure if text)
 
 
+def _runs(report: Report) -> Iterator[str]:
+    if report.runs:
+        yield "### Jobs"
+    for run in report.runs:
+        yield inline(run_line(run))
+        yield _bullets(map(inline, run_details(run)))
+        if run.log_tail:
+            yield fenced(run.log_tail.split("\n"), "text")
+
+
 def _claims(report: Report) -> Iterator[str]:
     if report.claims:
         yield "### Claims in the description"
@@ -105,7 +117,8 @@ def _coverage(report: Report) -> Iterator[str]:
     if report.not_checked:
         yield "Not checked:"
         yield _bullets(map(inline, outline.gaps(report)))
-    yield "The code was read, not run: no test or training job stands behind this review."
+    if not ran_code(report):
+        yield "The code was read, not run: no test or training job stands behind this review."
 
 
 def _topic(report: Report, topic: Topic) -> Iterator[str]:

@@ -7,6 +7,7 @@ from reviewbot.render import links, outline
 from reviewbot.render.claims import ledger
 from reviewbot.render.escape import printable
 from reviewbot.render.outline import Topic
+from reviewbot.render.runs import run_details, run_line
 
 _DIFF_LINES = 30
 _STYLES = {
@@ -30,6 +31,7 @@ def render_text(report: Report, *, colour: bool = False) -> str:
         _lint(report),
         _heads_ups(report, [topic for topic in topics if topic.is_heads_up]),
         _submodules(report),
+        _runs(report),
         _claims(report),
         _waived(report),
         _coverage(report),
@@ -108,6 +110,17 @@ def _submodules(report: Report) -> Iterator[Line]:
         yield ["  ", ("place", each.path), f" {old} -> {new}, {outline.movement(each)}"]
         if unsure := outline.unsure_commits(each):
             yield [f"    {unsure}"]
+
+
+def _runs(report: Report) -> Iterator[Line]:
+    if report.runs:
+        yield [("title", "Jobs")]
+    for run in report.runs:
+        yield [f"  {run_line(run)}"]
+        for detail in run_details(run):
+            yield [f"    {detail}"]
+        for line in run.log_tail.split("\n") if run.log_tail else ():
+            yield [("faint", "    | "), line]
 
 
 def _claims(report: Report) -> Iterator[Line]:

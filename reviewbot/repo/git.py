@@ -51,7 +51,9 @@ class Git:
     def with_config(self, *settings: str) -> "Git":
         return replace(self, config=(*self.config, *settings))
 
-    def start(self, *args: str, stderr: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
+    def start(
+        self, *args: str, stdin: int = subprocess.PIPE, stderr: int = subprocess.PIPE
+    ) -> subprocess.Popen[bytes]:
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -66,7 +68,7 @@ class Git:
                 ],
                 cwd=self.directory,
                 env={**inherited, **_FIXED, **self.environment},
-                stdin=subprocess.PIPE,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
             )

@@ -84,6 +84,15 @@ class Repository:
         header = self.git.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
+    def commit_tree(self, tree: str, message: str, *parents: str) -> str:
+        """Make a commit in the scratch folder."""
+        names = (
+            f"GIT_{role}_{key}" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
+        )
+        git = self.git.with_environment(**dict.fromkeys(names, "reviewbot"))
+        options = (part for parent in parents for part in ("-p", parent))
+        return git.text("commit-tree", "--no-gpg-sign", *options, tree, stdin=os.fsencode(message))
+
     def messages(self, *revisions: str) -> dict[str, str]:
         """The commit messages of a range by commit id, newest first."""
         entries = self.git.fields("log", "-z", "--no-notes", "--format=%H %B", *revisions, "--")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
+from reviewbot.config import Pattern
 from reviewbot.conventions.novelty import unmatched
-from reviewbot.conventions.schema import Convention, Pattern, breach
+from reviewbot.conventions.schema import Convention, breach
 from reviewbot.errors import Unreadable
 from reviewbot.facts.documents import yaml_documents, yaml_items, yaml_line
 from reviewbot.prose import code

@@ -5,7 +5,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from reviewbot.conventions.schema import Convention, Example, Pattern, breach
+from reviewbot.config import Pattern
+from reviewbot.conventions.schema import Convention, Example, breach
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault, step
 

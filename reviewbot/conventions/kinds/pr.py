@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from reviewbot.conventions.schema import Convention, Example, Pattern, breach
+from reviewbot.config import Pattern
+from reviewbot.conventions.schema import Convention, Example, breach
 from reviewbot.model import Place, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.repository import Repository

@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
+from reviewbot.config import Pattern
 from reviewbot.conventions.novelty import unmatched
-from reviewbot.conventions.schema import Convention, Pattern, fill
+from reviewbot.conventions.schema import Convention, fill
 from reviewbot.errors import BinaryFile
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange

@@ -1,0 +1,122 @@
+"""The options that name a change and its report, which `check` and `verify` share."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from reviewbot.model import SEVERITIES, Report
+from reviewbot.render.json import render_json
+from reviewbot.render.markdown import render_markdown
+from reviewbot.render.text import render_text
+from reviewbot.repo.text import decode
+from reviewbot.review import Request
+from reviewbot.rule import PullRequest
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+_OPTIONS = [
+    click.option(
+        "--repo", type=FOLDER, default=".", help="Any folder of a clone, or a bare clone."
+    ),
+    click.option("--base", metavar="REF", help="Merge target.  [default: the default branch]"),
+    click.option("--head", metavar="REF", help="What to review.  [default: the working tree]"),
+    click.option("--config", type=FILE, help="Settings to use instead of the repository's."),
+    click.option("--title", help="The pull request's title."),
+    click.option(
+        "--description", type=click.File("rb"), help="Its description; - for standard input."
+    ),
+    click.option(
+        "--label",
+        "labels",
+        metavar="NAME",
+        multiple=True,
+        help="One of its labels; '' for none at all.",
+    ),
+    click.option("--offline", is_flag=True, help="Contact no host."),
+    click.option(
+        "--submodule-source",
+        "sources",
+        type=FOLDER,
+        multiple=True,
+        help="A clone that holds a submodule's commits. May be repeated.",
+    ),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "json", "markdown"]),
+        default="text",
+        show_default=True,
+    ),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["blocker", "warning", "never"]),
+        default="blocker",
+        show_default=True,
+        help="The least severity that makes the exit status 1.",
+    ),
+]
+
+
+def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
+    """Make a command of a function from a `Request`, and options of its own, to a report."""
+
+    @functools.wraps(command)
+    def run(
+        *,
+        repo: Path,
+        base: str | None,
+        head: str | None,
+        config: Path | None,
+        title: str | None,
+        description: BinaryIO | None,
+        labels: tuple[str, ...],
+        offline: bool,
+        sources: tuple[Path, ...],
+        no_cache: bool,
+        form: str,
+        fail_on: str,
+        **own: Any,
+    ) -> None:
+        pull_request = PullRequest(
+            title=title,
+            body=decode("--description", description.read()) if description else None,
+            labels=[label for label in labels if label] if labels else None,
+        )
+        request = Request(
+            repo=repo,
+            base=base,
+            head=head,
+            config=config,
+            offline=offline,
+            submodule_sources=sources,
+            pull_request=pull_request,
+            use_cache=not no_cache,
+        )
+        report = command(request, **own)
+        click.echo(_render(report, form), nl=False)
+        sys.exit(1 if _fails(report, fail_on) else 0)
+
+    for option in reversed(_OPTIONS):
+        option(run)
+    return run
+
+
+def _render(report: Report, form: str) -> str:
+    if form == "json":
+        return render_json(report)
+    if form == "markdown":
+        return render_markdown(report)
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
+
+
+def _fails(report: Report, fail_on: str) -> bool:
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
+    errors = any(run.status == "error" for run in report.runs)
+    return errors or any(finding.severity in failing for finding in report.findings)

@@ -1,0 +1,44 @@
+"""Write a snapshot out as a clone of its own, which shares nothing with the repository."""
+
+import os
+from pathlib import Path
+
+from reviewbot.repo.git import OFFLINE, Git, GitError
+from reviewbot.repo.partial import missing_objects
+from reviewbot.repo.snapshot import Snapshot, missing_blob
+
+# Without the user's settings there are no filters, so the tree's .gitattributes can start nothing.
+_ISOLATED = {
+    **OFFLINE,
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+}
+
+
+def check_out(snapshot: Snapshot, folder: Path) -> None:
+    """The clone is one commit deep, with no remote. Submodules are left empty."""
+    repository = snapshot.repository
+    commit = snapshot.commit or repository.commit_tree(snapshot.tree, "Working tree")
+    if absent := set(missing_objects(repository, commit)):
+        raise missing_blob(next((p for p, e in snapshot.entries.items() if e.oid in absent), "."))
+    folder.mkdir(parents=True, exist_ok=True)
+    clone = Git(folder, _ISOLATED)
+    object_format = "sha256" if len(commit) == 64 else "sha1"
+    clone.run("init", "--quiet", "--template=", f"--object-format={object_format}")
+    (folder / ".git/shallow").write_text(commit + "\n")
+
+    objects = repository.git.run(
+        "rev-list", "--objects", "--no-object-names", "--no-walk", commit, "--"
+    )
+    with repository.git.start("pack-objects", "--quiet", "--stdout", "--window=0") as packer:
+        assert packer.stdin and packer.stdout
+        with clone.start("index-pack", "--stdin", stdin=packer.stdout.fileno()) as indexer:
+            packer.stdout.close()
+            packer.stdin.write(objects)
+            packer.stdin.close()
+            stderr = indexer.communicate()[1]
+    if indexer.returncode:
+        raise GitError("index-pack", stderr)
+    clone.run("checkout", "--quiet", "--detach", commit, "--")

@@ -1,0 +1,68 @@
+"""Where two outputs differ."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import zip_longest
+
+from reviewbot.prose import code
+
+_NUMBER = re.compile(r"((?<![\w.])-?\d{1,30}\.\d{1,30}(?:[eE][+-]?\d{1,3})?)")
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rtol: float
+    atol: float
+    ignore_keys: Sequence[str]
+    ignore_text: Sequence[str]
+
+    def of_values(self, base: object, head: object, trail: tuple[str, ...] = ()) -> Iterator[str]:
+        key = ".".join(trail)
+        if trail and any(fnmatchcase(k, p) for p in self.ignore_keys for k in (key, trail[-1])):
+            return
+        if isinstance(base, list) and isinstance(head, list):
+            base, head = dict(enumerate(base)), dict(enumerate(head))
+        if isinstance(base, dict) and isinstance(head, dict):
+            for name in {**base, **head}:
+                pair = (base.get(name, _ABSENT), head.get(name, _ABSENT))
+                yield from self.of_values(*pair, (*trail, str(name)))
+        elif not self._same(base, head):
+            what = code(key) if trail else "the value"
+            yield f"{what} is {_shown(base)} at base and {_shown(head)} at head"
+
+    def of_texts(self, base: str, head: str) -> Iterator[str]:
+        """Decimal numbers may differ within the tolerances; all else must be equal."""
+        pairs = zip_longest(self._lines(base), self._lines(head))
+        for old, new in pairs:
+            if old is None or new is None or not self._same_line(old[1], new[1]):
+                before, after = (_shown(line[1] if line else _ABSENT) for line in (old, new))
+                yield f"line {(new or old)[0]} is {before} at base and {after} at head"
+
+    def _lines(self, text: str) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(text.splitlines(), 1):
+            kept = line
+            for pattern in self.ignore_text:
+                kept = re.sub(pattern, "", kept)
+            if kept or not line:
+                yield number, kept
+
+    def _same_line(self, base: str, head: str) -> bool:
+        old, new = _NUMBER.split(base), _NUMBER.split(head)
+        numbers = zip(old[1::2], new[1::2], strict=False)
+        return old[::2] == new[::2] and all(self._same(float(a), float(b)) for a, b in numbers)
+
+    def _same(self, base: object, head: object) -> bool:
+        if isinstance(base, bool) or isinstance(head, bool):
+            return base is head
+        if base == head or not (isinstance(base, int | float) and isinstance(head, int | float)):
+            return base == head
+        # A NaN on both sides is no sign that they compute the same.
+        return math.isfinite(base) and abs(head - base) <= self.atol + self.rtol * abs(base)
+
+
+def _shown(value: object) -> str:
+    return "absent" if value is _ABSENT else code(value, limit=80)

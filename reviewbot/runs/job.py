@@ -1,0 +1,84 @@
+"""What every kind of job has."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from reviewbot.config import Globs, Table
+from reviewbot.model import Claim
+from reviewbot.rule import Context
+from reviewbot.runs.plan import Measurements, Plan
+
+
+def _command(words: tuple[str, ...]) -> tuple[str, ...]:
+    if not words or not words[0] or any("\0" in word for word in words):
+        raise ValueError('should be a program and its arguments, such as ["python", "train.py"]')
+    return words
+
+
+def _relative(path: str) -> str:
+    if path.startswith("/") or ".." in re.split(r"[/\\]", path):
+        raise ValueError("should be a path inside the repository")
+    return path.removeprefix("./")
+
+
+Command = Annotated[tuple[str, ...], AfterValidator(_command)]
+RepositoryPath = Annotated[str, AfterValidator(_relative)]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Settlement(NamedTuple):
+    verdict: Literal["verified", "refuted", "unverified"]
+    reason: str
+    correct: str | None = None
+
+
+class Failure(NamedTuple):
+    """An error that a test really raised, to be shown beside a static finding of it."""
+
+    test: str
+    message: str
+    traceback: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["passed", "failed", "skipped"]
+    summary: str  # one sentence with the figures
+    details: Sequence[str] = ()
+    path: str | None = None  # where a failure shows in the repository
+    settled: Mapping[Claim, Settlement] = field(default_factory=dict)
+    failures: Sequence[Failure] = ()
+
+
+class BaseJob(Table):
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+    kind: str
+    paths: Globs = ()
+    setup: Command | None = None
+    submodules: bool = True
+    gpus: int = Field(default=0, ge=0)
+    timeout: float = Field(default=1800, gt=0, allow_inf_nan=False)  # seconds, for all its tasks
+    output_limit: float = Field(default=64, gt=0, le=1024)  # MiB, for all its tasks
+    env: dict[Variable, str] = {}
+    pass_env: tuple[Variable, ...] = ()
+    mounts: tuple[Annotated[str, StringConstraints(pattern="^/")], ...] = ()
+    image: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w./:@-]*$")] | None = None
+
+    @abstractmethod
+    def plan(self, context: Context) -> Plan:
+        """Depends only on the job and the change, so a remote runner can work it out again.
+
+        A plan with no task means that the change gives the job nothing to do.
+        """
+
+    @abstractmethod
+    def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
+        """`claims` are the open ones that this kind can settle.
+
+        Raises `RunFailed` where the measurements are missing or malformed.
+        """

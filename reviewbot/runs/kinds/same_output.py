@@ -1,0 +1,71 @@
+"""Run a command at base and at head, and compare what it prints or writes."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from reviewbot.config import Pattern
+from reviewbot.model import Claim
+from reviewbot.prose import code, count
+from reviewbot.rule import Context
+from reviewbot.runs.differences import Comparison
+from reviewbot.runs.job import BaseJob, Command, Outcome, Settlement
+from reviewbot.runs.plan import Measurements, Plan, Result, RunFailed, Task
+
+_SHOWN = 10
+
+
+class Job(BaseJob):
+    command: Command
+    rtol: float = Field(default=0, ge=0)
+    atol: float = Field(default=0, ge=0)
+    ignore_keys: tuple[str, ...] = ()
+    ignore_text: tuple[Pattern, ...] = ()
+
+    def plan(self, context: Context) -> Plan:
+        return Plan([Task("base", "base", self.command), Task("head", "head", self.command)])
+
+    def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
+        base, head = (_outputs(measured.results[side]) for side in ("base", "head"))
+        if not any(content.strip() for content in base.values()):
+            raise RunFailed(
+                "at base the command printed and wrote nothing, so nothing can be compared"
+            )
+        differences = list(self._differences(base, head))
+        if differences:
+            places = count(len(differences), "place")
+            summary = f"Base and head differ in {places}. First: {differences[0]}."
+            settlement = Settlement("refuted", summary)
+        else:
+            within = f", within rtol {self.rtol:g} and atol {self.atol:g}" * bool(
+                self.rtol or self.atol
+            )
+            summary = f"Base and head give the same {', '.join(map(code, head))}{within}."
+            settlement = Settlement("verified", summary)
+        return Outcome(
+            "failed" if differences else "passed",
+            summary,
+            details=[f"{text}." for text in differences[1:_SHOWN]],
+            settled=dict.fromkeys(claims, settlement),
+        )
+
+    def _differences(self, base: dict[str, bytes], head: dict[str, bytes]) -> Iterator[str]:
+        comparison = Comparison(self.rtol, self.atol, self.ignore_keys, self.ignore_text)
+        for name in sorted({*base, *head}):
+            if name not in base or name not in head:
+                yield f"{code(name)} is only written at {'base' if name in base else 'head'}"
+                continue
+            try:
+                found = list(comparison.of_values(json.loads(base[name]), json.loads(head[name])))
+            except (ValueError, RecursionError, OverflowError):
+                texts = (side[name].decode(errors="surrogateescape") for side in (base, head))
+                found = list(comparison.of_texts(*texts))
+            yield from (f"in {code(name)}, {text}" for text in found)
+
+
+def _outputs(result: Result) -> dict[str, bytes]:
+    """The files that it wrote, or else what it printed. Its own folder is not a difference."""
+    outputs = result.files or {"stdout": result.stdout}
+    folder = result.checkout.encode()
+    return {name: data.replace(folder, b".") if folder else data for name, data in outputs.items()}

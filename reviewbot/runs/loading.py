@@ -1,0 +1,34 @@
+"""Turn `[[job]]` tables into jobs."""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+from reviewbot.config import Configuration, Raw, validate
+from reviewbot.errors import ReviewError
+from reviewbot.prose import code, did_you_mean
+from reviewbot.runs import kinds
+from reviewbot.runs.job import BaseJob
+
+
+def read_jobs(configuration: Configuration, names: Sequence[str] = ()) -> list[BaseJob]:
+    """All of them, or the named ones. One of the user's replaces a pack's with the same name."""
+    source = configuration.source
+    tables = enumerate(configuration.settings.job, 1)
+    parsed = (_parse(raw, source, str(raw.get("name", number))) for number, raw in tables)
+    jobs = {job.name: job for job in parsed}
+    for name in names:
+        if name not in jobs:
+            raise ReviewError(f"{source} has no job {code(name)}. {did_you_mean(name, jobs)}")
+    return [job for name, job in jobs.items() if not names or name in names]
+
+
+def _parse(raw: Raw, source: str, name: str) -> BaseJob:
+    known = {
+        each.name.replace("_", "-"): each.name for each in pkgutil.iter_modules(kinds.__path__)
+    }
+    if (kind := str(raw.get("kind", ""))) not in known:
+        problem = f"has the unknown kind {code(kind)}" if kind else "needs a `kind`"
+        raise ReviewError(f"{source}: job {code(name)} {problem}. {did_you_mean(kind, known)}")
+    table: type[BaseJob] = importlib.import_module(f"{kinds.__name__}.{known[kind]}").Job
+    return validate(table, raw, source, ("job", name))

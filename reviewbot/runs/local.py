@@ -1,0 +1,148 @@
+"""The local runner: CUDA where there is a GPU, else the CPU."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+from reviewbot.prose import code, count
+from reviewbot.rule import Review
+from reviewbot.runs.enclosure import Enclosure, Launch
+from reviewbot.runs.job import BaseJob
+from reviewbot.runs.machine import cpu_name, visible_gpus
+from reviewbot.runs.plan import (
+    OUTPUT,
+    TOOLS,
+    CannotRun,
+    Measurements,
+    Plan,
+    Result,
+    RunFailed,
+    Task,
+    ends_the_job,
+)
+from reviewbot.runs.process import Budget, run_process
+from reviewbot.runs.workspace import check_out_side, scratch_folder
+
+# What a program needs to start and to find its GPUs. Anything else must be named in `pass-env`.
+_INHERITED = (
+    "LANG",
+    "LC_ALL",
+    "LD_LIBRARY_PATH",
+    "CUDA_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "VIRTUAL_ENV",
+)
+_VERSIONS = """\
+import importlib.metadata as m, json, platform
+found = {"python": platform.python_version()}
+for name in ("torch", "transformers"):
+    try: found[name] = m.version(name)
+    except m.PackageNotFoundError: pass
+print(json.dumps(found))
+"""
+
+
+@dataclass(frozen=True)
+class LocalRunner:
+    enclosure: Enclosure | None = None
+
+    def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
+        gpus = visible_gpus()
+        if len(gpus) < job.gpus:
+            raise CannotRun(f"it needs {count(job.gpus, 'GPU')}, and this machine has {len(gpus)}")
+        budget = Budget(job.timeout, int(job.output_limit * 2**20), cancel)
+        results: dict[str, Result] = {}
+        with scratch_folder() as scratch:
+            (scratch / "tools").mkdir()
+            for name, text in plan.files.items():
+                (scratch / "tools" / name).write_text(text, encoding="utf-8")
+
+            def run_task(task: Task, number: int) -> Result:
+                review.progress(f"{job.name}: {task.name}")
+                checkout = scratch / task.side / "repo"
+                if not checkout.parent.exists():
+                    check_out_side(review, task.side, checkout, submodules=job.submodules)
+                return self._run(job, task, scratch, scratch / str(number), budget, bool(gpus))
+
+            for number, task in enumerate(plan.tasks):
+                earlier = results.get(task.only_if_nonzero or "")
+                if task.only_if_nonzero and (earlier is None or earlier.status == 0):
+                    continue
+                results[task.name] = run_task(task, number)
+                if ends_the_job(task, results[task.name]) or cancel.is_set():
+                    break
+            budget = Budget(60, 2**20, cancel)
+            asked = run_task(Task("versions", "head", ["python", "-I", "-c", _VERSIONS]), -1)
+        return Measurements(gpus=gpus, cpu=cpu_name(), versions=_versions(asked), results=results)
+
+    def _run(
+        self, job: BaseJob, task: Task, scratch: Path, own: Path, budget: Budget, has_gpus: bool
+    ) -> Result:
+        side, tools, output, logs = (
+            scratch / task.side,
+            scratch / "tools",
+            own / "output",
+            own / "logs",
+        )
+        checkout, home = side / "repo", side / "home"
+        for folder in (output, logs):
+            folder.mkdir(parents=True)
+        if not home.is_symlink():
+            home.mkdir(exist_ok=True)
+        if not (checkout / task.directory).is_dir():
+            raise RunFailed(f"the {task.side} has no folder {code(task.directory)} to run in")
+        places = {OUTPUT: str(output), TOOLS: str(tools)}
+        environment = {
+            **{
+                name: os.environ[name]
+                for name in (*_INHERITED, *job.pass_env)
+                if name in os.environ
+            },
+            "PATH": _search_path(),
+            "HOME": str(home),
+            "USER": "reviewbot",
+            "TMPDIR": str(home),
+            # Ahead of an editable install, which would be the user's tree and not this commit.
+            "PYTHONPATH": os.pathsep.join([str(checkout), str(checkout / "src")]),
+            "PYTHONHASHSEED": "0",
+            **job.env,
+            **{name.removeprefix("$"): path for name, path in places.items()},
+            "REVIEWBOT_DEVICE": "cuda" if has_gpus else "cpu",
+        }
+        command = _with_places(task.command, places)
+        launch = Launch(
+            command, checkout / task.directory, environment, [side, output], [tools], has_gpus
+        )
+        if self.enclosure:
+            launch = self.enclosure.enclose(job, launch)
+        result = run_process(
+            launch.command, launch.directory, launch.environment, output, logs, budget
+        )
+        tail = result.log_tail.replace(f"{checkout}/", "")
+        for name in job.pass_env:  # the tail is published, and these may be tokens
+            if len(value := os.environ.get(name, "")) >= 8:
+                tail = tail.replace(value, f"${name}")
+        return result.model_copy(update={"checkout": str(checkout), "log_tail": tail})
+
+
+def _with_places(command: Sequence[str], places: dict[str, str]) -> list[str]:
+    for name, path in places.items():
+        command = [word.replace(name, path) for word in command]
+    return list(command)
+
+
+def _search_path() -> str:
+    """Ours, less relative entries. Our own interpreter serves where there is no `python`."""
+    folders = [each for each in os.get_exec_path() if Path(each).is_absolute()]
+    return os.pathsep.join([*folders, str(Path(sys.executable).parent)])
+
+
+def _versions(result: Result) -> dict[str, str]:
+    try:
+        return {str(name): str(version) for name, version in json.loads(result.stdout).items()}
+    except (ValueError, AttributeError):
+        return {}

@@ -1,0 +1,71 @@
+"""What a runner is asked to do, and what it hands back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from reviewbot.model import Frozen
+
+Side = Literal["base", "head"]
+# Set for every task, and also replaced where a task's arguments hold them.
+OUTPUT = "$REVIEWBOT_OUTPUT"  # an empty folder of the task's own, whose files come back
+TOOLS = "$REVIEWBOT_TOOLS"  # the plan's files
+
+
+@dataclass(frozen=True)
+class Task:
+    """One command. The tasks of a side share its checkout."""
+
+    name: str
+    side: Side
+    command: Sequence[str]
+    directory: str = ""  # from the root of the checkout
+    ok_statuses: Sequence[int] = (0,)  # any other ends the job as an error
+    optional: bool = False  # unless this is set
+    only_if_nonzero: str | None = None  # the name of an earlier task
+
+
+@dataclass(frozen=True)
+class Plan:
+    tasks: Sequence[Task]
+    files: Mapping[str, str] = field(default_factory=dict)  # name -> text, never from the head
+
+
+class Result(Frozen):
+    """All of it was made by reviewed code, or passed through its hands: read it as data."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    status: int | None  # None if it was stopped; negative for a signal
+    stopped: str | None = None  # why: a limit, or that it could not start
+    seconds: float = Field(ge=0, allow_inf_nan=False)
+    stdout: bytes = b""
+    log_tail: str = ""  # the ends of stdout and stderr
+    files: dict[str, bytes] = {}  # by path below the output folder
+    checkout: str = ""  # where it ran, so that paths in its output can be made relative
+
+
+class Measurements(Frozen):
+    gpus: tuple[str, ...] = ()  # the names of those that the job could use
+    cpu: str = "CPU"
+    versions: dict[str, str] = {}
+    results: dict[str, Result] = {}  # by task; those after a failed one are absent
+    url: str | None = None  # the run's page, on a fleet
+
+
+class CannotRun(Exception):
+    """The job was not started, through no fault of the change: it is `skipped`."""
+
+
+class RunFailed(Exception):
+    """The job gave nothing that can be judged: it is an `error`."""
+
+    def __init__(self, reason: str, log_tail: str | None = None) -> None:
+        super().__init__(reason)
+        self.log_tail = log_tail
+
+
+def ends_the_job(task: Task, result: Result) -> bool:
+    return not task.optional and result.status not in task.ok_statuses

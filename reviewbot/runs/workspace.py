@@ -1,0 +1,48 @@
+"""Scratch checkouts of a change's two sides."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from reviewbot.analysis.pins import pinned_snapshot
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.prose import code
+from reviewbot.repo.checkout import check_out
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Review
+from reviewbot.runs.plan import RunFailed, Side
+
+_MAX_NESTING = 5
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    # A job may leave files that we cannot delete, which must not cost the report.
+    with tempfile.TemporaryDirectory(prefix="reviewbot-job-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
+
+
+def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool) -> None:
+    top = review.change.head if side == "head" else review.change.base
+
+    def write(snapshot: Snapshot, prefix: str, depth: int) -> None:
+        target = folder / prefix
+        if target.resolve() != target or depth > _MAX_NESTING:
+            raise RunFailed(f"the submodule {code(prefix)} is behind a link, or nested too deeply")
+        check_out(snapshot, target)
+        for path in snapshot.gitlinks if submodules else ():
+            try:
+                pinned = pinned_snapshot(review, top, prefix + path)
+            except Unreadable as error:
+                raise RunFailed(
+                    f"the submodule {code(prefix + path)} could not be checked out: "
+                    f"{error.reason}. {error.remedy or ''} "
+                    "A job that does not need it can set `submodules = false`"
+                ) from None
+            write(pinned, f"{prefix}{path}/", depth + 1)
+
+    try:
+        write(top, "", 0)
+    except (Unreadable, ReviewError, OSError) as error:
+        raise RunFailed(f"the {side} could not be checked out: {error}") from None

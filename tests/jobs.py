@@ -1,0 +1,40 @@
+"""Declare and run jobs in tests."""
+
+import json
+import sys
+
+from reviewbot.review import Request
+from reviewbot.rule import PullRequest
+from reviewbot.runs.local import LocalRunner
+from reviewbot.verify import verify
+
+
+def job(kind, name="job", **keys):
+    """Settings that declare one job. Its command is `run.py`, unless the keys have another."""
+    keys = {"name": name, "kind": kind, "command": [sys.executable, "run.py"], **keys}
+    lines = [
+        f"{key.replace('_', '-')} = {_toml(value)}"
+        for key, value in keys.items()
+        if value is not None
+    ]
+    return {".reviewbot.toml": "\n".join(["[[job]]", *lines, ""])}
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(k)} = {_toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value)
+
+
+def verify_change(repo, base, head, *, description=None, runner=None, cancel=None, **options):
+    repo.commit(base)
+    repo.commit(head)
+    defaults = {
+        "repo": repo.path,
+        "base": "HEAD~1",
+        "head": "HEAD",
+        "offline": True,
+        "select": ["claim"],
+    }
+    request = Request(pull_request=PullRequest(body=description), **defaults | options)
+    return verify(request, runner or LocalRunner(), cancel=cancel)

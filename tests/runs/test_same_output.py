@@ -1,0 +1,59 @@
+import pytest
+
+from tests.jobs import job, verify_change
+from tests.support import said
+
+
+def printing(text):
+    return {"run.py": f"print({text!r})"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "base", "head", "difference"),
+    [
+        ({}, "a\nloss 1.50", "a\nloss 1.5", None),
+        (
+            {},
+            "a\nloss 1.50",
+            "a\nloss 1.51",
+            "line 2 is `loss 1.50` at base and `loss 1.51` at head",
+        ),
+        ({}, "a", "a\nb", "line 2 is absent at base"),
+        ({"rtol": 0.01}, "loss 1.50", "loss 1.51", None),
+        ({"rtol": 0.5}, "step 10", "step 11", "line 1"),
+        ({"ignore_text": ["^took .*"]}, "took 1\na", "a", None),
+        ({}, '{"a": 1, "b": [2]}', '{"b": [2.0], "a": 1}', None),
+        (
+            {"atol": 0.1},
+            '{"loss": {"1": 2, "2": 1}}',
+            '{"loss": {"1": 2.05, "2": 1.2}}',
+            "`loss.2` is `1`",
+        ),
+        (
+            {"ignore_keys": ["time*"]},
+            '{"x": {"timer": 1}, "y": 1}',
+            '{"x": {"timer": 2}, "y": 1}',
+            None,
+        ),
+        ({}, '{"a": 1}', '{"a": true}', "`a`"),
+        ({}, '{"a": NaN}', '{"a": NaN}', "`nan`"),
+    ],
+)
+def test_comparison(repo, keys, base, head, difference):
+    report = verify_change(repo, job("same-output", **keys) | printing(base), printing(head))
+    assert report.runs[0].status == ("failed" if difference else "passed")
+    assert [difference in said(finding) for finding in report.findings] == [True] * bool(difference)
+
+
+def test_files_are_compared_instead_of_what_is_printed(repo):
+    script = """
+        import os, time
+        print(time.time())
+        open(os.environ["REVIEWBOT_OUTPUT"] + "/out.txt", "w").write(os.getcwd())
+    """
+    [run] = verify_change(repo, job("same-output") | {"run.py": script}, {}).runs
+    assert (run.status, run.summary) == ("passed", "Base and head give the same `out.txt`.")
+
+
+def test_no_output_proves_nothing(repo):
+    assert verify_change(repo, job("same-output") | {"run.py": ""}, {}).runs[0].status == "error"
