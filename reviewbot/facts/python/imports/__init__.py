@@ -1,0 +1,1 @@
+"""What an import, a dotted name or a call's keyword resolves to, without running anything."""

@@ -1,0 +1,159 @@
+"""What surrounds a use, and may keep its failure from mattering."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reviewbot.facts.python.imports.bindings import is_type_checking, last_name
+from reviewbot.facts.python.imports.uses import Use
+from reviewbot.facts.python.module import Definition, Function, Module, string_value
+
+_IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
+_ERRORS = {
+    "import": _IMPORT_ERRORS,
+    "loader": _IMPORT_ERRORS,
+    "attribute": frozenset({"AttributeError"}),
+    "keyword": frozenset({"TypeError"}),
+}
+_CATCH_ALL = frozenset({"Exception", "BaseException"})
+_EXPECTERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
+_GATE = re.compile(
+    r"(?i)version|(?<![a-z])(ver|have|has|hasattr|supports?|available|legacy|installed)(?![a-z])"
+    r"|find_spec|signature|(?<![a-z])v?\d+_\d+"
+)
+_INTROSPECTS = re.compile(r"signature\(|argspec\(|fields(\(|__)|co_varnames")
+_SKIPS = ("skip", "skipTest", "SkipTest")
+_SKIP_MARKS = ("skipif", "skipIf", "skipUnless")
+
+
+@dataclass
+class Guards:
+    is_handled: bool = False  # the error is caught or expected, or the code never runs
+    catcher: ast.Try | ast.TryStar | None = None
+    fallback_of: ast.Try | ast.TryStar | None = None  # it runs only if this has failed
+    is_gated: bool = False  # by a test of a version or a feature
+    is_typing_only: bool = False
+
+
+def guards(module: Module, use: Use, name: str) -> Guards:
+    """`name` is the part of the use that is missing."""
+    found = Guards(is_handled=_is_probed(module, use, name))
+    errors = _ERRORS[use.kind]
+    inner: ast.AST = use.node
+    is_deferred = False  # past a function's edge, a `try` no longer covers the use
+    for outer in module.ancestors(use.node):
+        if isinstance(outer, ast.Try | ast.TryStar):
+            if inner in outer.body and not is_deferred and _handlers(outer, use):
+                found.is_handled, found.catcher = True, found.catcher or outer
+            elif isinstance(inner, ast.ExceptHandler):
+                found.fallback_of = found.fallback_of or outer
+            elif inner in outer.orelse:
+                found.is_gated = True
+        elif isinstance(outer, ast.With) and not is_deferred:
+            calls = (item.context_expr for item in outer.items)
+            for call in (
+                e for e in calls if isinstance(e, ast.Call) and last_name(e) in _EXPECTERS
+            ):
+                found.is_handled |= bool(_names(*call.args) & (errors | _CATCH_ALL))
+        elif isinstance(outer, ast.If | ast.IfExp) and inner is not outer.test:
+            in_body = inner is outer.body or (isinstance(outer, ast.If) and inner in outer.body)
+            found.is_typing_only |= in_body and is_type_checking(outer.test)
+            if isinstance(outer.test, ast.Constant):
+                found.is_handled |= in_body != bool(outer.test.value)
+            found.is_gated |= _is_gate(module, outer.test)
+        elif isinstance(outer, ast.BoolOp) and inner is not outer.values[0]:
+            found.is_gated |= _is_gate(module, outer.values[0])
+        elif isinstance(outer, Definition):
+            marks = set(map(last_name, outer.decorator_list))
+            found.is_handled |= bool(marks & {"skip", "xfail", "expectedFailure"})
+            found.is_gated |= any(
+                last_name(each) in _SKIP_MARKS and _is_gate(module, each)
+                for each in outer.decorator_list
+            )
+            is_deferred |= isinstance(outer, Function) and inner in outer.body
+        if inner in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
+            is_local = isinstance(outer, ast.AnnAssign) and module.enclosing_function(outer)
+            found.is_typing_only |= bool(is_local) or "annotations" in module.imported
+        found.is_gated |= _follows_gate(module, outer, inner)
+        inner = outer
+    return found
+
+
+def skip_caused(module: Module, use: Use, found: Guards) -> ast.expr | None:
+    """The call or mark that skips a test when this import fails."""
+    if isinstance(use.node, ast.Call) and last_name(use.node) == "importorskip":
+        return use.node
+    if not found.catcher or use.kind not in ("import", "loader"):
+        return None
+    handled = [node for each in _handlers(found.catcher, use) for node in ast.walk(each)]
+    if any(isinstance(node, ast.Import | ast.ImportFrom) for node in handled):
+        return None  # it has somewhere else to look
+    if direct := next(_skips(handled), None):
+        return direct
+    succeeded = [n for s in (*found.catcher.body, *found.catcher.orelse) for n in ast.walk(s)]
+    flags = {
+        node.id
+        for node in (*handled, *succeeded)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }
+    if function := module.enclosing_function(found.catcher):
+        flags.add(function.name)  # as in `skipif(not has_kernels())`
+    for call in module.nodes(ast.Call):
+        if last_name(call) in _SKIP_MARKS and flags & _names(call):
+            return call
+    tests = (each for each in module.nodes(ast.If) if flags & _names(each.test))
+    return next((skip for each in tests for skip in _skips(list(ast.walk(each)))), None)
+
+
+def _skips(nodes: list[ast.AST]) -> Iterator[ast.Call]:
+    return (each for each in nodes if isinstance(each, ast.Call) and last_name(each) in _SKIPS)
+
+
+def _handlers(statement: ast.Try | ast.TryStar, use: Use) -> list[ast.ExceptHandler]:
+    errors = _ERRORS[use.kind]
+    return [
+        each
+        for each in statement.handlers
+        if each.type is None or _names(each.type) & (errors | _CATCH_ALL)
+    ]
+
+
+def _names(*nodes: ast.expr) -> set[str]:
+    inner = (each for node in nodes for each in ast.walk(node))
+    return {last_name(each) for each in inner if isinstance(each, ast.Name | ast.Attribute)}
+
+
+def _is_gate(module: Module, test: ast.expr) -> bool:
+    return bool(_GATE.search(module.segment(test)))
+
+
+def _follows_gate(module: Module, outer: ast.AST, inner: ast.AST) -> bool:
+    """Whether an earlier `if <gate>: return` of the same block may leave before the use."""
+    body = getattr(outer, "body", None)
+    if not (isinstance(body, list) and inner in body):
+        return False
+    return any(
+        isinstance(each, ast.If)
+        and isinstance(each.body[-1], ast.Return | ast.Continue)
+        and _is_gate(module, each.test)
+        for each in body[: body.index(inner)]
+    )
+
+
+def _is_probed(module: Module, use: Use, name: str) -> bool:
+    """Whether the file asks for this very name before it relies on it."""
+    for constant in module.nodes(ast.Constant):
+        if (string_value(constant) or "").rpartition(".")[2] != name:
+            continue
+        parent = module.parent(constant)
+        if use.kind == "keyword":
+            is_test = isinstance(parent, ast.Compare) and type(parent.ops[0]) in (ast.In, ast.NotIn)
+            if is_test and _INTROSPECTS.search(module.source):
+                return True
+        elif isinstance(parent, ast.Call) and (
+            last_name(parent) in ("hasattr", "find_spec")
+            or (last_name(parent) == "getattr" and len(parent.args) == 3)
+        ):
+            return True
+    return False

@@ -1,0 +1,130 @@
+"""Modules and names that no source file binds, but that a build or running code supplies.
+
+These tests search the tree, so they are for the few uses that seem to be broken.
+"""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+
+from reviewbot.facts.layout import is_test_code
+from reviewbot.facts.locations import folders_above, is_within
+from reviewbot.facts.python.imports.bindings import last_name
+from reviewbot.facts.python.imports.exports import hooks_imports
+from reviewbot.facts.python.imports.tree import Tree
+from reviewbot.facts.python.module import Module, string_value
+from reviewbot.repo.search import search
+from reviewbot.repo.snapshot import Snapshot
+
+_GENERATED = re.compile(r"\w+_pb2(_grpc)?|_+version_*|_C(_\w+)?")
+_SOURCE_SUFFIX = re.compile(r"pyi|pyx|c|cc|cpp|cu|rs|f90|pyc|py\.\w+|([\w-]+\.)?(so|pyd|dylib)")
+_BUILD_FILES = (
+    *("*setup.py", "*setup.cfg", "*pyproject.toml", "*Cargo.toml", "*build.py", "*meson.build"),
+    *("*CMakeLists.txt", "*.cmake", "*Makefile", "*BUILD", "*BUILD.bazel"),
+    *("*.c", "*.cc", "*.cpp", "*.cu", "*.rs"),
+)
+
+
+def is_built(tree: Tree, folder: str, name: str) -> bool:
+    """Whether the module is compiled, generated, or kept out of git on purpose."""
+    beside = (each.partition(".") for each in tree.listing(folder))
+    return (
+        bool(_GENERATED.fullmatch(name))
+        or any(stem == name and _SOURCE_SUFFIX.fullmatch(suffix) for stem, _, suffix in beside)
+        or _is_ignored(tree, posixpath.join(folder, name))
+    )
+
+
+def build_mentions(tree: Tree, folder: str, name: str) -> set[str]:
+    """The lines of build files and native sources that may declare a module of this name."""
+    _, snapshot, _ = tree.holder(folder)
+    if snapshot is None:
+        return set()
+    declares = re.compile(
+        rf"(?i:_module|add_library|extension\w*)\(\s*{name}\b|PyInit_{name}\b|\bfn {name}\b"
+        rf"""|["'./]{name}(\.py|\.so)?["']|=\s*{name}\s*$"""
+    )
+    hits = search(snapshot, [name, f"PyInit_{name}"], _BUILD_FILES)
+    return {
+        line.strip()
+        for paths in hits.by_term.values()
+        for path, numbers in paths.items()
+        if not is_test_code(path)
+        for number in numbers
+        if declares.search(line := snapshot.lines(path)[number - 1])
+    }
+
+
+def is_registered(tree: Tree, importer: str, dotted: str) -> bool:
+    """Whether code that may run before the importer puts this module into `sys.modules`."""
+    quoted = re.compile(rf"""["']{re.escape(dotted)}["']""")
+    for path in _mentions(tree, importer, dotted):
+        text = tree.text(path)
+        is_hooking = "sys.modules" in text if is_test_code(path) else hooks_imports(text)
+        if is_hooking and quoted.search(text):
+            return True
+    return False
+
+
+def is_assigned(tree: Tree, importer: str, owner: str, name: str) -> bool:
+    """Whether code that may run before the importer sets `owner.name` from outside."""
+    may_set = re.compile(rf"""\.{name}\s*=[^=]|["'.]{name}["']""")
+    return any(
+        _sets(tree.module(path), owner, name)
+        for path in _mentions(tree, importer, name)
+        if owner in (text := tree.text(path)) and may_set.search(text)
+    )
+
+
+def _sets(module: Module, owner: str, name: str) -> bool:
+    def is_owner(node: ast.expr) -> bool:
+        return (module.resolve(node) or "").rpartition(".")[2] == owner
+
+    for node in module.nodes(ast.Attribute):
+        if node.attr == name and isinstance(node.ctx, ast.Store) and is_owner(node.value):
+            return True
+    for call in module.nodes(ast.Call):
+        # A mock needs the attribute to exist, unless it is told otherwise.
+        creates = any(each.arg in ("create", "raising") for each in call.keywords)
+        if call.args and (
+            creates or (isinstance(call.func, ast.Name) and last_name(call) == "setattr")
+        ):
+            first, *rest = call.args
+            if (string_value(first) or "").endswith(f"{owner}.{name}"):
+                return True
+            if rest and string_value(rest[0]) == name and is_owner(first):
+                return True
+    return False
+
+
+def _mentions(tree: Tree, importer: str, term: str) -> Iterator[str]:
+    for path in tree.snapshot.derive(_files_with, term):
+        is_conftest = posixpath.basename(path) == "conftest.py"
+        is_above = is_conftest and is_within(importer, posixpath.dirname(path))
+        if path == importer or is_above or not is_test_code(path):
+            yield path
+
+
+def _files_with(snapshot: Snapshot, term: str) -> list[str]:
+    return search(snapshot, [term], ["*.py"]).paths
+
+
+def _is_ignored(tree: Tree, stem: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    prefix = tree.holder(stem)[0]
+    for folder in folders_above(stem):
+        file = posixpath.join(folder, ".gitignore")
+        if len(folder) >= len(prefix) and tree.kind(file) == "file":
+            try:
+                ignored = GitIgnoreSpec.from_lines(tree.text(file).splitlines())
+            except ValueError:
+                continue
+            inner = stem.removeprefix(folder).lstrip("/")
+            # A pattern that covers the whole folder says nothing of this module.
+            if not ignored.match_file(
+                posixpath.join(posixpath.dirname(inner), "any other.py")
+            ) and (ignored.match_file(f"{inner}.py") or ignored.match_file(f"{inner}/__init__.py")):
+                return True
+    return False
