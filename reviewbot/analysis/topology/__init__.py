@@ -1,0 +1,1 @@
+"""Whether a recipe's sizes fit together, by arithmetic that packs and settings declare."""

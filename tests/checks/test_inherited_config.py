@@ -1,0 +1,97 @@
+import pytest
+
+from tests.support import said
+
+RULE = "inherited-config"
+FAMILY = {
+    "root.yaml": "lr: 1\nbatch: 8\ntokens: ${mul:${batch},10}\nname: a",
+    "other.yaml": "lr: 5\nbatch: 8\ntokens: ${mul:${batch},10}\nname: a",
+    "parent.yaml": "defaults: root.yaml\nlr: 2",
+    "child.yaml": "defaults: parent.yaml",
+}
+
+
+@pytest.mark.parametrize(
+    ("parent", "change"),
+    [
+        ("defaults: root.yaml\nlr: 3", "`lr` from `2` to `3`"),
+        ("defaults: root.yaml", "`lr` from `2` to `1`"),
+        ("defaults: other.yaml", "`lr` from `2` to `5`"),
+        ("defaults: root.yaml\nlr: 2\nbatch: 4", "`tokens` from `80` to `40`"),
+        ("defaults: root.yaml\nlr: ${oc.env:LR}", "`lr` from `2` to `${oc.env:LR}`"),
+    ],
+)
+def test_a_parent_changes_its_child(repo, parent, change):
+    (finding,) = repo.review_change(RULE, FAMILY, {"parent.yaml": parent})
+    assert (finding.path, finding.symbol) == ("child.yaml", "parent.yaml")
+    assert change in finding.summary
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        {"parent.yaml": "defaults: root.yaml\nlr: 2\nfresh: 1"},
+        {"parent.yaml": "defaults: root.yaml\nlr: 2.0\nbatch: 8  # as it was"},
+        {"parent.yaml": "defaults: root.yaml", "child.yaml": "defaults: parent.yaml\nx: 1"},
+        {
+            "parent.yaml": "defaults: root.yaml",
+            "root.yaml": FAMILY["root.yaml"].replace("1\n", "2\n"),
+        },
+    ],
+)
+def test_quiet(repo, head):
+    assert repo.review_change(RULE, FAMILY, head) == ()
+
+
+def test_a_root_edit_is_one_note_and_hides_no_other_cause(repo):
+    base = FAMILY | {f"kin{n}.yaml": "defaults: root.yaml" for n in range(3)}
+    head = {
+        "root.yaml": FAMILY["root.yaml"].replace("8", "4"),
+        "parent.yaml": "defaults: root.yaml",
+    }
+    warning, note = repo.review_change(RULE, base, head)
+    assert warning.summary == "Untouched `child.yaml` inherits a change of `lr` from `2` to `1`."
+    assert (note.severity, note.path, note.line) == ("note", "root.yaml", 2)
+    assert "`batch` and `tokens` in 4 untouched configs" in note.summary
+
+
+def test_tests_are_named_through_children(repo):
+    base = FAMILY | {
+        ".reviewbot.toml": "[rules.inherited-config]\nsuites = ['*.txt']",
+        "leaf.yaml": "defaults: child.yaml",
+        "tests/leaf.sh": "run",
+        "tests/nightly.txt": "tests/leaf.sh",
+        "tests/unrelated.sh": "# child.yaml\nrun my-child.yaml",
+    }
+    child, leaf = repo.review_change(RULE, base, {"parent.yaml": "defaults: root.yaml"})
+    assert "`leaf.sh` uses it through `leaf.yaml`, and is listed in `nightly.txt`" in said(child)
+    assert "unrelated" not in said(child)
+    assert child.group == leaf.group
+
+
+@pytest.mark.parametrize(
+    ("setting", "severities"),
+    [("shared = ['parent.yaml']", ["note"]), ("ignore-keys = ['l*']", [])],
+)
+def test_settings(repo, setting, severities):
+    base = FAMILY | {".reviewbot.toml": f"[rules.inherited-config]\n{setting}"}
+    findings = repo.review_change(RULE, base, {"parent.yaml": "defaults: root.yaml"})
+    assert [finding.severity for finding in findings] == severities
+
+
+@pytest.mark.parametrize(
+    ("parent", "reason"), [(None, "not in the repository"), ("defaults: child.yaml", "cycle")]
+)
+def test_a_broken_chain_is_admitted(repo, parent, reason):
+    repo.commit(FAMILY)
+    repo.commit({"parent.yaml": parent})
+    report = repo.review(RULE)
+    assert report.findings == ()
+    assert reason in report.not_checked[0].reason
+
+
+def test_a_parent_edited_in_step_with_the_root_is_routine(repo):
+    root = FAMILY["root.yaml"].replace("lr: 1", "lr: 7")
+    head = {"root.yaml": root, "parent.yaml": "defaults: root.yaml\nlr: 7"}
+    findings = repo.review_change(RULE, FAMILY | {"kin.yaml": "defaults: root.yaml"}, head)
+    assert [finding.severity for finding in findings] == ["note"]
