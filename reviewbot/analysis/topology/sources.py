@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reviewbot import globs
-from reviewbot.analysis.topology.judge import Run
+from reviewbot.analysis.topology.judge import Run, Sizes
 from reviewbot.analysis.topology.schema import PLACEHOLDER, Framework, Source
 from reviewbot.errors import Unreadable
 from reviewbot.facts.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
@@ -116,11 +116,14 @@ class YamlConfigs(Reader):
             yield from self._launched(snapshot, path, None)
             return
         config = load_config(snapshot, path)
-        runs = [
-            run
-            for script in filter(self._is_launcher, namesake_scripts(snapshot, path))
-            for run in self._launched(snapshot, script, path)
-        ]
+        scripts = list(filter(self._is_launcher, namesake_scripts(snapshot, path)))
+        bare = Run(path, None, "", config.get)
+        # Following a script is the costly part, and few of them touch a size.
+        is_overridden = any(self._may_override(snapshot, script, config) for script in scripts)
+        if scripts and not is_overridden and not Sizes(self.framework, self.source, bare).broken():
+            yield bare
+            return
+        runs = [run for script in scripts for run in self._launched(snapshot, script, path)]
         yield from runs or [Run(path, None, "", self._as_it_stands(snapshot, path, config))]
 
     def _as_it_stands(
@@ -132,6 +135,25 @@ class YamlConfigs(Reader):
         for each in (folder, posixpath.dirname(folder)):
             overridden |= snapshot.derive(generic_overrides, each, self.source.config_flag)
         return config.with_overrides(overridden.items()).get
+
+    def _may_override(self, snapshot: Snapshot, script: str, config: Config) -> bool:
+        """Whether it, or a file that it names, mentions a size or what a size is computed from."""
+        keys = {key for value in self.framework.values.values() for key in value.key}
+        keys |= {name for key in keys if (found := config.get(key)) for name, _ in found.inputs}
+        text = snapshot.text(script)
+        for name in {
+            word for word in re.findall(r"[\w.-]+", text) if word.endswith(SCRIPT_SUFFIXES)
+        }:
+            beside = posixpath.join(posixpath.dirname(script), name)
+            if beside not in snapshot.entries:
+                return True
+            text += "\n".join(snapshot.lines(beside))
+        written = set(re.findall(r"(?<![\w.])([\w.]+)=", text))
+        return any(f"{key}.".startswith(f"{name}.") for name in written for key in keys)
+
+    def _always_names_a_config(self, text: str) -> bool:
+        starts = sum(map(text.count, self.source.default_configs))
+        return text.count(f"{self.source.config_flag} ") >= starts
 
     def _is_launcher(self, path: str) -> bool:
         return globs.matches(path, self.source.launchers)
@@ -148,9 +170,9 @@ class YamlConfigs(Reader):
 
     def _launched(self, snapshot: Snapshot, script: str, namesake: str | None) -> Iterator[Run]:
         """The script's runs of its namesake, if one is given; else its runs of other configs."""
-        if namesake is None and not any(
-            word in snapshot.text(script) for word in (*YAML_SUFFIXES, *self.source.default_configs)
-        ):
+        text = snapshot.text(script)
+        programs = () if self._always_names_a_config(text) else self.source.default_configs
+        if namesake is None and not any(word in text for word in (*YAML_SUFFIXES, *programs)):
             return
         from reviewbot.facts.recipes.shell_flags import launches
 
