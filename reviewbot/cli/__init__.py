@@ -11,6 +11,7 @@ import click
 from reviewbot import __version__
 from reviewbot.cli.check import check
 from reviewbot.cli.flops import flops
+from reviewbot.cli.golden import golden
 from reviewbot.cli.init import init
 from reviewbot.cli.rules import rules
 from reviewbot.cli.verify import verify
@@ -19,7 +20,7 @@ from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[check, flops, init, rules, verify],
+    commands=[check, flops, golden, init, rules, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewbot")
