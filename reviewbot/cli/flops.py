@@ -19,7 +19,9 @@ _UNMODELLED = {
     metavar="NAME|CONFIG_JSON",
     help="A built-in name, or a Hugging Face config.json.",
 )
-@click.option("--seq-lens", metavar="LENGTHS", help="Real lengths, as 607x16 or 512,1024.")
+@click.option(
+    "--seq-lens", metavar="LENGTHS", help="Real lengths, as 512,1024 or LENGTHxCOUNT: 607x16."
+)
 @click.option(
     "--grid",
     "grids",

@@ -51,6 +51,12 @@ def parse_grid(text: str) -> Grid:
 
 
 def _parse(text: str) -> Batch:
+    for written in re.findall(r"(?<!\d)\d{1,3},\d{3}(?!\d)", text):
+        if int(written.replace(",", "")).bit_count() == 1:  # 8,192 is hardly 8 and 192
+            raise ReviewError(
+                f"write {code(written)} with no thousands separators, or with a space after the "
+                "comma if it is two lengths"
+            )
     counts: Counter[int] = Counter()
     for item in text.split(","):
         if not (match := _LENGTHS.fullmatch(re.sub(r"\s*([xX\u00d7*])\s*", r"\1", item.strip()))):

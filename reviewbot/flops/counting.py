@@ -15,6 +15,7 @@ from reviewbot.flops.vision import vision_parts
 class FlopCount:
     model: str
     convention: str
+    sequences: int
     tokens: int
     parts: Mapping[str, int]
 
@@ -49,4 +50,4 @@ def count_flops(
         if not rules.vision:
             raise NotSupported(f"images in the {rules.name} convention")
         parts |= vision_parts(shape, grids, as_executed=rules.name == "executed")
-    return FlopCount(shape.name, rules.name, batch.tokens, parts)
+    return FlopCount(shape.name, rules.name, batch.sequences, batch.tokens, parts)

@@ -224,12 +224,14 @@ def _gpt2(config: _Config) -> Model:
 
 def _hybrid(config: _Config) -> Model:
     letters = {"mamba": "M", "attention": "*", "mlp": "-", "moe": "E"}
-    listed = "".join(letters.get(str(kind), "?") for kind in config.items("layers_block_type"))
+    letters |= {"linear_attention": "M", "full_attention": "*"}  # as transformers 5 saves them
+    listed = [letters.get(str(kind), str(kind)) for kind in config.items("layers_block_type")]
     if not (pattern := config.values.get("hybrid_override_pattern") or listed):
         raise ReviewError(f"{config.name} does not give `hybrid_override_pattern`")
     if config.optional("moe_latent_size"):
         raise NotSupported("experts that work in a latent space")
-    blocks = tuple(_hybrid_block(config, letter) for letter in str(pattern))
+    kinds = pattern if pattern is listed else str(pattern)
+    blocks = tuple(_hybrid_block(config, kind) for kind in kinds)
     hidden, vocabulary = config.size("hidden_size"), config.size("vocab_size")
     return Model(config.name, "nemotron_h", hidden, vocabulary, blocks, None, 0)
 

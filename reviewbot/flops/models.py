@@ -21,6 +21,7 @@ _SAME_SHAPE = re.compile(
     r"^(meta|nvidia)[-_ ]"
     r"|([-_ ](instruct|base|chat|it|hf|thinking|bf16|fp8|2507|0324|0528|8k|v0[._]1))+$"
 )
+_SIZE = re.compile(r"(?<![-_ ]\d)[- ](\d+(?:\.\d+)?)b", re.IGNORECASE)
 
 
 def load_model(source: ModelSource | Model) -> Model:
@@ -32,8 +33,12 @@ def find_config(source: ModelSource) -> tuple[str, Mapping[str, Any]]:
     if isinstance(source, Mapping):
         return "the config", source
     text = os.fspath(source)
-    file = Path(text, "config.json") if Path(text).is_dir() else Path(text)
-    if file.is_file() or text.lower().endswith(".json") or not isinstance(source, str):
+    try:
+        file = Path(text, "config.json") if Path(text).is_dir() else Path(text)
+        exists = file.is_file()
+    except OSError as error:
+        raise ReviewError(f"cannot read {code(text)}: {error.strerror}") from None
+    if exists or text.lower().endswith(".json") or not isinstance(source, str):
         return str(file), _read_json(file)
     if name := built_in_name(text):
         return name, built_in_configs()[name]
@@ -45,7 +50,10 @@ def find_config(source: ModelSource) -> tuple[str, Mapping[str, Any]]:
 
 def built_in_name(spelling: str) -> str | None:
     """`Llama-3.1-8B` for `meta-llama/Llama-3.1-8B-Instruct` or `llama3_1_8b`. Never a near miss."""
-    return _spellings().get(_key(spelling))
+    name = _spellings().get(_key(spelling))
+    # The key has no dots, so it cannot tell Qwen3-1.4B from Qwen3-14B.
+    size, own = _SIZE.search(spelling), _SIZE.search(name or "")
+    return None if size and own and size[1] != own[1] else name
 
 
 def built_in_configs() -> dict[str, dict[str, Any]]:

@@ -28,10 +28,8 @@ def flops_json(result: Estimate) -> str:
 def flops_text(result: Estimate) -> str:
     total, title = result.count.flops, CONVENTIONS[result.count.convention].title
     width = len(f"{total:,}")
-    lines = [
-        f"{result.count.model}, {result.count.tokens:,} tokens, one training step ({title})",
-        "",
-    ]
+    batch = f"{result.count.tokens:,} tokens in {count(result.count.sequences, 'sequence')}"
+    lines = [f"{result.count.model}, {batch}, one training step ({title})", ""]
     for label, flops in result.count.parts.items():
         lines.append(f"  {label:22}{flops:>{width},}  {flops / total:6.1%}")
     lines += [f"  {'total FLOPs':22}{total:,}", ""]

@@ -53,6 +53,9 @@ def test_vision(grids, convention, figure):
         ("openai-community/gpt2", "GPT-2"),
         ("mistralai/Mixtral-8x7B-Instruct-v0.1", "Mixtral-8x7B"),
         ("nvidia/Nemotron-H-8B-Base-8K", "Nemotron-H-8B"),
+        ("qwen3_1_7b", "Qwen3-1.7B"),
+        ("Qwen3-1.4B", None),
+        ("Qwen2.5-15B", None),
         ("gpt2-xl", None),
         ("deepseek_v3_16b", None),
         ("DeepSeek-V3.2", None),
@@ -115,6 +118,7 @@ def test_the_command_reads_a_config_and_gives_mfu(tmp_path):
     assert (result["flops"], round(result["mfu"], 4)) == (36_757_522_612_224, 0.016)
     text = flops(tmp_path, "--model", "qwen3 0.6b", *timing).stdout
     assert "attention scores       2,028,320,587,776    5.5%" in text
+    assert "9,712 tokens in 16 sequences" in text
     assert "MFU 1.60% of 989 TFLOP/s" in text
 
 
@@ -146,6 +150,8 @@ def test_an_unknown_gpu_has_no_mfu_until_the_settings_give_its_peak(repo):
         (["--model", "gpt2", "--grid", "1,2,2"], "no vision tower"),
         (["--model", "gpt2", "--convention", "megatrom"], "Did you mean `megatron`?"),
         (["--model", "gpt2", "--seq-lens", "4,096"], "no thousands separators"),
+        (["--model", "gpt2", "--seq-lens", "8,192x4"], "no thousands separators"),
+        (["--model", "m" * 300], "cannot read"),
         (["--model", "gpt2", "--seconds", "1"], "needs all of"),
         (["--model", "absent.json"], "No such file"),
     ],

@@ -1,5 +1,7 @@
 """The closed forms against torch's own count of real transformers models."""
 
+import copy
+import json
 import random
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from reviewbot import count_flops
 from reviewbot.flops.batch import Batch
 from reviewbot.flops.cross_check import counted_flops
+from reviewbot.flops.models import built_in_configs
 
 FAMILIES = [
     *("llama", "mistral", "phi3", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text", "gpt2"),
@@ -53,6 +56,15 @@ def test_executed_matmuls_equal_flop_counter_mode(family):
         batch = Batch.of([draw.randint(2, 40), *[draw.randint(2, 40)] * 2])
         expected = count_flops(config, batch, convention="executed").flops
         assert counted_flops(family, config, batch) == expected, config
+
+
+@pytest.mark.parametrize("name", built_in_configs())
+def test_a_config_counts_the_same_once_transformers_has_saved_it(name):
+    from transformers import AutoConfig
+
+    saved = AutoConfig.for_model(**copy.deepcopy(built_in_configs()[name])).to_json_string()
+    expected = count_flops(name, [8192], convention="bridge").flops
+    assert count_flops(json.loads(saved), [8192], convention="bridge").flops == expected
 
 
 def test_a_config_cannot_name_code_to_run(tmp_path):
