@@ -75,7 +75,7 @@ def conflict_faults(context: Context, trial: TrialMerge) -> Iterator[Fault]:
     ]
     names = listing([code(each.path) for each in conflicts])
     group = f"The change conflicts with the base's tip in {count(len(conflicts), 'file')}: {names}."
-    action = Action(text="Merge the base into this branch, or rebase onto it, and resolve that.")
+    action = Action(text="Merge or rebase onto the base's tip, and resolve the conflicts.")
     for conflict in conflicts:
         path = _path_at_head(change, conflict)
         line, how = _describe(context.head, trial.merged, path, conflict)

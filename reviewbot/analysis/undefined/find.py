@@ -1,5 +1,6 @@
 """The undefined names that are new at the head."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,12 +9,16 @@ from reviewbot import globs
 from reviewbot.analysis.undefined.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.facts.python import scopes
+from reviewbot.facts.python.file_reads.imports import locate
 from reviewbot.facts.python.module import read_module
+from reviewbot.facts.python.references import WORD
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault
 
 _SOURCES = (".py", ".pyi")
+_STAR = re.compile(r"from (\.*)([\w.]*) import \*")
+_PROSE = re.compile(r'#[^\n]*|""".*?"""', re.DOTALL)
 
 
 def undefined_names(context: Context) -> Iterator[Fault]:
@@ -28,46 +33,58 @@ def undefined_names(context: Context) -> Iterator[Fault]:
     context.skip_unreadable(*failures.values())
     if not any(now.values()):
         return
-    from reviewbot.analysis.undefined.explain import explain
-
     by_path = defaultdict(list)
     for (path, name), uses in _new_uses(context, now).items():
         if not _is_supplied(context, path, name):
             by_path[path].append(uses)
     for path, by_name in by_path.items():
+        from reviewbot.analysis.undefined.explain import explain
+
         with context.reading():
             yield from explain(context, path, by_name)
 
 
 def _star_importers(context: Context) -> list[str]:
     """Files that may have lost a name to an edit of a module that they import with `*`."""
-    lost: set[str] = set()
+    base, head, suspects = context.base, context.head, []
     for file in context.change.changed(".py"):
         if file.old_file and file.new_file and file.old != file.new:
             with suppress(Unreadable):  # admitted where the file itself is judged
-                if _may_lose_exports(context, file.old_file, file.new_file):
-                    before = scopes.exported_names(context.base, file.old_file)
-                    after = scopes.exported_names(context.head, file.new_file)
-                    lost |= before - after if before is not None and after is not None else set()
-    if not lost:
+                if _may_lose_exports(base.text(file.old_file), head.text(file.new_file)):
+                    suspects.append((file.old_file, file.new_file))
+    if not suspects:
         return []
-    importers = search(context.head, ["import *"], ["*.py"], words=False)
-    context.skip_unreadable(*importers.unreadable)
-    return [path for path in importers.paths if any(n in context.head.text(path) for n in lost)]
+    hits = search(head, ["import *"], ["*.py"], words=False)
+    context.skip_unreadable(*hits.unreadable)
+    sources: set[str] = set()
+    for path in hits.paths:
+        with suppress(Unreadable):
+            for dots, name in _STAR.findall(head.text(path)):
+                target = locate(head, path, f"{dots}{name}.*" if name else f"{dots}*")
+                sources.update(target[:1] if target else ())
+    lost: set[str] = set()
+    for old, new in suspects:
+        with suppress(Unreadable):
+            if new in sources and (kept := scopes.exported_names(head, new)) is not None:
+                lost |= (scopes.exported_names(base, old) or set()) - kept
+    return [path for path in hits.paths if any(name in head.text(path) for name in lost)]
 
 
-def _may_lose_exports(context: Context, old: str, new: str) -> bool:
-    """Most edits stay inside definitions, and then there is no need to parse."""
-    before, after = context.base.text(old), context.head.text(new)
-    if "__all__" in before or "__all__" in after or "global " in before:
-        return True
-    return not _outer_lines(before) <= _outer_lines(after)
+def _may_lose_exports(before: str, after: str) -> bool:
+    """Most edits stay inside definitions, and then there is no need to search."""
+    old_lines, new_lines = _outer_lines(before), _outer_lines(after)
+    if "__all__" in after:
+        return "__all__" not in before or not old_lines <= new_lines
+    gone = set(WORD.findall(" ".join(old_lines - new_lines)))
+    return any("import *" in line for line in old_lines - new_lines) or bool(
+        gone and gone - set(WORD.findall(" ".join(new_lines)))
+    )
 
 
 def _outer_lines(source: str) -> set[str]:
-    """Every line but those in the bodies of top-level functions and classes."""
+    """The code outside the bodies of top-level functions and classes, roughly."""
     kept, in_definition = set(), False
-    for line in source.split("\n"):
+    for line in _PROSE.sub("", source).split("\n"):
         if line[:1].isalpha() or line[:1] == "_":
             in_definition = line.startswith(("def ", "async def ", "class "))
             kept.add(line.partition("(")[0] if in_definition else line)

@@ -67,7 +67,7 @@ def undefined_uses(
             failures[path] = error
     for path, diagnostics in _ask_ruff(snapshot, sources).items():
         try:
-            if diagnostics or re.search(r"(?m)^[ \t]+global ", sources[path]):
+            if diagnostics or _may_lack_a_global(sources[path]):
                 found[path] = list(_confirmed(snapshot, path, diagnostics))
         except Unreadable as error:
             failures[path] = error
@@ -154,6 +154,12 @@ def _is_shaped(module: Module, node: ast.Subscript) -> bool:
     name = module.resolve(node.value) or ""
     dtype = r"(B?Float|U?Int|Complex|Bool|Shaped|Num|Integer|Real|Inexact)\d*"
     return bool(_SHAPED.match(name) or re.fullmatch(dtype, name.rpartition(".")[2]))
+
+
+def _may_lack_a_global(source: str) -> bool:
+    lists = re.findall(r"global (\w+(?:, *\w+)*) *(?:#.*)?\n", source)
+    names = {name.strip() for each in lists for name in each.split(",")}
+    return any(f"{name} = " not in source and f"\n{name}: " not in source for name in names)
 
 
 def _never_assigned_globals(module: Module) -> list[tuple[_Candidate, ast.AST | None]]:
