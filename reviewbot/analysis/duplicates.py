@@ -159,7 +159,7 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
 
 def _action(head: Snapshot, path: str, repeat: Repeat) -> Action:
     if repeat.differs:
-        return Action(text="Keep one: join what both were meant to say, or rename the other.")
+        return Action(text="Join the copies into one, or rename one of them.")
     later, lines = repeat.copies[1:], split_lines(head.text(path))
     edits = tuple(
         Edit(path=path, line=c.line, old="".join(lines[c.line - 1 : c.end_line]), new="")

@@ -8,9 +8,17 @@ from reviewbot.analysis.undefined.find import undefined_names
 from reviewbot.model import NotChecked
 from reviewbot.rule import Context, Fault, Review
 
+
+def _broken_imports(context: Context) -> Iterator[Fault]:
+    from reviewbot.analysis.broken_imports import broken_imports  # `lint` has no use for it
+
+    return broken_imports(context)
+
+
 MERGE_ACCIDENTS: dict[str, Callable[[Context], Iterator[Fault]]] = {
     "undefined-name": undefined_names,
     "duplicate-definition": duplicate_definitions,
+    "broken-import": _broken_imports,
 }
 
 

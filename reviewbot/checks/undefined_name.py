@@ -31,7 +31,8 @@ nearest name in scope.
 ### Limits
 
 An import that stood under `try` or another condition is quoted but not restored. A name that is
-bound on only some paths is not reported. Notebooks are not read.
+bound on only some paths is not reported. Notebooks are not read, and nothing is taken to import a
+test module with a star.
 """
 
 from collections.abc import Iterator

@@ -134,3 +134,15 @@ def test_heads_up_follows_a_rename_on_the_base(repo):
     source = f"import os\n{GAP}"
     diverge(repo, {"a.py": source}, {"a.py": None, "b.py": GAP}, {"a.py": f"{source}os.sep\n"})
     assert [(f.path, f.line) for f in repo.review(RULE, base="main").findings] == [("a.py", 10)]
+
+
+@pytest.mark.parametrize("head", ["HEAD", None])
+def test_heads_up_for_an_import_of_what_the_base_renamed(repo, head):
+    base, tip = ({"pkg/data.py": f"def {name}(rows):\n    return rows\n"} for name in ("a", "b"))
+    moved = diverge(repo, base, tip, {"tool.py": "from pkg.data import a\n"})
+    report = repo.review(RULE, "broken-import", base="main", head=head)
+    [finding] = report.findings
+    assert (finding.rule, finding.path, finding.line) == (RULE, "tool.py", 1)
+    assert [step.place.commit for step in finding.evidence[1:3]] == [report.head, moved]
+    assert "`b`" in finding.actions[0].text
+    assert "the head" not in said(finding)

@@ -1,5 +1,6 @@
 """What breaks in a clean merge with the base's tip, and on neither side alone."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -10,14 +11,30 @@ from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Step
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Review
+
+_IN_A_MERGE = {
+    "At the head": "In the merge",
+    "at the head": "in the merge",
+    "At the base": "Before the merge",
+    "at the base": "before the merge",
+    ", by this change": "",
+    "The change": "The merge",
+    "the change": "the merge",
+    "This change": "The merge",
+    "this change": "the merge",
+}
+_SIDES = re.compile("|".join(["`[^`]*`", *_IN_A_MERGE]))
 
 
 def heads_ups(context: Context, merged: Snapshot) -> Iterator[Fault]:
     review, tip = context.review, context.change.base_tip
     from_tip = Change(tip, merged, tip, (*context.change.tips, tip.tree))
-    from_head = Change(context.head, merged, context.head)
+    from_head = Change(context.head, merged, context.head, from_tip.tips)
     trial = replace(review, change=from_tip, submodules={}, _shared={})
+    # A working tree has no commit either, so its tree's id tells its places from the merge's.
+    head = Snapshot.of(tip.repository, context.head.tree)
+    mirrored = replace(review, change=replace(from_head, base=head), submodules={}, _shared={})
     for rule_id in MERGE_ACCIDENTS:
         if rule_id in review.settings.ignore or rule_id not in review.options:
             continue
@@ -35,7 +52,18 @@ def heads_ups(context: Context, merged: Snapshot) -> Iterator[Fault]:
             path = fault.path and (from_head.base_path(fault.path) or fault.path)
             # What is only a warning or a note at the head is not worth telling ahead of time.
             if (path, fault.symbol) not in known and fault.severity in (None, "blocker"):
-                yield _heads_up(rule_id, fault, path, from_head, from_tip)
+                told = _with_cause(mirrored, rule_id, fault)
+                yield _heads_up(rule_id, told, path, from_head, from_tip)
+
+
+def _with_cause(mirrored: Review, rule_id: str, fault: Fault) -> Fault:
+    """Seen from the tip, the change imports a name that never was. The head knows where it went."""
+    if rule_id != "broken-import" or fault.origin != "introduced":
+        return fault
+    alike = (
+        f for f in rerun(mirrored, rule_id).faults if (f.path, f.line) == (fault.path, fault.line)
+    )
+    return next((each for each in alike if each.symbol == fault.symbol), fault)
 
 
 def _heads_up(
@@ -45,10 +73,15 @@ def _heads_up(
 
     def traced(step: Step) -> Step:
         place = step.place
+        if place and place.commit == from_head.base.tree:
+            place = place.model_copy(update={"commit": from_head.base.commit})
+            return Step(text=_reworded(step.text), place=place)
         if place is None or place.commit or place.submodule or place.path is None:
-            return step
-        found = _on_side(from_head, place) or _on_side(from_tip, place) or Place(path=place.path)
-        return Step(text=step.text.replace(", by this change:", ":"), place=found)
+            return Step(text=_reworded(step.text), place=place)
+        # A side that has the very same file is the better witness.
+        sides = sorted((from_head, from_tip), key=lambda side: place.path in side.by_new_path)
+        found = next(filter(None, (_on_side(side, place) for side in sides)), None)
+        return Step(text=_reworded(step.text), place=found or Place(path=place.path))
 
     at_head = _on_side(from_head, Place(path=fault.path, line=fault.line))
     opening = Step(
@@ -84,5 +117,11 @@ def _on_side(change: Change, place: Place) -> Place | None:
     return None
 
 
+def _reworded(sentence: str) -> str:
+    """The rules speak of a base, a head and a change, which here would name the wrong things."""
+    return _SIDES.sub(lambda found: _IN_A_MERGE.get(found[0], found[0]), sentence)
+
+
 def _lowered(sentence: str) -> str:
+    sentence = _reworded(sentence)
     return sentence if sentence[1:2].isupper() else sentence[:1].lower() + sentence[1:]

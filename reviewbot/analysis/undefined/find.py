@@ -1,5 +1,6 @@
 """The undefined names that are new at the head."""
 
+import keyword
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import suppress
 from reviewbot import globs
 from reviewbot.analysis.undefined.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
+from reviewbot.facts.layout import is_test_module
 from reviewbot.facts.python import scopes
 from reviewbot.facts.python.file_reads.imports import locate
 from reviewbot.facts.python.module import read_module
@@ -18,6 +20,7 @@ from reviewbot.rule import Context, Fault
 
 _SOURCES = (".py", ".pyi")
 _STAR = re.compile(r"from (\.*)([\w.]*) import \*")
+_NOT_BOUND = re.compile(r"""^\s*from \S+ import|[=:"'].*""")
 _PROSE = re.compile(r'#[^\n]*|""".*?"""', re.DOTALL)
 
 
@@ -48,7 +51,12 @@ def _star_importers(context: Context) -> list[str]:
     """Files that may have lost a name to an edit of a module that they import with `*`."""
     base, head, suspects = context.base, context.head, []
     for file in context.change.changed(".py"):
-        if file.old_file and file.new_file and file.old != file.new:
+        if (
+            file.old_file
+            and file.new_file
+            and file.old != file.new
+            and not is_test_module(file.path)
+        ):
             with suppress(Unreadable):  # admitted where the file itself is judged
                 if _may_lose_exports(base.text(file.old_file), head.text(file.new_file)):
                     suspects.append((file.old_file, file.new_file))
@@ -75,9 +83,11 @@ def _may_lose_exports(before: str, after: str) -> bool:
     old_lines, new_lines = _outer_lines(before), _outer_lines(after)
     if "__all__" in after:
         return "__all__" not in before or not old_lines <= new_lines
-    gone = set(WORD.findall(" ".join(old_lines - new_lines)))
-    return any("import *" in line for line in old_lines - new_lines) or bool(
-        gone and gone - set(WORD.findall(" ".join(new_lines)))
+    gone = old_lines - new_lines
+    named = {word for line in gone for word in WORD.findall(_NOT_BOUND.sub("", line))}
+    public = {name for name in named if name[0] != "_" and not keyword.iskeyword(name)}
+    return any("import *" in line for line in gone) or bool(
+        public and public - set(WORD.findall(" ".join(new_lines)))
     )
 
 
