@@ -27,6 +27,8 @@ SETTINGS_FILE = ".reviewbot.toml"
 Globs = Annotated[tuple[str, ...], AfterValidator(globs.validate)]
 WebUrl = Annotated[str, StringConstraints(pattern=r"^https?://[\w.:-]+(/[\w.-]+)+$")]
 Host = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.-]+(:[0-9]+)?$")]
+RepositoryName = Annotated[str, StringConstraints(pattern=r"^[\w-]+/\.?[\w-][\w.-]*$")]
+WorkflowFile = Annotated[str, StringConstraints(pattern=r"^[\w.-]+\.ya?ml$")]
 Raw = dict[str, Any]
 
 
@@ -85,6 +87,14 @@ class FlopsSettings(Table):
     peaks: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = {}
 
 
+class ActionsSettings(Table):
+    workflow: WorkflowFile = "reviewbot-verify.yml"
+    repository: RepositoryName | None = None
+    # Seconds on top of a job's own timeout: for the queue, the checkout and the image.
+    extra_time: Annotated[float, Field(ge=0, le=86_400)] = 3600
+    poll_interval: Annotated[float, Field(gt=0, le=600)] = 10
+
+
 class Settings(Table):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
@@ -93,6 +103,7 @@ class Settings(Table):
     repository_url: WebUrl | None = None
     submodules: SubmoduleSettings = SubmoduleSettings()
     flops: FlopsSettings = FlopsSettings()
+    actions: ActionsSettings = ActionsSettings()
     rules: dict[str, Raw] = {}
     convention: tuple[Raw, ...] = ()
     job: tuple[Raw, ...] = ()

@@ -13,6 +13,7 @@ from reviewbot.cli.check import check
 from reviewbot.cli.flops import flops
 from reviewbot.cli.golden import golden
 from reviewbot.cli.init import init
+from reviewbot.cli.measure import measure
 from reviewbot.cli.rules import rules
 from reviewbot.cli.verify import verify
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
@@ -20,7 +21,7 @@ from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[check, flops, golden, init, rules, verify],
+    commands=[check, flops, golden, init, measure, rules, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewbot")

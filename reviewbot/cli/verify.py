@@ -1,13 +1,18 @@
 """`reviewbot verify`"""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
 from reviewbot.cli.options import reviewing
 from reviewbot.cli.progress import status_line
+from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Report
 from reviewbot.review import Request
+
+if TYPE_CHECKING:
+    from reviewbot.runs.runner import Runner
 
 
 @click.command()
@@ -20,15 +25,43 @@ from reviewbot.review import Request
     help="Only this job, whatever paths changed. May be repeated.",
 )
 @click.option("--sandbox", is_flag=True, help="Run under bubblewrap, or not at all.")
-def verify(request: Request, names: tuple[str, ...], sandbox: bool) -> Report:
+@click.option(
+    "--runner",
+    "where",
+    type=click.Choice(["local", "actions"]),
+    default="local",
+    show_default=True,
+    help="This machine, or GitHub Actions runners, where jobs are always enclosed.",
+)
+def verify(request: Request, names: tuple[str, ...], sandbox: bool, where: str) -> Report:
     """Review a change, and run the jobs that the settings declare. This runs its code.
 
     Exit status: as for check, and also 1 if a job ended in an error.
     """
-    from reviewbot.runs.local import LocalRunner
-    from reviewbot.runs.sandbox import Sandbox
     from reviewbot.verify import verify
 
-    runner = LocalRunner(Sandbox() if sandbox else None)
+    runner = _actions_runner(request) if where == "actions" else _local_runner(sandbox)
     with status_line() as progress:
         return verify(replace(request, progress=progress), runner, names)
+
+
+def _local_runner(sandbox: bool) -> "Runner":
+    from reviewbot.runs.local import LocalRunner
+    from reviewbot.runs.sandbox import Sandbox
+
+    return LocalRunner(Sandbox() if sandbox else None)
+
+
+def _actions_runner(request: Request) -> "Runner":
+    if request.head is None:
+        raise ReviewError(
+            "a working tree cannot be sent to GitHub Actions. "
+            "Commit and push it, and name the commit with --head."
+        )
+    if request.offline:
+        raise ReviewError("--runner actions contacts GitHub, which --offline forbids")
+    try:
+        from reviewbot.github.actions import ActionsRunner
+    except ImportError as error:
+        raise missing_extra("github", error) from None
+    return ActionsRunner()

@@ -1,0 +1,154 @@
+import os
+import socket
+
+import pytest
+
+from reviewbot.measure import measure
+from reviewbot.review import Request
+from reviewbot.runs.orders import Order
+from tests.fleet.support import COMMAND, Docker
+from tests.jobs import job
+from tests.linting import program
+from tests.support import run_cli
+
+IMAGE = "trainer:1"
+
+
+@pytest.fixture
+def docker_that(tmp_path, monkeypatch):
+    def install(*cases):
+        docker = Docker(tmp_path / "bin", *cases)
+        monkeypatch.setenv("PATH", docker.path)
+        return docker
+
+    return install
+
+
+def measured(repo, head_files=None, pins=None, **keys):
+    base = repo.commit(job("same-output", **keys) | {"run.py": "print(1)"}, pins=pins)
+    order = Order(base=base, head=repo.commit(head_files), job="job", request="r1")
+    return measure(Request(repo=repo.path, offline=True), order)
+
+
+def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
+    repo, tmp_path, monkeypatch, docker_that
+):
+    docker = docker_that()
+    program(tmp_path / "bin", "nvidia-smi", "for n in 0 1 2; do echo $n, GPU-$n, Card; done")
+    host = {"ACTIONS_RUNTIME_TOKEN": "hidden", "CUDA_VISIBLE_DEVICES": "0,2", "MY_KEY": "named"}
+    for name, value in host.items():
+        monkeypatch.setenv(name, value)
+    reply = measured(
+        repo,
+        job("same-output", image="the-heads-own"),
+        image=IMAGE,
+        gpus=2,
+        env={"DOCKER_CONFIG": "the-jobs", "TEXT": "a\nb"},
+        pass_env=["MY_KEY"],
+        mounts=[f"{tmp_path}/a,b"],
+    )
+    head = reply.measurements.results["head"]
+    assert (head.stdout, reply.measurements.gpus) == (b"same\n", ("Card", "Card"))
+    calls = docker.calls()
+    assert [call[0] for call in calls] == ["pull", *["run", "rm"] * 3]
+    options, command = calls[3][:-3], calls[3][-3:]
+    assert command == [IMAGE, *COMMAND]
+    assert set(options) >= {
+        "--network=none",
+        "--cap-drop=ALL",
+        "--security-opt=no-new-privileges",
+        '--gpus="device=0,2"',
+        "--label=reviewbot.request=r1",
+        f"--user={os.getuid()}:{os.getgid()}",
+        f"--workdir={head.checkout}",
+    }
+    inside, client = (docker.environment(3, which) for which in ("inside", "client"))
+    side, output = head.checkout.removesuffix("/repo"), inside["REVIEWBOT_OUTPUT"]
+    assert [each.partition("bind,")[2] for each in options if each.startswith("--mount")] == [
+        f'"source={tmp_path}/a,b","target={tmp_path}/a,b",readonly',
+        "source={0},target={0},readonly".format(inside["REVIEWBOT_TOOLS"]),
+        f"source={side},target={side}",
+        f"source={output},target={output}",
+    ]
+    assert {name for name in inside if not name.startswith(("REVIEWBOT_", "PYTHON"))} == {
+        *("HOME", "USER", "TMPDIR", "MY_KEY", "DOCKER_CONFIG")
+    }
+    assert [each for each in options if each.startswith("--env=")] == ["--env=TEXT=a\nb"]
+    assert not {"hidden", "named", "the-jobs", inside["HOME"]} & set(client.values())
+
+
+def test_a_container_that_times_out_is_removed_before_the_next_starts(repo, docker_that):
+    docker = docker_that('run) case "$*" in *run.py) exec sleep 600;; esac;;')
+    reply = measured(repo, image=IMAGE, timeout=1)
+    assert "time limit" in reply.measurements.results["base"].stopped
+    _, started, removed, *_ = docker.calls()
+    assert removed[:2] == ["rm", "--force"]
+    assert f"--name={removed[-1]}" in started
+
+
+@pytest.mark.parametrize(
+    ("cases", "error"),
+    [
+        ("pull|image) echo denied >&2; exit 1;;", "the image `trainer:1` could not be pulled"),
+        ("rm) echo denied >&2; exit 1;;", "could not be removed"),
+    ],
+)
+def test_dockers_trouble_comes_back(repo, docker_that, cases, error):
+    docker_that(cases)
+    reply = measured(repo, image=IMAGE)
+    assert (error in reply.error, reply.log_tail) == (True, "denied")
+
+
+def test_an_image_that_was_built_on_the_machine_needs_no_pull(repo, docker_that):
+    docker_that("pull) exit 1;;")
+    assert measured(repo, image=IMAGE).measurements.results["head"].status == 0
+
+
+def test_nothing_runs_without_an_enclosure(repo, tmp_path, monkeypatch):
+    program(tmp_path / "bin", "bwrap", "echo 'no user namespaces' >&2; exit 1")
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    reply = measured(repo, command=["touch", str(tmp_path / "ran")])
+    assert ("bubblewrap" in reply.error, "no user namespaces" in reply.log_tail) == (True, True)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_settings_cannot_hand_over_the_runner(repo, tmp_path, monkeypatch, docker_that):
+    docker = docker_that()
+    monkeypatch.setenv("RUNNER_TEMP", str(tmp_path / "work/temp"))
+    (tmp_path / "link").symlink_to(tmp_path / "work")
+    monkeypatch.chdir(tmp_path)  # a socket's path must be short
+    with socket.socket(socket.AF_UNIX) as engine:
+        engine.bind("engine.sock")
+    for name in ("work/temp/commands", "link", "engine.sock"):
+        reply = measured(repo, image=IMAGE, mounts=[str(tmp_path / name)])
+        assert "exposes the runner" in reply.error
+    for name in ("ACTIONS_RUNTIME_TOKEN", "GITHUB_TOKEN"):
+        assert "the runner's own" in measured(repo, image=IMAGE, pass_env=[name]).error
+    assert docker.calls() == []
+
+
+def test_what_keeps_a_job_from_running_comes_back(repo, monkeypatch, docker_that):
+    docker = docker_that()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert "needs 8 GPUs" in measured(repo, image=IMAGE, gpus=8).skipped
+    assert "has no job `job`" in measured(repo, name="other").error
+    unknown = Order(base=repo.git("rev-parse", "HEAD"), head="1" * 40, job="job", request="")
+    assert "is not a commit" in measure(Request(repo=repo.path), unknown).error
+    reply = measured(repo, pins={"lib": "1" * 40}, image=IMAGE)
+    assert "`lib` could not be checked out" in reply.error
+    assert docker.calls() == []
+
+
+def test_the_fleet_needs_no_package_of_rules(repo, docker_that):
+    docker_that()
+    settings = job("same-output", image=IMAGE)[".reviewbot.toml"]
+    sha = repo.commit({".reviewbot.toml": f'ignore = ["theirs"]\n{settings}[rules.ours]\n'})
+    reply = measure(Request(repo=repo.path), Order(base=sha, head=sha, job="job", request=""))
+    assert list(reply.measurements.results) == ["base", "head"]
+
+
+def test_a_short_sha_is_refused(repo, tmp_path):
+    sha = repo.commit()
+    options = [f"--base={sha}", f"--head={sha[:7]}", "--job=job", f"--output={tmp_path}/out"]
+    done = run_cli("measure", *options, cwd=repo.path)
+    assert (done.returncode, "full id of a commit" in done.stderr) == (2, True)

@@ -1,0 +1,105 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.fake_github.machine import Machine
+from tests.fleet.support import WORKFLOW, Docker, client_of
+from tests.linting import program
+from tests.programs import needs_actionlint, needs_bwrap
+from tests.support import ROOT, run_cli
+
+
+@pytest.fixture
+def machine(fleet, tmp_path):
+    """It runs the workflow's own steps. Only Docker and the download by pip are stand-ins."""
+    venv = tmp_path / "venv"
+    program(venv / "bin", "python", 'echo "$@"')
+    program(venv / "bin", "reviewbot", f'PYTHONPATH={ROOT} exec {sys.executable} -m reviewbot "$@"')
+    program(tmp_path / "bin", "make-venv", f'cp -r {venv} "$4"')
+    fleet.hosted.variables = {
+        "REVIEWBOT_SOURCE": f"git+https://127.0.0.1/acme/reviewbot@{'a' * 40}",
+        "REVIEWBOT_PYTHON": "make-venv",
+    }
+    environment = {
+        "PATH": Docker(tmp_path / "bin", "").path,
+        "ACTIONS_RUNTIME_TOKEN": "hidden",
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    fleet.hosted.machine = Machine(tmp_path / "machine", environment)
+    return fleet.hosted.machine
+
+
+@needs_actionlint
+def test_workflows_pass_actionlint():
+    files = [WORKFLOW, *(ROOT / ".github/workflows").iterdir()]
+    done = subprocess.run(["actionlint", *files], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_workflow_holds_nothing_worth_taking():
+    workflow = yaml.safe_load(WORKFLOW.read_text())
+    [job] = workflow["jobs"].values()
+    assert list(workflow[True]) == ["workflow_dispatch"]
+    assert (workflow["permissions"], job.get("permissions")) == ({"contents": "read"}, None)
+    assert not any(word in json.dumps(job) for word in ("secrets", "github.token", "cache"))
+    assert "inputs." not in json.dumps(job["steps"])
+    assert not any("${{" in step.get("run", "") for step in job["steps"])
+    [checkout] = [step for step in job["steps"] if "checkout" in step.get("uses", "")]
+    assert checkout["with"]["persist-credentials"] is False
+
+
+@needs_bwrap
+def test_the_whole_loop(fleet, machine):
+    script = f"""
+        import glob, os, socket
+        environments = [open(file).read() for file in glob.glob("/proc/*/environ")]
+        print(
+            any("ACTIONS_RUNTIME_TOKEN" in each for each in environments),
+            os.path.exists({str(machine.folder)!r}),
+            socket.socket().connect_ex(("127.0.0.1", {fleet.github.web_url.split(":")[2]})) == 0,
+        )
+    """
+    arguments, environment = fleet.change(script, command=["python", "run.py"]).cli()
+    done = run_cli(*arguments, cwd=fleet.repo.path, env=environment)
+    [run] = json.loads(done.stdout)["runs"]
+    assert (done.returncode, run["status"]) == (1, "failed"), (run, machine.log)
+    assert "`1` at base and `False False False` at head" in run["summary"]
+    assert (run["commit"], run["url"]) == (fleet.head, fleet.hosted.runs[0].url)
+    assert run["versions"]["python"]
+    assert fleet.hosted.variables["REVIEWBOT_SOURCE"] in machine.log
+    assert environment["GITHUB_TOKEN"] not in done.stdout + done.stderr
+
+
+def test_a_skip_on_the_fleet_is_a_skip(fleet, machine):
+    run = fleet.change(image="trainer:1", gpus=8).verify()
+    assert (run.status, "on the fleet, it needs 8 GPUs" in run.summary) == ("skipped", True)
+
+
+def test_a_source_that_is_not_pinned_is_refused_and_the_step_is_named(fleet, machine):
+    fleet.hosted.variables["REVIEWBOT_SOURCE"] = "git+https://127.0.0.1/acme/reviewbot@main"
+    run = fleet.change().verify()
+    assert "at the step `Check the inputs and REVIEWBOT_SOURCE`" in run.summary
+    assert "pip" not in machine.log
+
+
+def test_bad_inputs_stop_at_the_first_step(fleet, machine):
+    fleet.change()
+    good = {"head": fleet.head, "base": fleet.base, "job": "job", "request": "0" * 32}
+    bad = [
+        ("head", fleet.head[:7]),
+        ("head", f"{fleet.head}\nmain"),
+        ("base", "main"),
+        ("job", "--help"),
+        ("request", "$(true)"),
+    ]
+    path = f"/repos/acme/trainer/actions/workflows/{WORKFLOW.name}/dispatches"
+    for name, value in bad:
+        body = {"ref": "main", "inputs": good | {name: value}}
+        client_of(fleet.github).write("POST", path, body)
+        machine.log = ""
+        machine(fleet.hosted.runs[-1])
+        assert fleet.hosted.runs[-1].steps[0]["conclusion"] == "failure"
+        assert machine.log.startswith(f"::error::{name} must be")
