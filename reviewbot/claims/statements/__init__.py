@@ -1,0 +1,1 @@
+"""What a description says in words: settings, submodule pins, and what only a run can show."""

@@ -1,0 +1,106 @@
+"""Statements that only a run can settle: tests pass, nothing changed, the loss matches, faster."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from reviewbot.claims.document import Block, Sentence
+from reviewbot.claims.intervals import Interval
+from reviewbot.claims.statements.speed import find_speeds
+from reviewbot.claims.statements.wording import COUNT, counted, is_asserted, quote, sentences
+from reviewbot.model import Claim
+from reviewbot.prose import code, listing
+
+JobKind = Literal["tests", "same-output", "golden", "speed"]
+
+_WORDS = r"(?: [\w`./-]{1,60}){0,3}?"
+_STAYS = r"(?: (?:is|are|was|were|stays?|remains?))?(?: (?:still|exactly|bit-?wise|numerically))?"
+_SAME = r"(?:unchanged|identical|the same|preserved|bit-?(?:exact|identical))\b"
+_PASS = (
+    r"(?: (?:all|are|still|now)){0,2} pass(?:ed|es|ing)?\b(?! (?:an?|the|it|in an?|through|to)\b)"
+)
+_PATTERNS: dict[JobKind, re.Pattern[str]] = {
+    "tests": re.compile(
+        rf"(?P<count>{COUNT})(?:(?: ?/ ?| (?:out )?of )\d{{1,7}})?"
+        rf"(?:{_WORDS} (?:tests?|test cases?){_PASS}| passed\b)|\btests{_PASS}",
+        re.I,
+    ),
+    "same-output": re.compile(
+        rf"\b(?:behaviou?r|outputs?|numerics){_STAYS} {_SAME}"
+        r"|\bno (?:functional|behaviou?r(?:al)?|numerical) changes?\b"
+        r"|\b(?:no changes? (?:in|to)|(?:does not|doesn['\u2019]t) (?:change|alter|affect))"
+        r"(?: the| any)?(?: existing| runtime| default)? (?:behaviou?r|outputs?|numerics)\b"
+        r"|\b(?:bit-?wise[ -])?identical outputs?\b|\bbehaviou?r-preserving\b",
+        re.I,
+    ),
+    "golden": re.compile(
+        rf"\b(?:loss(?:es)?|convergence)(?: curves?| values?)?{_STAYS}"
+        rf" (?:match(?:es|ed)?\b|overlaps?\b|on par\b|{_SAME})"
+        r"|\b(?:identical|matching) loss (?:curves?|values?)\b",
+        re.I,
+    ),
+}
+_EXCEPTION = re.compile(r"\b(otherwise|other|except|apart from|aside from|besides)\b", re.I)
+_KINDS: dict[JobKind, tuple[str, str]] = {
+    "tests": ("test result", "running the tests"),
+    "same-output": ("behaviour claim", "comparing the output at base and at head"),
+    "golden": ("loss claim", "training and comparing the curve with golden values"),
+    "speed": ("speed claim", "timing base and head"),
+}
+
+
+@dataclass(frozen=True)
+class OpenStatement:
+    text: str
+    line: int
+    job: JobKind
+    stated: str
+
+
+def find_open_statements(document: Sequence[Block]) -> Iterator[OpenStatement]:
+    for sentence in sentences(document):
+        yield from _in_sentence(sentence)
+
+
+def _in_sentence(sentence: Sentence) -> Iterator[OpenStatement]:
+    text, line = sentence.text, sentence.line
+    for job, pattern in _PATTERNS.items():
+        for match in pattern.finditer(text):
+            said = quote(text, *match.span())
+            # A job cannot tell the difference that was meant from one that was not.
+            if is_asserted(text, match.start()) and (job == "tests" or not _EXCEPTION.search(said)):
+                yield OpenStatement(said, line, job, match[0].replace("`", ""))
+    for speed in find_speeds(text):
+        yield OpenStatement(speed.text, line, "speed", speed.stated)
+
+
+def open_claim(statement: OpenStatement, jobs: Sequence[Mapping[str, object]]) -> Claim:
+    """`jobs` are those that the settings declare."""
+    kind, how = _KINDS[statement.job]
+    names = [code(job.get("name")) for job in jobs if job.get("kind") == statement.job]
+    where = f"`reviewbot verify` runs {listing(names)}" if names else "the settings declare none"
+    return Claim(
+        kind=kind,
+        text=statement.text,
+        verdict="unverified",
+        reason=f"A {code(statement.job)} job could settle it by {how}; {where}.",
+        line=statement.line,
+        stated=statement.stated,
+        settled_by=statement.job,
+    )
+
+
+def claimed_test_count(claim: Claim) -> int | None:
+    """How many tests are said to pass. None where the claim gives no number."""
+    match = claim.settled_by == "tests" and _PATTERNS["tests"].match(claim.stated or claim.text)
+    return counted(match["count"]) if match and match["count"] else None
+
+
+def claimed_speed_ratio(claim: Claim) -> Interval | None:
+    """The head's speed over the base's, by every fair reading of the claim.
+
+    None where it is no claim of a ratio, or sets no lower limit, as in "up to 2x".
+    """
+    speeds = find_speeds(claim.text) if claim.settled_by == "speed" else ()
+    return next((each.ratio for each in speeds if claim.stated in (None, each.stated)), None)
