@@ -73,6 +73,7 @@ def recipes(tmp_path_factory):
         ("* set train.batch=1024\n* set train.batch=2048", ["unverified", "verified"]),
         ("Set `train.fused_norm: false` to turn it off.", []),
         ("You can set `train.batch: 64`. To reproduce, set `train.batch: 8`.", []),
+        ("Changed Mode.TRAIN to `Mode.EVAL`.", []),
         ("## Usage\n\nSet `train.batch: 64`.", []),
         ("Set `train.dry_run: true` for a rehearsal.", []),
         ("Does not set `train.batch: 64`. Enable `mypy`. Update setup.py to be shorter.", []),
@@ -169,6 +170,8 @@ def test_claimed_test_count(text, number):
         ("Improves throughput by 10-20%.", ("1.095", "1.205")),
         ("Loading is 2.0x slower.", ("20/41", "20/39")),
         ("It is 3 times faster.", ("2.5", "3.5")),
+        ("It is 2x faster than main.", ("1.5", "2.5")),
+        ("It is 2x faster than NumPy.", None),
         ("Up to 2x faster.", None),
     ],
 )
@@ -182,7 +185,8 @@ def test_the_declared_job_is_named_and_arithmetic_is_not_listed_twice(repo):
     job = '[[job]]\nname = "bench"\nkind = "same-output"\ncommand = ["true"]\n'
     repo.commit({".reviewbot.toml": job})
     repo.commit()
-    body = "Loading is 20% faster.\n\nStep time: 10.0 s -> 8.0 s (1.25x faster).\n\nNo functional change."
+    body = "Loading is 20% faster.\n\nStep time: 10.0 s -> 8.0 s (1.25x faster)."
+    body += "\n\nNo functional change."
     unsupported, derived, same = ledger(repo, body)
     assert (unsupported.settled_by, derived.verdict) == ("speed", "verified")
     assert ("`bench`" in unsupported.reason, "`bench`" in same.reason) == (False, True)

@@ -100,7 +100,8 @@ def claimed_test_count(claim: Claim) -> int | None:
 def claimed_speed_ratio(claim: Claim) -> Interval | None:
     """The head's speed over the base's, by every fair reading of the claim.
 
-    None where it is no claim of a ratio, or sets no lower limit, as in "up to 2x".
+    None where it is no claim of a ratio, sets no lower limit ("up to 2x"), or compares with
+    something other than the base ("2x faster than NumPy").
     """
     speeds = find_speeds(claim.text) if claim.settled_by == "speed" else ()
     return next((each.ratio for each in speeds if claim.stated in (None, each.stated)), None)

@@ -77,7 +77,7 @@ def judge_setting(statement: SettingStatement, configs: Configs) -> Claim | None
     if configs.paths and not any(each.is_moved and _is(each.new, wanted) for each in held):
         held += [each for each in _holding(statement, configs.heirs) if each.is_moved]
     if not held:
-        if statement.is_switch or "." not in statement.key:
+        if statement.is_switch or "." not in statement.key or not statement.key.islower():
             return None
         unread = "".join(f" {code(e.path)}: {e.reason}." for e in configs.unreadable[:1])
         return claim(verdict="unverified", reason=f"No config that it edits has {key}.{unread}")

@@ -40,6 +40,9 @@ _PATTERNS = [
     for sense, (after, before) in _SENSES.items()
 ]
 _RANGE = re.compile(r" ?[-\u2013] ?| to ")
+_OTHER_BASELINE = re.compile(
+    r"\bthan (?!(?:the |on |in )?(?:main|master|base|before|previous|old|current|exist|orig))", re.I
+)
 _CEILING = re.compile(r"\b(?:up to|as much as|at most|less than|under) $", re.I)
 
 
@@ -47,7 +50,7 @@ _CEILING = re.compile(r"\b(?:up to|as much as|at most|less than|under) $", re.I)
 class Speed:
     text: str
     stated: str
-    ratio: Interval | None  # None where the words set no lower limit
+    ratio: Interval | None  # None where the words set no lower limit on head against base
 
 
 def find_speeds(text: str) -> Iterator[Speed]:
@@ -69,7 +72,8 @@ def find_speeds(text: str) -> Iterator[Speed]:
             (s for s, _, precedes in _PATTERNS if precedes.search(before)), None
         )
         if sense and is_asserted(text, first.start):
-            ratio = None if _CEILING.search(before) else _ratio(first, last, sense)
+            is_open = _CEILING.search(before) or _OTHER_BASELINE.search(after)
+            ratio = None if is_open else _ratio(first, last, sense)
             yield Speed(quote(text, first.start, end), text[first.start : end], ratio)
 
 
