@@ -3,11 +3,13 @@
 import html
 import re
 
-_COMMENT_MARK = re.compile(r"<!--|-->")
+# A mark in a code span is only being talked about.
+_COMMENT_MARK = re.compile(r"(?<!`)<!--|-->")
 _BOT_COMMENT = re.compile(
     r"auto-?generated|coderabbit|greptile|cursor_summary|ellipsis|sourcery|cubic", re.I
 )
 _CLOSES = re.compile(r"^\s*(/|end\b)", re.I)
+_FULL_WIDTH = str.maketrans("\uff08\uff09\uff05\uff0b\uff1a\uff5e\u2715", "()%+:~\u00d7")
 _CODE = re.compile(r"(`[^`]{1,1000}`)")
 _INLINE = [
     (
@@ -20,11 +22,14 @@ _INLINE = [
     (re.compile(r"</?[A-Za-z][A-Za-z0-9]{0,15}(?: [^<>]{0,1000})?/?>"), ""),
     (
         re.compile(
-            r"\*\*|(?<!\w)__|__(?!\w)|(?<![\w)*])\*(?=\S)|(?<=\S)\*(?![\w(])|(?<!\w)_(?=\S)|(?<=\S)_(?!\w)"
+            r"\*\*|(?<!\w)__|__(?!\w)|(?<![\w)*])\*(?=\S)|(?<=\S)\*(?![\w(])|(?<![\w\\])_(?=\S)|(?<=[^\s\\])_(?!\w)"
         ),
         "",
     ),
-    (re.compile(r"\\([^\w\s])"), r"\1"),
+    (re.compile(r"\\([^\w\s]|_)"), r"\1"),
+    (re.compile(r"\+/?-(?= ?\d)|\$?\\pm\b\$?"), "\u00b1"),
+    (re.compile(r"\$?\\times\b\$?"), "\u00d7"),
+    (re.compile(r"\$?\\Delta\b\$?"), "\u0394"),
     (
         re.compile(
             r"\$?\\(?:rightarrow|to)\b\$?|-{1,2}>|=>|[\u21d2\u27f6\u279c\u2794\u27a1]\ufe0f?"
@@ -37,30 +42,37 @@ _INLINE = [
 def without_comments(text: str) -> str:
     """Blank template comments, and what bots put between theirs. Line numbers stay."""
     kept: list[str] = []
-    position, opened, in_bot_text = 0, None, False
-
-    def take(end: int, *, hidden: bool) -> None:
-        nonlocal position
-        kept.append("\n" * text.count("\n", position, end) if hidden else text[position:end])
+    position = 0
+    for start, end in _hidden(text):
+        kept += [text[position:start], "\n" * text.count("\n", start, end)]
         position = end
+    return "".join([*kept, text[position:]])
 
+
+def _hidden(text: str) -> list[tuple[int, int]]:
+    """A bot's text needs both of its comments: a template may mention a bot in passing."""
+    spans: list[tuple[int, int]] = []
+    opened = None
+    bots: list[int] = []  # the spans that may open a bot's text
     for mark in _COMMENT_MARK.finditer(text):
         if mark[0] == "<!--" and opened is None:
             opened = mark.start()
         elif mark[0] == "-->" and opened is not None:
             comment = text[opened + 4 : mark.start()]
-            take(opened, hidden=in_bot_text)
-            take(mark.end(), hidden=True)
-            if _BOT_COMMENT.search(comment):
-                in_bot_text = not _CLOSES.match(comment[:40])
+            if _BOT_COMMENT.search(comment) and not _CLOSES.match(comment[:40]):
+                bots.append(len(spans))
+            elif _BOT_COMMENT.search(comment) and bots:
+                first = bots.pop()
+                opened = spans[first][0]
+                del spans[first:]
+            spans.append((opened, mark.end()))
             opened = None
-    take(len(text), hidden=in_bot_text)
-    return "".join(kept)
+    return spans
 
 
 def plain(markdown: str) -> str:
     """One line with no markup but code spans, and every arrow as U+2192."""
-    pieces = _CODE.split(re.sub(r"[ \t\n\u00a0\u200b]+", " ", markdown))
+    pieces = _CODE.split(re.sub(r"[ \t\n\u00a0\u200b]+", " ", markdown.translate(_FULL_WIDTH)))
     for index in range(0, len(pieces), 2):
         piece = pieces[index].replace("&gt;", ">")
         for pattern, replacement in _INLINE:

@@ -1,6 +1,7 @@
 """A description as headings, sentences and tables, in order. Reading takes linear time."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -19,6 +20,9 @@ _BULLET = re.compile(r"\s{0,40}[\u2022\u25e6\u25aa\u2023]\s")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bapprox\.) (?=[A-Z`(\[\d])"
 )
+_MARKER_CELL = re.compile(r"(?:[#>+*-]|\d{1,9}[.)])\t")
+_BARE_RULE = re.compile(r"[:-]{1,200}(?: ?\| ?[:-]{1,200}){1,64}")
+_TABLE_START = re.compile(r"(?<!`)<table\b", re.I)
 _TABLE_END = re.compile(r"</table ?>", re.I)
 
 
@@ -48,15 +52,7 @@ Block = Heading | Sentence | Table
 def read_document(description: str) -> list[Block]:
     """Comments, code blocks, unticked boxes and other bots' summaries are left out."""
     text = re.sub(r"\r\n?", "\n", description.removeprefix("\ufeff"))
-    lines = without_comments(text).split("\n")
-    for number in range(len(lines) - 1):
-        # A pasted table whose first header is empty would pass for indented code.
-        if (
-            lines[number].startswith("\t")
-            and "\t" in lines[number + 1].lstrip()
-            and lines[number + 1][0] != "\t"
-        ):
-            lines[number] = "\u200b" + lines[number]
+    lines = list(_mended(without_comments(text).split("\n")))
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "text_join"])
     blocks: list[Block] = []
     bot_level = None
@@ -68,8 +64,23 @@ def read_document(description: str) -> list[Block]:
     return blocks
 
 
+def _mended(lines: Sequence[str]) -> Iterator[str]:
+    """Keep pasted tables from being read as something else. A zero-width space is a cell's text."""
+    for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+        tabs = line.count("\t")
+        if line.startswith("\t"):  # an empty first header, which would pass for indented code
+            hidden = "\t" in below.lstrip() and below[0] != "\t"
+        elif tabs > 1 and _MARKER_CELL.match(line):  # a "#" or "-" cell is no heading or list
+            hidden = tabs in (above.count("\t"), below.count("\t"))
+        else:  # an empty first header, in a table with no outer pipes
+            hidden = line.lstrip().startswith("|") and bool(_BARE_RULE.fullmatch(below.strip()))
+            hidden = hidden and line.rstrip().rstrip("|").count("|") == below.count("|")
+        yield "\u200b" + line if hidden else line
+
+
 def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
     read_to = 0
+    table_ends = [number for number, line in enumerate(lines) if _TABLE_END.search(line)]
     for index, token in enumerate(tokens):
         if token.map is None or token.map[0] < read_to:
             continue
@@ -80,18 +91,24 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
             yield from _table(_markdown_rows(tokens, index), start + 1)
         elif token.type in ("paragraph_open", "html_block"):
             content = tokens[index + 1].content if token.type == "paragraph_open" else token.content
-            if "<table" in content.lower():
-                while end < len(lines) and not _TABLE_END.search(lines[end - 1]):
-                    end += 1
+            if _TABLE_START.search(content):
+                # Blank lines end a Markdown block, but not the table. One never closed ends here.
+                closing = bisect_left(table_ends, end)
+                if _is_open(content) and closing < len(table_ends):
+                    end = table_ends[closing] + 1
                 read_to = end
                 yield from _html("\n".join(lines[start:end]), start + 1)
             elif not re.match(r"\[ \]|<(pre|code|script|style)\b", content.lstrip()):
                 yield from _paragraph(content.split("\n"), start + 1, listed=token.level > 0)
 
 
+def _is_open(source: str) -> bool:
+    return bool(_TABLE_START.search(_TABLE_END.split(source)[-1]))
+
+
 def _html(source: str, line: int) -> Iterator[Block]:
     for piece in _TABLE_END.split(source):
-        before, *table = re.split(r"<table\b", piece, maxsplit=1, flags=re.I)
+        before, *table = _TABLE_START.split(piece, maxsplit=1)
         yield from _paragraph(before.split("\n"), line, listed=False)
         yield from _table(html_rows(table[0]) if table else [], line + before.count("\n"))
         line += piece.count("\n")

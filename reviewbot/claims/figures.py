@@ -4,13 +4,16 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 
 from reviewbot.claims.intervals import Interval
 
 _MINUS = "-\u2212\u2013\u2012\u2010\u2011"
 _UNITS = (
     r"%[ ]?(?:points?|pts?)\b|%|pp\b|(?:percentage[ ])?points?\b|pts?\b"
-    r"|[x\u00d7](?![ ]?\d{0,9}[A-Za-z]{1,9}\d|\w)"
+    # Not a count or a product: 8x H100, 2 x 4. A fraction is never a count: 1.3x FP8.
+    r"|(?:(?<=\.\d)|(?<=\.\d\d))[x\u00d7](?![^\W\u00b9\u00b2\u00b3])"
+    r"|[x\u00d7](?![ ]?(?!E2E)\d{0,9}[A-Z]{1,9}\d|[^\W\u00b9\u00b2\u00b3])(?!(?<=[ ].)[ ]\d)"
     r"|(?:[KMGT]i?B|[mu\u00b5\u03bcn]?s|secs?|seconds?|min(?:ute)?s?|h(?:ours?|rs?)?)(?![A-Za-z0-9_])"
 )
 # Every repeat is bounded, so a search is linear in the text.
@@ -20,7 +23,9 @@ _FIGURE = re.compile(
       |\b(?:about|around|roughly|approx(?:\.|imately)?|nearly|almost)[ ])?
     (?:(?<![\w%).\]\u00d7{re.escape(_MINUS)}])(?P<sign>[+\u00b1{re.escape(_MINUS)}])
       # Not part of a name, version, reference or path: Qwen3-32B, v1.2.3, #12, a/8.
-      |(?<![\w.\#@])(?<![A-Za-z][-/])(?<![A-Za-z]\d-)(?<!\d,))
+      |(?<![\w.\#@])(?<![A-Za-z][-/])(?<![A-Za-z]\d-)(?<!\d,)
+      # The far end of a range whose near end has a unit: 1.2x-1.5x, 10ms-20ms.
+      |(?<=\d[xs]-)|(?<=\d[mun]s-)|(?<=\d[KMG]B-))
     (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f\u2009_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})
     (?:[eE](?P<exponent>[+-]?\d{{1,2}}))?
     (?:(?P<scale>[kKMB])\b)?
@@ -42,9 +47,10 @@ class Figure:
     unit: str  # "%", "pp", "x", a unit of time or memory as written, or ""
     approximate: bool
 
-    @property
+    @cached_property
     def interval(self) -> Interval:
-        return Interval.of(self.value).widened(by=self.step / 2)
+        half = self.step / 2
+        return Interval(self.value - half, self.value + half)
 
     @property
     def loose_interval(self) -> Interval:
@@ -61,7 +67,8 @@ class Figure:
         sign = "+" if self.sign in ("+", "-") else ""
         commas = "," if "," in self.text else ""
         gap = "" if self.unit in ("", "%", "x") else " "
-        return f"{number:{sign}{commas}f}{gap}{self.unit}"
+        unit = "\u00d7" if self.text.endswith("\u00d7") else self.unit
+        return f"{number:{sign}{commas}f}{gap}{unit}"
 
 
 def figures(text: str) -> list[Figure]:

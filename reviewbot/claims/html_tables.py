@@ -1,6 +1,7 @@
 """The cells of an HTML table."""
 
 import re
+from itertools import zip_longest
 
 from reviewbot.claims.cleaning import plain
 
@@ -16,7 +17,7 @@ def html_rows(source: str) -> list[list[str]]:
     header_rows = 0
     carried: dict[int, tuple[str, int]] = {}  # column -> text, and the rows that it still covers
     tags = list(_TAG.finditer(source))
-    for tag, following in zip(tags, [*tags[1:], None], strict=True):
+    for tag, following in zip_longest(tags, tags[1:]):
         name = "" if tag[1] else tag[2].lower()
         if name == "tr" or (name in ("td", "th") and not rows):
             rows.append({column: text for column, (text, _) in carried.items()})

@@ -26,7 +26,8 @@ class Interval:
         return (self.low + self.high) / 2
 
     def overlaps(self, other: "Operand") -> bool:
-        other = Interval.of(other)
+        if not isinstance(other, Interval):
+            return self.low <= other <= self.high
         return self.low <= other.high and other.low <= self.high
 
     def widened(self, *, by: Fraction | int = 0, share: Fraction | int = 0) -> "Interval":
@@ -38,18 +39,22 @@ class Interval:
         return Interval(-self.high, -self.low)
 
     def __abs__(self) -> "Interval":
-        ends = [abs(self.low), abs(self.high)]
-        return Interval.spanning([*ends, Fraction(0)] if self.overlaps(0) else ends)
+        if self.overlaps(0):
+            return Interval(Fraction(0), max(-self.low, self.high))
+        return self if self.low > 0 else -self
 
     def __add__(self, other: "Operand") -> "Interval":
         other = Interval.of(other)
         return Interval(self.low + other.low, self.high + other.high)
 
     def __sub__(self, other: "Operand") -> "Interval":
-        return self + -Interval.of(other)
+        other = Interval.of(other)
+        return Interval(self.low - other.high, self.high - other.low)
 
     def __mul__(self, other: "Operand") -> "Interval":
-        other = Interval.of(other)
+        if not isinstance(other, Interval):
+            ends = self.low * other, self.high * other
+            return Interval(*ends) if other >= 0 else Interval(*ends[::-1])
         return Interval.spanning(
             a * b for a in (self.low, self.high) for b in (other.low, other.high)
         )
@@ -59,6 +64,8 @@ class Interval:
         other = Interval.of(other)
         if other.overlaps(0):
             raise ZeroDivisionError("the divisor may be zero")
+        if self.low >= 0 and other.low > 0:  # as measurements are; a quarter of the work
+            return Interval(self.low / other.high, self.high / other.low)
         return self * Interval(1 / other.high, 1 / other.low)
 
 

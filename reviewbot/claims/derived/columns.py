@@ -1,7 +1,7 @@
 """Infer one convention for a column of derived figures, and read each cell by it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -49,8 +49,9 @@ class Convention(NamedTuple):
 
 _CONVENTIONS = [
     Convention(forward, of_old, sign, base)
-    for base, sign, of_old, forward in product(*[(False, True)] * 2, *[(True, False)] * 2)
+    for sign, of_old, base, forward in product(*[(False, True), (True, False)] * 2)
 ]
+_SAMPLE = 3  # operands that fit none of this many cells at either end are not tried on the rest
 
 
 @dataclass(frozen=True)
@@ -71,32 +72,17 @@ class _Reading:
     agreeing: list[_Trial]
 
 
-def read_column(column: Column, sources: Iterable[Source]) -> tuple[str, dict[int, Delta]]:
+def read_column(column: Column, sources: Sequence[Source]) -> tuple[str, dict[int, Delta]]:
     """The headings of the operands, and the deltas by row. Empty if nothing shows it derived."""
-    readings: list[_Reading] = []
-    for source in sources:
-        if trials := _trials(column, source):
-            tried = [_reading(column, source, trials, each) for each in _CONVENTIONS]
-            readings += tried
-            if any(len(each.agreeing) == len(column.entries) for each in tried):
-                break
-    if not readings:
+    readings = _best_readings(column, sources)
+    if not readings or not _is_derived(column, readings[0]):
         return "", {}
-    best = max(readings, key=lambda each: _merit(column, each))
-    rivals = [each for each in readings if _merit(column, each)[0] == _merit(column, best)[0]]
-    telling = sum(map(_is_telling, best.agreeing))
-    majority = 2 * len(best.agreeing) > len(best.trials)
-    if not column.named and not (majority and telling >= min(2, len(column.entries))):
-        return "", {}
-    if not best.agreeing and not best.source.evident:
-        return "", {}
-    settled = (telling >= 2 and majority) or (
-        column.named and len(best.trials) <= 2 and (telling == 1 or len(column.entries) == 1)
-    )
-    settled = settled or (best.source.evident and 2 * telling >= len(best.trials))
+    best, *rivals = readings
+    settled = _is_settled(column, best)
+    contested = {trial.entry.row for each in rivals for trial in each.agreeing}
     usual = Counter((t.entry.stated.unit, f.family) for t in best.agreeing for f in t.fitting)
-    explained = _explained(readings, best)
-    contested = {t.entry.row for each in rivals for t in each.agreeing}
+    agreeing = count(len(best.agreeing), "other cell")
+    basis = f"That is the formula of {agreeing}." if best.agreeing else ""
     deltas = {}
     for trial in best.trials:
         entry = trial.entry
@@ -107,25 +93,53 @@ def read_column(column: Column, sources: Iterable[Source]) -> tuple[str, dict[in
             doubt = entry.doubt or _other_formula(column, best, trial)
             if not settled or entry.row in contested:
                 doubt = "Too few of the other cells agree on how the figures are derived."
-            elif entry.row in explained:
+            elif not best.source.evident and _fits_elsewhere(column, best, entry, sources):
                 doubt = "It fits other operands than the rest of its column."
-            agreeing = count(len(best.agreeing), "other cell")
-            basis = f"That is the formula of {agreeing}." if best.agreeing else ""
             delta = replace(delta, doubt=doubt, basis=basis)
         deltas[entry.row] = delta
     return best.source.metric, deltas
 
 
-def _trials(column: Column, source: Source) -> list[_Trial]:
+def _best_readings(column: Column, sources: Sequence[Source]) -> list[_Reading]:
+    """All that tie, the likeliest first."""
+    sample = [*column.entries[:_SAMPLE], *column.entries[_SAMPLE:][-_SAMPLE:]]
+    readings: list[_Reading] = []
+    for source in sources:
+        if source.evident or any(trial.fitting for trial in _trials(column, source, sample)):
+            trials = list(_trials(column, source, column.entries))
+            tried = [_reading(column, source, trials, each) for each in _CONVENTIONS]
+            readings += tried if trials else []
+            if any(len(each.agreeing) == len(column.entries) for each in tried):
+                break
+    top = max((_merit(column, each) for each in readings), default=None)
+    return [each for each in readings if _merit(column, each) == top]
+
+
+def _is_derived(column: Column, best: _Reading) -> bool:
+    """Without a heading that says so, only the cells can show it."""
+    telling = sum(map(_is_telling, best.agreeing))
+    majority = 2 * len(best.agreeing) > len(best.trials)
+    return column.named or (majority and telling >= min(2, len(column.entries)))
+
+
+def _is_settled(column: Column, best: _Reading) -> bool:
+    """Whether chance could not have made the convention fit, so that a cell may be held to it."""
+    telling, tried = sum(map(_is_telling, best.agreeing)), len(best.trials)
+    if 2 * len(best.agreeing) > tried and (telling >= 2 or len(best.agreeing) >= 3):
+        return True
+    if best.source.evident:
+        return tried == 1 or 2 * len(best.agreeing) >= tried
+    return column.named and tried == 2 and telling == 1
+
+
+def _trials(column: Column, source: Source, entries: Iterable[Entry]) -> Iterator[_Trial]:
     ratio, share = (bool(each.search(column.heading)) for each in (words.RATIO, words.SHARE))
-    trials = []
-    for entry in column.entries:
+    for entry in entries:
         if (pair := source.pair(entry.row)) and pair.exact:
             kinds = families(entry.stated, pair, ratio=ratio, share=share)
             possible = [formula for family in kinds for formula in formulas(family)]
             fitting = [f for f in possible if fits(entry.stated, pair, f, signed=entry.signed)]
-            trials.append(_Trial(entry, pair, possible, fitting))
-    return trials
+            yield _Trial(entry, pair, possible, fitting)
 
 
 def _reading(
@@ -151,11 +165,12 @@ def _allowed(
     return list(filter(allows, among))
 
 
-def _merit(column: Column, reading: _Reading) -> tuple[int, bool]:
+def _merit(column: Column, reading: _Reading) -> tuple[int, bool, bool]:
     """Cells that agree. What the text says about signs counts as one more."""
     convention = reading.convention
     as_stated = column.positive_is_better and convention.sign_shows_merit and convention.forward
-    return len(reading.agreeing) + (as_stated and bool(reading.agreeing)), reading.source.evident
+    as_stated = as_stated and bool(reading.agreeing)
+    return len(reading.agreeing) + as_stated, as_stated, reading.source.evident
 
 
 def _is_telling(trial: _Trial) -> bool:
@@ -165,20 +180,14 @@ def _is_telling(trial: _Trial) -> bool:
     return abs(stated.value - neutral) >= 2 * stated.step
 
 
-def _explained(readings: Sequence[_Reading], best: _Reading) -> set[int]:
-    """Rows that fit other operands by the column's formula."""
-    return {
-        trial.entry.row
-        for reading in readings
-        if reading.source is not best.source and reading.convention == best.convention
-        for trial in reading.agreeing
-        if _related(reading, best)
-    }
-
-
-def _related(reading: _Reading, best: _Reading) -> bool:
-    """An arrow beside the cell leaves no room for other operands."""
-    return not best.source.evident or len(reading.agreeing) > 1
+def _fits_elsewhere(
+    column: Column, best: _Reading, entry: Entry, sources: Sequence[Source]
+) -> bool:
+    return any(
+        _allowed(column, best.convention, trial, trial.fitting)
+        for source in sources
+        for trial in _trials(column, source, [entry])
+    )
 
 
 def _other_formula(column: Column, best: _Reading, trial: _Trial) -> str | None:

@@ -60,15 +60,16 @@ def judge_delta(delta: Delta) -> Claim:
     near = exact or [e for e in delta.formulas if nearly_fits(stated, pair, e, signed=signed)]
     formula = (near or delta.formulas)[0]
     result = value(stated, pair.printed, formula, signed=signed)
-    sum_ = code(working(formula, pair))
+    sum_ = _working(delta, formula)
     if result is None or (not near and value(stated, pair.exact, formula, signed=signed) is None):
         reason = f"{sum_} has no definite value at the precision and in the units printed."
         return _claim(delta, formula, "unverified", reason)
     correct = stated.like(result.middle)
     reason = f"{sum_} is {correct}."
     if exact:
-        rounding = "" if stated.like(stated.value) == correct else " The rest is rounding."
-        return _claim(delta, formula, "verified", reason + rounding)
+        if stated.like(stated.value) != correct:
+            reason = f"{sum_} is {correct}, which agrees within rounding."
+        return _claim(delta, formula, "verified", reason)
     if near:
         # One unit of "2x" is too much to call the figure right, and too little to call it wrong.
         small = abs(abs(result.middle) - abs(stated.value)) <= 2 * _SMALL * abs(stated.value)
@@ -77,8 +78,21 @@ def judge_delta(delta: Delta) -> Claim:
         return _claim(delta, formula, "unverified", f"{reason} The figure is too coarse to fault.")
     if delta.doubt:
         return _claim(delta, formula, "unverified", f"{reason} {delta.doubt}")
-    reason = f"{reason} Rounding does not explain the difference. {delta.basis}".strip()
+    other = next((each for each in delta.formulas if each.family != formula.family), None)
+    if other and (second := value(stated, pair.printed, other, signed=signed)) and pair.unit == "%":
+        reason = (
+            f"{sum_} is {correct}, and {_working(delta, other)} is {stated.like(second.middle)}."
+        )
+    reason = f"{reason} Rounding does not explain the figure. {delta.basis}".strip()
     return _claim(delta, formula, "refuted", reason, correct=correct)
+
+
+def _working(delta: Delta, formula: Formula) -> str:
+    """The size of a change is shown as the subtraction that comes out positive."""
+    result = value(delta.stated, delta.pair.printed, formula, signed=True)
+    if not delta.signed and result and result.high < 0:
+        formula = formula._replace(forward=not formula.forward)
+    return code(working(formula, delta.pair))
 
 
 def _claim(

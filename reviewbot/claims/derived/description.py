@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from reviewbot.claims.derived import scope, words
 from reviewbot.claims.derived.delta import Delta, holds, judge_delta
@@ -22,16 +23,16 @@ from reviewbot.claims.document import Block, Heading, Sentence, Table
 from reviewbot.claims.figures import Figure, figures
 from reviewbot.model import Claim
 
-MAX_CELLS = 1000
+MAX_TRIES = 10_000  # of a cell against a pair of operands; most cells take one to ten
 MAX_REFERENCES = 100  # figures in prose that are looked up in the tables
 _NEARBY = (-1, 1, -2, 2, -3, 3)  # blocks
 
 
 def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     """The claims, and whether that is all of them."""
-    cells, references = Allowance(MAX_CELLS), Allowance(MAX_REFERENCES)
+    tries, references = Allowance(MAX_TRIES), Allowance(MAX_REFERENCES)
     grids = {at: Grid.of(block) for at, block in enumerate(document) if isinstance(block, Table)}
-    results = list(_results(document, grids, cells))
+    results = list(_results(document, grids, tries))
     comparisons = {at: Comparison.of(grid) for at, grid in grids.items()}
     claims = [judge_delta(each.delta) for each in results]
     for at, block in enumerate(document):
@@ -40,7 +41,7 @@ def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
             if len(grids) == 1:
                 [nearby] = comparisons.values()
             claims += _sentence(block, results, nearby, references)
-    return claims, not (cells.exceeded or references.exceeded)
+    return claims, not (tries.exceeded or references.exceeded)
 
 
 def _results(
@@ -55,14 +56,22 @@ def _results(
             section = scope.names(title) or section
         if not isinstance(block, Table):
             continue
-        around = [*block.header, *map(_text, document[max(0, at - 3) : at + 3])]
-        stated = any(words.POSITIVE_IS_BETTER.search(text) for text in around)
+        stated = any(map(words.POSITIVE_IS_BETTER.search, [*block.header, *_around(document, at)]))
         caption = _text(document[at - 1]) if at else ""
         setting = (scope.names(caption) if caption.endswith(":") else None) or section
         for series in find_series(grids[at], earlier, allowance, positive_is_better=stated):
             number += 1
             yield from scope.results(series, number, title, setting)
         earlier = [grids[at], *earlier[:1]]
+
+
+def _around(document: Sequence[Block], at: int) -> list[str]:
+    """The sentences that introduce a table, and those after it unless they introduce another."""
+    above = takewhile(
+        lambda block: not isinstance(block, Table), document[max(0, at - 3) : at][::-1]
+    )
+    below = document[at + 1 : at + 4]
+    return list(map(_text, [*above, *([] if any(isinstance(b, Table) for b in below) else below)]))
 
 
 def _text(block: Block) -> str:
@@ -84,12 +93,12 @@ def _sentence(
     used |= {delta.stated.start for delta in deltas}
     summaries, summed_up = find_summaries(text, line, found)
     for summary in summaries if results else ():
-        if allowance.take(1) and (claim := judge_summary(summary, results)):
+        if allowance.spend() and (claim := judge_summary(summary, results)):
             yield claim
     for figure in found:
         if figure.start in used or figure.start in summed_up or not is_change(text, figure):
             continue
-        if allowance.take(1):
+        if allowance.spend():
             about = nearby and delta_about(nearby, text, line, figure)
             quoted = None if about and holds(about) else _quoted(text, line, figure, results)
             if delta := quoted or about:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.delta import Delta, any_close, fits, holds
+from reviewbot.claims.derived.delta import Delta, any_close, holds, tolerance, value
 from reviewbot.claims.derived.formulas import Formula, Pair, families, formulas
 from reviewbot.claims.derived.grid import Grid
 from reviewbot.claims.derived.sources import in_order
@@ -46,7 +46,10 @@ def after(text: str, at: int) -> str:
 
 
 def excerpt(text: str, start: int, end: int) -> str:
-    return (before(text, start) + text[start:end] + after(text, end)).strip()
+    """The span with a few words of its clause on each side."""
+    lead = " ".join(before(text, start).split(" ")[-7:])
+    tail = " ".join(re.split(r"(?<=\))| \(", after(text, end))[0].split(" ")[:7])
+    return (lead + text[start:end] + tail).strip()
 
 
 def deltas_with_operands(
@@ -77,7 +80,7 @@ def _changes(text: str, found: Sequence[Figure]) -> Iterator[_Change]:
             continue
         lead, tail = before(text, old.start), re.split(r"[(\[=\d]", after(text, new.end))[0]
         ordered = not link["link"].startswith("v")
-        if link["name"] and ordered:
+        if ordered and (link["name"] or (old.sign and link["link"] == "to ")):
             continue
         measured = words.quantity(f"{new.unit or old.unit}{tail}") or words.quantity(lead)
         pair = Pair(old, new, measured, ordered)
@@ -85,7 +88,8 @@ def _changes(text: str, found: Sequence[Figure]) -> Iterator[_Change]:
             links[index + 1 : index + 2] != [] and links[index + 1] and found[index + 2].unit != "x"
         )
         listed = re.search(
-            r"\d[a-z]{0,3} ?[/:x\u00d7 \u00b1\u2013-] ?$", text[max(0, old.start - 8) : old.start]
+            r"\d(?: ?min| ?h|[a-z]{0,3}) ?[/:x\u00d7 \u00b1\u2013-] ?$",
+            text[max(0, old.start - 8) : old.start],
         )
         units = (link["unit"] or "").split()[:1], tail.split()[:1]
         same_unit = not units[0] or units[0] == units[1] or (old.unit and new.unit)
@@ -122,11 +126,14 @@ def _beside(
         doubt = "The figure may be about something else."
     delta = _delta(excerpt(text, start, end), line, stated, pair, wording, doubt)
     claims_change = bool(stated.sign) or stated.unit != "%" or worded
-    if joint and claims_change:
-        return delta if pair.measured or holds(delta) else None
-    # Further off, only an exact fit shows that the figure is about this change.
-    exact = any(fits(stated, pair, each, signed=delta.signed) for each in delta.formulas)
-    return delta if exact and (joint or claims_change) else None
+    if joint and claims_change and not words.subjects(joint["words"]) and not _HEDGE.search(lead):
+        precise = all(abs(each.value) >= 100 * each.step for each in (pair.old, pair.new))
+        return delta if pair.measured or precise or holds(delta) else None
+    # Further off, only a close fit shows that the figure is about this change.
+    results = (value(stated, pair.printed, each, signed=delta.signed) for each in delta.formulas)
+    close = any(each and each.overlaps(tolerance(stated, signed=delta.signed)) for each in results)
+    changed = pair.new.value and pair.new.value != pair.old.value
+    return delta if close and changed and holds(delta) and (joint or claims_change) else None
 
 
 def _same_subject(pair: Pair, joint: re.Match[str]) -> bool:
@@ -154,10 +161,9 @@ def _delta(
         allowed.reverse()
     if len(allowed) < len(possible) and pair.measured is None:
         doubt = doubt or "It is not clear whether more is better here."
-    if stated.unit == "x" and any_close(
-        replace(stated, value=stated.value + 1), pair, allowed, signed=False
-    ):
-        doubt = doubt or ("It fits as the gain over 1x." if stated.value < 1 else None)
+    gain = replace(stated, value=stated.value + 1)
+    if stated.unit == "x" and stated.value < 1 and any_close(gain, pair, allowed, signed=False):
+        doubt = doubt or "It fits as the gain over 1x."
     return Delta(text, line, stated, pair, tuple(allowed), signed, doubt)
 
 
@@ -203,7 +209,7 @@ def delta_about(comparison: Comparison, text: str, line: int, stated: Figure) ->
     whole = len(text) <= 4 * _REACH
     foreign = not whole or words.subjects(re.sub(r"\d\S{0,9}", "", text)) - comparison.vocabulary
     doubt = None
-    if len(pairs) > 1 or foreign or _HEDGE.search(lead):
+    if len(pairs) > 1 or foreign:
         doubt = "The figure may be about something other than the table."
     quote = excerpt(text, stated.start, stated.end)
     deltas = [_delta(quote, line, stated, pair, clause, doubt) for pair in pairs if pair.exact]
@@ -214,9 +220,10 @@ def is_change(text: str, stated: Figure) -> bool:
     tail = after(text, stated.end)
     if stated.sign == "\u00b1" or not stated.unit or tail.startswith(" of "):
         return False
+    if _HEDGE.search(lead := before(text, stated.start)):
+        return False
     if stated.sign or stated.unit == "pp":
         return True
-    lead = before(text, stated.start)
     introduced = re.search(r"\bby $", lead) and words.has_trend(lead)
     return bool(introduced or words.has_trend(" ".join(tail.split()[:2])))
 

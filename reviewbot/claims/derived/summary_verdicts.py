@@ -124,11 +124,11 @@ def _count(claim: Count, scope: Scope) -> Claim:
         return _claim("count", subject, claim.stated, "unverified", f"{reason} {_UNCLEAR}")
     agreeing = [each for each in cells if subject.trend in (each.trends or ())]
     possible = _following(subject, cells)
-    if any(r.trends is None or (r.trends and r not in agreeing) for r in possible):
+    if any(r.trends is None or (r.trends and subject.trend not in r.trends) for r in possible):
         reason = "The table does not show which way each figure went."
         return _claim("count", subject, claim.stated, "unverified", reason)
     reason = f"{len(agreeing)} of the {len(cells)} matching cells go that way."
-    if against := [each for each in cells if each not in possible]:
+    if against := [each for each in cells if not _following(subject, [each])]:
         reason += f" {code(against[0].delta.text)} does not."
     if len(agreeing) <= claim.some <= len(possible):
         return _claim("count", subject, claim.stated, "verified", reason)

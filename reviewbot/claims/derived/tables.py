@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.columns import Column, Entry, read_column
 from reviewbot.claims.derived.delta import Delta
+from reviewbot.claims.derived.formulas import Pair
 from reviewbot.claims.derived.grid import Cell, Grid, is_bare, with_unit
-from reviewbot.claims.derived.sources import is_baseline, sources
+from reviewbot.claims.derived.sources import Source, is_baseline, sources
 from reviewbot.claims.figures import Figure
 
 _SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
@@ -26,45 +28,49 @@ class Series:
 
 @dataclass
 class Allowance:
-    """Each figure is tried against dozens of operands, so only so many are read."""
+    """A cap on work that is linear in the text, but with a large constant."""
 
     left: int
-    exceeded: bool = False
 
-    def take(self, amount: int) -> bool:
-        if amount > self.left:
-            self.exceeded = True
-            return False
-        self.left -= amount
-        return True
+    @property
+    def exceeded(self) -> bool:
+        return self.left < 0
+
+    def spend(self) -> bool:
+        self.left -= 1
+        return not self.exceeded
 
 
 def find_series(
     table: Grid, earlier: Sequence[Grid], allowance: Allowance, *, positive_is_better: bool
 ) -> Iterator[Series]:
+    """Each try of a cell against a pair of operands comes out of the allowance."""
     taken: set[tuple[tuple[int, int], int]] = set()
     grids = [(table, earlier), (table.turned, [each.turned for each in earlier])]
+    lines = [(grid, others, index) for grid, others in grids for index in range(len(grid.headings))]
     # A cell belongs to a row or column that is named as derived before any other.
-    for named in (True, False):
-        for grid, others in grids:
-            for index, heading in enumerate(grid.headings):
-                if _is_named(grid, index) != named:
-                    continue
-                for own, found in _entries(grid, index):
-                    entries = [
-                        each
-                        for each in found
-                        if (grid.place(each.row, index), each.stated.start) not in taken
-                    ]
-                    if not entries or not allowance.take(len(entries)):
-                        continue
-                    mixed = _is_mixed(grid)
-                    column = Column(heading, grid.line, entries, named, positive_is_better, mixed)
-                    metric, deltas = read_column(column, sources(grid, index, others, own=own))
-                    taken |= {(grid.place(r, index), d.stated.start) for r, d in deltas.items()}
-                    if deltas:
-                        labels = [grid.labels[row] for row in deltas]
-                        yield Series(heading, metric, labels, list(deltas.values()))
+    for grid, others, index in sorted(lines, key=lambda each: not _is_named(each[0], each[2])):
+        for own, found in _entries(grid, index):
+            entries = [e for e in found if (grid.place(e.row, index), e.stated.start) not in taken]
+            if not entries:
+                continue
+            heading = grid.headings[index]
+            named = _is_named(grid, index) or (positive_is_better and not grid.sideways)
+            column = Column(heading, grid.line, entries, named, positive_is_better, _is_mixed(grid))
+            candidates = [
+                replace(each, pair=partial(_metered, each, allowance))
+                for each in sources(grid, index, others, own=own)
+            ]
+            metric, deltas = read_column(column, candidates)
+            if allowance.exceeded:
+                return
+            taken |= {(grid.place(row, index), d.stated.start) for row, d in deltas.items()}
+            if deltas:
+                yield Series(heading, metric, [grid.labels[r] for r in deltas], [*deltas.values()])
+
+
+def _metered(source: Source, allowance: Allowance, row: int) -> Pair | None:
+    return source.pair(row) if allowance.spend() else None
 
 
 def _is_named(grid: Grid, column: int) -> bool:
@@ -99,6 +105,8 @@ def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
                 slots.setdefault((own, slot), []).append((row, extra))
     for (own, _), found in slots.items():
         signs = {figure.sign for _, figure in found}
+        if not (named or hinted or "+" in signs or any(each.unit for _, each in found)):
+            continue  # measurements that happen to be negative
         plus_is_implied = "-" in signs and "+" not in signs
         yield (
             own,

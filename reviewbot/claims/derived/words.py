@@ -1,6 +1,7 @@
 """The vocabulary of benchmark results."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Quantity = Literal["rate", "time", "memory", "score", "error"]
@@ -60,12 +61,14 @@ _FILLER = frozenset(
         per all both each every over than vs versus about around roughly up out within now also so
         go goes get gets give gives show shows see stay stays remain remains leave leaves keep keeps
         delta change pr result results impact performance perf case cases run runs overall net
+        least most no
         unchanged same largely between across compared baseline main while table above below""",
     )
 )
 _SYNONYMS = {"training": "train", "mem": "memory", "gen": "generation", "logprobs": "logprob"}
 
 
+@lru_cache(maxsize=1024)
 def quantity(text: str) -> Quantity | None:
     """What the text measures, where it names just one thing."""
     found = quantities(text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reviewbot.claims.derived.description import MAX_CELLS, MAX_REFERENCES, judge_derived
+from reviewbot.claims.derived.description import judge_derived
 from reviewbot.claims.document import Block
 from reviewbot.model import Claim
 from reviewbot.rule import Context
@@ -13,8 +13,7 @@ def claims(document: Sequence[Block], context: Context) -> Iterator[Claim]:
     if not complete:
         context.skip(
             None,
-            f"the description has more than {MAX_CELLS:,} derived cells, or more than "
-            f"{MAX_REFERENCES} figures about them in prose, and the rest were not checked",
+            "the description has too many derived figures, and the later ones were not checked",
             "Keep the main results in the description, and link to the others.",
         )
     yield from found

@@ -1,0 +1,240 @@
+import pytest
+
+from reviewbot.claims.derived.description import judge_derived
+from reviewbot.claims.document import read_document
+from reviewbot.rule import PullRequest
+
+
+def table(text):
+    """Rows are parted by ";" and cells by "|"."""
+    header, *rows = (f"| {row.strip()} |" for row in text.split(";"))
+    return "\n".join(["", header, "|-" * (header.count("|") - 1) + "|", *rows, "", ""])
+
+
+def judged(text):
+    claims, complete = judge_derived(read_document(text))
+    assert complete
+    return claims
+
+
+def refuted(text):
+    return [(c.stated, c.correct) for c in judged(text) if c.verdict == "refuted"]
+
+
+TIMES = (
+    "Model|Step time (s)|Delta; a|20.0 -> 18.0|-10.0%; b|40.0 -> 30.0|-25.0%; c|50.0 -> 51.0|+2.0%"
+)
+TWO_RUNS = "Branch|tps|MFU|Memory; main|5,012|31.20%|40.10 GiB; this PR|5,313|33.07%|38.00 GiB"
+SECTIONS = (
+    "## A100\n### Decode\n"
+    + table("Model|tok/s|Delta; a|1,001 -> 1,101|+10.0%; b|2,001 -> 2,401|+20.0%")
+    + "### Prefill\n"
+    + table("Model|tok/s|Delta; a|5,001 -> 5,051|+1.0%; b|6,001 -> 5,881|-2.0%")
+    + "## B200\n### Decode\n"
+    + table("Model|tok/s|Delta; a|3,001 -> 3,901|+30.0%; b|4,001 -> 3,801|-5.0%")
+)
+
+# Each text has "@" where its right figure goes, and then a wrong one.
+LAYOUTS = {
+    "arrow": (table(TIMES.replace("-25.0%", "@")), "-25.0%", "-35.0%"),
+    "flipped sign": (table(TIMES.replace("+2.0%", "@")), "+2.0%", "-2.0%"),
+    "divided by the wrong side": (
+        table(TIMES + "; d|60.0 -> 45.0|-25.0%; e|80.0 -> 40.0|@"),
+        "-50.0%",
+        "-100.0%",
+    ),
+    "one cell": (table("Run|Time; a|12.5 to 10.0 s (-20%); b|31.0 to 15.5 s (@)"), "-50%", "-40%"),
+    "one row": (table("Before|After|Change; 12.5 ms|10.0 ms|@"), "-20.0%", "-30.0%"),
+    "two in a cell": (
+        table("Op|Old|New|Delta; a|12.5 ms|10.0 ms|-2.5 ms (-20%); b|31.0 ms|15.5 ms|-15.5 ms (@)"),
+        "-50%",
+        "-35%",
+    ),
+    "beside its operand": (
+        table("Op|Base|Fused; a|12.5|10.0 (1.25x); b|31.0|15.5 (2.00x); c|9.9|3.3 (@)"),
+        "3.00x",
+        "3.50x",
+    ),
+    "under its baseline": (
+        table("Run|tok/s; base|1,001; a|1,101 (+10%); b|1,301 (+30%); c|1,451 (@)"),
+        "+45%",
+        "+55%",
+    ),
+    "new first": (
+        table(
+            "Metric|ours|theirs|Delta; tps|1,201|1,001|+20%; mem|9.0 GB|10.0 GB|-1.0 GB;"
+            "TFLOPS|330.0|300.0|@"
+        ),
+        "+10%",
+        "+15%",
+    ),
+    "delta row": (
+        table(
+            "Run|tps|MFU|mem; off|1,001|30.0%|9.5 GiB; on|1,101|33.0%|9.9 GiB;\u0394|+10%|+3.0pp|@"
+        ),
+        "+0.4 GiB",
+        "-0.4 GiB",
+    ),
+    "first row": (
+        table("Run|tok/s|Speedup; a|101|1.00x; b|202|2.00x; c|303|3.00x; d|505|@"),
+        "5.00x",
+        "5.50x",
+    ),
+    "previous row": (
+        table("Run|tok/s|Speedup; a|101|-; b|202|2.00x; c|303|1.50x; d|909|@"),
+        "3.00x",
+        "3.50x",
+    ),
+    "a baseline for each group": (
+        table(
+            "Model|Mode|tok/s|Gain; a|bf16|1,001|-; |fp8|1,201|20%; b|bf16|2,001|-; |fp8|2,601|30%;"
+            "c|bf16|3,001|-; |fp8|3,301|@"
+        ),
+        "10%",
+        "16%",
+    ),
+    "units in the headings": (
+        table("Op|Before (s)|After (ms)|Speedup; a|1.50|500|3.0; b|2.40|600|4.0; c|1.10|550|@"),
+        "2.0",
+        "2.9",
+    ),
+    "mixed units": (
+        table("Op|Before|After|Saved; a|2.00 GiB|512 MiB|75%; b|1.00 GiB|512 MiB|@"),
+        "50%",
+        "60%",
+    ),
+    "faster, by each side's own measure": (
+        table(
+            "Metric|old|new|% faster; gen time|95.0|47.5|100%; step time|15.0|12.0|25%;"
+            "throughput|201|301|@"
+        ),
+        "50%",
+        "70%",
+    ),
+    "points of fractions": (
+        table("Task|Base|New|Delta; a|0.512|0.547|+3.5 pp; b|0.700|0.650|@"),
+        "-5.0 pp",
+        "-7.0 pp",
+    ),
+    "words for signs": (
+        table(
+            "Op|Old (ms)|New (ms)|Change; a|20.0|18.0|10% faster; b|20.0|23.0|15% slower;"
+            "c|40.0|30.0|\u2193 @"
+        ),
+        "25%",
+        "45%",
+    ),
+    "a table of its own": (
+        table("Metric|Baseline|A|B; TTFT (ms)|100.0|90.0|80.0; Throughput|50.0|55.0|65.0")
+        + "Positive means better.\n"
+        + table("Metric|A|B; Throughput|+10%|+30%; TTFT|+10%|@"),
+        "+20%",
+        "-20%",
+    ),
+    "prose": ("Step time: 2.50 s -> 2.00 s (@).", "-20%", "-30%"),
+    "prose with a word": ("Wall clock: 2.50 s/step -> 2.00 s/step (@ faster).", "20.0%", "40.0%"),
+    "prose with from": ("Throughput rose from 1,001 to 1,251 tok/s (@).", "+25%", "-25%"),
+    "prose, figure first": ("A @ speedup (55.0s -> 11.0s).", "5.0x", "6.0x"),
+    "prose, by": ("It cuts latency by @, from 8.0 ms to 6.0 ms.", "25%", "45%"),
+    "prose in units": ("Peak memory: 33.5 GB -> 29.0 GB (@).", "-4.5 GB", "-6.5 GB"),
+    "prose about a table": (table(TWO_RUNS) + "Delta: +1.87% MFU, @ tps.", "+6.0%", "+9.0%"),
+    "range": ("It cuts step time by 10%-@ in two of three cases.\n" + table(TIMES), "25%", "35%"),
+    "range in a section": (
+        "Decode throughput improves by 10% to @ on A100.\n" + SECTIONS,
+        "20%",
+        "27%",
+    ),
+    "count": ("Step time falls in @ cases.\n" + table(TIMES), "two of three", "all three"),
+    "count in a section": ("On B200, decode is faster in @ runs.\n" + SECTIONS, "1 of 2", "2 of 2"),
+    "bound": ("Prefill throughput stays within @.\n" + SECTIONS, "2.0%", "1.0%"),
+    "up to": ("Decode throughput improves by up to @.\n" + SECTIONS, "30%", "45%"),
+    "at least": ("On A100, decode throughput improves by at least @.\n" + SECTIONS, "10%", "15%"),
+}
+
+
+@pytest.mark.parametrize(("text", "right", "wrong"), LAYOUTS.values(), ids=LAYOUTS)
+def test_the_right_figure_is_verified_and_the_wrong_one_refuted(text, right, wrong):
+    claims = judged(text.replace("@", right))
+    assert {(claim.verdict, claim.note) for claim in claims} == {("verified", None)}
+    assert any(right in claim.stated for claim in claims)
+    assert refuted(text.replace("@", wrong)) == [(wrong, right)]
+
+
+def test_a_wrong_operand_is_reported_on_its_delta_alone():
+    text = "It cuts step time by 10%-25% in two of three cases.\n" + table(TIMES)
+    assert refuted(text.replace("30.0", "36.0")) == [("-25.0%", "-10.0%")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("Op|Old (s)|New (s)|Speedup; a|26.911|10.286|2.61x; b|9.000|3.000|3.00x"),
+        table("Op|Old (s)|New (s)|Speedup; a|18.30|10.00|1.83x") + "It is ~1.85x faster.",
+    ],
+)
+def test_a_near_miss_is_a_note(text):
+    claims = judged(text)
+    assert {claim.verdict for claim in claims} == {"verified"}
+    assert sum(claim.note is not None for claim in claims) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("Kernel|Time (ms)|Share; a|30.0|60%; b|15.0|30%; c|5.0|10%"),
+        table("Task|Before|After; a|61%|69%; b|14%|50%"),
+        table("Run|tok/s|Memory (GB)|MFU; a|1,001|40.1|31.2%; b|1,101|42.0|34.3%"),
+        table("Layer|Size|Mean|Max diff; a|128|0.51|0.002; b|256|0.72|0.004"),
+        table("Run|Steps|Seed|Reward; a|10|1|-0.5; b|20|2|-9"),
+        table("Run|GPUs|Nodes|Hardware; a|8|1|8x H100; b|16|2|16x H100"),
+        "Batch size 8 -> 16 (1.3x faster).",
+        "Fuses 4 kernels to 1 (+3.9%).",
+        "GPU hours go 3003 -> 2247 (86% of the budget).",
+        "Raises coverage past the 95% gate (91.2% -> 97.0%).",
+        "It is 10%-20% faster, and within 1% in all six cases.",
+        "```\n10.0 s -> 5.0 s (9x)\n```\n<!-- 10.0 s -> 5.0 s (9x) -->",
+    ],
+)
+def test_what_is_not_derived_is_not_listed(text):
+    assert judged(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(TIMES + "; Average|36.7 -> 33.0|-11.0%"),
+        table("Op|Old|New|Delta; a|10.0|12.0|+7%; b|10.0|15.0|+9%; c|10.0|19.0|+3%"),
+        table("Op|Old|New|Delta; a|10.0|12.0|+20%; b|10.0|15.0|-50%"),
+        table("Run|tok/s|Speedup; a|101|-; b|202|2.00x; c|606|3.00x; d|909|1.50x; e|1,818|18.0x"),
+        table(
+            "Metric|Old|New|Gain; tok/s|101|202|+100%; MFU|20.0|30.0|+50%; stalls|80.0|60.0|+25%"
+        ),
+        table("Op|Before|After|Change; a|0|5|+100%"),
+        "Chunks of 64 MB -> 128 MB (1.3x faster).",
+        "The timeout goes from 240 s to 300 s (+10%).",
+        "Load time 10.0 s -> 5.0 s (+8% throughput).",
+        "Time: 10.0 s -> 8.0 s -> 5.0 s (2.0x).",
+        "Time: 1:30.0 -> 45.0 s (2.0x).",
+        "Time: 2 min 30.0 s -> 50.0 s (3.0x).",
+        "Time: 90.0 s -> 1 min 30 s (1.0x).",
+        "Time: 10.0 s -> 9.0 s (2x).",
+        table(TWO_RUNS) + "On Mixtral we saw +9.0% tps.",
+        "Step time of large models falls by 25%-60%.\n" + table(TIMES),
+        "Step time falls in all eight cases.\n" + table(TIMES),
+        "Step time is generally within 12%.\n" + table(TIMES),
+        "On MI300, decode throughput improves by up to 45%.\n" + SECTIONS,
+        "Memory stays within 1%.\n" + table(TIMES),
+    ],
+)
+def test_an_ambiguous_figure_is_not_refuted(text):
+    assert refuted(text) == []
+
+
+def test_the_rule_admits_what_is_past_its_limit(repo, monkeypatch):
+    monkeypatch.setattr("reviewbot.claims.derived.description.MAX_TRIES", 10)
+    repo.commit({"a.txt": "1"})
+    repo.commit({"a.txt": "2"})
+    body = table(TIMES) + table("Run|Time|Delta" + "; a|2.0 -> 1.0|-50%" * 20)
+    report = repo.review("claim", pull_request=PullRequest(body=body))
+    assert [claim.kind for claim in report.claims] == ["delta"] * 3
+    assert ["were not checked" in gap.reason for gap in report.not_checked] == [True]
