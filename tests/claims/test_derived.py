@@ -187,6 +187,13 @@ def test_a_near_miss_is_a_note(text):
         table("Layer|Size|Mean|Max diff; a|128|0.51|0.002; b|256|0.72|0.004"),
         table("Run|Steps|Seed|Reward; a|10|1|-0.5; b|20|2|-9"),
         table("Run|GPUs|Nodes|Hardware; a|8|1|8x H100; b|16|2|16x H100"),
+        table("Run|Old peak|New peak|Throughput change; a|47.5 GB|42.8 GB|-6.7%"),
+        table("Run|TP|PP|vs target; a|4|4|-0.8%; b|4|8|-5.9%; c|8|4|-28.4%; d|4|4|-0.8%"),
+        table("Run|Budget|Layers|Saved; a|5 GB|8|9.9%; b|8 GB|8|16.6%; c|90 GB|1|33.4%"),
+        table(
+            "No|Remark|Match; 1|Exact|100%; 2|Exact|100%;"
+            "3|The values are right, though the way that names are split shows a diff|33%"
+        ),
         "Batch size 8 -> 16 (1.3x faster).",
         "Fuses 4 kernels to 1 (+3.9%).",
         "GPU hours go 3003 -> 2247 (86% of the budget).",

@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.delta import Delta, any_close, fits, holds
+from reviewbot.claims.derived.delta import Delta, any_close, fits, holds, value
 from reviewbot.claims.derived.formulas import Formula, Pair, families, formulas
 from reviewbot.claims.derived.sources import Source
 from reviewbot.claims.figures import Figure
@@ -116,10 +116,15 @@ def _best_readings(column: Column, sources: Sequence[Source]) -> list[_Reading]:
 
 
 def _is_derived(column: Column, best: _Reading) -> bool:
-    """Without a heading that says so, only the cells can show it."""
+    """Whether the figures come from these operands. Without a heading, only fits can show it."""
     telling = sum(map(_is_telling, best.agreeing))
     majority = 2 * len(best.agreeing) > len(best.trials)
-    return column.named or (majority and telling >= min(2, len(column.entries)))
+    if column.named:
+        half = 2 * len(best.agreeing) >= len(best.trials)
+        return (
+            best.source.evident or (half and telling > 0) or len(best.agreeing) == len(best.trials)
+        )
+    return majority and telling >= min(2, len(column.entries))
 
 
 def _is_settled(column: Column, best: _Reading) -> bool:
@@ -135,11 +140,17 @@ def _is_settled(column: Column, best: _Reading) -> bool:
 def _trials(column: Column, source: Source, entries: Iterable[Entry]) -> Iterator[_Trial]:
     ratio, share = (bool(each.search(column.heading)) for each in (words.RATIO, words.SHARE))
     for entry in entries:
-        if (pair := source.pair(entry.row)) and pair.exact:
+        if (pair := source.pair(entry.row)) and pair.exact and _may_measure(column, pair):
             kinds = families(entry.stated, pair, ratio=ratio, share=share)
             possible = [formula for family in kinds for formula in formulas(family)]
             fitting = [f for f in possible if fits(entry.stated, pair, f, signed=entry.signed)]
             yield _Trial(entry, pair, possible, fitting)
+
+
+def _may_measure(column: Column, pair: Pair) -> bool:
+    """A "Throughput change" may come from two times, but not from two sizes of memory."""
+    both = {words.quantity(column.heading), pair.measured} - {None}
+    return len(both) < 2 or both == {"time", "rate"}
 
 
 def _reading(
@@ -174,10 +185,12 @@ def _merit(column: Column, reading: _Reading) -> tuple[int, bool, bool]:
 
 
 def _is_telling(trial: _Trial) -> bool:
-    """A cell such as "0%" or "1x" fits nearly anything."""
-    stated = trial.entry.stated
-    neutral = trial.fitting[0].family == "ratio"
-    return abs(stated.value - neutral) >= 2 * stated.step
+    """A cell such as "0%" or "1x" fits nearly anything, and so do operands such as 2 and 4."""
+    stated, formula = trial.entry.stated, trial.fitting[0]
+    size = abs(stated.value - (formula.family == "ratio"))
+    result = value(stated, trial.pair.exact, formula, signed=True)
+    narrow = result is not None and result.high - result.low <= max(size / 2, 2 * stated.step)
+    return narrow and size >= 2 * stated.step
 
 
 def _fits_elsewhere(

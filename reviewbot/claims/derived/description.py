@@ -88,7 +88,7 @@ def _sentence(
     found = figures(text)
     deltas, used = deltas_with_operands(text, line, found)
     yield from map(judge_delta, deltas)
-    if not results and not nearby:
+    if not (results or nearby) or text.count("|") > 2:  # pipes: the remains of a broken table
         return
     used |= {delta.stated.start for delta in deltas}
     summaries, summed_up = find_summaries(text, line, found)

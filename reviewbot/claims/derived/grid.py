@@ -79,7 +79,7 @@ class Grid:
             column
             for column, heading in enumerate(headings[:4])
             if 2 * sum(row[column].value is not None for row in rows) < len(rows)
-            and not words.DERIVED.search(heading)
+            and not words.names_derived(heading)
         ] or [0]
         labels, above = [], dict.fromkeys(naming, "")
         for row in rows:
@@ -104,7 +104,7 @@ class Grid:
         return [
             column
             for column, heading in enumerate(self.headings)
-            if not words.DERIVED.search(heading) and any(row[column].value for row in self.rows)
+            if not words.names_derived(heading) and any(row[column].value for row in self.rows)
         ]
 
     @cached_property

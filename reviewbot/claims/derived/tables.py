@@ -75,7 +75,7 @@ def _metered(source: Source, allowance: Allowance, row: int) -> Pair | None:
 
 def _is_named(grid: Grid, column: int) -> bool:
     cells = (row[column] for row in grid.rows)
-    return bool(words.DERIVED.search(grid.headings[column])) or (
+    return words.names_derived(grid.headings[column]) or (
         not grid.sideways and any(cell.new and cell.extras for cell in cells)
     )
 
@@ -89,7 +89,7 @@ def _is_mixed(grid: Grid) -> bool:
 def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
     """The column's candidates, split by their place in the cell, and whether an operand leads."""
     heading = grid.headings[column]
-    named = bool(words.DERIVED.search(heading))
+    named = words.names_derived(heading)
     hinted = bool(words.MAYBE_DERIVED.search(heading) or _SUBTRACTION.search(heading))
     slots: dict[tuple[bool, int], list[tuple[int, Figure]]] = {}
     for row, cells in enumerate(grid.rows):

@@ -14,7 +14,7 @@ def _any(words: str) -> re.Pattern[str]:
 
 
 # A heading that says its figures compare two others.
-DERIVED = _any(
+_DERIVED = _any(
     r"\u0394\w{0,9}|\u2206|deltas?|diff(?:erence)?|changes?|speed[- ]?ups?|gains?|improve(?:ment|d)"
     r"|reduction|sav(?:ings?|ed)|faster|slower|slowdown|regression|increase|decrease|uplift|boost"
 )
@@ -73,6 +73,11 @@ def quantity(text: str) -> Quantity | None:
     """What the text measures, where it names just one thing."""
     found = quantities(text)
     return found[0] if len(found) == 1 else None
+
+
+def names_derived(heading: str) -> bool:
+    """A longer heading is a remark, in which "change" or "diff" is just a word."""
+    return len(heading) <= 60 and bool(_DERIVED.search(heading))
 
 
 def quantities(text: str) -> list[Quantity]:
