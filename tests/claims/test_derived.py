@@ -125,9 +125,11 @@ LAYOUTS = {
         "45%",
     ),
     "a table of its own": (
-        table("Metric|Baseline|A|B; TTFT (ms)|100.0|90.0|80.0; Throughput|50.0|55.0|65.0")
+        table(
+            "Metric|Baseline|no cache|cache; TTFT (ms)|100.0|90.0|80.0; Throughput|50.0|55.0|65.0"
+        )
         + "Positive means better.\n"
-        + table("Metric|A|B; Throughput|+10%|+30%; TTFT|+10%|@"),
+        + table("Metric|no cache|cache; Throughput|+10%|+30%; TTFT|+10%|@"),
         "+20%",
         "-20%",
     ),
@@ -194,6 +196,7 @@ def test_a_near_miss_is_a_note(text):
             "No|Remark|Match; 1|Exact|100%; 2|Exact|100%;"
             "3|The values are right, though the way that names are split shows a diff|33%"
         ),
+        table("No|Step; 1|Build it; 2|Run it; 3|Revert the change"),
         "Batch size 8 -> 16 (1.3x faster).",
         "Fuses 4 kernels to 1 (+3.9%).",
         "GPU hours go 3003 -> 2247 (86% of the budget).",

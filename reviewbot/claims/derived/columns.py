@@ -121,9 +121,10 @@ def _is_derived(column: Column, best: _Reading) -> bool:
     majority = 2 * len(best.agreeing) > len(best.trials)
     if column.named:
         half = 2 * len(best.agreeing) >= len(best.trials)
-        return (
-            best.source.evident or (half and telling > 0) or len(best.agreeing) == len(best.trials)
-        )
+        # A bare row number may well be the difference of two others.
+        marked = all(trial.entry.stated.unit or trial.entry.stated.sign for trial in best.trials)
+        unanimous = marked and len(best.agreeing) == len(best.trials)
+        return best.source.evident or (half and telling > 0) or unanimous
     return majority and telling >= min(2, len(column.entries))
 
 

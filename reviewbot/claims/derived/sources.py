@@ -146,8 +146,8 @@ def _elsewhere(grid: Grid, column: int, other: Grid) -> Iterator[Source]:
     if len(other.measurements) < 2 or len(other.rows) > 4 * len(grid.rows) + _NEAREST:
         return
     candidates = other.measurements[:_NEAREST]
-    name = words.terms(re.split(r"\bvs\b", grid.headings[column])[0])
-    same = [each for each in candidates if name and words.terms(other.headings[each]) == name]
+    name = _name(grid.headings[column])
+    same = [each for each in candidates if name and _name(other.headings[each]) == name]
     couples = [(old, new) for new in same[:1] for old in candidates if old != new]
     if not couples and len(candidates) == 2:
         couples = [(candidates[0], candidates[1])]
@@ -155,6 +155,11 @@ def _elsewhere(grid: Grid, column: int, other: Grid) -> Iterator[Source]:
     for old, new in couples:
         ordered = _order(other.headings[old], other.headings[new]) is True
         yield Source(partial(_looked_up, other, old, new, ordered, rows), other.headings[new])
+
+
+def _name(heading: str) -> list[str]:
+    """The run that a heading names: "fused" in "Fused vs main" and in "Fused (ms)"."""
+    return re.findall(r"\w+", re.split(r"\bvs\b|\((?:%|\w?s)\)", heading.lower())[0])
 
 
 def _looked_up(
