@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reviewbot.analysis.liveness import without_comment
+from reviewbot.analysis.liveness import could_reach, without_comment
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.helpers import Helper, helpers_in
 from reviewbot.facts.python.module import read_module
@@ -77,7 +77,7 @@ def _lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, L
         names = {name for name in names if name.startswith("_")}
     if not names:
         return
-    names -= _still_used(context, file.new_file, names)
+    names -= used_in(context, file.new_file, names)
     before = references(context.base, file.old_file) if names else {}
     for name in sorted(names):
         for reference in before.get(name, ()):
@@ -85,13 +85,25 @@ def _lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, L
                 yield name, LostUse(file.old_file, reference.line, reference.kind)
 
 
-def _still_used(context: Context, path: str | None, names: set[str]) -> set[str]:
-    """The names that the file goes on using. Those that it defines are decided later."""
+def used_in(context: Context, path: str | None, names: set[str]) -> set[str]:
+    """Those of the names that a file of the head uses, which spares searching the tree for them."""
     if path is None or not path.endswith(".py"):
         return set()
     now = references(context.head, path)
-    defined = {helper.name for helper in helpers_in(context.head, path)}
-    return {n for n in names - defined if any(each.kind != "import" for each in now.get(n, ()))}
+    own = [helper for helper in helpers_in(context.head, path) if helper.name in names]
+
+    def is_used(name: str) -> bool:
+        namesakes = [helper for helper in own if helper.name == name]
+        uses = [each for each in now.get(name, ()) if each.kind != "import"]
+        return bool(uses) and all(
+            any(
+                not helper.holds(path, use.line) and could_reach(context, helper, path, use)
+                for use in uses
+            )
+            for helper in namesakes
+        )
+
+    return set(filter(is_used, names))
 
 
 def _lost_in_configuration(context: Context, file: FileChange) -> Iterator[tuple[str, LostUse]]:

@@ -37,7 +37,7 @@ import re
 from collections.abc import Iterator
 
 from reviewbot.analysis.liveness import Spot, Unused, add_companions, definitions_of, find_unused
-from reviewbot.analysis.lost_uses import LostUse, lost_uses, meant
+from reviewbot.analysis.lost_uses import LostUse, lost_uses, meant, used_in
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.facts.python.helpers import Helper, helpers_in
 from reviewbot.facts.python.module import read_module
@@ -92,7 +92,8 @@ def _added_private_names(context: Context) -> set[str]:
             with context.reading():
                 lines = context.head.lines(file.new_file)
                 added = (lines[number - 1] for number in context.change.added_lines(file))
-                names |= {match[1] for match in map(_PRIVATE_DEFINITION.match, added) if match}
+                if new := {match[1] for match in map(_PRIVATE_DEFINITION.match, added) if match}:
+                    names |= new - used_in(context, file.new_file, new)
     return names
 
 

@@ -21,6 +21,7 @@ _SEPARATORS = " \t\n;&|()<>"
 
 
 @lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)  # many scripts source the same few
 def parse(path: str, text: str, first_line: int = 1) -> Block:
     """`path` and `first_line` say where the text is, for a script held in another file."""
     try:
