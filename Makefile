@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: install setup demo test lint docs
+.PHONY: install setup demo demo-verify gpu-check test lint docs
 
 # The product alone, which is all that the demo needs.
 install: .venv/.installed
@@ -25,6 +25,23 @@ demo: install
 	@$(BIN)/python fixtures/build.py fixtures/demo/core build/demo
 	$(BIN)/reviewbot check --repo build/demo/repo --base main --head change --offline \
 		--submodule-source build/demo/kernels --fail-on never
+
+# $(call verify,CASE,OPTIONS) runs jobs on a change to the tiny trainer, with our torch.
+verify = rm -rf build/$(1) && $(BIN)/python fixtures/build.py fixtures/demo/$(1) build/$(1) && \
+	printf '\n=== %s\n\n' "$$(cat fixtures/demo/$(1)/description.md)" && \
+	PATH="$(CURDIR)/$(BIN):$$PATH" reviewbot verify --repo build/$(1)/repo --base main --head change \
+		--description fixtures/demo/$(1)/description.md --offline $(2)
+
+demo-verify: setup
+	@$(call verify,refactor)
+	@$(call verify,numerics,--job loss --fail-on never)
+	@$(call verify,forgets-gqa,--job flops --fail-on never)
+	@$(call verify,slowdown,--job speed --fail-on never)
+
+gpu-check: setup
+	nvidia-smi --list-gpus
+	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "this torch sees no GPU"'
+	@$(call verify,refactor,--config fixtures/demo/gpu.toml)
 
 test: setup
 	$(BIN)/python -m pytest -q -n auto

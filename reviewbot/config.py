@@ -82,8 +82,11 @@ def _convention_name(name: str) -> str:
         raise ValueError(str(error)) from None
 
 
+ConventionName = Annotated[str, AfterValidator(_convention_name)]
+
+
 class FlopsSettings(Table):
-    convention: Annotated[str, AfterValidator(_convention_name)] | None = None
+    convention: ConventionName | None = None
     peaks: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = {}
 
 
@@ -146,9 +149,13 @@ def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
     return Configuration(validate(Settings, _merge(merged, own), source), wanted, source)
 
 
-def shipped_packs() -> dict[str, Raw]:
+def packs_folder() -> Path:
     package = Path(__file__).parent
-    folder = package / "_packs" if (package / "_packs").is_dir() else package.parent / "rules"
+    return package / "_packs" if (package / "_packs").is_dir() else package.parent / "rules"
+
+
+def shipped_packs() -> dict[str, Raw]:
+    folder = packs_folder()
     return {p.stem: tomllib.loads(p.read_text("utf-8")) for p in sorted(folder.glob("*.toml"))}
 
 

@@ -59,9 +59,7 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
     with Repository(request.repo, offline=request.offline) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
-        # A PR cannot configure its own review.
-        trusted = change.head if request.head is None else change.base_tip
-        configuration = config.load(trusted, request.config)
+        configuration = config.load(change.trusted, request.config)
         if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
             from reviewbot.runs.loading import read_jobs
 
@@ -125,7 +123,7 @@ def _report(
 ) -> Report:
     change = shared.change
     files_changed = len(change.files)
-    found: dict[str, Finding] = {}
+    found: dict[str, tuple[int, Finding]] = {}
     checked: list[Checked] = []
     not_checked: list[NotChecked] = []
     idle: list[NotApplicable] = []
@@ -139,18 +137,14 @@ def _report(
             if not context.is_excluded(fault.path):
                 severity = options.severity or fault.severity or rule.severity
                 finding = _finding(change, rule.id, severity, fault)
-                found.setdefault(finding.fingerprint, finding)
+                found.setdefault(finding.fingerprint, (fault.rank, finding))
         if context.idle_because:
             idle.append(NotApplicable(rule=rule.id, reason=context.idle_because))
         elif finished:
             checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
         not_checked += context.not_checked
 
-    ordered = sorted(
-        found.values(),
-        key=lambda f: (SEVERITIES.index(f.severity), f.rule, f.path or "", f.line or 0, f.symbol),
-    )
-    outcomes = [apply_waiver(change, finding) for finding in ordered]
+    outcomes = [apply_waiver(change, finding) for _, finding in sorted(found.values(), key=_order)]
     return Report(
         base=change.base.tree,
         head=change.head.commit,
@@ -167,6 +161,12 @@ def _report(
         not_applicable=tuple(idle),
         disabled=tuple(sorted(known.keys() - shared.chosen)),
     )
+
+
+def _order(ranked: tuple[int, Finding]) -> tuple[int, str, int, str, int, str]:
+    rank, each = ranked
+    severity = SEVERITIES.index(each.severity)
+    return severity, each.rule, rank, each.path or "", each.line or 0, each.symbol
 
 
 def _run(rule: Rule, context: Context) -> tuple[list[Fault], bool]:

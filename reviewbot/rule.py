@@ -32,6 +32,7 @@ class Fault:
     evidence: Sequence[Step]
     actions: Sequence[Action] = ()
     severity: Severity | None = None  # where it is not the rule's
+    rank: int = 0  # among a rule's findings of one severity, a lower one comes first
     group: str | None = None  # a sentence naming a cause that several faults share
 
 

@@ -1,4 +1,6 @@
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -22,3 +24,9 @@ def isolated(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "repo")
+
+
+@pytest.fixture(autouse=True)
+def our_python(monkeypatch):
+    """Make a job's `python` the one that has torch and pytest."""
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

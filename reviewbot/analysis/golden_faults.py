@@ -114,6 +114,7 @@ def _non_finite(
         evidence=evidence,
         actions=list(_remedies(path, text, holes)),
         severity="note" if is_old and not gate else None,
+        rank=-1 if worst.age == "lost" else 0,
         group=_group(worst),
     )
 

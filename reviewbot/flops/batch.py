@@ -31,6 +31,10 @@ class Batch:
         return cls(counts)
 
     @property
+    def lengths(self) -> list[int]:
+        return list(Counter(self.counts).elements())
+
+    @property
     def sequences(self) -> int:
         return sum(self.counts.values())
 

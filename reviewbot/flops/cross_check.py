@@ -13,26 +13,30 @@ from reviewbot.prose import code
 _LOADS_CODE = ("auto_map", "quantization_config", "architectures", "custom_pipelines")
 
 
-def build_model(name: str, config: Mapping[str, Any], **options: object) -> Any:
-    """The installed transformers' own class for the config, on the current default device."""
+def inert_config(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    """The config of a text model for training, less whatever could name code to load."""
     shape = read_config(name, config)
     if shape.tower or shape.is_hybrid:
         raise NotSupported("building a vision or hybrid model")
+    values = {
+        key: copy.deepcopy(value)
+        for key, value in config.items()
+        if key not in _LOADS_CODE and not key.startswith("_") and "implementation" not in key
+    }
+    return values | {"use_cache": False}
+
+
+def _build_model(name: str, config: Mapping[str, Any], **options: object) -> Any:
+    """The installed transformers' own class for the config, on the current default device."""
+    values = inert_config(name, config)
     try:
         from transformers import CONFIG_MAPPING, AutoModelForCausalLM
     except ImportError as error:
         raise missing_extra("torch", error) from None
-    if shape.family not in CONFIG_MAPPING:
-        raise NotSupported(f"{code(shape.family)} is not built into the installed transformers")
-    values = {
-        key: copy.deepcopy(value)
-        for key, value in config.items()
-        if key not in (*_LOADS_CODE, "model_type")
-        and not key.startswith("_")
-        and "implementation" not in key
-    }
+    if (family := values.pop("model_type")) not in CONFIG_MAPPING:
+        raise NotSupported(f"{code(family)} is not built into the installed transformers")
     try:
-        settings = CONFIG_MAPPING[shape.family](**values | {"use_cache": False})
+        settings = CONFIG_MAPPING[family](**values)
         return AutoModelForCausalLM.from_config(settings, trust_remote_code=False, **options)
     except Exception as error:  # transformers raises many kinds for a config that it dislikes
         raise ReviewError(f"transformers cannot build {name}: {error}") from None
@@ -48,7 +52,7 @@ def counted_flops(name: str, config: Mapping[str, Any], batch: Batch) -> int:
 
     # Fused attention and grouped experts would silently count as nothing.
     with torch.device("meta"):
-        model = build_model(
+        model = _build_model(
             name, config, attn_implementation="eager", experts_implementation="batched_mm"
         )
     total = 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reviewbot.model import Action, Finding, Place, Report
+from reviewbot.prose import count
 from reviewbot.render import links, outline
 from reviewbot.render.claims import ledger
 from reviewbot.render.escape import printable
@@ -148,7 +149,7 @@ def _coverage(report: Report) -> Iterator[Line]:
         for gap in outline.gaps(report):
             yield [f"  {gap}"]
         yield []
-    yield [("faint", f"Checked {outline.scope(report)} with {outline.rules_run(report)}.")]
+    yield [("faint", f"Checked {outline.scope(report)} with {count(len(report.checked), 'rule')}.")]
     for caveat in outline.caveats(report):
         yield [("faint", caveat)]
     for sentence in outline.rules_not_run(report):

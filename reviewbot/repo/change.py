@@ -61,6 +61,11 @@ class Change:
     def repository(self) -> Repository:
         return self.head.repository
 
+    @property
+    def trusted(self) -> Snapshot:
+        """Where settings come from. A PR cannot configure its own review; a working tree can."""
+        return self.base_tip if self.head.commit else self.head
+
     @cached_property
     def files(self) -> list[FileChange]:
         """Every changed path, with renames followed."""

@@ -9,6 +9,8 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, Field, StringConstraints
 
 from reviewbot.config import Globs, Table
+from reviewbot.errors import ReviewError
+from reviewbot.flops.batch import Batch
 from reviewbot.model import Claim
 from reviewbot.rule import Context
 from reviewbot.runs.plan import Measurements, Plan
@@ -26,6 +28,15 @@ def _relative(path: str) -> str:
     return path.removeprefix("./")
 
 
+def _lengths(text: str) -> str:
+    try:
+        Batch.of(text)
+    except ReviewError as error:
+        raise ValueError(f"{error}.") from None
+    return text
+
+
+Lengths = Annotated[str, AfterValidator(_lengths)]
 Command = Annotated[tuple[str, ...], AfterValidator(_command)]
 RepositoryPath = Annotated[str, AfterValidator(_relative)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]

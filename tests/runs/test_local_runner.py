@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,9 +14,9 @@ from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.sandbox import Sandbox
 from tests.jobs import job, verify_change
 from tests.linting import program
+from tests.programs import needs_bwrap
 from tests.support import ROOT, Repo, run_cli, said
 
-needs_bwrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs the program bwrap")
 RUNNERS = ["plain", pytest.param("sandbox", marks=needs_bwrap)]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from reviewbot.config import Pattern
+from reviewbot.golden.recording import is_event_file, read_outputs
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
@@ -66,6 +67,11 @@ class Job(BaseJob):
 
 def _outputs(result: Result) -> dict[str, bytes]:
     """The files that it wrote, or else what it printed. Its own folder is not a difference."""
-    outputs = result.files or {"stdout": result.stdout}
+    outputs = {name: data for name, data in result.files.items() if not is_event_file(name)}
+    if events := {name: data for name, data in result.files.items() if name not in outputs}:
+        # Their names and bytes hold the time and the host, so only their curves are compared.
+        curves = {each.metric: each.values for each in read_outputs(events).series.values()}
+        outputs["TensorBoard curves"] = json.dumps(curves).encode()
+    outputs = outputs or {"stdout": result.stdout}
     folder = result.checkout.encode()
     return {name: data.replace(folder, b".") if folder else data for name, data in outputs.items()}

@@ -1,0 +1,42 @@
+"""Read pytest's JUnit XML for one test file."""
+
+from typing import Literal, NamedTuple
+from xml.etree import ElementTree
+
+from reviewbot.runs.plan import Result, RunFailed
+
+FILE = "junit.xml"
+COLLECTION = "(collection)"
+
+
+class TestCase(NamedTuple):
+    name: str  # without its module, so that it is the same after a rename
+    status: Literal["passed", "failed", "skipped"]
+    message: str
+    traceback: str
+
+
+def read_cases(result: Result, module: str) -> list[TestCase]:
+    if FILE not in result.files:
+        raise RunFailed("pytest wrote no JUnit XML", result.log_tail)
+    text = result.files[FILE].decode(errors="replace")
+    try:
+        if "<!DOCTYPE" in text:  # entities can expand without bound
+            raise ElementTree.ParseError("it declares a document type")
+        root = ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise RunFailed(f"its JUnit XML is malformed: {error}") from None
+    return [_case(element, module) for element in root.iter("testcase")]
+
+
+def _case(element: ElementTree.Element, module: str) -> TestCase:
+    owner = element.get("classname", "")
+    classes = f".{owner}.".rpartition(f".{module}.")[2].strip(".").split(".")
+    name = "::".join(filter(None, [*classes, element.get("name", "")])) if owner else COLLECTION
+    for problem in (*element.findall("failure"), *element.findall("error")):
+        traceback = problem.text or ""
+        # A failed collection has the real error only in its traceback, on pytest's `E` lines.
+        raised = [line[1:].strip() for line in traceback.splitlines() if line.startswith("E ")]
+        message = raised[-1] if raised and not owner else problem.get("message", "")
+        return TestCase(name, "failed", message, traceback)
+    return TestCase(name, "passed" if element.find("skipped") is None else "skipped", "", "")

@@ -1,0 +1,84 @@
+"""Time a command at base and at head, interleaved and repeated."""
+
+import math
+import re
+import statistics
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from reviewbot.claims.rates.mentions import mentions_in
+from reviewbot.claims.statements.open_claims import claimed_speed_ratio
+from reviewbot.model import Claim
+from reviewbot.rule import Context
+from reviewbot.runs import timing
+from reviewbot.runs.inputs import written
+from reviewbot.runs.job import BaseJob, Command, Outcome, Settlement
+from reviewbot.runs.plan import Measurements, Plan, Result, Side, Task
+from reviewbot.runs.timing import Ratio, Timing, paired_ratio
+
+_SIDES: tuple[Side, Side] = ("base", "head")
+
+
+class Job(BaseJob):
+    command: Command
+    repeats: int = Field(default=7, ge=3, le=100)
+    warm_up: int = Field(default=1, ge=0, le=100)  # runs of each side that are not counted
+    max_slowdown: float = Field(default=0.05, ge=0)
+
+    def plan(self, context: Context) -> Plan:
+        # Taking turns to go first keeps a warm cache from favouring one side.
+        return Plan(
+            [
+                Task(f"{side} {number}", side, self.command)
+                for number in range(1, self.warm_up + self.repeats + 1)
+                for side in (_SIDES if number % 2 else _SIDES[::-1])
+            ]
+        )
+
+    def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
+        counted = range(self.warm_up + 1, self.warm_up + self.repeats + 1)
+        results = [[measured.results[f"{side} {number}"] for number in counted] for side in _SIDES]
+        # A side's own timing may leave out its start-up, so it counts only if both have it.
+        own = all(timing.FILE in result.files for side in results for result in side)
+        base, head = ([_seconds(result, own=own) for result in side] for side in results)
+        ratio, allowed = paired_ratio(base, head), 1 / (1 + self.max_slowdown)
+        summary = f"The head runs at {ratio} the speed of the base."
+        if ratio.low < allowed <= ratio.high:
+            summary += (
+                f" Inconclusive: the noise hides whether it is over {self.max_slowdown:.0%} slower."
+            )
+        medians = (
+            f"{statistics.median(base):.4g} s at base and {statistics.median(head):.4g} s at head"
+        )
+        clock = "by its own timing" if own else "for the whole command"
+        return Outcome(
+            "failed" if ratio.high < allowed else "passed" if ratio.low >= allowed else "skipped",
+            summary,
+            [f"The medians of {self.repeats} interleaved runs are {medians}, {clock}."],
+            settled={
+                claim: each for claim in claims if (each := settle(claim, ratio, measured.gpus))
+            },
+        )
+
+
+def _seconds(result: Result, *, own: bool) -> float:
+    if own:
+        return statistics.median(written(result, timing.FILE, Timing).seconds)
+    return max(result.seconds, 1e-9)
+
+
+def settle(claim: Claim, ratio: Ratio, gpus: Sequence[str]) -> Settlement | None:
+    if (claimed := claimed_speed_ratio(claim)) is None:
+        return None
+    measured = f"The head ran at {ratio} the speed of the base."
+    named, ours = mentions_in(claim.text).get("gpu"), " ".join(gpus).upper()
+    if named and not any(re.search(rf"\b{re.escape(gpu.split()[0])}\b", ours) for gpu in named):
+        return Settlement("unverified", f"{measured} The claim is about other hardware.")
+    if ratio.high < claimed.low:
+        return Settlement("refuted", measured, f"{ratio.estimate:.2f}x")
+    if math.log(ratio.high / ratio.estimate) > abs(math.log(claimed.middle)):
+        return Settlement(
+            "unverified", f"Inconclusive: the noise is larger than the claim. {measured}"
+        )
+    return Settlement("verified", measured)

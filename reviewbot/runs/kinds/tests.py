@@ -1,0 +1,126 @@
+"""Run the changed tests from the directory that CI uses."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from reviewbot import globs
+from reviewbot.claims.statements.open_claims import claimed_test_count
+from reviewbot.config import Globs
+from reviewbot.facts.layout import is_test_module
+from reviewbot.facts.pytest_runs.discovery import pytest_runs
+from reviewbot.model import Claim
+from reviewbot.prose import code, count
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Context
+from reviewbot.runs import junit
+from reviewbot.runs.job import BaseJob, Command, Failure, Outcome, RepositoryPath, Settlement
+from reviewbot.runs.plan import OUTPUT, Measurements, Plan, RunFailed, Side, Task
+
+# `--maxfail=0` undoes a `-x` in the repository's settings, which would hide later tests.
+_OPTIONS = (f"--junitxml={OUTPUT}/{junit.FILE}", "--maxfail=0", "--continue-on-collection-errors")
+_RAN = (0, 1, 5)  # pytest's statuses for passed, failed and nothing collected
+
+
+class Job(BaseJob):
+    command: Command = ("python", "-m", "pytest")
+    directory: RepositoryPath | None = None  # default: where the repository's scripts run it
+    files: Globs = ()  # which of the changed tests to run
+
+    def plan(self, context: Context) -> Plan:
+        paths = self._changed_tests(context)
+        tasks = [self._task(path, "head", context.head, path) for path in paths]
+        for path in paths:
+            if before := context.change.base_path(path):
+                tasks.append(self._task(path, "base", context.base, before))
+        return Plan(tasks)
+
+    def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
+        total: Counter[str] = Counter()
+        new: list[tuple[str, Failure]] = []
+        per_file = []
+        for path in self._changed_tests(context):
+            cases = junit.read_cases(measured.results[path], PurePosixPath(path).stem)
+            tally = Counter[str](case.status for case in cases)
+            old = _failed_at_base(context, measured, path)
+            failed = [case for case in cases if case.status == "failed"]
+            fresh = [case for case in failed if case.name not in old]
+            new += [
+                (path, Failure(f"{path}::{c.name}", c.message, f"{path}\n{c.traceback}"))
+                for c in fresh
+            ]
+            total += tally
+            also = f" ({len(failed) - len(fresh)} at base too)" * (len(fresh) < len(failed))
+            folder = self._directory(context.head, path) or "."
+            per_file.append(f"{code(path)}, run from {code(folder + '/')}: {_counts(tally, also)}.")
+
+        errors = [f"{code(f.test)}: {code(f.message, limit=300)}." for _, f in new]
+        settled = {claim: _settlement(claim, total, len(new)) for claim in claims}
+        if new:
+            summary = f"{count(len(new), 'new failure')}. First, {errors[0]}"
+            failures = [failure for _, failure in new]
+            return Outcome(
+                "failed", summary, [*errors[1:10], *per_file], new[0][0], settled, failures
+            )
+        if not total["passed"]:
+            return Outcome(
+                "skipped", f"No test passed: {_counts(total)}.", per_file, settled=settled
+            )
+        summary = f"{_counts(total, ' (at base too)' * bool(total['failed']))}."
+        return Outcome("passed", summary, per_file, settled=settled)
+
+    def _changed_tests(self, context: Context) -> list[str]:
+        paths = (file.new_file for file in context.change.files)
+        return [
+            path
+            for path in paths
+            if path and path.endswith(".py") and not context.is_excluded(path)
+            if is_test_module(path) and (not self.files or globs.matches(path, self.files))
+        ]
+
+    def _task(self, name: str, side: Side, snapshot: Snapshot, path: str) -> Task:
+        folder = self._directory(snapshot, path)
+        # The leading dot keeps a file's name from being read as an option.
+        command = [*self.command, *_OPTIONS, "./" + posixpath.relpath(f"/{path}", f"/{folder}")]
+        if side == "head":
+            return Task(name, side, command, folder, _RAN)
+        return Task(f"{name} at base", side, command, folder, optional=True, only_if_nonzero=name)
+
+    def _directory(self, snapshot: Snapshot, path: str) -> str:
+        if self.directory is not None:
+            return self.directory.strip("/")
+        runs = (
+            run for run in pytest_runs(snapshot).known if run.selection.target_of(path) is not None
+        )
+        # Where lanes differ, the one away from the root is the one that can break paths.
+        return max(
+            (run.directory for run in runs), key=lambda folder: (len(folder), folder), default=""
+        )
+
+
+def _failed_at_base(context: Context, measured: Measurements, path: str) -> set[str]:
+    result, before = measured.results.get(f"{path} at base"), context.change.base_path(path)
+    if result is None or before is None:
+        return set()
+    if result.status is None:
+        raise RunFailed(f"{code(before)} at base {result.stopped}", result.log_tail)
+    if junit.FILE not in result.files:
+        return set()
+    cases = junit.read_cases(result, PurePosixPath(before).stem)
+    return {case.name for case in cases if case.status == "failed"}
+
+
+def _counts(tally: Counter[str], of_failed: str = "") -> str:
+    return (
+        f"{tally['passed']} passed, {tally['failed']} failed{of_failed}, {tally['skipped']} skipped"
+    )
+
+
+def _settlement(claim: Claim, total: Counter[str], new_failures: int) -> Settlement:
+    claimed, result = claimed_test_count(claim), f"Of the changed tests, {_counts(total)}."
+    if total["passed"] and not total["failed"] and claimed in (None, total["passed"]):
+        return Settlement("verified", result)
+    if new_failures and claimed in (None, total.total(), total["passed"] + total["failed"]):
+        return Settlement("refuted", result, _counts(total))
+    return Settlement("unverified", f"{result} The claim may be about other tests.")

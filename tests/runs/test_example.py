@@ -1,0 +1,48 @@
+"""The tiny trainer's changes, really trained."""
+
+import pytest
+
+from fixtures.build import build
+from reviewbot.review import Request
+from reviewbot.rule import PullRequest
+from reviewbot.runs.local import LocalRunner
+from reviewbot.verify import verify
+from tests.support import ROOT, said
+
+
+def verify_case(name, out, *jobs):
+    case = ROOT / "fixtures/demo" / name
+    pull_request = PullRequest(body=(case / "description.md").read_text())
+    request = Request(
+        repo=build(case, out), base="main", head="change", offline=True, pull_request=pull_request
+    )
+    return verify(request, LocalRunner(), jobs)
+
+
+def test_the_refactor_passes_and_its_claims_are_verified(tmp_path):
+    report = verify_case("refactor", tmp_path, "flops", "loss", "same", "tests", "mfu")
+    assert [run.status for run in report.runs] == ["passed"] * 5
+    assert report.findings == ()
+    assert {(claim.job, claim.verdict) for claim in report.claims} == {
+        (job, "verified") for job in ("same", "loss", "tests")
+    }
+    assert all(
+        report.head[:9] in claim.reason and "torch" in claim.reason for claim in report.claims
+    )
+
+
+@pytest.mark.parametrize(
+    ("case", "job", "says", "verdicts"),
+    [
+        ("numerics", "loss", "`lm loss`", ["refuted"]),
+        ("forgets-gqa", "flops", "`Qwen2.5-7B` at `4096` tokens is 8.2% high", []),
+        ("slowdown", "speed", "the speed of the base", ["refuted"]),
+    ],
+)
+def test_each_fault_is_caught_by_its_job(tmp_path, case, job, says, verdicts):
+    report = verify_case(case, tmp_path, job)
+    blocker, *others = report.findings
+    assert (blocker.rule, blocker.severity, blocker.symbol) == ("rerun", "blocker", job)
+    assert says in said(blocker)
+    assert [claim.verdict for claim in report.claims] == verdicts
+    assert [finding.rule for finding in others] == ["claim"] * len(verdicts)
