@@ -107,7 +107,8 @@ class Job(BaseJob):
             yield (
                 f"The change moves the golden's {code(each.series.metric)} at {each.differing} of "
                 f"{each.compared} steps, first at step {each.first}, "
-                f"and most at step {each.worst}: {each.old:.6g} to {each.new:.6g} ({each.size:.2%})."
+                f"and most at step {each.worst}: "
+                f"{each.old:.6g} to {each.new:.6g} ({each.size:.2%})."
             )
         for key, series in old.series.items():
             kept = golden.series[key].values if key in golden.series else {}
