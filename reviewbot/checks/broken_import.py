@@ -22,7 +22,7 @@ an import that only type checkers read.
   `inspect.signature`. A fallback in an `except` clause counts only if the first choice is gone too.
 - A star import, a module `__getattr__`, `globals()`, `sys.modules`, an import hook or an assignment
   from another file may supply the name.
-- The module is compiled, generated or ignored by git.
+- The module is compiled, generated or ignored by git, or a patch file in the repository adds it.
 - Another distribution may supply it: it is directly in a namespace package, or a manifest requires
   it.
 - The callee takes `**kwargs`, has a decorator that may change its signature, may come from a base

@@ -42,6 +42,7 @@ def test_every_way_to_reach_a_removed_name(repo):
             "renamed_module": "from pkg import store\nstore.load('a')",
             "after_try": "try:\n    def run():\n        from pkg.io import load\nexcept: pass",
             "other_error": "try:\n    from pkg.io import load\nexcept KeyError:\n    pass",
+            "narrow": "try:\n    from pkg.io import load\nexcept ModuleNotFoundError:\n    pass",
         }
     ) | {"pkg/sibling.py": "from .io import load", "pkg/deep/er.py": "from .. import io\nio.load"}
     shims = {"pkg/shim.py": "from .io import *", "pkg/__init__.py": "from . import io as store"}
@@ -148,6 +149,7 @@ def test_new_code_that_does_not_resolve(repo):
             "dunder": "import pkg.io\npkg.io.__file__",
             "compiled": "from pkg.fast import a\nfrom pkg import _C, rules_pb2, _version, kernels",
             "declared": "from pkg import bound",
+            "patched": "from pkg.io import load_npu\nimport pkg.npu",
             "ignored": "from pkg.build_info import a",
             "registered": "from pkg.old_io import load",
             "gated": "if version >= 2:\n    from pkg.future import a",
@@ -162,6 +164,7 @@ def test_new_code_that_does_not_resolve(repo):
         "docker/build_image.py": "",
         "pkg/yaml.py": "",
         "pkg/fast.pyx": "",
+        "npu.patch": "---\n+++ b/pkg/io.py\n+def load_npu(): pass\n---\n+++ b/pkg/npu.py\n+a = 1",
         "pkg/compat.py": "import sys\nsys.modules['pkg.old_io'] = object()",
         "csrc/bind.cpp": "PYBIND11_MODULE(bound, m) {}",
         "setup.py": "setup(ext_modules=[Extension('pkg.kernels', [])])",
@@ -271,7 +274,7 @@ def test_a_test_that_now_skips_is_a_warning(repo):
         "test_flag": attempt + "OK = False\n@pytest.mark.skipif(not OK)\ndef test(): pass",
         "test_direct": attempt + "pytest.skip('no', allow_module_level=True)",
         "test_none": attempt + "load = None\ndef test():\n    if load is None: pytest.skip()",
-        "test_helper": "import pytest\npytest.importorskip('pkg.io')",
+        "test_helper": "import pytest\npytest.importorskip('pkg.io')\nfrom pkg.io import load",
     }
     quiet = {
         "test_optional": attempt + "OK = False",
@@ -312,3 +315,15 @@ def test_the_working_tree_is_reviewed(repo):
     assert by_path(repo.review(RULE, base="HEAD", head=None).findings) == {
         "app.py": ["pkg.io.load"]
     }
+
+
+def test_no_import_is_suggested_that_could_not_be_written(repo):
+    base = PACKAGE | {"app.py": "from pkg.io import load"}
+    [finding] = repo.review_change(RULE, base, {"pkg/io.py": None, "pkg/old-io.py": LOAD + SAVE})
+    assert finding.actions[0].edits == ()
+
+
+def test_a_lazy_hook_is_removed(repo):
+    lazy = {"pkg/__init__.py": "def __getattr__(name):\n    return find(name)"}
+    base = PACKAGE | lazy | {"app.py": "from pkg import load, io"}
+    assert by_path(repo.review_change(RULE, base, PACKAGE)) == {"app.py": ["pkg.load"]}

@@ -113,3 +113,9 @@ def test_a_renamed_keyword_gets_a_diff(repo):
     [finding] = repo.review_change(RULE, base, {"lib.py": "def run(x, keep): pass"})
     assert finding.line == 4
     assert apply_edits(user, finding.actions[0].edits) == user.replace("mask=", "keep=")
+
+
+def test_an_old_call_is_not_blamed_on_a_change_that_only_makes_the_callee_clear(repo):
+    clear = "@dataclass\nclass Config:\n    size: int"
+    unclear = clear.replace("Config", "Config(Elsewhere)")
+    assert reported(repo, unclear, clear, {"app": "import lib\nlib.Config(never=1)"}) == set()

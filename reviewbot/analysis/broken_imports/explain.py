@@ -8,6 +8,7 @@ from reviewbot.analysis.broken_imports.sides import Sides
 from reviewbot.analysis.broken_imports.verdicts import Break
 from reviewbot.errors import Unreadable
 from reviewbot.facts.python.imports.finder import Location, module_name
+from reviewbot.facts.python.imports.guards import error_of
 from reviewbot.facts.python.imports.resolver import Value
 from reviewbot.facts.python.imports.tree import Tree
 from reviewbot.model import Action, Place, Step
@@ -120,14 +121,14 @@ def _evidence(
 
 
 def _error(broken: Break, owner: str, subject: str) -> str:
-    now, missing = broken.now, broken.missing
-    if now.signature:
-        return f"TypeError: {owner}() got an unexpected keyword argument '{missing.name}'"
-    if now.use.kind == "attribute":
-        return f"AttributeError: module '{owner}' has no attribute '{missing.name}'"
-    if now.reference and missing.position < len(now.reference.module):
-        return f"ModuleNotFoundError: No module named '{subject}'"
-    return f"ImportError: cannot import name '{missing.name}' from '{owner}'"
+    error, name = error_of(broken.now.use, broken.missing), broken.missing.name
+    messages = {
+        "TypeError": f"{owner}() got an unexpected keyword argument '{name}'",
+        "AttributeError": f"module '{owner}' has no attribute '{name}'",
+        "ModuleNotFoundError": f"No module named '{subject}'",
+        "ImportError": f"cannot import name '{name}' from '{owner}'",
+    }
+    return f"{error}: {messages[error]}"
 
 
 def _actions(sides: Sides, broken: Break, cure: Remedy | None) -> Iterator[Action]:

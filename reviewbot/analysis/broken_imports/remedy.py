@@ -4,16 +4,18 @@ import ast
 import difflib
 import posixpath
 from collections.abc import Iterable, Sequence
+from keyword import iskeyword
 from typing import NamedTuple
 
 from reviewbot.analysis.broken_imports import rewrite
 from reviewbot.analysis.broken_imports.sides import Sides
-from reviewbot.analysis.broken_imports.verdicts import Break
+from reviewbot.analysis.broken_imports.verdicts import Break, Outcome
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.imports.bindings import Reference, module_bindings
 from reviewbot.facts.python.imports.finder import Location, module_name
-from reviewbot.facts.python.imports.resolver import Missing, Value, definition_line, stem_of
-from reviewbot.facts.python.module import Definition, Module
+from reviewbot.facts.python.imports.resolver import Missing, Value, stem_of
+from reviewbot.facts.python.imports.skim import definition_line
+from reviewbot.facts.python.module import Definition, Function, Module
 from reviewbot.model import Edit
 from reviewbot.prose import code
 from reviewbot.repo.search import search
@@ -49,7 +51,8 @@ def _other_keyword(broken: Break) -> Remedy | None:
     if name in old:
         free = [each for each in free if each not in old]
         new = now.signature.keywords
-        in_place = len(old) == len(new) and new[old.index(name)]
+        is_same_shape = len(old) == len(new) and _defaults(broken.before) == _defaults(now)
+        in_place = is_same_shape and new[old.index(name)]
         match = in_place if in_place in free else _closest(name, free, 0.6)
         finding = f"It gained {code(match)} in its place."
     else:
@@ -60,6 +63,11 @@ def _other_keyword(broken: Break) -> Remedy | None:
     target = now.signature.target
     advice = f"Pass {code(match)} instead of {code(name)}, if it means the same."
     return Remedy(finding, target.path, target.line, advice, rewrite.rename(now, name, match))
+
+
+def _defaults(outcome: Outcome | None) -> list[str]:
+    node = outcome.signature.target.node if outcome and outcome.signature else None
+    return list(map(ast.dump, node.args.defaults)) if isinstance(node, Function) else []
 
 
 def _moved_module(sides: Sides, broken: Break) -> Remedy | None:
@@ -80,6 +88,8 @@ def _moved_module(sides: Sides, broken: Break) -> Remedy | None:
     if new == old.file:
         finding = "The change moves the importing file away from it."
     dotted = _spelling(sides, broken, new)
+    if not _is_importable(dotted):
+        return Remedy(finding, new, None, "Give the file a name that Python can import.", ())
     if size == len(now.reference.module):
         return _from_module(sides, broken, dotted, finding, new, None)
     edits = rewrite.import_module_as(now, missing.name, dotted)
@@ -93,12 +103,14 @@ def _moved_name(sides: Sides, broken: Break) -> Remedy | None:
     if not names:
         return None
     name = names[0]
-    prefix, snapshot, _ = tree.holder(missing.owner.path if missing.owner else now.path)
+    beside = missing.owner.path if missing.owner else now.path
+    prefix, snapshot, _ = tree.holder(beside)
     homes = {
         path: line
         for inner in (snapshot.derive(_definers, name) if snapshot else ())
         if (path := posixpath.join(prefix, inner)) != now.path
         and (not is_test_code(inner) or (missing.owner and is_test_code(missing.owner.path)))
+        and _is_near(module_name(tree, path), module_name(tree, beside))
         and (line := definition_line(tree.text(path), name))
     }
     if broken.before and isinstance(broken.before.answer, Value):
@@ -217,6 +229,17 @@ def _spelling(sides: Sides, broken: Break, path: str) -> str:
         if isinstance(sibling, Location) and not is_absolute:
             return inner.replace("/", ".")
     return module_name(sides.head.tree, path)
+
+
+def _is_importable(dotted: str) -> bool:
+    parts = dotted.lstrip(".").split(".")
+    return all(part.isidentifier() and not iskeyword(part) for part in parts)
+
+
+def _is_near(dotted: str, other: str) -> bool:
+    """Whether a module can be imported, and is in the other's top-level package if there is one."""
+    top, dot, _ = other.partition(".")
+    return _is_importable(dotted) and (not dot or dotted.partition(".")[0] == top)
 
 
 def _definers(snapshot: Snapshot, name: str) -> list[str]:

@@ -6,19 +6,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from reviewbot.analysis.broken_imports.losses import Loss, losses
 from reviewbot.analysis.broken_imports.sides import Sides
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.locations import is_within
-from reviewbot.facts.python.imports.classes import derived_names
 from reviewbot.facts.python.imports.resolver import stem_of
+from reviewbot.facts.python.imports.skim import derived_names, from_imports
 from reviewbot.facts.python.imports.uses import Use, uses
 from reviewbot.facts.python.module import Module
 from reviewbot.repo.search import search
-
-_FROM = re.compile(r"from +([\w.]+) +import\s*(\((?:#.*\n|[^)#])*\)|(?:.*\\\n)*.*)")
 
 
 @dataclass
@@ -144,6 +141,8 @@ def _suspicions(path: str, text: str, relevant: set[Loss]) -> Iterator[Suspicion
         elif loss.kind == "module":
             if _may_import(path, text, loss.owner):
                 yield Suspicion(names={stem_of(loss.owner), "."})
+        elif not _may_call(text, loss.owner):
+            continue
         elif loss.words is None:
             indirect = {"__init__", "cls"} if loss.kind == "class" else set()
             yield Suspicion(callees={loss.owner, *indirect})
@@ -151,22 +150,26 @@ def _suspicions(path: str, text: str, relevant: set[Loss]) -> Iterator[Suspicion
             yield Suspicion(keywords=passed)
 
 
-@lru_cache(maxsize=1)
-def _from_imports(text: str) -> list[tuple[str, list[str]]]:
-    return [(module, re.findall(r"\w+|\*", names)) for module, names in _FROM.findall(text)]
-
-
 def _taken_from(text: str, stem: str) -> set[str]:
     """The words that the text imports from a module of this name, or reads as its attributes."""
     taken = {
         name
-        for module, names in _from_imports(text)
+        for module, names in from_imports(text)
         if module.rpartition(".")[2] in (stem, "")
         for name in names
     }
     for alias in {stem, *re.findall(rf"{re.escape(stem)} as (\w+)", text)}:
         taken.update(re.findall(rf"{re.escape(alias)}\.(\w+)", text))
     return taken
+
+
+def _may_call(text: str, name: str) -> bool:
+    return (
+        f"{name}(" in text
+        or f"class {name}" in text
+        or bool(re.search(rf"partial\(\s*[\w.]*{name}\b", text))
+        or any(derived_names(text, [name]))
+    )
 
 
 def _may_pass(text: str, keyword: str) -> bool:
@@ -180,7 +183,7 @@ def _may_import(path: str, text: str, module_path: str) -> bool:
     parent = posixpath.basename(folder)
     if f"{parent}.{stem}" in text:
         return True
-    for module, names in _from_imports(text):
+    for module, names in from_imports(text):
         if module.partition(".")[0] == stem or (module.endswith(parent) and stem in names):
             return True
         if module.startswith(".") and (is_within(path, folder) or stem in module):

@@ -76,14 +76,11 @@ def resolve(resolver: Resolver, path: str, module: Module, use: Use) -> Outcome:
         return Outcome(path, module, use, answer, signature=found)
     reference = reference_of(module, use)
     reached = resolver.lookup(path, reference, follow=False) if reference else None
-    if isinstance(reached, Missing) and (behind := import_behind(module, use)):
+    if reference and isinstance(reached, Missing) and (behind := import_behind(module, use)):
         assert isinstance(behind.node, ast.alias)
         assert isinstance(behind.statement, ast.Import | ast.ImportFrom)
-        if reached.position < len(Reference.of(behind.statement, behind.node).parts) and (
-            reference
-            and Reference.of(behind.statement, behind.node).parts[: reached.position + 1]
-            == reference.parts[: reached.position + 1]
-        ):
+        failing = reference.parts[: reached.position + 1]
+        if Reference.of(behind.statement, behind.node).parts[: len(failing)] == failing:
             reached = None  # the import itself fails, and is judged on its own
     return Outcome(path, module, use, reached, reference)
 
@@ -93,7 +90,7 @@ def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     before = _resolved_before(sides, now)
     if not (before or missing.is_certain):
         return None
-    around = guards(module, use, missing.name)
+    around = guards(module, use, missing)
     behind = import_behind(module, use)
     is_typing = around.is_typing_only or bool(behind and behind.is_typing_only)
     skip = skip_caused(module, use, around) if is_test_code(now.path) else None
@@ -114,9 +111,11 @@ def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     )
     if is_doubtful and not before:
         return None
+    is_written = all(each.identity != use.identity for each in _old_uses(sides, now.path))
+    if use.kind == "keyword" and not (before or is_written):
+        return None  # the callee has only become clearer, and may never have taken it
     if _was_broken(sides, now, missing) or _is_supplied(sides, now, missing, before):
         return None
-    is_written = all(each.identity != use.identity for each in _old_uses(sides, now.path))
     effect: Effect = "skips" if skip else "typing" if is_typing else "raises"
     return Break(now, missing, before, submodule, is_written, effect, skip)
 
@@ -220,13 +219,16 @@ def _fails(
     # A name that was only in doubt, as in a submodule that was added since, is no excuse.
     if missing.owner is None and like.owner is not None:
         return False
-    around = guards(module, use, missing.name)
+    around = guards(module, use, missing)
     return not (around.is_handled or (around.is_typing_only and missing.is_typing_only))
 
 
 def _is_supplied(sides: Sides, now: Outcome, missing: Missing, before: Outcome | None) -> bool:
     """Whether a dependency, a build or running code provides what the files lack."""
     tree, name, owner = sides.head.tree, missing.name, missing.owner
+    # A patch is an excuse only if the file itself never had the name.
+    if owner and not before and supplied.is_patched_in(tree, owner.path, name):
+        return True
     if now.signature:
         assert isinstance(now.use.context, ast.expr)
         target = now.signature.target

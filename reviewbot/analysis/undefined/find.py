@@ -11,7 +11,7 @@ from reviewbot.analysis.undefined.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.facts.layout import is_test_module
 from reviewbot.facts.python import scopes
-from reviewbot.facts.python.file_reads.imports import locate
+from reviewbot.facts.python.imports.finder import module_of
 from reviewbot.facts.python.module import read_module
 from reviewbot.facts.python.references import WORD
 from reviewbot.repo.search import search
@@ -68,7 +68,7 @@ def _star_importers(context: Context) -> list[str]:
     for path in hits.paths:
         with suppress(Unreadable):
             for dots, name in _STAR.findall(head.text(path)):
-                target = locate(head, path, f"{dots}{name}.*" if name else f"{dots}*")
+                target = module_of(head, path, f"{dots}{name}.*" if name else f"{dots}*")
                 sources.update(target[:1] if target else ())
     lost: set[str] = set()
     for old, new in suspects:

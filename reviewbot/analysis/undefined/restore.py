@@ -9,7 +9,7 @@ from reviewbot.analysis.undefined.uses import Use, is_type_checking
 from reviewbot.edits import edits_between
 from reviewbot.errors import Unreadable
 from reviewbot.facts.python import scopes
-from reviewbot.facts.python.file_reads.imports import locate
+from reviewbot.facts.python.imports.finder import module_of
 from reviewbot.facts.python.module import Definition, Function, Module, read_module
 from reviewbot.model import Edit
 from reviewbot.repo.snapshot import Snapshot
@@ -30,9 +30,9 @@ def still_resolves(
     statement = module.parent(alias)
     source = scopes.import_source(statement) if isinstance(statement, ast.ImportFrom) else ""
     dotted = source + alias.name
-    target = locate(head, path, f"{dotted}.*")
+    target = module_of(head, path, f"{dotted}.*")
     if target is None:
-        return not dotted.startswith(".") and locate(donor, donor_path, f"{dotted}.*") is None
+        return not dotted.startswith(".") and module_of(donor, donor_path, f"{dotted}.*") is None
     file, rest = target
     if rest == ["*"]:  # it is a module
         return True
@@ -78,7 +78,7 @@ def import_edits(head: Snapshot, path: str, additions: Sequence[Addition]) -> tu
     from reviewbot.facts.python.import_edits import read_style, with_import
 
     def is_first_party(name: str) -> bool:
-        return locate(head, path, f"{name}.*") is not None or name.split(".")[0] in head.folders
+        return module_of(head, path, f"{name}.*") is not None or name.split(".")[0] in head.folders
 
     source, style = head.text(path), read_style(head, path)
     try:

@@ -1,12 +1,13 @@
 """Follow a name to its assignment, or to its definition elsewhere in the repository."""
 
 import ast
-import posixpath
 from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from reviewbot.facts.python.module import Definition, Function, Module, dotted_name, read_module
+from reviewbot.facts.python.ancestry import ancestry
+from reviewbot.facts.python.imports.finder import module_of
+from reviewbot.facts.python.module import Definition, Function, Module, read_module
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_HOPS = 6
@@ -77,11 +78,10 @@ def locate(
             return None if dot else (source, first)
         if first not in module.imported:
             return None
-        parent, _, dotted = (module.imported[first] + dot + rest).rpartition(".")
-        relative = module.imported[first].startswith(".") and not parent.strip(".")
-        path = _module_file(snapshot, source.path, parent + "." * relative)
-        if path is None:
+        home = module_of(snapshot, source.path, module.imported[first] + dot + rest)
+        if home is None or len(home[1]) != 1:
             return None
+        path, [dotted] = home
         if not path.endswith("__init__.py") and not snapshot.derive(_says, path, about):
             return None
         source = Source(path, read_module(snapshot, path))
@@ -90,23 +90,13 @@ def locate(
 
 def lineage(snapshot: Snapshot, source: Source, node: ast.ClassDef) -> list[str] | None:
     """The names of a class and its ancestors; None if it can get attributes from elsewhere."""
-    names: list[str] = []
-    pending, seen = [(source, node)], set()
-    while pending:
-        source, node = pending.pop()
-        if (source.path, node.lineno) in seen:
-            continue
-        seen.add((source.path, node.lineno))
-        names.append(node.name)
-        if any(isinstance(each, Function) and each.name == "__getattr__" for each in node.body):
-            return None
-        for base in node.bases:
-            written = dotted_name(base.value if isinstance(base, ast.Subscript) else base) or ""
-            if parent := find_class(snapshot, source, written):
-                pending.append(parent)
-            elif written.rpartition(".")[2] not in _PLAIN_BASES:
-                return None
-    return names
+    family = ancestry(snapshot, source.path, node)
+    members = (each for owner in family.classes for each in owner.body)
+    if any(isinstance(each, Function) and each.name == "__getattr__" for each in members):
+        return None
+    if any(base.rpartition(".")[2] not in _PLAIN_BASES for base in family.foreign):
+        return None
+    return [each.name for each in family.classes]
 
 
 def find_class(
@@ -119,23 +109,6 @@ def find_class(
 
 def _says(snapshot: Snapshot, path: str, word: str) -> bool:
     return not word or word in snapshot.text(path).lower()
-
-
-def _module_file(snapshot: Snapshot, importer: str, dotted: str) -> str | None:
-    name = dotted.lstrip(".")
-    folder = posixpath.dirname(importer)
-    if level := len(dotted) - len(name):
-        roots = [posixpath.join(folder, *[".."] * (level - 1))]
-    else:
-        roots = ["", "src"]
-        while folder:
-            # A package's own folder is not on the import path.
-            if f"{folder}/__init__.py" not in snapshot.entries:
-                roots.append(folder)
-            folder = posixpath.dirname(folder)
-    stems = (posixpath.join(root, *name.split(".")) for root in roots if dotted)
-    files = (file for stem in stems for file in (f"{stem}.py", posixpath.join(stem, "__init__.py")))
-    return next((file for file in map(posixpath.normpath, files) if file in snapshot.entries), None)
 
 
 def _scope(module: Module, target: ast.Name) -> Definition | None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-from reviewbot.facts.python.file_reads.imports import locate
+from reviewbot.facts.python.imports.finder import module_of
 from reviewbot.facts.python.module import Definition, Module, read_module, string_value
 from reviewbot.repo.snapshot import Snapshot
 
@@ -73,7 +73,7 @@ def star_imports(snapshot: Snapshot, path: str) -> list[tuple[ast.ImportFrom, st
     found = []
     for statement in read_module(snapshot, path).nodes(ast.ImportFrom):
         if statement.names[0].name == "*":
-            target = locate(snapshot, path, import_source(statement) + "*")
+            target = module_of(snapshot, path, import_source(statement) + "*")
             found.append((statement, target[0] if target and target[1] == ["*"] else None))
     return found
 

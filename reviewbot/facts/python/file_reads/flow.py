@@ -21,7 +21,6 @@ from reviewbot.facts.python.file_reads.guards import (
     last_name,
     swallows_missing,
 )
-from reviewbot.facts.python.file_reads.imports import locate
 from reviewbot.facts.python.file_reads.values import (
     Callee,
     Constant,
@@ -34,6 +33,7 @@ from reviewbot.facts.python.file_reads.values import (
     Value,
     truth,
 )
+from reviewbot.facts.python.imports.finder import module_of
 from reviewbot.facts.python.module import read_module
 from reviewbot.repo.snapshot import Snapshot
 
@@ -268,7 +268,7 @@ class Flow:
         for _ in range(_MAX_DEPTH):  # through re-exports
             if not isinstance(value, Imported):
                 return value
-            if not (found := locate(self.snapshot, value.importer, value.name)):
+            if not (found := module_of(self.snapshot, value.importer, value.name)):
                 break
             value = self.load(found[0])
             for name in found[1]:

@@ -23,13 +23,6 @@ class Reference(NamedTuple):
         module = tuple(statement.module.split(".")) if statement.module else ()
         return cls(statement.level, module, () if alias.name == "*" else (alias.name,))
 
-    @classmethod
-    def parse(cls, dotted: str) -> "Reference":
-        """From a spelling that does not say where the module ends, such as `..a.b.c`."""
-        parts = tuple(filter(None, dotted.split(".")))
-        level = len(dotted) - len(dotted.lstrip("."))
-        return cls(level, (), parts) if level else cls(0, parts[:1], parts[1:])
-
     @property
     def parts(self) -> tuple[str, ...]:
         return self.module + self.names

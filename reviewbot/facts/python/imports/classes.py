@@ -2,19 +2,16 @@
 
 import ast
 import posixpath
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from reviewbot.facts.python.imports.bindings import effective, module_bindings
 from reviewbot.facts.python.imports.resolver import Resolver, Value
+from reviewbot.facts.python.imports.skim import derived_names
 from reviewbot.facts.python.module import Module, dotted_name
 from reviewbot.repo.search import search
 
 Ancestor = Value | str  # a class from outside the tree is its dotted name
 _MAX_DEPTH = 30
-_CLASS_HEADER = re.compile(r"class (\w+)(?:\[[^\]]*\])?\(((?:[^()]|\([^()]*\))*)\)")
-_ALIAS = re.compile(r"\n(\w+) = (?:[\w.]+\.)?(\w+)(?= *[#\n])")
-_RENAMED = re.compile(r" as (\w+)")
 
 
 def class_value(path: str, node: ast.ClassDef) -> Value:
@@ -50,31 +47,20 @@ def bases(resolver: Resolver, cls: Value) -> list[Ancestor]:
 
 def linearize(resolver: Resolver, cls: Value) -> list[Ancestor]:
     """The C3 order. Where there is none, the class is followed by an unknown ancestor."""
-    orders: dict[Value, list[Ancestor]] = {}
+    orders = resolver.orders
 
-    def order_of(each: Ancestor, depth: int) -> list[Ancestor]:
+    def order_of(each: Ancestor, heirs: tuple[Value, ...]) -> list[Ancestor]:
         if isinstance(each, str):
             return [each]
+        if each in heirs or len(heirs) > _MAX_DEPTH:
+            return ["an expression"]
         if each not in orders:
-            orders[each] = [each, "an expression"]  # which stands, if it inherits from itself
-            if depth < _MAX_DEPTH:
-                direct = bases(resolver, each)
-                merged = _merge([*(order_of(base, depth + 1) for base in direct), direct])
-                orders[each] = orders[each] if merged is None else [each, *merged]
+            direct = bases(resolver, each)
+            merged = _merge([*(order_of(base, (*heirs, each)) for base in direct), direct])
+            orders[each] = [each, *(["an expression"] if merged is None else merged)]
         return orders[each]
 
-    return order_of(cls, 0)
-
-
-def derived_names(text: str, names: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Pairs of one of the names and a subclass or an alias of it, judged by the text alone."""
-    for name, header in _CLASS_HEADER.findall(text):
-        yield from ((base, name) for base in re.findall(r"\w+", header) if base in names)
-    yield from ((old, new) for new, old in _ALIAS.findall(text) if old in names)
-    for found in _RENAMED.finditer(text):
-        line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
-        if (old := re.split(r"\W", line)[-1]) in names:
-            yield old, found[1]
+    return order_of(cls, ())
 
 
 def subclasses(resolver: Resolver, cls: Value) -> Iterator[list[Ancestor]]:

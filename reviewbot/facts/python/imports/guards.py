@@ -5,18 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewbot.facts.python.imports.bindings import is_type_checking, last_name
+from reviewbot.facts.python.imports.bindings import Reference, is_type_checking, last_name
+from reviewbot.facts.python.imports.resolver import Missing
 from reviewbot.facts.python.imports.uses import Use
 from reviewbot.facts.python.module import Definition, Function, Module, string_value
 
-_IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
-_ERRORS = {
-    "import": _IMPORT_ERRORS,
-    "loader": _IMPORT_ERRORS,
-    "attribute": frozenset({"AttributeError"}),
-    "keyword": frozenset({"TypeError"}),
-}
-_CATCH_ALL = frozenset({"Exception", "BaseException"})
 _EXPECTERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 _GATE = re.compile(
     r"(?i)version|(?<![a-z])(ver|have|has|hasattr|supports?|available|legacy|installed)(?![a-z])"
@@ -29,6 +22,7 @@ _SKIP_MARKS = ("skipif", "skipIf", "skipUnless")
 
 @dataclass
 class Guards:
+    errors: set[str]  # the exceptions whose handlers would catch the failure
     is_handled: bool = False  # the error is caught or expected, or the code never runs
     catcher: ast.Try | ast.TryStar | None = None
     fallback_of: ast.Try | ast.TryStar | None = None  # it runs only if this has failed
@@ -36,15 +30,27 @@ class Guards:
     is_typing_only: bool = False
 
 
-def guards(module: Module, use: Use, name: str) -> Guards:
-    """`name` is the part of the use that is missing."""
-    found = Guards(is_handled=_is_probed(module, use, name))
-    errors = _ERRORS[use.kind]
+def error_of(use: Use, missing: Missing) -> str:
+    """The exception that a use raises."""
+    if use.kind in ("keyword", "attribute"):
+        return "TypeError" if use.kind == "keyword" else "AttributeError"
+    is_name = isinstance(use.context, ast.ImportFrom) and missing.position >= len(
+        Reference.of(use.context, use.context.names[0]).module
+    )
+    return "ImportError" if is_name else "ModuleNotFoundError"
+
+
+def guards(module: Module, use: Use, missing: Missing) -> Guards:
+    error = error_of(use, missing)
+    errors = {error, "Exception", "BaseException"}
+    if error == "ModuleNotFoundError":
+        errors.add("ImportError")
+    found = Guards(errors, is_handled=_is_probed(module, use, missing.name))
     inner: ast.AST = use.node
     is_deferred = False  # past a function's edge, a `try` no longer covers the use
     for outer in module.ancestors(use.node):
         if isinstance(outer, ast.Try | ast.TryStar):
-            if inner in outer.body and not is_deferred and _handlers(outer, use):
+            if inner in outer.body and not is_deferred and _handlers(outer, errors):
                 found.is_handled, found.catcher = True, found.catcher or outer
             elif isinstance(inner, ast.ExceptHandler):
                 found.fallback_of = found.fallback_of or outer
@@ -55,7 +61,7 @@ def guards(module: Module, use: Use, name: str) -> Guards:
             for call in (
                 e for e in calls if isinstance(e, ast.Call) and last_name(e) in _EXPECTERS
             ):
-                found.is_handled |= bool(_names(*call.args) & (errors | _CATCH_ALL))
+                found.is_handled |= bool(_names(*call.args) & errors)
         elif isinstance(outer, ast.If | ast.IfExp) and inner is not outer.test:
             in_body = inner is outer.body or (isinstance(outer, ast.If) and inner in outer.body)
             found.is_typing_only |= in_body and is_type_checking(outer.test)
@@ -86,7 +92,7 @@ def skip_caused(module: Module, use: Use, found: Guards) -> ast.expr | None:
         return use.node
     if not found.catcher or use.kind not in ("import", "loader"):
         return None
-    handled = [node for each in _handlers(found.catcher, use) for node in ast.walk(each)]
+    handled = [node for each in _handlers(found.catcher, found.errors) for node in ast.walk(each)]
     if any(isinstance(node, ast.Import | ast.ImportFrom) for node in handled):
         return None  # it has somewhere else to look
     if direct := next(_skips(handled), None):
@@ -110,13 +116,8 @@ def _skips(nodes: list[ast.AST]) -> Iterator[ast.Call]:
     return (each for each in nodes if isinstance(each, ast.Call) and last_name(each) in _SKIPS)
 
 
-def _handlers(statement: ast.Try | ast.TryStar, use: Use) -> list[ast.ExceptHandler]:
-    errors = _ERRORS[use.kind]
-    return [
-        each
-        for each in statement.handlers
-        if each.type is None or _names(each.type) & (errors | _CATCH_ALL)
-    ]
+def _handlers(statement: ast.Try | ast.TryStar, errors: set[str]) -> list[ast.ExceptHandler]:
+    return [each for each in statement.handlers if each.type is None or _names(each.type) & errors]
 
 
 def _names(*nodes: ast.expr) -> set[str]:
@@ -144,7 +145,7 @@ def _follows_gate(module: Module, outer: ast.AST, inner: ast.AST) -> bool:
 def _is_probed(module: Module, use: Use, name: str) -> bool:
     """Whether the file asks for this very name before it relies on it."""
     for constant in module.nodes(ast.Constant):
-        if (string_value(constant) or "").rpartition(".")[2] != name:
+        if name not in (string_value(constant) or "").split("."):
             continue
         parent = module.parent(constant)
         if use.kind == "keyword":
@@ -152,7 +153,7 @@ def _is_probed(module: Module, use: Use, name: str) -> bool:
             if is_test and _INTROSPECTS.search(module.source):
                 return True
         elif isinstance(parent, ast.Call) and (
-            last_name(parent) in ("hasattr", "find_spec")
+            last_name(parent) in ("hasattr", "find_spec", "importorskip")
             or (last_name(parent) == "getattr" and len(parent.args) == 3)
         ):
             return True

@@ -20,6 +20,7 @@ from reviewbot.facts.python.imports.bindings import (
 )
 from reviewbot.facts.python.imports.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.facts.python.imports.finder import Location, Root
+from reviewbot.facts.python.imports.skim import definition_line
 from reviewbot.facts.python.imports.tree import Tree
 from reviewbot.facts.python.module import Definition, Module, dotted_name
 from reviewbot.repo.snapshot import Snapshot
@@ -56,7 +57,7 @@ def resolver_of(snapshot: Snapshot) -> "Resolver":
 
 
 def _plain_resolver(snapshot: Snapshot) -> "Resolver":
-    return Resolver(Tree(snapshot))
+    return Resolver(snapshot.derive(Tree))
 
 
 class Resolver:
@@ -64,12 +65,23 @@ class Resolver:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self.orders: dict[Value, list[Value | str]] = {}  # for `classes.linearize`
+        self._lookups: dict[tuple[str, Reference, bool], Answer] = {}
         self._members: dict[tuple[Location, str, bool], Answer] = {}
         self._open: set[tuple[Location, str, bool]] = set()
         self._cycles = 0
 
     def lookup(self, importer: str, reference: Reference, *, follow: bool = True) -> Answer:
         """Without `follow`, the last name is only shown to exist, which seldom needs a parse."""
+        key = (importer, reference, follow)
+        if key in self._lookups:
+            return self._lookups[key]
+        answer = self._lookup(importer, reference, follow)
+        if not self._open:
+            self._lookups[key] = answer
+        return answer
+
+    def _lookup(self, importer: str, reference: Reference, follow: bool) -> Answer:
         if reference.level:
             package = finder.package_at(self.tree, importer, reference.level)
             if package is None:
@@ -278,13 +290,6 @@ class Resolver:
             for part in (*others, *rest):
                 answer = self.member(answer, part) if isinstance(answer, Location) else None
         return None if isinstance(answer, Missing) else answer
-
-
-def definition_line(text: str, name: str) -> int | None:
-    """Where the text plainly defines or assigns a top-level name."""
-    pattern = rf"\n(?:(?:async def|def|class) {name}\b|{name}(?: =|: .* =) )"
-    found = re.search(pattern, f"\n{text}")
-    return text.count("\n", 0, found.start()) + 1 if found else None
 
 
 def stem_of(path: str) -> str:

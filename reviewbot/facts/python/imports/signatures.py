@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from reviewbot.facts.python.imports.bindings import effective, last_name, local_bindings, visible
 from reviewbot.facts.python.imports.classes import (
@@ -45,6 +46,7 @@ class Signature:
         return self.takes_any or keyword in self.keywords
 
 
+@lru_cache(maxsize=1)  # a call's keywords are asked about one after another
 def signature(resolver: Resolver, path: str, module: Module, callee: ast.expr) -> Signature | None:
     holder = callee.value if isinstance(callee, ast.Attribute) else callee
     if owner := _receiver(module, holder, is_called=holder is callee):

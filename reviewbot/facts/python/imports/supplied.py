@@ -56,6 +56,20 @@ def build_mentions(tree: Tree, folder: str, name: str) -> set[str]:
     }
 
 
+def is_patched_in(tree: Tree, path: str, name: str) -> bool:
+    """Whether a patch file that the repository keeps adds the name to this file or folder."""
+    stem = posixpath.join(path.removesuffix("/__init__.py"), name)
+    for patch in search(tree.snapshot, [name], ["*.patch", "*.diff"]).paths:
+        for section in tree.text(patch).split("\n+++ ")[1:]:
+            header, _, body = section.partition("\n")
+            target = "/" + header.partition("\t")[0].strip().removeprefix("b/")
+            if f"/{stem}".endswith(target.removesuffix(".py").removesuffix("/__init__")):
+                return True
+            if f"/{path}".endswith(target) and re.search(rf"(?m)^\+.*\b{name}\b", body):
+                return True
+    return False
+
+
 def is_registered(tree: Tree, importer: str, dotted: str) -> bool:
     """Whether code that may run before the importer puts this module into `sys.modules`."""
     quoted = re.compile(rf"""["']{re.escape(dotted)}["']""")

@@ -1,0 +1,36 @@
+"""What a Python file seems to say, judged by its text, to spare a parse. It may say too much."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+_FROM_IMPORT = re.compile(r"from +([\w.]+) +import\s*(\((?:#.*\n|[^)#])*\)|(?:.*\\\n)*.*)")
+_CLASS_HEADER = re.compile(r"class (\w+)(?:\[[^\]]*\])?\(((?:[^()]|\([^()]*\))*)\)")
+_ALIAS = re.compile(r"\n(\w+) = (?:[\w.]+\.)?(\w+)(?= *[#\n])")
+
+
+@lru_cache(maxsize=1)
+def from_imports(text: str) -> list[tuple[str, list[str]]]:
+    """Each statement's module, and the words that follow `import`."""
+    return [
+        (module, re.findall(r"\w+|\*", re.sub("#.*", "", names)))
+        for module, names in _FROM_IMPORT.findall(text)
+    ]
+
+
+def derived_names(text: str, names: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of one of the names and a subclass or an alias of it."""
+    for name, header in _CLASS_HEADER.findall(text):
+        yield from ((base, name) for base in re.findall(r"\w+", header) if base in names)
+    yield from ((old, new) for new, old in _ALIAS.findall(text) if old in names)
+    for _, words in from_imports(text):
+        for old, word, new in zip(words, words[1:], words[2:], strict=False):
+            if word == "as" and old in names:
+                yield old, new
+
+
+def definition_line(text: str, name: str) -> int | None:
+    """Where the text plainly defines or assigns a top-level name."""
+    pattern = rf"\n(?:(?:async def|def|class) {name}\b|{name}(?: =|: .* =) )"
+    found = re.search(pattern, f"\n{text}")
+    return text.count("\n", 0, found.start()) + 1 if found else None
