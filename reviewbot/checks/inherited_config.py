@@ -8,6 +8,8 @@ grouped by the edited file that causes them. A value counts as changed when a pa
 overrides it, stops overriding it or changes its own `defaults:`, and when an interpolation reads a
 value that changed.
 
+It also reports a config whose `defaults:` name a file that the change deletes or moves.
+
 ### When it stays quiet
 
 - The change edits the config too, or the config sets the key itself.
@@ -33,8 +35,9 @@ suites = ["/tests/nightly.txt"]     # lists of test scripts, to name beside each
 ### Limits
 
 `defaults:` must be a path or a list of paths, relative to the file; Hydra's config groups are not
-read. A missing parent or a cycle is listed as not checked. A script is taken to run a config if it
-has the same stem or names the file; what it overrides on the command line is not subtracted.
+read. A parent that neither side has, or a cycle, is listed as not checked. A script is taken to run
+a config if it has the same stem or names the file; what it overrides on the command line is not
+subtracted.
 """
 
 from collections.abc import Iterator
@@ -58,5 +61,7 @@ def check(context: Context) -> Iterator[Fault]:
         from reviewbot.analysis.inheritance import drift, report
 
         options = context.options(Options)
-        drifts = drift.find(context, edited, options.shared, options.ignore_keys)
+        orphans = drift.orphans(context, edited)
+        yield from (report.orphan_fault(context, *each) for each in orphans.items())
+        drifts = drift.find(context, edited, options.shared, options.ignore_keys, orphans)
         yield from report.faults(context, drifts, options.suites)

@@ -80,7 +80,8 @@ def test_settings(repo, setting, severities):
 
 
 @pytest.mark.parametrize(
-    ("parent", "reason"), [(None, "not in the repository"), ("defaults: child.yaml", "cycle")]
+    ("parent", "reason"),
+    [("defaults: nowhere.yaml", "not in the repository"), ("defaults: child.yaml", "cycle")],
 )
 def test_a_broken_chain_is_admitted(repo, parent, reason):
     repo.commit(FAMILY)
@@ -95,3 +96,22 @@ def test_a_parent_edited_in_step_with_the_root_is_routine(repo):
     head = {"root.yaml": root, "parent.yaml": "defaults: root.yaml\nlr: 7"}
     findings = repo.review_change(RULE, FAMILY | {"kin.yaml": "defaults: root.yaml"}, head)
     assert [finding.severity for finding in findings] == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("moved", "phrase"),
+    [
+        ({}, "which this change deletes"),
+        ({"sub/parent.yaml": FAMILY["parent.yaml"]}, "Name `sub/parent.yaml` under `defaults`"),
+    ],
+)
+def test_a_child_loses_its_parent(repo, moved, phrase):
+    base = FAMILY | {"grandchild.yaml": "defaults: child.yaml"}
+    (finding,) = repo.review_change(RULE, base, {"parent.yaml": None, **moved})
+    assert finding.path == "child.yaml"
+    assert phrase in said(finding)
+
+
+def test_a_child_follows_its_renamed_parent(repo):
+    head = {"new.yaml": FAMILY["parent.yaml"], "child.yaml": "defaults: new.yaml"}
+    assert repo.review_change(RULE, FAMILY, {"parent.yaml": None, **head}) == ()

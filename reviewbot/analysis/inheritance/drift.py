@@ -1,6 +1,6 @@
 """The values that change in untouched configs, each with the edited file that causes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -22,15 +22,31 @@ class Drift:
     is_routine: bool  # the cause holds shared defaults
 
 
+def orphans(context: Context, edited: Sequence[str]) -> dict[str, str]:
+    """The configs that still name a parent which the change deletes or moves, with that parent."""
+    head, found = context.head, {}
+    gone = [path for path in edited if path not in head.entries]
+    for path in descendants(head, gone).paths if gone else ():
+        lost = [parent for parent in read_document(head, path).parents if parent in gone]
+        if lost and not context.is_excluded(path):
+            found[path] = lost[0]
+    return found
+
+
 def find(
-    context: Context, edited: Sequence[str], shared: Sequence[str], ignored: Sequence[str]
+    context: Context,
+    edited: Sequence[str],
+    shared: Sequence[str],
+    ignored: Sequence[str],
+    orphaned: Collection[str],
 ) -> list[Drift]:
     change = context.change
     family = descendants(context.head, edited)
     context.skip_unreadable(*family.unreadable)
     drifts = []
+    unloadable = {*orphaned, *descendants(context.head, orphaned).paths}
     for path in family.paths:
-        if path in change.by_new_path or context.is_excluded(path):
+        if path in change.by_new_path or path in unloadable or context.is_excluded(path):
             continue
         with context.reading():
             after, before = load_config(context.head, path), load_config(context.base, path)

@@ -1,5 +1,6 @@
 """Tell inherited changes as findings, with the tests that they reach."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -43,6 +44,29 @@ def faults(context: Context, drifts: Sequence[Drift], suites: Sequence[str]) -> 
         for path, own in configs.items():
             heirs = [c for c in configs if c != path and path in load_config(context.head, c).files]
             yield _fault(context, own, [r for c in (path, *heirs) for r in runners[c]], group)
+
+
+def orphan_fault(context: Context, path: str, parent: str) -> Fault:
+    moved = next((f.new_file for f in context.change.files if f.old_file == parent), None)
+    fate = f"moves to {code(moved)}" if moved else "deletes"
+    line = read_document(context.head, path).parents_line
+    remedy = "Name another parent, or delete this config too."
+    if moved:
+        relative = posixpath.relpath(f"/{moved}", posixpath.dirname(f"/{path}"))
+        remedy = f"Name {code(relative)} under `defaults` instead."
+    return Fault(
+        path=path,
+        line=line,
+        symbol="defaults",
+        summary=f"{code(_name(path))} inherits from {code(parent)}, which this change {fate}.",
+        origin="made-stale",
+        evidence=[
+            step(f"The base has {code(parent)}, and the head does not.", context.base, parent),
+            step("These `defaults` name it, so the config cannot load.", context.head, path, line),
+        ],
+        actions=[Action(text=remedy)],
+        group=f"Configs still inherit from {code(parent)}, which this change {fate}.",
+    )
 
 
 def _fault(context: Context, drifts: list[Drift], runners: list[_Runner], group: str) -> Fault:
