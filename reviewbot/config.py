@@ -63,6 +63,7 @@ class RuleOptions(Table):
 
 class PackInfo(Table):
     markers: tuple[str, ...] = ()  # the pack applies where all of these paths exist
+    framework_markers: tuple[str, ...] = ()  # failing any pack, its topology applies with any one
     repository_url: WebUrl | None = None  # for permalinks in a clone with no remote
 
 
@@ -142,11 +143,22 @@ def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
             if snapshot and all(map(snapshot.exists, pack["pack"]["markers"]))
         )
     merged: Raw = {}
+    if snapshot and own_settings.packs is None and not wanted:
+        merged = _frameworks_found(snapshot, shipped)
     for name in wanted:
         if name not in shipped:
             raise ReviewError(f"{source}: unknown pack {code(name)}. {did_you_mean(name, shipped)}")
         merged = _merge(merged, shipped[name])
     return Configuration(validate(Settings, _merge(merged, own), source), wanted, source)
+
+
+def _frameworks_found(snapshot: Snapshot, shipped: dict[str, Raw]) -> Raw:
+    """A trimmed copy of a framework has the same arithmetic, but not its team's CI or habits."""
+    found: Raw = {}
+    for pack in shipped.values():
+        if any(map(snapshot.exists, pack["pack"].get("framework-markers", ()))):
+            found = _merge(found, {"rules": {"topology": pack["rules"]["topology"]}})
+    return found
 
 
 def packs_folder() -> Path:

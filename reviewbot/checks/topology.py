@@ -18,7 +18,8 @@ recipe is judged again when it, an ancestor, its launcher or its matrix changes.
 - A value comes from the environment, a command-line argument, an unknown resolver or a condition
   that the text does not decide. The report names such files beside the rule.
 - The same constraint was already broken at base.
-- No framework is declared. The Megatron-LM, NeMo-RL and miles packs each declare one.
+- No framework is declared. The Megatron-LM, NeMo-RL and miles packs each declare one, which also
+  applies in a trimmed copy of that repository. Elsewhere, name the pack under `packs`.
 
 ### The fix
 
@@ -51,7 +52,10 @@ class Options(RuleOptions):
 
 
 def check(context: Context) -> Iterator[Fault]:
-    for framework in context.options(Options).frameworks.values():
+    frameworks = context.options(Options).frameworks
+    if not frameworks:
+        context.stand_down("no framework is declared")
+    for framework in frameworks.values():
         suffixes = {suffix for source in framework.sources.values() for suffix in source.suffixes}
         if context.change.changed(*suffixes):
             from reviewbot.analysis.topology.find import faults

@@ -282,3 +282,37 @@ def test_a_call_that_should_fail_is_no_recipe(repo):
     call = "CaseConfig(num_gpus_per_node=6, rollout_num_gpus_per_engine=4)"
     head = {"tests/e2e/test_a.py": f"with pytest.raises(ValueError):\n    {call}"}
     assert repo.review_change(RULE, pack("miles"), head) == ()
+
+
+PLAIN_RECIPES = {
+    "nemo_rl/__init__.py": (
+        "examples/a.yaml",
+        "cluster: {num_nodes: 1, gpus_per_node: 8}\n"
+        "policy: {megatron_cfg: {enabled: true, tensor_model_parallel_size: %d}}",
+    ),
+    "pretrain_gpt.py": (
+        "run.sh",
+        "torchrun --nproc_per_node 8 pretrain_gpt.py --tensor-model-parallel-size %d",
+    ),
+    "miles/__init__.py": (
+        "tests/test_a.py",
+        "CASE = CaseConfig(num_gpus_per_node=8, tp_size=%d, pp_size=1, cp_size=1)",
+    ),
+}
+
+
+@pytest.mark.parametrize("marker", PLAIN_RECIPES)
+@pytest.mark.parametrize(("tp", "phrase"), [(3, "multiple of TP 3"), (0, "at least 1"), (4, "")])
+def test_a_trimmed_copy_of_a_framework(repo, marker, tp, phrase):
+    path, text = PLAIN_RECIPES[marker]
+    assert_says(repo.review_change(RULE, {marker: "", path: text % 2}, {path: text % tp}), phrase)
+
+
+@pytest.mark.parametrize("base", [{}, {"pretrain_gpt.py": "", ".reviewbot.toml": "packs = []"}])
+def test_with_no_framework_the_rule_says_so(repo, base):
+    path, text = PLAIN_RECIPES["pretrain_gpt.py"]
+    repo.commit({path: text % 2, **base})
+    repo.commit({path: text % 3})
+    report = repo.review(RULE)
+    assert report.findings == ()
+    assert "no framework is declared" in repr(report)
