@@ -112,7 +112,11 @@ def _uncovered(context: Context, need: Requirement, labels: Sequence[str]) -> li
         for file in context.change.files
         if file.new and globs.matches(file.path, need.paths) and not context.is_excluded(file.path)
     ]
-    if not files or (need.source and _source_line(head, need) is None):
+    if not files:
+        return []
+    if need.source and _source_line(head, need) is None:
+        label, source = code(need.labels[0]), code(need.source)
+        context.details.append(f"{label} is not asked for, since no {source} names it")
         return []
     exemptions = [each for each in need.unless if each.label in (None, *labels)]
     return [

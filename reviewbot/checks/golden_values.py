@@ -33,7 +33,8 @@ gate = "tools/check_goldens.py"  # CI's script that rejects any changed golden t
 
 ### Limits
 
-It does not know which metrics a test compares. JSON Lines and files in Git LFS are not read.
+It does not know which metrics a test compares. JSON Lines and files in Git LFS are not read. Values
+in a list name no steps, so they are not held to the header.
 """
 
 from collections.abc import Iterator

@@ -31,8 +31,8 @@ nearest name in scope.
 ### Limits
 
 An import that stood under `try` or another condition is quoted but not restored. A name that is
-bound on only some paths is not reported. Notebooks are not read, and nothing is taken to import a
-test module with a star.
+bound on only some paths, or only under `TYPE_CHECKING`, is not reported, nor is one that is left in
+`__all__`. Notebooks are not read, and nothing is taken to import a test module with a star.
 """
 
 from collections.abc import Iterator

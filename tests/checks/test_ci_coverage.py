@@ -67,3 +67,11 @@ def test_it_stands_down_when_labels_are_unknown(repo):
     repo.commit({"nemo_rl/b.py": "x"})
     report = repo.review("ci-coverage")
     assert (report.findings, [each.rule for each in report.not_applicable]) == ((), ["ci-coverage"])
+
+
+def test_an_entry_whose_source_is_missing_is_named(repo):
+    repo.commit({".reviewbot.toml": "packs = ['nemo-rl']"})
+    repo.commit({"nemo_rl/a.py": "a = 1"})
+    report = repo.review("ci-coverage", pull_request=PullRequest(labels=()))
+    assert report.findings == ()
+    assert "`CI:L0` is not asked for" in report.checked[0].details[0]

@@ -1,3 +1,5 @@
+import pytest
+
 from reviewbot.edits import apply_edits
 from tests.support import said
 
@@ -105,3 +107,9 @@ def test_file_that_starts_to_parse_shows_what_it_held(repo):
     base = {"new.py": f"{once}(", "old.py": f"{twice}("}
     found = repo.review_change(RULE, base, {"new.py": twice, "old.py": twice})
     assert [finding.origin for finding in found] == ["introduced", "made-stale"]
+
+
+@pytest.mark.parametrize(("receiver", "expected"), [("parser", 1), ("group", 1), ("chrome", 0)])
+def test_bare_flags_in_a_file_that_does_not_import_argparse(repo, receiver, expected):
+    text = f"def add({receiver}):\n" + f"    {receiver}.add_argument('--lr')\n" * 2
+    assert len(repo.review_change("duplicate-definition", {"a.py": ""}, {"a.py": text})) == expected

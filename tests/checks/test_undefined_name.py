@@ -199,3 +199,18 @@ def test_lint_keeps_only_what_the_other_rules_let_pass(repo, select, expected):
     repo.commit({"ruff.toml": '[lint]\nselect = ["F"]'})
     repo.commit({"a.py": "def f(): ...\ndef f(): ...\nd = {'k': gone, 'k': unicode}\n"})
     assert [finding.rule for finding in repo.review(*select).findings] == expected
+
+
+@pytest.mark.parametrize(("before", "expected"), [("pass", 1), ("error = None", 0)])
+def test_an_exception_outside_its_clause(repo, before, expected):
+    text = f"""
+        def run(job):
+            {before}
+            try:
+                job()
+            except OSError as error:
+                print(error)
+            return error
+    """
+    findings = repo.review_change("undefined-name", {"a.py": ""}, {"a.py": text})
+    assert ["outside the `except` clause" in each.summary for each in findings] == [True] * expected

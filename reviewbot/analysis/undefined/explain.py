@@ -112,6 +112,10 @@ def _cause(context: Context, path: str, uses: Sequence[Use]) -> _Cause:
     head, first, name = context.head, uses[0], uses[0].name
     if first.binding:
         steps = [step("It is bound here.", head, path, first.binding)]
+        handlers = read_module(head, path).nodes(ast.ExceptHandler)
+        if any((each.lineno, each.name) == (first.binding, name) for each in handlers):
+            keep = Action(text="Inside the clause, assign the exception to another name.")
+            return _Cause("is used outside the `except` clause that binds it", steps, [keep])
         if first.binding >= first.line:
             return _Cause("is used before it is defined", steps, [Action(text="Define it first.")])
         return _Cause("is used after `del`", steps, [Action(text="Delete it after its last use.")])

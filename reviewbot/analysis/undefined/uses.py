@@ -234,6 +234,11 @@ def _may_be_bound(module: Module, node: ast.AST, bound: list[tuple[ast.AST, ast.
     own = next(scopes.scopes_of(module, node))
     around = set(module.ancestors(node))
     line = getattr(node, "lineno", 0)
+    if all(
+        scope is own and isinstance(binder, ast.ExceptHandler) and binder not in around
+        for scope, binder in bound
+    ):
+        return False  # Python unbinds an exception's name at the end of its clause
     for scope, binder in bound:
         if scope is not own or next(scopes.scopes_of(module, binder)) is not own:
             return True

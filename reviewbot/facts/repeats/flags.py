@@ -16,6 +16,7 @@ from reviewbot.facts.repeats import Copy, Repeat
 
 _GROUPS = ("add_argument_group", "add_mutually_exclusive_group")
 _TAKES_FLAGS_BACK = re.compile(r"_remove_action|_handle_conflict|\.conflict_handler\s*=")
+_PARSER_NAME = re.compile(r"(parser|group)$")
 _CALL_DEPTH = 5
 _CALLS_FOLLOWED = 500  # from any one function
 
@@ -33,12 +34,15 @@ Names = dict[str, _Parser]
 def repeated_flags(module: Module) -> Iterator[Repeat]:
     if "add_argument" not in module.source or _TAKES_FLAGS_BACK.search(module.source):
         return
-    # Selenium's options have an `add_argument` too, which takes no keywords.
+    # Selenium's options have an `add_argument` too, which takes one flag and no keywords.
     is_argparse = "argparse" in module.source.lower()
     flags = {
         each.node: [flag for flag in each.flags if flag.startswith("-")]
         for each in arguments(module)
-        if each.node.keywords or (is_argparse and "option" not in ast.unparse(each.receiver))
+        if each.node.keywords
+        or len(each.flags) > 1
+        or _PARSER_NAME.search(receiver := ast.unparse(each.receiver))
+        or (is_argparse and "option" not in receiver)
     }
     every = [flag for each in flags.values() for flag in each]
     if len(set(every)) == len(every):
