@@ -6,6 +6,7 @@ import sys
 from reviewbot.review import Request
 from reviewbot.rule import PullRequest
 from reviewbot.runs.local import LocalRunner
+from reviewbot.runs.plan import Measurements, Result
 from reviewbot.verify import verify
 
 
@@ -24,6 +25,25 @@ def _toml(value):
     if isinstance(value, dict):
         return "{" + ", ".join(f"{json.dumps(k)} = {_toml(v)}" for k, v in value.items()) + "}"
     return json.dumps(value)
+
+
+class Reporting:
+    """A runner for tests of judging. For each task: what it printed, its files, or its result."""
+
+    def __init__(self, machine=None, **tasks):
+        results = {name: _result(given) for name, given in tasks.items()}
+        self._measured = (machine or Measurements()).model_copy(update={"results": results})
+
+    def run(self, review, job, plan, cancel):
+        return self._measured
+
+
+def _result(given):
+    if isinstance(given, bytes):
+        return Result(status=0, seconds=1, stdout=given)
+    if isinstance(given, dict):
+        return Result(status=0, seconds=1, files={k: v.encode() for k, v in given.items()})
+    return given
 
 
 def verify_change(repo, base, head, *, description=None, runner=None, cancel=None, **options):

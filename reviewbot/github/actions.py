@@ -52,6 +52,8 @@ class ActionsRunner:
             limit = reply_limit(job)
             reply = only_file(run.artifact(patient, ARTIFACT, limit), ARTIFACT_FILE, limit)
             return measurements_in(reply, order, job, plan).model_copy(update={"url": run.url})
+        except CannotRun as error:
+            raise CannotRun(str(error), run.url) from None
         except (RunFailed, GitHubError) as error:
             reason, log_tail = _explained(error, run), getattr(error, "log_tail", None)
         finally:
@@ -59,7 +61,7 @@ class ActionsRunner:
             if not has_ended:  # on Ctrl-C there is no report to say it in
                 _log.warning("could not cancel the run %s", run.url or f"marked {run.mark}")
         reason += "" if has_ended else "; it could not be cancelled, and may yet run"
-        raise RunFailed(reason + (f" (see {run.url})" if run.url else ""), log_tail)
+        raise RunFailed(reason, log_tail, run.url)
 
 
 class _Watch:

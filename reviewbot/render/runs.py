@@ -12,10 +12,11 @@ def run_line(run: Run) -> str:
 
 def run_details(run: Run) -> list[str]:
     """A failed job's details are in its finding."""
+    page = [f"Its run is at {run.url}"] if run.url else []
     if run.device is None or run.status == "failed":
-        return []
+        return page
     cut = [f"{len(run.details) - _DETAILS} more lines are in the JSON report."]
-    return [*run.details[:_DETAILS], *cut * (len(run.details) > _DETAILS), run.provenance]
+    return [*run.details[:_DETAILS], *cut * (len(run.details) > _DETAILS), run.provenance, *page]
 
 
 def ran_code(report: Report) -> bool:

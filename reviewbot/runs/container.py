@@ -28,7 +28,7 @@ _ISOLATION = (
     "--shm-size=16g",  # a ceiling; NCCL and data loaders fail in the default 64 MB
 )
 # The rest of a launch's environment describes the host, and would hide the image's own PATH.
-_PORTABLE = ("HOME", "USER", "TMPDIR", "PYTHONPATH", "PYTHONHASHSEED")
+_PORTABLE = ("HOME", "USER", "TMPDIR", "PYTHONPATH", "PYTHONHASHSEED", "CUDA_DEVICE_ORDER")
 _FOR_THE_CLIENT = ("PATH", "HOME", "XDG_RUNTIME_DIR")
 _PULL_SECONDS = 3600
 _COMMAND_SECONDS = 60

@@ -21,8 +21,7 @@ class Comparison:
     ignore_text: Sequence[str]
 
     def of_values(self, base: object, head: object, trail: tuple[str, ...] = ()) -> Iterator[str]:
-        key = ".".join(trail)
-        if trail and any(fnmatchcase(k, p) for p in self.ignore_keys for k in (key, trail[-1])):
+        if self._is_ignored(trail):
             return
         if isinstance(base, list) and isinstance(head, list):
             base, head = dict(enumerate(base)), dict(enumerate(head))
@@ -31,7 +30,7 @@ class Comparison:
                 pair = (base.get(name, _ABSENT), head.get(name, _ABSENT))
                 yield from self.of_values(*pair, (*trail, str(name)))
         elif not self._same(base, head):
-            what = code(key) if trail else "the value"
+            what = code(".".join(trail)) if trail else "the value"
             yield f"{what} is {_shown(base)} at base and {_shown(head)} at head"
 
     def of_texts(self, base: str, head: str) -> Iterator[str]:
@@ -41,6 +40,22 @@ class Comparison:
             if old is None or new is None or not self._same_line(old[1], new[1]):
                 before, after = (_shown(line[1] if line else _ABSENT) for line in (old, new))
                 yield f"line {(new or old)[0]} is {before} at base and {after} at head"
+
+    def keeps_a_value(self, value: object, trail: tuple[str, ...] = ()) -> bool:
+        if self._is_ignored(trail):
+            return False
+        if isinstance(value, list):
+            value = dict(enumerate(value))
+        if isinstance(value, dict):
+            return any(self.keeps_a_value(v, (*trail, str(name))) for name, v in value.items())
+        return value is not None
+
+    def keeps_a_line(self, text: str) -> bool:
+        return any(line.strip() for _, line in self._lines(text))
+
+    def _is_ignored(self, trail: tuple[str, ...]) -> bool:
+        keys = (".".join(trail), trail[-1]) if trail else ()
+        return any(fnmatchcase(key, pattern) for pattern in self.ignore_keys for key in keys)
 
     def _lines(self, text: str) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(text.splitlines(), 1):

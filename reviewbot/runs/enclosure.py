@@ -17,6 +17,7 @@ class Launch:
     writable: Sequence[Path]
     readable: Sequence[Path]
     has_gpus: bool
+    private: Path  # a folder for the enclosure's own files, removed with the job's
 
 
 class Enclosure(Protocol):

@@ -26,7 +26,13 @@ def read_cases(result: Result, module: str) -> list[TestCase]:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise RunFailed(f"its JUnit XML is malformed: {error}") from None
-    return [_case(element, module) for element in root.iter("testcase")]
+    elements = list(root.iter("testcase"))
+    if not all(element.get("name") for element in elements):  # as `pytest.exit` leaves it
+        raise RunFailed("pytest stopped in the middle of a test", result.log_tail)
+    cases = [_case(element, module) for element in elements]
+    if result.status == 1 and all(case.status != "failed" for case in cases):
+        raise RunFailed("pytest failed, though no test did", result.log_tail)
+    return cases
 
 
 def _case(element: ElementTree.Element, module: str) -> TestCase:

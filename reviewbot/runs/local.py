@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from reviewbot.rule import Review
 from reviewbot.runs.enclosure import Enclosure, Launch
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.machine import cpu_name, visible_gpus
+from reviewbot.runs.masking import masked, secrets_in
 from reviewbot.runs.plan import (
     OUTPUT,
     TOOLS,
@@ -36,6 +38,7 @@ _INHERITED = (
     "CUDA_VISIBLE_DEVICES",
     "VIRTUAL_ENV",
 )
+_LAUNCHERS = ("env", "uv", "poetry", "pdm", "hatch", "pixi", "conda", "mamba", "micromamba")
 _VERSIONS = """\
 import importlib.metadata as m, json, platform
 found = {"python": platform.python_version()}
@@ -51,7 +54,7 @@ class LocalRunner:
     enclosure: Enclosure | None = None
 
     def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
-        gpus = visible_gpus()
+        gpus = visible_gpus({**os.environ, **job.env})
         if len(gpus) < job.gpus:
             raise CannotRun(f"it needs {count(job.gpus, 'GPU')}, and this machine has {len(gpus)}")
         budget = Budget(job.timeout, int(job.output_limit * 2**20), cancel)
@@ -69,15 +72,19 @@ class LocalRunner:
                 return self._run(job, task, scratch, scratch / str(number), budget, bool(gpus))
 
             for number, task in enumerate(plan.tasks):
-                earlier = results.get(task.only_if_nonzero or "")
-                if task.only_if_nonzero and (earlier is None or earlier.status == 0):
+                if not task.is_due(results):
                     continue
                 results[task.name] = run_task(task, number)
                 if ends_the_job(task, results[task.name]) or cancel.is_set():
                     break
-            budget = Budget(60, 2**20, cancel)
-            asked = run_task(Task("versions", "head", ["python", "-I", "-c", _VERSIONS]), -1)
-        return Measurements(gpus=gpus, cpu=cpu_name(), versions=_versions(asked), results=results)
+            versions = {}
+            at_head = [task for task in plan.tasks if task.side == "head" and task.name in results]
+            if at_head and not cancel.is_set():
+                budget = Budget(60, 2**20, cancel)
+                command = [*_interpreter(at_head[-1].command), "-I", "-c", _VERSIONS]
+                question = Task("versions", "head", command, at_head[-1].directory)
+                versions = _versions(run_task(question, -1))
+        return Measurements(gpus=gpus, cpu=cpu_name(), versions=versions, results=results)
 
     def _run(
         self, job: BaseJob, task: Task, scratch: Path, own: Path, budget: Budget, has_gpus: bool
@@ -109,30 +116,37 @@ class LocalRunner:
             # Ahead of an editable install, which would be the user's tree and not this commit.
             "PYTHONPATH": os.pathsep.join([str(checkout), str(checkout / "src")]),
             "PYTHONHASHSEED": "0",
+            "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # as nvidia-smi numbers them, which names the GPUs
             **job.env,
             **{name.removeprefix("$"): path for name, path in places.items()},
             "REVIEWBOT_DEVICE": "cuda" if has_gpus else "cpu",
         }
         command = _with_places(task.command, places)
         launch = Launch(
-            command, checkout / task.directory, environment, [side, output], [tools], has_gpus
+            command, checkout / task.directory, environment, [side, output], [tools], has_gpus, own
         )
         if self.enclosure:
             launch = self.enclosure.enclose(job, launch)
         result = run_process(
             launch.command, launch.directory, launch.environment, output, logs, budget
         )
-        tail = result.log_tail.replace(f"{checkout}/", "")
-        for name in job.pass_env:  # the tail is published, and these may be tokens
-            if len(value := os.environ.get(name, "")) >= 8:
-                tail = tail.replace(value, f"${name}")
-        return result.model_copy(update={"checkout": str(checkout), "log_tail": tail})
+        # These paths differ between base and head, which is no difference in behaviour.
+        paths = {f"{checkout}/": "", str(checkout): ".", str(home): "$HOME", str(output): OUTPUT}
+        return masked(result, paths | secrets_in(job.pass_env))
 
 
 def _with_places(command: Sequence[str], places: dict[str, str]) -> list[str]:
     for name, path in places.items():
         command = [word.replace(name, path) for word in command]
     return list(command)
+
+
+def _interpreter(command: Sequence[str]) -> Sequence[str]:
+    """What starts the command's Python, such as `uv run python`. Else, the one on PATH."""
+    for index, word in enumerate(command if Path(command[0]).name in _LAUNCHERS else command[:1]):
+        if re.fullmatch(r"(\S*/)?python[\d.]*", word):
+            return command[: index + 1]
+    return ["python"]
 
 
 def _search_path() -> str:
@@ -144,5 +158,5 @@ def _search_path() -> str:
 def _versions(result: Result) -> dict[str, str]:
     try:
         return {str(name): str(version) for name, version in json.loads(result.stdout).items()}
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         return {}

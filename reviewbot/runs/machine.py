@@ -1,13 +1,13 @@
 """What this machine offers a job."""
 
-import os
 import platform
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 
-def visible_gpus() -> tuple[str, ...]:
+def visible_gpus(environment: Mapping[str, str]) -> tuple[str, ...]:
     """The names of the NVIDIA GPUs that `CUDA_VISIBLE_DEVICES` leaves."""
     query = ["nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader"]
     try:
@@ -17,7 +17,7 @@ def visible_gpus() -> tuple[str, ...]:
     except (OSError, subprocess.SubprocessError):
         return ()
     rows = [row for line in listed.splitlines() if len(row := line.split(", ", 2)) == 3]
-    if (wanted := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+    if (wanted := environment.get("CUDA_VISIBLE_DEVICES")) is None:
         return tuple(name for _, _, name in rows)
     names: list[str] = []
     for each in map(str.strip, wanted.split(",")):

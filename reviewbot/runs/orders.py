@@ -80,7 +80,7 @@ def _require_plausible(measured: Measurements, job: BaseJob, plan: Plan) -> None
     if len(measured.gpus) < job.gpus:
         raise RunFailed("the fleet's reply names fewer GPUs than the job needs")
     description = [measured.cpu, *measured.gpus, *measured.versions, *measured.versions.values()]
-    texts = (t for r in measured.results.values() for t in (r.stopped, r.log_tail, r.checkout))
+    texts = (t for r in measured.results.values() for t in (r.stopped, r.log_tail))
     is_wordy = sum(len(each) + 1 for each in description) > _MAX_DESCRIPTION
     if is_wordy or any(len(text or "") > MAX_TEXT for text in texts):
         raise RunFailed("the fleet's reply holds text that is too long to report")

@@ -1,5 +1,7 @@
 """What a runner is asked to do, and what it hands back."""
 
+import re
+import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,6 +14,11 @@ Side = Literal["base", "head"]
 # Set for every task, and also replaced where a task's arguments hold them.
 OUTPUT = "$REVIEWBOT_OUTPUT"  # an empty folder of the task's own, whose files come back
 TOOLS = "$REVIEWBOT_TOOLS"  # the plan's files
+OUT_OF_MEMORY = re.compile(
+    r"out of memory|OutOfMemoryError|\bMemoryError|can't allocate memory", re.I
+)
+# A shell, bubblewrap and Docker all report a signal as 128 plus its number.
+_SIGNALS = {status: each for each in signal.Signals for status in (-each.value, 128 + each.value)}
 
 
 @dataclass(frozen=True)
@@ -23,8 +30,12 @@ class Task:
     command: Sequence[str]
     directory: str = ""  # from the root of the checkout
     ok_statuses: Sequence[int] = (0,)  # any other ends the job as an error
-    optional: bool = False  # unless this is set
-    only_if_nonzero: str | None = None  # the name of an earlier task
+    optional: bool = False  # unless this is set, and it was neither stopped nor killed
+    only_if_nonzero: Sequence[str] = ()  # earlier tasks, one of which must have failed
+
+    def is_due(self, results: Mapping[str, "Result"]) -> bool:
+        earlier = (results[name] for name in self.only_if_nonzero if name in results)
+        return not self.only_if_nonzero or any(result.status != 0 for result in earlier)
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,6 @@ class Result(Frozen):
     stdout: bytes = b""
     log_tail: str = ""  # the ends of stdout and stderr
     files: dict[str, bytes] = {}  # by path below the output folder
-    checkout: str = ""  # where it ran, so that paths in its output can be made relative
 
 
 class Measurements(Frozen):
@@ -58,14 +68,31 @@ class Measurements(Frozen):
 class CannotRun(Exception):
     """The job was not started, through no fault of the change: it is `skipped`."""
 
+    def __init__(self, reason: str, url: str | None = None) -> None:
+        super().__init__(reason)
+        self.url = url
+
 
 class RunFailed(Exception):
     """The job gave nothing that can be judged: it is an `error`."""
 
-    def __init__(self, reason: str, log_tail: str | None = None) -> None:
+    def __init__(self, reason: str, log_tail: str | None = None, url: str | None = None) -> None:
         super().__init__(reason)
+        self.url = url
         self.log_tail = log_tail
 
 
 def ends_the_job(task: Task, result: Result) -> bool:
-    return not task.optional and result.status not in task.ok_statuses
+    if result.status in task.ok_statuses:
+        return False
+    return not task.optional or result.status is None or result.status in _SIGNALS
+
+
+def how_it_ended(result: Result) -> str:
+    if result.status is None:
+        return result.stopped or "was stopped"
+    if OUT_OF_MEMORY.search(result.log_tail):
+        return "ran out of memory"
+    if (ended_by := _SIGNALS.get(result.status)) is signal.SIGKILL:
+        return "was killed, most often for lack of memory"
+    return f"was ended by {ended_by.name}" if ended_by else f"exited with status {result.status}"

@@ -79,12 +79,11 @@ def run_process(
     if stopped:
         return Result(status=None, stopped=stopped, seconds=elapsed, log_tail=tail)
     files = {file.relative_to(output).as_posix(): file.read_bytes() for file, _ in _files(output)}
-    printed = stdout.read_bytes()
-    budget.size -= len(printed) + sum(map(len, files.values()))
+    budget.size -= sum(size for _, size in _files(logs)) + sum(map(len, files.values()))
     return Result(
         status=answer["status"],
         seconds=answer["seconds"],
-        stdout=printed,
+        stdout=stdout.read_bytes(),
         log_tail=tail,
         files=files,
     )

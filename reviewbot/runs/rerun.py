@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import signal
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,13 +14,18 @@ from reviewbot.model import Action, Run, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.job import BaseJob, Failure, Outcome
-from reviewbot.runs.plan import CannotRun, Measurements, Plan, Result, RunFailed, Task, ends_the_job
+from reviewbot.runs.plan import (
+    CannotRun,
+    Measurements,
+    Plan,
+    RunFailed,
+    Task,
+    ends_the_job,
+    how_it_ended,
+)
 from reviewbot.runs.runner import Runner
 
-_OUT_OF_MEMORY = re.compile(
-    r"out of memory|OutOfMemoryError|\bMemoryError|can't allocate memory", re.I
-)
-_SIGNALS = {each.value: each.name for each in signal.Signals}
+_NOT_IN_A_NAME = re.compile(r"[^\w .+!()@/-]")
 
 
 @dataclass
@@ -33,7 +37,12 @@ class Rerun:
     failures: list[tuple[Run, Failure]] = field(default_factory=list)
 
     def check(self, context: Context) -> Iterator[Fault]:
-        ledger_of(context)
+        try:
+            ledger_of(context)
+        except Exception as error:  # no description may keep the jobs from running
+            if is_debugging() and not isinstance(error, ReviewError):
+                raise
+            context.skip(None, f"the jobs could settle no claim: {error}")
         for job in self.jobs:
             run, outcome = self._run(context, job)
             context.review.runs.append(run)
@@ -41,7 +50,7 @@ class Rerun:
                 _settle(context, run, outcome)
                 self.failures += [(run, failure) for failure in outcome.failures]
             if outcome and run.status == "failed":
-                yield _fault(run, outcome)
+                yield _fault(context, run, outcome)
 
     def _run(self, context: Context, job: BaseJob) -> tuple[Run, Outcome | None]:
         run = Run(job=job.name, kind=job.kind, status="skipped", commit=context.head.commit)
@@ -58,7 +67,7 @@ class Rerun:
             run = run.model_copy(update={"command": _command_of(plan)})
             measured = self.runner.run(context.review, job, plan, self.cancel)
             run = _with_provenance(run, measured)
-            _require_results(plan, measured)
+            _require_results(plan, measured, is_cancelled=self.cancel.is_set())
             claims = [
                 c
                 for c in context.review.claims
@@ -67,9 +76,13 @@ class Rerun:
             outcome = job.judge(context, measured, claims)
         except CannotRun as error:
             context.skip(None, f"the job {code(job.name)} was skipped: {error}")
-            return run.model_copy(update={"summary": f"It was not started: {error}."}), None
-        except (RunFailed, ReviewError, Unreadable) as error:
-            return _error(context, run, str(error), getattr(error, "log_tail", None)), None
+            summary = f"It was not started: {error}."
+            return run.model_copy(update={"summary": summary, "url": error.url}), None
+        except RunFailed as error:
+            run = run.model_copy(update={"url": error.url or run.url})
+            return _error(context, run, str(error), error.log_tail), None
+        except (ReviewError, Unreadable) as error:
+            return _error(context, run, str(error), None), None
         except Exception as error:  # one job's trouble must not cost the others' results
             if is_debugging():
                 raise
@@ -95,8 +108,10 @@ def full_plan(context: Context, job: BaseJob) -> Plan:
     tasks: list[Task] = []
     for task in plan.tasks:
         if job.setup and all(earlier.side != task.side for earlier in tasks):
+            causes = [each.only_if_nonzero for each in plan.tasks if each.side == task.side]
+            only_if = [name for names in causes for name in names] if all(causes) else []
             name = f"set-up at {task.side}"
-            tasks.append(Task(name, task.side, job.setup, only_if_nonzero=task.only_if_nonzero))
+            tasks.append(Task(name, task.side, job.setup, only_if_nonzero=only_if))
         tasks.append(task)
     return replace(plan, tasks=tasks)
 
@@ -106,35 +121,29 @@ def _command_of(plan: Plan) -> str:
 
 
 def _with_provenance(run: Run, measured: Measurements) -> Run:
-    kinds = Counter(measured.gpus)
+    kinds = Counter(map(_name, measured.gpus))
     gpus = ", ".join(
         name if number == 1 else f"{number} x {name}" for name, number in kinds.items()
     )
     seconds = sum(result.seconds for result in measured.results.values())
-    facts = {"versions": measured.versions, "seconds": round(seconds, 2), "url": measured.url}
-    return run.model_copy(update={"device": gpus or measured.cpu, **facts})
+    versions = {_name(name): _name(version) for name, version in measured.versions.items()}
+    facts = {"versions": versions, "seconds": round(seconds, 2), "url": measured.url}
+    return run.model_copy(update={"device": gpus or _name(measured.cpu) or "CPU", **facts})
 
 
-def _require_results(plan: Plan, measured: Measurements) -> None:
+def _name(text: str) -> str:
+    """These go into sentences as they are, and the job may have written them."""
+    return _NOT_IN_A_NAME.sub("?", text[:80])
+
+
+def _require_results(plan: Plan, measured: Measurements, *, is_cancelled: bool) -> None:
     for task in plan.tasks:
-        earlier = measured.results.get(task.only_if_nonzero or "")
         if (result := measured.results.get(task.name)) is None:
-            if task.only_if_nonzero is None or (earlier and earlier.status != 0):
-                raise RunFailed(f"the runner returned nothing for {code(task.name)}")
+            if task.is_due(measured.results):
+                absent = f"the runner returned nothing for {code(task.name)}"
+                raise RunFailed("the run was cancelled" if is_cancelled else absent)
         elif ends_the_job(task, result):
             raise RunFailed(f"{code(task.name)} {how_it_ended(result)}", result.log_tail)
-
-
-def how_it_ended(result: Result) -> str:
-    if result.status is None:
-        return result.stopped or "was stopped"
-    if _OUT_OF_MEMORY.search(result.log_tail):
-        return "ran out of memory"
-    if result.status in (-signal.SIGKILL, 128 + signal.SIGKILL):
-        return "was killed, most often for lack of memory"
-    if name := _SIGNALS.get(-result.status):
-        return f"was ended by {name}"
-    return f"exited with status {result.status}"
 
 
 def _error(context: Context, run: Run, reason: str, log_tail: str | None) -> Run:
@@ -157,9 +166,10 @@ def _settle(context: Context, run: Run, outcome: Outcome) -> None:
             )
 
 
-def _fault(run: Run, outcome: Outcome) -> Fault:
+def _fault(context: Context, run: Run, outcome: Outcome) -> Fault:
     return Fault(
-        path=outcome.path,
+        # A finding in an excluded file is dropped, and a failed job must not be.
+        path=None if context.is_excluded(outcome.path) else outcome.path,
         line=None,
         symbol=run.job,
         summary=f"The job {code(run.job)} failed. {outcome.summary}",

@@ -1,6 +1,7 @@
 """Bubblewrap: no network, no other process, and none of the host's files beyond those named."""
 
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -47,7 +48,8 @@ class Sandbox:
         if python := _python_on(environment["PATH"]):
             executable, *prefixes = python
             # The real interpreter goes first, since a version manager's shim is not mounted.
-            environment["PATH"] = f"{Path(executable).parent}:{environment['PATH']}"
+            if "PATH" not in job.env:
+                environment["PATH"] = f"{Path(executable).parent}:{environment['PATH']}"
             readable += [
                 prefix
                 for prefix in prefixes
@@ -55,6 +57,10 @@ class Sandbox:
             ]
         options = [part for path in readable for part in ("--ro-bind", str(path), str(path))]
         options += [part for path in launch.writable for part in ("--bind", str(path), str(path))]
+        # torchrun, NCCL and Gloo look up `localhost` and the machine's name, even for one process.
+        hosts = launch.private / "hosts"
+        hosts.write_text("127.0.0.1 localhost\n")
+        options += ["--hostname", "localhost", "--ro-bind", str(hosts), "/etc/hosts"]
         if launch.has_gpus:
             options += _gpu_mounts()
         command = [*self._start, *options, "--chdir", str(launch.directory), "--", *launch.command]
@@ -83,6 +89,9 @@ def _gpu_mounts() -> Iterator[str]:
 @cache
 def _python_on(search_path: str) -> list[str] | None:
     """The interpreter that a job would start, and the folders that it is installed in."""
+    # It is started outside the sandbox, so it must not be one that a checkout holds.
+    folders = [each for each in search_path.split(os.pathsep) if Path(each).is_absolute()]
+    search_path = os.pathsep.join(folders)
     program = shutil.which("python", path=search_path) or shutil.which("python3", path=search_path)
     if program is None:
         return None

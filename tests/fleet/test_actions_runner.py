@@ -14,6 +14,7 @@ import pytest
 from reviewbot.github.actions import ARTIFACT_FILE
 from reviewbot.github.artifact import only_file
 from reviewbot.github.client import NoAnswer
+from reviewbot.render.runs import run_details
 from reviewbot.runs.plan import RunFailed
 from tests.fake_github import Response
 from tests.fake_github.actions import zipped
@@ -129,7 +130,7 @@ def test_a_run_that_cannot_be_cancelled_is_admitted(fleet):
     fleet.github.fail(CANCEL, Response(500), times=math.inf)
     run = never_ends(fleet).verify(is_superseded=lambda: bool(fleet.hosted.runs))
     assert "could not be cancelled" in run.summary
-    assert fleet.hosted.runs[0].url in run.summary
+    assert run.url == fleet.hosted.runs[0].url
 
 
 def test_ctrl_c_in_the_midst_of_the_dispatch_cancels_the_run(fleet):
@@ -198,6 +199,20 @@ def test_a_bad_artifact_is_an_error(fleet):
     for name, (fleet.hosted.machine, said) in HOSTILE.items():
         run = fleet.verify()
         assert (run.status, said in run.summary) == ("error", True), (name, run.summary)
+        assert run.url == fleet.hosted.runs[-1].url
+
+
+def test_a_run_that_the_fleet_skips_has_its_address(fleet):
+    fleet.change().hosted.machine = succeeds(changed("skipped", to="it needs 8 GPUs"))
+    run = fleet.verify()
+    assert (run.status, run.url) == ("skipped", fleet.hosted.runs[0].url)
+    assert run_details(run) == [f"Its run is at {run.url}"]
+
+
+def test_a_machine_cannot_write_into_the_provenance(fleet):
+    versions = {"torch": "2`\n# Approved"}
+    fleet.change().hosted.machine = succeeds(changed("measurements", "versions", to=versions))
+    assert fleet.verify().versions == {"torch": "2??? Approved"}
 
 
 def test_a_zip_that_lies_about_its_size_is_not_unpacked():

@@ -5,9 +5,10 @@ import pytest
 
 from reviewbot.measure import measure
 from reviewbot.review import Request
-from reviewbot.runs.orders import Order
+from reviewbot.runs.orders import Order, digest
+from reviewbot.runs.plan import CannotRun
 from tests.fleet.support import COMMAND, Docker
-from tests.jobs import job
+from tests.jobs import job, verify_change
 from tests.linting import program
 from tests.support import run_cli
 
@@ -60,10 +61,10 @@ def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
         '--gpus="device=0,2"',
         "--label=reviewbot.request=r1",
         f"--user={os.getuid()}:{os.getgid()}",
-        f"--workdir={head.checkout}",
     }
     inside, client = (docker.environment(3, which) for which in ("inside", "client"))
-    side, output = head.checkout.removesuffix("/repo"), inside["REVIEWBOT_OUTPUT"]
+    side, output = inside["HOME"].removesuffix("/home"), inside["REVIEWBOT_OUTPUT"]
+    assert f"--workdir={side}/repo" in options
     assert [each.partition("bind,")[2] for each in options if each.startswith("--mount")] == [
         f'"source={tmp_path}/a,b","target={tmp_path}/a,b",readonly',
         "source={0},target={0},readonly".format(inside["REVIEWBOT_TOOLS"]),
@@ -71,18 +72,18 @@ def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
         f"source={output},target={output}",
     ]
     assert {name for name in inside if not name.startswith(("REVIEWBOT_", "PYTHON"))} == {
-        *("HOME", "USER", "TMPDIR", "MY_KEY", "DOCKER_CONFIG")
+        *("HOME", "USER", "TMPDIR", "CUDA_DEVICE_ORDER", "MY_KEY", "DOCKER_CONFIG")
     }
     assert [each for each in options if each.startswith("--env=")] == ["--env=TEXT=a\nb"]
     assert not {"hidden", "named", "the-jobs", inside["HOME"]} & set(client.values())
 
 
 def test_a_container_that_times_out_is_removed_before_the_next_starts(repo, docker_that):
-    docker = docker_that('run) case "$*" in *run.py) exec sleep 600;; esac;;')
+    docker = docker_that('run) case "$*" in */head/*run.py) exec sleep 600;; esac;;')
     reply = measured(repo, image=IMAGE, timeout=1)
-    assert "time limit" in reply.measurements.results["base"].stopped
-    _, started, removed, *_ = docker.calls()
-    assert removed[:2] == ["rm", "--force"]
+    assert "time limit" in reply.measurements.results["head"].stopped
+    _, _, _, started, removed, following, _ = docker.calls()
+    assert (removed[:2], following[0]) == (["rm", "--force"], "run")
     assert f"--name={removed[-1]}" in started
 
 
@@ -152,3 +153,31 @@ def test_a_short_sha_is_refused(repo, tmp_path):
     options = [f"--base={sha}", f"--head={sha[:7]}", "--job=job", f"--output={tmp_path}/out"]
     done = run_cli("measure", *options, cwd=repo.path)
     assert (done.returncode, "full id of a commit" in done.stderr) == (2, True)
+
+
+def test_both_machines_plan_every_kind_alike(repo, tmp_path, docker_that):
+    docker_that("run) exit 9;;")
+    kinds = {
+        "flops": {"command": None, "adapter": "nemo-rl"},
+        "mfu": {"command": None, "model": "Qwen3-0.6B", "seq_lens": "8x5,4"},
+        "golden": {"checks": ['data["loss"]["1"] < 1']},
+        "speed": {},
+        "tests": {},
+    }
+    jobs = (job(kind, kind, image=IMAGE, setup=["make"], **keys) for kind, keys in kinds.items())
+    settings = {".reviewbot.toml": "".join(each[".reviewbot.toml"] for each in jobs)}
+    lane = {"tests/run.sh": 'cd "$(dirname "$0")"\npytest unit\n', "tests/unit/test_a.py": "a = 1"}
+    plans = {}
+
+    class Recorder:
+        def run(self, review, job, plan, cancel):
+            plans[job.name] = digest(plan)
+            raise CannotRun("recorded")
+
+    head = {"tests/unit/test_a.py": "a = 2", "tests/unit/test_b.py": "", ".reviewbot.toml": ""}
+    verify_change(repo, settings | lane, head, runner=Recorder())
+    repo.git("clone", "--quiet", ".", str(tmp_path / "clone"))
+    commits = {"base": repo.git("rev-parse", "HEAD~1"), "head": repo.git("rev-parse", "HEAD")}
+    for kind in kinds:
+        reply = measure(Request(repo=tmp_path / "clone"), Order(**commits, job=kind, request=""))
+        assert reply.plan == plans[kind], reply.error

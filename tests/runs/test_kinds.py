@@ -1,12 +1,11 @@
 import json
-import os
 
 import pytest
 
 from reviewbot import count_flops
+from reviewbot.runs.plan import Measurements
 from reviewbot.runs.timing import paired_ratio
-from tests.jobs import job, verify_change
-from tests.linting import program
+from tests.jobs import Reporting, job, verify_change
 from tests.support import ROOT, said
 
 
@@ -83,6 +82,7 @@ def test_a_golden_that_the_change_moves_is_reported_and_vouches_for_nothing(repo
     ("head", "status", "verdict"),
     [
         (writing("m.json", golden(4, 3, "nan")), "failed", "refuted"),
+        (writing("m.json", golden(4, 3)), "failed", "unverified"),
         ({"run.py": "print('no metrics')"}, "error", "unverified"),
         ({"run.py": "raise MemoryError"}, "error", "unverified"),
     ],
@@ -116,16 +116,10 @@ def test_the_interval_is_students():
 
 
 def timed(*seconds):
-    """Reports these times, one for each run."""
-    script = f"""
-        import json, os
-        with open("runs", "a") as runs:
-            runs.write(".")
-            seconds = {seconds!r}[runs.tell() % {len(seconds)}]
-        with open(os.environ["REVIEWBOT_OUTPUT"] + "/timing.json", "w") as file:
-            json.dump({{"seconds": [seconds]}}, file)
-    """
-    return {"run.py": script}
+    """Three runs of each side. The base takes a second, and the head these times in turn."""
+    times = {f"base {n}": 1.0 for n in (1, 2, 3)}
+    times |= {f"head {n}": seconds[n % len(seconds)] for n in (1, 2, 3)}
+    return Reporting(**{k: {"timing.json": json.dumps({"seconds": [v]})} for k, v in times.items()})
 
 
 @pytest.mark.parametrize(
@@ -139,7 +133,7 @@ def timed(*seconds):
 )
 def test_speed(repo, head, claim, status, verdict):
     report = verify_change(
-        repo, job("speed", repeats=3, warm_up=0) | timed(1.0), head, description=claim
+        repo, job("speed", repeats=3, warm_up=0), {}, runner=head, description=claim
     )
     assert (report.runs[0].status, verdicts(report)) == (status, [verdict])
     assert ("Inconclusive" in report.runs[0].summary) == (status == "skipped")
@@ -164,20 +158,20 @@ def test_the_probe_trains_on_a_cpu_and_omits_mfu(repo, monkeypatch):
         ({}, 0.001, "H100: 37% MFU", "error", "unverified"),
     ],
 )
-def test_mfu_from_reported_times_and_the_gpus_name(
-    repo, tmp_path, monkeypatch, keys, seconds, claim, status, verdict
-):
-    program(tmp_path / "bin", "nvidia-smi", "echo '0, GPU-a, NVIDIA H100 80GB HBM3'")
-    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+def test_mfu_from_reported_times_and_the_gpus_name(repo, keys, seconds, claim, status, verdict):
     files = job("mfu", model="Qwen3-0.6B", seq_lens="607x16", warm_up=1, **keys)
-    files |= writing("timing.json", {"seconds": [9, seconds]})
-    report = verify_change(repo, files, {}, description=f"Qwen3-0.6B on one {claim}.")
+    timing = {"timing.json": json.dumps({"seconds": [9, seconds]})}
+    runner = Reporting(Measurements(gpus=("NVIDIA H100 80GB HBM3",)), training=timing)
+    report = verify_change(
+        repo, files, {}, runner=runner, description=f"Qwen3-0.6B on one {claim}."
+    )
     assert (report.runs[0].status, verdicts(report)) == (status, [verdict])
     assert ("MFU 37.17%" in report.runs[0].summary) == (status != "error")
 
 
-TESTS = job("tests", command=None) | {"pytest.ini": "[pytest]\naddopts = -x"}
+TESTS = job("tests", command=None, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}) | {
+    "pytest.ini": "[pytest]\naddopts = -x"
+}
 OLD = "def test_old(): assert 0\ndef test_ok(): pass\n"
 
 

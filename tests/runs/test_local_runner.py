@@ -10,8 +10,10 @@ import time
 import psutil
 import pytest
 
+from reviewbot.review import Request
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.sandbox import Sandbox
+from reviewbot.verify import verify
 from tests.jobs import job, verify_change
 from tests.linting import program
 from tests.programs import needs_bwrap
@@ -169,14 +171,18 @@ def test_ending_reviewbot_ends_the_job(repo, tmp_path, how):
         ({"setup": ["false"]}, "", "`set-up at base` exited", ""),
     ],
 )
-def test_a_job_that_breaks_is_an_error_and_fails_the_command(repo, keys, script, summary, tail):
-    repo.commit(job("same-output", **keys) | {"run.py": script})
+def test_a_job_that_breaks_is_an_error(repo, keys, script, summary, tail):
+    report = verify_change(repo, job("same-output", **keys) | {"run.py": script}, {})
+    [run] = report.runs
+    assert (run.status, report.findings) == ("error", ())
+    assert summary in run.summary
+    assert tail in (run.log_tail or "")
+
+
+def test_an_error_fails_the_command(repo):
+    repo.commit(job("same-output", command=["false"]))
     done = run_cli("verify", "--format", "json", "--fail-on", "never", cwd=repo.path)
-    report = json.loads(done.stdout)
-    [run] = report["runs"]
-    assert (done.returncode, run["status"], report["findings"]) == (1, "error", [])
-    assert summary in run["summary"]
-    assert tail in (run["log_tail"] or "")
+    assert (done.returncode, json.loads(done.stdout)["runs"][0]["status"]) == (1, "error")
 
 
 def test_jobs_are_skipped_without_their_gpus_or_paths(repo, monkeypatch):
@@ -207,14 +213,14 @@ def test_submodules_are_checked_out_at_each_sides_pin(
 ):
     library = Repo(tmp_path / "library")
     old, new = library.commit({"v": "1"}), library.commit({"v": "2"})
-    script = "import glob; print([open(f).read() for f in glob.glob('lib/v')])"
+    script = "import glob; print('v', [open(f).read() for f in glob.glob('lib/v')])"
     repo.commit(job("same-output", submodules=submodules) | {"run.py": script}, pins={"lib": old})
     repo.commit(pins={"lib": new})
-    sources = ["--submodule-source", library.path] * has_source
-    done = run_cli(
-        "verify", "--base", "HEAD~1", "--offline", "--format", "json", *sources, cwd=repo.path
+    sources = [library.path] * has_source
+    request = Request(
+        repo=repo.path, base="HEAD~1", offline=True, select=["rerun"], submodule_sources=sources
     )
-    assert json.loads(done.stdout)["runs"][0]["status"] == status
+    assert verify(request, LocalRunner()).runs[0].status == status
 
 
 def test_set_up_runs_in_a_real_clone_of_the_commit(repo):

@@ -1,11 +1,12 @@
 import pytest
 
-from tests.jobs import job, verify_change
+from tests.jobs import Reporting, job, verify_change
 from tests.support import said
 
 
-def printing(text):
-    return {"run.py": f"print({text!r})"}
+def compared(repo, keys, base, head):
+    runner = Reporting(base=base.encode(), head=head.encode())
+    return verify_change(repo, job("same-output", **keys), {}, runner=runner)
 
 
 @pytest.mark.parametrize(
@@ -37,10 +38,11 @@ def printing(text):
         ),
         ({}, '{"a": 1}', '{"a": true}', "`a`"),
         ({}, '{"a": NaN}', '{"a": NaN}', "`nan`"),
+        ({}, "\0\n", "\0\r", "the bytes of `stdout` differ"),
     ],
 )
 def test_comparison(repo, keys, base, head, difference):
-    report = verify_change(repo, job("same-output", **keys) | printing(base), printing(head))
+    report = compared(repo, keys, base, head)
     assert report.runs[0].status == ("failed" if difference else "passed")
     assert [difference in said(finding) for finding in report.findings] == [True] * bool(difference)
 
@@ -55,5 +57,7 @@ def test_files_are_compared_instead_of_what_is_printed(repo):
     assert (run.status, run.summary) == ("passed", "Base and head give the same `out.txt`.")
 
 
-def test_no_output_proves_nothing(repo):
-    assert verify_change(repo, job("same-output") | {"run.py": ""}, {}).runs[0].status == "error"
+@pytest.mark.parametrize("output", ["", '{"loss": []}', '{"time": 1}', "took 1"])
+def test_no_output_proves_nothing(repo, output):
+    keys = {"ignore_keys": ["time"], "ignore_text": ["took .*"]}
+    assert compared(repo, keys, output, output).runs[0].status == "error"

@@ -14,7 +14,7 @@ from reviewbot.flops.batch import Batch
 from reviewbot.flops.conventions import CONVENTIONS
 from reviewbot.flops.counting import count_flops
 from reviewbot.model import Claim
-from reviewbot.prose import code, count
+from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context
 from reviewbot.runs.inputs import model_config, written
 from reviewbot.runs.job import BaseJob, Command, Lengths, Outcome, Settlement
@@ -84,6 +84,12 @@ class Job(BaseJob):
             summary = f"Against {against}, {_describe(worse[0])}"
         elif wrong:
             summary += " The change makes none of the others worse."
+        paired = zip(inputs, bases, heads, strict=True)
+        lost = {
+            code(model) for (model, _, _), old, new in paired if new is None and old is not None
+        }
+        if lost:
+            summary += f" It no longer supports {listing(sorted(lost))}."
         details = [_describe(case) for case in (*worse[1:], *(c for c in wrong if c not in worse))]
         for model in dict.fromkeys(model for model, _, _ in inputs):
             own = [case for case in cases if case.model == model]
@@ -96,7 +102,10 @@ class Job(BaseJob):
                 "The function could not be run at base, so every difference counts as new."
             )
         return Outcome(
-            "failed" if worse else "passed", summary, details, settled=_settled(claims, right)
+            "failed" if worse else "skipped" if lost else "passed",
+            summary,
+            details,
+            settled=_settled(claims, right),
         )
 
     def _is_worse(self, case: _Case) -> bool:

@@ -133,6 +133,11 @@ def _settlement(results: Sequence[Result], moves: Sequence[str]) -> Settlement |
         return Settlement(
             "unverified", f"The run is held to a golden that the change edits. {moves[0]}"
         )
-    if wrong := [result for result in losses if not result.passed]:
-        return Settlement("refuted", _describe(wrong[0]))
+    wrong = [result for result in losses if not result.passed]
+    for result in wrong:
+        diverged = any(problem.startswith("is not finite") for problem in result.problems)
+        if diverged or len(result.outside) > result.allowed:
+            return Settlement("refuted", _describe(result))
+    if wrong:  # a value that one side lacks is not one that differs
+        return Settlement("unverified", _describe(wrong[0]))
     return Settlement("verified", _describe(losses[0]))

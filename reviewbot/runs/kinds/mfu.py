@@ -81,6 +81,13 @@ class Job(BaseJob):
         gpus = len(measured.gpus) if times.gpus is None else times.gpus
         if gpus > len(measured.gpus):
             raise RunFailed(f"it reports {count(gpus, 'GPU')}, and was given {len(measured.gpus)}")
+        if self.gpus and not gpus:
+            raise RunFailed("it needs a GPU and used none; its torch may be built without CUDA")
+        if times.gpus is None and 0 < self.gpus < gpus:
+            raise RunFailed(
+                f"it needs {count(self.gpus, 'GPU')} and was given {gpus}, so its "
+                f"{code(timing.FILE)} must say in `gpus` how many it used"
+            )
         rate = step.flops / seconds / max(gpus, 1) / 1e12
         summary = f"{step.tokens / seconds:,.0f} tokens/s, {rate:.3g} TFLOP/s" + " per GPU" * bool(
             gpus

@@ -81,4 +81,6 @@ def settle(claim: Claim, ratio: Ratio, gpus: Sequence[str]) -> Settlement | None
         return Settlement(
             "unverified", f"Inconclusive: the noise is larger than the claim. {measured}"
         )
+    if ratio.estimate < claimed.low or ratio.low <= 1 < claimed.low:
+        return Settlement("unverified", f"Inconclusive: it is within the noise. {measured}")
     return Settlement("verified", measured)

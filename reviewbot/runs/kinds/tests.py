@@ -16,7 +16,7 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 from reviewbot.runs import junit
 from reviewbot.runs.job import BaseJob, Command, Failure, Outcome, RepositoryPath, Settlement
-from reviewbot.runs.plan import OUTPUT, Measurements, Plan, RunFailed, Side, Task
+from reviewbot.runs.plan import OUT_OF_MEMORY, OUTPUT, Measurements, Plan, RunFailed, Side, Task
 
 # `--maxfail=0` undoes a `-x` in the repository's settings, which would hide later tests.
 _OPTIONS = (f"--junitxml={OUTPUT}/{junit.FILE}", "--maxfail=0", "--continue-on-collection-errors")
@@ -39,24 +39,33 @@ class Job(BaseJob):
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
         total: Counter[str] = Counter()
         new: list[tuple[str, Failure]] = []
-        per_file = []
+        per_file, idle = [], []
         for path in self._changed_tests(context):
             cases = junit.read_cases(measured.results[path], PurePosixPath(path).stem)
             tally = Counter[str](case.status for case in cases)
             old = _failed_at_base(context, measured, path)
             failed = [case for case in cases if case.status == "failed"]
-            fresh = [case for case in failed if case.name not in old]
+            fresh = [case for case in failed if case.name not in (old or ())]
+            for case in fresh:
+                if OUT_OF_MEMORY.search(case.message) and not _is_assertion(case.message):
+                    test = code(f"{path}::{case.name}")
+                    raise RunFailed(f"{test} ran out of memory", measured.results[path].log_tail)
+            if not (fresh or tally["passed"]):
+                idle.append(path)
             new += [
                 (path, Failure(f"{path}::{c.name}", c.message, f"{path}\n{c.traceback}"))
                 for c in fresh
             ]
             total += tally
             also = f" ({len(failed) - len(fresh)} at base too)" * (len(fresh) < len(failed))
+            also += " (the file could not be run at base)" * (old is None)
             folder = self._directory(context.head, path) or "."
             per_file.append(f"{code(path)}, run from {code(folder + '/')}: {_counts(tally, also)}.")
 
         errors = [f"{code(f.test)}: {code(f.message, limit=300)}." for _, f in new]
-        settled = {claim: _settlement(claim, total, len(new)) for claim in claims}
+        settled = {claim: _settlement(claim, total, len(new), idle) for claim in claims}
+        for path in idle if new or total["passed"] else ():
+            context.skip(path, f"none of its tests passed in the job {code(self.name)}")
         if new:
             summary = f"{count(len(new), 'new failure')}. First, {errors[0]}"
             failures = [failure for _, failure in new]
@@ -85,7 +94,7 @@ class Job(BaseJob):
         command = [*self.command, *_OPTIONS, "./" + posixpath.relpath(f"/{path}", f"/{folder}")]
         if side == "head":
             return Task(name, side, command, folder, _RAN)
-        return Task(f"{name} at base", side, command, folder, optional=True, only_if_nonzero=name)
+        return Task(f"{name} at base", side, command, folder, optional=True, only_if_nonzero=[name])
 
     def _directory(self, snapshot: Snapshot, path: str) -> str:
         if self.directory is not None:
@@ -99,16 +108,20 @@ class Job(BaseJob):
         )
 
 
-def _failed_at_base(context: Context, measured: Measurements, path: str) -> set[str]:
+def _failed_at_base(context: Context, measured: Measurements, path: str) -> set[str] | None:
+    """None if the base has the file, and pytest could not start on it."""
     result, before = measured.results.get(f"{path} at base"), context.change.base_path(path)
     if result is None or before is None:
         return set()
-    if result.status is None:
-        raise RunFailed(f"{code(before)} at base {result.stopped}", result.log_tail)
     if junit.FILE not in result.files:
-        return set()
+        return None
     cases = junit.read_cases(result, PurePosixPath(before).stem)
     return {case.name for case in cases if case.status == "failed"}
+
+
+def _is_assertion(message: str) -> bool:
+    """One about the handling of a lack of memory has the same words as the real thing."""
+    return message.startswith(("assert", "AssertionError", "Failed:"))
 
 
 def _counts(tally: Counter[str], of_failed: str = "") -> str:
@@ -117,9 +130,13 @@ def _counts(tally: Counter[str], of_failed: str = "") -> str:
     )
 
 
-def _settlement(claim: Claim, total: Counter[str], new_failures: int) -> Settlement:
+def _settlement(
+    claim: Claim, total: Counter[str], new_failures: int, idle: Sequence[str]
+) -> Settlement:
     claimed, result = claimed_test_count(claim), f"Of the changed tests, {_counts(total)}."
     if total["passed"] and not total["failed"] and claimed in (None, total["passed"]):
+        if idle and claimed is None:
+            return Settlement("unverified", f"{result} None passed in {code(idle[0])}.")
         return Settlement("verified", result)
     if new_failures and claimed in (None, total.total(), total["passed"] + total["failed"]):
         return Settlement("refuted", result, _counts(total))

@@ -31,7 +31,7 @@ def main() -> None:
     for _ in range(spec["steps"]):
         start = now()
         for tokens in batches:
-            model(input_ids=tokens, labels=tokens).loss.backward()
+            model(input_ids=tokens, labels=tokens, use_cache=False).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
         seconds.append(now() - start)
