@@ -22,6 +22,7 @@ _SENTENCE_END = re.compile(
 )
 _MARKER_CELL = re.compile(r"(?:[#>+*-]|\d{1,9}[.)])\t")
 _BARE_RULE = re.compile(r"[:-]{1,200}(?: ?\| ?[:-]{1,200}){1,64}")
+_PIPE = re.compile(r"(?<!\\)\|")
 _TABLE_START = re.compile(r"(?<!`)<table\b", re.I)
 _TABLE_END = re.compile(r"</table ?>", re.I)
 
@@ -44,6 +45,7 @@ class Table:
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]  # each as long as the header
     line: int
+    doubt: str | None = None  # why a cell may not stand under its own heading
 
 
 Block = Heading | Sentence | Table
@@ -88,7 +90,9 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
         if token.type == "heading_open":
             yield Heading(plain(tokens[index + 1].content), start + 1, int(token.tag[1]))
         elif token.type == "table_open":
-            yield from _table(_markdown_rows(tokens, index), start + 1)
+            # The parser drops the cells that have no heading.
+            widths = (len(_PIPE.split(each.strip("| >\t"))) for each in lines[start + 2 : end])
+            yield from _table(_markdown_rows(tokens, index), start + 1, max(widths, default=0))
         elif token.type in ("paragraph_open", "html_block"):
             content = tokens[index + 1].content if token.type == "paragraph_open" else token.content
             if _TABLE_START.search(content):
@@ -120,17 +124,19 @@ def _markdown_rows(tokens: Sequence[Token], index: int) -> list[list[str]]:
         if token.type == "tr_open":
             rows.append([])
         elif token.type == "inline":
-            rows[-1].append(plain(token.content))
+            rows[-1].append(token.content and plain(token.content))
         index += 1
     return rows
 
 
-def _table(rows: Sequence[Sequence[str]], line: int) -> Iterator[Table]:
+def _table(rows: Sequence[Sequence[str]], line: int, widest: int = 0) -> Iterator[Table]:
     if len(rows) > 1 and (width := len(rows[0])) <= MAX_COLUMNS:
         cells = [
             tuple([cell.replace("`", "") for cell in row] + [""] * width)[:width] for row in rows
         ]
-        yield Table(cells[0], tuple(cells[1:]), line)
+        overflows = widest > width or any(any(row[width:]) for row in rows)
+        doubt = "The table has more cells in a row than it has headings." if overflows else None
+        yield Table(cells[0], tuple(cells[1:]), line, doubt)
 
 
 def _paragraph(lines: Sequence[str], line: int, *, listed: bool) -> Iterator[Block]:

@@ -26,10 +26,12 @@ _FIGURE = re.compile(
       |(?<![\w.\#@])(?<![A-Za-z][-/])(?<![A-Za-z]\d-)(?<!\d,)
       # The far end of a range whose near end has a unit: 1.2x-1.5x, 10ms-20ms.
       |(?<=\d[xs]-)|(?<=\d[mun]s-)|(?<=\d[KMG]B-))
+    (?:(?P<clock>\d{{1,3}}[ ]?h[ ]?\d{{1,2}}[ ]?m(?:in)?(?:[ ]?\d{{1,2}}[ ]?s)?
+      |\d{{1,4}}[ ]?m(?:in)?[ ]?\d{{1,2}}(?:\.\d{{1,3}})?[ ]?s)\b|
     (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f\u2009_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})
     (?:[eE](?P<exponent>[+-]?\d{{1,2}}))?
     (?:(?P<scale>[kKMB])\b)?
-    (?:[ ]?(?P<unit>{_UNITS})|(?![^\W\u00b9\u00b2\u00b3\u2070-\u2079]|[.,]\d))
+    (?:[ ]?(?P<unit>{_UNITS})|(?![^\W\u00b9\u00b2\u00b3\u2070-\u2079]|[.,]\d)))
     """,
     re.VERBOSE,
 )
@@ -76,13 +78,24 @@ def figures(text: str) -> list[Figure]:
     return [_figure(match) for match in _FIGURE.finditer(text)]
 
 
+def _in_last_unit(clock: str) -> tuple[str, str]:
+    """The digits and unit of "2m 10s": 130 s."""
+    total = Decimal(0)
+    for part in re.findall(r"[\d.]+", clock):
+        total = total * 60 + Decimal(part)
+    return f"{total:f}", "s" if clock.endswith("s") else "min"
+
+
 def _figure(match: re.Match[str]) -> Figure:
-    digits = re.sub(r"[^\d.]", "", match["digits"])
+    if match["clock"]:
+        digits, unit = _in_last_unit(match["clock"])
+    else:
+        digits = re.sub(r"[^\d.]", "", match["digits"])
+        unit = (match["unit"] or "").replace("\u00d7", "x")
     power = Fraction(10) ** (
         int(match["exponent"] or 0) + _SCALES.get((match["scale"] or "").lower(), 0)
     )
     sign = "-" if match["sign"] and match["sign"] in _MINUS else match["sign"] or ""
-    unit = (match["unit"] or "").replace("\u00d7", "x")
     return Figure(
         text=match[0],
         start=match.start(),

@@ -2,8 +2,10 @@
 
 import importlib
 import pkgutil
+import re
 
 from reviewbot.claims import kinds
+from reviewbot.claims.derived.sentences import NEW_LABEL
 from reviewbot.claims.document import MAX_CHARACTERS, read_document
 from reviewbot.errors import ReviewError
 from reviewbot.model import Claim
@@ -29,4 +31,19 @@ def judge_description(context: Context, description: str) -> list[Claim]:
             claims.extend(
                 importlib.import_module(f"{kinds.__name__}.{module.name}").claims(document, context)
             )
-    return sorted(claims, key=lambda claim: claim.line or 0)
+    return sorted(_without_repeats(claims), key=lambda claim: claim.line or 0)
+
+
+def _without_repeats(claims: list[Claim]) -> list[Claim]:
+    """A speed-up whose operands are given is arithmetic, and is listed only as that."""
+    derived = [each for each in claims if each.kind in ("delta", "speed-up", "range", "bound")]
+
+    def is_arithmetic(speed: Claim) -> bool:
+        # A list of "Before", "After" and "Speed-up" is one claim, on its first line.
+        return any(
+            0 <= (speed.line or 0) - (each.line or 0) <= 2 * bool(re.search(NEW_LABEL, each.text))
+            and (speed.stated or speed.text) in each.text
+            for each in derived
+        )
+
+    return [each for each in claims if each.kind != "speed claim" or not is_arithmetic(each)]

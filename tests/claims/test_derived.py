@@ -139,6 +139,25 @@ LAYOUTS = {
     "prose, figure first": ("A @ speedup (55.0s -> 11.0s).", "5.0x", "6.0x"),
     "prose, by": ("It cuts latency by @, from 8.0 ms to 6.0 ms.", "25%", "45%"),
     "prose in units": ("Peak memory: 33.5 GB -> 29.0 GB (@).", "-4.5 GB", "-6.5 GB"),
+    "which is": ("Saves go from 312 s down to 41 s, which is @ faster.", "7.6x", "9.6x"),
+    "saving": ("Memory goes from 64.0 GiB to 48.5 GiB, saving @.", "15.5 GiB", "18.5 GiB"),
+    "was": ("Latency is now 18.4 ms (was 23.0 ms), @ lower.", "20%", "35%"),
+    "baseline last": ("We get 412 TFLOP/s vs. 371 TFLOP/s on main (@).", "+11.1%", "+17.1%"),
+    "listed sides": ("- Before: 14.2 s/step\n- After: 11.6 s/step (@ faster)", "18.3%", "28.3%"),
+    "sides on lines": ("Before: 1520 tok/s\nAfter: 1748 tok/s\nSpeedup: @", "1.15x", "1.35x"),
+    "minutes and seconds": ("Startup went from 4m 30s to 1m30s (@ faster).", "3.0x", "5.0x"),
+    "hours and minutes": ("The job's time: 2h 30m -> 50 min (@).", "3.0x", "5.0x"),
+    "recovery": (
+        table("Task|BF16|FP8|Recovery; a|68.3|67.9|99.4%; b|82.0|80.8|@; c|60.1|59.2|98.5%"),
+        "98.5%",
+        "94.5%",
+    ),
+    "range across 1x": (
+        table("Op|Old (s)|New (s)|Speedup; a|41.2|33.0|1.25x; b|120|86|1.40x; c|300|312|0.96x")
+        + "Speedups range from 0.96x to @.",
+        "1.40x",
+        "1.70x",
+    ),
     "prose about a table": (table(TWO_RUNS) + "Delta: +1.87% MFU, @ tps.", "+6.0%", "+9.0%"),
     "range": ("It cuts step time by 10%-@ in two of three cases.\n" + table(TIMES), "25%", "35%"),
     "range in a section": (
@@ -220,6 +239,13 @@ def test_what_is_not_derived_is_not_listed(text):
             "Metric|Old|New|Gain; tok/s|101|202|+100%; MFU|20.0|30.0|+50%; stalls|80.0|60.0|+25%"
         ),
         table("Op|Before|After|Change; a|0|5|+100%"),
+        table("Op|Before (ms)|After (ms)|E2E speedup; attention|12.0|6.0|1.08x"),
+        table("Before|After|Change; 12.5 ms|10.0 ms|+3.0%|-20.0%"),
+        "Attention time 12.0 ms -> 6.0 ms (8% faster overall).",
+        "Latency goes from 40.0 ms to 30.0 ms (10x runs).",
+        "Time: 10.0 s -> 8.0 s\nMemory: -5%",
+        "Time: 10.0 s -> 8.0 s\nPrefill: +5%",
+        "Step time 10.0 s -> 8.0 s, saving 30 min.",
         "Chunks of 64 MB -> 128 MB (1.3x faster).",
         "The timeout goes from 240 s to 300 s (+10%).",
         "Load time 10.0 s -> 5.0 s (+8% throughput).",
@@ -238,6 +264,30 @@ def test_what_is_not_derived_is_not_listed(text):
 )
 def test_an_ambiguous_figure_is_not_refuted(text):
     assert refuted(text) == []
+
+
+def test_a_column_may_divide_two_others_by_name():
+    text = table("Op|bf16|fp8|fp8 / bf16; a|621|807|1.30; b|121|182|1.50; c|402|523|1.60")
+    assert refuted(text) == [("1.60", "1.30x")]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("- Before: 10.0 s\n- After: 8.0 s (20% faster)", [("delta", "verified")]),
+        ("Time: 10.0 s -> 8.0 s.\n\nEval is 20% faster.", [("speed claim", "unverified")]),
+        (
+            table("GPU|TFLOP/s|MFU; H100|6,123|401.3|40.6%"),
+            [("MFU figure", "unverified"), ("TFLOP/s figure", "unverified")],
+        ),
+    ],
+    ids=["listed once", "a speed with no operands", "a missing heading"],
+)
+def test_the_kinds_of_claim_together(repo, body, expected):
+    repo.commit({"a.txt": "1"})
+    repo.commit({"a.txt": "2"})
+    claims = repo.review("claim", pull_request=PullRequest(body=body)).claims
+    assert sorted((claim.kind, claim.verdict) for claim in claims) == expected
 
 
 def test_the_rule_admits_what_is_past_its_limit(repo, monkeypatch):

@@ -57,6 +57,9 @@ def recipes(tmp_path_factory):
     [
         ("Set `train.batch: 2048` and `train.lr=0.00002`.", ["verified"] * 2),
         ("perf: raise train.batch from 512 to 2,048", ["verified"]),
+        ("- `train.batch`: 512 -> 2048\n- `train.lr` is now 2e-5", ["verified"] * 2),
+        ("- `train.batch`: 512 -> 1024", ["1024 -> 2048"]),
+        ("- `train.batch`: 512 -> 256 per rank", ["unverified"]),
         ("Enable `fused_norm` and `train.packing`.", ["verified"] * 2),
         ("Sets `eval.size` to 2048.", ["verified"]),
         ("Set train.batch: 1024 to fill the GPUs.", ["1024 -> 2048"]),

@@ -95,9 +95,16 @@ def read_column(column: Column, sources: Sequence[Source]) -> tuple[str, dict[in
                 doubt = "Too few of the other cells agree on how the figures are derived."
             elif not best.source.evident and _fits_elsewhere(column, best, entry, sources):
                 doubt = "It fits other operands than the rest of its column."
+            elif not best.agreeing and _is_of_the_whole(column, best, entry):
+                doubt = "The figure may be about more than what the row measures."
             delta = replace(delta, doubt=doubt, basis=basis)
         deltas[entry.row] = delta
     return best.source.metric, deltas
+
+
+def _is_of_the_whole(column: Column, best: _Reading, entry: Entry) -> bool:
+    operands = f"{best.source.metric} {entry.text.replace(column.heading, '')}"
+    return bool(words.WHOLE.search(column.heading)) and not words.WHOLE.search(operands)
 
 
 def _best_readings(column: Column, sources: Sequence[Source]) -> list[_Reading]:

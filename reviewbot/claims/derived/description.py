@@ -15,6 +15,7 @@ from reviewbot.claims.derived.sentences import (
     deltas_with_operands,
     excerpt,
     is_change,
+    with_sides_joined,
 )
 from reviewbot.claims.derived.summaries import find_summaries
 from reviewbot.claims.derived.summary_verdicts import judge_summary
@@ -30,6 +31,7 @@ _NEARBY = (-1, 1, -2, 2, -3, 3)  # blocks
 
 def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     """The claims, and whether that is all of them."""
+    document = list(with_sides_joined(document))
     tries, references = Allowance(MAX_TRIES), Allowance(MAX_REFERENCES)
     grids = {at: Grid.of(block) for at, block in enumerate(document) if isinstance(block, Table)}
     results = list(_results(document, grids, tries))

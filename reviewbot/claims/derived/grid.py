@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.document import Table
@@ -26,6 +26,7 @@ class Cell:
     unit_words: str = ""  # what stands after the value: "tok/s"
 
 
+@lru_cache(maxsize=256)  # cells repeat, empty ones most of all
 def read_cell(text: str) -> Cell:
     found = figures(text) if len(text) <= _MAX_TEXT else []
     if not found or not _PREFIX.fullmatch(text, 0, found[0].start) or found[0].sign == "\u00b1":
@@ -70,6 +71,7 @@ class Grid:
     rows: tuple[tuple[Cell, ...], ...]
     line: int
     sideways: bool = False
+    doubt: str | None = None
 
     @classmethod
     def of(cls, table: Table) -> "Grid":
@@ -87,12 +89,12 @@ class Grid:
                 if row[column].text not in _DITTO or column == naming[-1]:
                     above[column] = row[column].text[:_MAX_TEXT]
             labels.append(" ".join(filter(None, above.values())))
-        return cls(headings, tuple(labels), rows, table.line)
+        return cls(headings, tuple(labels), rows, table.line, doubt=table.doubt)
 
     @cached_property
     def turned(self) -> "Grid":
         rows = tuple(zip(*self.rows, strict=True))
-        return Grid(self.labels, self.headings, rows, self.line, not self.sideways)
+        return Grid(self.labels, self.headings, rows, self.line, not self.sideways, self.doubt)
 
     def place(self, row: int, column: int) -> tuple[int, int]:
         """The same for a cell whichever way up the table is."""

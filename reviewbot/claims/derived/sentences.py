@@ -10,16 +10,21 @@ from reviewbot.claims.derived.delta import Delta, any_close, holds, tolerance, v
 from reviewbot.claims.derived.formulas import Formula, Pair, families, formulas
 from reviewbot.claims.derived.grid import Grid
 from reviewbot.claims.derived.sources import in_order
+from reviewbot.claims.document import Block, Sentence
 from reviewbot.claims.figures import Figure
 
 _REACH = 80  # characters that are looked at around a figure
 _UNIT = r"(?P<unit>(?:/| ?[A-Za-z])[\w/@-]{0,24}(?: [A-Za-z][\w/-]{0,20}){0,2}?)?"
+OLD_LABEL = r"(?i:\b(?:before|baseline|main|old)(?: this (?:pr|change))?: )"
+NEW_LABEL = r"(?i:\b(?:after(?: this (?:pr|change))?|(?:with )?this pr|new): )"
 _LINK = re.compile(
-    rf"{_UNIT}(?: \([\w ]{{1,20}}\))? ?(?P<link>\u2192|(?:down |up )?to |vs\.? |versus )"
+    rf"{_UNIT}(?: \([\w ]{{1,20}}\))? ?(?P<link>\u2192|(?:down |up )?to |vs\.? |versus "
+    rf"|\(was |[,;] was |[,;]? ?(?P<label>{NEW_LABEL}))"
     r" ?(?P<name>[A-Za-z][\w-]{0,20} )?"
 )
 _THEN = re.compile(
-    rf"{_UNIT} ?(?:[(\[,=:\u2014\u2192]|- |\u2013 ) ?(?:an? |i\.e\.,? |or |\u0394 ?)?"
+    rf"{_UNIT}\)? ?(?P<mark>[(\[,=:\u2014\u2192]|- |\u2013 ) ?(?:which is |saving )?"
+    r"(?:an? |i\.e\.,? |or |\u0394 ?)?"
 )
 _FIRST = re.compile(r"(?P<words>(?: [A-Za-z-]{1,20}){0,3})(?: ?\(|,? (?=from)|: )(?:from )?")
 _CLOSE = re.compile(r"(?P<words>(?: [A-Za-z-]{1,20}){0,2}) ?(?:[)\],;]|\.?$)")
@@ -52,6 +57,30 @@ def excerpt(text: str, start: int, end: int) -> str:
     return (lead + text[start:end] + tail).strip()
 
 
+def with_sides_joined(document: Sequence[Block]) -> Iterator[Block]:
+    """List items "Before: 10 s", "After: 8 s" and "Speed-up: 1.25x" make one sentence."""
+    held: Sentence | None = None
+    for block in document:
+        if held and isinstance(block, Sentence) and _continues(held.text, block.text):
+            held = Sentence(f"{held.text} {block.text}", held.line)
+            continue
+        if held:
+            yield held
+        held = block if isinstance(block, Sentence) and re.match(OLD_LABEL, block.text) else None
+        if held is None:
+            yield block
+    if held:
+        yield held
+
+
+def _continues(held: str, text: str) -> bool:
+    if len(held) > _REACH:
+        return False
+    if re.search(NEW_LABEL, held):
+        return bool(re.match(r"(?i:speed-?up|improvement|reduction|gain): ", text))
+    return bool(re.match(NEW_LABEL, text))
+
+
 def deltas_with_operands(
     text: str, line: int, found: Sequence[Figure]
 ) -> tuple[list[Delta], set[int]]:
@@ -79,11 +108,15 @@ def _changes(text: str, found: Sequence[Figure]) -> Iterator[_Change]:
         if link is None or (index and links[index - 1] and new.unit != old.unit):
             continue
         lead, tail = before(text, old.start), re.split(r"[(\[=\d]", after(text, new.end))[0]
-        ordered = not link["link"].startswith("v")
+        if link["label"] and not re.search(f"{OLD_LABEL}$", lead):
+            continue
+        compared = link["link"].startswith("v") or (link["unit"] or "").endswith("compared")
+        ordered = not compared
         if ordered and (link["name"] or (old.sign and link["link"] == "to ")):
             continue
         measured = words.quantity(f"{new.unit or old.unit}{tail}") or words.quantity(lead)
-        pair = Pair(old, new, measured, ordered)
+        backwards = "was " in link["link"] or (compared and words.OLD.search(tail))
+        pair = Pair(*((new, old) if backwards else (old, new)), measured, ordered)
         chained = (index and links[index - 1]) or (
             links[index + 1 : index + 2] != [] and links[index + 1] and found[index + 2].unit != "x"
         )
@@ -91,7 +124,7 @@ def _changes(text: str, found: Sequence[Figure]) -> Iterator[_Change]:
             r"\d(?: ?min| ?h|[a-z]{0,3}) ?[/:x\u00d7 \u00b1\u2013-] ?$",
             text[max(0, old.start - 8) : old.start],
         )
-        units = (link["unit"] or "").split()[:1], tail.split()[:1]
+        units = (link["unit"] or "").split()[:1], tail.replace(")", " ").split()[:1]
         same_unit = not units[0] or units[0] == units[1] or (old.unit and new.unit)
         plain = measured and same_unit and not (chained or listed or words.SETTING.search(lead))
         if pair.exact:
@@ -103,15 +136,20 @@ def _beside(
 ) -> Delta | None:
     stated, pair = found[index], change.pair
     lead, tail = before(text, stated.start), after(text, stated.end)
-    follows = index > change.index
-    if follows:
-        start, end = pair.old.start, stated.end
+    first, second = found[change.index], found[change.index + 1]
+    label = ""
+    if index > change.index:
+        start, end = first.start, stated.end
         gap = text[found[index - 1].end : stated.start]
-        joint = _THEN.fullmatch(gap) and _CLOSE.match(text[end : end + _REACH])
-        wording = joint["words"] if joint else tail
+        then = _THEN.fullmatch(gap)
+        # Lines run together, so a colon may end the name of the next result: "8 s Memory: -5%".
+        if then and then["mark"] == ":":
+            label = gap
+        joint = then and _CLOSE.match(text[end : end + _REACH])
+        wording = f"{gap} {joint['words']}" if joint else tail
     else:
-        start, end = stated.start, pair.new.end
-        gap = text[stated.end : pair.old.start]
+        start, end = stated.start, second.end
+        gap = text[stated.end : first.start]
         joint = _FIRST.fullmatch(gap)
         wording = f"{lead} {joint['words'] if joint else ''}"
         if re.match(r"[^\d()]{0,25}[,;] ?\D{0,20}\d", text[end : end + _REACH]):
@@ -122,8 +160,13 @@ def _beside(
     if not (stated.unit in ("%", "x", "pp") or stated.sign or (stated.unit and worded)):
         return None
     doubt = None
-    if not (joint and change.plain) or _HEDGE.search(lead) or not _same_subject(pair, joint):
+    own = before(text, first.start)
+    if not (joint and change.plain and _same_subject(pair, joint, own)) or _HEDGE.search(lead):
         doubt = "The figure may be about something else."
+    elif "saving" in gap and stated.unit not in ("%", pair.unit):
+        doubt = "The saving may be that of a whole run."
+    elif not _is_about(pair, label):
+        joint = None
     delta = _delta(excerpt(text, start, end), line, stated, pair, wording, doubt)
     claims_change = bool(stated.sign) or stated.unit != "%" or worded
     if joint and claims_change and not words.subjects(joint["words"]) and not _HEDGE.search(lead):
@@ -136,8 +179,18 @@ def _beside(
     return delta if close and changed and holds(delta) and (joint or claims_change) else None
 
 
-def _same_subject(pair: Pair, joint: re.Match[str]) -> bool:
+def _is_about(pair: Pair, label: str) -> bool:
+    """Whether the words before a colon are only a unit, or a name for the change."""
+    named = {word for word in words.subjects(label) if not re.search(f"/{word}", label.lower())}
+    return not (named or words.WHOLE.search(label) or {*words.quantities(label)} - {pair.measured})
+
+
+def _same_subject(pair: Pair, joint: re.Match[str], lead: str) -> bool:
     wording = joint["words"]
+    if re.search(r"\b(?:runs|cases)\b", wording):
+        return False
+    if words.WHOLE.search(wording) and not words.WHOLE.search(lead):
+        return False
     about_speed = re.search(r"faster|slower|speed", wording)
     if about_speed and pair.measured not in ("time", "rate"):
         return False

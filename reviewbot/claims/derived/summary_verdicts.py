@@ -78,7 +78,8 @@ def _range(claim: Range, scope: Scope) -> Claim | None:
     subject = claim.subject
     signed = len({end.value < 0 for end in claim.ends}) == 2
     ends = sorted(claim.ends, key=lambda end: end.value if signed else abs(end.value))
-    meant = scope.results if signed else _following(subject, scope.results) or scope.results
+    both_ways = signed or (claim.unit == "x" and ends[0].value < 1 < ends[1].value)
+    meant = scope.results if both_ways else _following(subject, scope.results) or scope.results
     by_series = [list(group) for _, group in groupby(meant, lambda each: each.series)]
     for nearly in (False, True):
         for cells in (meant, scope.results, *by_series):

@@ -12,6 +12,7 @@ from reviewbot.claims.derived.formulas import Pair
 from reviewbot.claims.derived.grid import Cell, Grid, is_bare, with_unit
 from reviewbot.claims.derived.sources import Source, is_baseline, sources
 from reviewbot.claims.figures import Figure
+from reviewbot.claims.html_tables import MAX_COLUMNS
 
 _SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
 
@@ -47,7 +48,13 @@ def find_series(
     """Each try of a cell against a pair of operands comes out of the allowance."""
     taken: set[tuple[tuple[int, int], int]] = set()
     grids = [(table, earlier), (table.turned, [each.turned for each in earlier])]
-    lines = [(grid, others, index) for grid, others in grids for index in range(len(grid.headings))]
+    lines = [
+        (grid, others, index)
+        for grid, others in grids
+        for index in range(len(grid.headings))
+        # A long table lists cases, so only a name makes one of its rows a row of deltas.
+        if len(grid.headings) <= MAX_COLUMNS or _is_named(grid, index)
+    ]
     # A cell belongs to a row or column that is named as derived before any other.
     for grid, others, index in sorted(lines, key=lambda each: not _is_named(each[0], each[2])):
         for own, found in _entries(grid, index):
@@ -91,6 +98,8 @@ def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
     heading = grid.headings[column]
     named = words.names_derived(heading)
     hinted = bool(words.MAYBE_DERIVED.search(heading) or _SUBTRACTION.search(heading))
+    divides = words.divides_others(heading, grid.headings)
+    hinted = hinted or divides
     slots: dict[tuple[bool, int], list[tuple[int, Figure]]] = {}
     for row, cells in enumerate(grid.rows):
         cell = cells[column]
@@ -98,7 +107,10 @@ def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
             continue
         leads = not cell.new and (named or hinted or _compares(cell.value, cell))
         if leads:
-            slots.setdefault((False, 0), []).append((row, _in_unit(cell.value, heading)))
+            figure = _in_unit(cell.value, heading)
+            if divides and not figure.unit:
+                figure = replace(figure, unit="x")
+            slots.setdefault((False, 0), []).append((row, figure))
         own = bool(cell.new) or not (named or _compares(cell.value, cell))
         for slot, extra in enumerate(cell.extras, start=1):
             if _compares(extra, cell) or (extra.unit and (cell.new or named)):
@@ -137,7 +149,7 @@ def _entry(
         signed = not (worded or stated.sign)
     else:
         signed = bool(stated.sign) or (plus_is_implied and not worded)
-    doubt = None
+    doubt = grid.doubt
     if words.AGGREGATE.search(label) and len(words.terms(words.AGGREGATE.sub("", label))) == 0:
         doubt = "A summary row may average the figures above it."
     elif is_baseline(grid, row, column, own=own) and words.OLD.search(label):

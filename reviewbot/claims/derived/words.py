@@ -1,6 +1,7 @@
 """The vocabulary of benchmark results."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -19,13 +20,17 @@ _DERIVED = _any(
     r"|reduction|sav(?:ings?|ed)|faster|slower|slowdown|regression|increase|decrease|uplift|boost"
 )
 # One that may say so, or may be a measurement of its own.
-MAYBE_DERIVED = _any(r"ratio|overhead|vs|versus|rel(?:ative)?|gap|drop|of base(?:line)?")
+MAYBE_DERIVED = _any(
+    r"ratio|overhead|vs|versus|rel(?:ative)?|gap|drop|retained|recover(?:y|ed)|of base(?:line)?"
+)
 IMPROVEMENT = _any(r"speed[- ]?ups?|gains?|improve\w{0,5}|faster|better|uplift|boost|benefit")
 RATIO = _any(r"speed[- ]?ups?|ratio|slowdown|factor|[x\u00d7]")
-SHARE = _any(r"of|ratio|rel(?:ative)?|vs|retained|speed[- ]?ups?")
+SHARE = _any(r"of|ratio|rel(?:ative)?|vs|retained|recover(?:y|ed)|speed[- ]?ups?")
 OLD = _any(r"before|old|base(?:line)?|main|master|orig(?:inal)?|prev(?:ious)?|ref(?:erence)?|w/o")
 NEW = _any(r"after|new|pr|ours|patched|optimi[sz]ed|fixed")
 AGGREGATE = _any(r"total|overall|average|avg|mean|geo-?mean|median|sum|all")
+# A gain of the whole run, quoted beside the timings of one part of it.
+WHOLE = _any(r"overall|net|total|e2e|end[- ]to[- ]end")
 POSITIVE_IS_BETTER = re.compile(
     r"(?:positive|\B\+\B)[^.;\d]{0,40}?\b(?:better|improve|faster|gain|speed-?up)", re.IGNORECASE
 )
@@ -37,7 +42,7 @@ SETTING = _any(
 
 _QUANTITIES: dict[Quantity, re.Pattern[str]] = {
     "rate": _any(
-        r"throughput|tput|[tqrfs]ps|tgs|[tgp]?flops?|bandwidth|speed(?![- ]?up)"
+        r"throughput|tput|[tqrfs]ps|tgs|[tgp]?flops?(?:/s(?:ec)?)?|bandwidth|speed(?![- ]?up)"
         r"|[a-z]{1,9} ?(?:/|per ) ?s(?:ec(?:ond)?)?"
     ),
     "time": _any(r"time|timing|latency|duration|ttft|tpot|itl|wall|runtime|[mu\u00b5\u03bc]?s|sec"),
@@ -78,6 +83,14 @@ def quantity(text: str) -> Quantity | None:
 def names_derived(heading: str) -> bool:
     """A longer heading is a remark, in which "change" or "diff" is just a word."""
     return len(heading) <= 60 and bool(_DERIVED.search(heading))
+
+
+def divides_others(heading: str, headings: Sequence[str]) -> bool:
+    """Whether it is "fp8 / bf16", beside the headings "fp8" and "bf16"."""
+    parts = [part.strip().lower() for part in heading.split("/")]
+    if len(parts) != 2 or len(headings) > 64:
+        return False
+    return {*parts} <= {each.partition("(")[0].strip().lower() for each in headings}
 
 
 def quantities(text: str) -> list[Quantity]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from reviewbot.claims.derived.words import divides_others
 from reviewbot.claims.document import Table
 from reviewbot.claims.html_tables import MAX_COLUMNS
 from reviewbot.claims.rates.measurement import Quantity, Stated
@@ -45,6 +46,13 @@ def runs_in_prose(text: str, found: Sequence[Stated]) -> list[Run]:
 
 
 def runs_in_table(table: Table) -> list[Run]:
+    return [
+        replace(run, figures=tuple(replace(s, doubt=table.doubt or s.doubt) for s in run.figures))
+        for run in _runs_either_way(table)
+    ]
+
+
+def _runs_either_way(table: Table) -> list[Run]:
     header, *rows = (tuple(c[:_MAX_CELL] for c in row) for row in (table.header, *table.rows))
     table = Table(header, tuple(rows), table.line)
     if any(map(read_header, table.header[1:])) or not (turned := list(_turned(table))):
@@ -108,5 +116,6 @@ def _turned(table: Table) -> Iterator[Table]:
         runs = tuple(
             (table.header[index], *case, *(row[index] for row in rows))
             for index in range(column + 1, len(table.header))
+            if not divides_others(table.header[index], table.header)
         )
         yield Table(header, runs, table.line)

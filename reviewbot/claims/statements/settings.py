@@ -24,6 +24,10 @@ _ITEM = re.compile(
     rf"(?P<own_tick>`)?(?:(?P<first>{_VALUE})`? ?(?:\u2192|->) ?`?)?"
     rf"(?P<value>{_VALUE}))?(?P<closed>`)?"
 )
+# With no verb: "`a.b`: 1 -> 2" and "`a.b` is now 2".
+_BARE = re.compile(
+    rf"`{_KEY}`(?::? `?(?P<old>{_VALUE})`? ?(?:\u2192|->) ?| is now )`?(?P<value>{_VALUE})`?"
+)
 _NEXT = re.compile(r",? and |, ")
 _LITERAL = re.compile(r"true|false|null|none|[-+]?[\d,_]*\.?\d+(e[-+]?\d+)?|[\[\"'].*", re.I)
 # What may follow a value that is whole: not a unit, a factor or an alternative.
@@ -55,6 +59,24 @@ def find_settings(document: Sequence[Block]) -> Iterator[SettingStatement]:
     for sentence in outside_instructions(document):
         for verb in _VERB.finditer(sentence.text):
             yield from _after(verb, sentence)
+        yield from _without_verb(sentence)
+
+
+def _without_verb(sentence: Sentence) -> Iterator[SettingStatement]:
+    text = sentence.text
+    item = _BARE.match(text)
+    if not item or text.endswith("?") or not _LITERAL.fullmatch(item["value"]):
+        return
+    rest = text[item.end() : item.end() + REACH]
+    yield SettingStatement(
+        text=quote(text, 0, item.end()),
+        line=sentence.line,
+        key=item["key"],
+        value=item["value"],
+        stated=item["value"],
+        old=item["old"],
+        is_definite=bool(_VALUE_ENDS.match(rest)) and not _QUALIFIED.search(rest),
+    )
 
 
 def _after(verb: re.Match[str], sentence: Sentence) -> Iterator[SettingStatement]:
