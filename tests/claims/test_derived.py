@@ -290,6 +290,14 @@ def test_the_kinds_of_claim_together(repo, body, expected):
     assert sorted((claim.kind, claim.verdict) for claim in claims) == expected
 
 
+def test_the_end_of_a_long_column_is_admitted_and_not_summed_up(monkeypatch):
+    monkeypatch.setattr("reviewbot.claims.derived.tables.MAX_CELLS", 1)
+    text = table(TIMES) + "Step time falls by up to 25%."
+    claims, complete = judge_derived(read_document(text))
+    assert not complete
+    assert "bound" not in {claim.kind for claim in claims}
+
+
 def test_the_rule_admits_what_is_past_its_limit(repo, monkeypatch):
     monkeypatch.setattr("reviewbot.claims.derived.description.MAX_TRIES", 10)
     repo.commit({"a.txt": "1"})

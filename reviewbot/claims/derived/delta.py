@@ -40,6 +40,8 @@ def fits(stated: Figure, pair: Pair, formula: Formula, *, signed: bool) -> bool:
 
 
 def nearly_fits(stated: Figure, pair: Pair, formula: Formula, *, signed: bool) -> bool:
+    if fits(stated, pair, formula, signed=signed):
+        return True
     result = value(stated, pair.rough, formula, signed=signed)
     return result is not None and result.overlaps(tolerance(stated, signed=signed))
 

@@ -37,13 +37,15 @@ def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     results = list(_results(document, grids, tries))
     comparisons = {at: Comparison.of(grid) for at, grid in grids.items()}
     claims = [judge_delta(each.delta) for each in results]
+    if tries.is_cut:
+        results = []  # part of a column cannot settle a range or a bound
     for at, block in enumerate(document):
         if isinstance(block, Sentence):
             nearby = next((comparisons[at + by] for by in _NEARBY if at + by in grids), None)
             if len(grids) == 1:
                 [nearby] = comparisons.values()
             claims += _sentence(block, results, nearby, references)
-    return claims, not (tries.exceeded or references.exceeded)
+    return claims, not (tries.exceeded or tries.is_cut or references.exceeded)
 
 
 def _results(

@@ -81,6 +81,16 @@ class Operands:
 
     def result(self, formula: Formula, unit: str) -> Interval | None:
         """None where the formula has no value, or none in this unit."""
+        if (formula, unit) not in self._results:
+            self._results[formula, unit] = self._compute(formula, unit)
+        return self._results[formula, unit]
+
+    @cached_property
+    def _results(self) -> dict[tuple[Formula, str], Interval | None]:
+        """Exact arithmetic is slow, and a cell is asked for the same result several times."""
+        return {}
+
+    def _compute(self, formula: Formula, unit: str) -> Interval | None:
         family, forward, of_old = formula
         if family in ("ratio", "share"):
             ratio = self.growth if forward else self.shrinkage

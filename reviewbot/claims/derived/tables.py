@@ -14,6 +14,7 @@ from reviewbot.claims.derived.sources import Source, is_baseline, sources
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.html_tables import MAX_COLUMNS
 
+MAX_CELLS = 1000  # of one column
 _SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
 
 
@@ -32,6 +33,7 @@ class Allowance:
     """A cap on work that is linear in the text, but with a large constant."""
 
     left: int
+    is_cut: bool = False  # the end of some column was left out
 
     @property
     def exceeded(self) -> bool:
@@ -61,6 +63,9 @@ def find_series(
             entries = [e for e in found if (grid.place(e.row, index), e.stated.start) not in taken]
             if not entries:
                 continue
+            if len(entries) > MAX_CELLS:
+                del entries[MAX_CELLS:]
+                allowance.is_cut = True
             heading = grid.headings[index]
             named = _is_named(grid, index) or (positive_is_better and not grid.sideways)
             column = Column(heading, grid.line, entries, named, positive_is_better, _is_mixed(grid))
