@@ -39,6 +39,7 @@ def _fault(claim: Claim) -> Fault:
         symbol=f"{claim.kind}: {claim.text}",
         summary=f"The description says {stated}{right}.",
         origin="introduced",
+        rank=claim.line or 0,
         evidence=[
             Step(text=f"Line {claim.line} of the description: {code(claim.text, limit=300)}."),
             Step(text=claim.reason, place=claim.place),
