@@ -101,9 +101,9 @@ def _chosen(
     catalogue.require_known(request.select or (), rules, "--select")
     catalogue.require_known(request.ignore, rules, "--ignore")
     options = {
-        rule.id: config.validate(
-            rule.options, settings.rules.get(rule.id, {}), source, ("rules", rule.id)
-        )
+        rule.id: config.validate(rule.options, settings.rules[rule.id], source, ("rules", rule.id))
+        if rule.id in settings.rules
+        else rule.options.model_construct()  # the defaults, without building a validator
         for rule in rules.values()
     }
     if request.select is None:

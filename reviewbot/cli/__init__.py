@@ -46,6 +46,8 @@ def main() -> None:
         if is_debugging():
             raise
         _fail(f"{error!r}\nThis is a bug in reviewbot. REVIEWBOT_DEBUG=1 shows the traceback.")
+    finally:
+        gc.freeze()  # spares the interpreter from walking every syntax tree as it shuts down
 
 
 def _fail(message: str) -> NoReturn:

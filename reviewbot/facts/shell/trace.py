@@ -143,10 +143,11 @@ class Tracer:
                 go_round(UNKNOWN not in item)
             return
         for _ in range(_MAX_ROUNDS):
+            before = state.copy()
             status = self._block(node.condition, state, replace(frame, in_condition=True))
             if status is not False:
                 go_round(bool(status))
-            if not (status and state.is_live):
+            if not (status and state.is_live) or state == before:  # a polling loop settles
                 return
             if frame.left["break"]:  # it may have ended, so the number of rounds is not known
                 go_round(False)
