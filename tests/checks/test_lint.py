@@ -246,7 +246,7 @@ def test_the_users_own_settings_do_not_leak_in(repo, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
-        ({"ruff.toml": 'extend = "../shared.toml"'}, "not a file of the repository"),
+        ({"ruff.toml": 'extend = "../outside.toml"'}, "not a file of the repository"),
         ({"ruff.toml": 'extend = "ruff.toml"'}, "extend themselves"),
         ({"ruff.toml": 'lint.select = ["NOPE1"]'}, "NOPE1"),
         ({"ruff.toml": "["}, "not valid TOML"),
