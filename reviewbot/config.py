@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -193,6 +193,14 @@ def validate(kind: type[_Table], raw: object, source: str, within: Sequence[str]
                 found = "" if is_whole else f", not {code(error['input'])}"
                 problems.append(f"{key}: {message}{found}")
         raise ReviewError("\n".join(f"{source}: {problem}" for problem in problems)) from None
+
+
+def kind_of(raw: Raw, known: Collection[str], subject: str) -> str:
+    """The `kind` of a convention's or a job's table. `subject` names the table in an error."""
+    if (kind := str(raw.get("kind", ""))) not in known:
+        problem = f"has the unknown kind {code(kind)}" if kind else "needs a `kind`"
+        raise ReviewError(f"{subject} {problem}. {did_you_mean(kind, known)}")
+    return kind
 
 
 def _keys_at(kind: type[BaseModel], location: Sequence[int | str]) -> list[str]:

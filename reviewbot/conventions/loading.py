@@ -3,10 +3,10 @@
 import importlib
 from collections.abc import Collection
 
-from reviewbot.config import Configuration, Raw, validate
+from reviewbot.config import Configuration, Raw, kind_of, validate
 from reviewbot.conventions.schema import Convention
 from reviewbot.errors import ReviewError
-from reviewbot.prose import code, did_you_mean
+from reviewbot.prose import code
 from reviewbot.rule import Rule
 
 # A kind is imported only where some convention uses it.
@@ -42,12 +42,7 @@ def as_rule(convention: Convention) -> Rule:
 
 
 def _parse(raw: Raw, source: str, name: str) -> Convention:
-    kind = str(raw.get("kind", ""))
-    if kind not in _KINDS:
-        problem = f"has the unknown kind {code(kind)}" if kind else "needs a `kind`"
-        raise ReviewError(
-            f"{source}: convention {code(name)} {problem}. {did_you_mean(kind, _KINDS)}"
-        )
+    kind = kind_of(raw, _KINDS, f"{source}: convention {code(name)}")
     module = importlib.import_module(f"{__package__}.kinds.{kind.replace('-', '_')}")
     table: type[Convention] = getattr(module, _KINDS[kind])
     return validate(table, raw, source, ("convention", name))

@@ -1,20 +1,10 @@
 """Write a snapshot out as a clone of its own, which shares nothing with the repository."""
 
-import os
 from pathlib import Path
 
-from reviewbot.repo.git import OFFLINE, Git, GitError
+from reviewbot.repo.git import ISOLATED, Git, GitError
 from reviewbot.repo.partial import missing_objects
 from reviewbot.repo.snapshot import Snapshot, missing_blob
-
-# Without the user's settings there are no filters, so the tree's .gitattributes can start nothing.
-_ISOLATED = {
-    **OFFLINE,
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_CONFIG_COUNT": "0",
-    "GIT_CONFIG_PARAMETERS": "",
-}
 
 
 def check_out(snapshot: Snapshot, folder: Path) -> None:
@@ -24,7 +14,7 @@ def check_out(snapshot: Snapshot, folder: Path) -> None:
     if absent := set(missing_objects(repository, commit)):
         raise missing_blob(next((p for p, e in snapshot.entries.items() if e.oid in absent), "."))
     folder.mkdir(parents=True, exist_ok=True)
-    clone = Git(folder, _ISOLATED)
+    clone = Git(folder, ISOLATED)
     object_format = "sha256" if len(commit) == 64 else "sha1"
     clone.run("init", "--quiet", "--template=", f"--object-format={object_format}")
     (folder / ".git/shallow").write_text(commit + "\n")

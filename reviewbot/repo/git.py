@@ -29,6 +29,19 @@ _CONFIG = (
 )
 # No protocol has this name. It also stops a partial clone's lazy fetch in gits before 2.45.
 OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+# Without the user's settings there is no filter or merge driver for a tree's attributes to start.
+ISOLATED = {
+    **OFFLINE,
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+}
+IDENTITY = {
+    f"GIT_{role}_{key}": "reviewbot"
+    for role in ("AUTHOR", "COMMITTER")
+    for key in ("NAME", "EMAIL")
+}
 
 
 class GitError(ReviewError):

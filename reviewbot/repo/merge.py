@@ -9,25 +9,13 @@ from pathlib import Path
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.change import Change
-from reviewbot.repo.git import OFFLINE, Git, GitError
+from reviewbot.repo.git import IDENTITY, ISOLATED, Git, GitError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Entry, Snapshot
 
 _SECONDS = 300
 _USAGE = 129  # git's exit status for options that it does not know
-_ISOLATED = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_CONFIG_COUNT": "0",
-    "GIT_CONFIG_PARAMETERS": "",
-    "GIT_ATTR_NOSYSTEM": "1",
-    **OFFLINE,
-    **{
-        f"GIT_{role}_{key}": "reviewbot"
-        for role in ("AUTHOR", "COMMITTER")
-        for key in ("NAME", "EMAIL")
-    },
-}
+_ISOLATED = {**ISOLATED, **IDENTITY, "GIT_ATTR_NOSYSTEM": "1"}
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from reviewbot.errors import ReviewError
-from reviewbot.repo.git import OFFLINE, Git, GitError
+from reviewbot.repo.git import IDENTITY, OFFLINE, Git, GitError
 
 
 class Repository:
@@ -86,10 +86,7 @@ class Repository:
 
     def commit_tree(self, tree: str, message: str, *parents: str) -> str:
         """Make a commit in the scratch folder."""
-        names = (
-            f"GIT_{role}_{key}" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
-        )
-        git = self.git.with_environment(**dict.fromkeys(names, "reviewbot"))
+        git = self.git.with_environment(**IDENTITY)
         options = (part for parent in parents for part in ("-p", parent))
         return git.text("commit-tree", "--no-gpg-sign", *options, tree, stdin=os.fsencode(message))
 

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 
-from reviewbot.config import Configuration, Raw, validate
+from reviewbot.config import Configuration, Raw, kind_of, validate
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code, did_you_mean
 from reviewbot.runs import kinds
@@ -27,8 +27,6 @@ def _parse(raw: Raw, source: str, name: str) -> BaseJob:
     known = {
         each.name.replace("_", "-"): each.name for each in pkgutil.iter_modules(kinds.__path__)
     }
-    if (kind := str(raw.get("kind", ""))) not in known:
-        problem = f"has the unknown kind {code(kind)}" if kind else "needs a `kind`"
-        raise ReviewError(f"{source}: job {code(name)} {problem}. {did_you_mean(kind, known)}")
+    kind = kind_of(raw, known, f"{source}: job {code(name)}")
     table: type[BaseJob] = importlib.import_module(f"{kinds.__name__}.{known[kind]}").Job
     return validate(table, raw, source, ("job", name))

@@ -16,7 +16,8 @@ from reviewbot.errors import Unreadable
 from reviewbot.facts.documents import read_toml
 from reviewbot.facts.linters import ruff_settings as settings
 from reviewbot.facts.linters.pins import Version, parse_version
-from reviewbot.facts.linters.runs import Run, folders_above, table
+from reviewbot.facts.linters.runs import Run, table
+from reviewbot.facts.locations import folders_above
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 

@@ -14,7 +14,8 @@ from reviewbot.analysis.linting.options import DeclaredRun
 from reviewbot.analysis.linting.tools import execute
 from reviewbot.errors import Unreadable
 from reviewbot.facts.linters import commands, isort_settings, precommit, ruff_settings
-from reviewbot.facts.linters.runs import Command, Run, folders_above, inside, invocation, is_under
+from reviewbot.facts.linters.runs import Command, Run, inside, invocation
+from reviewbot.facts.locations import folders_above, is_within
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
@@ -121,7 +122,7 @@ def _covered(run: Run, paths: Sequence[str]) -> list[str]:
 def _is_named(path: str, target: str) -> bool:
     """Whether a path is under a target, in which the shell would expand `*`."""
     start = "/".join(path.split("/")[: target.count("/") + 1])
-    return is_under(path, target) or fnmatchcase(start, posixpath.normpath(target))
+    return is_within(path, target) or fnmatchcase(start, posixpath.normpath(target))
 
 
 def _matching(run: Run, pattern: str, paths: Sequence[str]) -> list[str]:

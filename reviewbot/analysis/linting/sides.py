@@ -14,7 +14,8 @@ from reviewbot.analysis.linting.tools import Tool, choose
 from reviewbot.errors import Unreadable
 from reviewbot.facts.linters import isort_settings, ruff_settings
 from reviewbot.facts.linters.pins import pin_for
-from reviewbot.facts.linters.runs import PYTHON_SUFFIXES, Command, Run, is_under
+from reviewbot.facts.linters.runs import PYTHON_SUFFIXES, Command, Run
+from reviewbot.facts.locations import is_within
 from reviewbot.model import Step
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
@@ -153,7 +154,7 @@ def admit_untouched_files(context: Context, tool: str, settings: Sequence[str]) 
     for path in settings:
         folder, changed = posixpath.dirname(path), context.change.by_new_path
         sources = context.head.files(*PYTHON_SUFFIXES)
-        if all(source in changed for source in sources if is_under(source, folder)):
+        if all(source in changed for source in sources if is_within(source, folder)):
             continue
         reason = f"it changes {tool}'s settings, and only changed files were checked against them"
         context.skip(path, reason, f"Run {tool} on the whole repository.")

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from reviewbot.errors import Unreadable
 from reviewbot.facts.linters.import_text import imported_paths
-from reviewbot.facts.linters.runs import PYTHON_SUFFIXES, folders_above
+from reviewbot.facts.linters.runs import PYTHON_SUFFIXES
+from reviewbot.facts.locations import folders_above
 from reviewbot.repo.snapshot import Snapshot
 
 

@@ -10,7 +10,7 @@ from reviewbot.edits import edits_between
 from reviewbot.errors import Unreadable
 from reviewbot.facts.python import scopes
 from reviewbot.facts.python.imports.finder import module_of
-from reviewbot.facts.python.module import Definition, Function, Module, read_module
+from reviewbot.facts.python.module import Definition, Function, Module, import_prefix, read_module
 from reviewbot.model import Edit
 from reviewbot.repo.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ def still_resolves(
 ) -> bool:
     """Whether the import would work in `path`. One from outside the tree is taken to."""
     statement = module.parent(alias)
-    source = scopes.import_source(statement) if isinstance(statement, ast.ImportFrom) else ""
+    source = import_prefix(statement) if isinstance(statement, ast.ImportFrom) else ""
     dotted = source + alias.name
     target = module_of(head, path, f"{dotted}.*")
     if target is None:

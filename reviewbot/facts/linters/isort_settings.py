@@ -12,7 +12,8 @@ from typing import Any
 
 from reviewbot.errors import Unreadable
 from reviewbot.facts.documents import read_toml
-from reviewbot.facts.linters.runs import Run, folders_above, inside, is_under, table
+from reviewbot.facts.linters.runs import Run, inside, table
+from reviewbot.facts.locations import folders_above, is_within
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
@@ -59,7 +60,7 @@ class IsortSettings:
         globs = _listed(self.values.get("skip_glob")) + _listed(self.values.get("extend_skip_glob"))
         names = [name, *filter(None, folders_above(name))]
         return any(
-            each in name.split("/") or is_under(name, posixpath.normpath(each)) for each in skipped
+            each in name.split("/") or is_within(name, posixpath.normpath(each)) for each in skipped
         ) or any(fnmatchcase(lead + n, glob) for glob in globs for n in names for lead in ("", "/"))
 
 

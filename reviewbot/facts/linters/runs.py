@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -69,17 +69,6 @@ def inside(folder: str, path: str) -> str | None:
     if joined.partition("/")[0] == "..":
         return None
     return "" if joined == "." else joined
-
-
-def is_under(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(folder + "/")
-
-
-def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, ending with "" for the root."""
-    while path:
-        path = posixpath.dirname(path)
-        yield path
 
 
 def table(document: object, *keys: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from functools import lru_cache
 
-from reviewbot.facts.python.module import Definition, Function, Module
+from reviewbot.facts.python.module import Definition, Function, Module, import_prefix
 
 _Scope = Definition | ast.Lambda | ast.Module
 
@@ -31,10 +31,6 @@ def star_imports(module: Module) -> list[str]:
     """The prefixes, such as `os.path.`, that an unbound name may have."""
     statements = module.nodes(ast.ImportFrom)
     return [import_prefix(each) for each in statements if each.names[0].name == "*"]
-
-
-def import_prefix(statement: ast.ImportFrom) -> str:
-    return "." * statement.level + (f"{statement.module}." if statement.module else "")
 
 
 @lru_cache(maxsize=8)

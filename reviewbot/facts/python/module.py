@@ -66,7 +66,7 @@ class Module:
                 top = alias.name.partition(".")[0]
                 origins[alias.asname or top] = alias.name if alias.asname else top
         for partial in self.nodes(ast.ImportFrom):
-            prefix = "." * partial.level + (f"{partial.module}." if partial.module else "")
+            prefix = import_prefix(partial)
             for alias in partial.names:
                 origins[alias.asname or alias.name] = prefix + alias.name
         return origins
@@ -110,6 +110,11 @@ def dotted_name(node: ast.expr) -> str | None:
         parts.append(node.attr)
         node = node.value
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+
+
+def import_prefix(statement: ast.ImportFrom) -> str:
+    """What stands before an imported name in its dotted form, such as `..pkg.`."""
+    return "." * statement.level + (f"{statement.module}." if statement.module else "")
 
 
 def string_value(node: ast.AST | None) -> str | None:

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from reviewbot.facts.python.imports.finder import module_of
-from reviewbot.facts.python.module import Definition, Module, read_module, string_value
+from reviewbot.facts.python.module import (
+    Definition,
+    Module,
+    import_prefix,
+    read_module,
+    string_value,
+)
 from reviewbot.repo.snapshot import Snapshot
 
 _SCOPES = (
@@ -57,11 +63,6 @@ def bound_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
-def import_source(statement: ast.ImportFrom) -> str:
-    """What stands before an imported name in its dotted form, such as `..pkg.`."""
-    return "." * statement.level + (f"{statement.module}." if statement.module else "")
-
-
 def writes_globals(source: str) -> bool:
     """Whether the module makes names that cannot be read from its text."""
     hints = ("globals()", "locals()", "vars()", "exec", "sys.modules[")
@@ -73,7 +74,7 @@ def star_imports(snapshot: Snapshot, path: str) -> list[tuple[ast.ImportFrom, st
     found = []
     for statement in read_module(snapshot, path).nodes(ast.ImportFrom):
         if statement.names[0].name == "*":
-            target = module_of(snapshot, path, import_source(statement) + "*")
+            target = module_of(snapshot, path, import_prefix(statement) + "*")
             found.append((statement, target[0] if target and target[1] == ["*"] else None))
     return found
 
