@@ -1,0 +1,1 @@
+"""The GitHub App: a webhook, a durable queue, and the work on each pull request."""
