@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests import postgres
 from tests.support import Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -30,3 +31,17 @@ def repo(tmp_path):
 def our_python(monkeypatch):
     """Make a job's `python` the one that has torch and pytest."""
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not postgres.find_programs():
+        pytest.skip(postgres.MISSING)
+    with postgres.postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """A new, empty database on a real server."""
+    return postgres_server.fresh_url()
