@@ -9,9 +9,12 @@ from typing import Any, BinaryIO
 
 import click
 
+from reviewbot import __version__
 from reviewbot.model import SEVERITIES, Report
+from reviewbot.render.annotations import render_annotations
 from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
+from reviewbot.render.sarif import render_sarif
 from reviewbot.render.text import render_text
 from reviewbot.repo.text import decode
 from reviewbot.review import Request
@@ -49,7 +52,7 @@ _OPTIONS = [
     click.option(
         "--format",
         "form",
-        type=click.Choice(["text", "json", "markdown"]),
+        type=click.Choice(["text", "json", "markdown", "sarif", "github"]),
         default="text",
         show_default=True,
     ),
@@ -112,6 +115,10 @@ def _render(report: Report, form: str) -> str:
         return render_json(report)
     if form == "markdown":
         return render_markdown(report)
+    if form == "sarif":
+        return render_sarif(report, __version__)
+    if form == "github":
+        return render_annotations(report)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
 

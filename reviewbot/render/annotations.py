@@ -1,0 +1,111 @@
+"""The report as workflow commands, which a GitHub Actions runner turns into annotations."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from reviewbot.model import Finding, Place, Report
+from reviewbot.prose import count
+from reviewbot.render import links, outline
+from reviewbot.render.claims import ledger
+from reviewbot.render.escape import printable
+from reviewbot.render.outline import Topic
+from reviewbot.render.runs import run_line
+
+# Past these a runner drops annotations, and cuts messages, without a word.
+_PER_LEVEL = 10
+_MESSAGE_UNITS = 4096  # of UTF-16
+_CUT = "... The rest is in the log."
+_LEVELS = {"blocker": "error", "warning": "warning", "note": "notice"}
+_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+class _Annotation(NamedTuple):
+    level: str
+    title: str
+    lines: list[str]
+    path: str | None = None
+    line: int | None = None
+
+
+def render_annotations(report: Report) -> str:
+    # These come first, so that no number of findings can crowd them out.
+    shown = list(_about_the_review(report))
+    used = Counter(["notice", *(each.level for each in shown)])  # one is for the summary
+    left_out = []
+    for finding in sorted(report.findings, key=lambda each: each.rule in outline.LINT_RULES):
+        annotation = _finding(report, finding)
+        used[annotation.level] += 1
+        if used[annotation.level] <= _PER_LEVEL:
+            shown.append(annotation)
+        else:
+            left_out.append(finding)
+    output = [
+        *(line for each in [*shown, _summary(report, left_out)] for line in _commands(each)),
+        *(_logged(f"not annotated: {_one_line(finding)}") for finding in left_out),
+    ]
+    return "\n".join(output) + "\n"
+
+
+def _about_the_review(report: Report) -> Iterator[_Annotation]:
+    if errors := [run_line(run) for run in report.runs if run.status == "error"]:
+        yield _Annotation("error", "reviewbot: jobs that ended in an error", errors)
+    if gaps := outline.gaps(report):
+        yield _Annotation("warning", "reviewbot: not checked", gaps)
+    if waived := [f"{_one_line(each.finding)} Reason: {each.reason}" for each in report.waived]:
+        yield _Annotation("notice", "reviewbot: waived", waived)
+
+
+def _finding(report: Report, finding: Finding) -> _Annotation:
+    topic = Topic([finding])
+    lines = [finding.summary, f"{topic.origin}."]
+    for number, step in enumerate(topic.evidence, 1):
+        place = step.place
+        where = f" ({links.label(place)}{links.version(report, place)})" if place else ""
+        lines.append(f"{number}. {step.text}{where}")
+    for action in finding.actions:
+        lines += [f"Fix: {action.text}", *outline.diff_lines(action.edits)]
+        lines += [f"$ {action.command}"] if action.command else []
+    title = f"reviewbot: {finding.rule} ({finding.severity})"
+    return _Annotation(_LEVELS[finding.severity], title, lines, finding.path, finding.line)
+
+
+def _summary(report: Report, left_out: list[Finding]) -> _Annotation:
+    lines = [f"Checked {outline.scope(report)} with {count(len(report.checked), 'rule')}."]
+    if left_out:
+        lines.append(
+            f"GitHub shows {_PER_LEVEL} annotations of each level for a step, so the log alone "
+            f"lists {count(len(left_out), 'more finding')}."
+        )
+    lines += [*outline.caveats(report), *outline.rules_not_run(report)]
+    lines += [*map(run_line, report.runs), *(ledger(report.claims) if report.claims else ())]
+    return _Annotation("notice", f"reviewbot: {outline.headline(report)}", lines)
+
+
+def _one_line(finding: Finding) -> str:
+    where = links.label(Place(path=finding.path, line=finding.line)) or "the pull request"
+    return f"{where}: {finding.severity}[{finding.rule}]: {finding.summary}"
+
+
+def _commands(annotation: _Annotation) -> Iterable[str]:
+    """The command, and then the whole message as plain lines if it had to be cut."""
+    properties = {"file": annotation.path, "line": annotation.line, "title": annotation.title}
+    listed = ",".join(
+        f"{name}={printable(str(value)).translate(_IN_PROPERTY)}"
+        for name, value in properties.items()
+        if value
+    )
+    message = "\n".join(map(printable, annotation.lines))
+    units = message.encode("utf-16-le")
+    rest = []
+    if len(units) > 2 * _MESSAGE_UNITS:
+        kept = units[: 2 * (_MESSAGE_UNITS - len(_CUT))]
+        message = kept.decode("utf-16-le", errors="ignore") + _CUT
+        rest = [_logged(line) for line in annotation.lines]
+    return [f"::{annotation.level} {listed}::{message.translate(_IN_MESSAGE)}", *rest]
+
+
+def _logged(text: str) -> str:
+    """A runner takes any line that starts with `::` for a command, even after spaces."""
+    return f"| {printable(text)}"
