@@ -6,10 +6,12 @@ import click
 
 from reviewbot.cli.options import reviewing
 from reviewbot.cli.progress import status_line
+from reviewbot.errors import ReviewError
 from reviewbot.fix import review_and_fix
 from reviewbot.model import Report
 from reviewbot.render.escape import printable
 from reviewbot.review import Request, review
+from reviewbot.staged import review_staged
 
 
 def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
@@ -25,19 +27,22 @@ def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) ->
     "--select", metavar="IDS", multiple=True, callback=_rule_ids, help="Only these rules."
 )
 @click.option("--ignore", metavar="IDS", multiple=True, callback=_rule_ids, help="Not these rules.")
+@click.option("--staged", is_flag=True, help="Review what `git commit` would record.")
 @click.option("--fix", is_flag=True, help="Apply the safe fixes to the working tree.")
 def check(
-    request: Request, select: list[str] | None, ignore: list[str] | None, fix: bool
+    request: Request, select: list[str] | None, ignore: list[str] | None, staged: bool, fix: bool
 ) -> Report:
     """Review the working tree, or the change between two refs. Runs none of its code.
 
     Exit status: 0 if nothing is at or above --fail-on, 1 if something is, 2 if no review was
     possible.
     """
+    if staged and fix:
+        raise ReviewError("--fix edits the working tree, so it cannot be used with --staged")
     with status_line() as progress:
         request = replace(request, select=select, ignore=ignore or (), progress=progress)
         if not fix:
-            return review(request)
+            return review_staged(request) if staged else review(request)
         fixes = review_and_fix(request)
     notices = [f"fixed {each.rule} in {each.path}" for each in fixes.applied]
     notices += [f"could not fix {path}: {why}" for path, why in fixes.refused.items()]
