@@ -99,6 +99,15 @@ class ActionsSettings(Table):
     poll_interval: Annotated[float, Field(gt=0, le=600)] = 10
 
 
+Login = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+(\[bot\])?$")]
+Phrase = Annotated[str, StringConstraints(pattern=r"^/[\w-]+( [\w-]+)*$", max_length=60)]
+
+
+class AppSettings(Table):
+    phrase: Phrase = "/ok to test"
+    vetters: tuple[Login, ...] = ()  # may approve a run without write permission
+
+
 class Settings(Table):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
@@ -108,6 +117,7 @@ class Settings(Table):
     submodules: SubmoduleSettings = SubmoduleSettings()
     flops: FlopsSettings = FlopsSettings()
     actions: ActionsSettings = ActionsSettings()
+    app: AppSettings = AppSettings()
     rules: dict[str, Raw] = {}
     convention: tuple[Raw, ...] = ()
     job: tuple[Raw, ...] = ()

@@ -53,6 +53,7 @@ class Action(Frozen):
     edits: tuple[Edit, ...] = ()
     command: str | None = None  # shell, with every argument quoted
     safe: bool = False  # `--fix` may apply the edits
+    whole: bool = False  # the edits leave nothing else to do, though a person must choose them
 
 
 class Finding(Frozen):
@@ -73,8 +74,9 @@ class Finding(Frozen):
 class Waived(Frozen):
     finding: Finding
     reason: str
-    source: Literal["comment", "trailer"]
-    place: Place
+    source: Literal["comment", "trailer", "dismissal"]
+    place: Place  # for a dismissal, the head at the time
+    by: str | None = None  # the maintainer who dismissed it
 
 
 class NotChecked(Frozen):

@@ -44,6 +44,8 @@ class Request:
     submodule_sources: Sequence[Path] = ()
     pull_request: PullRequest = field(default_factory=PullRequest)
     use_cache: bool = True
+    repository_url: str | None = None  # for permalinks, where the caller knows better than git
+    may_waive_blockers: bool = True  # whether the change's own waivers count for them
     run_jobs: Callable[[Context], Iterable[Fault]] | None = None
     progress: Callable[[str], None] = lambda _: None
 
@@ -71,7 +73,7 @@ def review_change(
     change: Change, request: Request, configuration: Configuration, rules: Mapping[str, Rule]
 ) -> Report:
     repository, settings = change.repository, configuration.settings
-    url = settings.repository_url or repository_url(repository) or settings.pack.repository_url
+    url = request.repository_url or settings.repository_url or repository_url(repository)
     chosen, options = _chosen(request, configuration, rules)
     with ExitStack() as cleanup:
         shared = Review(
@@ -82,13 +84,13 @@ def review_change(
             cleanup=cleanup,
             progress=request.progress,
             submodule_sources=request.submodule_sources,
-            repository_url=url,
+            repository_url=url or settings.pack.repository_url,
             pull_request=request.pull_request,
             chosen=frozenset(rule.id for rule in chosen),
             options=options,
             run_jobs=request.run_jobs,
         )
-        return _report(shared, configuration, rules, chosen)
+        return _report(shared, request, configuration, rules, chosen)
 
 
 def _chosen(
@@ -117,6 +119,7 @@ def _chosen(
 
 def _report(
     shared: Review,
+    request: Request,
     configuration: Configuration,
     known: Mapping[str, Rule],
     chosen: Sequence[Rule],
@@ -144,7 +147,10 @@ def _report(
             checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
         not_checked += context.not_checked
 
-    outcomes = [apply_waiver(change, finding) for _, finding in sorted(found.values(), key=_order)]
+    outcomes = [
+        apply_waiver(change, finding, may_waive_blockers=request.may_waive_blockers)
+        for _, finding in sorted(found.values(), key=_order)
+    ]
     return Report(
         base=change.base.tree,
         head=change.head.commit,

@@ -12,6 +12,10 @@ _COMMENT = re.compile(r"(?:#|//|<!--)\s*reviewbot:\s*ignore\[([^\]]*)\](.*)", re
 # Anywhere in the message, since a squash merge leaves trailers in the middle.
 _TRAILER = re.compile(r"^Reviewbot-Waive:[ \t]*(\S+)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
 _NEEDS_REASON = Action(text="A waiver names this finding but gives no reason. Add one after it.")
+_NEEDS_MAINTAINER = Action(
+    text="This pull request waives the finding, but cannot waive its own blocker. "
+    "Ask a maintainer to dismiss it."
+)
 
 
 class _Request(NamedTuple):
@@ -20,14 +24,32 @@ class _Request(NamedTuple):
     place: Place
 
 
-def apply_waiver(change: Change, finding: Finding) -> Finding | Waived:
+def apply_waiver(change: Change, finding: Finding, *, may_waive_blockers: bool) -> Finding | Waived:
     requests = [*_comments(change, finding), *_trailers(change, finding)]
-    for reason, source, place in requests:
+    allowed = requests
+    if finding.severity == "blocker" and not may_waive_blockers:
+        allowed = [each for each in requests if _is_from_base(change, each.place, finding)]
+    for reason, source, place in allowed:
         if reason:
             return Waived(finding=finding, reason=reason, source=source, place=place)
     if requests:
-        return finding.model_copy(update={"actions": (*finding.actions, _NEEDS_REASON)})
+        advice = _NEEDS_REASON if allowed else _NEEDS_MAINTAINER
+        return finding.model_copy(update={"actions": (*finding.actions, advice)})
     return finding
+
+
+def _is_from_base(change: Change, waiver: Place, finding: Finding) -> bool:
+    """Whether the comment stood at the base, and over the same line."""
+    if waiver.path is None or waiver.line is None:
+        return False
+    if (file := change.by_new_path.get(waiver.path)) is None:
+        return True
+    try:
+        hunks = change.hunks(file)
+    except Unreadable:
+        return False
+    first, last = waiver.line, finding.line or 1
+    return not any(hunk.added.start <= last and first < hunk.added.stop for hunk in hunks)
 
 
 def _comments(change: Change, finding: Finding) -> Iterator[_Request]:

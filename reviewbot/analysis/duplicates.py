@@ -166,4 +166,6 @@ def _action(head: Snapshot, path: str, repeat: Repeat) -> Action:
         for c in later
     )
     can_cut = all(copy.fills_lines for copy in later)
-    return Action(text="Keep the first, and delete the rest.", edits=edits if can_cut else ())
+    return Action(
+        text="Keep the first, and delete the rest.", edits=edits if can_cut else (), whole=can_cut
+    )

@@ -184,8 +184,9 @@ def _deletion(context: Context, unused: Unused, *, was_used: bool) -> Action:
     text += (
         ". If the use went by accident, restore it." if was_used else ", or add the missing call."
     )
-    edits = (_removal(context, each.helper) for each in everything)
-    return Action(text=text, edits=tuple(filter(None, edits)))
+    edits = [_removal(context, each.helper) for each in everything]
+    is_whole = all(edits) and not (tests or imports)
+    return Action(text=text, edits=tuple(filter(None, edits)), whole=is_whole)
 
 
 def _removal(context: Context, helper: Helper) -> Edit | None:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
@@ -47,6 +48,16 @@ class TooLarge(GitHubError):
     pass
 
 
+@contextmanager
+def unless_refused(*statuses: int) -> Iterator[None]:
+    """Go on after the block if GitHub turns it down with one of these. A rate limit is raised."""
+    try:
+        yield
+    except GitHubError as error:
+        if isinstance(error, RateLimited) or error.status not in statuses:
+            raise
+
+
 class _Response(NamedTuple):
     headers: Mapping[str, str]
     data: Any
@@ -64,7 +75,7 @@ class Client:
     @classmethod
     def connect(cls, api_url: str, auth: Auth.Auth) -> Self:
         """Sends nothing yet. For Enterprise Server, `api_url` ends in /api/v3."""
-        if not _is_private(api_url):
+        if not is_private(api_url):
             raise ReviewError("the address of GitHub's API must start with https://")
         github = Github(
             auth=auth,
@@ -158,6 +169,9 @@ def _refusal(what: str, status: int, headers: Mapping[str, str], data: object) -
     message = f"GitHub answered {what} with {status}" + (f" {code(said, 300)}" if said else "")
     if status >= 500:
         return NoAnswer(message, status)
+    errors = str(data.get("errors", "")) if isinstance(data, dict) else ""
+    if status == 422 and ("'abuse'" in errors or "submitted too quickly" in errors):
+        return RateLimited(message, status, None)
     if status in (403, 429):
         after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
         if after.isdecimal():
@@ -169,7 +183,7 @@ def _refusal(what: str, status: int, headers: Mapping[str, str], data: object) -
     return GitHubError(message, status)
 
 
-def _is_private(url: str) -> bool:
+def is_private(url: str) -> bool:
     """Whether what is sent there is hidden from the network."""
     parts = urlsplit(url)
     is_local = parts.scheme == "http" and parts.hostname in _LOOPBACK
@@ -177,7 +191,7 @@ def _is_private(url: str) -> bool:
 
 
 def _fetch(url: str, limit: int) -> bytes:
-    if not _is_private(url):
+    if not is_private(url):
         raise GitHubError("GitHub offered a download that is not over https")
     data, deadline = bytearray(), time.monotonic() + _DOWNLOAD_SECONDS
     try:

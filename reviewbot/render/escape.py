@@ -37,6 +37,7 @@ def cell(markdown: str) -> str:
 
 
 def fenced(lines: list[str], language: str) -> str:
-    body = "\n".join(map(printable, lines))
+    # Some bots take any line that begins with a slash for a command, even in a fence.
+    body = "\n".join(" " * line.startswith("/") + printable(line) for line in lines)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
     return f"{fence}{language}\n{body}\n{fence}"

@@ -1,7 +1,7 @@
 """How a report is arranged for people, in whatever format."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from reviewbot.edits import split_lines
@@ -72,16 +72,23 @@ class Topic:
         for action in (action for finding in self.findings for action in finding.actions):
             known = merged.setdefault((action.text, action.command), action)
             edits = tuple(dict.fromkeys((*known.edits, *action.edits)))
-            update = {"edits": edits, "safe": known.safe and action.safe}
+            update = {
+                "edits": edits,
+                "safe": known.safe and action.safe,
+                "whole": known.whole and action.whole,
+            }
             merged[action.text, action.command] = known.model_copy(update=update)
         return list(merged.values())
 
 
-def topics(report: Report) -> list[Topic]:
-    """Everything but lint, in the report's order, with conflicts first and heads-ups last."""
+def topics(report: Report, without: Container[str] = ()) -> list[Topic]:
+    """Everything but lint, in the report's order, with conflicts first and heads-ups last.
+
+    `without` holds the fingerprints of findings to leave out.
+    """
     grouped: dict[tuple[str, ...], list[Finding]] = {}
     for finding in report.findings:
-        if finding.rule not in LINT_RULES:
+        if finding.rule not in LINT_RULES and finding.fingerprint not in without:
             key = (finding.rule, finding.severity, finding.group or finding.fingerprint)
             grouped.setdefault(key, []).append(finding)
     every = map(Topic, grouped.values())

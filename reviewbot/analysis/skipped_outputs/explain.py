@@ -180,4 +180,4 @@ def _guard(path: str, text: str, failure: Failure) -> Action:
         whole = f"${{{{ {joined} && {guard} }}}}" if condition else guard
         if bool(old) == bool(condition) and not re.search(r": | #", whole):
             edits = (Edit(path=path, line=start + 1, old=old, new=f"{indent}if: {whole}\n"),)
-    return Action(text=f"Run the job only if {code(guard)}.", edits=edits)
+    return Action(text=f"Run the job only if {code(guard)}.", edits=edits, whole=bool(edits))

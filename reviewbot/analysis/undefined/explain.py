@@ -200,7 +200,8 @@ def _guesses(head: Snapshot, path: str, uses: Sequence[Use]) -> Iterator[Action]
         binding, alias = found
         text = f"Add {code(import_text(binding.module, alias))}, as {code(binding.path)} does."
         addition = plan_import(module, uses, binding.module, alias)
-        yield Action(text=text, edits=import_edits(head, path, [addition]) if addition else ())
+        edits = import_edits(head, path, [addition]) if addition else ()
+        yield Action(text=text, edits=edits, whole=bool(edits))
         return
     if name in sys.stdlib_module_names and isinstance(module.parent(uses[0].node), ast.Attribute):
         yield Action(text=f"Add {code(f'import {name}')}.")

@@ -1,0 +1,172 @@
+"""A bounded cache of bare clones, which threads and processes may share."""
+
+import base64
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewbot.errors import ReviewError
+from reviewbot.github.client import is_private
+from reviewbot.github.pulls import Pull
+from reviewbot.repo.git import Git, GitError
+
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
+_FETCH_SECONDS = 1800
+_NOT_THE_CLONE = (
+    *("no answer in", "unable to access", "RPC failed", "early EOF", "find remote ref"),
+    *("Authentication failed", "could not read Username", "not found", "not our ref"),
+)
+
+
+class FetchFailed(ReviewError):
+    """Worth another try."""
+
+
+class _Damaged(FetchFailed):
+    pass
+
+
+@dataclass(frozen=True)
+class Clone:
+    folder: Path
+    url: str
+    token: Callable[[], str | None]
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "clone.git"
+
+    @property
+    def cache_dir(self) -> Path:
+        """For its reviews. Being its own, it shows them nothing that another repository fetched."""
+        return self.folder / "cache"
+
+    def fetch_pull(self, pull: Pull) -> str:
+        """Returns the base's tip. Only the PR's own ref proves that a commit belongs to it."""
+        base, head = self.fetch(pull.base_ref, pull.head_ref)
+        if head != pull.head:
+            raise FetchFailed(f"{pull.head_ref} is at {head[:9]}, not at {pull.head[:9]}")
+        return base
+
+    def fetch(self, *refs: str) -> list[str]:
+        """The commit of each ref."""
+        # Named by a digest, since a branch `a` may be followed by a branch `a/b`.
+        names = [f"refs/fetched/{hashlib.sha256(ref.encode()).hexdigest()[:32]}" for ref in refs]
+        specs = [f"+{ref}:{name}" for ref, name in zip(refs, names, strict=True)]
+        with _locked(self.folder / "fetch.lock", fcntl.LOCK_EX):
+            self.path.mkdir(exist_ok=True)
+            git = Git(self.path, {"GIT_DIR": str(self.path)})
+            try:
+                if not (self.path / "refs/fetched").is_dir():
+                    git.run("init", "--quiet", "--bare", "--template=")
+                for stale in self.path.glob("refs/fetched/*.lock"):  # of a killed fetch
+                    stale.unlink(missing_ok=True)
+                remote = git.with_environment(**self._transport())
+                remote.run(*_FETCH, "--", self.url, *specs, timeout=_FETCH_SECONDS)
+                return git.text("rev-parse", *names).split()
+            except GitError as error:
+                is_remote = any(sign in error.stderr for sign in _NOT_THE_CLONE)
+                raise (FetchFailed if is_remote else _Damaged)(str(error)) from None
+
+    def _transport(self) -> dict[str, str]:
+        """In the environment, since other users can read a command line."""
+        settings = {
+            "http.followRedirects": "false",
+            "http.lowSpeedLimit": "1",
+            "http.lowSpeedTime": "120",
+            "credential.helper": "",
+        }
+        if token := self.token():
+            login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+            settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"
+        variables = {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_ASKPASS": ""}
+        for index, (key, value) in enumerate(settings.items()):
+            variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return variables
+
+
+@dataclass(frozen=True)
+class Clones:
+    folder: Path
+    limit: int  # bytes; clones in use may exceed it
+
+    @contextmanager
+    def opened(self, url: str, number: int, token: Callable[[], str | None]) -> Iterator[Clone]:
+        """The clone of the repository with this id, which nothing evicts meanwhile."""
+        if not is_private(url):
+            raise ReviewError("GitHub gave an address for cloning that is not https")
+        # A deleted repository's name can be taken by a stranger, but not its id.
+        folder = self.folder / f"{number}-{hashlib.sha256(url.encode()).hexdigest()[:12]}"
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with _locked(_lock_of(folder), fcntl.LOCK_SH):
+                is_new = not folder.is_dir()
+                folder.mkdir(exist_ok=True)
+                folder.touch()
+                yield Clone(folder, url, token)
+                if is_new:
+                    self.trim()
+        except _Damaged:
+            _evict(folder)
+            raise
+
+    def trim(self) -> None:
+        """Evict the clones that were used longest ago, until the rest fit."""
+        folders = sorted(self._folders(), key=_last_used)
+        sizes = {folder: _bytes_in(folder) for folder in folders}
+        total = sum(sizes.values())
+        for folder in folders:
+            if total > self.limit and _evict(folder):
+                total -= sizes[folder]
+
+    def repack(self) -> None:
+        """Each fetch adds loose objects or a pack, and many of them slow git down."""
+        for folder in self._folders():
+            with suppress(BlockingIOError), _locked(_lock_of(folder), _IF_UNUSED):
+                git = Git(folder, {"GIT_DIR": str(folder / "clone.git")})
+                git.with_config("gc.auto=6700", "gc.autoDetach=false").attempt("gc", "--auto")
+
+    def _folders(self) -> list[Path]:
+        return [each for each in self.folder.glob("*") if each.is_dir()]
+
+
+_IF_UNUSED = fcntl.LOCK_EX | fcntl.LOCK_NB
+
+
+def _evict(folder: Path) -> bool:
+    with suppress(BlockingIOError), _locked(_lock_of(folder), _IF_UNUSED):
+        shutil.rmtree(folder, ignore_errors=True)
+        return True
+    return False
+
+
+def _lock_of(folder: Path) -> Path:
+    """Beside the folder, so that it outlives an eviction."""
+    return folder.with_suffix(".lock")
+
+
+@contextmanager
+def _locked(path: Path, mode: int) -> Iterator[None]:
+    with path.open("a") as file:
+        fcntl.flock(file, mode)
+        yield
+
+
+def _last_used(folder: Path) -> float:
+    with suppress(FileNotFoundError):
+        return folder.stat().st_mtime
+    return 0
+
+
+def _bytes_in(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).lstat().st_size
+    return total
