@@ -1,13 +1,15 @@
 """Workflow runs and their artifacts."""
 
 import io
+import threading
 import zipfile
 from dataclasses import dataclass, field
 
 import yaml
 
+from tests.fake_github import shapes
 from tests.fake_github.machine import expand
-from tests.fake_github.server import Refused, Response, route
+from tests.fake_github.routing import Refused, Response, by_id, route
 
 
 @dataclass
@@ -33,6 +35,12 @@ class Run:
     steps: list = field(default_factory=list)
     artifacts: list = field(default_factory=list)
 
+    def __post_init__(self):
+        self.api_url = f"{self.repository.url}/actions/runs/{self.id}"
+        self.commit = self.repository.commit(f"refs/heads/{self.branch}")
+        self.created_at = self.github.clock.now()
+        self.machine_lock = threading.Lock()
+
     @property
     def url(self):
         return f"{self.github.web_url}/{self.repository.name}/actions/runs/{self.id}"
@@ -49,12 +57,57 @@ class Run:
     def described(self):
         title = self.workflow.get("run-name", self.workflow["name"])
         return {
-            "id": self.id,
+            **self._shared("WorkflowRun"),
+            **shapes.links(self.api_url, "artifacts cancel check_suite jobs logs rerun workflow"),
+            **dict.fromkeys(("repository", "head_repository"), self.repository.described()),
             "display_title": expand(title, {"inputs": self.inputs}),
             "event": "workflow_dispatch",
+            "path": f".github/workflows/{self.file}",
+            "workflow_id": shapes.id_of(self.file),
+            "run_number": self.id,
+            "head_commit": self.commit,
+            "updated_at": self.created_at,
+            "pull_requests": [],
+        }
+
+    def job(self):
+        steps = enumerate(self.steps, 1)
+        return {
+            **self._shared("Job"),
+            **dict.fromkeys(("runner_id", "runner_name", "runner_group_id", "runner_group_name")),
+            "name": next(iter(self.workflow["jobs"])),
+            "workflow_name": self.workflow["name"],
+            "run_id": self.id,
+            "run_url": self.api_url,
+            "check_run_url": f"{self.repository.url}/check-runs/{self.id}",
+            "started_at": self.created_at,
+            "completed_at": self.github.clock.now() if self.conclusion else None,
+            "labels": [],
+            "steps": [{"number": number, "status": "completed", **step} for number, step in steps],
+        }
+
+    def artifact(self, artifact):
+        url = f"{self.repository.url}/actions/artifacts/{artifact.id}"
+        return {
+            **shapes.identified("Artifact", artifact.id),
+            **dict.fromkeys(("created_at", "updated_at"), self.created_at),
+            "name": artifact.name,
+            "size_in_bytes": artifact.size,
+            "expired": artifact.expired,
+            "expires_at": None,
+            "url": url,
+            "archive_download_url": f"{url}/zip",
+        }
+
+    def _shared(self, kind):
+        return {
+            **shapes.identified(kind, self.id),
             "head_branch": self.branch,
+            "head_sha": self.commit["id"],
             "status": self.status,
             "conclusion": self.conclusion,
+            "created_at": self.created_at,
+            "url": self.api_url,
             "html_url": self.url,
         }
 
@@ -65,13 +118,6 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
         for name, content in files.items():
             opened.writestr(name, content)
     return archive.getvalue()
-
-
-def _by_id(things, number):
-    for each in things:
-        if str(each.id) == number:
-            return each
-    raise Refused(404, "Not Found")
 
 
 @route("POST /actions/workflows/{file}/dispatches", needs="actions:write")
@@ -96,8 +142,7 @@ def dispatch(github, repository, request, file):
     repository.runs.append(run)
     if not wants_details or repository.run_details == "ignored":
         return Response(204)
-    run_url = f"{github.url}/repos/{repository.name}/actions/runs/{run.id}"
-    return Response(200, {"workflow_run_id": run.id, "run_url": run_url, "html_url": run.url})
+    return Response(200, {"workflow_run_id": run.id, "run_url": run.api_url, "html_url": run.url})
 
 
 @route("GET /actions/workflows/{file}/runs", needs="actions:read")
@@ -113,16 +158,21 @@ def list_runs(github, repository, request, file):
 
 @route("GET /actions/runs/{number}", needs="actions:read")
 def get_run(github, repository, request, number):
-    run = _by_id(repository.runs, number)
+    run = by_id(repository.runs, number)
     described = run.described()
-    if run.status != "completed":
-        repository.machine(run)
-    return Response(200, described)
+
+    def poll():  # a machine can take seconds, in which other requests must be served
+        with run.machine_lock:
+            if run.status != "completed":
+                repository.machine(run)
+        return Response(200, described)
+
+    return poll
 
 
 @route("POST /actions/runs/{number}/cancel", needs="actions:write")
 def cancel_run(github, repository, request, number):
-    run = _by_id(repository.runs, number)
+    run = by_id(repository.runs, number)
     if run.status == "completed":
         raise Refused(409, "Cannot cancel a workflow run that is completed.")
     run.end("cancelled")
@@ -131,22 +181,25 @@ def cancel_run(github, repository, request, number):
 
 @route("GET /actions/runs/{number}/jobs", needs="actions:read")
 def list_jobs(github, repository, request, number):
-    return github.page(request, [{"steps": _by_id(repository.runs, number).steps}], "jobs")
+    return github.page(request, [by_id(repository.runs, number).job()], "jobs")
 
 
 @route("GET /actions/runs/{number}/artifacts", needs="actions:read")
 def list_artifacts(github, repository, request, number):
+    run = by_id(repository.runs, number)
     artifacts = [
-        {"id": each.id, "name": each.name, "size_in_bytes": each.size, "expired": each.expired}
-        for each in _by_id(repository.runs, number).artifacts
+        run.artifact(each)
+        for each in run.artifacts
         if request.query.get("name") in (None, each.name)
     ]
     return github.page(request, artifacts, "artifacts")
 
 
-@route("GET /actions/artifacts/{number}/zip", needs="actions:read")
-def download_artifact(github, repository, request, number):
-    artifact = _by_id((each for run in repository.runs for each in run.artifacts), number)
+@route("GET /actions/artifacts/{number}/{form}", needs="actions:read")
+def download_artifact(github, repository, request, number, form):
+    if form != "zip":
+        raise Refused(404, "Not Found")
+    artifact = by_id((each for run in repository.runs for each in run.artifacts), number)
     if artifact.expired:
         raise Refused(410, "Artifact has expired")
     return github.redirect_to(artifact.content)
