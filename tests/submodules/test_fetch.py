@@ -17,6 +17,9 @@ def serve(tmp_path, monkeypatch):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("GIT_SSL_CAINFO", str(tmp_path / "ca.pem"))
+    # Or git reads every authority of the system, for each connection.
+    monkeypatch.setenv("GIT_SSL_CAPATH", str(tmp_path / "no-authorities"))
+    (tmp_path / "no-authorities").mkdir()
     monkeypatch.setenv("no_proxy", "*")
     for name in ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_SERVER_URL"):
         monkeypatch.delenv(name, raising=False)
