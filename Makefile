@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: install setup demo demo-verify gpu-check test lint docs
+# Where this is set, each of the tests' many subprocesses would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install setup schemas demo demo-verify gpu-check test lint docs
 
 # The product alone, which is all that the demo needs.
 install: .venv/.installed
@@ -19,6 +22,18 @@ setup: .venv/.installed-dev
 .venv/.installed-dev: .venv/.installed
 	$(PIP) --editable '.[dev]'
 	@touch $@
+
+# GitHub's published schemas, to which the tests hold the fake GitHub. Needs npm.
+schemas: build/schemas/rest.json build/schemas/webhooks.json
+
+build/schemas/rest.json: PACKAGE := @octokit/openapi@24.0.0
+build/schemas/webhooks.json: PACKAGE := @octokit/openapi-webhooks@12.1.0
+# One file is taken from each archive. Installing them would unpack over 400 MB.
+build/schemas/%.json: Makefile
+	@rm -rf $@.part && mkdir -p $@.part
+	npm pack --loglevel=error --pack-destination $@.part $(PACKAGE)
+	@tar -xzOf $@.part/*.tgz package/generated/api.github.com.json > $@.part/schema
+	@mv $@.part/schema $@ && rm -r $@.part
 
 demo: install
 	@rm -rf build/demo
@@ -44,7 +59,7 @@ gpu-check: setup
 	@$(call verify,refactor,--config fixtures/demo/gpu.toml)
 
 test: setup
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(PYTEST_OPTIONS)
 
 lint: setup
 	$(BIN)/ruff check .

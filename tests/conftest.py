@@ -8,6 +8,8 @@ from hypothesis import settings
 from tests import postgres
 from tests.support import Repo
 
+pytest_plugins = ["tests.gate"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -7,16 +7,21 @@ import pytest
 from reviewbot.errors import ReviewError
 from reviewbot.runs.sandbox import Sandbox
 
+BWRAP_DENIED = "needs a kernel that lets bwrap make namespaces"
 
-def _bwrap_works():
+
+def _why_no_sandbox():
+    if not shutil.which("bwrap"):
+        return "needs the program bwrap"
     try:
         Sandbox()
     except ReviewError:
-        return False
-    return True
+        return BWRAP_DENIED
+    return ""
 
 
-needs_bwrap = pytest.mark.skipif(not _bwrap_works(), reason="needs the program bwrap, working")
+_NO_SANDBOX = _why_no_sandbox()
+needs_bwrap = pytest.mark.skipif(bool(_NO_SANDBOX), reason=_NO_SANDBOX)
 needs_actionlint = pytest.mark.skipif(
     not shutil.which("actionlint"), reason="needs the program actionlint"
 )

@@ -9,6 +9,8 @@ from reviewbot.runs.local import LocalRunner
 from reviewbot.verify import verify
 from tests.support import ROOT, said
 
+pytestmark = pytest.mark.slow
+
 
 def verify_case(name, out, *jobs):
     case = ROOT / "fixtures/demo" / name

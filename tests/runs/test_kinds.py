@@ -139,6 +139,7 @@ def test_speed(repo, head, claim, status, verdict):
     assert ("Inconclusive" in report.runs[0].summary) == (status == "skipped")
 
 
+@pytest.mark.slow
 def test_the_probe_trains_on_a_cpu_and_omits_mfu(repo, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     config = {"config.json": (ROOT / "fixtures/demo/trainer/config.json").read_text()}

@@ -1,0 +1,46 @@
+"""How the suite is run: slow tests first, and with `--no-skips`, nothing left out."""
+
+import gc
+
+import pytest
+
+from tests.programs import BWRAP_DENIED
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips",
+        action="store_true",
+        help="fail a test that would skip, as for a missing program or schema",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: starts first, so that no worker ends on it alone")
+    if config.getoption("--no-skips"):
+        config.pluginmanager.register(_NoSkips())
+    gc.set_threshold(50_000)  # else torch's objects are walked over and over, as they are imported
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
+    gc.freeze()
+
+
+class _NoSkips:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self):
+        return _failed_if_skipped((yield))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self):
+        return _failed_if_skipped((yield))
+
+
+def _failed_if_skipped(report):
+    if report.skipped and not hasattr(report, "wasxfail"):
+        *_, reason = report.longrepr
+        if BWRAP_DENIED not in reason:  # which no installation can mend
+            report.outcome = "failed"
+            report.longrepr = f"{reason}, which --no-skips does not allow"
+    return report
