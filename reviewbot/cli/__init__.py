@@ -9,6 +9,7 @@ from typing import NoReturn
 import click
 
 from reviewbot import __version__
+from reviewbot.cli.app import app
 from reviewbot.cli.check import check
 from reviewbot.cli.flops import flops
 from reviewbot.cli.golden import golden
@@ -21,7 +22,7 @@ from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[check, flops, golden, init, measure, rules, verify],
+    commands=[app, check, flops, golden, init, measure, rules, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewbot")
