@@ -17,8 +17,7 @@ RUN apt-get update \
 COPY --from=build /opt/reviewbot /opt/reviewbot
 ENV PATH=/opt/reviewbot/bin:$PATH \
     PYTHONUNBUFFERED=1 \
-    REVIEWBOT_DATA_DIR=/data \
-    REVIEWBOT_CACHE_DIR=/data/cache
+    REVIEWBOT_DATA_DIR=/data
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /data
