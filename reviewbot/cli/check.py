@@ -32,7 +32,7 @@ def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) ->
 def check(
     request: Request, select: list[str] | None, ignore: list[str] | None, staged: bool, fix: bool
 ) -> Report:
-    """Review the working tree, or the change between two refs. Runs none of its code.
+    """Review the working tree, two refs or a pull request. Runs none of its code.
 
     Exit status: 0 if nothing is at or above --fail-on, 1 if something is, 2 if no review was
     possible.

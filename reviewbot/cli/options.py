@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
+from click.core import ParameterSource
 
 from reviewbot import __version__
+from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import SEVERITIES, Report
+from reviewbot.prose import listing
 from reviewbot.render.annotations import render_annotations
 from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
@@ -22,12 +25,23 @@ from reviewbot.rule import PullRequest
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
+FAIL_ON = click.option(
+    "--fail-on",
+    type=click.Choice(["blocker", "warning", "never"]),
+    default="blocker",
+    show_default=True,
+    help="The least severity that makes the exit status 1.",
+)
+# The pull request itself says what these would, and must be fetched.
+_NOT_WITH_PR = ("base", "head", "title", "description", "labels", "offline", "staged", "fix")
 _OPTIONS = [
     click.option(
         "--repo", type=FOLDER, default=".", help="Any folder of a clone, or a bare clone."
     ),
     click.option("--base", metavar="REF", help="Merge target.  [default: the default branch]"),
     click.option("--head", metavar="REF", help="What to review.  [default: the working tree]"),
+    click.option("--pr", metavar="URL", help="Fetch and review this pull request."),
+    click.option("--post", is_flag=True, help="Put the review on the pull request of --pr."),
     click.option("--config", type=FILE, help="Settings to use instead of the repository's."),
     click.option("--title", help="The pull request's title."),
     click.option(
@@ -56,13 +70,7 @@ _OPTIONS = [
         default="text",
         show_default=True,
     ),
-    click.option(
-        "--fail-on",
-        type=click.Choice(["blocker", "warning", "never"]),
-        default="blocker",
-        show_default=True,
-        help="The least severity that makes the exit status 1.",
-    ),
+    FAIL_ON,
 ]
 
 
@@ -75,6 +83,8 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
         repo: Path,
         base: str | None,
         head: str | None,
+        pr: str | None,
+        post: bool,
         config: Path | None,
         title: str | None,
         description: BinaryIO | None,
@@ -86,6 +96,7 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
         fail_on: str,
         **own: Any,
     ) -> None:
+        _refuse_conflicts(pr, post)
         pull_request = PullRequest(
             title=title,
             body=decode("--description", description.read()) if description else None,
@@ -101,13 +112,42 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
             pull_request=pull_request,
             use_cache=not no_cache,
         )
-        report = command(request, **own)
-        click.echo(_render(report, form), nl=False)
-        sys.exit(1 if _fails(report, fail_on) else 0)
+
+        def review_and_print(request: Request) -> Report:
+            report = command(request, **own)
+            click.echo(_render(report, form), nl=False)
+            return report
+
+        if pr is None:
+            report = review_and_print(request)
+        else:
+            try:
+                from reviewbot.cli.pull import review_pull
+            except ImportError as error:
+                raise missing_extra("github", error) from None
+            report = review_pull(pr, request, review_and_print, post=post)
+        sys.exit(1 if fails(report, fail_on) else 0)
 
     for option in reversed(_OPTIONS):
         option(run)
     return run
+
+
+def _refuse_conflicts(pr: str | None, post: bool) -> None:
+    if post and pr is None:
+        raise ReviewError("--post needs --pr, to say which pull request to post on")
+    context = click.get_current_context()
+    given = [
+        option.opts[0]
+        for option in context.command.params
+        if option.name in _NOT_WITH_PR
+        and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+    ]
+    if pr is not None and given:
+        raise ReviewError(
+            "--pr fetches the commits and the text from GitHub into a clone of its own, so it "
+            f"cannot be used with {listing(given, limit=len(given))}"
+        )
 
 
 def _render(report: Report, form: str) -> str:
@@ -123,7 +163,7 @@ def _render(report: Report, form: str) -> str:
     return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
 
 
-def _fails(report: Report, fail_on: str) -> bool:
+def fails(report: Report, fail_on: str) -> bool:
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
     errors = any(run.status == "error" for run in report.runs)
     return errors or any(finding.severity in failing for finding in report.findings)
