@@ -1,7 +1,7 @@
 """The report as workflow commands, which a GitHub Actions runner turns into annotations."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.model import Finding, Place, Report
@@ -29,7 +29,8 @@ class _Annotation(NamedTuple):
     line: int | None = None
 
 
-def render_annotations(report: Report) -> str:
+def render_annotations(report: Report, remarks: Sequence[str] = ()) -> str:
+    """`remarks` are sentences for the closing notice."""
     # These come first, so that no number of findings can crowd them out.
     shown = list(_about_the_review(report))
     used = Counter(["notice", *(each.level for each in shown)])  # one is for the summary
@@ -41,11 +42,18 @@ def render_annotations(report: Report) -> str:
             shown.append(annotation)
         else:
             left_out.append(finding)
+    shown.append(_summary(report, left_out, remarks))
     output = [
-        *(line for each in [*shown, _summary(report, left_out)] for line in _commands(each)),
+        *(line for each in shown for line in _commands(each)),
         *(_logged(f"not annotated: {_one_line(finding)}") for finding in left_out),
     ]
     return "\n".join(output) + "\n"
+
+
+def render_failure(reason: str) -> str:
+    """For a review that could not be made."""
+    failure = _Annotation("error", "reviewbot: no review was possible", reason.split("\n"))
+    return "\n".join(_commands(failure)) + "\n"
 
 
 def _about_the_review(report: Report) -> Iterator[_Annotation]:
@@ -71,14 +79,14 @@ def _finding(report: Report, finding: Finding) -> _Annotation:
     return _Annotation(_LEVELS[finding.severity], title, lines, finding.path, finding.line)
 
 
-def _summary(report: Report, left_out: list[Finding]) -> _Annotation:
+def _summary(report: Report, left_out: list[Finding], remarks: Sequence[str]) -> _Annotation:
     lines = [f"Checked {outline.scope(report)} with {count(len(report.checked), 'rule')}."]
     if left_out:
         lines.append(
             f"GitHub shows {_PER_LEVEL} annotations of each level for a step, so the log alone "
             f"lists {count(len(left_out), 'more finding')}."
         )
-    lines += [*outline.caveats(report), *outline.rules_not_run(report)]
+    lines += [*remarks, *outline.caveats(report), *outline.rules_not_run(report)]
     lines += [*map(run_line, report.runs), *(ledger(report.claims) if report.claims else ())]
     return _Annotation("notice", f"reviewbot: {outline.headline(report)}", lines)
 

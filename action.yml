@@ -1,0 +1,52 @@
+name: reviewbot
+description: Review a pull request or a merge queue's entry, without running any of its code.
+
+inputs:
+  fail-on:
+    description: "The least severity that fails the job: blocker, warning or never"
+    default: blocker
+  post:
+    description: Whether to comment on the pull request, where the token may
+    default: "true"
+  token:
+    description: Reads the repository and the pull request, and posts the review
+    default: ${{ github.token }}
+  python:
+    description: A Python of 3.11 or newer on the runner. By default, one is set up.
+    default: ""
+
+# The workspace may hold the pull request's files, so no step runs there, and -I keeps the current
+# folder and PYTHONPATH off Python's import path.
+runs:
+  using: composite
+  steps:
+    - name: Set up Python
+      id: python
+      if: inputs.python == ''
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false # later steps of the job keep their own Python
+
+    - name: Install reviewbot
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -I -m venv --clear reviewbot-action
+        reviewbot-action/bin/python -I -m pip install --quiet --disable-pip-version-check \
+          "${GITHUB_ACTION_PATH}[github]"
+
+    - name: Review
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        FAIL_ON: ${{ inputs.fail-on }}
+        POST: ${{ inputs.post }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        REVIEWBOT_CACHE_DIR: ${{ runner.temp }}/reviewbot-cache
+      # With exec, the signal of a cancel reaches reviewbot and not only the shell.
+      run: |
+        exec reviewbot-action/bin/python -I -m reviewbot.cli.action action \
+          --fail-on "$FAIL_ON" --post "$POST"
