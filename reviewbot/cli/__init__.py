@@ -16,13 +16,14 @@ from reviewbot.cli.golden import golden
 from reviewbot.cli.init import init
 from reviewbot.cli.measure import measure
 from reviewbot.cli.rules import rules
+from reviewbot.cli.serve import serve
 from reviewbot.cli.verify import verify
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[app, check, flops, golden, init, measure, rules, verify],
+    commands=[app, check, flops, golden, init, measure, rules, serve, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewbot")

@@ -1,10 +1,11 @@
 """The runner for fleets: GitHub Actions runs `reviewbot measure`, and we judge what it uploads."""
 
+import hashlib
 import logging
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from threading import Event
@@ -35,9 +36,11 @@ _log = logging.getLogger(__name__)
 class ActionsRunner:
     client: Client | None = None  # by default, with the token in the environment
     is_superseded: Callable[[], bool] = lambda: False  # asked at every poll
+    # A secret of this request. Given the same one again, it follows the runs that it finds.
+    seed: str | None = None
 
     def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
-        order = _order(review, job)
+        order = _order(review, job, self.seed or secrets.token_hex(16))
         settings = review.settings.actions
         client = self.client or client_from_environment(review.repository_url)
         watch = _Watch(cancel, self.is_superseded, job.timeout + settings.extra_time)
@@ -45,7 +48,8 @@ class ActionsRunner:
         run = _prepare(watched, review, order)
         watch.wait(0)
         try:
-            run.dispatch(watched, order.model_dump())
+            if not (self.seed and run.adopt(watched)):
+                run.dispatch(watched, order.model_dump())
             # Once GPUs are at work, an outage or a rate limit is sat out until the deadline.
             patient = replace(watched, patience=math.inf)
             _follow(run, patient, review, job)
@@ -62,6 +66,21 @@ class ActionsRunner:
                 _log.warning("could not cancel the run %s", run.url or f"marked {run.mark}")
         reason += "" if has_ended else "; it could not be cancelled, and may yet run"
         raise RunFailed(reason, log_tail, run.url)
+
+
+def cancel_leftovers(
+    client: Client, repository: str, workflow: str, seed: str, jobs: Iterable[str]
+) -> None:
+    """End the runs of a runner that was killed before it could."""
+    branch = client.get(f"/repos/{repository}")["default_branch"]
+    for job in jobs:
+        run = WorkflowRun(repository, workflow, branch, _mark(seed, job))
+        if run.adopt(client) and not run.cancel(client, client.first_pause):
+            _log.warning("could not cancel the run %s", run.url)
+
+
+def _mark(seed: str, job: str) -> str:
+    return hashlib.sha256(f"{seed} {job}".encode()).hexdigest()[:32]
 
 
 class _Watch:
@@ -86,7 +105,7 @@ class _Watch:
                 raise RunFailed("the run was superseded by a newer commit")
 
 
-def _order(review: Review, job: BaseJob) -> Order:
+def _order(review: Review, job: BaseJob, seed: str) -> Order:
     base, head = review.change.base_tip, review.change.head
     if head.commit is None or base.commit is None:
         raise CannotRun("a working tree cannot be sent to GitHub Actions; push it as a commit")
@@ -97,7 +116,7 @@ def _order(review: Review, job: BaseJob) -> Order:
             f"the fleet takes its jobs from the base's settings, where {code(job.name)} is "
             "absent or differs"
         )
-    return Order(base=base.commit, head=head.commit, job=job.name, request=secrets.token_hex(16))
+    return Order(base=base.commit, head=head.commit, job=job.name, request=_mark(seed, job.name))
 
 
 def _prepare(client: Client, review: Review, order: Order) -> WorkflowRun:

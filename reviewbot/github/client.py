@@ -58,6 +58,21 @@ def unless_refused(*statuses: int) -> Iterator[None]:
             raise
 
 
+@dataclass
+class RenewedToken(Auth.Auth):
+    """Asked anew for every request."""
+
+    current: Callable[[], str]
+
+    @property
+    def token_type(self) -> str:
+        return "token"
+
+    @property
+    def token(self) -> str:
+        return self.current()
+
+
 class _Response(NamedTuple):
     headers: Mapping[str, str]
     data: Any

@@ -68,6 +68,11 @@ class WorkflowRun:
                     self.id, self.url = run["id"], run["html_url"]
         return self.id is not None
 
+    def adopt(self, client: Client) -> bool:
+        """Take over a run that was dispatched with this mark, if there is one."""
+        self.may_be_running = self.find(client)
+        return self.may_be_running
+
     def state(self, client: Client) -> str | None:
         """Its status, or its conclusion once it has ended. None while GitHub does not show it."""
         if not self.find(client):

@@ -4,14 +4,16 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from reviewbot.errors import ReviewError
+from reviewbot.prose import code
 from reviewbot.runs.enclosure import Launch
 from reviewbot.runs.job import BaseJob
+from reviewbot.runs.plan import CannotRun
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _PRIVATE = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/dev/shm")
@@ -28,8 +30,9 @@ _WHERE_PYTHON_IS = (
 
 
 class Sandbox:
-    def __init__(self) -> None:
-        """Refuses unless bubblewrap really starts here."""
+    def __init__(self, hidden: Sequence[Path] = ()) -> None:
+        """Refuses unless bubblewrap really starts here. No job may mount what is `hidden`."""
+        self._hidden = [path.resolve() for path in hidden]
         if (program := shutil.which("bwrap")) is None:
             raise ReviewError(
                 "--sandbox needs bubblewrap, and `bwrap` is not on PATH. Nothing was run."
@@ -42,19 +45,26 @@ class Sandbox:
             cause = probe.stderr.decode(errors="replace").strip()
             raise ReviewError(f"bubblewrap does not work here, so nothing was run: {cause}")
 
+    def _require_hidden(self, mounts: Sequence[str]) -> None:
+        for mount in (Path(each).resolve() for each in (*_SYSTEM, *mounts)):
+            if any(mount.is_relative_to(h) or h.is_relative_to(mount) for h in self._hidden):
+                raise CannotRun(f"mounting {code(mount)} would show it the server's own files")
+
     def enclose(self, job: BaseJob, launch: Launch) -> Launch:
         environment = dict(launch.environment)
-        readable = [*job.mounts, *launch.readable]
+        mounts = list(job.mounts)
         if python := _python_on(environment["PATH"]):
             executable, *prefixes = python
             # The real interpreter goes first, since a version manager's shim is not mounted.
             if "PATH" not in job.env:
                 environment["PATH"] = f"{Path(executable).parent}:{environment['PATH']}"
-            readable += [
+            mounts += [
                 prefix
                 for prefix in prefixes
                 if Path(prefix) not in Path.home().joinpath("x").parents
             ]
+        self._require_hidden(mounts)
+        readable = [*map(Path, mounts), *launch.readable]
         options = [part for path in readable for part in ("--ro-bind", str(path), str(path))]
         options += [part for path in launch.writable for part in ("--bind", str(path), str(path))]
         # torchrun, NCCL and Gloo look up `localhost` and the machine's name, even for one process.

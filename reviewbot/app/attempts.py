@@ -1,0 +1,55 @@
+"""Try a piece of work, and decide when to try it again."""
+
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+from reviewbot.app import logs, metrics
+from reviewbot.app.visit import Visit
+from reviewbot.errors import ReviewError
+from reviewbot.github.client import GitHubError, NoAnswer, RateLimited
+from reviewbot.github.clones import FetchFailed
+from reviewbot.github.pulls import Superseded
+
+_LONGEST_PAUSE = 900
+_THROUGH_AN_OUTAGE = 100  # attempts, which span about a day
+_OTHERWISE = 8
+_log = logging.getLogger(__name__)
+
+
+class Setback(NamedTuple):
+    pause: float | None  # before the next attempt; None to give up
+    reason: str  # fit to be shown
+
+
+def attempt(visit: Visit, name: str, work: Callable[[], object]) -> Setback | None:
+    event = visit.event
+    with logs.about(job=name, repository=event.repository, pull=event.number):
+        try:
+            work()
+        except Exception as error:
+            setback = _setback(visit, error)
+            outcome = "dropped" if setback.pause is None else "retried"
+            level = logging.ERROR if setback.pause is None else logging.WARNING
+            is_bug = not isinstance(error, ReviewError)
+            _log.log(level, "%s: %s", outcome, setback.reason, exc_info=is_bug)
+            metrics.JOBS.labels(name, outcome).inc()
+            return setback
+        _log.info("done")
+        metrics.JOBS.labels(name, "done").inc()
+        return None
+
+
+def _setback(visit: Visit, error: Exception) -> Setback:
+    first = visit.settings.retry_seconds
+    pause, most = min(first * 2 ** min(visit.attempt, 20), _LONGEST_PAUSE), _OTHERWISE
+    if isinstance(error, RateLimited):
+        pause = max(pause, 12 * first if error.seconds is None else error.seconds)
+    if isinstance(error, RateLimited | NoAnswer | FetchFailed | Superseded):
+        most = _THROUGH_AN_OUTAGE
+    elif isinstance(error, GitHubError) and error.status != 401:
+        most = 2  # uninstalled, deleted or forbidden; but a new thing can be missing for a moment
+    if isinstance(error, FetchFailed) or getattr(error, "status", None) == 401:
+        visit.services.credentials.forget(visit.event.installation, visit.event.repository_id)
+    reason = str(error) if isinstance(error, ReviewError) else "reviewbot crashed"
+    return Setback(pause if visit.attempt < most else None, reason)

@@ -1,0 +1,96 @@
+"""The process in which one review, or one approved run, takes place.
+
+It has no key and no database. A hard input can cost its memory or its life, but not the server's.
+Only a run on Actions is handed a token, for that one repository.
+"""
+
+import json
+import os
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+from threading import Event, Thread
+from typing import TYPE_CHECKING, TextIO
+
+from reviewbot.app.task import CANCEL, RESULT_FILE, Jobs, Task
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.model import Report
+from reviewbot.review import Request, review
+from reviewbot.rule import PullRequest
+
+if TYPE_CHECKING:
+    from reviewbot.runs.runner import Runner
+
+
+class _Parent:
+    def __init__(self, lines: TextIO) -> None:
+        self.token = lines.readline().strip()
+        self.cancel = Event()
+        Thread(target=self._listen, args=[lines], daemon=True).start()
+
+    def _listen(self, lines: TextIO) -> None:
+        for line in map(str.strip, lines):
+            if line == CANCEL:
+                self.cancel.set()
+            else:
+                self.token = line
+        # The server is gone. A run on Actions is left going, for whoever resumes the job.
+        os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    os.nice(5)  # webhooks come first
+    lines = os.fdopen(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    task = Task.model_validate(json.loads(lines.readline()))
+    result: dict[str, object]
+    try:
+        result = {"report": _carry_out(task, _Parent(lines)).model_dump()}
+    except (ReviewError, Unreadable) as error:
+        result = {"error": str(error)}
+    Path(RESULT_FILE).write_text(json.dumps(result))
+    sys.stderr.flush()
+    os._exit(0)  # the listener is still reading
+
+
+def _carry_out(task: Task, parent: _Parent) -> Report:
+    request = Request(
+        repo=task.repo,
+        base=task.base,
+        head=task.head,
+        offline=task.offline,
+        submodule_sources=task.submodule_sources,
+        pull_request=PullRequest(task.title, task.body, task.labels),
+        repository_url=task.repository_url,
+        may_waive_blockers=False,
+    )
+    if task.jobs:
+        from reviewbot.verify import verify
+
+        is_offline = task.offline and task.jobs.runner == "local"
+        request = replace(request, select=(), offline=is_offline)
+        return verify(request, _runner(task.jobs, parent), cancel=parent.cancel)
+    if task.verified:
+        from reviewbot.runs.recall import Recall
+
+        earlier = Report.model_validate(json.loads(task.verified))
+        request = replace(request, run_jobs=Recall(earlier).check)
+    return review(request)
+
+
+def _runner(jobs: Jobs, parent: _Parent) -> "Runner":
+    if jobs.runner == "local":
+        from reviewbot.runs.local import LocalRunner
+        from reviewbot.runs.sandbox import Sandbox
+
+        return LocalRunner(Sandbox(hidden=jobs.secrets))
+    from reviewbot.github.actions import ActionsRunner
+    from reviewbot.github.client import Client, RenewedToken
+
+    client = Client.connect(jobs.github_url, RenewedToken(lambda: parent.token))
+    return ActionsRunner(client, seed=jobs.seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,197 @@
+"""Carry out what a person asked for. Every part can be repeated without harm."""
+
+import secrets
+from typing import NamedTuple
+from urllib.parse import quote
+
+from reviewbot.app import grammar
+from reviewbot.app.events import COMMENT_CHARACTERS, Comment
+from reviewbot.app.store import ACTIVE, Dismissal, Terms
+from reviewbot.app.visit import Visit, settings_at
+from reviewbot.config import Configuration
+from reviewbot.errors import ReviewError
+from reviewbot.github.client import unless_refused
+from reviewbot.github.markers import Marker
+from reviewbot.github.publish import our_comments
+from reviewbot.github.pulls import Pull
+from reviewbot.github.threads import read_threads
+from reviewbot.prose import code
+from reviewbot.render import outline
+from reviewbot.render.escape import inline, printable
+from reviewbot.runs.loading import read_jobs
+
+_USAGE = (
+    "The commands are `/reviewbot review`, and `/reviewbot dismiss <reason>` as a reply to a "
+    "finding or `/reviewbot dismiss <id> <reason>` with an id from the summary."
+)
+
+
+class Effect(NamedTuple):
+    is_stale: bool = False  # what the pull request shows must be brought up to date
+    approval: str | None = None  # whose jobs are to run
+
+
+def obey(visit: Visit, delivery: str) -> Effect:
+    event, pull = visit.event, visit.live_pull()
+    if not pull.is_open:
+        return Effect()
+    if event.comment:
+        return _comment(visit, pull, event.comment) if _stands(visit, event.comment) else Effect()
+    if event.kind == "verify-again":
+        return _verify_again(visit, pull, delivery)
+    visit.store.ask_for_review(visit.key)  # GitHub offers the button only to those who may write
+    return Effect(is_stale=True)
+
+
+def _stands(visit: Visit, comment: Comment) -> bool:
+    """A delivery can be days late, and its comment since deleted or changed."""
+    kind = "pulls" if comment.is_inline else "issues"
+    with unless_refused(404):
+        live = visit.client.get(f"/repos/{visit.event.repository}/{kind}/comments/{comment.id}")
+        return bool((live["body"] or "")[:COMMENT_CHARACTERS] == comment.body)
+    return False
+
+
+def _comment(visit: Visit, pull: Pull, comment: Comment) -> Effect:
+    if (command := grammar.own_command(comment.body)) is None:
+        return Effect() if comment.is_inline else _approve(visit, pull, comment)
+    sender, may_write = visit.event.sender, _may_write(visit)
+    if command.verb == "review" and (may_write or sender == pull.author):
+        visit.store.ask_for_review(visit.key)
+        _acknowledge(visit, comment)
+        return Effect(is_stale=True)
+    if command.verb == "dismiss" and may_write:
+        return _dismiss(visit, pull, comment, command.rest)
+    if command.verb == "dismiss":
+        text = f"Nothing was dismissed: that takes write permission, which {code(sender)} lacks."
+        _answer(visit, pull, f"dismiss {sender}", text)
+    elif may_write or sender == pull.author:
+        _answer(visit, pull, "usage", _USAGE)
+    return Effect()
+
+
+def _dismiss(visit: Visit, pull: Pull, comment: Comment, text: str) -> Effect:
+    if comment.thread:
+        threads = read_threads(visit.client, pull, visit.login)
+        found = [
+            name for each in threads if each.id == comment.thread for name in each.marker.findings
+        ]
+        reason = text
+    else:
+        name, reason = grammar.finding_named(text)
+        found = _findings_named(visit, name) if name else []
+    if not found:
+        _answer(visit, pull, str(comment.id), f"That names none of our findings. {_USAGE}")
+        return Effect()
+    reason = printable(" ".join(reason.split()))
+    visit.store.dismiss(visit.key, found, Dismissal(visit.event.sender, reason, pull.head))
+    _acknowledge(visit, comment)
+    return Effect(is_stale=True)
+
+
+def _findings_named(visit: Visit, name: str) -> list[str]:
+    """An id stands for its whole line among the blockers."""
+    reports = [visit.store.last_review(visit.key).report, *visit.store.group_reports(visit.key)]
+    for report in filter(None, reports):
+        topics = (topic.findings for topic in outline.topics(report))
+        for findings in (*topics, outline.lint_findings(report)):
+            if any(finding.fingerprint.startswith(name) for finding in findings):
+                return [finding.fingerprint for finding in findings]
+    return []
+
+
+def _approve(visit: Visit, pull: Pull, comment: Comment) -> Effect:
+    base, configuration, jobs = _base_settings(visit, pull)
+    if configuration is None or not jobs:  # the phrase is then meant for another bot
+        return Effect()
+    settings, sender = configuration.settings.app, visit.event.sender
+    if (typed := grammar.approved_sha(comment.body, settings.phrase)) is None:
+        return Effect()
+    if not _may_approve(visit, configuration):
+        text = (
+            f"reviewbot ran nothing: {code(sender)} has no write permission here and is not among "
+            "its vetters. A maintainer can approve the run after reading the change."
+        )
+        _answer(visit, pull, f"approve {sender} {pull.head}", text)
+        return Effect()
+    heads = visit.store.heads(visit.key)
+    if problem := grammar.sha_problem(typed, pull.head, heads, comment.created_at):
+        text = (
+            f"reviewbot ran nothing, as {problem}. Once you have read the current head, comment "
+            f"{code(f'{settings.phrase} {pull.head}')} to run the jobs on it."
+        )
+        _answer(visit, pull, str(comment.id), text)
+        return Effect()
+    effect = _record(visit, pull, f"c{comment.id}", base, configuration, jobs)
+    _acknowledge(visit, comment)
+    return effect
+
+
+def _verify_again(visit: Visit, pull: Pull, delivery: str) -> Effect:
+    """The button approves only the commit whose check run it is on."""
+    base, configuration, jobs = _base_settings(visit, pull)
+    is_current = visit.event.head == pull.head
+    if is_current and configuration and jobs and _may_approve(visit, configuration):
+        return _record(visit, pull, f"d{delivery}", base, configuration, jobs)
+    return Effect()
+
+
+def _base_settings(visit: Visit, pull: Pull) -> tuple[str, Configuration | None, list[str]]:
+    """The base's tip, its settings and their jobs."""
+    with visit.clone(pull) as clone:
+        [base] = clone.fetch(pull.base_ref)
+        try:
+            configuration = settings_at(clone, base)
+            return base, configuration, [job.name for job in read_jobs(configuration)]
+        except ReviewError:  # the review's check run names the mistake
+            return base, None, []
+
+
+def _record(
+    visit: Visit, pull: Pull, name: str, base: str, configuration: Configuration, jobs: list[str]
+) -> Effect:
+    for known in visit.store.approvals(visit.key):
+        is_same = (known.terms.head, known.terms.base_ref) == (pull.head, pull.base_ref)
+        if known.id == name or (is_same and known.state in ACTIVE):
+            return Effect(is_stale=True, approval=known.id)
+    terms = Terms(
+        by=visit.event.sender,
+        head=pull.head,
+        base_ref=pull.base_ref,
+        base=base,
+        jobs=tuple(jobs),
+        workflow=configuration.settings.actions.workflow,
+        seed=secrets.token_hex(16),
+    )
+    visit.store.approve(visit.key, name, terms)
+    return Effect(is_stale=True, approval=name)
+
+
+def _may_approve(visit: Visit, configuration: Configuration) -> bool:
+    vetters = map(str.lower, configuration.settings.app.vetters)
+    return visit.event.sender.lower() in vetters or _may_write(visit)
+
+
+def _may_write(visit: Visit) -> bool:
+    """Not by `author_association`, which is a relationship rather than a permission."""
+    user = quote(visit.event.sender, safe="")
+    with unless_refused(403, 404):
+        reply = visit.client.get(f"/repos/{visit.event.repository}/collaborators/{user}/permission")
+        return reply["permission"] in ("admin", "write")
+    return False
+
+
+def _answer(visit: Visit, pull: Pull, key: str, text: str) -> None:
+    """Once for each key, and never to a bot, which might answer back."""
+    marker = Marker(kind="answer", key=key)
+    earlier = (each.marker.key for each in our_comments(visit.client, pull, visit.login))
+    if not visit.event.is_from_bot and key not in earlier:
+        path = f"/repos/{pull.repository}/issues/{pull.number}/comments"
+        visit.client.write("POST", path, {"body": marker.on(inline(text))})
+
+
+def _acknowledge(visit: Visit, comment: Comment) -> None:
+    kind = "pulls" if comment.is_inline else "issues"
+    path = f"/repos/{visit.event.repository}/{kind}/comments/{comment.id}/reactions"
+    with unless_refused(403, 404, 422):
+        visit.client.write("POST", path, {"content": "rocket"})  # copy-pr-bot uses the thumb

@@ -1,0 +1,58 @@
+"""The App's key, and the short-lived tokens made with it. Neither is stored or logged."""
+
+import time
+from dataclasses import replace
+from datetime import datetime
+
+from github import Auth
+from jwt import PyJWTError
+
+from reviewbot.app.settings import ServerSettings
+from reviewbot.errors import ReviewError
+from reviewbot.github.client import Client
+
+_MARGIN_SECONDS = 600
+
+
+class Credentials:
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self._login: str | None = None
+        where = f"REVIEWBOT_PRIVATE_KEY_FILE ({settings.private_key_file})"
+        try:
+            self._key = Auth.AppAuth(settings.app_id, settings.private_key_file.read_text("ascii"))
+            self._key.create_jwt()
+        except OSError as error:
+            raise ReviewError(f"cannot read {where}: {error.strerror}") from None
+        except (AssertionError, AttributeError, TypeError, ValueError, PyJWTError):
+            raise ReviewError(f"{where} is not an RSA private key in PEM form") from None
+        self.as_app()  # so that a bad address is refused at the start
+
+    def as_app(self) -> Client:
+        return self.client(self._key)
+
+    def client(self, auth: Auth.Auth) -> Client:
+        # A longer wait goes back to the queue, where it holds no worker.
+        pause = self._settings.retry_seconds / 5
+        client = Client.connect(self._settings.github_url, auth)
+        return replace(client, first_pause=pause, patience=3 * pause)
+
+    def login(self) -> str:
+        """The author of our comments."""
+        if self._login is None:
+            self._login = f"{self.as_app().get('/app')['slug']}[bot]"
+        return self._login
+
+    def token(self, installation: int, repository: int) -> str:
+        """It opens that one repository, whatever else the App is installed on."""
+        token, expires = self._tokens.get((installation, repository), ("", 0))
+        if expires - time.time() < _MARGIN_SECONDS:
+            path = f"/app/installations/{installation}/access_tokens"
+            reply = self.as_app().write("POST", path, {"repository_ids": [repository]})
+            token, expires = reply["token"], datetime.fromisoformat(reply["expires_at"]).timestamp()
+            self._tokens[installation, repository] = token, expires
+        return token
+
+    def forget(self, installation: int, repository: int) -> None:
+        self._tokens.pop((installation, repository), None)

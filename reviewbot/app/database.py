@@ -1,0 +1,119 @@
+"""Our tables, beside those of DBOS. A change to them needs a new version and a migration."""
+
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from reviewbot.errors import ReviewError
+
+VERSION = 1
+_CREATION_LOCK = 0x72657669  # any number that other users of the database are unlikely to pick
+_metadata = sa.MetaData()
+
+
+def _table_of_pulls(name: str, *columns: sa.Column[Any]) -> sa.Table:
+    return sa.Table(
+        f"reviewbot_{name}",
+        _metadata,
+        sa.Column("repository", sa.BigInteger, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True),
+        *columns,
+    )
+
+
+versions = sa.Table("reviewbot_version", _metadata, sa.Column("version", sa.Integer))
+workers = sa.Table(
+    "reviewbot_workers",
+    _metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("beats", sa.BigInteger, nullable=False, default=0),
+    sa.Column("lost_at", sa.Double),
+)
+heads = _table_of_pulls(
+    "heads",
+    sa.Column("sha", sa.Text, primary_key=True, index=True),
+    sa.Column("seen_at", sa.Double, nullable=False),  # by GitHub's clock
+    sa.Column("has_open_check", sa.Boolean, nullable=False, default=False),
+)
+reviews = _table_of_pulls(
+    "reviews",
+    sa.Column("inputs", sa.Text),  # a digest
+    sa.Column("report", sa.Text),
+    sa.Column("posted", sa.Text),  # a digest of what was last published in full
+    sa.Column("was_asked", sa.Boolean, nullable=False, default=False),
+    sa.Column("at", sa.Double, nullable=False),
+)
+groups = _table_of_pulls(
+    "groups",
+    sa.Column("head", sa.Text, primary_key=True, index=True),
+    sa.Column("base", sa.Text, nullable=False),
+    sa.Column("ref", sa.Text, nullable=False),
+    sa.Column("report", sa.Text),
+    sa.Column("at", sa.Double, nullable=False),
+)
+dismissals = _table_of_pulls(
+    "dismissals",
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("head", sa.Text, nullable=False),
+)
+approvals = _table_of_pulls(
+    "approvals",
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("terms", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("result", sa.Text),  # a report where it is done, else the reason why it ended
+    sa.Column("shown", sa.Text),  # a digest of what its check run says
+    sa.Column("at", sa.Double, nullable=False),
+)
+
+
+def database_url(setting: str | None, data_dir: Path) -> sa.URL:
+    if setting is None:
+        return sa.URL.create("sqlite", database=str(data_dir / "reviewbot.sqlite"))
+    try:
+        url = sa.make_url(setting)
+    except (sa.exc.ArgumentError, ValueError):  # its text quotes the password
+        raise ReviewError("REVIEWBOT_DATABASE_URL is not a URL") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise ReviewError("REVIEWBOT_DATABASE_URL must name a Postgres database or an SQLite file")
+    return url
+
+
+def connect(url: sa.URL) -> sa.Engine:
+    """Creates the tables where there are none."""
+    is_sqlite = url.get_backend_name() == "sqlite"
+    waits = {"timeout": 30} if is_sqlite else {"connect_timeout": 10}
+    engine = sa.create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True)
+    try:
+        with engine.begin() as connection:
+            if is_sqlite:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")  # readers block no webhook
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
+            _prepare(connection)
+    except sa.exc.DBAPIError as error:
+        raise ReviewError(f"cannot open the database {url!r}: {error.orig}") from None
+    return engine
+
+
+def _prepare(connection: sa.Connection) -> None:
+    versions.create(connection, checkfirst=True)
+    if (found := connection.scalar(sa.select(versions.c.version))) is None:
+        _metadata.create_all(connection)
+        connection.execute(versions.insert().values(version=VERSION))
+    elif found != VERSION:
+        raise ReviewError(
+            f"the database has format {found}, from a newer reviewbot; this one reads {VERSION}"
+        )
+
+
+def insert(engine: sa.Engine, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """One that has the `on_conflict_` methods."""
+    return sqlite.insert(table) if engine.name == "sqlite" else postgresql.insert(table)

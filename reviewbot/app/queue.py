@@ -1,0 +1,143 @@
+"""The durable queue. No other module knows of DBOS.
+
+A step runs at least once, and its arguments and result are stored, so they hold no token.
+"""
+
+import logging
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
+
+from reviewbot.app.approved import run_jobs
+from reviewbot.app.attempts import attempt
+from reviewbot.app.commands import Effect, obey
+from reviewbot.app.events import Event
+from reviewbot.app.merge_queue import check_group
+from reviewbot.app.refresh import refresh
+from reviewbot.app.visit import Services, Visit
+
+PULLS, GPU = "pulls", "gpu"
+# Jobs are recovered only under the version that began them. Change it only if the order of the
+# steps in a workflow changes, and then only with a way to finish the old jobs.
+_VERSION = "1"
+_RECOVERIES = 20
+_UNFINISHED = ["ENQUEUED", "DELAYED", "PENDING"]
+_Json = dict[str, Any]
+
+
+class Queue:
+    """One for each process."""
+
+    def __init__(self, services: Services, url: sa.URL, *, does_work: bool) -> None:
+        self._services = services
+        settings = services.settings
+        # With a handler there, DBOS adds none of its own, and its lines reach ours.
+        logging.getLogger("dbos").addHandler(logging.NullHandler())
+        DBOS(
+            config={
+                "name": "reviewbot",
+                "system_database_url": url.render_as_string(hide_password=False),
+                "application_version": _VERSION,
+                "executor_id": services.lease.id,
+                "serializer": DBOSPortableJSONSerializer(),
+                "log_level": "WARNING",
+            }
+        )
+        logging.getLogger("dbos").propagate = True
+        self._register()
+        DBOS.listen_queues([PULLS, GPU] if does_work else [])
+        DBOS.launch()
+        shared: _Json = {"polling_interval_sec": settings.poll_seconds}
+        # Workers alone set the limits; a web server only sees to it that the queues exist.
+        shared["on_conflict"] = "always_update" if does_work else "never_update"
+        DBOS.register_queue(
+            PULLS, partition_concurrency=1, worker_concurrency=settings.reviews, **shared
+        )
+        DBOS.register_queue(GPU, global_concurrency=settings.gpu_jobs, **shared)
+
+    def add(self, name: str, event: Event, tries: int = 0, pause: float | None = None) -> None:
+        """A name that was used before adds nothing."""
+        lane = SetEnqueueOptions(queue_partition_key=event.lane, delay_seconds=pause)
+        with SetWorkflowID(f"{name}#{tries}"), lane:
+            DBOS.enqueue_workflow(PULLS, self._handle, name, event.model_dump(), tries)
+
+    def _add_run(
+        self, approval: str, event: Event, tries: int = 0, pause: float | None = None
+    ) -> None:
+        with SetWorkflowID(f"run/{approval}#{tries}"), SetEnqueueOptions(delay_seconds=pause):
+            DBOS.enqueue_workflow(GPU, self._run, approval, event.model_dump(), tries)
+
+    def _register(self) -> None:
+        services = self._services
+
+        def visit(event: _Json, tries: int) -> Visit:
+            return Visit(services, Event.model_validate(event), tries)
+
+        @DBOS.step(name="command")
+        def command(name: str, event: _Json, tries: int) -> _Json:
+            effects, here = [Effect()], visit(event, tries)
+            setback = attempt(here, "command", lambda: effects.append(obey(here, name)))
+            return {**effects[-1]._asdict(), "pause": setback and setback.pause}
+
+        @DBOS.step(name="review")
+        def review(event: _Json, tries: int) -> float | None:
+            here = visit(event, tries)
+            work = check_group if here.event.kind == "merge-group" else refresh
+            setback = attempt(here, "review", lambda: work(here))
+            return setback.pause if setback else None
+
+        @DBOS.step(name="start")
+        def start(approval: str, event: _Json) -> None:
+            services.store.advance(visit(event, 0).key, approval, "running")
+
+        @DBOS.step(name="jobs")
+        def jobs(approval: str, event: _Json, tries: int) -> float | None:
+            here = visit(event, tries)
+            setback = attempt(here, "jobs", lambda: run_jobs(here, approval))
+            if setback and setback.pause is None:
+                services.store.advance(here.key, approval, "error", setback.reason)
+            return setback.pause if setback else None
+
+        @DBOS.workflow(name="handle", max_recovery_attempts=_RECOVERIES)
+        def handle(name: str, fields: _Json, tries: int) -> None:
+            event = Event.model_validate(fields)
+            if event.kind not in ("refresh", "merge-group"):
+                effect = command(name, fields, tries)
+                if effect["pause"] is not None:
+                    self.add(name, event, tries + 1, effect["pause"])
+                event = event.as_refresh()
+                if effect["approval"]:
+                    self._add_run(effect["approval"], event)
+                if not effect["is_stale"]:
+                    return
+            if (pause := review(event.model_dump(), tries)) is not None:
+                self.add(name, event, tries + 1, pause)
+
+        @DBOS.workflow(name="run", max_recovery_attempts=_RECOVERIES)
+        def run(approval: str, fields: _Json, tries: int) -> None:
+            event = Event.model_validate(fields)
+            start(approval, fields)
+            self.add(f"started/{approval}", event)
+            if (pause := jobs(approval, fields, tries)) is None:
+                self.add(f"ended/{approval}", event)
+            else:
+                self._add_run(approval, event, tries + 1, pause)
+
+        self._handle, self._run = handle, run
+
+    def recover(self, workers: list[str]) -> int:
+        return len(DBOS.recover_workflows(workers))
+
+    def unfinished(self) -> dict[str, int]:
+        """By queue, in one query, so that a job that hands over to another is not missed."""
+        every = DBOS.list_workflows(status=_UNFINISHED, load_input=False, load_output=False)
+        return {name: sum(job.queue_name == name for job in every) for name in (PULLS, GPU)}
+
+    def prune(self, before: float) -> None:
+        query: _Json = {"load_input": False, "load_output": False, "limit": 500}
+        end = datetime.fromtimestamp(before, UTC).isoformat()
+        ended = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+        while old := DBOS.list_workflows(status=ended, end_time=end, **query):
+            DBOS.delete_workflows([job.workflow_id for job in old])

@@ -1,0 +1,125 @@
+"""Make a pull request show the review of its live head.
+
+The event that asked for this does not matter, so deliveries may come late, twice or in any order.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+
+from reviewbot import __version__
+from reviewbot.app import approved, metrics
+from reviewbot.app.dismissals import with_dismissals
+from reviewbot.app.lease import Interrupted
+from reviewbot.app.spawn import NoReport, report_of, task_for
+from reviewbot.app.store import digest
+from reviewbot.app.visit import Visit, settings_at
+from reviewbot.errors import ReviewError
+from reviewbot.github import checks
+from reviewbot.github.checks import CheckRun
+from reviewbot.github.client import GitHubError, RateLimited
+from reviewbot.github.clones import Clone, FetchFailed
+from reviewbot.github.publish import publish, retract
+from reviewbot.github.pulls import Pull, require_current
+from reviewbot.model import Report
+from reviewbot.prose import code
+from reviewbot.repo.shown import shown_diff
+
+_QUIET_ATTEMPTS = 3
+_log = logging.getLogger(__name__)
+
+
+def refresh(visit: Visit) -> None:
+    pull, store, key = visit.live_pull(), visit.store, visit.key
+    approved.show_runs(visit, pull)
+    for sha in store.open_checks(key):
+        if sha != pull.head or not pull.is_open:
+            _check(visit, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
+            store.set_check_open(key, sha, False)
+    if not pull.is_open:
+        return
+    check = _check(visit, pull, pull.head)
+    last = store.last_review(key).report
+    if last is None or last.head != pull.head:  # before the fetch, which can take minutes
+        store.set_check_open(key, pull.head, True)
+        check.begin("Reviewing")
+
+    def admit(reason: str) -> None:
+        store.set_posted(key, None)
+        with _unless_forbidden():
+            retract(visit.client, pull, visit.login, reason)
+        check.show(checks.not_reviewed(pull.head, reason))
+
+    with admitting_failure(visit, admit), visit.clone(pull) as clone:
+        base = clone.fetch_pull(pull)
+        _post(visit, pull, clone, base, _review(visit, pull, clone, base), check)
+    store.set_check_open(key, pull.head, False)
+
+
+@contextmanager
+def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[None]:
+    """A review that cannot be made is said to have failed, though it may still be tried again."""
+    try:
+        yield
+    except NoReport as error:
+        metrics.FAILED_REVIEWS.inc()
+        admit(str(error))
+    except Exception as error:
+        is_known = isinstance(error, FetchFailed | Interrupted)
+        if visit.attempt >= _QUIET_ATTEMPTS and (is_known or not isinstance(error, ReviewError)):
+            metrics.FAILED_REVIEWS.inc()
+            admit(str(error) if is_known else "reviewbot crashed. The server's log has the cause.")
+        raise
+
+
+def _check(visit: Visit, pull: Pull, sha: str) -> CheckRun:
+    return visit.check_run(pull, checks.REVIEW_CHECK, sha, f"pull:{pull.number}")
+
+
+def _review(visit: Visit, pull: Pull, clone: Clone, base: str) -> Report:
+    verified = approved.latest_result(visit, pull)
+    inputs = digest(__version__, base, pull.head, pull.text, pull.repository_url, verified)
+    last = visit.store.last_review(visit.key)
+    if last.report and last.inputs == inputs:
+        return last.report
+    task = task_for(visit, clone, pull, base, pull.head, **asdict(pull.text), verified=verified)
+    with metrics.REVIEW_SECONDS.time():
+        report = report_of(visit, clone, task, lambda: require_current(visit.client, pull))
+    visit.store.keep_review(visit.key, inputs, report)
+    return report
+
+
+def _post(
+    visit: Visit, pull: Pull, clone: Clone, base: str, report: Report, check: CheckRun
+) -> None:
+    report = with_dismissals(report, visit.store.dismissals(visit.key))
+    last = visit.store.last_review(visit.key)
+    may_start = not pull.is_draft or last.was_asked or bool(report.runs)
+    if last.posted == (posted := digest(report, may_start)):
+        return
+    visit.store.set_posted(visit.key, None)
+    with _unless_forbidden(), shown_diff(clone.path, base, pull.head) as diff:
+        notes = [] if report.runs else list(_invitation(pull, clone, base))
+        options = {"can_dismiss": True, "may_start": may_start}
+        publish(visit.client, pull, report, diff, visit.login, notes=notes, **options)
+    check.show(checks.reviewed(report, can_dismiss=True))
+    visit.store.set_posted(visit.key, posted)
+
+
+def _invitation(pull: Pull, clone: Clone, base: str) -> Iterator[str]:
+    with suppress(ReviewError):
+        if (settings := settings_at(clone, base).settings).job:
+            line = code(f"{settings.app.phrase} {pull.head}")
+            yield f"A maintainer who has read this commit can run the jobs on it with {line}."
+
+
+@contextmanager
+def _unless_forbidden() -> Iterator[None]:
+    """A locked conversation, or a permission not yet granted, must not cost the check run."""
+    try:
+        yield
+    except GitHubError as error:
+        if isinstance(error, RateLimited) or error.status not in (403, 422):
+            raise
+        _log.warning("could not comment: %s", error)

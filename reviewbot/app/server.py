@@ -1,0 +1,126 @@
+"""`reviewbot serve`: put the parts together, and keep house."""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import Literal, NoReturn
+
+import sqlalchemy as sa
+import uvicorn
+
+from reviewbot.app import database, logs, metrics
+from reviewbot.app.credentials import Credentials
+from reviewbot.app.deliveries import catch_up
+from reviewbot.app.lease import Lease
+from reviewbot.app.queue import Queue
+from reviewbot.app.settings import ServerSettings, data_dir, load_settings
+from reviewbot.app.store import Store
+from reviewbot.app.visit import Services
+from reviewbot.app.web import web_app
+from reviewbot.errors import ReviewError
+from reviewbot.github.clones import Clones
+from reviewbot.runs.sandbox import Sandbox
+
+Role = Literal["all", "web", "worker"]
+_HOUR, _DAY = 3600, 86_400
+_REDELIVERY_DAYS = 7  # on Enterprise Server; three on github.com
+_log = logging.getLogger(__name__)
+
+
+def serve(host: str, port: int, role: Role) -> NoReturn:
+    settings = load_settings()
+    credentials = Credentials(settings)
+    setting = settings.database_url.get_secret_value() if settings.database_url else None
+    url = database.database_url(setting, data_dir())
+    logs.configure([settings.webhook_secret.get_secret_value(), url.password or ""])
+    if settings.runner == "local" and role != "web":
+        Sandbox()  # refuses, where it does not work
+        _log.warning(
+            "REVIEWBOT_RUNNER=local: approved pull requests will run on this host, which holds "
+            "the App's key. The sandbox shares its kernel and GPU driver."
+        )
+    listener = _listen(host, port)
+    services = _services(settings, credentials, url)
+    queue = Queue(services, url, does_work=role != "web")
+
+    _every(settings.worker_timeout / 9, lambda: _keep_watch(services.lease, queue))
+    _every(_HOUR / 6, lambda: _tidy(services, queue))
+    if role != "worker":
+        _keep_catching_up(services)
+    app = web_app(services, queue, takes_webhooks=role != "worker")
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=10)
+    _log.info("listening on %s port %d", host, listener.getsockname()[1])
+    with suppress(SystemExit):  # uvicorn raises the signal again once it has stopped
+        uvicorn.Server(config).run([listener])
+    _log.info("stopping")
+    with suppress(sa.exc.SQLAlchemyError):
+        services.lease.give_up()
+    os._exit(0)  # jobs in hand are resumed, as after any other end
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Early, so that a port in use stops nothing else, and the first deliveries wait."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise ReviewError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+
+
+def _services(settings: ServerSettings, credentials: Credentials, url: sa.URL) -> Services:
+    folder = data_dir()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    engine = database.connect(url)
+    clones = Clones(folder / "clones", int(settings.clones_gb * 10**9))
+    lease = Lease(engine, folder / "workers", settings.worker_timeout)
+    return Services(settings, credentials, Store(engine), clones, lease)
+
+
+def _every(seconds: float, chore: Callable[[], object]) -> None:
+    def repeat() -> None:
+        while True:
+            try:
+                chore()
+            except Exception as error:
+                is_bug = not isinstance(error, ReviewError | sa.exc.OperationalError)
+                _log.error("housekeeping failed: %s", error, exc_info=is_bug)
+            time.sleep(seconds)
+
+    Thread(target=repeat, daemon=True).start()
+
+
+def _keep_watch(lease: Lease, queue: Queue) -> None:
+    if not lease.renew():
+        _log.critical("this worker was silent for too long, and its jobs have gone to another")
+        os._exit(1)
+    if recovered := queue.recover(lease.lost_workers()):
+        _log.info("took over %d jobs of a lost worker", recovered)
+        metrics.RECOVERED.inc(recovered)
+
+
+def _tidy(services: Services, queue: Queue) -> None:
+    services.clones.trim()
+    services.clones.repack()
+    services.lease.forget_old_workers()
+    services.store.prune(time.time() - 30 * _DAY)
+    # A job's record is what makes a redelivery harmless, so it outlives the last chance of one.
+    queue.prune(time.time() - (_REDELIVERY_DAYS + 1) * _DAY)
+
+
+def _keep_catching_up(services: Services) -> None:
+    """At the start as far back as GitHub goes, and then to a little before the last look."""
+    looked, due = time.time() - _REDELIVERY_DAYS * _DAY, 0.0
+
+    def look() -> None:
+        nonlocal looked, due
+        if (began := time.time()) < due:
+            return
+        if missed := catch_up(services.credentials.as_app(), began - looked + _HOUR):
+            _log.info("asked again for %d missed deliveries", missed)
+        looked, due = began, began + 120 * services.settings.retry_seconds
+
+    _every(6 * services.settings.retry_seconds, look)

@@ -1,0 +1,200 @@
+"""What the App remembers of a pull request. What it has posted, it reads back from GitHub."""
+
+import hashlib
+import json
+import time
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict
+
+from reviewbot.app.database import approvals, dismissals, groups, heads, insert, reviews
+from reviewbot.model import Report
+
+Key = tuple[int, int]  # a repository's id, and a pull request's number
+State = Literal["queued", "running", "done", "cancelled", "error"]
+ACTIVE: tuple[State, ...] = ("queued", "running")
+
+
+class Group(NamedTuple):
+    """An entry of the merge queue."""
+
+    head: str
+    base: str
+    ref: str
+
+
+class Dismissal(NamedTuple):
+    by: str
+    reason: str
+    head: str
+
+
+class LastReview(NamedTuple):
+    inputs: str | None = None
+    report: Report | None = None
+    posted: str | None = None
+    was_asked: bool = False
+
+
+class Terms(BaseModel):
+    """What an approval allows to run."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+    by: str
+    head: str
+    base_ref: str
+    base: str  # whose settings declare the jobs
+    jobs: tuple[str, ...]
+    workflow: str
+    seed: str
+
+
+class Approval(NamedTuple):
+    id: str
+    terms: Terms
+    state: State
+    result: str | None
+    shown: str | None
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def dump_report(report: Report) -> str:
+    """By way of `json`, whose escapes can carry a file name that is not UTF-8."""
+    return json.dumps(report.model_dump())
+
+
+def load_report(text: str) -> Report:
+    return Report.model_validate(json.loads(text))
+
+
+@dataclass(frozen=True)
+class Store:
+    engine: sa.Engine
+
+    def saw_head(self, key: Key, sha: str, at: float) -> None:
+        row = insert(self.engine, heads).values(**_named(key), sha=sha, seen_at=at)
+        earlier = heads.c.seen_at > at
+        self._write(row.on_conflict_do_update(**_key(heads), set_={"seen_at": at}, where=earlier))
+
+    def heads(self, key: Key) -> dict[str, float]:
+        """Every head that it is known to have had, with the earliest time."""
+        return {row.sha: row.seen_at for row in self._rows(heads, key)}
+
+    def pulls_at(self, repository: int, sha: str) -> list[int]:
+        wanted = heads.c.repository == repository, heads.c.sha == sha
+        return [row.number for row in self._read(heads.select().where(*wanted))]
+
+    def set_check_open(self, key: Key, sha: str, is_open: bool) -> None:
+        self._update(heads, key, heads.c.sha == sha, has_open_check=is_open)
+
+    def open_checks(self, key: Key) -> list[str]:
+        return [row.sha for row in self._rows(heads, key) if row.has_open_check]
+
+    def last_review(self, key: Key) -> LastReview:
+        for row in self._rows(reviews, key):
+            report = load_report(row.report) if row.report else None
+            return LastReview(row.inputs, report, row.posted, row.was_asked)
+        return LastReview()
+
+    def keep_review(self, key: Key, inputs: str, report: Report) -> None:
+        self._put_review(key, inputs=inputs, report=dump_report(report))
+
+    def set_posted(self, key: Key, digest: str | None) -> None:
+        self._put_review(key, posted=digest)
+
+    def ask_for_review(self, key: Key) -> None:
+        self._put_review(key, inputs=None, posted=None, was_asked=True)
+
+    def add_group(self, key: Key, group: Group) -> None:
+        row = insert(self.engine, groups).values(**_named(key), **group._asdict(), at=time.time())
+        self._write(row.on_conflict_do_nothing())
+
+    def group(self, key: Key, head: str) -> Group | None:
+        rows = self._rows(groups, key, groups.c.head == head)
+        return next((Group(row.head, row.base, row.ref) for row in rows), None)
+
+    def groups_at(self, repository: int, commits: Collection[str]) -> list[int]:
+        """The pull requests whose entries in the merge queue are among these commits."""
+        query = sa.select(groups.c.number, groups.c.head).where(groups.c.repository == repository)
+        return [row.number for row in self._read(query) if row.head in commits]
+
+    def keep_group_report(self, key: Key, head: str, report: Report) -> None:
+        self._update(groups, key, groups.c.head == head, report=dump_report(report))
+
+    def group_reports(self, key: Key) -> list[Report]:
+        return [load_report(row.report) for row in self._rows(groups, key) if row.report]
+
+    def dismiss(self, key: Key, fingerprints: Iterable[str], dismissal: Dismissal) -> None:
+        rows = [
+            {**_named(key), "fingerprint": each, **dismissal._asdict()} for each in fingerprints
+        ]
+        with self.engine.begin() as connection:
+            connection.execute(insert(self.engine, dismissals).on_conflict_do_nothing(), rows)
+
+    def dismissals(self, key: Key) -> dict[str, Dismissal]:
+        rows = self._rows(dismissals, key)
+        return {row.fingerprint: Dismissal(row.by, row.reason, row.head) for row in rows}
+
+    def approve(self, key: Key, name: str, terms: Terms) -> None:
+        values = {"id": name, "terms": terms.model_dump_json(), "state": "queued"}
+        row = insert(self.engine, approvals).values(**_named(key), **values, at=time.time())
+        self._write(row.on_conflict_do_nothing())
+
+    def approvals(self, key: Key) -> list[Approval]:
+        """The oldest first."""
+        return [
+            Approval(row.id, Terms.model_validate_json(row.terms), row.state, row.result, row.shown)
+            for row in sorted(self._rows(approvals, key), key=lambda row: row.at)
+        ]
+
+    def approval(self, key: Key, name: str) -> Approval:
+        return next(each for each in self.approvals(key) if each.id == name)
+
+    def advance(self, key: Key, name: str, state: State, result: str | None = None) -> None:
+        """An approval that has ended stays as it is."""
+        is_active = (approvals.c.id == name) & approvals.c.state.in_(ACTIVE)
+        self._update(approvals, key, is_active, state=state, result=result)
+
+    def set_shown(self, key: Key, name: str, digest: str) -> None:
+        self._update(approvals, key, approvals.c.id == name, shown=digest)
+
+    def prune(self, before: float) -> None:
+        """Reports can be made again. Heads, approvals and dismissals cannot, and are kept."""
+        for table in (reviews, groups):
+            self._write(table.delete().where(table.c.at < before))
+
+    def _put_review(self, key: Key, **values: object) -> None:
+        values["at"] = time.time()
+        row = insert(self.engine, reviews).values(**_named(key), **values)
+        self._write(row.on_conflict_do_update(**_key(reviews), set_=values))
+
+    def _update(
+        self, table: sa.Table, key: Key, where: sa.ColumnElement[bool], **values: object
+    ) -> None:
+        self._write(table.update().filter_by(**_named(key)).where(where).values(**values))
+
+    def _rows(self, table: sa.Table, key: Key, *where: sa.ColumnElement[bool]) -> Sequence[Any]:
+        return self._read(table.select().filter_by(**_named(key)).where(*where))
+
+    def _read(self, query: sa.Executable) -> Sequence[Any]:
+        with self.engine.connect() as connection:
+            return connection.execute(query).all()
+
+    def _write(self, statement: sa.Executable) -> None:
+        with self.engine.begin() as connection:
+            connection.execute(statement)
+
+
+def _named(key: Key) -> dict[str, int]:
+    return {"repository": key[0], "number": key[1]}
+
+
+def _key(table: sa.Table) -> dict[str, Any]:
+    return {"index_elements": list(table.primary_key)}

@@ -1,0 +1,30 @@
+"""What the server asks of a child process, and how it hears back."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+RESULT_FILE = "result.json"  # in the child's folder: {"report": ...} or {"error": ...}
+CANCEL = "cancel"  # a line on its standard input; any other is a new token
+
+
+class Jobs(BaseModel):
+    runner: Literal["actions", "local"]
+    seed: str
+    github_url: str
+    secrets: list[Path]  # that no job may mount
+
+
+class Task(BaseModel):
+    repo: Path
+    base: str
+    head: str
+    repository_url: str
+    offline: bool
+    submodule_sources: list[Path]
+    title: str | None = None
+    body: str | None = None
+    labels: list[str] | None = None
+    verified: str | None = None  # the report of an earlier run of the jobs on this head
+    jobs: Jobs | None = None  # run them, instead of the rules
