@@ -1,0 +1,41 @@
+from types import SimpleNamespace
+
+import pytest
+
+from tests.app.project import Project
+from tests.app.server import Server
+from tests.fake_github import FakeGitHub
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """One server for the tests that neither stop it nor need other settings."""
+    with FakeGitHub() as github, Server(github, tmp_path_factory.mktemp("app"), gpu_jobs=1) as app:
+        github.hooks.url = app.hook
+        yield SimpleNamespace(github=github, app=app)
+
+
+@pytest.fixture
+def app(shared):
+    errors = len(shared.app.logged("error"))
+    yield shared.app
+    # Leave no run behind that would hold the one GPU slot.
+    for hosted in shared.github.repositories.values():
+        for run in hosted.runs:
+            if run.status != "completed":
+                run.end("cancelled")
+    shared.app.settle()
+    shared.github.validation.conclude()
+    assert shared.app.logged("error")[errors:] == []
+
+
+@pytest.fixture
+def project(app, tmp_path):
+    """Makes a repository that the shared server reviews."""
+    return lambda files=None: Project(app.github, tmp_path, files)
+
+
+@pytest.fixture
+def github():
+    with FakeGitHub() as fake:
+        yield fake
