@@ -7,17 +7,16 @@ from importlib.metadata import distribution
 from urllib.parse import unquote
 
 import jsonschema
-import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fixtures.build import build
+from reviewbot.cli import cli
 from reviewbot.edits import edits_between
 from reviewbot.model import Action, NotChecked, Place, Run, Step, Waived
 from reviewbot.render.annotations import render_annotations
 from reviewbot.render.escape import printable
 from reviewbot.render.sarif import render_sarif
-from tests.support import ROOT, run_cli
 from tests.test_render import BASE, HEAD, PIECES, URL, finding, report
 
 HOSTILE = st.lists(
@@ -154,13 +153,11 @@ def test_a_sarif_fix_gives_the_mended_file(before, after):
     assert text == after
 
 
-@pytest.mark.parametrize("form", ["sarif", "github"])
-def test_the_demo_from_the_command_line(tmp_path, form):
-    repo = build(ROOT / "fixtures/demo/core", tmp_path)
-    done = run_cli("check", "--head", "change", "--offline", "--format", form, cwd=repo)
-    assert (done.returncode, done.stderr) == (1, "")
-    if form == "sarif":
-        assert "dead-helper" in [result["ruleId"] for result in sarif_run(done.stdout)["results"]]
-    else:
-        titles = [properties["title"] for _, properties, _ in annotations(done.stdout)]
-        assert {"reviewbot: dead-helper (warning)", "reviewbot: not checked"} <= set(titles)
+def test_both_from_the_command_line(repo):
+    repo.commit()
+    repo.write({"a.py": "print(missing)\n"})
+    command = ["check", "--repo", str(repo.path), "--select=undefined-name", "--format"]
+    sarif, github = (CliRunner().invoke(cli, [*command, form]) for form in ("sarif", "github"))
+    assert (sarif.exit_code, github.exit_code) == (1, 1)
+    assert [each["ruleId"] for each in sarif_run(sarif.stdout)["results"]] == ["undefined-name"]
+    assert github.stdout.startswith("::error file=a.py,line=1,")

@@ -14,10 +14,8 @@ from reviewbot import __version__
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import listing
-from reviewbot.render.annotations import render_annotations
 from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
-from reviewbot.render.sarif import render_sarif
 from reviewbot.render.text import render_text
 from reviewbot.repo.text import decode
 from reviewbot.review import Request
@@ -156,8 +154,12 @@ def _render(report: Report, form: str) -> str:
     if form == "markdown":
         return render_markdown(report)
     if form == "sarif":
+        from reviewbot.render.sarif import render_sarif
+
         return render_sarif(report, __version__)
     if form == "github":
+        from reviewbot.render.annotations import render_annotations
+
         return render_annotations(report)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
