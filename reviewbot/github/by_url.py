@@ -118,7 +118,8 @@ def post_comments(
 def post_check_run(client: Client, pull: Pull, report: Report, login: str) -> None:
     """Only an App may write one, and only with the permission for it."""
     if login.endswith("[bot]"):
-        run = CheckRun(client, pull.repository, REVIEW_CHECK, pull.head, str(pull.number), pull.url)
+        subject = f"pull:{pull.number}"  # as the server names it, so that they share one run
+        run = CheckRun(client, pull.repository, REVIEW_CHECK, pull.head, subject, pull.url)
         with unless_refused(403):
             run.show(reviewed(report))
 
