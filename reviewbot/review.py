@@ -80,7 +80,7 @@ def review_change(
             change=change,
             settings=settings,
             offline=request.offline,
-            cache_dir=_cache_dir() if request.use_cache else repository.scratch / "cache",
+            cache_dir=cache_folder() if request.use_cache else repository.scratch / "cache",
             cleanup=cleanup,
             progress=request.progress,
             submodule_sources=request.submodule_sources,
@@ -223,7 +223,7 @@ def _finding(change: Change, rule_id: str, severity: Severity, fault: Fault) -> 
     )
 
 
-def _cache_dir() -> Path:
+def cache_folder() -> Path:
     if chosen := os.environ.get("REVIEWBOT_CACHE_DIR"):
         return Path(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "reviewbot")

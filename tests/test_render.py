@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reviewbot.edits import edits_between
-from reviewbot.model import Action, Checked, Edit, Finding, NotChecked, Place, Report, Step
+from reviewbot.model import Action, Checked, Edit, Finding, NotChecked, Place, Report, Run,
+    Submodule, Step
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.outline import diff_lines
 from reviewbot.render.text import render_text
@@ -106,3 +107,12 @@ def test_git_applies_the_diff(repo):
     repo.write({"../fix.diff": "\n".join(diff_lines(edits_between("f.txt", before, after))) + "\n"})
     repo.git("apply", "--unidiff-zero", "../fix.diff")
     assert (repo.path / "f.txt").read_text() == after
+
+
+def test_no_line_of_a_report_is_a_command_to_a_ci_runner():
+    run = Run(job="a", kind="tests", status="error", log_tail="::error::one\n  ::stop-commands::x")
+    for render in (render_markdown, render_text):
+        moved = Submodule(path="::warning::two", old="a", new="b", relation="unknown")
+        text = render(report(runs=(run,)).model_copy(update={"submodules": (moved,)}))
+        assert "stop-commands::x" in text
+        assert not [line for line in text.split("\n") if line.lstrip().startswith("::")]

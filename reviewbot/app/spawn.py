@@ -31,7 +31,7 @@ _INHERITED = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
 )
-_POLLS_BETWEEN_LOOKS = 20  # at GitHub
+_LOOK_SECONDS = 30  # between looks at GitHub, while no delivery gives cause for one
 _CANCEL_SECONDS = 120
 _log = logging.getLogger(__name__)
 
@@ -96,10 +96,13 @@ def _watch(
     _tell(process, visit.token() if needs_token else "")
     # Jobs have time limits of their own.
     deadline = float("inf") if task.jobs else time.monotonic() + settings.review_seconds
-    pause = _POLLS_BETWEEN_LOOKS * settings.poll_seconds
-    while not _has_ended(process, min(pause, deadline - time.monotonic())):
-        if time.monotonic() >= deadline:
+    known, due = _news(visit), time.monotonic() + _LOOK_SECONDS
+    while not _has_ended(process, min(2 * settings.poll_seconds, deadline - time.monotonic())):
+        if (now := time.monotonic()) >= deadline:
             raise NoReport(f"the review took more than {settings.review_seconds:g} s")
+        if (news := _news(visit)) == known and now < due:
+            continue
+        known, due = news, now + _LOOK_SECONDS
         try:
             with suppress(GitHubError):  # not knowing is no reason to throw the work away
                 require_wanted()
@@ -112,6 +115,12 @@ def _watch(
                 _tell(process, CANCEL)
                 _has_ended(process, _CANCEL_SECONDS)
             raise
+
+
+def _news(visit: Visit) -> object:
+    """Changes when a push is delivered, or an approval is withdrawn."""
+    states = [approval.state for approval in visit.store.approvals(visit.key)]
+    return visit.store.heads(visit.key).keys(), states
 
 
 def _has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:

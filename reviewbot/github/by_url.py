@@ -20,7 +20,7 @@ from reviewbot.prose import code
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.shown import shown_diff
-from reviewbot.review import Request, _cache_dir
+from reviewbot.review import Request, cache_folder
 
 _ADDRESS = re.compile(
     r"(?P<site>https?://[\w.-]+(?::\d{1,5})?)/(?P<repository>[\w-]+/(?!\.\.?/)[\w.-]+)"
@@ -69,7 +69,7 @@ def _advice(error: GitHubError, access: Access) -> str:
 def cloned(access: Access, url: str, repository_id: int, *, use_cache: bool) -> Iterator[Clone]:
     with ExitStack() as cleanup:
         if use_cache:
-            folder = _cache_dir() / "clones"
+            folder = cache_folder() / "clones"
         else:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-")))
         clones = Clones(folder, _CACHE_BYTES)

@@ -88,7 +88,7 @@ class Client:
     sleep: Callable[[float], None] = time.sleep  # may raise, to give up sooner
 
     @classmethod
-    def connect(cls, api_url: str, auth: Auth.Auth) -> Self:
+    def connect(cls, api_url: str, auth: Auth.Auth | None) -> Self:
         """Sends nothing yet. For Enterprise Server, `api_url` ends in /api/v3."""
         if not is_private(api_url):
             raise ReviewError("the address of GitHub's API must start with https://")

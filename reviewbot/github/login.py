@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import cast
 from urllib.parse import urlsplit
 
 from github import Auth
@@ -34,10 +33,10 @@ def access_to(web_url: str | None) -> Access:
             f"the repository is on {code(address.hostname)}: set REVIEWBOT_GITHUB_URL to the "
             f"address of its API, such as {code(guess)}"
         )
-        return Access(_anonymous(guess), None, advice)
+        return Access(Client.connect(guess, None), None, advice)
     token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
     if not token:
-        return Access(_anonymous(api_url), None, _NEEDS_TOKEN)
+        return Access(Client.connect(api_url, None), None, _NEEDS_TOKEN)
     if not re.fullmatch(r"[!-~]+", token):
         raise ReviewError(_NEEDS_TOKEN)
     return Access(Client.connect(api_url, Auth.Token(token)), token)
@@ -68,7 +67,3 @@ def own_login(client: Client) -> str:
     with suppress(KeyError, TypeError):
         return str(reply["data"]["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
     raise ReviewError("GitHub does not say whose token this is, so a review could be posted twice")
-
-
-def _anonymous(api_url: str) -> Client:
-    return Client.connect(api_url, cast(Auth.Auth, None))  # PyGithub then sends no credentials

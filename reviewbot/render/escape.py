@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return shown.replace("##[", "##\\[")  # a CI runner takes this for a command anywhere in a log
 
 
+def harmless_in_a_log(text: str) -> str:
+    """A CI runner takes a line that starts with two colons for a command, even after spaces."""
+    return re.sub(r"^([^\S\n]*:)(?=:)", r"\1 ", text, flags=re.MULTILINE)
+
+
 def inline(text: str) -> str:
     """Report text as Markdown: its code spans stay, and all else is literal."""
     pieces = []

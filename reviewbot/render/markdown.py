@@ -7,7 +7,7 @@ from reviewbot.prose import code
 from reviewbot.render import outline
 from reviewbot.render.blocks import bullets, cite, joined, link, located, numbered, place_of
 from reviewbot.render.claims import ledger
-from reviewbot.render.escape import cell, fenced, inline
+from reviewbot.render.escape import cell, fenced, harmless_in_a_log, inline
 from reviewbot.render.outline import Topic
 from reviewbot.render.proof import full_topic
 from reviewbot.render.runs import ran_code, run_details, run_line
@@ -15,7 +15,8 @@ from reviewbot.render.runs import ran_code, run_details, run_line
 
 def render_markdown(report: Report) -> str:
     proofs = (full_topic(report, topic) for topic in outline.topics(report))
-    return joined(block for part in (*sections(report), *proofs) for block in part) + "\n"
+    blocks = (block for part in (*sections(report), *proofs) for block in part)
+    return harmless_in_a_log(joined(blocks)) + "\n"
 
 
 def sections(report: Report, tag: Callable[[Finding], str] = lambda _: "") -> list[list[str]]:

@@ -6,7 +6,7 @@ from reviewbot.model import Action, Finding, Place, Report
 from reviewbot.prose import count
 from reviewbot.render import links, outline
 from reviewbot.render.claims import ledger
-from reviewbot.render.escape import printable
+from reviewbot.render.escape import harmless_in_a_log, printable
 from reviewbot.render.outline import Topic
 from reviewbot.render.runs import run_details, run_line
 
@@ -38,7 +38,7 @@ def render_text(report: Report, *, colour: bool = False) -> str:
         _coverage(report),
     ]
     blocks = ("\n".join(_paint(line, colour) for line in section) for section in sections)
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return harmless_in_a_log("\n\n".join(filter(None, blocks))) + "\n"
 
 
 def _paint(line: Line, colour: bool) -> str:

@@ -7,7 +7,7 @@ from tests.app.server import Server
 from tests.fake_github import FakeGitHub
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared(tmp_path_factory):
     """One server for the tests that neither stop it nor need other settings."""
     with FakeGitHub() as github, Server(github, tmp_path_factory.mktemp("app"), gpu_jobs=1) as app:

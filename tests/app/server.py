@@ -18,7 +18,7 @@ def until(condition, what=""):
     deadline = time.monotonic() + _PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting {what}"
-        time.sleep(0.03)
+        time.sleep(0.1)
     return value
 
 
@@ -33,7 +33,7 @@ def environment(github, folder, **settings):
         "github_url": github.url,
         "data_dir": folder / "data",
         "fetch_submodules": False,
-        "poll_seconds": 0.03,
+        "poll_seconds": 0.15,
         "retry_seconds": 0.05,
         **settings,
     }

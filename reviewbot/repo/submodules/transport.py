@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from reviewbot.repo.git import Git
 from reviewbot.repo.submodules import urls
@@ -62,7 +63,10 @@ def git_for(host: str, directory: Path, user: Sequence[Setting], timeout: float)
 
 def _token(host: str) -> str | None:
     """GitHub's token, for GitHub alone. No setting of a repository can point it elsewhere."""
-    server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
-    if urls.normal_host(server.removeprefix("https://").rstrip("/")) != host:
+    names = ("REVIEWBOT_GITHUB_URL", "GITHUB_SERVER_URL", "GITHUB_API_URL")
+    address = next(filter(None, map(os.environ.get, names)), "https://github.com")
+    # The API of github.com, or of a tenant of ghe.com, is on a host of its own.
+    server = re.sub(r"^api\.(?=github\.com$|.*\.ghe\.com$)", "", urlsplit(address).netloc)
+    if urls.normal_host(server) != host:
         return None
     return os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
