@@ -5,8 +5,18 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reviewbot.edits import edits_between
-from reviewbot.model import Action, Checked, Edit, Finding, NotChecked, Place, Report, Run,
-    Submodule, Step
+from reviewbot.model import (
+    Action,
+    Checked,
+    Edit,
+    Finding,
+    NotChecked,
+    Place,
+    Report,
+    Run,
+    Step,
+    Submodule,
+)
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.outline import diff_lines
 from reviewbot.render.text import render_text
