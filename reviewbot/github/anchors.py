@@ -44,7 +44,9 @@ def _candidates(topic: Topic, diff: ShownDiff) -> Iterator[Anchor]:
                 yield Anchor(finding.path, "RIGHT", line, line)
     places = [step.place for each in topic.findings for step in each.evidence if step.place]
     for place in sorted(places, key=lambda place: place.line is None):
-        yield from _changed_lines(place, diff)
+        # A fault of the pull request as a whole has no home on some file's first line.
+        if place.line or topic.first.path:
+            yield from _changed_lines(place, diff)
 
 
 def _changed_lines(place: Place, diff: ShownDiff) -> Iterator[Anchor]:

@@ -99,7 +99,7 @@ def _why_not_one_click(topic: Topic) -> str:
     elif len(actions) > 1 or actions[0].command or not (actions[0].safe or actions[0].whole):
         why = "this edit may not be the whole fix"
     else:
-        why = "GitHub cannot apply one to these lines from this diff"
+        why = "GitHub can apply one only to plain lines that this diff shows"
     return f"Not a one-click suggestion, as {why}."
 
 

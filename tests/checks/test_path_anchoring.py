@@ -413,6 +413,17 @@ def test_a_line_that_grows_too_long_is_wrapped_as_a_formatter_would(repo):
     ]
 
 
+def test_a_call_inside_brackets_is_wrapped_from_its_own_line(repo):
+    repo.commit(TREE | RUNNER | {"ruff.toml": "line-length = 62"})
+    repo.write({TEST: 'def test_a():\n    print(\n        open("conf/a.txt"),\n    )\n'})
+    fix(repo)
+    assert (repo.path / TEST).read_text().splitlines()[5:8] == [
+        "        open(",
+        '            Path(__file__).resolve().parents[2] / "conf/a.txt"',
+        "        ),",
+    ]
+
+
 def test_a_fix_that_could_change_the_meaning_is_not_applied(repo):
     cases = {
         "compared": 'path = "conf/a.txt"\nopen(path)\nassert describe(path) == "from conf/a.txt"',

@@ -114,9 +114,9 @@ def test_a_suggestion_does_what_its_edit_does(stage, change):
         ([edit(10, 1, "x\n"), edit(50, 1, "y\n")], True, "takes 2 edits"),
         ([edit(10, 1, "x\n"), edit(1, 1, "y\n", "b.txt")], True, "spans 2 files"),
         ([edit(10, 1, "x\n")], False, "may not be the whole fix"),
-        ([edit(12, 37, "x\n")], True, "cannot apply"),
-        ([edit(30, 1, "x\n")], True, "cannot apply"),
-        ([edit(10, 1, "x\u202e\n")], True, "cannot apply"),
+        ([edit(12, 37, "x\n")], True, "this diff shows"),
+        ([edit(30, 1, "x\n")], True, "this diff shows"),
+        ([edit(10, 1, "x\u202e\n")], True, "this diff shows"),
     ],
 )
 def test_any_other_fix_is_a_diff_with_the_reason(stage, edits, is_safe, why):
@@ -142,7 +142,9 @@ def test_a_fault_outside_the_diff_is_anchored_on_the_line_that_causes_it(github,
 def test_what_has_no_line_in_the_diff_is_told_in_the_summary(stage):
     context = Step(text="Near.", place=Place(path="a.txt", line=8))
     foreign = Step(text="There.", place=Place(path="a.txt", line=10, submodule="s", commit="c"))
-    stage.post(finding(1, line=30, evidence=(context, foreign)), finding(2, path=None, line=None))
+    touched = Step(text="It touches this file.", place=Place(path="a.txt"))
+    unlabelled = finding(2, path=None, line=None, evidence=(touched,))
+    stage.post(finding(1, line=30, evidence=(context, foreign)), unlabelled)
     assert stage.pull.reviews == []
     assert summary(stage.pull).count("**TL;DR**") == 2
 

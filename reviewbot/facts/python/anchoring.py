@@ -170,13 +170,16 @@ class _Replacer(cst.CSTTransformer):
         ):
             is_outermost = self.lines[line - 1][span.end.column :].count(")") == 0
             if is_outermost and "__file__" in "".join(map(self.tree.code_for_node, node.args)):
-                node = self._with_arguments_on_own_line(node)
+                node = self._with_arguments_on_own_line(node, self.lines[line - 1])
                 self.excess[line] = 0
         return node  # type: ignore[return-value]
 
-    def _with_arguments_on_own_line(self, call: cst.Call) -> cst.Call:
+    def _with_arguments_on_own_line(self, call: cst.Call, line: str) -> cst.Call:
+        # From the call's own line, which inside brackets is deeper than its statement.
+        margin = line[: len(line) - len(line.lstrip(" \t"))]
+
         def line_break(indent: str) -> cst.ParenthesizedWhitespace:
-            return cst.ParenthesizedWhitespace(indent=True, last_line=cst.SimpleWhitespace(indent))
+            return cst.ParenthesizedWhitespace(last_line=cst.SimpleWhitespace(margin + indent))
 
         last = call.args[-1].with_changes(whitespace_after_arg=line_break(""))
         return call.with_changes(
