@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reviewbot.app import logs, metrics
+from reviewbot.app.database import DATABASE_AWAY
+from reviewbot.app.lease import Interrupted
 from reviewbot.app.visit import Visit
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import GitHubError, NoAnswer, RateLimited
@@ -14,6 +16,7 @@ from reviewbot.github.pulls import Superseded
 _LONGEST_PAUSE = 900
 _THROUGH_AN_OUTAGE = 100  # attempts, which span about a day
 _OTHERWISE = 8
+_PASSING = (RateLimited, NoAnswer, FetchFailed, Superseded)
 _log = logging.getLogger(__name__)
 
 
@@ -31,7 +34,7 @@ def attempt(visit: Visit, name: str, work: Callable[[], object]) -> Setback | No
             setback = _setback(visit, error)
             outcome = "dropped" if setback.pause is None else "retried"
             level = logging.ERROR if setback.pause is None else logging.WARNING
-            is_bug = not isinstance(error, ReviewError)
+            is_bug = not isinstance(error, (ReviewError, *DATABASE_AWAY))
             _log.log(level, "%s: %s", outcome, setback.reason, exc_info=is_bug)
             metrics.JOBS.labels(name, outcome).inc()
             return setback
@@ -45,7 +48,10 @@ def _setback(visit: Visit, error: Exception) -> Setback:
     pause, most = min(first * 2 ** min(visit.attempt, 20), _LONGEST_PAUSE), _OTHERWISE
     if isinstance(error, RateLimited):
         pause = max(pause, 12 * first if error.seconds is None else error.seconds)
-    if isinstance(error, RateLimited | NoAnswer | FetchFailed | Superseded):
+    if isinstance(error, DATABASE_AWAY):
+        error = Interrupted("the database does not answer")
+        most = _THROUGH_AN_OUTAGE
+    elif isinstance(error, _PASSING) or not visit.services.lease.is_held:
         most = _THROUGH_AN_OUTAGE
     elif isinstance(error, GitHubError) and error.status != 401:
         most = 2  # uninstalled, deleted or forbidden; but a new thing can be missing for a moment

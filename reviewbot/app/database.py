@@ -9,6 +9,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from reviewbot.errors import ReviewError
 
 VERSION = 1
+DATABASE_AWAY = (sa.exc.OperationalError, sa.exc.TimeoutError)
 _CREATION_LOCK = 0x72657669  # any number that other users of the database are unlikely to pick
 _metadata = sa.MetaData()
 
@@ -100,7 +101,9 @@ def connect(url: sa.URL) -> sa.Engine:
             _prepare(connection)
     except sa.exc.DBAPIError as error:
         raise ReviewError(f"cannot open the database {url!r}: {error.orig}") from None
-    return engine
+    # A worker that froze inside a transaction would keep its row locked, and with it whoever
+    # came to declare it lost. No statement of ours depends on another.
+    return engine.execution_options(isolation_level="AUTOCOMMIT")
 
 
 def _prepare(connection: sa.Connection) -> None:

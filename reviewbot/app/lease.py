@@ -10,7 +10,9 @@ import itertools
 import secrets
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -73,16 +75,20 @@ class Lease:
         self._renewed = began
         return True
 
-    def lost_workers(self) -> list[str]:
+    def give_up_silent_workers(self) -> None:
         now = time.monotonic()
-        with self._engine.connect() as connection:
-            rows = connection.execute(workers.select()).all()
-        counts = [(row.id, row.beats) for row in rows if row.lost_at is None]
+        counts = [(row.id, row.beats) for row in self._workers(workers.c.lost_at.is_(None))]
         self._seen = {count: self._seen.get(count, now) for count in counts}
         for (name, beats), since in self._seen.items():
             if now - since > self._timeout:
                 self._declare_lost(workers.c.id == name, workers.c.beats == beats)
-        return [row.id for row in rows if row.lost_at is not None]
+
+    def lost_workers(self) -> list[str]:
+        return [row.id for row in self._workers(workers.c.lost_at.is_not(None))]
+
+    def _workers(self, which: sa.ColumnElement[bool]) -> Sequence[Any]:
+        with self._engine.connect() as connection:
+            return connection.execute(workers.select().where(which)).all()
 
     def forget_old_workers(self) -> None:
         self._execute(workers.delete().where(workers.c.lost_at < time.time() - _REMEMBERED_SECONDS))

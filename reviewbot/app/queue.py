@@ -4,6 +4,7 @@ A step runs at least once, and its arguments and result are stored, so they hold
 """
 
 import logging
+import sys
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflo
 from reviewbot.app.approved import run_jobs
 from reviewbot.app.attempts import attempt
 from reviewbot.app.commands import Effect, obey
+from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.events import Event
 from reviewbot.app.merge_queue import check_group
 from reviewbot.app.refresh import refresh
@@ -43,6 +45,8 @@ class Queue:
                 "executor_id": services.lease.id,
                 "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "WARNING",
+                # A frozen worker's locks must go before its jobs can.
+                "sys_db_idle_transaction_timeout_sec": settings.worker_timeout,
             }
         )
         logging.getLogger("dbos").propagate = True
@@ -88,11 +92,20 @@ class Queue:
             setback = attempt(here, "review", lambda: work(here))
             return setback.pause if setback else None
 
-        @DBOS.step(name="start")
+        # A step that raises ends its job for good, and would leave its check run open.
+        patiently: _Json = {
+            "retries_allowed": True,
+            "should_retry": lambda error: isinstance(error, DATABASE_AWAY),
+            "max_attempts": sys.maxsize,
+            "interval_seconds": services.settings.retry_seconds,
+            "backoff_rate": 1,
+        }
+
+        @DBOS.step(name="start", **patiently)
         def start(approval: str, event: _Json) -> None:
             services.store.advance(visit(event, 0).key, approval, "running")
 
-        @DBOS.step(name="jobs")
+        @DBOS.step(name="jobs", **patiently)
         def jobs(approval: str, event: _Json, tries: int) -> float | None:
             here = visit(event, tries)
             setback = attempt(here, "jobs", lambda: run_jobs(here, approval))

@@ -45,9 +45,11 @@ def serve(host: str, port: int, role: Role) -> NoReturn:
         )
     listener = _listen(host, port)
     services = _services(settings, credentials, url)
+    # In a thread of its own: DBOS can be slow to start, and sleeps on after a database outage.
+    _every(settings.worker_timeout / 9, lambda: _keep_watch(services.lease))
     queue = Queue(services, url, does_work=role != "web")
 
-    _every(settings.worker_timeout / 9, lambda: _keep_watch(services.lease, queue))
+    _every(settings.worker_timeout / 9, lambda: _take_over(services.lease, queue))
     _every(_HOUR / 6, lambda: _tidy(services, queue))
     if role != "worker":
         _keep_catching_up(services)
@@ -86,17 +88,21 @@ def _every(seconds: float, chore: Callable[[], object]) -> None:
             try:
                 chore()
             except Exception as error:
-                is_bug = not isinstance(error, ReviewError | sa.exc.OperationalError)
+                is_bug = not isinstance(error, (ReviewError, *database.DATABASE_AWAY))
                 _log.error("housekeeping failed: %s", error, exc_info=is_bug)
             time.sleep(seconds)
 
     Thread(target=repeat, daemon=True).start()
 
 
-def _keep_watch(lease: Lease, queue: Queue) -> None:
+def _keep_watch(lease: Lease) -> None:
     if not lease.renew():
         _log.critical("this worker was silent for too long, and its jobs have gone to another")
         os._exit(1)
+    lease.give_up_silent_workers()
+
+
+def _take_over(lease: Lease, queue: Queue) -> None:
     if recovered := queue.recover(lease.lost_workers()):
         _log.info("took over %d jobs of a lost worker", recovered)
         metrics.RECOVERED.inc(recovered)

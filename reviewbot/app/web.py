@@ -32,7 +32,7 @@ def web_app(services: Services, queue: Queue, *, takes_webhooks: bool) -> FastAP
     secret = services.settings.webhook_secret.get_secret_value()
 
     @app.get("/healthz")
-    def health() -> Response:
+    async def health() -> Response:  # needs no thread, as all may be waiting for the database
         if services.lease.is_held:  # which it is only while the database answers
             return JSONResponse({"status": "ok"})
         return JSONResponse({"status": "the database does not answer"}, 503)
