@@ -1,0 +1,107 @@
+"""Soak the App in faults, and exit with 1 if it misses anything.
+
+python -m benchmarks.soak sqlite
+python -m benchmarks.soak postgres
+"""
+
+import argparse
+import math
+import os
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.postgres import postgres
+
+from .run import Outcome, Plan, soak
+
+_LEAST_DELIVERIES = 1000
+_P99_SECONDS = 0.25
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    """By nearest rank."""
+    return sorted(values)[math.ceil(share * len(values)) - 1] if values else math.inf
+
+
+def answer_times(outcome: Outcome) -> dict[str, list[float]]:
+    """Those that queued a job are shown apart, since the App's own echoes cost it little."""
+    return {
+        "all answered": [each.seconds for each in outcome.deliveries if each.status_code],
+        "queued a job": [each.seconds for each in outcome.deliveries if each.status_code == 202],
+    }
+
+
+def missed_targets(outcome: Outcome) -> list[str]:
+    times = answer_times(outcome)
+    misses = [
+        f"{name}: p99 is over {_P99_SECONDS * 1000:g} ms"
+        for name, seconds in times.items()
+        if percentile(seconds, 0.99) > _P99_SECONDS
+    ]
+    if len(times["queued a job"]) < _LEAST_DELIVERIES:
+        misses.append(f"fewer than {_LEAST_DELIVERIES} deliveries queued a job")
+    return misses
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{number} {name.replace('_', ' ')}" for name, number in sorted(counts.items())
+    )
+
+
+def _show(outcome: Outcome) -> None:
+    deliveries, hosted = outcome.deliveries, outcome.hosted
+    fates = Counter(
+        f"answered {d.status_code}" if d.status_code else "unanswered" for d in deliveries
+    )
+    posts = [c for t in outcome.truths for c in (*t.pull.comments, *t.pull.review_comments)]
+    made = {
+        "check runs": len(hosted.check_runs),
+        "reviews": sum(len(truth.pull.reviews) for truth in outcome.truths),
+        "comments and replies": sum(post.user == hosted.github.app.login for post in posts),
+        "dispatches": len(hosted.runs),
+    }
+    print(f"People      {_tally(outcome.steps)}")
+    print(f"Deliveries  {len(deliveries)}: {_tally(fates)}")
+    print(f"            {sum(each.redelivery for each in deliveries)} were the App's catch-up")
+    print(f"Faults      {_tally(outcome.faults)}, in {len(hosted.github.requests)} requests")
+    print(f"            {len(outcome.dropped)} dispatches were dropped by a 5xx")
+    print(f"Kills       {len(outcome.kills)}, after: {', '.join(outcome.kills)}")
+    print(f"Recovered   {outcome.recovered} jobs")
+    print(f"Posted      {_tally(made)}")
+    for name, seconds in answer_times(outcome).items():
+        p50, p99, most = (1000 * percentile(seconds, share) for share in (0.5, 0.99, 1))
+        print(f"Webhooks    p50 {p50:.0f} ms, p99 {p99:.0f} ms, max {most:.0f} ms ({name})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("database", choices=["sqlite", "postgres"])
+    parser.add_argument("--seed", type=int, default=Plan.seed)
+    parser.add_argument("--keep", type=Path, help="a new folder for the logs and the repository")
+    args = parser.parse_args()
+    if args.keep and args.keep.exists():
+        parser.error(f"{args.keep} exists already")
+    os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    began, load = time.monotonic(), os.getloadavg()[0]
+    with ExitStack() as stack:
+        folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        url = stack.enter_context(postgres()).fresh_url() if args.database == "postgres" else None
+        outcome = soak(Plan(seed=args.seed), folder.absolute(), url)
+    print(
+        f"{args.database}, seed {args.seed}, {time.monotonic() - began:.0f} s, {os.cpu_count()} "
+        f"cores, load average {load:.1f} before and {os.getloadavg()[1]:.1f} in the last 5 min"
+    )
+    _show(outcome)
+    misses = outcome.misses + missed_targets(outcome)
+    print("\n".join(f"MISS {each}" for each in misses) or "No miss.")
+    sys.exit(bool(misses))
+
+
+if __name__ == "__main__":
+    main()
