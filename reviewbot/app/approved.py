@@ -13,7 +13,7 @@ from reviewbot.app.store import ACTIVE, Approval, Terms, digest, dump_report, lo
 from reviewbot.app.task import Jobs
 from reviewbot.app.visit import Visit
 from reviewbot.github.actions import cancel_leftovers
-from reviewbot.github.checks import Conclusion, Status
+from reviewbot.github.checks import Conclusion, Status, has_blocker
 from reviewbot.github.client import unless_refused
 from reviewbot.github.pulls import Pull, Superseded
 from reviewbot.model import Report
@@ -75,9 +75,15 @@ def _lapse(terms: Terms, pull: Pull) -> str | None:
 
 
 def latest_result(visit: Visit, pull: Pull) -> str | None:
-    """The report of the last run on this head."""
-    done = (each for each in reversed(visit.store.approvals(visit.key)) if each.state == "done")
-    return next((each.result for each in done if not _lapse(each.terms, pull)), None)
+    """The report of the last run on this head. A job's failure stands until that job passes."""
+    result, failed = None, set[str]()
+    for approval in visit.store.approvals(visit.key):
+        if approval.state == "done" and approval.result and not _lapse(approval.terms, pull):
+            states = {run.job: run.status for run in load_report(approval.result).runs}
+            if all(states.get(job) not in ("error", "skipped") for job in failed):
+                result = approval.result
+                failed = {job for job, state in states.items() if state == "failed"}
+    return result
 
 
 def show_runs(visit: Visit, pull: Pull) -> None:
@@ -87,14 +93,14 @@ def show_runs(visit: Visit, pull: Pull) -> None:
         if approval.state in ACTIVE and (reason := _lapse(approval.terms, pull)):
             store.advance(key, approval.id, "cancelled", reason)
     for approval in store.approvals(key):
-        status = _status(visit, approval)
+        status = _status(visit, pull, approval)
         if approval.shown != (shown := digest(status)):
             subject = f"verify:{pull.number}:{approval.id}"
             visit.check_run(pull, VERIFY_CHECK, approval.terms.head, subject).show(status)
             store.set_shown(key, approval.id, shown)
 
 
-def _status(visit: Visit, approval: Approval) -> Status:
+def _status(visit: Visit, pull: Pull, approval: Approval) -> Status:
     terms, result = approval.terms, approval.result or ""
     jobs = listing(list(map(code, terms.jobs)), limit=20)
     said = f"{code(terms.by)} approved {jobs} for {code(terms.head[:9])}."
@@ -107,6 +113,9 @@ def _status(visit: Visit, approval: Approval) -> Status:
             return Status("cancelled", "Cancelled", inline(f"{said} It was stopped: {result}."))
         case "error":
             return Status("action_required", "No job ran", comments.failure(terms.head, result))
+        case "done" if terms.head == pull.head and terms.base_ref != pull.base_ref:
+            void = f"{said} That was against another base, so it needs a new approval."
+            return Status("cancelled", "The base has changed", inline(void))
     report = with_dismissals(load_report(result), visit.store.dismissals(visit.key))
     states = [run.status for run in report.runs]
     tally = ", ".join(f"{states.count(each)} {each}" for each in dict.fromkeys(states))
@@ -116,7 +125,7 @@ def _status(visit: Visit, approval: Approval) -> Status:
 
 def _conclusion(report: Report) -> Conclusion:
     states = {run.status for run in report.runs}
-    if any(finding.severity == "blocker" for finding in report.findings):
+    if has_blocker(report):
         return "failure"
     if "error" in states:
         return "action_required"

@@ -49,6 +49,7 @@ def _stands(visit: Visit, comment: Comment) -> bool:
     with unless_refused(404):
         live = visit.client.get(f"/repos/{visit.event.repository}/{kind}/comments/{comment.id}")
         return bool((live["body"] or "")[:COMMENT_CHARACTERS] == comment.body)
+    visit.doubt("the comment")
     return False
 
 
@@ -80,6 +81,10 @@ def _dismiss(visit: Visit, pull: Pull, comment: Comment, text: str) -> Effect:
     else:
         name, reason = grammar.finding_named(text)
         found = _findings_named(visit, name) if name else []
+    if not found and not comment.thread and visit.store.last_review(visit.key).report is None:
+        text = "Nothing was dismissed, as no review was at hand. Try again once the check has run."
+        _answer(visit, pull, str(comment.id), text)
+        return Effect(is_stale=True)  # it may have been pruned, while its summary still stands
     if not found:
         _answer(visit, pull, str(comment.id), f"That names none of our findings. {_USAGE}")
         return Effect()

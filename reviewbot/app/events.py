@@ -81,6 +81,11 @@ def take_in(name: str, payload: Mapping[str, Any], store: Store) -> Iterator[Eve
             for sha in filter(None, (changed.head, payload.get("before"))):
                 store.saw_head(changed.key, sha, _seconds(pull["updated_at"]))
             yield changed
+            # Another pull request with the head that it leaves may have been held back by it.
+            if left := changed.head if action == "closed" else payload.get("before"):
+                for number in sorted({*store.pulls_at(changed.repository_id, left)}):
+                    if number != changed.number:
+                        yield event("refresh", number)
         case "issue_comment", "created" if "pull_request" in payload["issue"]:
             if comment := _command(payload["comment"], is_inline=False):
                 yield event("comment", payload["issue"]["number"], comment=comment)

@@ -20,6 +20,7 @@ def check_group(visit: Visit) -> None:
     pull = visit.live_pull()
     check = visit.check_run(pull, checks.REVIEW_CHECK, group.head, f"group:{pull.number}")
     if not _is_queued(visit, group):
+        visit.doubt("the entry in the merge queue")
         check.abandon("It has left the merge queue")
         return
 
@@ -28,7 +29,7 @@ def check_group(visit: Visit) -> None:
             raise Superseded("it has left the merge queue")
 
     def admit(reason: str) -> None:
-        check.show(checks.not_reviewed(group.head, reason))
+        check.show(checks.not_reviewed(group.head, reason), even_if_same=True)
 
     check.begin("Reviewing")
     with admitting_failure(visit, admit), visit.clone(pull) as clone:
@@ -42,7 +43,7 @@ def check_group(visit: Visit) -> None:
             commits = repository.messages(group.head, f"^{group.base}").keys()
         for number in store.groups_at(pull.repository_id, commits):  # and those ahead of it
             report = with_dismissals(report, store.dismissals((pull.repository_id, number)))
-        check.show(checks.reviewed(report, can_dismiss=True))
+        check.show(checks.reviewed(report, can_dismiss=True), even_if_same=True)
 
 
 def _is_queued(visit: Visit, group: Group) -> bool:

@@ -11,27 +11,30 @@ from dataclasses import asdict
 from reviewbot import __version__
 from reviewbot.app import approved, metrics
 from reviewbot.app.dismissals import with_dismissals
-from reviewbot.app.lease import Interrupted
 from reviewbot.app.spawn import NoReport, report_of, task_for
 from reviewbot.app.store import digest
+from reviewbot.app.twins import held_back, identity, twins_of
 from reviewbot.app.visit import Visit, settings_at
 from reviewbot.errors import ReviewError
 from reviewbot.github import checks
 from reviewbot.github.checks import CheckRun
-from reviewbot.github.client import GitHubError, RateLimited
-from reviewbot.github.clones import Clone, FetchFailed
+from reviewbot.github.client import GitHubError, NoAnswer, RateLimited
+from reviewbot.github.clones import Clone
 from reviewbot.github.publish import publish, retract
-from reviewbot.github.pulls import Pull, require_current
+from reviewbot.github.pulls import Pull, Superseded, require_current
 from reviewbot.model import Report
 from reviewbot.prose import code
 from reviewbot.repo.shown import shown_diff
 
 _QUIET_ATTEMPTS = 3
+_QUIET_REFUSALS = 2  # the job is given up after the next
 _log = logging.getLogger(__name__)
 
 
 def refresh(visit: Visit) -> None:
     pull, store, key = visit.live_pull(), visit.store, visit.key
+    if any(at > pull.updated_at for at in store.heads(key).values()):
+        visit.doubt("the last push yet")
     approved.show_runs(visit, pull)
     for sha in store.open_checks(key):
         if sha != pull.head or not pull.is_open:
@@ -40,16 +43,15 @@ def refresh(visit: Visit) -> None:
     if not pull.is_open:
         return
     check = _check(visit, pull, pull.head)
-    last = store.last_review(key).report
-    if last is None or last.head != pull.head:  # before the fetch, which can take minutes
-        store.set_check_open(key, pull.head, True)
-        check.begin("Reviewing")
+    store.set_check_open(key, pull.head, True)
+    if check.begin("Reviewing"):  # before the fetch, which can take minutes
+        store.set_posted(key, None)
 
     def admit(reason: str) -> None:
-        store.set_posted(key, None)
+        store.void_review(key)
+        check.show(checks.not_reviewed(pull.head, reason), even_if_same=True)
         with _unless_forbidden():
             retract(visit.client, pull, visit.login, reason)
-        check.show(checks.not_reviewed(pull.head, reason))
 
     with admitting_failure(visit, admit), visit.clone(pull) as clone:
         base = clone.fetch_pull(pull)
@@ -65,21 +67,24 @@ def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[No
     except NoReport as error:
         metrics.FAILED_REVIEWS.inc()
         admit(str(error))
+    except (Superseded, NoAnswer, RateLimited):  # these pass, and are waited out
+        raise
     except Exception as error:
-        is_known = isinstance(error, FetchFailed | Interrupted)
-        if visit.attempt >= _QUIET_ATTEMPTS and (is_known or not isinstance(error, ReviewError)):
+        is_refusal = isinstance(error, GitHubError) and error.status != 401
+        if visit.attempt >= (_QUIET_REFUSALS if is_refusal else _QUIET_ATTEMPTS):
             metrics.FAILED_REVIEWS.inc()
+            is_known = isinstance(error, ReviewError)
             admit(str(error) if is_known else "reviewbot crashed. The server's log has the cause.")
         raise
 
 
 def _check(visit: Visit, pull: Pull, sha: str) -> CheckRun:
-    return visit.check_run(pull, checks.REVIEW_CHECK, sha, f"pull:{pull.number}")
+    return checks.review_check(visit.client, pull, sha, visit.settings.app_id)
 
 
 def _review(visit: Visit, pull: Pull, clone: Clone, base: str) -> Report:
     verified = approved.latest_result(visit, pull)
-    inputs = digest(__version__, base, pull.head, pull.text, pull.repository_url, verified)
+    inputs = identity(pull) + digest(__version__, base, pull.repository_url, verified)
     last = visit.store.last_review(visit.key)
     if last.report and last.inputs == inputs:
         return last.report
@@ -96,14 +101,17 @@ def _post(
     report = with_dismissals(report, visit.store.dismissals(visit.key))
     last = visit.store.last_review(visit.key)
     may_start = not pull.is_draft or last.was_asked or bool(report.runs)
-    if last.posted == (posted := digest(report, may_start)):
+    if last.posted == (posted := digest(report, may_start)) and not twins_of(visit, pull):
         return
     visit.store.set_posted(visit.key, None)
     with _unless_forbidden(), shown_diff(clone.path, base, pull.head) as diff:
         notes = [] if report.runs else list(_invitation(pull, clone, base))
         options = {"can_dismiss": True, "may_start": may_start}
         publish(visit.client, pull, report, diff, visit.login, notes=notes, **options)
-    check.show(checks.reviewed(report, can_dismiss=True))
+    status, shown = checks.reviewed(report, can_dismiss=True), None
+    while (twins := twins_of(visit, pull)) != shown:  # their lanes run beside this one
+        check.show(held_back(status, twins), even_if_same=True)
+        shown = twins
     visit.store.set_posted(visit.key, posted)
 
 

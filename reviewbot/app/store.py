@@ -109,6 +109,9 @@ class Store:
     def set_posted(self, key: Key, digest: str | None) -> None:
         self._put_review(key, posted=digest)
 
+    def void_review(self, key: Key) -> None:
+        self._put_review(key, inputs=None, posted=None)
+
     def ask_for_review(self, key: Key) -> None:
         self._put_review(key, inputs=None, posted=None, was_asked=True)
 

@@ -15,9 +15,11 @@ from reviewbot.config import Configuration
 from reviewbot.github.checks import CheckRun
 from reviewbot.github.client import Client, RenewedToken
 from reviewbot.github.clones import Clone, Clones
-from reviewbot.github.pulls import Pull, read_pull
+from reviewbot.github.pulls import Pull, Superseded, read_pull
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
+
+_DOUBTING_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Visit:
         pull = read_pull(self.client, self.event.repository, self.event.number)
         self.store.saw_head(self.key, pull.head, pull.updated_at)
         return pull
+
+    def doubt(self, what: str) -> None:
+        """The API can lag behind its webhooks, so the first attempts end here and look again."""
+        if self.attempt < _DOUBTING_ATTEMPTS:
+            raise Superseded(f"GitHub does not show {what}")
 
     @contextmanager
     def clone(self, pull: Pull) -> Iterator[Clone]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from reviewbot.errors import ReviewError
-from reviewbot.github.checks import REVIEW_CHECK, CheckRun, reviewed
+from reviewbot.github.checks import review_check, reviewed
 from reviewbot.github.client import Client, GitHubError, NoAnswer, RateLimited, unless_refused
 from reviewbot.github.clones import Clone, Clones
 from reviewbot.github.login import Access, access_to, configured_api
@@ -118,10 +118,8 @@ def post_comments(
 def post_check_run(client: Client, pull: Pull, report: Report, login: str) -> None:
     """Only an App may write one, and only with the permission for it."""
     if login.endswith("[bot]"):
-        subject = f"pull:{pull.number}"  # as the server names it, so that they share one run
-        run = CheckRun(client, pull.repository, REVIEW_CHECK, pull.head, subject, pull.url)
         with unless_refused(403):
-            run.show(reviewed(report))
+            review_check(client, pull, pull.head).show(reviewed(report))
 
 
 def is_forbidden(error: ReviewError) -> bool:

@@ -39,8 +39,8 @@ def summary(
     closing = list(map(inline, notes))
     if can_dismiss and any(finding.severity == "blocker" for finding in report.findings):
         closing.append(
-            "A maintainer can set a finding aside: reply to its comment with "
-            "`/reviewbot dismiss <reason>`, or comment `/reviewbot dismiss <id> <reason>` here."
+            "A maintainer can set a finding aside: reply `/reviewbot dismiss <reason>` to its "
+            "comment, or comment `/reviewbot dismiss <id> <reason>` on the pull request."
         )
     overview = [*opening, list(_inline_index(report, threads)), coverage, closing]
     body = share_out(overview, BODY_BYTES - _CLOSING_BYTES)

@@ -17,7 +17,7 @@ def shared(tmp_path_factory):
 
 @pytest.fixture
 def app(shared):
-    errors = len(shared.app.logged("error"))
+    shared.app.new_errors()
     yield shared.app
     # Leave no run behind that would hold the one GPU slot.
     for hosted in shared.github.repositories.values():
@@ -26,7 +26,7 @@ def app(shared):
                 run.end("cancelled")
     shared.app.settle()
     shared.github.validation.conclude()
-    assert shared.app.logged("error")[errors:] == []
+    assert shared.app.new_errors() == []
 
 
 @pytest.fixture

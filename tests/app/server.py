@@ -49,7 +49,7 @@ class Server:
         self.github, self.folder, self.options = github, folder, options
         self.environment = environment(github, folder, **settings)
         self.port, self.process = 0, None
-        self._log = folder / "log"
+        self._log, self._errors_read = folder / "log", 0
 
     def __enter__(self):
         return self.start()
@@ -92,6 +92,12 @@ class Server:
     def logged(self, level):
         lines = map(json.loads, self.log.splitlines())
         return [line for line in lines if line["level"] == level]
+
+    def new_errors(self):
+        """Those logged since the last call."""
+        errors = self.logged("error")[self._errors_read :]
+        self._errors_read += len(errors)
+        return errors
 
     def get(self, path):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
