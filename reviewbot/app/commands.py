@@ -187,10 +187,12 @@ def _may_write(visit: Visit) -> bool:
 
 
 def _answer(visit: Visit, pull: Pull, key: str, text: str) -> None:
-    """Once for each key, and never to a bot, which might answer back."""
-    marker = Marker(kind="answer", key=key)
-    earlier = (each.marker.key for each in our_comments(visit.client, pull, visit.login))
-    if not visit.event.is_from_bot and key not in earlier:
+    """Once for each key and for each comment, and never to a bot, which might answer back."""
+    assert visit.event.comment
+    marker = Marker(kind="answer", key=key, to=visit.event.comment.id)
+    earlier = (each.marker for each in our_comments(visit.client, pull, visit.login))
+    is_answered = any(each.key == key or each.to == marker.to for each in earlier)
+    if not visit.event.is_from_bot and not is_answered:
         path = f"/repos/{pull.repository}/issues/{pull.number}/comments"
         visit.client.write("POST", path, {"body": marker.on(inline(text))})
 

@@ -20,6 +20,7 @@ class Marker(BaseModel):
     findings: tuple[str, ...] = ()  # fingerprints
     gaps: tuple[str, ...] = ()  # digests of what the rule could not check when it found them
     key: str = ""  # what an answer is about, so that it is given once
+    to: int = 0  # the comment that an answer is for
 
     def on(self, body: str) -> str:
         fields = {"v": self.v, **self.model_dump(exclude_defaults=True)}

@@ -57,6 +57,18 @@ def test_nothing_runs_without_a_good_approval(app, project):
     assert (trainer.hosted.runs, trainer.hosted.check_runs) == ([], [])
 
 
+def test_a_refusal_whose_reply_was_lost_is_not_repeated_after_a_push(app, project):
+    trainer = project(with_jobs())
+    with app.github.hooks.holding() as held:  # to spare the reviews
+        pull = trainer.open(CLEAN)
+        pull.comment(f"/ok to test {pull.head}")
+        posting = f"POST .*/{trainer.hosted.name}/issues/1/comments"
+        app.github.fail(posting, after=True, then=lambda: trainer.push(pull, MENDED))
+        held[-1].send()
+        app.settle()
+    assert (len(pull.heads), len(answers(pull))) == (2, 1)
+
+
 def test_the_phrase_is_left_to_other_bots_where_there_are_no_jobs(app, project):
     trainer = project()
     with app.github.hooks.holding():
