@@ -1,5 +1,6 @@
 """`reviewbot serve`: put the parts together, and keep house."""
 
+import gc
 import logging
 import os
 import socket
@@ -43,6 +44,7 @@ def serve(host: str, port: int, role: Role) -> NoReturn:
             "REVIEWBOT_RUNNER=local: approved pull requests will run on this host, which holds "
             "the App's key. The sandbox shares its kernel and GPU driver."
         )
+    gc.freeze()  # else each full collection walks the imports, while webhooks wait
     listener = _listen(host, port)
     services = _services(settings, credentials, url)
     # In a thread of its own: DBOS can be slow to start, and sleeps on after a database outage.
