@@ -140,6 +140,13 @@ class Story:
         yield _at_once
         self.truth.approved[self._pull.head] = self._dice.random() < 0.7
         self._pull.comment(f"/ok to test {self._pull.head}", by=MAINTAINER)
+        if self._dice.random() < 0.7:  # or a push would overtake nearly every approval
+            yield self._has_run_begun
+
+    def _has_run_begun(self) -> bool:
+        head, project = self._pull.head, self._project
+        has_ended = any(run.conclusion for run in project.checks(head, "reviewbot verify"))
+        return has_ended or any(run.inputs["head"] == head for run in project.hosted.runs)
 
     def _ask_as_outsider(self) -> _Steps:
         yield _at_once

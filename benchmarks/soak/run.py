@@ -27,7 +27,7 @@ _STALLED_SECONDS = 120
 class Plan:
     seed: int = 1
     pulls: int = 50
-    steps_each: int = 14
+    steps_each: int = 17
     kills: int = 6
     rate: float = 5  # the most acts of people in a second
     delay: float = 5  # the longest that a late delivery is late
