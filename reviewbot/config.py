@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -30,6 +30,16 @@ Host = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.-]+(:[0-9]+)?$")]
 RepositoryName = Annotated[str, StringConstraints(pattern=r"^[\w-]+/\.?[\w-][\w.-]*$")]
 WorkflowFile = Annotated[str, StringConstraints(pattern=r"^[\w.-]+\.ya?ml$")]
 Raw = dict[str, Any]
+_CREDENTIAL_FILES = (
+    ".env",
+    ".env.*",
+    ".netrc",
+    ".pypirc",
+    "*.pem",
+    "*.key",
+    "id_rsa",
+    "id_ed25519",
+)
 
 
 def _regular_expression(pattern: str) -> str:
@@ -108,6 +118,27 @@ class AppSettings(Table):
     vetters: tuple[Login, ...] = ()  # may approve a run without write permission
 
 
+class AiNote(Table):
+    paths: Annotated[Globs, Field(min_length=1)]
+    text: str
+
+
+class AiSettings(Table):
+    model: Annotated[str, StringConstraints(pattern=r"^[\w.:@/-]{1,100}$")] = "claude-opus-5-6"
+    thinking: bool = True
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    max_tokens: Annotated[int, Field(gt=0)] = 4_000_000  # of every kind, for one review
+    max_turns: Annotated[int, Field(gt=0)] = 16  # of one conversation
+    max_parts: Annotated[int, Field(gt=0)] = 4
+    max_seconds: Annotated[float, Field(gt=0, le=86_400)] = 1800
+    guidelines: Globs = ()  # beside AGENTS.md and CLAUDE.md
+    withhold: Globs = ()
+    note: tuple[AiNote, ...] = ()
+
+    def withholds(self, path: str) -> bool:
+        return globs.matches(path, (*_CREDENTIAL_FILES, *self.withhold))
+
+
 class Settings(Table):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
@@ -117,7 +148,8 @@ class Settings(Table):
     submodules: SubmoduleSettings = SubmoduleSettings()
     flops: FlopsSettings = FlopsSettings()
     actions: ActionsSettings = ActionsSettings()
-    app: AppSettings = AppSettings()
+    app: AppSettings = AppSettings.model_construct()
+    ai: AiSettings = AiSettings.model_construct()  # without building a validator
     rules: dict[str, Raw] = {}
     convention: tuple[Raw, ...] = ()
     job: tuple[Raw, ...] = ()

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reviewbot.edits import apply_edits, overlap
@@ -29,13 +29,16 @@ class Fixes:
 def review_and_fix(request: Request) -> Fixes:
     if request.head is not None:
         raise ReviewError("--fix edits the working tree, so it cannot be used with --head")
-    fixes = Fixes(review(request))
+    rules_only = replace(request, ai=None)  # the model is asked once, about what is left
+    fixes = Fixes(review(rules_only))
     with Repository(request.repo, offline=True) as repository:
         root = repository.work_tree
     assert root is not None
     for _ in range(_MAX_ROUNDS):
         if not _fix_round(root, fixes):
             break
+        fixes.report = review(rules_only)
+    if request.ai:
         fixes.report = review(request)
     return fixes
 

@@ -69,6 +69,7 @@ class Finding(Frozen):
     fingerprint: str
     excerpt: str | None = None  # the source line at `line`
     group: str | None = None  # findings of one rule with the same group share one cause
+    written_by: str | None = None  # the model that proposed it, where no rule did
 
 
 class Waived(Frozen):
@@ -162,6 +163,20 @@ class Submodule(Frozen):
     repository_url: str | None = None
 
 
+class ModelUsage(Frozen):
+    """What the Claude pass cost, and what became of its proposals."""
+
+    model: str
+    requests: int  # that were answered by the API; only their tokens are counted
+    replayed: int  # from the cache, at no cost
+    input_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+    proposed: int
+    dropped: dict[str, int]  # by cause
+
+
 class Report(Frozen):
     schema_version: Literal[1] = Field(default=1, serialization_alias="schema")
     base: str
@@ -178,3 +193,4 @@ class Report(Frozen):
     not_checked: tuple[NotChecked, ...] = ()
     not_applicable: tuple[NotApplicable, ...] = ()
     disabled: tuple[str, ...] = ()  # rules that settings or flags switched off
+    ai: ModelUsage | None = None

@@ -24,7 +24,7 @@ from reviewbot.model import (
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
-from reviewbot.rule import Context, Fault, PullRequest, Review, Rule
+from reviewbot.rule import AiAccess, Context, Fault, PullRequest, Review, Rule
 from reviewbot.waivers import apply_waiver
 
 _EXCERPT_CHARACTERS = 200
@@ -46,6 +46,7 @@ class Request:
     use_cache: bool = True
     repository_url: str | None = None  # for permalinks, where the caller knows better than git
     may_waive_blockers: bool = True  # whether the change's own waivers count for them
+    ai: AiAccess | None = None
     run_jobs: Callable[[Context], Iterable[Fault]] | None = None
     progress: Callable[[str], None] = lambda _: None
 
@@ -89,6 +90,7 @@ def review_change(
             chosen=frozenset(rule.id for rule in chosen),
             options=options,
             run_jobs=request.run_jobs,
+            ai=request.ai,
         )
         return _report(shared, request, configuration, rules, chosen)
 
@@ -114,6 +116,7 @@ def _chosen(
         chosen = catalogue.choose(rules, request.select, request.ignore)
     if request.run_jobs:  # always, and first, since jobs settle claims
         chosen = [rules["rerun"], *(rule for rule in chosen if rule.id != "rerun")]
+    chosen.sort(key=lambda rule: rule.id == "ai")  # last, since it is told what the others found
     return chosen, options
 
 
@@ -141,6 +144,7 @@ def _report(
                 severity = options.severity or fault.severity or rule.severity
                 finding = _finding(change, rule.id, severity, fault)
                 found.setdefault(finding.fingerprint, (fault.rank, finding))
+                shared.findings.append(finding)
         if context.idle_because:
             idle.append(NotApplicable(rule=rule.id, reason=context.idle_because))
         elif finished:
@@ -166,6 +170,7 @@ def _report(
         not_checked=tuple(not_checked),
         not_applicable=tuple(idle),
         disabled=tuple(sorted(known.keys() - shared.chosen)),
+        ai=shared.usage,
     )
 
 
@@ -220,6 +225,7 @@ def _finding(change: Change, rule_id: str, severity: Severity, fault: Fault) -> 
         fingerprint=hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16],
         excerpt=excerpt,
         group=fault.group,
+        written_by=fault.written_by,
     )
 
 

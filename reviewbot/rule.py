@@ -1,6 +1,7 @@
 """What a rule is given, and what it hands back."""
 
 import ast
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +11,19 @@ from typing import TypeVar, cast
 from reviewbot import globs
 from reviewbot.config import RuleOptions, Settings
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, Claim, NotChecked, Origin, Place, Run, Severity, Step, Submodule
+from reviewbot.model import (
+    Action,
+    Claim,
+    Finding,
+    ModelUsage,
+    NotChecked,
+    Origin,
+    Place,
+    Run,
+    Severity,
+    Step,
+    Submodule,
+)
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
 
@@ -34,6 +47,7 @@ class Fault:
     severity: Severity | None = None  # where it is not the rule's
     rank: int = 0  # among a rule's findings of one severity, a lower one comes first
     group: str | None = None  # a sentence naming a cause that several faults share
+    written_by: str | None = None  # the model that proposed it
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,15 @@ class PullRequest:
     title: str | None = None
     body: str | None = None
     labels: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class AiAccess:
+    """The user's leave to send code to the model. No setting of a repository can give it."""
+
+    is_offline: bool = False  # only the cache answers
+    record: Path | None = None  # a folder that gets a copy of each request
+    seconds: float = math.inf  # a limit on top of the settings'
 
 
 @dataclass
@@ -73,6 +96,9 @@ class Review:
     claims: list[Claim] = field(default_factory=list)  # the report's ledger
     runs: list[Run] = field(default_factory=list)
     run_jobs: "Callable[[Context], Iterable[Fault]] | None" = None  # only under `verify`
+    findings: list[Finding] = field(default_factory=list)  # of the rules that have run so far
+    ai: AiAccess | None = None
+    usage: ModelUsage | None = None
     _shared: dict[object, object] = field(default_factory=dict)
 
     def once(self, compute: Callable[["Review"], T]) -> T:

@@ -19,7 +19,7 @@ from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
 from reviewbot.repo.text import decode
 from reviewbot.review import Request
-from reviewbot.rule import PullRequest
+from reviewbot.rule import AiAccess, PullRequest
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -60,6 +60,13 @@ _OPTIONS = [
         multiple=True,
         help="A clone that holds a submodule's commits. May be repeated.",
     ),
+    click.option("--ai", is_flag=True, help="Also ask Claude. This sends code to Anthropic."),
+    click.option(
+        "--ai-requests",
+        "record",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="With --ai, copy each request into this folder. With --offline, none is sent.",
+    ),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
     click.option(
         "--format",
@@ -89,12 +96,16 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
         labels: tuple[str, ...],
         offline: bool,
         sources: tuple[Path, ...],
+        ai: bool,
+        record: Path | None,
         no_cache: bool,
         form: str,
         fail_on: str,
         **own: Any,
     ) -> None:
         _refuse_conflicts(pr, post)
+        if record and not ai:
+            raise ReviewError("--ai-requests needs --ai. Add --offline too, to send nothing.")
         pull_request = PullRequest(
             title=title,
             body=decode("--description", description.read()) if description else None,
@@ -109,6 +120,7 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
             submodule_sources=sources,
             pull_request=pull_request,
             use_cache=not no_cache,
+            ai=AiAccess(is_offline=offline, record=record) if ai else None,
         )
 
         def review_and_print(request: Request) -> Report:
@@ -168,4 +180,5 @@ def _render(report: Report, form: str) -> str:
 def fails(report: Report, fail_on: str) -> bool:
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
     errors = any(run.status == "error" for run in report.runs)
-    return errors or any(finding.severity in failing for finding in report.findings)
+    proved = (finding for finding in report.findings if not finding.written_by)
+    return errors or any(finding.severity in failing for finding in proved)

@@ -83,10 +83,13 @@ def _toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
 
 
 def _yaml_documents(snapshot: Snapshot, path: str) -> "list[yaml.Node]":
+    return parse_yaml(path, snapshot.text(path))
+
+
+def parse_yaml(path: str, text: str) -> "list[yaml.Node]":
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    text = snapshot.text(path)
     if path.lower().endswith(".json") and ("\\ud" in text or "\\uD" in text):
         text = _JSON_ESCAPE.sub(_joined_pair, text)
     try:

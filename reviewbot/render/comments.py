@@ -61,7 +61,7 @@ def summary(
 def _inline_index(report: Report, threads: Mapping[str, str]) -> Iterator[str]:
     """Blockers have their own list."""
     lines = [
-        f"{topic.first.severity.capitalize()}: {inline(topic.summary)} · [comment]({thread})"
+        f"{_label(topic.first)}: {inline(topic.summary)} · [comment]({thread})"
         for topic in outline.topics(report)
         if topic.first.severity != "blocker" and (thread := threads.get(topic.first.fingerprint))
     ]
@@ -70,12 +70,16 @@ def _inline_index(report: Report, threads: Mapping[str, str]) -> Iterator[str]:
         yield bullets(lines)
 
 
+def _label(finding: Finding) -> str:
+    return finding.severity.capitalize() + ", model-written" * bool(finding.written_by)
+
+
 def inline_comment(
     report: Report, topic: Topic, *, is_at_fault: bool, suggestion: Sequence[str] | None, limit: int
 ) -> str:
     """`is_at_fault` is false where it is anchored on the cause of a fault that shows elsewhere."""
     first = topic.first
-    blocks = [f"**{first.severity.capitalize()}** · {first.rule} · {proof.action_count(topic)}"]
+    blocks = [f"**{_label(first)}** · {first.rule} · {proof.action_count(topic)}"]
     told = list(proof.proof(report, topic))
     if not is_at_fault and first.path and not topic.is_group:
         told.insert(1, f"The change here causes it; it shows at {proof.where(report, topic)}.")

@@ -5,7 +5,17 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from reviewbot.edits import split_lines
-from reviewbot.model import SEVERITIES, Action, Edit, Finding, NotChecked, Report, Step, Submodule
+from reviewbot.model import (
+    SEVERITIES,
+    Action,
+    Edit,
+    Finding,
+    ModelUsage,
+    NotChecked,
+    Report,
+    Step,
+    Submodule,
+)
 from reviewbot.prose import code, count, listing
 
 # Maintainers forbid comments on formatting, so these are one paragraph.
@@ -45,6 +55,8 @@ class Topic:
     def origin(self) -> str:
         if self.is_conflict or self.is_heads_up:
             return "The base has moved since this PR left it"
+        if model := self.first.written_by:
+            return f"Model-written, by {code(model)}. {ORIGINS[self.first.origin]}"
         return ORIGINS[self.first.origin]
 
     @property
@@ -146,7 +158,19 @@ def caveats(report: Report) -> list[str]:
         for each in report.checked
         if each.rule not in LINT_RULES
         for detail in each.details
-    ]
+    ] + ([_usage(report.ai)] if report.ai and report.ai.requests + report.ai.replayed else [])
+
+
+def _usage(usage: ModelUsage) -> str:
+    causes = ", ".join(f"{number} {cause}" for cause, number in usage.dropped.items())
+    fate = f"; {sum(usage.dropped.values())} dropped ({causes})" * bool(causes)
+    return (
+        f"ai: {code(usage.model)} proposed {count(usage.proposed, 'finding')}{fate}. "
+        f"{count(usage.requests, 'request')} took {usage.input_tokens:,} input, "
+        f"{usage.cache_write_tokens:,} cache-write, {usage.cache_read_tokens:,} cache-read and "
+        f"{usage.output_tokens:,} output tokens"
+        + (f"; {usage.replayed} more were replayed at no cost." if usage.replayed else ".")
+    )
 
 
 def unsure_commits(submodule: Submodule) -> str | None:

@@ -7,7 +7,6 @@ import webbrowser
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
 from urllib.parse import quote
 
 from pydantic import ValidationError
@@ -28,7 +27,7 @@ def register(
     registration: Registration, *, port: int, open_browser: bool, tell: Callable[[str], None]
 ) -> str:
     """Returns what to do next. `tell` is given instructions and mishaps along the way."""
-    anonymous = Client.connect(registration.site.api, cast(Any, None))  # the code is the login
+    anonymous = Client.connect(registration.site.api, None)  # the code is the login
     exchange = _Exchange(anonymous, registration.site.api, data_dir())
     prepare(exchange.folder)
     trip = Trip(registration, port, exchange.redeem, lambda problem: tell(f"error: {problem}"))

@@ -1,0 +1,1 @@
+"""The Claude pass. The model proposes; code checks, and decides what is said."""

@@ -1,0 +1,124 @@
+"""Split a change into parts of related files, each small enough for one conversation."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reviewbot import globs
+from reviewbot.ai.diffs import file_diff
+from reviewbot.ai.trees import Trees
+from reviewbot.errors import BinaryFile
+from reviewbot.facts.layout import is_test_code
+from reviewbot.prose import code, listing
+from reviewbot.repo.change import FileChange
+from reviewbot.rule import Context
+
+PART_CHARACTERS = 90_000
+_NAME = re.compile(r"\b(?:[a-z]\w*_\w+|_\w+|[A-Z][a-z]+[A-Z]\w*)")
+_CODE = (".py", ".cu", ".cuh", ".cpp", ".cc", ".c", ".h")
+
+
+@dataclass
+class Part:
+    diffs: dict[str, str] = field(default_factory=dict)  # by path
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.diffs.values()))
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.diffs[path] for path in sorted(self.diffs, key=_precedence))
+
+
+@dataclass
+class _File:
+    path: str
+    diff: str
+
+    @cached_property
+    def names(self) -> set[str]:
+        """What ties it to others: the names in its changed lines, and its own."""
+        changed = "\n".join(line for line in self.diff.split("\n") if line.startswith(("+", "-")))
+        return set(_NAME.findall(changed))
+
+    @cached_property
+    def stem(self) -> str:
+        return posixpath.basename(self.path).rsplit(".", 1)[0].removeprefix("test_")
+
+
+def split(context: Context, trees: Trees) -> list[Part]:
+    """The parts with source code come first. What is left out is admitted."""
+    waiting = sorted(_files(context, trees), key=lambda file: _precedence(file.path))
+    parts: list[Part] = []
+    while waiting and len(parts) < context.review.settings.ai.max_parts:
+        parts.append(_gather(waiting))
+    for file in waiting:
+        context.skip(file.path, "the change has more parts than `ai.max-parts`")
+    return parts
+
+
+def _precedence(path: str) -> tuple[int, str]:
+    if is_test_code(path):
+        return 2, path
+    return (0 if path.endswith(_CODE) else 3 if path.endswith((".md", ".rst")) else 1), path
+
+
+def _files(context: Context, trees: Trees) -> list[_File]:
+    files, passed_over = [], []
+    for file in context.change.files:
+        if _is_passed_over(context, trees, file):
+            passed_over.append(file.path)
+            continue
+        with context.reading():
+            try:
+                lines = file_diff(context.change, trees, file)
+            except BinaryFile:
+                passed_over.append(file.path)
+                continue
+            if len(text := "\n".join(lines)) > PART_CHARACTERS:
+                text = (
+                    text[: PART_CHARACTERS - 100].rpartition("\n")[0] + "\n[The diff is cut here.]"
+                )
+                context.skip(file.path, "its diff is too long, so the model was shown the start")
+            files.append(_File(file.path, text))
+    if passed_over:
+        paths = listing(list(map(code, passed_over)))
+        context.details.append(
+            f"left out as generated, binary, linked, excluded or withheld: {paths}"
+        )
+    return files
+
+
+def _is_passed_over(context: Context, trees: Trees, file: FileChange) -> bool:
+    generated = context.review.settings.submodules.generated
+    return (
+        context.is_excluded(file.path)
+        or globs.matches(file.path, generated)
+        or any(trees.is_withheld(path) for path in (file.old_path, file.new_path) if path)
+        or any(entry.is_link for entry in (file.old, file.new) if entry)
+    )
+
+
+def _gather(waiting: list[_File]) -> Part:
+    """Take the first file, and then always the one most tied to those taken, while they fit."""
+    part, room = Part(), PART_CHARACTERS
+    ties = {file.path: 0.0 for file in waiting}
+    taken: _File | None = waiting[0]
+    while taken:
+        waiting.remove(taken)
+        part.diffs[taken.path] = taken.diff
+        room -= len(taken.diff)
+        fitting = [file for file in waiting if len(file.diff) <= room]
+        for file in fitting:
+            ties[file.path] = max(ties[file.path], _tie(taken, file))
+        taken = max(fitting, key=lambda file: ties[file.path], default=None)
+    return part
+
+
+def _tie(one: _File, other: _File) -> float:
+    """A module and its tests, or a recipe and its launcher, share a stem."""
+    shared = len(one.names & other.names) / (min(len(one.names), len(other.names)) + 5)
+    are_neighbours = posixpath.dirname(one.path) == posixpath.dirname(other.path)
+    return (one.stem == other.stem) + shared + 0.2 * are_neighbours

@@ -1,0 +1,24 @@
+"""Put prompts together. Their wording is in the files of `prompts/`."""
+
+import hashlib
+from importlib.resources import files
+
+from reviewbot.masking import masked
+
+
+def system_prompt(name: str, *more: str) -> str:
+    folder = files("reviewbot.ai") / "prompts"
+    texts = [(folder / f"{each}.md").read_text("utf-8") for each in (name, "untrusted")]
+    return "\n\n".join(text.strip() for text in (*texts, *more) if text)
+
+
+def sendable(text: str) -> str:
+    """With no credential, and no byte of a file name that JSON cannot carry."""
+    return masked(text).encode(errors="backslashreplace").decode()
+
+
+def quoted(label: str, text: str) -> str:
+    """Text cannot close a tag that is named after its own digest."""
+    text = sendable(text)
+    tag = f"{label}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    return f"<{tag}>\n{text}\n</{tag}>"

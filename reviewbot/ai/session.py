@@ -1,0 +1,102 @@
+"""Every request of one review goes through here, to be capped, cached and counted."""
+
+import json
+import time
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from reviewbot.ai.failures import NoAnswer, Unavailable
+from reviewbot.ai.replies import Replies, Reply
+from reviewbot.errors import missing_extra
+from reviewbot.model import ModelUsage
+from reviewbot.rule import Review
+
+if TYPE_CHECKING:
+    from reviewbot.ai.api import Api
+
+_BYTES_PER_TOKEN = 3  # fewer than code takes, so that the estimate is high
+
+
+def most_tokens(request: dict[str, Any]) -> int:
+    """What it could cost, with the longest reply."""
+    return len(json.dumps(request)) // _BYTES_PER_TOKEN + int(request["max_tokens"])
+
+
+class Session:
+    """One for each review: `review.once(Session)`."""
+
+    def __init__(self, review: Review) -> None:
+        assert review.ai
+        self.settings = review.settings.ai
+        # A replayed reply counts too, so that a second review stops where the first did.
+        self.tokens_left = self.settings.max_tokens
+        self.proposed = 0
+        self.dropped: Counter[str] = Counter()
+        self._review, self._access = review, review.ai
+        self._replies = Replies(review.cache_dir / "ai")
+        self._deadline = time.monotonic() + min(self.settings.max_seconds, review.ai.seconds)
+        self._paid: list[Reply] = []
+        self._asked = self._replayed = 0
+        self._api: Api | None = None
+        self._trouble: Unavailable | None = None
+
+    def ask(self, request: dict[str, Any]) -> Reply:
+        """Raises `NoAnswer`."""
+        if most_tokens(request) > self.tokens_left:
+            raise NoAnswer(f"`ai.max-tokens` ({self.settings.max_tokens:,}) would be exceeded")
+        text = json.dumps(request, indent=1)
+        self._record(text)
+        if reply := self._replies.get(text):
+            self._replayed += 1
+        else:
+            self._paid.append(reply := self._send(request))
+            self._replies.put(text, reply)
+        self.tokens_left -= reply.usage.total
+        return reply
+
+    def _record(self, text: str) -> None:
+        self._asked += 1
+        if folder := self._access.record:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"request-{self._asked:03}.json").write_text(text + "\n")
+
+    def _send(self, request: dict[str, Any]) -> Reply:
+        if self._trouble:
+            raise self._trouble
+        try:
+            if time.monotonic() >= self._deadline:
+                raise Unavailable("`ai.max-seconds` had passed")
+            return Reply.model_validate(self._connected().send(request, self._deadline))
+        except ValidationError:
+            self._trouble = Unavailable("the API's answer is not a message")
+        except Unavailable as error:
+            self._trouble = error
+        raise self._trouble
+
+    def _connected(self) -> "Api":
+        if self._access.is_offline:
+            raise Unavailable("Anthropic's API cannot be reached offline")
+        if self._api is None:
+            try:
+                from reviewbot.ai.api import Api
+            except ImportError as error:
+                raise Unavailable(str(missing_extra("ai", error))) from None
+            self._api = Api()
+            self._review.cleanup.callback(self._api.close)
+        return self._api
+
+    def usage(self) -> ModelUsage:
+        tokens = [reply.usage for reply in self._paid]
+        return ModelUsage(
+            model=self.settings.model,
+            requests=len(self._paid),
+            replayed=self._replayed,
+            input_tokens=sum(each.input_tokens for each in tokens),
+            cache_read_tokens=sum(each.cache_read_input_tokens or 0 for each in tokens),
+            cache_write_tokens=sum(each.cache_creation_input_tokens or 0 for each in tokens),
+            output_tokens=sum(each.output_tokens for each in tokens),
+            proposed=self.proposed,
+            dropped=dict(self.dropped),
+        )

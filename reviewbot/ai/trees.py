@@ -1,0 +1,80 @@
+"""All that the model can see: files of the base and the head, and of submodules at their pins.
+
+A path is only ever looked up in a git tree, so none can name anything on this machine.
+"""
+
+from typing import Literal, NamedTuple
+
+from reviewbot.analysis.pins import Pins
+from reviewbot.edits import split_lines
+from reviewbot.errors import Unreadable
+from reviewbot.masking import masked
+from reviewbot.model import Place
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.submodules.gitlinks import Gitlink, read_gitlinks
+from reviewbot.rule import Context
+
+Side = Literal["head", "base"]
+
+
+class Located(NamedTuple):
+    snapshot: Snapshot
+    path: str  # within the snapshot; empty for its root
+    link: Gitlink | None
+
+    def full(self, path: str) -> str:
+        return f"{self.link.path}/{path}" if self.link else path
+
+    def place(self, line: int, end_line: int) -> Place:
+        return Place(
+            path=self.path,
+            line=line,
+            end_line=end_line if end_line > line else None,
+            commit=self.snapshot.commit,
+            submodule=self.link.path if self.link else None,
+            repository_url=self.link.web_url if self.link else None,
+        )
+
+
+class Trees:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def locate(self, path: str, side: Side) -> Located:
+        """A file or a folder. Raises `Unreadable`."""
+        parts = [part for part in path.split("/") if part not in ("", ".")]
+        if path.startswith("/") or ".." in parts:
+            raise Unreadable(path, "it is outside the repository; give a path from its root")
+        review, whole = self._context.review, "/".join(parts)
+        found = Located(self._context.head if side == "head" else self._context.base, whole, None)
+        while link := self._link_above(found, whole):
+            inner = whole.removeprefix(link.path).lstrip("/")
+            found = Located(review.once(Pins).snapshot(link), inner, link)
+        if not found.snapshot.exists(found.path):
+            raise Unreadable(path, f"there is no such file or folder at the {side}")
+        return found
+
+    def _link_above(self, found: Located, path: str) -> Gitlink | None:
+        if not any(f"{found.path}/".startswith(f"{each}/") for each in found.snapshot.gitlinks):
+            return None
+        url = found.link.url if found.link else self._context.review.repository_url
+        links = read_gitlinks(found.snapshot, url, found.link)
+        return next(each for each in links if f"{path}/".startswith(f"{each.path}/"))
+
+    def is_withheld(self, path: str) -> bool:
+        return self._context.review.settings.ai.withholds(path)
+
+    def lines(self, found: Located, path: str | None = None) -> list[str]:
+        """Of the located file, or of another in its snapshot. Raises `Unreadable`."""
+        path = found.path if path is None else path
+        if (entry := found.snapshot.entries.get(path)) and entry.is_link:
+            target = found.snapshot.repository.read_blob(entry.oid, 2**16) or b""
+            raise Unreadable(found.full(path), f"it is a link to {target.decode(errors='replace')}")
+        if self.is_withheld(found.full(path)):
+            raise Unreadable(found.full(path), "the settings withhold it")
+        return found.snapshot.derive(_masked_lines, path)
+
+
+def _masked_lines(snapshot: Snapshot, path: str) -> list[str]:
+    """The whole file is masked first, since a few lines of a key do not look like one."""
+    return [line.rstrip("\r\n") for line in split_lines(masked(snapshot.text(path)))]

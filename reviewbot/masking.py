@@ -1,0 +1,44 @@
+"""Hide credentials of known shapes in text that is about to leave."""
+
+import re
+
+MASK = "[masked]"
+_KEY_BLOCK = re.compile(
+    r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)"
+    # To its end line; without one, for as long as it looks like a key.
+    r"((?:(?!-----).){1,20000}(?=-----END )|(?:\s*[A-Za-z0-9+/=]{40,})*)",
+    re.DOTALL,
+)
+_NAME = r"(?:secret|password|passwd|token|(?:api|access|account|secret|private)[_-]?key)"
+# Where a pattern has a group, that part stays, to show what was there.
+_SHAPES = re.compile(
+    "|".join(
+        [
+            r"\b(?:gh[opsur]|github_pat)_[\w.-]{16,}",
+            r"\b(?:sk-|glpat-|nvapi-|xox[abeprs]-|pypi-AgE)(?=[\w-]{0,60}\d)[\w-]{20,}",
+            r"\b(?:hf|npm|[sr]k_live)_[A-Za-z0-9]{24,}\b",
+            r"\bwandb_v1_\w{30,}",
+            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+            r"\bAIza[\w-]{35}",
+            r"(?<![\w-])eyJ[\w-]{4,4000}\.[\w-]{4,8000}\.[\w-]+",
+            r"(hooks\.slack\.com/services/)[\w/]+",
+            r"(://[^/\s:@]{0,200}:)(?![$<{%])[^/\s]{1,500}(?=@)",
+            r"(\b(?:Bearer|Basic) )(?=[\w.+/=-]{0,60}\d)[\w.+/=-]{16,}",
+            # A value with letters and digits, given to a name that says what it is.
+            rf"((?i:{_NAME})['\"]?\]? {{0,3}}[:=] {{0,3}}['\"]?)"
+            r"(?=[\w+/=-]{0,60}\d)(?=[\w+/=-]{0,60}[A-Za-z])(?![a-z0-9]+_[a-z])"
+            r"[\w+/=-]{16,}+(?![.(\[])",
+            r"((?i:password|passwd)['\"]?\]? {0,3}[:=] {0,3}['\"])"
+            r"(?![$<{%\[])[^'\"\s]{6,200}(?=['\"])",
+        ]
+    ),
+    re.ASCII,
+)
+
+
+def masked(text: str) -> str:
+    """Every line keeps its number."""
+    text = _KEY_BLOCK.sub(lambda match: match[1] + re.sub(r"\S[^\r\n]*", MASK, match[2]), text)
+    return _SHAPES.sub(
+        lambda match: match[match.lastindex] + MASK if match.lastindex else MASK, text
+    )

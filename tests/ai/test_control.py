@@ -1,0 +1,207 @@
+"""Failures, caps and the cache."""
+
+import json
+import sys
+import threading
+
+import pytest
+
+from reviewbot.rule import AiAccess
+from tests.ai.change import commit, gaps, proposal, read, review
+from tests.messages import Failure, answer, reply, results, stands, text, use
+from tests.support import run_cli
+
+BLOCKER = {"train.py": "print(undefined)\n"}
+AT_ONCE = {"retry-after": 0}
+LARGE = {f"{name}/code.py": f"{name}_value = 1  # {'x' * 60}\n" * 700 for name in "abc"}
+
+
+def admitted(repo):
+    """The cause, having checked that the rest of the review stands."""
+    report = review(repo, "undefined-name")
+    assert [each.rule for each in report.findings] == ["undefined-name"]
+    assert [each.rule for each in report.checked] == ["undefined-name"]
+    assert "crashed" not in gaps(report)
+    return gaps(report)
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (reply(text('{"findings": [{"summ'), stop_reason="max_tokens"), "cut off"),
+        (use(read("train.py"), stop_reason="max_tokens"), "cut off"),
+        (reply(stop_reason="refusal", stop_details={"category": "frontier_llm"}), "frontier_llm"),
+        (reply(text({"findings": []}), stop_reason="refusal"), "refused"),
+        (reply(stop_reason="model_context_window_exceeded"), "outgrew"),
+        (use(read("train.py"), stop_reason="schema_enforcement_failed"), "schema"),
+        (reply(text({"findings": []}), stop_reason="stop_sequence"), "`stop_sequence`"),
+        (reply(stop_reason="something_new"), "`something_new`"),
+        (reply(stop_reason=None), "stopped with"),
+        (reply(stop_reason="tool_use"), "named none"),
+        (reply(), "schema"),
+        (reply(text("Looks good!")), "schema"),
+    ],
+)
+def test_a_reply_that_is_no_answer_is_never_taken_for_no_findings(repo, api, step, cause):
+    commit(repo, head=BLOCKER)
+    api.script(step)
+    assert cause in admitted(repo)
+
+
+def test_a_paused_turn_is_continued(repo, api):
+    commit(repo)
+    api.script(paused := reply(text("So far"), stop_reason="pause_turn"), answer(findings=[]))
+    assert gaps(review(repo)) == ""
+    assert api.requests[1]["messages"][-1] == {"role": "assistant", "content": paused["content"]}
+
+
+@pytest.mark.parametrize(
+    ("failure", "tries", "cause"),
+    [
+        (Failure(400), 1, "refused the request (400: `Scripted.`)"),
+        (Failure(401), 1, "refused the key"),
+        (Failure(402), 1, "no credit"),
+        (Failure(403), 1, "may not use"),
+        (Failure(404), 1, "does not know the model"),
+        (Failure(408, AT_ONCE), 3, "failed (408"),
+        (Failure(409, AT_ONCE), 3, "failed (409"),
+        (Failure(413), 1, "refused the request (413"),
+        (Failure(422), 1, "refused the request (422"),
+        (Failure(429, AT_ONCE), 3, "rate limit"),
+        (Failure(429, {"retry-after": 3600}), 1, "rate limit"),
+        (Failure(500, AT_ONCE, b"<html>"), 3, "failed (500"),
+        (Failure(529, AT_ONCE), 3, "overloaded"),
+        (Failure(None), 3, "could not be reached"),
+        (Failure(200, body=b"<html>"), 1, "not JSON"),
+        (Failure(200, body=b"{}"), 1, "not a message"),
+    ],
+)
+def test_an_error_is_admitted_with_its_cause(repo, api, failure, tries, cause):
+    commit(repo, head=BLOCKER)
+    api.otherwise = failure
+    assert cause in admitted(repo)
+    assert len(api.requests) == tries
+
+
+def test_a_passing_error_is_not_seen_and_a_lasting_one_is_not_cached(repo, api):
+    commit(repo)
+    api.script(Failure(401), Failure(529, AT_ONCE), answer(findings=[]))
+    assert gaps(review(repo))
+    assert gaps(review(repo)) == ""
+
+
+def test_a_missing_key_or_package_is_admitted(repo, api, monkeypatch):
+    commit(repo, head=BLOCKER)
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert "ANTHROPIC_API_KEY is not set" in admitted(repo)
+    monkeypatch.setitem(sys.modules, "anthropic", None)
+    monkeypatch.delitem(sys.modules, "reviewbot.ai.api")
+    assert "pip install '.[ai]'" in admitted(repo)
+    assert api.requests == []
+
+
+def test_a_silent_server_is_given_up_at_the_time_limit(repo, api):
+    commit(repo, head=BLOCKER, settings="[ai]\nmax-seconds = 1\n")
+    over = threading.Event()
+    api.otherwise = lambda _: over.wait() and Failure(None)
+    try:
+        assert "`ai.max-seconds`" in admitted(repo)
+    finally:
+        over.set()
+
+
+def test_offline_it_writes_the_requests_and_sends_none(repo, api, tmp_path):
+    commit(repo, head=LARGE)
+    options = "--base", "HEAD~1", "--offline", "--ai", "--ai-requests", tmp_path / "out"
+    done = run_cli("check", *options, "--select", "ai", cwd=repo.path)
+    assert "cannot be reached offline" in done.stdout
+    assert api.requests == []
+    written = [json.loads(file.read_text()) for file in sorted((tmp_path / "out").iterdir())]
+    api.otherwise = answer(findings=[])
+    review(repo, head=None)
+    assert written == api.requests
+    assert len(written) == 3
+
+
+def test_the_last_turn_allows_no_tool(repo, api):
+    commit(repo, settings="[ai]\nmax-turns = 3\n")
+    api.otherwise = use(read("train.py"))
+    assert "`ai.max-turns`" in gaps(review(repo))
+    assert [each.get("tool_choice") for each in api.requests] == [None, None, {"type": "none"}]
+
+
+def test_the_model_must_answer_before_its_tokens_run_out(repo, api):
+    commit(repo, settings="[ai]\nmax-tokens = 300_000\n")
+
+    def greedy(request):
+        if "tool_choice" in request:
+            return answer(findings=[])
+        return use(read("train.py"), usage={"cache_read_input_tokens": 30_000})
+
+    api.otherwise = greedy
+    report = review(repo)
+    assert gaps(report) == ""
+    assert 2 < len(api.requests) < 10
+    assert report.ai.cache_read_tokens + report.ai.input_tokens + report.ai.output_tokens < 300_000
+
+
+def test_no_request_is_sent_that_could_exceed_the_cap(repo, api):
+    commit(repo, head=BLOCKER, settings="[ai]\nmax-tokens = 10_000\n")
+    assert "`ai.max-tokens` (10,000) would be exceeded" in admitted(repo)
+    assert api.requests == []
+
+
+def test_only_so_many_calls_are_answered_in_a_turn(repo, api):
+    commit(repo)
+    api.script(use(*[read("train.py")] * 10), answer(findings=[]))
+    review(repo)
+    assert [is_error for _, is_error in results(api.requests[1])] == [False] * 8 + [True] * 2
+
+
+def test_one_parts_refusal_costs_only_that_part_but_an_outage_ends_the_pass(repo, api):
+    commit(repo, head=LARGE)
+    api.script(reply(stop_reason="refusal"), answer(findings=[]), answer(findings=[]))
+    report = review(repo)
+    assert "refused, so it did not review `a/code.py`" in gaps(report)
+    assert "b/code.py" not in gaps(report)
+    api.script(answer(findings=[]), Failure(402))
+    assert "`b/code.py` and `c/code.py`" in gaps(review(repo, use_cache=False))
+    assert len(api.requests) == 5
+
+
+def test_a_new_title_or_message_costs_nothing_but_new_content_does(repo, api):
+    commit(repo)
+    api.script(use(read("train.py")), answer(findings=[proposal()]), stands())
+    first = review(repo, title="One")
+    repo.git("commit", "--quiet", "--amend", "--message", "Reworded")
+    again = review(repo, title="Two", ai=AiAccess(is_offline=True))
+    assert [each.summary for each in again.findings] == [first.findings[0].summary]
+    assert (again.ai.requests, again.ai.replayed, again.ai.input_tokens) == (0, 3, 0)
+
+    # The diff is the same, but a file that the model read is not.
+    repo.git("reset", "--quiet", "--hard", "HEAD~1")
+    commit(repo, {"train.py": "print()\n"})
+    api.script(answer(findings=[]))
+    usage = review(repo).ai
+    assert (usage.requests, usage.replayed) == (1, 1)
+
+
+def test_a_damaged_cache_only_costs_tokens(repo, api, tmp_path, monkeypatch):
+    commit(repo)
+    monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path / "cache"))
+    api.otherwise = answer(findings=[])
+    review(repo)
+    [file] = (tmp_path / "cache/ai").iterdir()
+    file.write_text("{")
+    assert review(repo).ai.requests == 1
+    monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(file))  # no folder can be made there
+    assert gaps(review(repo)) == ""
+
+
+def test_the_model_and_its_effort_are_settings(repo, api):
+    commit(repo, settings='[ai]\nmodel = "claude-haiku-5-5"\nthinking = false\neffort = "low"\n')
+    api.script(answer(findings=[]))
+    review(repo)
+    [request] = api.requests
+    assert (request["model"], request["output_config"]["effort"]) == ("claude-haiku-5-5", "low")
+    assert "thinking" not in request
