@@ -1,6 +1,6 @@
 """The process in which one review, or one approved run, takes place.
 
-It has no key and no database. A hard input can cost its memory or its life, but not the server's.
+It has neither the App's key nor the database. A hard input can cost its memory or its life, but not the server's.
 Only a run on Actions is handed a token, for that one repository.
 """
 
@@ -17,7 +17,7 @@ from reviewbot.app.task import CANCEL, RESULT_FILE, Jobs, Task
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.model import Report
 from reviewbot.review import Request, review
-from reviewbot.rule import PullRequest
+from reviewbot.rule import AiAccess, PullRequest
 
 if TYPE_CHECKING:
     from reviewbot.runs.runner import Runner
@@ -64,6 +64,7 @@ def _carry_out(task: Task, parent: _Parent) -> Report:
         pull_request=PullRequest(task.title, task.body, task.labels),
         repository_url=task.repository_url,
         may_waive_blockers=False,
+        ai=AiAccess(seconds=task.ai_seconds) if task.ai_seconds else None,
     )
     if task.jobs:
         from reviewbot.verify import verify

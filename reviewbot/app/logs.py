@@ -2,20 +2,13 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-# Nothing logs these on purpose; a library's error might quote one.
-_SECRET_SHAPES = (
-    r"\b(?:gh[opsur]|github_pat)_[\w.-]{8,}",
-    r"\beyJ[\w-]+\.[\w-]+\.[\w-]+",
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*",
-    r"(?<=://)[^/\s]*:[^/\s]*(?=@)",
-    r"(?<=Basic )[\w+/=]{16,}",
-)
+from reviewbot.masking import MASK, masked
+
 _subject: ContextVar[Mapping[str, object] | None] = ContextVar("subject", default=None)
 
 
@@ -32,9 +25,7 @@ def about(**fields: object) -> Iterator[None]:
 class JsonLines(logging.Formatter):
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__()
-        self._secret = re.compile(
-            "|".join([*map(re.escape, filter(None, secrets)), *_SECRET_SHAPES])
-        )
+        self._secrets = list(filter(None, secrets))
 
     def format(self, record: logging.LogRecord) -> str:
         texts = {"message": record.getMessage()}
@@ -42,8 +33,14 @@ class JsonLines(logging.Formatter):
             texts["traceback"] = self.formatException(record.exc_info)
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {"time": time, "level": record.levelname.lower(), "logger": record.name}
-        masked = {name: self._secret.sub("***", text) for name, text in texts.items()}
-        return json.dumps({**line, **masked, **(_subject.get() or {})})
+        line |= {name: self._masked(text) for name, text in texts.items()}
+        return json.dumps({**line, **(_subject.get() or {})})
+
+    def _masked(self, text: str) -> str:
+        """Nothing logs a secret on purpose, but a library's error might quote one."""
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return masked(text)
 
 
 def configure(secrets: Iterable[str]) -> None:

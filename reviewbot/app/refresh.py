@@ -55,7 +55,8 @@ def refresh(visit: Visit) -> None:
 
     with admitting_failure(visit, admit), visit.clone(pull) as clone:
         base = clone.fetch_pull(pull)
-        _post(visit, pull, clone, base, _review(visit, pull, clone, base), check)
+        for with_model in _passes(visit, pull):
+            _post(visit, pull, clone, base, _review(visit, pull, clone, base, with_model), check)
     store.set_check_open(key, pull.head, False)
 
 
@@ -82,13 +83,22 @@ def _check(visit: Visit, pull: Pull, sha: str) -> CheckRun:
     return checks.review_check(visit.client, pull, sha, visit.settings.app_id)
 
 
-def _review(visit: Visit, pull: Pull, clone: Clone, base: str) -> Report:
+def _passes(visit: Visit, pull: Pull) -> list[bool]:
+    """Whether each asks the model. That takes minutes, so a new head first gets the rules alone."""
+    last = visit.store.last_review(visit.key)
+    if not visit.settings.ai or (pull.is_draft and not last.was_asked):
+        return [False]
+    return [True] if last.report and last.report.head == pull.head else [False, True]
+
+
+def _review(visit: Visit, pull: Pull, clone: Clone, base: str, with_model: bool) -> Report:
     verified = approved.latest_result(visit, pull)
-    inputs = identity(pull) + digest(__version__, base, pull.repository_url, verified)
+    inputs = identity(pull) + digest(__version__, base, pull.repository_url, verified, with_model)
     last = visit.store.last_review(visit.key)
     if last.report and last.inputs == inputs:
         return last.report
     task = task_for(visit, clone, pull, base, pull.head, **asdict(pull.text), verified=verified)
+    task.ai_seconds = visit.settings.review_seconds if with_model else None
     with metrics.REVIEW_SECONDS.time():
         report = report_of(visit, clone, task, lambda: require_current(visit.client, pull))
     visit.store.keep_review(visit.key, inputs, report)

@@ -32,6 +32,7 @@ class ServerSettings(BaseSettings):
     database_url: SecretStr | None = None
     reviews: _Count = 4  # at one time, in each process
     review_seconds: _Seconds = 900
+    ai: bool = False
     gpu_jobs: _Count = 2  # at one time, over all processes
     runner: Literal["actions", "local"] = "actions"
     clones_gb: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 20

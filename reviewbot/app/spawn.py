@@ -31,6 +31,7 @@ _INHERITED = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
 )
+_FOR_THE_MODEL = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
 _LOOK_SECONDS = 30  # between looks at GitHub, while no delivery gives cause for one
 _CANCEL_SECONDS = 120
 _log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ def report_of(
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "reviewbot.app.child"],
                 cwd=folder,
-                env=_environment(folder, clone),
+                env=_environment(folder, clone, task),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -77,9 +78,10 @@ def report_of(
         return _result(folder, process.returncode)
 
 
-def _environment(folder: Path, clone: Clone) -> dict[str, str]:
+def _environment(folder: Path, clone: Clone, task: Task) -> dict[str, str]:
+    names = (*_INHERITED, *(_FOR_THE_MODEL if task.ai_seconds else ()))
     return {
-        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **{name: os.environ[name] for name in names if name in os.environ},
         "HOME": str(folder),  # the operator's logins must not fetch what a PR names
         "GIT_CONFIG_NOSYSTEM": "1",
         "PYTHONUSERBASE": site.getuserbase(),
@@ -95,11 +97,12 @@ def _watch(
     needs_token = task.jobs is not None and task.jobs.runner == "actions"
     _tell(process, visit.token() if needs_token else "")
     # Jobs have time limits of their own.
-    deadline = float("inf") if task.jobs else time.monotonic() + settings.review_seconds
+    seconds = settings.review_seconds + (task.ai_seconds or 0)
+    deadline = float("inf") if task.jobs else time.monotonic() + seconds
     known, due = _news(visit), time.monotonic() + _LOOK_SECONDS
     while not _has_ended(process, min(2 * settings.poll_seconds, deadline - time.monotonic())):
         if (now := time.monotonic()) >= deadline:
-            raise NoReport(f"the review took more than {settings.review_seconds:g} s")
+            raise NoReport(f"the review took more than {seconds:g} s")
         if (news := _news(visit)) == known and now < due:
             continue
         known, due = news, now + _LOOK_SECONDS

@@ -27,4 +27,5 @@ class Task(BaseModel):
     body: str | None = None
     labels: list[str] | None = None
     verified: str | None = None  # the report of an earlier run of the jobs on this head
+    ai_seconds: float | None = None  # for the Claude pass, where it is to run
     jobs: Jobs | None = None  # run them, instead of the rules

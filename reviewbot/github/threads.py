@@ -58,5 +58,6 @@ def news_for(thread: Thread, report: Report) -> str | None:
 
 
 def _would_have_found(marker: Marker, report: Report) -> bool:
-    has_run = any(each.rule == marker.rule for each in report.checked)
+    # A model's silence proves nothing: it may not say the same thing twice.
+    has_run = marker.rule != "ai" and any(each.rule == marker.rule for each in report.checked)
     return has_run and set(gaps_of(report, marker.rule)) <= set(marker.gaps)

@@ -135,5 +135,5 @@ def test_secrets_are_masked_in_messages_and_tracebacks():
     text = "{} Bearer {} postgresql://u:{}@db/x {}".format(*secrets)
     record = logging.makeLogRecord({"msg": text, "exc_info": (OSError, OSError(text), None)})
     line = json.loads(JsonLines(["hush-hush"]).format(record))
-    assert line["message"] == "*** Bearer *** postgresql://***@db/x ***"
+    assert line["message"] == "[masked] Bearer [masked] postgresql://u:[masked]@db/x [masked]"
     assert line["traceback"] == f"OSError: {line['message']}"
