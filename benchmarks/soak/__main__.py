@@ -17,8 +17,10 @@ from pathlib import Path
 
 from tests.postgres import postgres
 
+from .people import dealt
 from .run import Outcome, Plan, soak
 
+_PULLS, _STEPS_EACH = 50, 17
 _LEAST_DELIVERIES = 1000
 _P99_SECONDS = 0.25
 
@@ -82,7 +84,7 @@ def _show(outcome: Outcome) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgres"])
-    parser.add_argument("--seed", type=int, default=Plan.seed)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a new folder for the logs and the repository")
     args = parser.parse_args()
     if args.keep and args.keep.exists():
@@ -92,7 +94,9 @@ def main() -> None:
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(postgres()).fresh_url() if args.database == "postgres" else None
-        outcome = soak(Plan(seed=args.seed), folder.absolute(), url)
+        outcome = soak(
+            Plan(dealt(_PULLS, _STEPS_EACH, args.seed), args.seed), folder.absolute(), url
+        )
     print(
         f"{args.database}, seed {args.seed}, {time.monotonic() - began:.0f} s, {os.cpu_count()} "
         f"cores, load average {load:.1f} before and {os.getloadavg()[1]:.1f} in the last 5 min"

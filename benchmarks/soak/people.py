@@ -13,7 +13,6 @@ from typing import Any
 
 from tests.app.project import MAINTAINER
 
-# Dealt out in rounds, so that even a short soak has every kind.
 STEPS = (
     *("add", "mend", "bring_back", "rebase", "edit", "label"),
     *("dismiss", "approve", "ask_as_outsider", "approve_no_head", "enqueue"),
@@ -173,11 +172,15 @@ class Story:
             self._pull.dequeue(by=MAINTAINER)
 
 
-def stories(project: Any, pulls: int, steps_each: int, seed: int) -> list[Story]:
-    dice = random.Random(seed)
+def dealt(pulls: int, steps_each: int, seed: int) -> list[list[str]]:
+    """The steps of each pull request."""
     deck = list(itertools.islice(itertools.cycle(STEPS + _COMMON), pulls * steps_each))
-    dice.shuffle(deck)
+    random.Random(seed).shuffle(deck)
+    return [deck[number::pulls] for number in range(pulls)]
+
+
+def stories(project: Any, scripts: list[list[str]], seed: int) -> list[Story]:
     return [
-        Story(project, f"schedule_{number}", deck[number::pulls], random.Random(dice.random()))
-        for number in range(pulls)
+        Story(project, f"schedule_{number}", steps, random.Random(f"{seed} {number}"))
+        for number, steps in enumerate(scripts)
     ]

@@ -25,9 +25,8 @@ _STALLED_SECONDS = 120
 
 @dataclass(frozen=True)
 class Plan:
-    seed: int = 1
-    pulls: int = 50
-    steps_each: int = 17
+    scripts: list[list[str]]  # the steps of each pull request, after its opening
+    seed: int
     kills: int = 6
     rate: float = 5  # the most acts of people in a second
     delay: float = 5  # the longest that a late delivery is late
@@ -64,7 +63,7 @@ def soak(plan: Plan, folder: Path, postgres_url: str | None) -> Outcome:
         ]
         github.hooks.url = [server.hook for server in servers]
         project = Project(github, folder, with_jobs())
-        told = stories(project, plan.pulls, plan.steps_each, plan.seed)
+        told = stories(project, plan.scripts, plan.seed)
         project.hosted.machine = _Machine([story.truth for story in told])
         killer = Killer(github, servers, plan.kills, plan.downtime)
         weather = _Weather(plan)

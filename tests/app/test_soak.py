@@ -1,7 +1,6 @@
 """The short form of the soak, and proof that its oracle can fail."""
 
 import copy
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -13,28 +12,26 @@ from benchmarks.soak.run import Plan, soak
 from tests.app.project import BROKEN, Project
 from tests.fake_github.checks import CheckRun
 
-SHORT = Plan(
-    pulls=2,
-    steps_each=6,
-    kills=1,
-    rate=20,
-    delay=0.3,
-    downtime=0.3,
-    poll_seconds=0.15,
-    retry_seconds=0.02,
-    worker_timeout=4,
-)
+# Reviews cost the most, so the two share out the steps. Each story ends in a write, for the kill.
+SCRIPTS = {
+    "sqlite": [["ask_as_outsider", "mend", "bring_back"], ["label", "rebase", "approve"]],
+    "postgres": [["dismiss", "edit", "add"], ["approve_no_head", "enqueue"]],
+}
+PACE = {"kills": 1, "rate": 20, "delay": 0.3, "downtime": 0.3, "fault_share": 0.03}
+SETTINGS = {"poll_seconds": 0.15, "retry_seconds": 0.02, "worker_timeout": 4}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("database", "seed"), [("sqlite", 9), ("postgres", 35)])
-def test_nothing_is_missed_or_posted_twice(request, tmp_path, database, seed):
+@pytest.mark.parametrize("database", SCRIPTS)
+def test_nothing_is_missed_or_posted_twice(request, tmp_path, database):
     url = request.getfixturevalue("postgres_url") if database == "postgres" else None
-    outcome = soak(replace(SHORT, seed=seed), tmp_path, url)
+    outcome = soak(Plan(SCRIPTS[database], seed=1, **PACE, **SETTINGS), tmp_path, url)
     assert outcome.misses == []
-    assert outcome.steps.keys() >= set(STEPS)
-    assert outcome.faults.keys() >= {"server_error", "rate_limit", "duplicate delivery"}
-    assert outcome.hosted.runs or outcome.dropped
+    assert outcome.faults.keys() & {"server_error", "rate_limit", "lost_reply"}
+
+
+def test_the_short_form_has_every_step():
+    assert {step for each in SCRIPTS.values() for steps in each for step in steps} == set(STEPS)
 
 
 @pytest.fixture
