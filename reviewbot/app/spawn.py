@@ -68,7 +68,7 @@ def report_of(
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,  # in a session of its own, Linux would ignore its niceness
             )
         try:
             _tell(process, json.dumps(task.model_dump(), default=str))
