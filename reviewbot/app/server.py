@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,6 +46,7 @@ def serve(host: str, port: int, role: Role) -> NoReturn:
             "the App's key. The sandbox shares its kernel and GPU driver."
         )
     gc.freeze()  # else each full collection walks the imports, while webhooks wait
+    sys.setswitchinterval(0.0005)  # a webhook waits this long for a job at each call it makes
     listener = _listen(host, port)
     services = _services(settings, credentials, url)
     # In a thread of its own: DBOS can be slow to start, and sleeps on after a database outage.
