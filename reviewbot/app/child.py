@@ -1,7 +1,7 @@
 """The process in which one review, or one approved run, takes place.
 
-It has neither the App's key nor the database. A hard input can cost its memory or its life, but not the server's.
-Only a run on Actions is handed a token, for that one repository.
+It has neither the App's key nor the database. A hard input can cost its memory or its life, but
+not the server's. Only a run on Actions is handed a token, for that one repository.
 """
 
 import json

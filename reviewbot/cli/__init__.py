@@ -15,6 +15,7 @@ from reviewbot.cli.flops import flops
 from reviewbot.cli.golden import golden
 from reviewbot.cli.init import init
 from reviewbot.cli.measure import measure
+from reviewbot.cli.replay import replay
 from reviewbot.cli.rules import rules
 from reviewbot.cli.serve import serve
 from reviewbot.cli.verify import verify
@@ -23,7 +24,7 @@ from reviewbot.render.escape import printable
 
 
 @click.group(
-    commands=[app, check, flops, golden, init, measure, rules, serve, verify],
+    commands=[app, check, flops, golden, init, measure, replay, rules, serve, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="reviewbot")

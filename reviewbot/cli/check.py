@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import click
 
-from reviewbot.cli.options import reviewing
+from reviewbot.cli.options import IGNORE, SELECT, reviewing
 from reviewbot.cli.progress import status_line
 from reviewbot.errors import ReviewError
 from reviewbot.fix import review_and_fix
@@ -14,19 +14,10 @@ from reviewbot.review import Request, review
 from reviewbot.staged import review_staged
 
 
-def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
-    ids = [rule for value in values for rule in value.lower().replace(",", " ").split()]
-    if values and not ids:
-        raise click.BadParameter("name at least one rule")
-    return ids or None
-
-
 @click.command()
 @reviewing
-@click.option(
-    "--select", metavar="IDS", multiple=True, callback=_rule_ids, help="Only these rules."
-)
-@click.option("--ignore", metavar="IDS", multiple=True, callback=_rule_ids, help="Not these rules.")
+@SELECT
+@IGNORE
 @click.option("--staged", is_flag=True, help="Review what `git commit` would record.")
 @click.option("--fix", is_flag=True, help="Apply the safe fixes to the working tree.")
 def check(

@@ -21,8 +21,35 @@ from reviewbot.repo.text import decode
 from reviewbot.review import Request
 from reviewbot.rule import AiAccess, PullRequest
 
+
+def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+    ids = [rule for value in values for rule in value.lower().replace(",", " ").split()]
+    if values and not ids:
+        raise click.BadParameter("name at least one rule")
+    return ids or None
+
+
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
+REPO = click.option(
+    "--repo", type=FOLDER, default=".", help="Any folder of a clone, or a bare clone."
+)
+CONFIG = click.option("--config", type=FILE, help="Settings to use instead of the repository's.")
+OFFLINE = click.option("--offline", is_flag=True, help="Contact no host.")
+SOURCES = click.option(
+    "--submodule-source",
+    "sources",
+    type=FOLDER,
+    multiple=True,
+    help="A clone that holds a submodule's commits. May be repeated.",
+)
+NO_CACHE = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+SELECT = click.option(
+    "--select", metavar="IDS", multiple=True, callback=_rule_ids, help="Only these rules."
+)
+IGNORE = click.option(
+    "--ignore", metavar="IDS", multiple=True, callback=_rule_ids, help="Not these rules."
+)
 FAIL_ON = click.option(
     "--fail-on",
     type=click.Choice(["blocker", "warning", "never"]),
@@ -33,14 +60,12 @@ FAIL_ON = click.option(
 # The pull request itself says what these would, and must be fetched.
 _NOT_WITH_PR = ("base", "head", "title", "description", "labels", "offline", "staged", "fix")
 _OPTIONS = [
-    click.option(
-        "--repo", type=FOLDER, default=".", help="Any folder of a clone, or a bare clone."
-    ),
+    REPO,
     click.option("--base", metavar="REF", help="Merge target.  [default: the default branch]"),
     click.option("--head", metavar="REF", help="What to review.  [default: the working tree]"),
     click.option("--pr", metavar="URL", help="Fetch and review this pull request."),
     click.option("--post", is_flag=True, help="Put the review on the pull request of --pr."),
-    click.option("--config", type=FILE, help="Settings to use instead of the repository's."),
+    CONFIG,
     click.option("--title", help="The pull request's title."),
     click.option(
         "--description", type=click.File("rb"), help="Its description; - for standard input."
@@ -52,14 +77,8 @@ _OPTIONS = [
         multiple=True,
         help="One of its labels; '' for none at all.",
     ),
-    click.option("--offline", is_flag=True, help="Contact no host."),
-    click.option(
-        "--submodule-source",
-        "sources",
-        type=FOLDER,
-        multiple=True,
-        help="A clone that holds a submodule's commits. May be repeated.",
-    ),
+    OFFLINE,
+    SOURCES,
     click.option("--ai", is_flag=True, help="Also ask Claude. This sends code to Anthropic."),
     click.option(
         "--ai-requests",
@@ -67,7 +86,7 @@ _OPTIONS = [
         type=click.Path(file_okay=False, path_type=Path),
         help="With --ai, copy each request into this folder. With --offline, none is sent.",
     ),
-    click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
+    NO_CACHE,
     click.option(
         "--format",
         "form",

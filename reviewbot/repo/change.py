@@ -1,8 +1,8 @@
 """What differs between two snapshots."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -80,6 +80,12 @@ class Change:
                 return self._diff("--find-renames=100%")
             without = [f":(exclude,literal){file.path}" for file in aside]
             return [*self._diff("--find-renames", "-l10000", pathspecs=without), *aside]
+
+    def narrowed(self, paths: Collection[str]) -> "Change":
+        """Between the same trees, as if only these paths had changed."""
+        narrow = replace(self)
+        narrow.files = [f for f in self.files if f.old_path in paths or f.new_path in paths]
+        return narrow
 
     def changed(self, *suffixes: str) -> list[FileChange]:
         """Changes to regular files whose name, on either side, ends in one of the suffixes."""

@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+from tests.support import run_cli
+
+USED = "def _scale(x):\n    return x\n\n\nprint(_scale(1))\n"
+DEAD = "def _scale(x):\n    return x\n"
+PADDING = "".join(f"print({number})\n" for number in range(20))
+
+
+def replay(repo, *options, last=100):
+    return run_cli("replay", "--repo", repo.path, "--last", last, "--offline", *options)
+
+
+def fates(repo, *options):
+    done = replay(repo, "--format", "json", *options)
+    assert done.returncode == 0, done.stderr
+    return {
+        finding["path"]: (fate["status"], fate["commit"])
+        for change in json.loads(done.stdout)["changes"]
+        for finding, fate in zip(change["report"]["findings"], change["fates"], strict=True)
+    }
+
+
+def test_each_finding_is_followed_to_the_commit_that_removed_it(repo):
+    repo.commit({"util.py": USED})
+    names = ("mended", "deleted", "moved", "kept", "garbled")
+    repo.commit({f"{name}.py": f"{PADDING}print({name})\n" for name in names} | {"util.py": DEAD})
+    repo.commit({"moved.py": None, "there.py": f"{PADDING}print(moved)\n"})
+    mending = repo.commit({"mended.py": f"{PADDING}mended = 1\nprint(mended)\n"})
+    repo.commit({"kept.py": f"print()\n{PADDING}print(kept)\n"})
+    # In a file that had no part in the finding.
+    using = repo.commit({"user.py": "from util import _scale\n\nprint(_scale(2))\n"})
+    deleting = repo.commit({"deleted.py": None})
+    repo.commit({"garbled.py": "print(garbled\n"})
+    assert fates(repo, "--select", "undefined-name,dead-helper") == {
+        "mended.py": ("removed", mending),
+        "deleted.py": ("removed", deleting),
+        "util.py": ("removed", using),
+        "moved.py": ("still-there", None),
+        "kept.py": ("still-there", None),
+        "garbled.py": ("unknown", None),
+    }
+
+
+@pytest.fixture
+def history(repo):
+    repo.commit({"a.py": "print(1)\n"})
+    repo.branch("side")
+    repo.commit({"b.py": "print(lost)\n"}, "On the side")
+    repo.git("checkout", "--quiet", "main")
+    repo.git("merge", "--quiet", "--no-ff", "--message", "Merge @acme/all \x1b[31m", "side")
+    repo.commit({"b.py": "print(2)\n", ".reviewbot.toml": "ignor = []\n"}, "Mend")
+    repo.commit({".reviewbot.toml": None}, "Drop the settings")
+    return repo
+
+
+def test_the_json_has_each_first_parent_commit_and_the_totals(history):
+    done = replay(history, "--format", "json", "--jobs", 2)
+    result = json.loads(done.stdout)
+    heads = history.git("rev-list", "--first-parent", "-3", "HEAD").split()
+    assert [change["head"] for change in result["changes"]] == heads
+    assert "only 3 of the 100" in done.stderr
+    failed, clean, merge = result["changes"]
+    assert (failed["report"], clean["report"]["findings"]) == (None, [])
+    assert "unknown key `ignor`" in failed["error"]
+    assert merge["seconds"] > 0
+    options = "--base", f"{heads[2]}^", "--head", heads[2], "--offline", "--format", "json"
+    assert merge["report"] == json.loads(run_cli("check", *options, cwd=history.path).stdout)
+    totals = result["summary"]
+    assert (totals["reviewed"], totals["failed"], totals["silent"]) == (2, 1, 1)
+    [rule] = totals["rules"]
+    assert (rule["rule"], rule["severities"]["blocker"]) == ("undefined-name", 1)
+    assert rule["fates"] == {"removed": 1, "still-there": 0, "unknown": 0}
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_the_readable_forms(history, form):
+    text = replay(history, "--format", form, "--select", "undefined-name").stdout
+    assert history.git("rev-parse", "HEAD~1")[:9] in text.partition("removed by")[2][:20]
+    assert "Silent on 1 (50%)" in text
+    assert "unknown key" in text
+    assert "\x1b" not in text
+    assert form == "text" or "`Merge @acme/all" in text
+
+
+def test_where_nothing_can_be_replayed_it_says_why(repo):
+    repo.commit({"a.py": "print(1)\n"})
+    assert "has no parent" in replay(repo).stderr
+    repo.commit({"a.py": "print(2)\n"})
+    done = replay(repo, "--select", "dead-helpr")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Did you mean `dead-helper`?" in done.stderr
