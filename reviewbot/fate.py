@@ -44,7 +44,11 @@ def fates_of(request: Request, report: Report, later: Sequence[str]) -> list[Fat
             if any(e.fingerprint in wanted or (e.path, e.symbol) in wanted for e in found):
                 return False
             if path is not None:
-                _require_checked(finding, path, report, then)
+                # Trouble in the change's other files, or that was there before, hides nothing.
+                cited = {step.place.path for step in finding.evidence if step.place}
+                beside = {paths[each] for each in involved - cited}
+                old = {gap.path for gap in report.not_checked if gap.rule == finding.rule}
+                _require_checked(then, despite=(beside | old) - {None, path})
             return True
 
         def fate(finding: Finding) -> Fate:
@@ -62,10 +66,9 @@ def fates_of(request: Request, report: Report, later: Sequence[str]) -> list[Fat
         return list(map(fate, report.findings))
 
 
-def _require_checked(finding: Finding, path: str, first: Report, then: Report) -> None:
+def _require_checked(report: Report, despite: set[str | None]) -> None:
     """A rule that could not look has not seen the fault go."""
-    known = {gap.path for gap in first.not_checked if gap.rule == finding.rule}
-    for gap in then.not_checked:
-        if gap.path in (None, path) or gap.path not in known:
-            where = f" {gap.path}" if gap.path else ""
+    for gap in report.not_checked:
+        if gap.path not in despite:
+            where = f" {gap.path}:" if gap.path else ""
             raise ReviewError(f"a later commit could not be checked:{where} {gap.reason}")
