@@ -1,0 +1,1 @@
+"""Precision, recall and cost of the Claude pass, on labelled changes."""
