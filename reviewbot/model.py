@@ -116,6 +116,8 @@ class Claim(Frozen):
     # The kind of job that could settle it.
     settled_by: Literal["flops", "mfu", "golden", "same-output", "speed", "tests"] | None = None
     job: str | None = None  # the job that did
+    read_by: str | None = None  # the model that found it, where our readers did not
+    read_as: str | None = None  # what that model took it to say
 
 
 class Run(Frozen):

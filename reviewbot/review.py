@@ -14,6 +14,7 @@ from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import (
     SEVERITIES,
     Checked,
+    Edit,
     Finding,
     NotApplicable,
     NotChecked,
@@ -24,7 +25,7 @@ from reviewbot.model import (
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
-from reviewbot.rule import AiAccess, Context, Fault, PullRequest, Review, Rule
+from reviewbot.rule import AiAccess, Context, Fault, PullRequest, Review, Rule, Trial
 from reviewbot.waivers import apply_waiver
 
 _EXCERPT_CHARACTERS = 200
@@ -48,6 +49,7 @@ class Request:
     may_waive_blockers: bool = True  # whether the change's own waivers count for them
     ai: AiAccess | None = None
     run_jobs: Callable[[Context], Iterable[Fault]] | None = None
+    run_test: Callable[[Context, Edit], Trial] | None = None
     progress: Callable[[str], None] = lambda _: None
 
 
@@ -90,6 +92,7 @@ def review_change(
             chosen=frozenset(rule.id for rule in chosen),
             options=options,
             run_jobs=request.run_jobs,
+            run_test=request.run_test,
             ai=request.ai,
         )
         return _report(shared, request, configuration, rules, chosen)
@@ -164,7 +167,7 @@ def _report(
         findings=tuple(each for each in outcomes if isinstance(each, Finding)),
         waived=tuple(each for each in outcomes if isinstance(each, Waived)),
         runs=tuple(shared.runs),
-        claims=tuple(shared.claims),
+        claims=(*shared.claims, *shared.model_claims),
         submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
         checked=tuple(checked),
         not_checked=tuple(not_checked),

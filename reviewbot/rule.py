@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Literal, TypeVar, cast
 
 from reviewbot import globs
 from reviewbot.config import RuleOptions, Settings
@@ -14,6 +14,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.model import (
     Action,
     Claim,
+    Edit,
     Finding,
     ModelUsage,
     NotChecked,
@@ -77,6 +78,15 @@ class AiAccess:
     seconds: float = math.inf  # a limit on top of the settings'
 
 
+@dataclass(frozen=True)
+class Trial:
+    """What became of running a proposed test at the head."""
+
+    outcome: Literal["failed", "passed", "not run"]
+    account: str  # a sentence with the error, or with why it was not run
+    provenance: str | None = None
+
+
 @dataclass
 class Review:
     """One review's inputs, and the work that its rules share."""
@@ -94,8 +104,11 @@ class Review:
     options: Mapping[str, RuleOptions] = field(default_factory=dict)  # of every rule, by id
     submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
     claims: list[Claim] = field(default_factory=list)  # the report's ledger
+    # The rest of the ledger, which a model read. Kept apart, so that no other rule sees it.
+    model_claims: list[Claim] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     run_jobs: "Callable[[Context], Iterable[Fault]] | None" = None  # only under `verify`
+    run_test: "Callable[[Context, Edit], Trial] | None" = None  # likewise
     findings: list[Finding] = field(default_factory=list)  # of the rules that have run so far
     ai: AiAccess | None = None
     usage: ModelUsage | None = None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 from reviewbot.errors import ReviewError
@@ -11,6 +12,7 @@ from reviewbot.prose import code
 from reviewbot.review import Request, opened, review_change
 from reviewbot.runs.job import Failure
 from reviewbot.runs.loading import read_jobs
+from reviewbot.runs.regression import run_test
 from reviewbot.runs.rerun import Rerun
 from reviewbot.runs.runner import Runner
 
@@ -27,7 +29,14 @@ def verify(
             whose = "the working tree's" if request.head is None else "the base's"
             raise ReviewError(f"{whose} settings declare no [[job]], so there is nothing to run")
         rerun = Rerun(jobs, runner, cancel or Event(), by_name=bool(names))
-        report = review_change(change, replace(request, run_jobs=rerun.check), configuration, rules)
+        request = replace(request, run_jobs=rerun.check)
+        if request.ai:
+            from reviewbot.ai.claims import after_reading
+
+            request = replace(
+                request, run_jobs=after_reading(rerun.check), run_test=partial(run_test, rerun)
+            )
+        report = review_change(change, request, configuration, rules)
     findings = tuple(_with_real_error(finding, rerun.failures) for finding in report.findings)
     return report.model_copy(update={"findings": findings})
 

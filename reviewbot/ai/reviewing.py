@@ -1,29 +1,32 @@
 """The pass itself: investigate each part, prove each proposal, and admit what was not done."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from reviewbot.ai.briefing import brief, guidelines
+from reviewbot.ai.challenges import challenge
+from reviewbot.ai.claims import claim_faults
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.parts import Part, split
+from reviewbot.ai.pausing import PausingSession
 from reviewbot.ai.prompting import quoted, system_prompt
 from reviewbot.ai.proof import Dropped, proven
-from reviewbot.ai.proposals import Challenge, Investigation, Proposal
-from reviewbot.ai.session import Session
+from reviewbot.ai.proposals import Investigation, Proposal
 from reviewbot.ai.tools import Tools
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import ReviewError
+from reviewbot.model import Step
 from reviewbot.prose import code, listing
 from reviewbot.rule import Context, Fault
 
-LEAST_CONFIDENCE = 80
 _SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
 
 
 def model_faults(context: Context) -> Iterator[Fault]:
-    session = context.review.once(Session)
+    session = context.review.once(PausingSession)
     try:
+        yield from claim_faults(context, session)
         yield from _Pass(context, session, Trees(context)).faults()
     finally:
         context.review.usage = session.usage()
@@ -32,7 +35,7 @@ def model_faults(context: Context) -> Iterator[Fault]:
 @dataclass
 class _Pass:
     context: Context
-    session: Session
+    session: PausingSession
     trees: Trees
     said: set[tuple[str | None, str]] = field(default_factory=set)
 
@@ -72,6 +75,7 @@ class _Pass:
                 if self.context.is_excluded(fault.path):
                     raise Dropped("excluded path")
                 self._challenge(proposal, system_prompt("challenge", rules), told, share)
+                fault = self._with_test_run(fault) if proposal.test else fault
             except Dropped as cause:
                 session.dropped[str(cause)] += 1
             else:
@@ -79,18 +83,19 @@ class _Pass:
                 yield fault
 
     def _challenge(self, proposal: Proposal, system: str, told: str, allowance: int) -> None:
-        """In a new conversation, which has not seen the reasoning that led to it."""
         finding = quoted("finding", proposal.model_dump_json(indent=1))
         asked = f"{told}\n\n# The proposed finding\n\n{finding}"
-        tools = Tools(self.trees)
-        try:
-            answer = converse(
-                self.session, system, asked, Challenge, tools=tools, allowance=allowance
-            )
-        except NoAnswer as error:
-            self.context.skip(None, f"a proposed finding was dropped unchallenged, as {error}")
-            raise Dropped("not challenged") from None
-        if answer.verdict == "refuted":
-            raise Dropped("refuted")
-        if answer.confidence < LEAST_CONFIDENCE:
-            raise Dropped("doubted")
+        challenge(self.context, self.session, system, asked, Tools(self.trees), allowance)
+
+    def _with_test_run(self, fault: Fault) -> Fault:
+        """Raises `Dropped` if the test, which is its last action, shows no fault."""
+        if (run_test := self.context.review.run_test) is None:
+            return fault
+        *others, action = fault.actions
+        with self.session.paused():
+            trial = run_test(self.context, action.edits[0])
+        if trial.outcome == "passed":
+            raise Dropped("test passed")
+        action = action.model_copy(update={"text": f"Add this regression test. {trial.account}"})
+        proof = [Step(text=trial.provenance)] if trial.provenance else []
+        return replace(fault, actions=[*others, action], evidence=[*fault.evidence, *proof])

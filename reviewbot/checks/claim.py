@@ -10,8 +10,6 @@ in the list.
 
 from collections.abc import Iterator
 
-from reviewbot.model import Action, Claim, Step
-from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 
 SEVERITY = "warning"
@@ -21,28 +19,8 @@ def check(context: Context) -> Iterator[Fault]:
     if context.review.pull_request.body is None:
         context.stand_down("no --description was given")
         return
-    from reviewbot.claims.ledger import ledger_of
+    from reviewbot.claims.ledger import fault_of, ledger_of
 
     for claim in ledger_of(context):
         if claim.verdict == "refuted":
-            yield _fault(claim)
-
-
-def _fault(claim: Claim) -> Fault:
-    stated = code(claim.stated or claim.text)
-    right = (
-        f", but it should be {code(claim.correct)}" if claim.correct else ", which does not hold"
-    )
-    return Fault(
-        path=None,
-        line=None,
-        symbol=f"{claim.kind}: {claim.text}",
-        summary=f"The description says {stated}{right}.",
-        origin="introduced",
-        rank=claim.line or 0,
-        evidence=[
-            Step(text=f"Line {claim.line} of the description: {code(claim.text, limit=300)}."),
-            Step(text=claim.reason, place=claim.place),
-        ],
-        actions=[Action(text=f"Correct {stated}, or what it is derived from.")],
-    )
+            yield fault_of(claim)

@@ -8,8 +8,9 @@ from reviewbot.claims import kinds
 from reviewbot.claims.derived.sentences import NEW_LABEL
 from reviewbot.claims.document import MAX_CHARACTERS, read_document
 from reviewbot.errors import ReviewError
-from reviewbot.model import Claim
-from reviewbot.rule import Context
+from reviewbot.model import Action, Claim, Step
+from reviewbot.prose import code
+from reviewbot.rule import Context, Fault
 
 
 def ledger_of(context: Context) -> list[Claim]:
@@ -47,3 +48,24 @@ def _without_repeats(claims: list[Claim]) -> list[Claim]:
         )
 
     return [each for each in claims if each.kind != "speed claim" or not is_arithmetic(each)]
+
+
+def fault_of(claim: Claim) -> Fault:
+    """For a claim that is refuted."""
+    stated = code(claim.stated or claim.text)
+    right = (
+        f", but it should be {code(claim.correct)}" if claim.correct else ", which does not hold"
+    )
+    return Fault(
+        path=None,
+        line=None,
+        symbol=f"{claim.kind}: {claim.text}",
+        summary=f"The description says {stated}{right}.",
+        origin="introduced",
+        rank=claim.line or 0,
+        evidence=[
+            Step(text=f"Line {claim.line} of the description: {code(claim.text, limit=300)}."),
+            Step(text=claim.reason, place=claim.place),
+        ],
+        actions=[Action(text=f"Correct {stated}, or what it is derived from.")],
+    )

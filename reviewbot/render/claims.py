@@ -11,7 +11,11 @@ _SHOWN = 12
 
 def ledger(claims: Sequence[Claim]) -> list[str]:
     lines = [_line("Refuted", [claim]) for claim in claims if claim.verdict == "refuted"]
-    verified = Counter(claim.kind for claim in claims if claim.verdict == "verified")
+    verified = Counter(
+        "model-read " * bool(claim.read_by) + claim.kind
+        for claim in claims
+        if claim.verdict == "verified"
+    )
     if verified:
         lines.append(
             f"{listing([count(n, kind) for kind, n in verified.items()], limit=20)} verified."
@@ -37,4 +41,5 @@ def _line(verdict: str, claims: Sequence[Claim]) -> str:
 
 
 def _quotes(claims: Sequence[Claim]) -> str:
-    return listing(list(dict.fromkeys(code(claim.text, limit=100) for claim in claims)), limit=3)
+    quotes = (code(each.text, limit=100) + " (model-read)" * bool(each.read_by) for each in claims)
+    return listing(list(dict.fromkeys(quotes)), limit=3)

@@ -14,6 +14,8 @@ class TestCase(NamedTuple):
     status: Literal["passed", "failed", "skipped"]
     message: str
     traceback: str
+    owner: str = ""  # its dotted module and classes; empty for a collection
+    in_body: bool = False  # the test itself failed, and not its collection or a fixture
 
 
 def read_cases(result: Result, module: str) -> list[TestCase]:
@@ -44,5 +46,7 @@ def _case(element: ElementTree.Element, module: str) -> TestCase:
         # A failed collection has the real error only in its traceback, on pytest's `E` lines.
         raised = [line[1:].strip() for line in traceback.splitlines() if line.startswith("E ")]
         message = raised[-1] if raised and not owner else problem.get("message", "")
-        return TestCase(name, "failed", message, traceback)
-    return TestCase(name, "passed" if element.find("skipped") is None else "skipped", "", "")
+        return TestCase(name, "failed", message, traceback, owner, problem.tag == "failure")
+    if (skipped := element.find("skipped")) is not None:
+        return TestCase(name, "skipped", skipped.get("message", ""), "", owner)
+    return TestCase(name, "passed", "", "", owner)

@@ -27,7 +27,7 @@ from reviewbot.runs.plan import (
     ends_the_job,
 )
 from reviewbot.runs.process import Budget, run_process
-from reviewbot.runs.workspace import check_out_side, scratch_folder
+from reviewbot.runs.workspace import add_files, check_out_side, scratch_folder
 
 # What a program needs to start and to find its GPUs. Anything else must be named in `pass-env`.
 _INHERITED = (
@@ -69,6 +69,8 @@ class LocalRunner:
                 checkout = scratch / task.side / "repo"
                 if not checkout.parent.exists():
                     check_out_side(review, task.side, checkout, submodules=job.submodules)
+                    if task.side == "head":
+                        add_files(checkout, plan.additions)
                 return self._run(job, task, scratch, scratch / str(number), budget, bool(gpus))
 
             for number, task in enumerate(plan.tasks):

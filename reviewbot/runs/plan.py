@@ -42,6 +42,8 @@ class Task:
 class Plan:
     tasks: Sequence[Task]
     files: Mapping[str, str] = field(default_factory=dict)  # name -> text, never from the head
+    # New files for the head's checkout, by path. Only the local runner can carry them.
+    additions: Mapping[str, str] = field(default_factory=dict)
 
 
 class Result(Frozen):

@@ -10,7 +10,7 @@ from threading import Event
 from reviewbot import globs
 from reviewbot.claims.ledger import ledger_of
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
-from reviewbot.model import Action, Run, Step
+from reviewbot.model import Action, Claim, Run, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.job import BaseJob, Failure, Outcome
@@ -47,7 +47,7 @@ class Rerun:
             run, outcome = self._run(context, job)
             context.review.runs.append(run)
             if outcome:
-                _settle(context, run, outcome)
+                _settle(context.review.claims, run, outcome)
                 self.failures += [(run, failure) for failure in outcome.failures]
             if outcome and run.status == "failed":
                 yield _fault(context, run, outcome)
@@ -64,16 +64,12 @@ class Rerun:
                 ), None
             if self.cancel.is_set():
                 raise CannotRun("the run was cancelled")
-            run = run.model_copy(update={"command": _command_of(plan)})
+            run = run.model_copy(update={"command": command_of(plan)})
             measured = self.runner.run(context.review, job, plan, self.cancel)
-            run = _with_provenance(run, measured)
-            _require_results(plan, measured, is_cancelled=self.cancel.is_set())
-            claims = [
-                c
-                for c in context.review.claims
-                if c.settled_by == job.kind and (c.verdict == "unverified" or c.job)
-            ]
-            outcome = job.judge(context, measured, claims)
+            run = with_provenance(run, measured)
+            require_results(plan, measured, is_cancelled=self.cancel.is_set())
+            outcome = job.judge(context, measured, _open_to(job, context.review.claims))
+            _settle_model_claims(context, job, run, measured)
         except CannotRun as error:
             context.skip(None, f"the job {code(job.name)} was skipped: {error}")
             summary = f"It was not started: {error}."
@@ -103,8 +99,11 @@ def is_concerned(context: Context, job: BaseJob) -> bool:
 
 
 def full_plan(context: Context, job: BaseJob) -> Plan:
-    """The job's plan, with its set-up before the first task of each side."""
-    plan = job.plan(context)
+    return with_setup(job, job.plan(context))
+
+
+def with_setup(job: BaseJob, plan: Plan) -> Plan:
+    """The job's set-up comes before the first task of each side."""
     tasks: list[Task] = []
     for task in plan.tasks:
         if job.setup and all(earlier.side != task.side for earlier in tasks):
@@ -116,11 +115,11 @@ def full_plan(context: Context, job: BaseJob) -> Plan:
     return replace(plan, tasks=tasks)
 
 
-def _command_of(plan: Plan) -> str:
+def command_of(plan: Plan) -> str:
     return shlex.join([task for task in plan.tasks if task.side == "head"][-1].command)
 
 
-def _with_provenance(run: Run, measured: Measurements) -> Run:
+def with_provenance(run: Run, measured: Measurements) -> Run:
     kinds = Counter(map(_name, measured.gpus))
     gpus = ", ".join(
         name if number == 1 else f"{number} x {name}" for name, number in kinds.items()
@@ -136,7 +135,7 @@ def _name(text: str) -> str:
     return _NOT_IN_A_NAME.sub("?", text[:80])
 
 
-def _require_results(plan: Plan, measured: Measurements, *, is_cancelled: bool) -> None:
+def require_results(plan: Plan, measured: Measurements, *, is_cancelled: bool) -> None:
     for task in plan.tasks:
         if (result := measured.results.get(task.name)) is None:
             if task.is_due(measured.results):
@@ -152,8 +151,22 @@ def _error(context: Context, run: Run, reason: str, log_tail: str | None) -> Run
     return run.model_copy(update=update)
 
 
-def _settle(context: Context, run: Run, outcome: Outcome) -> None:
-    claims = context.review.claims
+def _open_to(job: BaseJob, claims: Sequence[Claim]) -> list[Claim]:
+    return [c for c in claims if c.settled_by == job.kind and (c.verdict == "unverified" or c.job)]
+
+
+def _settle_model_claims(context: Context, job: BaseJob, run: Run, measured: Measurements) -> None:
+    """In a judgement of their own, so that nothing a model says can bear on the job's result."""
+    review = context.review
+    if claims := _open_to(job, review.model_claims):
+        try:
+            _settle(review.model_claims, run, job.judge(context, measured, claims))
+        except Exception:  # they stay open
+            if is_debugging():
+                raise
+
+
+def _settle(claims: list[Claim], run: Run, outcome: Outcome) -> None:
     for index, claim in enumerate(claims):
         if (settlement := outcome.settled.get(claim)) is None:
             continue

@@ -1,7 +1,7 @@
 """Scratch checkouts of a change's two sides."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,3 +46,17 @@ def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool
         write(top, "", 0)
     except (Unreadable, ReviewError, OSError) as error:
         raise RunFailed(f"the {side} could not be checked out: {error}") from None
+
+
+def add_files(checkout: Path, files: Mapping[str, str]) -> None:
+    """Only into a fresh checkout, where no code has run that could move a link meanwhile."""
+    for path, text in files.items():
+        target = checkout / path
+        if target.resolve() != target or not target.is_relative_to(checkout):
+            raise RunFailed(f"{code(path)} is behind a link, or outside the checkout")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise RunFailed(f"{code(path)} could not be added: {error.strerror}") from None

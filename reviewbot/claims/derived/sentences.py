@@ -28,7 +28,7 @@ _THEN = re.compile(
 )
 _FIRST = re.compile(r"(?P<words>(?: [A-Za-z-]{1,20}){0,3})(?: ?\(|,? (?=from)|: )(?:from )?")
 _CLOSE = re.compile(r"(?P<words>(?: [A-Za-z-]{1,20}){0,2}) ?(?:[)\],;]|\.?$)")
-_HEDGE = re.compile(r"(?:over|than|least|most|up to|under|within|[<>\u2264\u2265]=?) ?$", re.I)
+HEDGE = re.compile(r"(?:over|than|least|most|up to|under|within|[<>\u2264\u2265]=?) ?$", re.I)
 _BREAK = re.compile(r"[;,]|\.(?!\d)|\band\b|\bbut\b|\bwhile\b")
 
 
@@ -161,15 +161,15 @@ def _beside(
         return None
     doubt = None
     own = before(text, first.start)
-    if not (joint and change.plain and _same_subject(pair, joint, own)) or _HEDGE.search(lead):
+    if not (joint and change.plain and _same_subject(pair, joint, own)) or HEDGE.search(lead):
         doubt = "The figure may be about something else."
     elif "saving" in gap and stated.unit not in ("%", pair.unit):
         doubt = "The saving may be that of a whole run."
     elif not _is_about(pair, label):
         joint = None
-    delta = _delta(excerpt(text, start, end), line, stated, pair, wording, doubt)
+    delta = free_delta(excerpt(text, start, end), line, stated, pair, wording, doubt)
     claims_change = bool(stated.sign) or stated.unit != "%" or worded
-    if joint and claims_change and not words.subjects(joint["words"]) and not _HEDGE.search(lead):
+    if joint and claims_change and not words.subjects(joint["words"]) and not HEDGE.search(lead):
         precise = all(abs(each.value) >= 100 * each.step for each in (pair.old, pair.new))
         return delta if pair.measured or precise or holds(delta) else None
     # Further off, only a close fit shows that the figure is about this change.
@@ -197,7 +197,7 @@ def _same_subject(pair: Pair, joint: re.Match[str], lead: str) -> bool:
     return not words.subjects(wording) and words.quantity(wording) in (None, pair.measured)
 
 
-def _delta(
+def free_delta(
     text: str, line: int, stated: Figure, pair: Pair, wording: str, doubt: str | None
 ) -> Delta:
     """With no column to learn from, every usual formula is open."""
@@ -265,7 +265,7 @@ def delta_about(comparison: Comparison, text: str, line: int, stated: Figure) ->
     if len(pairs) > 1 or foreign:
         doubt = "The figure may be about something other than the table."
     quote = excerpt(text, stated.start, stated.end)
-    deltas = [_delta(quote, line, stated, pair, clause, doubt) for pair in pairs if pair.exact]
+    deltas = [free_delta(quote, line, stated, pair, clause, doubt) for pair in pairs if pair.exact]
     return next(filter(holds, deltas), deltas[0] if len(deltas) == 1 else None)
 
 
@@ -273,7 +273,7 @@ def is_change(text: str, stated: Figure) -> bool:
     tail = after(text, stated.end)
     if stated.sign == "\u00b1" or not stated.unit or tail.startswith(" of "):
         return False
-    if _HEDGE.search(lead := before(text, stated.start)):
+    if HEDGE.search(lead := before(text, stated.start)):
         return False
     if stated.sign or stated.unit == "pp":
         return True

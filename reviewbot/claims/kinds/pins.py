@@ -15,14 +15,8 @@ def claims(document: Sequence[Block], context: Context) -> Iterator[Claim]:
     if not (pins or counts) or not context.head.gitlinks:
         return
     from reviewbot.analysis.bumps import bumps
-    from reviewbot.claims.statements.pin_verdicts import judge_commit_count, judge_pin
-    from reviewbot.repo.submodules.gitlinks import read_gitlinks
+    from reviewbot.claims.statements.pin_verdicts import judge_commit_count, judge_pins
 
-    moved = bumps(context.review)
-    tip, head = (
-        read_gitlinks(side, context.review.repository_url, None)
-        for side in (context.change.base_tip, context.head)
-    )
-    judged = filter(None, (judge_pin(each, moved, tip, head) for each in pins))
+    moved, judged = bumps(context.review), judge_pins(pins, context.review)
     yield from allowing_for_drafts([(claim.place, claim) for claim in judged])
     yield from filter(None, (judge_commit_count(each, moved) for each in counts))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from reviewbot.claims.document import Block, Heading, Sentence, Table
-from reviewbot.claims.rates.measurement import Measurement, Quantity
+from reviewbot.claims.rates.measurement import Measurement, Quantity, Setup
 from reviewbot.claims.rates.mentions import Mentions, mentions_in, merged
 from reviewbot.claims.rates.quantities import read_header, read_prose
 from reviewbot.claims.rates.runs import Run, runs_in_prose, runs_in_table
@@ -36,8 +36,7 @@ def find_measurements(document: Sequence[Block], title: str = "") -> Iterator[Me
         reader.read(block)
     previous = None
     for placed in reader.placed:
-        own, *around = placed.near
-        setup = settle([own, reader.labelled(placed.words), *around], placed.far)
+        setup = reader.setup_of(placed)
         current = Measurement(setup, placed.run.figures, placed.line, placed.run.label)
         if previous and previous.setup == setup:
             current = replace(current, neighbour=previous.figures)
@@ -47,6 +46,18 @@ def find_measurements(document: Sequence[Block], title: str = "") -> Iterator[Me
         previous = current
     if previous:
         yield previous
+
+
+def setup_around(document: Sequence[Block], title: str, line: int, words: str) -> Setup:
+    """The set-up of a run that `words`, on that line, report in a way that is not read here."""
+    reader = _Reader(title)
+    for block in (each for each in document if each.line <= line):
+        reader.read(block)
+    reader.place(Run(()), line, words, Passage(mentions_in(words)))
+    placed = reader.placed[-1]
+    for block in (each for each in document if each.line > line):
+        reader.read(block)
+    return reader.setup_of(placed)
 
 
 class _Reader:
@@ -74,7 +85,11 @@ class _Reader:
             self._read_table(block)
             self._paragraph = Passage()
 
-    def labelled(self, text: str) -> Passage:
+    def setup_of(self, placed: _Placed) -> Setup:
+        own, *around = placed.near
+        return settle([own, self._labelled(placed.words), *around], placed.far)
+
+    def _labelled(self, text: str) -> Passage:
         """What "Text: Qwen3-0.6B, 8 H100" says, for a row or sentence with the word "text"."""
         words = re.findall(r"[\w-]+", text[:300].lower())
         phrases = (" ".join(words[i : i + n]) for n in (1, 2, 3) for i in range(len(words)))
@@ -90,7 +105,7 @@ class _Reader:
         if is_result:
             own = Passage(mentions)
             for run in runs_in_prose(sentence.text, found):
-                self._place(run, sentence.line, sentence.text, own)
+                self.place(run, sentence.line, sentence.text, own)
         elif label := _LABEL.match(sentence.text):
             name = label[1].lower()
             if not _NOT_A_LABEL.fullmatch(name):
@@ -104,7 +119,7 @@ class _Reader:
                 cells, in_row = run.cells, merged(_in_cell(*cell) for cell in run.cells)
             mentions = merged([in_row, mentions_in(run.headers)])
             self._share(mentions, is_result=True)
-            self._place(run, table.line, run.label, Passage(mentions))
+            self.place(run, table.line, run.label, Passage(mentions))
         if not runs:  # it may list the set-up, down or across
             for row in (table.header, *table.rows):
                 across = zip((header[:60] for header in table.header), row, strict=True)
@@ -117,7 +132,7 @@ class _Reader:
         self._whole.add(mentions)
         (self._sections[-1][2] if self._sections else self._preamble).add(mentions)
 
-    def _place(self, run: Run, line: int, words: str, own: Passage) -> None:
+    def place(self, run: Run, line: int, words: str, own: Passage) -> None:
         around = [each for _, *passages in reversed(self._sections) for each in passages]
         near = (own, self._paragraph, *around[:1])
         far = (*(around[1:] or [self._preamble]), self._whole)

@@ -72,6 +72,7 @@ _BASES = {
     "image": Quantity.IMAGE_FLOPS,
 }
 _NO_BASIS = "The text does not say what the FLOPs are of."
+_MAY_BE_A_PART = "The figure may be of a part of the step, or a past count."
 _POWERS = {"": 0, "g": 9, "t": 12, "p": 15, "e": 18}
 _SECONDS = {"ms": Fraction(1, 1000)} | dict.fromkeys(
     ("s", "sec", "secs", "second", "seconds"), Fraction(1)
@@ -143,10 +144,20 @@ def read_prose(text: str) -> list[Stated]:
         if name.doubt is _NO_BASIS and of_a_step:
             name = replace(name, doubt=None)
         if of_a_part:
-            name = replace(name, doubt="The figure may be of a part of the step, or a past count.")
+            name = replace(name, doubt=_MAY_BE_A_PART)
         if not _NOT_A_RESULT_AFTER.match(text, read_to):
             found += _series(name, chain, text)
     return found
+
+
+def read_named(name: Name, figure: Figure, text: str) -> Stated | None:
+    """A figure of `text`, whose quantity is known from elsewhere. None if it cannot be that."""
+    if _PART.search(text):
+        name = replace(name, doubt=_MAY_BE_A_PART)
+    before = text[max(0, figure.start - _REACH) : figure.start]
+    if _NOT_A_RESULT_BEFORE.search(before) or _NOT_A_RESULT_AFTER.match(text, figure.end):
+        name = replace(name, doubt="The figure may be a bound, a target or a difference.")
+    return next(iter(_series(name, [figure], text)), None)
 
 
 def _name(match: re.Match[str], *, is_amount: bool = False) -> Name:

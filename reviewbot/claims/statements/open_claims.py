@@ -41,7 +41,7 @@ _PATTERNS: dict[JobKind, re.Pattern[str]] = {
         re.I,
     ),
 }
-_EXCEPTION = re.compile(r"\b(otherwise|other|except|apart from|aside from|besides)\b", re.I)
+EXCEPTION = re.compile(r"\b(otherwise|other|except|apart from|aside from|besides)\b", re.I)
 _KINDS: dict[JobKind, tuple[str, str]] = {
     "tests": ("test result", "running the tests"),
     "same-output": ("behaviour claim", "comparing the output at base and at head"),
@@ -69,7 +69,7 @@ def _in_sentence(sentence: Sentence) -> Iterator[OpenStatement]:
         for match in pattern.finditer(text):
             said = quote(text, *match.span())
             # A job cannot tell the difference that was meant from one that was not.
-            if is_asserted(text, match.start()) and (job == "tests" or not _EXCEPTION.search(said)):
+            if is_asserted(text, match.start()) and (job == "tests" or not EXCEPTION.search(said)):
                 yield OpenStatement(said, line, job, match[0].replace("`", ""))
     for speed in find_speeds(text):
         yield OpenStatement(speed.text, line, "speed", speed.stated)
@@ -93,7 +93,8 @@ def open_claim(statement: OpenStatement, jobs: Sequence[Mapping[str, object]]) -
 
 def claimed_test_count(claim: Claim) -> int | None:
     """How many tests are said to pass. None where the claim gives no number."""
-    match = claim.settled_by == "tests" and _PATTERNS["tests"].match(claim.stated or claim.text)
+    said = claim.read_as or claim.stated or claim.text
+    match = claim.settled_by == "tests" and _PATTERNS["tests"].match(said)
     return counted(match["count"]) if match and match["count"] else None
 
 
@@ -103,5 +104,6 @@ def claimed_speed_ratio(claim: Claim) -> Interval | None:
     None where it is no claim of a ratio, sets no lower limit ("up to 2x"), or compares with
     something other than the base ("2x faster than NumPy").
     """
-    speeds = find_speeds(claim.text) if claim.settled_by == "speed" else ()
-    return next((each.ratio for each in speeds if claim.stated in (None, each.stated)), None)
+    speeds = find_speeds(claim.read_as or claim.text) if claim.settled_by == "speed" else ()
+    meant = (each for each in speeds if claim.read_as or claim.stated in (None, each.stated))
+    return next((each.ratio for each in meant), None)

@@ -5,18 +5,27 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from reviewbot.analysis.bumps import Bump
+from reviewbot.analysis.bumps import Bump, bumps
 from reviewbot.claims.statements.pins import CommitCount, PinStatement
 from reviewbot.model import Claim, Place
 from reviewbot.prose import code, count
-from reviewbot.repo.submodules.gitlinks import Gitlink
+from reviewbot.repo.submodules.gitlinks import Gitlink, read_gitlinks
+from reviewbot.rule import Review
 
-_NOUN = r"(?:sub-?module|gitlink|pin)"
-_FILLER = rf"(?:[ :(,]+(?:{_NOUN}|pointer|commit|ref|sha|is|now|moves|goes|\w+ed))*[ :(,]*$"
+NOUN = r"(?:sub-?module|gitlink|pin)"
+_FILLER = rf"(?:[ :(,]+(?:{NOUN}|pointer|commit|ref|sha|is|now|moves|goes|\w+ed))*[ :(,]*$"
 _UNNAMED = re.compile(
     rf"(?:^|\b(?:the|its|(?:bump|update|move|advance|pin)[sd]?) )(?:sub-?module|gitlink){_FILLER}",
     re.I,
 )
+
+
+def judge_pins(statements: Sequence[PinStatement], review: Review) -> list[Claim]:
+    tip, head = (
+        read_gitlinks(side, review.repository_url, None)
+        for side in (review.change.base_tip, review.change.head)
+    )
+    return list(filter(None, (judge_pin(each, bumps(review), tip, head) for each in statements)))
 
 
 def judge_pin(
@@ -57,7 +66,7 @@ def judge_pin(
 
     stated, right = (statement.old or "", old) if fit(best) == 2 else (statement.new, new)
     # A bare name may stand for the upstream of a fork, or for a package.
-    is_gitlink = fit(best) or re.search(rf"\b{_NOUN}\b", statement.subject, re.I)
+    is_gitlink = fit(best) or re.search(rf"\b{NOUN}\b", statement.subject, re.I)
     is_one = fit(best) or sum(move[1].parent is None for move in named) == 1 or len(named) == 1
     may_be_nested = new.path not in moved and any(b.relation_gap or b.nested_gap for b in bumps)
     is_sure = named and is_gitlink and is_one and statement.is_definite and not may_be_nested
@@ -96,7 +105,7 @@ def judge_commit_count(statement: CommitCount, bumps: Sequence[Bump]) -> Claim |
             reason += " The figure leaves out merges, what they bring, or patches that were kept."
         return claim(verdict="verified", reason=reason)
     # With no submodule named, commits of the pull request's own branch may be meant.
-    is_ours = named or numbers[0] or re.search(rf"\b({_NOUN}|bump)", statement.subject, re.I)
+    is_ours = named or numbers[0] or re.search(rf"\b({NOUN}|bump)", statement.subject, re.I)
     if len(counts) == 1 and is_ours and (statement.is_total or statement.number > numbers[0]):
         return claim(verdict="refuted", reason=reason, correct=total)
     return claim(verdict="unverified", reason=f"{reason} The figure may count something else.")

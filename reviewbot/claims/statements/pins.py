@@ -16,11 +16,11 @@ from reviewbot.claims.statements.wording import (
     tail,
 )
 
-_HASH = r"(?<![\w/#-])[0-9a-f]{7,40}(?![\w-])"
+HASH = r"(?<![\w/#-])[0-9a-f]{7,40}(?![\w-])"
 _ASIDE = r"(?: \([^()]{0,80}\))?"
 _MOVE = re.compile(
-    rf"(?:(?:\bfrom (?:commit )?)?(?P<old>{_HASH}){_ASIDE}(?: to | ?(?:\u2192|->) ?|\.{{2,3}})"
-    rf"|\b(?:to|at) )(?:commit )?(?P<new>{_HASH})"
+    rf"(?:(?:\bfrom (?:commit )?)?(?P<old>{HASH}){_ASIDE}(?: to | ?(?:\u2192|->) ?|\.{{2,3}})"
+    rf"|\b(?:to|at) )(?:commit )?(?P<new>{HASH})"
 )
 _COMMITS = re.compile(
     r"\b(?:(?P<loses>replac|drop|remov|discard|los)|(?P<some>includ|pick|contain)"
@@ -28,7 +28,7 @@ _COMMITS = re.compile(
     rf"(?P<count>{COUNT})(?P<which>(?: [a-z-]{{1,15}}){{0,2}}) commits?\b",
     re.I,
 )
-_ELSEWHEN = re.compile(
+ELSEWHEN = re.compile(
     r"\b(will|later|earlier|had|was|next|follow-?up|revert\w*|rebas\w+|tested|plus|on top)\b"
     r"|#\d{1,9} \w",
     re.I,
@@ -64,7 +64,7 @@ def find_pins(document: Sequence[Block]) -> Iterator[PinStatement]:
             subject = text[max(previous, start - REACH) : start]
             previous = end
             if is_asserted(text, start):
-                is_definite = not _ELSEWHEN.search(f"{subject} {tail(text, end)}")
+                is_definite = not ELSEWHEN.search(f"{subject} {tail(text, end)}")
                 said = quote(text, start, end)
                 yield PinStatement(
                     said, sentence.line, subject, move["old"], move["new"], is_definite
@@ -76,7 +76,7 @@ def find_commit_counts(document: Sequence[Block]) -> Iterator[CommitCount]:
         text = sentence.text.replace("`", "")
         for match in _COMMITS.finditer(text):
             start, end = match.span()
-            if not is_asserted(text, start) or _ELSEWHEN.search(lead(text, start)):
+            if not is_asserted(text, start) or ELSEWHEN.search(lead(text, start)):
                 continue
             is_narrowed = match["which"].strip() not in ("", "new", "upstream") or re.match(
                 r" (that|which|for|to|needed|related|fixing|we)\b", tail(text, end)

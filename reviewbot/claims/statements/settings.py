@@ -32,14 +32,12 @@ _NEXT = re.compile(r",? and |, ")
 _LITERAL = re.compile(r"true|false|null|none|[-+]?[\d,_]*\.?\d+(e[-+]?\d+)?|[\[\"'].*", re.I)
 # What may follow a value that is whole: not a unit, a factor or an alternative.
 _VALUE_ENDS = re.compile(r"$|[.,;)](?!\d)| \(| (?:and|in|for|to|on|so|across|as|since|because)\b")
-_ADVICE = re.compile(
+ADVICE = re.compile(
     r"\bto (?:en|dis)able\b|\bto (?:use|turn|activate|opt|get|restore|keep|try|switch|run|revert"
     r"|reproduce|select|choose)\b|\b(?:if|when|unless|you|your|users?|optionally|e\.g)\b",
     re.I,
 )
-_QUALIFIED = re.compile(
-    r"\b(?:if|when|unless|at runtime|automatically|support|temporar\w+)\b", re.I
-)
+QUALIFIED = re.compile(r"\b(?:if|when|unless|at runtime|automatically|support|temporar\w+)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def _without_verb(sentence: Sentence) -> Iterator[SettingStatement]:
         value=item["value"],
         stated=item["value"],
         old=item["old"],
-        is_definite=bool(_VALUE_ENDS.match(rest)) and not _QUALIFIED.search(rest),
+        is_definite=bool(_VALUE_ENDS.match(rest)) and not QUALIFIED.search(rest),
     )
 
 
@@ -83,11 +81,11 @@ def _after(verb: re.Match[str], sentence: Sentence) -> Iterator[SettingStatement
     text, at = sentence.text, verb.end()
     around = text[max(0, verb.start() - REACH) : at + 2 * REACH]
     is_imperative = not verb["subject"] and (verb["ending"] or "e").lower() == "e"
-    if text.endswith("?") or (is_imperative and _ADVICE.search(around)):
+    if text.endswith("?") or (is_imperative and ADVICE.search(around)):
         return
     # After "and" or a comma, the subject may be anything.
     is_own = verb["joined"] is None or bool(_VERB.match(text))
-    is_definite = is_own and not _QUALIFIED.search(around)
+    is_definite = is_own and not QUALIFIED.search(around)
     switch = "true" if verb["on"] else "false" if verb["off"] else None
     while (item := _ITEM.match(text, at)) and (item["tick"] or re.search(r"[._]|^--", item["key"])):
         value, end = item["value"], item.end()

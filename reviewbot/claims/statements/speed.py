@@ -40,10 +40,10 @@ _PATTERNS = [
     for sense, (after, before) in _SENSES.items()
 ]
 _RANGE = re.compile(r" ?[-\u2013] ?| to ")
-_OTHER_BASELINE = re.compile(
+OTHER_BASELINE = re.compile(
     r"\bthan (?!(?:the |on |in )?(?:main|master|base|before|previous|old|current|exist|orig))", re.I
 )
-_CEILING = re.compile(r"\b(?:up to|as much as|at most|less than|under) $", re.I)
+CEILING = re.compile(r"\b(?:up to|as much as|at most|less than|under) $", re.I)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def find_speeds(text: str) -> Iterator[Speed]:
             (s for s, _, precedes in _PATTERNS if precedes.search(before)), None
         )
         if sense and is_asserted(text, first.start):
-            is_open = _CEILING.search(before) or _OTHER_BASELINE.search(after)
+            is_open = CEILING.search(before) or OTHER_BASELINE.search(after)
             ratio = None if is_open else _ratio(first, last, sense)
             yield Speed(quote(text, first.start, end), text[first.start : end], ratio)
 

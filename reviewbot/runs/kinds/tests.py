@@ -30,10 +30,10 @@ class Job(BaseJob):
 
     def plan(self, context: Context) -> Plan:
         paths = self._changed_tests(context)
-        tasks = [self._task(path, "head", context.head, path) for path in paths]
+        tasks = [self.task(path, "head", context.head, path) for path in paths]
         for path in paths:
             if before := context.change.base_path(path):
-                tasks.append(self._task(path, "base", context.base, before))
+                tasks.append(self.task(path, "base", context.base, before))
         return Plan(tasks)
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
@@ -47,7 +47,7 @@ class Job(BaseJob):
             failed = [case for case in cases if case.status == "failed"]
             fresh = [case for case in failed if case.name not in (old or ())]
             for case in fresh:
-                if OUT_OF_MEMORY.search(case.message) and not _is_assertion(case.message):
+                if is_out_of_memory(case.message):
                     test = code(f"{path}::{case.name}")
                     raise RunFailed(f"{test} ran out of memory", measured.results[path].log_tail)
             if not (fresh or tally["passed"]):
@@ -79,16 +79,19 @@ class Job(BaseJob):
         summary = f"{_counts(total, ' (at base too)' * bool(total['failed']))}."
         return Outcome("passed", summary, per_file, settled=settled)
 
+    def takes(self, path: str) -> bool:
+        return not self.files or globs.matches(path, self.files)
+
     def _changed_tests(self, context: Context) -> list[str]:
         paths = (file.new_file for file in context.change.files)
         return [
             path
             for path in paths
             if path and path.endswith(".py") and not context.is_excluded(path)
-            if is_test_module(path) and (not self.files or globs.matches(path, self.files))
+            if is_test_module(path) and self.takes(path)
         ]
 
-    def _task(self, name: str, side: Side, snapshot: Snapshot, path: str) -> Task:
+    def task(self, name: str, side: Side, snapshot: Snapshot, path: str) -> Task:
         folder = self._directory(snapshot, path)
         # The leading dot keeps a file's name from being read as an option.
         command = [*self.command, *_OPTIONS, "./" + posixpath.relpath(f"/{path}", f"/{folder}")]
@@ -119,9 +122,10 @@ def _failed_at_base(context: Context, measured: Measurements, path: str) -> set[
     return {case.name for case in cases if case.status == "failed"}
 
 
-def _is_assertion(message: str) -> bool:
-    """One about the handling of a lack of memory has the same words as the real thing."""
-    return message.startswith(("assert", "AssertionError", "Failed:"))
+def is_out_of_memory(message: str) -> bool:
+    """An assertion about the handling of a lack of memory has the same words as the real thing."""
+    is_assertion = message.startswith(("assert", "AssertionError", "Failed:"))
+    return bool(OUT_OF_MEMORY.search(message)) and not is_assertion
 
 
 def _counts(tally: Counter[str], of_failed: str = "") -> str:
