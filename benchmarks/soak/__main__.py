@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from tests.postgres import postgres
 
@@ -31,10 +32,22 @@ def percentile(values: Sequence[float], share: float) -> float:
 
 
 def answer_times(outcome: Outcome) -> dict[str, list[float]]:
-    """Those that queued a job are shown apart, since the App's own echoes cost it little."""
+    """A server that is starting lets a delivery wait rather than refuse it, so those stand apart.
+
+    So do those that queued a job, since the App's own echoes cost it little.
+    """
+
+    def met_a_start(each: Any) -> bool:
+        sent = each.ended - each.seconds
+        return any(each.url == url and began <= sent <= up for url, began, up in outcome.starts)
+
+    answered = [each for each in outcome.deliveries if each.status_code]
+    served = [each for each in answered if not met_a_start(each)]
     return {
-        "all answered": [each.seconds for each in outcome.deliveries if each.status_code],
-        "queued a job": [each.seconds for each in outcome.deliveries if each.status_code == 202],
+        "all answered": [each.seconds for each in answered],
+        "sent to a starting server": [each.seconds for each in answered if met_a_start(each)],
+        "sent to a running server": [each.seconds for each in served],
+        "of those, queued a job": [each.seconds for each in served if each.status_code == 202],
     }
 
 
@@ -42,10 +55,10 @@ def missed_targets(outcome: Outcome) -> list[str]:
     times = answer_times(outcome)
     misses = [
         f"{name}: p99 is over {_P99_SECONDS * 1000:g} ms"
-        for name, seconds in times.items()
-        if percentile(seconds, 0.99) > _P99_SECONDS
+        for name in ("sent to a running server", "of those, queued a job")
+        if percentile(times[name], 0.99) > _P99_SECONDS
     ]
-    if len(times["queued a job"]) < _LEAST_DELIVERIES:
+    if len(times["of those, queued a job"]) < _LEAST_DELIVERIES:
         misses.append(f"fewer than {_LEAST_DELIVERIES} deliveries queued a job")
     return misses
 
@@ -78,7 +91,9 @@ def _show(outcome: Outcome) -> None:
     print(f"Posted      {_tally(made)}")
     for name, seconds in answer_times(outcome).items():
         p50, p99, most = (1000 * percentile(seconds, share) for share in (0.5, 0.99, 1))
-        print(f"Webhooks    p50 {p50:.0f} ms, p99 {p99:.0f} ms, max {most:.0f} ms ({name})")
+        print(
+            f"Webhooks    p50 {p50:.0f} ms, p99 {p99:.0f} ms, max {most:.0f} ms ({len(seconds)} {name})"
+        )
 
 
 def main() -> None:
@@ -90,6 +105,7 @@ def main() -> None:
     if args.keep and args.keep.exists():
         parser.error(f"{args.keep} exists already")
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    sys.setswitchinterval(0.0005)  # or the sender times its own wait for the fake's threads
     began, load = time.monotonic(), os.getloadavg()[0]
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -46,6 +46,7 @@ class Outcome:
     steps: Counter[str]
     faults: Counter[str]
     kills: list[str]
+    starts: list[tuple[str, float, float]]
     recovered: int  # jobs
     deliveries: list[Any]
     misses: list[str]
@@ -91,6 +92,7 @@ def soak(plan: Plan, folder: Path, postgres_url: str | None) -> Outcome:
             steps=sum((story.taken for story in told), Counter()),
             faults=weather.faults.injected + sender.faults(),
             kills=killer.kills,
+            starts=killer.starts,
             recovered=recovered,
             deliveries=list(github.deliveries),
             misses=misses,

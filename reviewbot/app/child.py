@@ -7,7 +7,9 @@ not the server's. Only a run on Actions is handed a token, for that one reposito
 import json
 import os
 import signal
-import sys
+import tempfile
+import traceback
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Event, Thread
@@ -30,28 +32,33 @@ class _Parent:
         Thread(target=self._listen, args=[lines], daemon=True).start()
 
     def _listen(self, lines: TextIO) -> None:
-        for line in map(str.strip, lines):
-            if line == CANCEL:
-                self.cancel.set()
-            else:
-                self.token = line
+        with suppress(ConnectionError):
+            for line in map(str.strip, lines):
+                if line == CANCEL:
+                    self.cancel.set()
+                else:
+                    self.token = line
         # The server is gone. A run on Actions is left going, for whoever resumes the job.
         os.killpg(0, signal.SIGKILL)
 
 
-def main() -> None:
-    os.nice(5)  # webhooks come first
-    lines = os.fdopen(os.dup(0))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+def main(lines: TextIO) -> None:
     task = Task.model_validate(json.loads(lines.readline()))
+    os.chdir(task.folder)
+    os.environ.update(task.environment, HOME=str(task.folder), TMPDIR=str(task.folder))
+    tempfile.tempdir = None
+    log = os.open("log", os.O_WRONLY | os.O_CREAT)  # the server's own log holds only JSON
+    for stream in (1, 2):
+        os.dup2(log, stream)
     result: dict[str, object]
     try:
         result = {"report": _carry_out(task, _Parent(lines)).model_dump()}
     except (ReviewError, Unreadable) as error:
         result = {"error": str(error)}
-    Path(RESULT_FILE).write_text(json.dumps(result))
-    sys.stderr.flush()
-    os._exit(0)  # the listener is still reading
+    except BaseException:
+        result = {"crash": traceback.format_exc()}
+    Path("partial").write_text(json.dumps(result))
+    Path("partial").rename(RESULT_FILE)
 
 
 def _carry_out(task: Task, parent: _Parent) -> Report:
@@ -91,7 +98,3 @@ def _runner(jobs: Jobs, parent: _Parent) -> "Runner":
 
     client = Client.connect(jobs.github_url, RenewedToken(lambda: parent.token))
     return ActionsRunner(client, seed=jobs.seed)
-
-
-if __name__ == "__main__":
-    main()

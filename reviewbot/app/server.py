@@ -18,6 +18,7 @@ from reviewbot.app import database, logs, metrics
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.deliveries import catch_up
 from reviewbot.app.lease import Lease
+from reviewbot.app.nursery import Nursery
 from reviewbot.app.queue import Queue
 from reviewbot.app.settings import ServerSettings, data_dir, load_settings
 from reviewbot.app.store import Store
@@ -83,7 +84,7 @@ def _services(settings: ServerSettings, credentials: Credentials, url: sa.URL) -
     engine = database.connect(url)
     clones = Clones(folder / "clones", int(settings.clones_gb * 10**9))
     lease = Lease(engine, folder / "workers", settings.worker_timeout)
-    return Services(settings, credentials, Store(engine), clones, lease)
+    return Services(settings, credentials, Store(engine), clones, lease, Nursery(lease.scratch))
 
 
 def _every(seconds: float, chore: Callable[[], object]) -> None:

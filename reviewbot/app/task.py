@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-RESULT_FILE = "result.json"  # in the child's folder: {"report": ...} or {"error": ...}
-CANCEL = "cancel"  # a line on its standard input; any other is a new token
+RESULT_FILE = "result.json"  # in the child's folder: a "report", an "error" or a "crash"
+CANCEL = "cancel"  # a line after the task; any other is a new token
 
 
 class Jobs(BaseModel):
@@ -18,6 +18,8 @@ class Jobs(BaseModel):
 
 class Task(BaseModel):
     repo: Path
+    folder: Path = Path()  # its own, which is deleted afterwards
+    environment: dict[str, str] = {}
     base: str
     head: str
     repository_url: str

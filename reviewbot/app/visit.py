@@ -9,6 +9,7 @@ from reviewbot import config
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
 from reviewbot.app.lease import Lease
+from reviewbot.app.nursery import Nursery
 from reviewbot.app.settings import ServerSettings
 from reviewbot.app.store import Store
 from reviewbot.config import Configuration
@@ -31,6 +32,7 @@ class Services:
     store: Store
     clones: Clones
     lease: Lease
+    nursery: Nursery
 
 
 class Visit:

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 
+import psutil
 import pytest
 import requests
 
@@ -137,3 +138,15 @@ def test_secrets_are_masked_in_messages_and_tracebacks():
     line = json.loads(JsonLines(["hush-hush"]).format(record))
     assert line["message"] == "[masked] Bearer [masked] postgresql://u:[masked]@db/x [masked]"
     assert line["traceback"] == f"OSError: {line['message']}"
+
+
+def test_children_have_no_secret_and_their_parent_is_replaced_if_it_dies(app, project):
+    trainer = project()
+    trainer.open(CLEAN, "First")
+    app.settle()
+    [nursery] = psutil.Process(app.process.pid).children()
+    assert not [name for name in nursery.environ() if name.startswith("REVIEWBOT_")]
+    nursery.kill()
+    pull = trainer.open(CLEAN, "Second")
+    app.settle()
+    assert trainer.conclusion(pull.head) == "success"
