@@ -91,9 +91,8 @@ def _show(outcome: Outcome) -> None:
     print(f"Posted      {_tally(made)}")
     for name, seconds in answer_times(outcome).items():
         p50, p99, most = (1000 * percentile(seconds, share) for share in (0.5, 0.99, 1))
-        print(
-            f"Webhooks    p50 {p50:.0f} ms, p99 {p99:.0f} ms, max {most:.0f} ms ({len(seconds)} {name})"
-        )
+        figures = f"p50 {p50:.0f} ms, p99 {p99:.0f} ms, max {most:.0f} ms"
+        print(f"Webhooks    {len(seconds)} {name}" + f": {figures}" * bool(seconds))
 
 
 def main() -> None:

@@ -91,6 +91,10 @@ def connect(url: sa.URL) -> sa.Engine:
     is_sqlite = url.get_backend_name() == "sqlite"
     waits = {"timeout": 30} if is_sqlite else {"connect_timeout": 10}
     engine = sa.create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True)
+    if is_sqlite:
+        # Else each write holds the one lock, and so the webhooks, while the disk catches up. DBOS
+        # does wait for the disk as it queues a job or ends a step, which covers what came before.
+        sa.event.listen(engine, "connect", lambda new, _: new.execute("PRAGMA synchronous=NORMAL"))
     try:
         with engine.begin() as connection:
             if is_sqlite:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -79,6 +80,8 @@ class Store:
     engine: sa.Engine
 
     def saw_head(self, key: Key, sha: str, at: float) -> None:
+        if self.heads(key).get(sha, math.inf) <= at:  # as nearly always; a read waits for no lock
+            return
         row = insert(self.engine, heads).values(**_named(key), sha=sha, seen_at=at)
         earlier = heads.c.seen_at > at
         self._write(row.on_conflict_do_update(**_key(heads), set_={"seen_at": at}, where=earlier))

@@ -5,6 +5,8 @@ import hmac
 import json
 import logging
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
@@ -27,8 +29,14 @@ def is_signed(secret: str, body: bytes, header: str) -> bool:
     return hmac.compare_digest(expected.encode(), header.encode(errors="replace"))
 
 
+@asynccontextmanager
+async def _warmed_up(_: FastAPI) -> AsyncIterator[None]:
+    await run_in_threadpool(lambda: None)  # the first use imports much, and blocks every request
+    yield
+
+
 def web_app(services: Services, queue: Queue, *, takes_webhooks: bool) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, lifespan=_warmed_up)
     secret = services.settings.webhook_secret.get_secret_value()
 
     @app.get("/healthz")
