@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from reviewbot.ai.challenges import challenge
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.judging import Judge
-from reviewbot.ai.pausing import PausingSession
 from reviewbot.ai.prompting import quoted, system_prompt
 from reviewbot.ai.proof import Dropped
 from reviewbot.ai.readings import Read, Reading
@@ -36,7 +35,7 @@ def after_reading(run_jobs: _Check) -> _Check:
 
     def check(context: Context) -> Iterator[Fault]:
         context.review.once(_read)
-        with context.review.once(PausingSession).paused():
+        with context.review.once(Session).paused():
             yield from run_jobs(context)
 
     return check
@@ -106,7 +105,7 @@ def _context(review: Review, rule: str) -> Context:
 
 def _ask(context: Context, shown: str, judge: Judge) -> None:
     review = context.review
-    session = review.once(PausingSession)
+    session = review.once(Session)
     review.progress("ai: the description")
     # Our readers saw the text unmasked, and may have cut a credential so that no mask fits it.
     bare = shown.replace("`", "")

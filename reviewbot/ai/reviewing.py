@@ -9,10 +9,10 @@ from reviewbot.ai.claims import claim_faults
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.parts import Part, split
-from reviewbot.ai.pausing import PausingSession
 from reviewbot.ai.prompting import quoted, system_prompt
 from reviewbot.ai.proof import Dropped, proven
 from reviewbot.ai.proposals import Investigation, Proposal
+from reviewbot.ai.session import Session
 from reviewbot.ai.tools import Tools
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import ReviewError
@@ -24,7 +24,7 @@ _SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
 
 
 def model_faults(context: Context) -> Iterator[Fault]:
-    session = context.review.once(PausingSession)
+    session = context.review.once(Session)
     try:
         yield from claim_faults(context, session)
         yield from _Pass(context, session, Trees(context)).faults()
@@ -35,7 +35,7 @@ def model_faults(context: Context) -> Iterator[Fault]:
 @dataclass
 class _Pass:
     context: Context
-    session: PausingSession
+    session: Session
     trees: Trees
     said: set[tuple[str | None, str]] = field(default_factory=set)
 

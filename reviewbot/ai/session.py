@@ -3,6 +3,8 @@
 import json
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -55,6 +57,15 @@ class Session:
             self._replies.put(text, reply)
         self.tokens_left -= reply.usage.total
         return reply
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """`ai.max-seconds` is for the model. A job has its own limit, and may run for hours."""
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self._deadline += time.monotonic() - start
 
     def _record(self, text: str) -> None:
         self._asked += 1
