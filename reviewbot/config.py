@@ -118,13 +118,17 @@ class AppSettings(Table):
     vetters: tuple[Login, ...] = ()  # may approve a run without write permission
 
 
+# As a counted repeat in the pattern, the limit would take longer to compile than all the settings.
+ModelName = Annotated[str, StringConstraints(pattern=r"^[\w.:@/-]+$", max_length=100)]
+
+
 class AiNote(Table):
     paths: Annotated[Globs, Field(min_length=1)]
     text: str
 
 
 class AiSettings(Table):
-    model: Annotated[str, StringConstraints(pattern=r"^[\w.:@/-]{1,100}$")] = "claude-opus-5-6"
+    model: ModelName = "claude-opus-5-6"
     thinking: bool = True
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     max_tokens: Annotated[int, Field(gt=0)] = 4_000_000  # of every kind, for one review
@@ -145,15 +149,16 @@ class Settings(Table):
     exclude: Globs = ()
     packs: tuple[str, ...] | None = None
     repository_url: WebUrl | None = None
-    submodules: SubmoduleSettings = SubmoduleSettings()
-    flops: FlopsSettings = FlopsSettings()
-    actions: ActionsSettings = ActionsSettings()
+    # `model_construct` gives the defaults without building a validator.
+    submodules: SubmoduleSettings = SubmoduleSettings.model_construct()
+    flops: FlopsSettings = FlopsSettings.model_construct()
+    actions: ActionsSettings = ActionsSettings.model_construct()
     app: AppSettings = AppSettings.model_construct()
-    ai: AiSettings = AiSettings.model_construct()  # without building a validator
+    ai: AiSettings = AiSettings.model_construct()
     rules: dict[str, Raw] = {}
     convention: tuple[Raw, ...] = ()
     job: tuple[Raw, ...] = ()
-    pack: PackInfo = PackInfo()
+    pack: PackInfo = PackInfo.model_construct()
 
 
 @dataclass(frozen=True)

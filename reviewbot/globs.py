@@ -1,11 +1,15 @@
 """Path patterns in settings and packs. They follow the syntax of .gitignore."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
-    return bool(patterns) and _matcher(tuple(patterns))(path)
+    key = tuple(patterns)
+    # Most paths lack a word of each pattern, and then nothing is imported or compiled.
+    has_words = (all(word in path for word in words) for words in _literal_words(key))
+    return any(has_words) and _matcher(key)(path)
 
 
 def validate(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -17,9 +21,13 @@ def validate(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 @cache
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    import re
+def _literal_words(patterns: tuple[str, ...]) -> list[list[str]]:
+    """For each pattern, words that every path that it matches must hold."""
+    return [[] if re.search(r"[\\\[]", each) else re.findall(r"\w+", each) for each in patterns]
 
+
+@cache
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
     try:

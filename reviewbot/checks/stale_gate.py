@@ -56,7 +56,10 @@ partial clone lacks the history that would decide, the file is listed as not che
 from collections.abc import Iterator
 
 from reviewbot.config import RuleOptions
+from reviewbot.facts.gates.manifests import is_manifest
+from reviewbot.facts.layout import is_test_code
 from reviewbot.model import Severity
+from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "warning"
@@ -69,18 +72,24 @@ class Options(RuleOptions):
 
 
 def check(context: Context) -> Iterator[Fault]:
-    from reviewbot.analysis.gates import orphans, twins
-    from reviewbot.facts.gates.manifests import is_manifest
-
     options = context.options(Options)
-    reported = set()
-    for fault in orphans.faults(context, options.external):
-        reported.add((fault.path, fault.line))
-        yield fault
-    yield from (f for f in twins.faults(context) if (f.path, f.line) not in reported)
+    if any(map(_may_lose_code, context.change.files)):
+        from reviewbot.analysis.gates import orphans, twins
+
+        reported = set()
+        for fault in orphans.faults(context, options.external):
+            reported.add((fault.path, fault.line))
+            yield fault
+        yield from (f for f in twins.faults(context) if (f.path, f.line) not in reported)
     if any(is_manifest(file.path) for file in context.change.files):
         from reviewbot.analysis.gates import raised_floors
         from reviewbot.facts.gates.versions import Versions
 
         versions = Versions(context.head, options.distributions, options.comparable_versions)
         yield from raised_floors.faults(context, versions)
+
+
+def _may_lose_code(file: FileChange) -> bool:
+    """Only an edit to the product's own files can remove a producer or a guard."""
+    paths = (file.old_file, file.path) if file.old_file else ()
+    return any(not (is_test_code(path) or path.endswith((".md", ".rst"))) for path in paths)

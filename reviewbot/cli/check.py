@@ -7,7 +7,6 @@ import click
 from reviewbot.cli.options import IGNORE, SELECT, reviewing
 from reviewbot.cli.progress import status_line
 from reviewbot.errors import ReviewError
-from reviewbot.fix import review_and_fix
 from reviewbot.model import Report
 from reviewbot.render.escape import printable
 from reviewbot.review import Request, review
@@ -34,6 +33,8 @@ def check(
         request = replace(request, select=select, ignore=ignore or (), progress=progress)
         if not fix:
             return review_staged(request) if staged else review(request)
+        from reviewbot.fix import review_and_fix
+
         fixes = review_and_fix(request)
     notices = [f"fixed {each.rule} in {each.path}" for each in fixes.applied]
     notices += [f"could not fix {path}: {why}" for path, why in fixes.refused.items()]

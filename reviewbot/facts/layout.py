@@ -1,10 +1,13 @@
 """What a path's name says about its role."""
 
 import posixpath
+import re
 
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "unit_tests", "functional_tests", "integration_tests", "test_utils"}
 )
+_WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.+/action)\.ya?ml")
+_TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini")
 
 
 def is_test_module(path: str) -> bool:
@@ -15,5 +18,18 @@ def is_test_module(path: str) -> bool:
 
 def is_test_code(path: str) -> bool:
     """A test, or anything that lives with the tests."""
-    *folders, name = path.split("/")
-    return is_test_module(path) or name == "conftest.py" or not _TEST_FOLDERS.isdisjoint(folders)
+    folders = path.split("/")[:-1]
+    return is_test_module(path) or is_conftest(path) or not _TEST_FOLDERS.isdisjoint(folders)
+
+
+def is_conftest(path: str) -> bool:
+    return posixpath.basename(path) == "conftest.py"
+
+
+def is_workflow_or_action(path: str) -> bool:
+    return bool(_WORKFLOW.fullmatch(path))
+
+
+def holds_commands(path: str) -> bool:
+    """Whether shell commands are embedded in it."""
+    return is_workflow_or_action(path) or posixpath.basename(path) in _TASK_FILES

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from reviewbot.analysis.gates.lines import is_own_code, removed_lines, written_as
-from reviewbot.analysis.gates.provenance import may_come_from_outside, was_fed_by
 from reviewbot.facts.gates.branches import Gate, gates
 from reviewbot.facts.gates.names import (
     Source,
@@ -161,6 +160,8 @@ def _survives_outside_python(
 def _in_file(
     context: Context, source: Source, found: Sequence[Producer], hits: Hits
 ) -> Iterator[Fault]:
+    from reviewbot.analysis.gates.provenance import may_come_from_outside, was_fed_by
+
     old_path = context.change.base_path(source.path)
     if old_path is None:
         return

@@ -3,18 +3,19 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from reviewbot.analysis.misplaced_reads.find import Miss, is_conftest, misses, repository_reads
+from reviewbot.analysis.misplaced_reads.reads import repository_reads
 from reviewbot.errors import Unreadable
-from reviewbot.facts.layout import is_test_code
+from reviewbot.facts.layout import holds_commands, is_conftest, is_test_code
 from reviewbot.facts.locations import is_within
-from reviewbot.facts.pytest_runs.discovery import pytest_runs
-from reviewbot.facts.python.file_reads.collect import first_components
-from reviewbot.facts.shell.embedded import holds_commands
+from reviewbot.facts.python.file_reads.skim import first_components
 from reviewbot.model import Origin
 from reviewbot.repo.change import FileChange
-from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
+
+if TYPE_CHECKING:
+    from reviewbot.analysis.misplaced_reads.find import Miss
 
 # What a line must hold to bear on where pytest runs, or on which tests.
 _STEERS_PYTEST = re.compile(
@@ -25,11 +26,13 @@ _ASSIGNED = re.compile(r"\b(\w+) ?[?+]?[:=]")
 _DEFINES_TESTS = re.compile(r"\bdef test")
 
 
-def new_misses(context: Context) -> Iterator[tuple[list[Miss], Origin]]:
+def new_misses(context: Context) -> "Iterator[tuple[list[Miss], Origin]]":
     """Lists of misses, each in one file and of one origin."""
     edited = [f.new_file for f in context.change.changed(".py") if f.new_file]
     paths = dict.fromkeys(path for path in edited if is_test_code(path))
     if steering := [file.path for file in context.change.files if _may_move_pytest(context, file)]:
+        from reviewbot.facts.pytest_runs.discovery import pytest_runs
+
         paths |= dict.fromkeys(_newly_collected(context))
         context.skip_unreadable(
             *(e for e in pytest_runs(context.head).unreadable if e.path in steering)
@@ -39,54 +42,11 @@ def new_misses(context: Context) -> Iterator[tuple[list[Miss], Origin]]:
         if context.is_excluded(path):
             continue
         with context.reading():
-            if is_conftest(path) or _DEFINES_TESTS.search(context.head.text(path)):
-                yield from _new_in(context, path)
+            has_tests = is_conftest(path) or _DEFINES_TESTS.search(context.head.text(path))
+            if has_tests and any(repository_reads(context.head, path)):
+                from reviewbot.analysis.misplaced_reads.novelty import new_in
 
-
-def _new_in(context: Context, path: str) -> Iterator[tuple[list[Miss], Origin]]:
-    base, before = context.base, context.change.base_path(path)
-    if not (is_read := _paths_read(context.head, path)):
-        return
-    was_read = _paths_read(base, before) if before else set()
-    found = misses(context.head, path)
-    if not found:
-        if is_read - was_read:
-            # A script that could not be followed may be the one that runs this test.
-            context.skip_unreadable(*pytest_runs(context.head).unreadable)
-        return
-    failed = {miss.relative for miss in misses(base, before)} if before else set()
-    moved = _failing_elsewhere(context, path, {miss.entry.name for miss in found})
-    old_runs = pytest_runs(base)
-    unclear = old_runs.unsure | {error.path for error in old_runs.unreadable}
-    by_origin: dict[Origin, list[Miss]] = {}
-    for miss in found:
-        if miss.relative in failed or (miss.entry.name, miss.relative) in moved:
-            continue
-        if miss.relative not in was_read or before != path:
-            by_origin.setdefault("introduced", []).append(miss)
-        elif context.change.base_path(miss.run.command.site.path) not in unclear:
-            is_run_new = all(run.directory != miss.run.directory for run in old_runs.known)
-            is_stale = is_run_new or path not in context.change.by_new_path
-            by_origin.setdefault("made-stale" if is_stale else "introduced", []).append(miss)
-    for origin, group in by_origin.items():
-        yield group, origin
-
-
-def _paths_read(snapshot: Snapshot, path: str) -> set[str]:
-    return {relative for _, _, relative, _ in repository_reads(snapshot, path)}
-
-
-def _failing_elsewhere(context: Context, path: str, tests: set[str]) -> set[tuple[str, str]]:
-    """The tests, with their paths, that already missed in a file that they may have come from."""
-    names = {f"def {test.rpartition('::')[2]}(" for test in tests if test}
-    failing = set()
-    for file in context.change.changed(".py"):
-        old = file.old_file
-        if old and file.new_file != path and is_test_code(old):
-            with context.reading():
-                if any(name in context.base.text(old) for name in names):
-                    failing |= {(m.entry.name, m.relative) for m in misses(context.base, old)}
-    return failing
+                yield from new_in(context, path)
 
 
 def _may_move_pytest(context: Context, file: FileChange) -> bool:
@@ -115,6 +75,8 @@ def _steering_lines(lines: list[str]) -> list[str]:
 
 def _newly_collected(context: Context) -> Iterator[str]:
     """The modules that the head collects from a directory that the base did not."""
+    from reviewbot.facts.pytest_runs.discovery import pytest_runs
+
     head = context.head
     runs = dict.fromkeys((run.directory, run.selection) for run in pytest_runs(head).known)
     if not runs:

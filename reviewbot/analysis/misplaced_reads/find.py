@@ -1,18 +1,13 @@
 """Pair the relative reads of one file with the pytest runs in which they miss."""
 
-import posixpath
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewbot.facts.locations import fixed_part, homes, may_exist, resolve
+from reviewbot.analysis.misplaced_reads.reads import repository_reads
+from reviewbot.facts.layout import is_conftest
+from reviewbot.facts.locations import may_exist, resolve
 from reviewbot.facts.pytest_runs.discovery import pytest_runs
 from reviewbot.facts.pytest_runs.run import Run
-from reviewbot.facts.python.file_reads.collect import (
-    Entry,
-    first_components,
-    is_autouse,
-    relative_reads,
-)
+from reviewbot.facts.python.file_reads.collect import Entry, is_autouse, relative_reads
 from reviewbot.facts.python.file_reads.surroundings import is_ignored_by_conftest, surroundings
 from reviewbot.facts.python.file_reads.values import Origin, Read
 from reviewbot.repo.search import search
@@ -33,21 +28,6 @@ class Miss:
     def origin(self) -> Origin:
         assert self.read.value.origin
         return self.read.value.origin
-
-
-def is_conftest(path: str) -> bool:
-    return posixpath.basename(path) == "conftest.py"
-
-
-def repository_reads(snapshot: Snapshot, path: str) -> Iterator[tuple[Entry, Read, str, list[str]]]:
-    """The reads whose path names something in the tree, with that path and its homes."""
-    if not first_components(snapshot, path):
-        return
-    for entry, reads in relative_reads(snapshot, path).by_entry.items():
-        for read in reads:
-            relative = resolve("", fixed_part(read.value.relative or ""))
-            if found := homes(snapshot, path, relative):
-                yield entry, read, relative, found
 
 
 def misses(snapshot: Snapshot, path: str) -> list[Miss]:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from reviewbot.errors import Unreadable
+from reviewbot.facts.layout import holds_commands
 from reviewbot.facts.pytest_runs.run import Run, read_run
-from reviewbot.facts.shell.embedded import holds_commands, snippets
+from reviewbot.facts.shell.embedded import snippets
 from reviewbot.facts.shell.state import ROOT, Site
 from reviewbot.facts.shell.trace import Command, Tracer, is_script
 from reviewbot.repo.search import search

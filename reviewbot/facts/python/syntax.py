@@ -4,7 +4,6 @@ import ast
 import warnings
 
 from reviewbot.errors import Unreadable
-from reviewbot.facts.python.child_parser import parse_in_child
 
 
 def parse(path: str, source: str) -> ast.Module:
@@ -14,6 +13,8 @@ def parse(path: str, source: str) -> ast.Module:
             try:
                 return ast.parse(source)
             except SyntaxError:
+                from reviewbot.facts.python.child_parser import parse_in_child
+
                 if tree := parse_in_child(source):
                     return tree
                 raise

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from reviewbot.facts.documents import yaml_child, yaml_documents, yaml_items, yaml_line
+from reviewbot.facts.layout import is_workflow_or_action
 from reviewbot.facts.shell.state import ROOT, UNKNOWN, Site, State, above_root
 from reviewbot.repo.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from yaml import Node
 
-_WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.+/action)\.ya?ml")
-_MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 _MAKE_VARIABLE = re.compile(r"(?:export +|override +)?([\w.-]+) *(\?|\+|:{0,2})= *(.*)")
 _MAKE_REFERENCE = re.compile(r"\$(?:\$|[({]((?:[^(){}]|\([^()]*\))*)[)}]|.)")
 _MAX_MAKE_LINE = 20_000
@@ -25,13 +24,9 @@ class Snippet(NamedTuple):
     state: State
 
 
-def holds_commands(path: str) -> bool:
-    return bool(_WORKFLOW.fullmatch(path)) or posixpath.basename(path) in (*_MAKEFILES, "tox.ini")
-
-
 def snippets(snapshot: Snapshot, path: str) -> Iterator[Snippet]:
     """Each of them runs in a shell of its own. Raises `Unreadable`."""
-    if _WORKFLOW.fullmatch(path):
+    if is_workflow_or_action(path):
         for workflow in yaml_documents(snapshot, path)[:1]:
             jobs = [job for _, job in yaml_items(yaml_child(workflow, "jobs"))]
             for job in filter(None, [*jobs, yaml_child(workflow, "runs")]):

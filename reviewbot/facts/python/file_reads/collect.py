@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from reviewbot.errors import Unreadable
-from reviewbot.facts.locations import fixed_part, homes, resolve
+from reviewbot.facts.locations import fixed_part, homes
 from reviewbot.facts.python.file_reads.expressions import MAX_ITEMS, Frame, decorator_names, member
 from reviewbot.facts.python.file_reads.flow import Flow
 from reviewbot.facts.python.file_reads.guards import asks_where_it_runs, last_name
@@ -28,9 +28,6 @@ SET_UP = (
     *("setup_module", "setUpModule", "setup_function"),
     *("setup_class", "setUpClass", "setup_method", "setUp"),
 )
-# The start of a string, unless it is a key, a subscript, compared, or on the right of a `/`.
-_LEADING = re.compile(r"""(?<!\w\[)(?<!== )(?<!/ )(?<!/ f)["']([^\s"'{}%]+)(?![^\s"']*["']:)""")
-_AFTER_CWD = re.compile(r"""["'}]/?([^\s"'{}%]+)""")
 
 
 @dataclass(frozen=True)
@@ -52,19 +49,6 @@ class Reads:
 def relative_reads(snapshot: Snapshot, path: str) -> Reads:
     """For a test module or a conftest. Raises `Unreadable`."""
     return snapshot.derive(_relative_reads, path)
-
-
-def first_components(snapshot: Snapshot, path: str) -> set[str]:
-    """How the strings begin that could name something from a folder above. It does not parse."""
-    text, components = snapshot.text(path), set()
-    pattern = _AFTER_CWD if "cwd()" in text else _LEADING
-    for start in set(pattern.findall(text)):
-        # Its last component may go on, in a field of an f-string or after a `+`.
-        known = resolve("", fixed_part(start))
-        known = posixpath.dirname(known) or known
-        if known.startswith("..") or homes(snapshot, path, known):
-            components.add(known.partition("/")[0])
-    return components
 
 
 def is_autouse(function: Function) -> bool:

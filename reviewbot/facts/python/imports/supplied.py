@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from reviewbot.facts.layout import is_test_code
+from reviewbot.facts.layout import is_conftest, is_test_code
 from reviewbot.facts.locations import folders_above, is_within
 from reviewbot.facts.python.imports.bindings import last_name
 from reviewbot.facts.python.imports.exports import hooks_imports
@@ -114,8 +114,7 @@ def _sets(module: Module, owner: str, name: str) -> bool:
 
 def _mentions(tree: Tree, importer: str, term: str) -> Iterator[str]:
     for path in tree.snapshot.derive(_files_with, term):
-        is_conftest = posixpath.basename(path) == "conftest.py"
-        is_above = is_conftest and is_within(importer, posixpath.dirname(path))
+        is_above = is_conftest(path) and is_within(importer, posixpath.dirname(path))
         if path == importer or is_above or not is_test_code(path):
             yield path
 
