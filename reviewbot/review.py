@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reviewbot import catalogue, config
+from reviewbot import catalogue, config, config_files
 from reviewbot.config import Configuration, RuleOptions
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import (
@@ -64,7 +64,7 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
     with Repository(request.repo, offline=request.offline) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
-        configuration = config.load(change.trusted, request.config)
+        configuration = config_files.load(change.trusted, request.config)
         if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
             from reviewbot.runs.loading import read_jobs
 

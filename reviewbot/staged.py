@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from reviewbot import catalogue, config
+from reviewbot import catalogue, config_files
 from reviewbot.errors import ReviewError
 from reviewbot.model import Report
 from reviewbot.repo import refs
@@ -21,7 +21,7 @@ def review_staged(request: Request) -> Report:
         raise ReviewError("--staged reviews the index, so it cannot be used with --head")
     with Repository(request.repo, offline=request.offline) as repository:
         staged = _snapshot_index(repository)
-        configuration = config.load(staged, request.config)
+        configuration = config_files.load(staged, request.config)
         rules = catalogue.all_rules(configuration, repository.work_tree)
         report, *others = [
             review_change(change, request, configuration, rules)

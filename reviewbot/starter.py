@@ -5,7 +5,7 @@ import posixpath
 from collections import Counter
 from pathlib import Path
 
-from reviewbot import config
+from reviewbot import config, config_files
 from reviewbot.errors import ReviewError
 from reviewbot.facts.layout import is_test_code
 from reviewbot.repo.repository import Repository
@@ -58,7 +58,7 @@ def write_starter(folder: Path) -> Path:
 
 
 def _starter(snapshot: Snapshot) -> str:
-    packs = config.load(snapshot, None).packs
+    packs = config_files.load(snapshot, None).packs
     sources = [path for path in snapshot.files(".py") if path.isprintable()]
     vendored = {
         "/".join(parts[: index + 1])

@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from reviewbot.config import shipped_packs
+from reviewbot.config_files import shipped_packs
 from reviewbot.errors import ReviewError
 from reviewbot.rule import PullRequest
 from tests.support import ROOT, run_cli

@@ -3,7 +3,8 @@
 import pytest
 
 from reviewbot.catalogue import built_in_rules
-from reviewbot.config import Settings, shipped_packs, validate
+from reviewbot.config import Settings, validate
+from reviewbot.config_files import shipped_packs
 from reviewbot.errors import ReviewError
 from reviewbot.review import Request, review
 from reviewbot.rule import Rule

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from reviewbot import config
+from reviewbot import config_files
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
 from reviewbot.app.lease import Lease
@@ -79,4 +79,4 @@ class Visit:
 
 def settings_at(clone: Clone, commit: str) -> Configuration:
     with Repository(clone.path, offline=True) as repository:
-        return config.load(Snapshot.of(repository, commit), None)
+        return config_files.load(Snapshot.of(repository, commit), None)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from reviewbot import config
+from reviewbot import config_files
 from reviewbot.config import Configuration
 from reviewbot.errors import ReviewError
 from reviewbot.repo.repository import Repository
@@ -16,6 +16,6 @@ def settings_here(repo: Path | None, file: Path | None) -> tuple[Configuration, 
     except ReviewError:
         if repo:
             raise
-        return config.load(None, file), None
+        return config_files.load(None, file), None
     with repository:
-        return config.load(current_snapshot(repository), file), repository.work_tree
+        return config_files.load(current_snapshot(repository), file), repository.work_tree

@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, FiniteFloat
 
 from reviewbot.claims.figures import figures
-from reviewbot.config import ConventionName, packs_folder
+from reviewbot.config import ConventionName
+from reviewbot.config_files import packs_folder
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
 from reviewbot.flops.conventions import CONVENTIONS
