@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from reviewbot.cli import cli, main
-from reviewbot.cli.options import FAIL_ON, FILE, fails
+from reviewbot.cli.options import FAIL_ON, FILE
+from reviewbot.cli.reviewing import fails
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
 from reviewbot.github.event import PullEvent, QueueEvent, read_event

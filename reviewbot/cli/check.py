@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import click
 
-from reviewbot.cli.options import IGNORE, SELECT, reviewing
+from reviewbot.cli.options import IGNORE, SELECT
 from reviewbot.cli.progress import status_line
+from reviewbot.cli.reviewing import reviewing
 from reviewbot.errors import ReviewError
 from reviewbot.model import Report
 from reviewbot.render.escape import printable

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from reviewbot.cli.options import CONFIG, format_option
+
 _UNMODELLED = {
     "frozen": "a frozen part costs between a third and all of a trained one, by where it sits",
     "peft": "frozen weights cost less than trained ones, and the adapters are not counted",
@@ -63,14 +65,8 @@ _UNMODELLED = {
     is_flag=True,
     help="Also count the real model with torch. Exit 1 if they differ.",
 )
-@click.option(
-    "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Settings to use instead of the repository's.",
-)
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True
-)
+@CONFIG
+@format_option("json")
 def flops(
     *,
     model: str,

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from reviewbot.cli.options import FILE, format_option
+
 if TYPE_CHECKING:
     from reviewbot.golden.compare import Comparison
     from reviewbot.golden.recording import Recording
 
 _RECORDING = click.Path(exists=True, path_type=Path)
-_format = click.option(
-    "--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True
-)
 
 
 def _limits(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
@@ -73,13 +72,8 @@ def golden() -> None:
     multiple=True,
     help="A condition that ACTUAL must also meet. May be repeated.",
 )
-@click.option(
-    "--plot",
-    "picture",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Draw both curves into a .png, .svg or .pdf.",
-)
-@_format
+@click.option("--plot", "picture", type=FILE, help="Draw both curves into a .png, .svg or .pdf.")
+@format_option("json")
 def compare(
     *,
     golden_path: Path,
@@ -119,7 +113,7 @@ def compare(
 @golden.command()
 @click.argument("actual_path", metavar="ACTUAL", type=_RECORDING)
 @click.argument("conditions", metavar="EXPR...", nargs=-1, required=True)
-@_format
+@format_option("json")
 def check(actual_path: Path, conditions: tuple[str, ...], form: str) -> None:
     """Test conditions on a run that has no golden values. Exit 1 if one fails.
 

@@ -4,17 +4,13 @@ from pathlib import Path
 
 import click
 
+from reviewbot.cli.options import FOLDER
 from reviewbot.render.escape import printable
 from reviewbot.starter import write_starter
 
 
 @click.command()
-@click.option(
-    "--repo",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    default=".",
-    help="Any folder of a clone.",
-)
+@click.option("--repo", type=FOLDER, default=".", help="Any folder of a clone.")
 def init(repo: Path) -> None:
     """Write a short .reviewbot.toml for this repository."""
     file = write_starter(repo)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from reviewbot.cli.options import FILE, FOLDER
+from reviewbot.cli.options import FILE, FOLDER, SOURCES
 from reviewbot.cli.progress import status_line
 from reviewbot.render.escape import printable
 from reviewbot.review import Request
@@ -24,13 +24,7 @@ def _full_sha(_context: click.Context, _option: click.Parameter, value: str) -> 
 @click.option("--job", metavar="NAME", required=True, help="The job's name.")
 @click.option("--request", metavar="ID", default="", help="The caller's id, to be echoed.")
 @click.option("--output", type=FILE, required=True, help="Where the reply is written, as JSON.")
-@click.option(
-    "--submodule-source",
-    "sources",
-    type=FOLDER,
-    multiple=True,
-    help="A clone that holds a submodule's commits. May be repeated.",
-)
+@SOURCES
 def measure(
     repo: Path,
     base: str,

@@ -1,25 +1,20 @@
-"""The options that name a change and its report, which `check` and `verify` share."""
+"""Options that several commands have."""
 
-import functools
-import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, TypeVar
 
 import click
-from click.core import ParameterSource
 
-from reviewbot import __version__
-from reviewbot.errors import ReviewError, missing_extra
-from reviewbot.model import SEVERITIES, Report
-from reviewbot.prose import listing
-from reviewbot.render.json import render_json
-from reviewbot.render.markdown import render_markdown
-from reviewbot.render.text import render_text
-from reviewbot.repo.text import decode
-from reviewbot.review import Request
-from reviewbot.rule import AiAccess, PullRequest
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def format_option(*others: str, help: str | None = None) -> Callable[[_Command], _Command]:
+    """`--format`: text, or one of the others."""
+    forms = click.Choice(["text", *others])
+    return click.option(
+        "--format", "form", type=forms, default="text", show_default=True, help=help
+    )
 
 
 def _rule_ids(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
@@ -57,147 +52,3 @@ FAIL_ON = click.option(
     show_default=True,
     help="The least severity that makes the exit status 1.",
 )
-# The pull request itself says what these would, and must be fetched.
-_NOT_WITH_PR = ("base", "head", "title", "description", "labels", "offline", "staged", "fix")
-_OPTIONS = [
-    REPO,
-    click.option("--base", metavar="REF", help="Merge target.  [default: the default branch]"),
-    click.option("--head", metavar="REF", help="What to review.  [default: the working tree]"),
-    click.option("--pr", metavar="URL", help="Fetch and review this pull request."),
-    click.option("--post", is_flag=True, help="Put the review on the pull request of --pr."),
-    CONFIG,
-    click.option("--title", help="The pull request's title."),
-    click.option(
-        "--description", type=click.File("rb"), help="Its description; - for standard input."
-    ),
-    click.option(
-        "--label",
-        "labels",
-        metavar="NAME",
-        multiple=True,
-        help="One of its labels; '' for none at all.",
-    ),
-    OFFLINE,
-    SOURCES,
-    click.option("--ai", is_flag=True, help="Also ask Claude. This sends code to Anthropic."),
-    click.option(
-        "--ai-requests",
-        "record",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="With --ai, copy each request into this folder. With --offline, none is sent.",
-    ),
-    NO_CACHE,
-    click.option(
-        "--format",
-        "form",
-        type=click.Choice(["text", "json", "markdown", "sarif", "github"]),
-        default="text",
-        show_default=True,
-    ),
-    FAIL_ON,
-]
-
-
-def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
-    """Make a command of a function from a `Request`, and options of its own, to a report."""
-
-    @functools.wraps(command)
-    def run(
-        *,
-        repo: Path,
-        base: str | None,
-        head: str | None,
-        pr: str | None,
-        post: bool,
-        config: Path | None,
-        title: str | None,
-        description: BinaryIO | None,
-        labels: tuple[str, ...],
-        offline: bool,
-        sources: tuple[Path, ...],
-        ai: bool,
-        record: Path | None,
-        no_cache: bool,
-        form: str,
-        fail_on: str,
-        **own: Any,
-    ) -> None:
-        _refuse_conflicts(pr, post)
-        if record and not ai:
-            raise ReviewError("--ai-requests needs --ai. Add --offline too, to send nothing.")
-        pull_request = PullRequest(
-            title=title,
-            body=decode("--description", description.read()) if description else None,
-            labels=[label for label in labels if label] if labels else None,
-        )
-        request = Request(
-            repo=repo,
-            base=base,
-            head=head,
-            config=config,
-            offline=offline,
-            submodule_sources=sources,
-            pull_request=pull_request,
-            use_cache=not no_cache,
-            ai=AiAccess(is_offline=offline, record=record) if ai else None,
-        )
-
-        def review_and_print(request: Request) -> Report:
-            report = command(request, **own)
-            click.echo(_render(report, form), nl=False)
-            return report
-
-        if pr is None:
-            report = review_and_print(request)
-        else:
-            try:
-                from reviewbot.cli.pull import review_pull
-            except ImportError as error:
-                raise missing_extra("github", error) from None
-            report = review_pull(pr, request, review_and_print, post=post)
-        sys.exit(1 if fails(report, fail_on) else 0)
-
-    for option in reversed(_OPTIONS):
-        option(run)
-    return run
-
-
-def _refuse_conflicts(pr: str | None, post: bool) -> None:
-    if post and pr is None:
-        raise ReviewError("--post needs --pr, to say which pull request to post on")
-    context = click.get_current_context()
-    given = [
-        option.opts[0]
-        for option in context.command.params
-        if option.name in _NOT_WITH_PR
-        and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
-    ]
-    if pr is not None and given:
-        raise ReviewError(
-            "--pr fetches the commits and the text from GitHub into a clone of its own, so it "
-            f"cannot be used with {listing(given, limit=len(given))}"
-        )
-
-
-def _render(report: Report, form: str) -> str:
-    if form == "json":
-        return render_json(report)
-    if form == "markdown":
-        return render_markdown(report)
-    if form == "sarif":
-        from reviewbot.render.sarif import render_sarif
-
-        return render_sarif(report, __version__)
-    if form == "github":
-        from reviewbot.render.annotations import render_annotations
-
-        return render_annotations(report)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
-
-
-def fails(report: Report, fail_on: str) -> bool:
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-    errors = any(run.status == "error" for run in report.runs)
-    proved = (finding for finding in report.findings if not finding.written_by)
-    return errors or any(finding.severity in failing for finding in proved)

@@ -7,7 +7,16 @@ from pathlib import Path
 
 import click
 
-from reviewbot.cli.options import CONFIG, IGNORE, NO_CACHE, OFFLINE, REPO, SELECT, SOURCES
+from reviewbot.cli.options import (
+    CONFIG,
+    IGNORE,
+    NO_CACHE,
+    OFFLINE,
+    REPO,
+    SELECT,
+    SOURCES,
+    format_option,
+)
 from reviewbot.review import Request
 
 
@@ -22,13 +31,7 @@ from reviewbot.review import Request
 @SOURCES
 @NO_CACHE
 @click.option("--jobs", type=click.IntRange(min=1), help="Processes.  [default: the CPUs, up to 8]")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "markdown"]),
-    default="text",
-    show_default=True,
-)
+@format_option("json", "markdown")
 def replay(
     *,
     repo: Path,

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from reviewbot import catalogue
+from reviewbot.cli.options import CONFIG, FOLDER, format_option
 from reviewbot.cli.settings import settings_here
 from reviewbot.conventions.loading import as_rule, conventions
 from reviewbot.conventions.schema import Convention
@@ -17,28 +18,15 @@ from reviewbot.rule import Rule
 
 @click.command()
 @click.argument("rule_id", metavar="[ID]", required=False)
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "markdown"]),
-    default="text",
-    help="With markdown and no ID, print the whole manual.",
-)
+@format_option("markdown", help="With markdown and no ID, print the whole manual.")
 @click.option("--test", is_flag=True, help="Run the conventions' valid and invalid examples.")
-@click.option(
-    "--repo",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Include this repository's conventions.  [default: here]",
-)
-@click.option(
-    "--config",
-    "file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Settings to use instead of the repository's.",
-)
-def rules(rule_id: str | None, form: str, test: bool, repo: Path | None, file: Path | None) -> None:
+@click.option("--repo", type=FOLDER, help="Include this repository's conventions.  [default: here]")
+@CONFIG
+def rules(
+    rule_id: str | None, form: str, test: bool, repo: Path | None, config: Path | None
+) -> None:
     """List the rules, print the manual of one, or test the conventions."""
-    configuration, work_tree = settings_here(repo, file)
+    configuration, work_tree = settings_here(repo, config)
     known = catalogue.python_rules(work_tree)
     declared = conventions(configuration, known)
     known |= {each.id: as_rule(each) for each in declared}

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from reviewbot.cli.options import reviewing
 from reviewbot.cli.progress import status_line
+from reviewbot.cli.reviewing import reviewing
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Report
 from reviewbot.review import Request

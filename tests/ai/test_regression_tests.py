@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewbot.cli.options import fails
+from reviewbot.cli.reviewing import fails
 from reviewbot.github.actions import ActionsRunner
 from reviewbot.rule import AiAccess
 from reviewbot.runs.local import LocalRunner
