@@ -13,9 +13,8 @@ from pathlib import Path
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import is_private
 from reviewbot.github.pulls import Pull
-from reviewbot.repo.git import Git, GitError
+from reviewbot.repo.git import FETCH, Git, GitError, config_variables
 
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
 _FETCH_SECONDS = 1800
 _NOT_THE_CLONE = (
     *("no answer in", "unable to access", "RPC failed", "early EOF", "find remote ref"),
@@ -67,14 +66,13 @@ class Clone:
                 for stale in self.path.glob("refs/fetched/*.lock"):  # of a killed fetch
                     stale.unlink(missing_ok=True)
                 remote = git.with_environment(**self._transport())
-                remote.run(*_FETCH, "--", self.url, *specs, timeout=_FETCH_SECONDS)
+                remote.run(*FETCH, "--", self.url, *specs, timeout=_FETCH_SECONDS)
                 return git.text("rev-parse", *names).split()
             except GitError as error:
                 is_remote = any(sign in error.stderr for sign in _NOT_THE_CLONE)
                 raise (FetchFailed if is_remote else _Damaged)(str(error)) from None
 
     def _transport(self) -> dict[str, str]:
-        """In the environment, since other users can read a command line."""
         settings = {
             "http.followRedirects": "false",
             "http.lowSpeedLimit": "1",
@@ -84,10 +82,7 @@ class Clone:
         if token := self.token():
             login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
             settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"
-        variables = {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_ASKPASS": ""}
-        for index, (key, value) in enumerate(settings.items()):
-            variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return variables
+        return {**config_variables(settings.items()), "GIT_ASKPASS": ""}
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ def check_out(snapshot: Snapshot, folder: Path) -> None:
         raise missing_blob(next((p for p, e in snapshot.entries.items() if e.oid in absent), "."))
     folder.mkdir(parents=True, exist_ok=True)
     clone = Git(folder, ISOLATED)
-    object_format = "sha256" if len(commit) == 64 else "sha1"
-    clone.run("init", "--quiet", "--template=", f"--object-format={object_format}")
+    clone.init(commit)
     (folder / ".git/shallow").write_text(commit + "\n")
 
     objects = repository.git.run(

@@ -42,6 +42,8 @@ IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key in ("NAME", "EMAIL")
 }
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
+_SHA256_DIGITS = 64
 
 
 class GitError(ReviewError):
@@ -63,6 +65,11 @@ class Git:
 
     def with_config(self, *settings: str) -> "Git":
         return replace(self, config=(*self.config, *settings))
+
+    def init(self, like: str, *options: str) -> None:
+        """Make an empty repository that can hold the object id `like`."""
+        hashing = "sha256" if len(like) == _SHA256_DIGITS else "sha1"
+        self.run("init", "--quiet", "--template=", f"--object-format={hashing}", *options)
 
     def start(
         self, *args: str, stdin: int = subprocess.PIPE, stderr: int = subprocess.PIPE
@@ -122,6 +129,14 @@ class Git:
     def fields(self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> list[str]:
         """The NUL-terminated fields that `-z` prints."""
         return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def config_variables(settings: Collection[tuple[str, str]]) -> dict[str, str]:
+    """Settings as an environment, since other users can read a command line."""
+    variables = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for index, (key, value) in enumerate(settings):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables
 
 
 def _name(args: tuple[str, ...]) -> str:

@@ -88,9 +88,8 @@ def _without_settings(repository: Repository, tip: Snapshot) -> Git:
     Its work tree holds only the tip's attributes, for git's built-in drivers such as `union`.
     """
     folder = Path(tempfile.mkdtemp(dir=repository.scratch))
-    hashing = "sha1" if len(tip.tree) == 40 else "sha256"
     git = Git(folder, _ISOLATED)
-    git.run("init", "--quiet", "--template=", f"--object-format={hashing}")
+    git.init(tip.tree)
     if repository.shallow_commits:
         shutil.copyfile(repository.common_dir / "shallow", folder / ".git/shallow")
     for path in tip.files(".gitattributes"):

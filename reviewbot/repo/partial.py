@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from reviewbot.repo.git import OFFLINE, GitError
+from reviewbot.repo.git import FETCH, OFFLINE, GitError
 from reviewbot.repo.repository import Repository
 
 _FETCH_SECONDS = 600
@@ -24,13 +24,10 @@ def fetch_missing(repository: Repository, *commits: str) -> None:
     ]
     if repository.offline or not remotes:
         return
-    fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--stdin")
-    options = ("--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none")
+    fetch = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--stdin", "--filter=blob:none")
     with suppress(GitError):
         for _ in ("trees", "blobs"):
             if not (missing := missing_objects(repository, *commits)):
                 return
             wanted = "\n".join(missing).encode() + b"\n"
-            repository.git.run(
-                *fetch, *options, "--", remotes[0], stdin=wanted, timeout=_FETCH_SECONDS
-            )
+            repository.git.run(*fetch, "--", remotes[0], stdin=wanted, timeout=_FETCH_SECONDS)

@@ -12,11 +12,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from reviewbot.repo.git import OFFLINE, Git, GitError
+from reviewbot.repo.git import FETCH, OFFLINE, Git, GitError
 from reviewbot.repo.submodules import urls
-from reviewbot.repo.submodules.sources import init_bare
 
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
 # How git, and servers built on JGit, turn down a request for a commit by its id.
 _REFUSED = re.compile(r"not our ref|request for unadvertised object|want \w+ not valid")
 _REDIRECTED = re.compile(r"returned error: 30[12378]")
@@ -56,7 +54,7 @@ class Remote:
         probe = self._in(self._private(pin))
         one_commit = ("--depth=1", "--filter=tree:0", "--", self._address.url, pin)
         try:
-            probe.run(*_FETCH, *one_commit, timeout=self._timeout)
+            probe.run(*FETCH, *one_commit, timeout=self._timeout)
         except GitError as error:
             if not _REFUSED.search(error.stderr):
                 raise FetchError(_cause(error)) from None
@@ -117,7 +115,7 @@ class Remote:
     def _download(self, oids: Sequence[str]) -> None:
         git, wanted = self._in(self.folder), sorted(set(oids))
         source = ("--stdin", "--", self._address.url)
-        git.run(*_FETCH, *source, stdin=_rows(wanted), timeout=self._timeout)
+        git.run(*FETCH, *source, stdin=_rows(wanted), timeout=self._timeout)
         # Refs only make the next fetch smaller, so losing a race for one does no harm.
         updates = [f"update refs/fetched/{oid} {oid}" for oid in wanted]
         git.with_environment(**OFFLINE).attempt("update-ref", "--stdin", stdin=_rows(updates))
@@ -162,7 +160,7 @@ class Remote:
 
     def _private(self, like: str) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._git.directory))
-        init_bare(folder, like)
+        Git(folder).init(like, "--bare")
         return folder
 
     def _create_shared(self, like: str) -> None:
@@ -172,7 +170,7 @@ class Remote:
         with tempfile.TemporaryDirectory(dir=self._shared.parent) as staging:
             fresh = Path(staging, "new")
             fresh.mkdir(mode=0o700)  # it may come to hold private code
-            init_bare(fresh, like)
+            Git(fresh).init(like, "--bare")
             with suppress(OSError):  # another run got there first
                 fresh.rename(self._shared)
 

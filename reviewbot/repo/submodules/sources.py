@@ -13,8 +13,6 @@ from pathlib import Path
 from reviewbot.repo.git import Git
 from reviewbot.repo.repository import Repository
 
-_SHA256_DIGITS = 64
-
 
 def git_dir_of(folder: Path) -> Path | None:
     """The git directory of exactly this folder. Git itself would climb out of an empty one."""
@@ -41,16 +39,10 @@ def module_dirs(git_dir: Path) -> Iterator[Path]:
                 yield from module_dirs(Path(folder))
 
 
-def init_bare(folder: Path, like: str) -> None:
-    """Make an empty repository that can hold the object id `like`."""
-    hashing = "sha256" if len(like) == _SHA256_DIGITS else "sha1"
-    Git(folder).run("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
-
-
 def open_store(git_dirs: Sequence[Path], like: str, cleanup: ExitStack) -> Repository:
     """A scratch repository with the objects of all these clones. It never fetches."""
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-")))
-    init_bare(folder, like)
+    Git(folder).init(like, "--bare")
     store = cleanup.enter_context(Repository(folder, offline=True))
     cuts: set[str] = set()
     for git_dir in git_dirs:

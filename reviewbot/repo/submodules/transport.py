@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from reviewbot.repo.git import Git
+from reviewbot.repo.git import ISOLATED, Git, config_variables
 from reviewbot.repo.submodules import urls
 
 Setting = tuple[str, str]
@@ -48,16 +48,12 @@ def git_for(host: str, directory: Path, user: Sequence[Setting], timeout: float)
         ("fetch.unpackLimit", "1"),
     ]
     environment = {
+        **ISOLATED,
+        **config_variables(settings),
         "GIT_ALLOW_PROTOCOL": "https",
         "GIT_ASKPASS": "",
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_CONFIG_PARAMETERS": "",
-        "GIT_CONFIG_COUNT": str(len(settings)),
         "REVIEWBOT_HOST_TOKEN": token or "",
     }
-    for index, (key, value) in enumerate(settings):  # not in argv, which other users can read
-        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return Git(directory, environment)
 
 
