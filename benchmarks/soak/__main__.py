@@ -5,6 +5,7 @@ python -m benchmarks.soak postgres
 """
 
 import argparse
+import gc
 import math
 import os
 import sys
@@ -104,7 +105,9 @@ def main() -> None:
     if args.keep and args.keep.exists():
         parser.error(f"{args.keep} exists already")
     os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
-    sys.setswitchinterval(0.0005)  # or the sender times its own wait for the fake's threads
+    # Or the sender times its own waits: for the fake's threads, and for walks of all its records.
+    sys.setswitchinterval(0.0005)
+    gc.disable()
     began, load = time.monotonic(), os.getloadavg()[0]
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -46,7 +46,10 @@ def serve(host: str, port: int, role: Role) -> NoReturn:
             "REVIEWBOT_RUNNER=local: approved pull requests will run on this host, which holds "
             "the App's key. The sandbox shares its kernel and GPU driver."
         )
-    gc.freeze()  # else each full collection walks the imports, while webhooks wait
+    # Webhooks wait for each collection. So it skips the imports, and is not put off until it is
+    # large, as suits the command line.
+    gc.freeze()
+    gc.set_threshold(2000)
     sys.setswitchinterval(0.0005)  # a webhook waits this long for a job at each call it makes
     listener = _listen(host, port)
     services = _services(settings, credentials, url)
