@@ -182,7 +182,8 @@ class ModelUsage(Frozen):
 class Report(Frozen):
     schema_version: Literal[1] = Field(default=1, serialization_alias="schema")
     base: str
-    head: str | None  # None for a working tree
+    head: str | None  # None for a working tree, or the index
+    staged: bool = False  # it is the index
     repository_url: str | None = None
     files_changed: int = 0
     packs: tuple[str, ...] = ()

@@ -33,7 +33,7 @@ def review_staged(request: Request) -> Report:
         findings = tuple(each for each in report.findings if each.fingerprint in shared)
         gaps = tuple(dict.fromkeys((*report.not_checked, *other.not_checked)))
         report = report.model_copy(update={"findings": findings, "not_checked": gaps})
-    return report
+    return report.model_copy(update={"staged": True})
 
 
 def _changes(staged: Snapshot, base: str | None) -> list[Change]:

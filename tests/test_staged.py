@@ -34,6 +34,12 @@ def test_only_the_index_counts_and_nothing_is_written(repo):
     assert contents() == before
 
 
+def test_the_report_says_whether_it_is_of_the_index(repo):
+    repo.commit()
+    assert " to the index with " in run_cli("check", "--staged", cwd=repo.path).stdout
+    assert " to the working tree with " in run_cli("check", cwd=repo.path).stdout
+
+
 def test_the_first_commit_is_all_new(repo):
     assert staged(repo) == []
     repo.write({"a.py": BROKEN})

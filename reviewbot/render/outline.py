@@ -140,7 +140,8 @@ def headline(report: Report) -> str:
 
 
 def scope(report: Report) -> str:
-    head = code(report.head[:9]) if report.head else "the working tree"
+    uncommitted = "the index" if report.staged else "the working tree"
+    head = code(report.head[:9]) if report.head else uncommitted
     files = count(report.files_changed, "changed file")
     return f"{files} from {code(report.base[:9])} to {head}"
 
