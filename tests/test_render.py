@@ -20,6 +20,7 @@ from reviewbot.model import (
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.outline import diff_lines
 from reviewbot.render.text import render_text
+from reviewbot.rule import PullRequest
 
 BASE, HEAD, URL = "b" * 40, "a" * 40, "https://example.com/org/repo"
 PIECES = [*"`\\\n\r|*_[]<>#!-1. /é", "@user", "#12", "```", "<!--", "[x](y)", "\x1b[2J", "\u202e"]
@@ -126,3 +127,16 @@ def test_no_line_of_a_report_is_a_command_to_a_ci_runner():
         text = render(report(runs=(run,)).model_copy(update={"submodules": (moved,)}))
         assert "stop-commands::x" in text
         assert not [line for line in text.split("\n") if line.lstrip().startswith("::")]
+
+
+def test_a_refuted_claim_is_worked_through_once(repo):
+    repo.commit()
+    repo.commit({"a.txt": "a\n"})
+    text = PullRequest(body="Step time went from 10 s to 8 s (-50%).")
+    found = repo.review("claim", pull_request=text)
+    set_aside = found.model_copy(update={"findings": ()})
+    for render in (render_text, render_markdown):
+        assert "1 delta refuted: see the findings." in render(found)
+        assert "Refuted: `Step time" in render(set_aside)
+        for each in (found, set_aside):
+            assert render(each).count("Rounding does not explain the figure.") == 1

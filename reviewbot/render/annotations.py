@@ -87,7 +87,7 @@ def _summary(report: Report, left_out: list[Finding], remarks: Sequence[str]) ->
             f"lists {count(len(left_out), 'more finding')}."
         )
     lines += [*remarks, *outline.caveats(report), *outline.rules_not_run(report)]
-    lines += [*map(run_line, report.runs), *(ledger(report.claims) if report.claims else ())]
+    lines += [*map(run_line, report.runs), *ledger(report)]
     return _Annotation("notice", f"reviewbot: {outline.headline(report)}", lines)
 
 

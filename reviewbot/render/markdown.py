@@ -101,7 +101,7 @@ def _runs(report: Report) -> Iterator[str]:
 def _claims(report: Report) -> Iterator[str]:
     if report.claims:
         yield "### Claims in the description"
-        yield bullets(map(inline, ledger(report.claims)))
+        yield bullets(map(inline, ledger(report)))
 
 
 def _waived(report: Report) -> Iterator[str]:

@@ -127,7 +127,7 @@ def _runs(report: Report) -> Iterator[Line]:
 def _claims(report: Report) -> Iterator[Line]:
     if report.claims:
         yield [("title", "Claims in the description")]
-    for line in ledger(report.claims):
+    for line in ledger(report):
         yield [f"  {line}"]
 
 

@@ -90,7 +90,7 @@ def test_our_code_gives_the_verdict(change, api, words, read, right, wrong, corr
     [finding] = report.findings
     assert (finding.rule, finding.written_by) == ("ai", "claude-opus-5-6")
     assert claims[-1].read_as in said(finding)
-    assert "(model-read)" in render_text(report, colour=False)
+    assert f"1 model-read {claims[-1].kind} refuted" in render_text(report, colour=False)
     assert json.loads(render_json(report))["claims"][-1]["read_by"] == "claude-opus-5-6"
     asked, challenged, _ = api.requests[-3:]
     assert "tools" not in asked

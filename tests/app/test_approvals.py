@@ -93,8 +93,8 @@ def test_a_failed_job_blocks_and_outlives_an_edit_but_not_a_push(app, project):
     pull.edit(body="A first line.\n\nBehaviour is unchanged.")
     app.settle()
     assert trainer.conclusion(pull.head) == "failure"
-    assert "Refuted: `Behaviour is unchanged" in summary(pull)
-    assert "Line 3 of the description" in summary(pull)
+    assert "1 behaviour claim refuted" in summary(pull)
+    assert "Line 3 of the description: `Behaviour is unchanged" in summary(pull)
 
     trainer.push(pull, CLEAN)
     app.settle()

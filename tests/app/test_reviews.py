@@ -132,7 +132,7 @@ def test_an_edit_and_a_label_are_reviewed_on_the_same_check_run(app, project):
     pull = trainer.open(CLEAN, body="Step time went from 10 s to 8 s (-50%).")
     app.settle()
     assert trainer.conclusion(pull.head) == "failure"
-    assert "Refuted" in summary(pull)
+    assert "1 delta refuted" in summary(pull)
     pull.label("CI:L1", by=MAINTAINER)
     pull.edit(body="Step time went from 10 s to 8 s (-20%).")
     app.settle()
