@@ -1,11 +1,10 @@
 """The output of `reviewbot flops`."""
 
-import json
-
 from reviewbot.flops.conventions import CONVENTIONS
 from reviewbot.flops.estimate import Estimate
 from reviewbot.prose import count
 from reviewbot.render.escape import printable
+from reviewbot.render.json import json_text
 
 
 def flops_json(result: Estimate) -> str:
@@ -22,7 +21,7 @@ def flops_json(result: Estimate) -> str:
         "cross_check": check and {**check._asdict(), "agrees": check.agrees},
         "notes": result.notes,
     }
-    return json.dumps(document, indent=2) + "\n"
+    return json_text(document)
 
 
 def flops_text(result: Estimate) -> str:

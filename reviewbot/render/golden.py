@@ -1,6 +1,5 @@
 """The output of `reviewbot golden`."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from reviewbot.golden.conditions import Outcome
 from reviewbot.golden.tolerances import Tolerance
 from reviewbot.prose import count, listing
 from reviewbot.render.escape import printable
+from reviewbot.render.json import json_text
 
 _BARS = "\u2581\u2582\u2583\u2584\u2585\u2586\u2587\u2588"
 _WIDTH = 50
@@ -23,7 +23,7 @@ def golden_json(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
         "not_compared": comparison.not_compared,
         "checks": [{**vars(each), "value": _finite(each.value)} for each in outcomes],
     }
-    return json.dumps(document, indent=2) + "\n"
+    return json_text(document)
 
 
 def golden_text(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:

@@ -1,6 +1,5 @@
 """The report as SARIF 2.1.0, with every property that GitHub code scanning requires."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import groupby
@@ -12,6 +11,7 @@ from reviewbot.model import Action, Edit, Finding, Place, Report, Waived
 from reviewbot.prose import code
 from reviewbot.render import links, outline
 from reviewbot.render.escape import printable
+from reviewbot.render.json import json_text
 from reviewbot.render.outline import Topic
 from reviewbot.render.runs import run_line
 
@@ -48,8 +48,7 @@ def render_sarif(report: Report, version: str) -> str:
         "results": [result | {"ruleIndex": rules.index(result["ruleId"])} for result in results],
         "properties": {"base": report.base, "head": report.head},
     }
-    log = json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
-    return log.replace("##[", "##\\u005b") + "\n"  # or a CI runner would take it for a command
+    return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(rule: str) -> _Object:

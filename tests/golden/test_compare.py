@@ -242,6 +242,13 @@ def test_conditions_outside_the_language_are_refused(condition):
         check_conditions([condition], recorded(RUN))
 
 
+def test_a_metric_cannot_command_a_ci_runner():
+    golden = recorded({"##[error]loss": FLAT})
+    comparison = compare(golden, golden)
+    assert "##[" not in golden_text(comparison, []) + golden_json(comparison, [])
+    assert json.loads(golden_json(comparison, []))["metrics"][0]["metric"] == "##[error]loss"
+
+
 curves = st.dictionaries(st.integers(0, 60), st.floats(), min_size=1)
 
 
