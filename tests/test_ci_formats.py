@@ -126,11 +126,12 @@ def test_sarif_keeps_waivers_and_what_was_not_checked():
     waived = [
         Waived(finding=finding(), reason="why", source="comment", place=Place(path="a", line=2)),
         Waived(finding=finding(), reason="why", source="trailer", place=Place(commit=HEAD)),
+        Waived(finding=finding(), reason="why", source="dismissal", place=Place(commit=HEAD)),
     ]
     crashed = Run(job="loss", kind="golden", status="error")
     run = sarif_run(render_sarif(report(waived=waived, not_checked=[GAP], runs=[crashed]), "1.0"))
     marks = [(each["level"], each["suppressions"][0]["kind"]) for each in run["results"]]
-    assert marks == [("note", "inSource"), ("note", "external")]
+    assert marks == [("note", "inSource"), ("note", "external"), ("note", "external")]
     [invocation] = run["invocations"]
     gap, job = invocation["toolExecutionNotifications"]
     assert gap["message"]["text"] == "Not checked: it is too large. Split it."

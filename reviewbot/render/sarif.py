@@ -20,7 +20,7 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {"blocker": "error", "warning": "warning", "note": "note"}
-_SUPPRESSIONS = {"comment": "inSource", "trailer": "external"}
+_SUPPRESSIONS = {"comment": "inSource", "trailer": "external", "dismissal": "external"}
 _ROOT = "%SRCROOT%"
 # Code scanning rejects a result with no file, and a title or a description is in none.
 _NO_FILE = "pull-request"
