@@ -8,6 +8,7 @@ from reviewbot.prose import code
 
 Severity = Literal["blocker", "warning", "note"]
 Origin = Literal["introduced", "made-stale"]
+Verdict = Literal["verified", "refuted", "unverified"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
 
 
@@ -106,7 +107,7 @@ class Claim(Frozen):
 
     kind: str  # a noun that takes an "s": "delta", "FLOPs figure"
     text: str  # the claim as written, with enough around it to find it
-    verdict: Literal["verified", "refuted", "unverified"]
+    verdict: Verdict
     reason: str  # the working, or what is missing
     line: int | None = None  # in the description
     stated: str | None = None  # the figure or value itself, as written

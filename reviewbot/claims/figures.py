@@ -8,6 +8,10 @@ from functools import cached_property
 
 from reviewbot.claims.intervals import Interval
 
+NUMBER_WORDS = (
+    *("zero", "one", "two", "three", "four", "five", "six"),
+    *("seven", "eight", "nine", "ten", "eleven", "twelve"),
+)
 _MINUS = "-\u2212\u2013\u2012\u2010\u2011"
 _UNITS = (
     r"%[ ]?(?:points?|pts?)\b|%|pp\b|(?:percentage[ ])?points?\b|pts?\b"

@@ -129,9 +129,8 @@ def _finish(
     comparison: "Comparison", conditions: tuple[str, ...], actual: "Recording", form: str
 ) -> None:
     from reviewbot.golden.conditions import check_conditions
-    from reviewbot.render.golden import golden_json, golden_text
+    from reviewbot.render.golden import all_passed, golden_json, golden_text
 
     outcomes = check_conditions(conditions, actual)
     click.echo((golden_json if form == "json" else golden_text)(comparison, outcomes), nl=False)
-    verdicts = [*(each.passed for each in comparison.results), *(each.passed for each in outcomes)]
-    sys.exit(0 if all(verdicts) else 1)
+    sys.exit(0 if all_passed(comparison, outcomes) else 1)

@@ -16,9 +16,14 @@ _WIDTH = 50
 _REQUESTS = 3  # failures that are shown for one metric
 
 
+def all_passed(comparison: Comparison, outcomes: Sequence[Outcome]) -> bool:
+    """The one verdict of the text, the JSON and the exit status."""
+    return all(r.passed for r in comparison.results) and all(o.passed for o in outcomes)
+
+
 def golden_json(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
     document = {
-        "passed": all(r.passed for r in comparison.results) and all(o.passed for o in outcomes),
+        "passed": all_passed(comparison, outcomes),
         "metrics": [_result_json(result) for result in comparison.results],
         "not_compared": comparison.not_compared,
         "checks": [{**vars(each), "value": _finite(each.value)} for each in outcomes],
@@ -44,7 +49,7 @@ def golden_text(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
         "check": [each.passed for each in outcomes],
     }
     tallies = [f"{sum(v)} of {count(len(v), noun)}" for noun, v in verdicts.items() if v]
-    passed = all(all(each) for each in verdicts.values())
+    passed = all_passed(comparison, outcomes)
     lines.append(f"{'Match' if passed else 'Mismatch'}: {listing(tallies)} passed.")
     return "\n".join(map(printable, lines)) + "\n"
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from reviewbot.errors import Unreadable
 from reviewbot.repo.git import GitError
 from reviewbot.repo.repository import Repository
+from reviewbot.repo.snapshot import USE_A_FULL_CLONE
 
 _SECONDS = 60  # a partial clone fetches old blobs one at a time
 _HEADER = re.compile(r"([0-9a-f]{40,64}) \d+ (\d+)")
@@ -72,5 +73,4 @@ def _history(repository: Repository, path: str, *command: str) -> list[str]:
     try:
         return repository.git.run(*command, timeout=_SECONDS).decode(errors="replace").split("\n")
     except GitError as error:
-        remedy = "Use a full clone, or leave out --offline in a partial one."
-        raise Unreadable(path, f"its history cannot be read ({error})", remedy) from None
+        raise Unreadable(path, f"its history cannot be read ({error})", USE_A_FULL_CLONE) from None

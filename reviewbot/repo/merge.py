@@ -11,7 +11,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.repo.change import Change
 from reviewbot.repo.git import IDENTITY, ISOLATED, Git, GitError
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.snapshot import Entry, Snapshot
+from reviewbot.repo.snapshot import USE_A_FULL_CLONE, Entry, Snapshot
 
 _SECONDS = 300
 _USAGE = 129  # git's exit status for options that it does not know
@@ -48,9 +48,7 @@ def trial_merge(change: Change) -> TrialMerge:
     if done.returncode not in (0, 1) or not done.stdout:
         cause = GitError("merge-tree", done.stderr)
         raise Unreadable(
-            ".",
-            f"the merge with the base's tip could not be tried: {cause}",
-            "Use a full clone, or leave out --offline in a partial one.",
+            ".", f"the merge with the base's tip could not be tried: {cause}", USE_A_FULL_CLONE
         )
     fields = iter(os.fsdecode(done.stdout).split("\0"))
     merged = Snapshot(repository, next(fields), None)

@@ -10,6 +10,7 @@ from reviewbot.repo.repository import Repository
 from reviewbot.repo.text import decode
 
 MAX_FILE_BYTES = 32 * 2**20
+USE_A_FULL_CLONE = "Use a full clone, or leave out --offline in a partial one."
 _MAX_LINK_HOPS = 8
 T = TypeVar("T")
 
@@ -118,11 +119,7 @@ def too_large(path: str) -> Unreadable:
 
 
 def missing_blob(path: str) -> Unreadable:
-    return Unreadable(
-        path,
-        "its content is not in this clone",
-        "Use a full clone, or leave out --offline in a partial one.",
-    )
+    return Unreadable(path, "its content is not in this clone", USE_A_FULL_CLONE)
 
 
 def _lines(snapshot: Snapshot, path: str) -> list[str]:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from reviewbot.config import Globs, Table
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
-from reviewbot.model import Claim
+from reviewbot.model import Claim, Verdict
 from reviewbot.rule import Context
 from reviewbot.runs.plan import Measurements, Plan
 
@@ -43,7 +43,7 @@ Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
 
 
 class Settlement(NamedTuple):
-    verdict: Literal["verified", "refuted", "unverified"]
+    verdict: Verdict
     reason: str
     correct: str | None = None
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal
 
 from reviewbot.claims.derived.formulas import Formula, Operands, Pair, working
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.intervals import Interval
-from reviewbot.model import Claim
+from reviewbot.model import Claim, Verdict
 from reviewbot.prose import code
 
-Verdict = Literal["verified", "refuted", "unverified"]
 _SMALL = Fraction(1, 10)  # what "~" allows, as a share of the figure
 
 

@@ -8,10 +8,9 @@ from typing import Literal
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.sentences import after, before, excerpt
-from reviewbot.claims.figures import Figure
+from reviewbot.claims.figures import NUMBER_WORDS, Figure
 
-NUMBERS = re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven twelve")
-_NUMBER = rf"(?:{'|'.join(NUMBERS)}|\d{{1,3}})"
+_NUMBER = rf"(?:{'|'.join(NUMBER_WORDS)}|\d{{1,3}})"
 _COUNT = re.compile(
     rf"\b(?:in|on|for|across) (?P<count>all (?P<all>{_NUMBER})"
     rf"|(?P<some>{_NUMBER})(?: (?:out )?of (?:the )?|/)(?P<of>{_NUMBER}))"
@@ -141,7 +140,7 @@ def _subject(text: str, line: int, start: int, end: int, previous: Subject | Non
 
 def _count(subject: Subject, match: re.Match[str]) -> Count:
     some, total = (
-        int(word) if word.isdecimal() else NUMBERS.index(word.casefold())
+        int(word) if word.isdecimal() else NUMBER_WORDS.index(word.casefold())
         for word in (match["all"] or match["some"], match["all"] or match["of"])
     )
     return Count(subject, match["count"], some, total)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reviewbot.claims.derived.delta import Verdict, tolerance
+from reviewbot.claims.derived.delta import tolerance
 from reviewbot.claims.derived.scope import Result, Scope, select
-from reviewbot.claims.derived.summaries import NUMBERS, Bound, Count, Range, Subject, Summary
-from reviewbot.claims.figures import Figure
-from reviewbot.model import Claim
+from reviewbot.claims.derived.summaries import Bound, Count, Range, Subject, Summary
+from reviewbot.claims.figures import NUMBER_WORDS, Figure
+from reviewbot.model import Claim, Verdict
 from reviewbot.prose import code, count
 
 _UNCLEAR = "It is not clear that those are the cells meant."
@@ -136,8 +136,8 @@ def _count(claim: Count, scope: Scope) -> Claim:
     if claim.some < len(agreeing):
         reason += " The count may leave out the smallest changes."
     elif _is_certain(subject, scope):
-        spelled = not claim.stated[-1].isdigit() and len(cells) < len(NUMBERS)
-        some, total = (NUMBERS[n] if spelled else n for n in (len(agreeing), len(cells)))
+        spelled = not claim.stated[-1].isdigit() and len(cells) < len(NUMBER_WORDS)
+        some, total = (NUMBER_WORDS[n] if spelled else n for n in (len(agreeing), len(cells)))
         return _claim(
             "count", subject, claim.stated, "refuted", reason, correct=f"{some} of {total}"
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reviewbot.claims.document import Block, Heading, Sentence
+from reviewbot.claims.figures import NUMBER_WORDS
 
 REACH = 120  # characters that are looked at around a match
 MAX_STATEMENTS = 200  # of each kind
@@ -18,8 +19,7 @@ _NOT_ASSERTED = re.compile(
     r"|must|ensure|make sure|please|todo|previously|used to)\b|n['\u2019]t\b",
     re.I,
 )
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-COUNT = rf"(?<![\w.,#/-])(?:\d{{1,3}}(?:,\d{{3}}){{1,2}}|\d{{1,7}}|{'|'.join(_NUMBERS)})"
+COUNT = rf"(?<![\w.,#/-])(?:\d{{1,3}}(?:,\d{{3}}){{1,2}}|\d{{1,7}}|{'|'.join(NUMBER_WORDS)})"
 
 
 def sentences(document: Sequence[Block]) -> Iterator[Sentence]:
@@ -69,4 +69,4 @@ def counted(written: str) -> int:
     """The value of a match of COUNT."""
     if written[0].isdecimal():
         return int(written.replace(",", ""))
-    return next(n for n, word in enumerate(_NUMBERS) if re.fullmatch(word, written, re.I))
+    return next(n for n, word in enumerate(NUMBER_WORDS) if re.fullmatch(word, written, re.I))
