@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -56,7 +57,7 @@ class History(Frozen):
 def history_of(changes: list[Replayed]) -> History:
     """At least one of them has a report."""
     reports = [each.report for each in changes if each.report]
-    seconds = sorted(each.seconds for each in changes if each.report)
+    seconds = [each.seconds for each in changes if each.report]
     silent = [report for report in reports if not report.findings]
     rules = {each.rule for report in reports for each in report.findings}
     rules |= {gap.rule for report in reports for gap in report.not_checked}
@@ -70,15 +71,15 @@ def history_of(changes: list[Replayed]) -> History:
         ),
         median_seconds=percentile(seconds, 0.5),
         p95_seconds=percentile(seconds, 0.95),
-        longest_seconds=seconds[-1],
+        longest_seconds=max(seconds),
         rules=tuple(_tally(rule, changes) for rule in sorted(rules)),
     )
     return History(summary=summary, changes=tuple(changes))
 
 
-def percentile(ordered: list[float], share: float) -> float:
-    """By nearest rank."""
-    return ordered[math.ceil(share * len(ordered)) - 1]
+def percentile(values: Sequence[float], share: float) -> float:
+    """By nearest rank. Of no values it is infinite, which meets no target."""
+    return sorted(values)[math.ceil(share * len(values)) - 1] if values else math.inf
 
 
 def _tally(rule: str, changes: list[Replayed]) -> RuleTally:

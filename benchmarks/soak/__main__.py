@@ -6,17 +6,17 @@ python -m benchmarks.soak postgres
 
 import argparse
 import gc
-import math
 import os
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from reviewbot.history import percentile
 from tests.postgres import postgres
 
 from .people import dealt
@@ -25,11 +25,6 @@ from .run import Outcome, Plan, soak
 _PULLS, _STEPS_EACH = 50, 17
 _LEAST_DELIVERIES = 1000
 _P99_SECONDS = 0.25
-
-
-def percentile(values: Sequence[float], share: float) -> float:
-    """By nearest rank."""
-    return sorted(values)[math.ceil(share * len(values)) - 1] if values else math.inf
 
 
 def answer_times(outcome: Outcome) -> dict[str, list[float]]:
