@@ -29,6 +29,14 @@ def repo(tmp_path):
     return Repo(tmp_path / "repo")
 
 
+@pytest.fixture
+def github():
+    from tests.fake_github import FakeGitHub
+
+    with FakeGitHub() as fake:
+        yield fake
+
+
 @pytest.fixture(autouse=True)
 def our_python(monkeypatch):
     """Make a job's `python` the one that has torch and pytest."""

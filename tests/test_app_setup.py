@@ -19,7 +19,7 @@ from reviewbot.app.setup.manifest import Registration, Site
 from reviewbot.cli import cli
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client
-from tests.fake_github import FakeGitHub, Response
+from tests.fake_github import Response
 from tests.support import ROOT
 
 HOOK = "https://bot.example.com"
@@ -34,12 +34,6 @@ def data(tmp_path, monkeypatch):
     monkeypatch.setenv("REVIEWBOT_DATA_DIR", str(folder))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return folder
-
-
-@pytest.fixture
-def github():
-    with FakeGitHub() as fake:
-        yield fake
 
 
 @pytest.fixture

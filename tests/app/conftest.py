@@ -33,9 +33,3 @@ def app(shared):
 def project(app, tmp_path):
     """Makes a repository that the shared server reviews."""
     return lambda files=None: Project(app.github, tmp_path, files)
-
-
-@pytest.fixture
-def github():
-    with FakeGitHub() as fake:
-        yield fake

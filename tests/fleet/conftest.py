@@ -1,17 +1,16 @@
 import pytest
 
-from tests.fake_github import FakeGitHub
 from tests.fleet.support import Fleet
 
 
 @pytest.fixture
-def github(monkeypatch):
+def github(github, monkeypatch):
+    """The fake, named in the environment as a user would name theirs."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with FakeGitHub() as fake:
-        monkeypatch.setenv("REVIEWBOT_GITHUB_URL", fake.url)
-        for name in ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_API_URL"):
-            monkeypatch.delenv(name, raising=False)
-        yield fake
+    monkeypatch.setenv("REVIEWBOT_GITHUB_URL", github.url)
+    for name in ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_API_URL"):
+        monkeypatch.delenv(name, raising=False)
+    return github
 
 
 @pytest.fixture

@@ -5,15 +5,8 @@ import pytest
 from reviewbot.errors import ReviewError
 from reviewbot.github.clones import Clones, FetchFailed
 from tests.app.project import CLEAN, Project
-from tests.fake_github import FakeGitHub
 
 MAIN = "refs/heads/main"
-
-
-@pytest.fixture
-def github():
-    with FakeGitHub() as fake:
-        yield fake
 
 
 def opened(clones, project):

@@ -14,7 +14,7 @@ from reviewbot.model import Action, Checked, Edit, Finding, NotChecked, Place, R
 from reviewbot.prose import code
 from reviewbot.repo.shown import shown_diff
 from tests.app.project import Project, said, summary
-from tests.fake_github import FakeGitHub, Response
+from tests.fake_github import Response
 
 LINES = [f"line {number}\n" for number in range(1, 61)]
 # Lines 10 and 50 are rewritten. The hunks show 7 to 13, and 47 to 53.
@@ -51,12 +51,6 @@ class Stage:
 
     def push(self):
         self.project.push(self.pull, {"pushes.txt": str(len(self.pull.heads))})
-
-
-@pytest.fixture
-def github():
-    with FakeGitHub() as fake:
-        yield fake
 
 
 @pytest.fixture
