@@ -29,15 +29,20 @@ __all__ = [
     "step",
 ]
 _HOMES = {
+    "Action": "model",
+    "Context": "rule",
+    "Fault": "rule",
     "NotSupported": "errors",
     "ReviewError": "errors",
+    "RuleOptions": "config",
     "count_flops": "flops.counting",
     "mfu": "flops.peaks",
+    "step": "rule",
 }
 
 
 def __getattr__(name: str) -> object:
     # On demand, so that importing one corner of the package does not load the engine.
-    if name in __all__:
-        return getattr(importlib.import_module(f"reviewbot.{_HOMES.get(name, 'rule')}"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"reviewbot.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'reviewbot' has no attribute {name!r}")

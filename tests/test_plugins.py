@@ -3,6 +3,7 @@
 import json
 import os
 
+import reviewbot
 from tests.support import ROOT, Repo, run_cli
 
 RULE = '''
@@ -41,3 +42,7 @@ def test_no_rule_is_loaded_from_the_reviewed_tree(repo):
     [gap] = check(repo, repo.path)["not_checked"]
     assert "part of the reviewed tree" in gap["reason"]
     assert not (repo.path / "my_rule.py.ran").exists()
+
+
+def test_every_public_name_can_be_imported():
+    assert [name for name in reviewbot.__all__ if not hasattr(reviewbot, name)] == []
