@@ -16,7 +16,7 @@ from reviewbot.github.pulls import Superseded
 _LONGEST_PAUSE = 900
 _THROUGH_AN_OUTAGE = 100  # attempts, which span about a day
 _OTHERWISE = 8
-_PASSING = (RateLimited, NoAnswer, FetchFailed, Superseded)
+_TRANSIENT = (RateLimited, NoAnswer, FetchFailed, Superseded)
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +51,7 @@ def _setback(visit: Visit, error: Exception) -> Setback:
     if isinstance(error, DATABASE_AWAY):
         error = Interrupted("the database does not answer")
         most = _THROUGH_AN_OUTAGE
-    elif isinstance(error, _PASSING) or not visit.services.lease.is_held:
+    elif isinstance(error, _TRANSIENT) or not visit.services.lease.is_held:
         most = _THROUGH_AN_OUTAGE
     elif isinstance(error, GitHubError) and error.status != 401:
         most = 2  # uninstalled, deleted or forbidden; but a new thing can be missing for a moment

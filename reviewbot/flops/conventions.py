@@ -11,6 +11,10 @@ from reviewbot.prose import code, did_you_mean
 
 # A multiply-add is 2 FLOPs, and the backward pass costs twice the forward one.
 _PER_WEIGHT = 6
+_VERL_FAMILIES = (
+    *("llama", "mistral", "deepseek_v3", "gpt_oss"),
+    *("qwen2", "qwen3", "qwen2_moe", "qwen3_moe", "qwen2_vl", "qwen2_5_vl"),
+)
 _LABELS = {
     Attention: "attention projections",
     LatentAttention: "attention projections",
@@ -74,17 +78,7 @@ def _as_nemo_rl_sees_it(model: Model) -> Model:
 
 
 def _as_verl_sees_it(model: Model) -> Model:
-    known = (
-        "llama",
-        "mistral",
-        "qwen2",
-        "qwen3",
-        "qwen2_moe",
-        "qwen3_moe",
-        "deepseek_v3",
-        "gpt_oss",
-    )
-    if model.family not in (*known, "qwen2_vl", "qwen2_5_vl"):
+    if model.family not in _VERL_FAMILIES:
         raise NotSupported(f"the architecture {code(model.family)}")
     experts = next((block for block in model.blocks if isinstance(block, Experts)), None)
 

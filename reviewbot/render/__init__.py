@@ -1,1 +1,1 @@
-"""A report as text, JSON or Markdown. Renderers do no I/O."""
+"""Results as text, JSON, Markdown, comments, SARIF or annotations. Renderers do no I/O."""

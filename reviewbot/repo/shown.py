@@ -29,7 +29,7 @@ class ShownDiff:
         self._hunks: dict[FileChange, list[ShownHunk]] = {}
 
     def hunks(self, file: FileChange | None) -> list[ShownHunk]:
-        """None for a binary file, a link, a submodule, or a file that cannot be read."""
+        """Empty for a binary file, a link, a submodule, or a file that cannot be read."""
         if file is None:
             return []
         if file not in self._hunks:

@@ -91,12 +91,8 @@ class LocalRunner:
     def _run(
         self, job: BaseJob, task: Task, scratch: Path, own: Path, budget: Budget, has_gpus: bool
     ) -> Result:
-        side, tools, output, logs = (
-            scratch / task.side,
-            scratch / "tools",
-            own / "output",
-            own / "logs",
-        )
+        side, tools = scratch / task.side, scratch / "tools"
+        output, logs = own / "output", own / "logs"
         checkout, home = side / "repo", side / "home"
         for folder in (output, logs):
             folder.mkdir(parents=True)

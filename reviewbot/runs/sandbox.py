@@ -58,11 +58,7 @@ class Sandbox:
             # The real interpreter goes first, since a version manager's shim is not mounted.
             if "PATH" not in job.env:
                 environment["PATH"] = f"{Path(executable).parent}:{environment['PATH']}"
-            mounts += [
-                prefix
-                for prefix in prefixes
-                if Path(prefix) not in Path.home().joinpath("x").parents
-            ]
+            mounts += [prefix for prefix in prefixes if not Path.home().is_relative_to(prefix)]
         self._require_hidden(mounts)
         readable = [*map(Path, mounts), *launch.readable]
         options = [part for path in readable for part in ("--ro-bind", str(path), str(path))]

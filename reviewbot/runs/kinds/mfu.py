@@ -51,9 +51,8 @@ class Job(BaseJob):
 
     def plan(self, context: Context) -> Plan:
         config = model_config(context, self.model)
-        count_flops(
-            config, self.seq_lens, convention=self._convention(context)
-        )  # refuse before running
+        # A model that cannot be counted is refused before anything runs.
+        count_flops(config, self.seq_lens, convention=self._convention(context))
         if self.command:
             return Plan([Task("training", "head", self.command)])
         shapes = [
@@ -74,10 +73,8 @@ class Job(BaseJob):
         if not (steady := times.seconds[self.warm_up :]):
             raise RunFailed(f"it timed no step after the {self.warm_up} of warm-up")
         config, convention = model_config(context, self.model), self._convention(context)
-        step, seconds = (
-            count_flops(config, self.seq_lens, convention=convention),
-            statistics.median(steady),
-        )
+        step = count_flops(config, self.seq_lens, convention=convention)
+        seconds = statistics.median(steady)
         gpus = len(measured.gpus) if times.gpus is None else times.gpus
         if gpus > len(measured.gpus):
             raise RunFailed(f"it reports {count(gpus, 'GPU')}, and was given {len(measured.gpus)}")
@@ -89,9 +86,8 @@ class Job(BaseJob):
                 f"{code(timing.FILE)} must say in `gpus` how many it used"
             )
         rate = step.flops / seconds / max(gpus, 1) / 1e12
-        summary = f"{step.tokens / seconds:,.0f} tokens/s, {rate:.3g} TFLOP/s" + " per GPU" * bool(
-            gpus
-        )
+        summary = f"{step.tokens / seconds:,.0f} tokens/s, {rate:.3g} TFLOP/s"
+        summary += " per GPU" * bool(gpus)
         details = [
             f"A step of {code(self.model)} is {step.flops:,} FLOPs "
             f"({CONVENTIONS[convention].title}), and took {seconds:.4g} s: "
@@ -112,11 +108,9 @@ class Job(BaseJob):
         summary += f", MFU {mfu:.2%} of {peak.tflops:g} TFLOP/s ({peak.gpu}, {peak.dtype})"
         is_low = self.min_mfu is not None and mfu < self.min_mfu
         summary += f", below the {self.min_mfu:.2%} required." if is_low else "."
+        highest = max(mfu * flops / step.flops for flops in self._counts(context, config))
         # The probe times transformers' model, so it says nothing of the repository's own figures.
-        shares = [mfu * flops / step.flops for flops in self._counts(context, config)]
-        settled = (
-            self._settled(context, claims, peak, gpus, mfu, max(shares)) if self.command else {}
-        )
+        settled = self._settled(context, claims, peak, gpus, mfu, highest) if self.command else {}
         return Outcome("failed" if is_low else "passed", summary, details, settled=settled)
 
     def _convention(self, context: Context) -> str:
@@ -143,8 +137,9 @@ class Job(BaseJob):
         peak: Peak,
         gpus: int,
         mfu: float,
-        most: float,
+        highest: float,
     ) -> dict[Claim, Settlement]:
+        """`highest` is the MFU by the most generous convention that a claim may have used."""
         pull = context.review.pull_request
         settled: dict[Claim, Settlement] = {}
         runs = find_measurements(read_document(pull.body or ""), pull.title or "") if claims else ()
@@ -155,7 +150,7 @@ class Job(BaseJob):
                 continue
             claimed = stated.interval * min(stated.units)
             reason = f"The measured MFU is {mfu:.2%}."
-            if claimed.low > Fraction(most * (1 + self.rtol)):
+            if claimed.low > Fraction(highest * (1 + self.rtol)):
                 settlement = Settlement("refuted", reason, f"{mfu:.2%}")
             elif (stated.interval * max(stated.units)).high < Fraction(mfu * (1 - self.rtol)):
                 # A lower figure may be the base's, in a table of before and after.
