@@ -18,9 +18,10 @@ listed as not checked.
 
 ### When it stays quiet
 
-Underlines of headings; markers in a Python string, or in a document or test that talks about
-conflicts just there; test data with "conflict" in its path; `SEARCH` and `REPLACE` blocks in
-prompts; and files given another `conflict-marker-size` in `.gitattributes`.
+Underlines of headings; markers in a Python string, in a Markdown code block whose lines are all
+new, or in a document or test that talks about conflicts just there; test data with "conflict" in
+its path; `SEARCH` and `REPLACE` blocks in prompts; and files given another `conflict-marker-size`
+in `.gitattributes`.
 
 ### The fix
 
@@ -69,7 +70,7 @@ def _markers(context: Context, file: FileChange, path: str) -> Iterator[Fault]:
     data = head.read(path)
     if not any(mark in data for mark in (b"<<<<<<<", b">>>>>>>", b"\n=======\n", b"\n=======\r")):
         return
-    from reviewbot.facts.markers import leftover_markers
+    from reviewbot.facts.markers import leftover_markers, new_examples
 
     markers = leftover_markers(head, path)
     surplus = Counter(marker.text for marker in markers)
@@ -77,6 +78,8 @@ def _markers(context: Context, file: FileChange, path: str) -> Iterator[Fault]:
         with suppress(Unreadable):  # the diff below still tells what is new
             surplus -= Counter(each.text for each in leftover_markers(context.base, file.old_file))
     added = context.change.added_lines(file) if surplus else set()
+    if added:
+        added = added - new_examples(head, path, added)
     if new := [marker for marker in markers if marker.line in added and surplus[marker.text]]:
         yield Fault(
             path=path,

@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from reviewbot import globs
@@ -17,8 +17,8 @@ from reviewbot.repo.snapshot import Snapshot
 _DIVIDER = "======="
 _OUTER = re.compile(r"(<{7,8}|>{7,8}|\|{7,8})(?: (.*))?")  # a conflict over a rename has eight
 _EDIT_BLOCK = re.compile(r"SEARCH|REPLACE|ORIGINAL|UPDATED")  # a format of prompts for code edits
-_FENCE = re.compile(r"\s*(```|~~~)")
-_PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc")
+_MARKDOWN = (".md", ".mdx", ".markdown")
+_PROSE = (*_MARKDOWN, ".rst", ".txt", ".adoc")
 _SAMPLES = re.compile(r"(^|/)(fixtures?|testdata|test_data|__snapshots__|examples?)/")
 _NEARBY_LINES = 15
 
@@ -53,6 +53,36 @@ def leftover_markers(snapshot: Snapshot, path: str) -> list[Marker]:
         return []
     shown = _shown_lines(snapshot, path, lines, found)
     return [marker for marker in found if marker.line not in shown]
+
+
+def new_examples(snapshot: Snapshot, path: str, added: Collection[int]) -> set[int]:
+    """The lines of the code blocks that hold nothing but `added` lines.
+
+    One side of a real conflict is what the file said before, so markers in such a block are shown.
+    """
+    lines = snapshot.lines(path)
+    return {
+        number
+        for block in _code_blocks(path, lines)
+        if all(number in added or not lines[number - 1].strip() for number in block)
+        for number in block
+    }
+
+
+def _code_blocks(path: str, lines: Sequence[str]) -> list[range]:
+    """The numbers of the lines inside each fence of a Markdown file."""
+    if not path.endswith(_MARKDOWN):
+        return []
+    from markdown_it import MarkdownIt
+
+    # With HTML on, a fence straight after `<details>` or an MDX tag would be part of the tag.
+    parser = MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join"])
+    fences = (each for each in parser.parse("\n".join([*lines, ""])) if each.type == "fence")
+    return [
+        range(fence.map[0] + 2, fence.map[0] + 2 + fence.content.count("\n"))
+        for fence in fences
+        if fence.map
+    ]
 
 
 def _is_broken(snapshot: Snapshot, path: str) -> bool:
@@ -111,12 +141,12 @@ def _shown_lines(
     if not path.endswith(_PROSE) and not is_test_code(path):
         return set()
     shown: set[int] = set()
+    fenced = {number for block in _code_blocks(path, lines) for number in block}
     is_example = False
     for index, marker in enumerate(markers):
         if index == 0 or marker.text.startswith("<"):
-            is_fenced = sum(bool(_FENCE.match(line)) for line in lines[: marker.line]) % 2 == 1
-            needs_fence = path.endswith((".md", ".mdx"))
-            is_example = (is_fenced or not needs_fence) and _explains(lines, marker.line)
+            is_set_apart = marker.line in fenced or not path.endswith(_MARKDOWN)
+            is_example = is_set_apart and _explains(lines, marker.line)
         if is_example:
             shown.add(marker.line)
     return shown

@@ -30,12 +30,26 @@ def test_left_over_markers(repo):
         "divider.py": "a = 1\n=======\na = 2\n",
         "docstring.py": f'"""Doc.\n{BLOCK}"""\n',
         "fenced.md": f"Install it:\n```\n{BLOCK}```\n",
+        "fenced_between.md": f"````\n```\n````\n{BLOCK}```\nx\n```\n",
         "opening.txt": "a\n<<<<<<< Updated upstream\n",
         "tests/test_conflicts.py": BLOCK,
     }
-    found = repo.review_change(RULE, {}, head)
+    found = repo.review_change(RULE, {"fenced.md": "Install it:\n```\na = 2\n```\n"}, head)
     assert [finding.path for finding in found] == list(head)
     assert "4 left-over conflict markers" in found[0].summary
+
+
+def test_markers_in_a_new_code_block_are_an_example(repo):
+    old = "Rebase:\n```\ngit rebase main\n```\n"
+    head = {
+        "new.md": f"You may see:\n```text\n{BLOCK}```\n",
+        "longer.md": f"{old}```\n{BLOCK}```\n",
+        "refilled.md": old.replace("git rebase main\n", BLOCK),
+        "nested.markdown": f"````md\n```\n{BLOCK}```\n````\n",
+        "tabs.mdx": f"<Tab>\n~~~\n{BLOCK}~~~\n</Tab>\n",
+        "unclosed.md": "Search for:\r\n```\r\n<<<<<<< HEAD",
+    }
+    assert repo.review_change(RULE, {"longer.md": old, "refilled.md": old}, head) == ()
 
 
 def test_markers_that_are_old_or_on_purpose(repo):
