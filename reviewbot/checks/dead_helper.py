@@ -13,6 +13,7 @@ it uses.
 - Its file looks names up by reflection, or a file that knows its class or module builds a name
   that could be this one, or the subclasses of its base are listed.
 - It was unused before the change too, or it is new and a test uses it.
+- The change cuts it down to a one-line wrapper that tests still call, so it was kept on purpose.
 
 ### Fix
 
@@ -66,6 +67,8 @@ def check(context: Context) -> Iterator[Fault]:
     for unused in find_unused(context, homes, public_api):
         with context.reading():
             before = _at_base(context, unused.helper)
+            if before and unused.tests and _became_a_wrapper(before, unused.helper):
+                continue
             uses = [
                 u for u in lost.get(unused.helper.name, ()) if before and meant(context, u, before)
             ]
@@ -110,6 +113,14 @@ def _at_base(context: Context, helper: Helper) -> Helper | None:
         if namesakes and (path == own or not _still_defines(context, path, helper.name)):
             return (exact or namesakes)[0]
     return None
+
+
+def _became_a_wrapper(before: Helper, after: Helper) -> bool:
+    old, new = (each.node.body[bool(ast.get_docstring(each.node)) :] for each in (before, after))
+    match new:
+        case [ast.Return(ast.Call() | ast.Await()) | ast.Expr(ast.Call() | ast.Await())]:
+            return len(old) > 1
+    return False
 
 
 def _still_defines(context: Context, base_path: str, name: str) -> bool:

@@ -121,6 +121,23 @@ def test_an_added_private_helper_that_a_test_uses_is_a_test_hook(repo):
     assert dead(repo, {}, head) == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_tested", "is_dead"),
+    [
+        ("y = x * 2; return y", "return scale(x)", True, False),
+        ("y = x * 2; return y", "'Kept for tests.'; scale(x)", True, False),
+        ("y = x * 2; return y", "return scale(x)", False, True),
+        ("y = x * 2; return y", "y = scale(x); return y + 1", True, True),
+        ("'Old.'; return scale(x)", "return scale(x)", True, True),
+    ],
+)
+def test_a_helper_cut_down_to_a_wrapper_for_its_tests(repo, old, new, is_tested, is_dead):
+    util = "def scale(x): ...\ndef scale_loss(x): {}\nscale(1)\n".format
+    base = BASE | {"pkg/util.py": util(old), "tests/test_a.py": CALLER * is_tested}
+    found = dead(repo, base, NO_CALL | {"pkg/util.py": util(new)})
+    assert found == [("pkg/util.py", "scale_loss")] * is_dead
+
+
 def test_helpers_that_die_together_are_one_finding_and_the_diff_removes_them(repo):
     source = "def _c():\n    pass\n\n\ndef _b():\n    _c()\n\n\ndef _a():\n    _b()\n\n\nx = 1\n"
     [finding] = repo.review_change(
