@@ -71,6 +71,21 @@ SHAPES = {
         [({"b.py": B + lines("fix", 2)}, "fix: guard the cast (#12)")],
         "kept",
     ),
+    "reworked on its own branch, and guarded in other words upstream": (
+        [a_with("a_0 = data and compute(0)\nready = 1\n"), a_with(f"ready = 1\n{FIRST}")],
+        [a_with(f"if data:\n    {FIRST}")],
+        "unsure kept",
+    ),
+    "reworked on its own branch, and lost": (
+        [a_with("a_0 = data and compute(0)\nready = 1\n"), a_with(f"ready = 1\n{FIRST}")],
+        [OTHER],
+        "dropped kept",
+    ),
+    "lost from a line that upstream only nested": (
+        [a_with("a_0 = data and compute(0)\n")],
+        [a_with(f"with lock:\n    {FIRST}")],
+        "dropped",
+    ),
     "taken and reverted": ([{"a.py": A + FIX}], [OTHER, {"a.py": A + FIX}, {"a.py": A}], "unsure"),
     "indentation lost": ([{"a.py": FIRST + "    " + SECOND + "".join(REST)}], [OTHER], "unsure"),
     "reverted on the old side": ([{"a.py": A + FIX}, {"a.py": A}], [OTHER], "kept kept"),

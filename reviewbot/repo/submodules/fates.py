@@ -148,6 +148,8 @@ class _Judge:
             return "unsure", "it only stamps a release, which each branch does for itself"
         if self._rewrapped(effect):
             return "unsure", "the new pin has much of its text, on different lines"
+        if not removed and self._fork.reworks_what_it_replaced(trails):
+            return "unsure", "both sides have since reworked the lines that it replaced"
         if home := self._moved_to(effect):
             return "unsure", f"most of its lines are in another file, {code(home)}"
         return "dropped", _tally(effect)

@@ -133,6 +133,15 @@ class Fork:
             found += [text in new for text in added if text in old and text not in parent]
         return sum(found) / len(found) if found else 0.0
 
+    def reworks_what_it_replaced(self, trails: list[Trail]) -> bool:
+        """Whether the new pin has rewritten or re-nested each base line that a commit removed."""
+        stands = []
+        for trail in trails:
+            removed = set(filter(is_telling, self.contents.edits(trail.file)[1]))
+            base, _, new = map(self.contents.indented, self.entries(trail))
+            stands += [(depth, text) in new for depth, text in base if text in removed]
+        return bool(stands) and not any(stands)
+
     def new_commits_touching(self, trail: Trail) -> list[tuple[Patch, FilePatch]]:
         paths = dict.fromkeys((trail.file.path, trail.base, trail.old, trail.new))
         return [each for path in paths for each in self._new_side_by_path.get(path, ())]
