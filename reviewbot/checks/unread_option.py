@@ -13,6 +13,7 @@ and `_ = args.option` are not reads.
 - The object is read whole (`vars(args)`, `asdict`, `**cfg`, a computed key), or is handed to code
   that is not in the repository, such as a submodule's, or travels through more than a dozen files.
 - Its class has a base from outside the repository, or most of its other fields have no reader.
+- No code outside tests uses its class yet, as in the skeleton of an interface.
 - It is a field of a library's public API, or is called deprecated, ignored or reserved.
 
 ### Fix
@@ -124,7 +125,10 @@ def _fault(context: Context, unread: "Unread") -> Fault:
     evidence = [step(f"The change adds {code(option.spelling)}{stores}.", head, path, option.node)]
     evidence += [step("It is set here.", head, *spot) for spot in mentions.set_at[:2]]
     evidence += [step("Its value is thrown away here.", head, *s) for s in mentions.discarded[:2]]
-    evidence += [step("A test names it, so it looks used.", head, *s) for s in mentions.tests[:1]]
+    # The option is new, so a test that the change leaves alone means a namesake.
+    changed = {file.path for file in context.change.files}
+    tests = [spot for spot in mentions.tests if spot[0] in changed]
+    evidence += [step("A test names it, so it looks used.", head, *spot) for spot in tests[:1]]
     but = " outside tests" * bool(mentions.tests)
     nothing = f"No code, template or config{but} reads {name}, so setting it has no effect."
     return Fault(

@@ -74,6 +74,14 @@ MAY_BE_READ = {
     "foreign base": field(header="@dataclass\nclass RunConfig(engine.Base):"),
     "not a config": field(header="@dataclass\nclass RunResult:"),
     "class variable": field(field="top_p: ClassVar[int] = 1"),
+    "a skeleton whose fields have namesakes": {
+        "api/config.py": CONFIG.partition("def run")[0].format(
+            header=DATACLASS, field="top_p: int"
+        ),
+        "api/__init__.py": "from .config import RunConfig\n__all__ = ['RunConfig']",
+        "tests/test_api.py": "from api import RunConfig\nRunConfig(steps=1)",
+        "train.py": "def train(args): return args.steps",
+    },
     "no field has a reader": field(field="top_p: float\n    top_k: int\n    min_p: float"),
 }
 
@@ -92,6 +100,11 @@ def test_may_be_read(repo, name):
 def test_a_test_is_no_reader(repo):
     (found,) = repo.review_change("unread-option", {}, flag(test_run_py="assert args.top_p"))
     assert "A test names it" in said(found)
+
+
+def test_an_older_test_of_a_namesake_is_not_cited(repo):
+    (found,) = repo.review_change("unread-option", {"test_other.py": "top_p = 1"}, flag())
+    assert "A test names it" not in said(found)
 
 
 def test_an_option_that_moves_is_not_new(repo):

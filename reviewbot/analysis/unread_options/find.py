@@ -12,7 +12,7 @@ from reviewbot.analysis.unread_options.by_name import (
     may_be_built,
     mentions_if_unread,
 )
-from reviewbot.analysis.unread_options.wholesale import is_schema, may_escape
+from reviewbot.analysis.unread_options.wholesale import is_in_use, is_schema, may_escape
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.module import read_module
 from reviewbot.facts.python.options import Option, options
@@ -51,7 +51,8 @@ def find_unread(
     for path, option in candidates:
         with context.reading():
             if mentions := mentions_if_unread(head, path, option, python.of(option.name)):
-                if option.owner and not is_schema(head, path, option.owner):
+                owner = option.owner
+                if owner and not (is_schema(head, path, owner) and is_in_use(head, owner)):
                     continue
                 is_closed = globs.matches(path, read_by_name)
                 if not is_closed and may_escape(head, path, option):

@@ -15,6 +15,7 @@ from reviewbot.facts.python.module import (
     string_value,
 )
 from reviewbot.facts.python.options import Option
+from reviewbot.facts.python.references import references
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -49,6 +50,15 @@ def is_schema(head: Snapshot, path: str, owner: ast.ClassDef) -> bool:
         return False
     methods = (n for each in family.classes for n in each.body if isinstance(n, Function))
     return not any(_WHOLE_SELF.search(ast.unparse(s)) for method in methods for s in method.body)
+
+
+def is_in_use(head: Snapshot, owner: ast.ClassDef) -> bool:
+    """A class that is at most imported and exported is a contract for code that is not here."""
+    return any(
+        reference.kind in ("name", "attribute")
+        for file in _naming(head, [owner.name])
+        for reference in references(head, file).get(owner.name, ())
+    )
 
 
 def may_escape(head: Snapshot, path: str, option: Option) -> bool:
