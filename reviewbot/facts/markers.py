@@ -11,7 +11,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.facts.documents import yaml_documents
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.locations import folders_above
-from reviewbot.facts.python.module import read_module
+from reviewbot.facts.python.module import parses, read_module
 from reviewbot.repo.snapshot import Snapshot
 
 _DIVIDER = "======="
@@ -127,7 +127,7 @@ def _shown_lines(
 ) -> set[int]:
     """The lines on which a marker is there on purpose."""
     if path.endswith(".py"):
-        if _fails_as_python(snapshot, path):
+        if not parses(snapshot, path):
             return set()
         module = read_module(snapshot, path)
         strings: list[ast.expr] = [*module.nodes(ast.Constant), *module.nodes(ast.JoinedStr)]
@@ -150,14 +150,6 @@ def _shown_lines(
         if is_example:
             shown.add(marker.line)
     return shown
-
-
-def _fails_as_python(snapshot: Snapshot, path: str) -> bool:
-    try:
-        read_module(snapshot, path)
-    except Unreadable:
-        return True
-    return False
 
 
 def _explains(lines: Sequence[str], line: int) -> bool:

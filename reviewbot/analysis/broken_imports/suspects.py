@@ -14,7 +14,7 @@ from reviewbot.facts.locations import is_within
 from reviewbot.facts.python.imports.resolver import stem_of
 from reviewbot.facts.python.imports.skim import derived_names, from_imports
 from reviewbot.facts.python.imports.uses import Use, uses
-from reviewbot.facts.python.module import Module
+from reviewbot.facts.python.module import Module, bound_name
 from reviewbot.repo.search import search
 
 
@@ -29,15 +29,13 @@ class Suspicion:
 
     def uses_in(self, module: Module) -> Iterator[Use]:
         rebound = {
-            alias.asname or alias.name.partition(".")[0]
-            for statement in [*module.nodes(ast.Import), *module.nodes(ast.ImportFrom)]
-            for alias in getattr(statement, "names", ())
-            if {getattr(statement, "lineno", 0), alias.lineno} & self.lines
+            bound_name(alias)
+            for statement in module.import_statements()
+            for alias in statement.names
+            if {statement.lineno, alias.lineno} & self.lines
         }
-        own = [*module.nodes(ast.FunctionDef), *module.nodes(ast.AsyncFunctionDef)]
-        callees = self.callees | {getattr(e, "name", "") for e in own if self.is_edited} - {
-            "__init__"
-        }
+        own = {each.name for each in module.functions()} if self.is_edited else set()
+        callees = self.callees | (own - {"__init__"})
         for use in uses(module):
             parts = use.spelling.split(".")
             if use.kind == "keyword":

@@ -8,7 +8,6 @@ from reviewbot.analysis.gates.lines import mentions
 from reviewbot.facts.gates.branches import Gate, only_complains
 from reviewbot.facts.gates.names import (
     Source,
-    enclosing_class,
     find_class,
     lineage,
     locate,
@@ -57,7 +56,7 @@ def _classes(context: Context, source: Source, receiver: ast.expr) -> list[str] 
     module = source.module
     written: list[ast.AST] = [receiver]
     if isinstance(receiver, ast.Name):
-        if receiver.id == "self" and (owner := enclosing_class(module, receiver)):
+        if receiver.id == "self" and (owner := module.enclosing_class(receiver)):
             return lineage(context.head, source, owner)
         if argument := parameter(module.enclosing_function(receiver), receiver.id):
             written = list(ast.walk(argument.annotation)) if argument.annotation else []

@@ -37,11 +37,11 @@ def assume(
     holder = _HOLDER if statement.col_offset else ""
     offset = statement.lineno - 1 - bool(holder)
 
-    def position(line: int, byte: int | None) -> CodePosition:
-        return CodePosition(line - offset, len(module.lines[line - 1].encode()[:byte].decode()))
+    def position(line: int, byte: int) -> CodePosition:
+        return CodePosition(line - offset, module.column(line, byte))
 
     start = position(term.lineno, term.col_offset)
-    end = position(term.end_lineno or term.lineno, term.end_col_offset)
+    end = position(term.end_lineno or term.lineno, term.end_col_offset or 0)
     try:
         wrapper = MetadataWrapper(cst.parse_module(holder + before), unsafe_skip_copy=True)
     except cst.ParserSyntaxError:
@@ -76,9 +76,7 @@ def _drop_alias(path: str, module: Module, alias: ast.stmt | None) -> tuple[Edit
 def _stands_alone(module: Module, statement: ast.stmt) -> bool:
     """Whether its lines hold nothing else, and end as an edit's must."""
     last = statement.end_lineno or statement.lineno
-    before = module.lines[statement.lineno - 1].encode()[: statement.col_offset].strip()
-    after = module.lines[last - 1].encode()[statement.end_col_offset :].strip()
-    return not before and after[:1] in b"#" and last < len(module.lines)
+    return module.fills_its_lines(statement) and last < len(module.lines)
 
 
 def _is_only_statement(module: Module, statement: ast.stmt) -> bool:

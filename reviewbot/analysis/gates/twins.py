@@ -70,7 +70,7 @@ def _deleted_guards(context: Context, file: FileChange) -> Iterator[Guard]:
         return
     left = Counter((after.qualified_name(gate.term), gate.read.name) for gate in gates(after))
     had = Counter((before.qualified_name(gate.term), gate.read.name) for gate in gates(before))
-    scopes = {"", *map(after.qualified_name, after.nodes(ast.FunctionDef, ast.AsyncFunctionDef))}
+    scopes = {"", *map(after.qualified_name, after.functions())}
     for guard in suspects:
         place = (guard.scope, guard.gate.read.name)
         # A guard that goes with its whole function says nothing about its reason.

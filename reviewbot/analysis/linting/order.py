@@ -256,8 +256,7 @@ def _split(module: Module, sorted_text: str) -> list[Block]:
 
 
 def _neighbouring_imports(module: Module) -> list[list[ast.stmt]]:
-    imports: list[ast.stmt] = [*module.nodes(ast.Import), *module.nodes(ast.ImportFrom)]
-    imports.sort(key=lambda node: node.lineno)
+    imports: list[ast.stmt] = sorted(module.import_statements(), key=lambda node: node.lineno)
     groups = [imports[:1]] if imports else []
     for above, node in pairwise(imports):
         between = module.lines[above.end_lineno : node.lineno - 1]

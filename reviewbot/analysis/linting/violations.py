@@ -1,6 +1,5 @@
 """What `ruff check` reports at the head and did not at the base."""
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +9,7 @@ from reviewbot.analysis.linting import ruff
 from reviewbot.analysis.linting.rewrites import lines_at_base
 from reviewbot.analysis.linting.ruff import SYNTAX_ERROR, UNSORTED, Diagnostic
 from reviewbot.analysis.linting.sides import Job, jobs
-from reviewbot.errors import Unreadable
-from reviewbot.facts.python.module import read_module
+from reviewbot.facts.python.module import parses, read_module
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
@@ -48,33 +46,18 @@ def wording(diagnostic: Diagnostic) -> str:
 
 def scope_at(snapshot: Snapshot, path: str, line: int) -> str:
     """The innermost function or class around a line."""
-    if not _parses(snapshot, path):
+    if not parses(snapshot, path):
         return ""
     module = read_module(snapshot, path)
-    definitions: list[ast.stmt] = [
-        *module.nodes(ast.FunctionDef),
-        *module.nodes(ast.AsyncFunctionDef),
-        *module.nodes(ast.ClassDef),
+    around = [
+        node for node in module.definitions() if node.lineno <= line <= (node.end_lineno or 0)
     ]
-    around = [node for node in definitions if node.lineno <= line <= (node.end_lineno or 0)]
     return module.qualified_name(max(around, key=lambda node: node.lineno)) if around else ""
-
-
-def _parses(snapshot: Snapshot, path: str) -> bool:
-    return snapshot.derive(_try_parsing, path)
-
-
-def _try_parsing(snapshot: Snapshot, path: str) -> bool:
-    try:
-        read_module(snapshot, path)
-    except Unreadable:
-        return False
-    return True
 
 
 def _relevant(job: Job, snapshot: Snapshot, path: str, found: list[Diagnostic]) -> list[Diagnostic]:
     errors = [each for each in found if each.code == SYNTAX_ERROR]
-    if errors and not _parses(snapshot, path):
+    if errors and not parses(snapshot, path):
         return errors[:1]  # the others follow from it
     # Syntax that is only too new for the target is an error in some versions of ruff.
     left_out = (UNSORTED,) if job.tool.is_pinned else (UNSORTED, SYNTAX_ERROR)
@@ -86,7 +69,7 @@ def _compare(
 ) -> Iterator[Violation]:
     context = job.context
     old_path = context.change.base_path(path) or path
-    if any(each.code == SYNTAX_ERROR for each in old) and not _parses(context.base, old_path):
+    if any(each.code == SYNTAX_ERROR for each in old) and not parses(context.base, old_path):
         context.skip(
             path, "it had a syntax error at the base, so new violations cannot be told apart"
         )

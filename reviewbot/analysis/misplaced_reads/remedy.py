@@ -12,9 +12,8 @@ from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.locations import fixed_part, folders_above, may_exist, resolve
 from reviewbot.facts.python.anchoring import anchor
 from reviewbot.facts.python.file_reads.collect import relative_reads
-from reviewbot.facts.python.file_reads.guards import last_name
 from reviewbot.facts.python.import_edits import read_style
-from reviewbot.facts.python.module import Module, string_value
+from reviewbot.facts.python.module import Module, last_name, string_value
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo.search import search

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from reviewbot.facts.gates.names import Source, enclosing_class, locate
+from reviewbot.facts.gates.names import Source, locate
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.ancestry import ancestry
 from reviewbot.facts.python.module import (
@@ -68,7 +68,7 @@ def may_escape(head: Snapshot, path: str, option: Option) -> bool:
     else:
         makers, names = {"parse_args", "parse_known_args"}, {"args"}
     files = [path]
-    entry = option.owner or enclosing_class(module, option.node) or _outermost(module, option.node)
+    entry = option.owner or module.enclosing_class(option.node) or _outermost(module, option.node)
     if entry and entry.name != "main":
         makers.add(entry.name)
         if option.owner or not _is_a_script(module):
@@ -179,8 +179,7 @@ def _aliases(module: Module, use: ast.expr) -> Iterator[str]:
 
 
 def _parameters(module: Module, callee: str | None, position: int) -> Iterator[str]:
-    functions: list[Function] = module.nodes(ast.FunctionDef, ast.AsyncFunctionDef)
-    for function in functions:
+    for function in module.functions():
         owner = getattr(module.parent(function), "name", None)
         if callee == (owner if function.name == "__init__" else function.name):
             every = [*function.args.posonlyargs, *function.args.args]

@@ -13,7 +13,7 @@ from reviewbot.config import Table
 from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention
 from reviewbot.facts.python.bindings import origins, star_imports
-from reviewbot.facts.python.module import Definition, Module, import_prefix, read_module
+from reviewbot.facts.python.module import Module, import_prefix, read_module, uncalled
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
@@ -131,16 +131,12 @@ class PythonConvention(Convention):
                 ):
                     sentence = f"This change derives {code(owner.name)} from {code(name)}."
                     yield owner, base.end_lineno, f"{owner.name}({name})", sentence
-        definitions: list[Definition] = module.nodes(
-            ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-        )
-        for target in definitions if self.decorator else ():
+        for target in module.definitions() if self.decorator else ():
             for each in target.decorator_list:
-                if name := named(each.func if isinstance(each, ast.Call) else each, self.decorator):
+                if name := named(uncalled(each), self.decorator):
                     sentence = f"This change decorates {code(target.name)} with {code(name)}."
                     yield each, target.lineno, f"@{name} {target.name}", sentence
-        statements: list[ast.Import | ast.ImportFrom] = module.nodes(ast.Import, ast.ImportFrom)
-        for statement in statements if self.imports else ():
+        for statement in module.import_statements() if self.imports else ():
             for name in _imported_by(statement, path):
                 # Forbidding a package forbids all that is in it.
                 if _is_among(name, [*self.imports, *(f"{each}.*" for each in self.imports)]):

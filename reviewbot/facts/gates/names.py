@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reviewbot.facts.python.ancestry import ancestry
 from reviewbot.facts.python.imports.finder import module_of
-from reviewbot.facts.python.module import Definition, Function, Module, read_module
+from reviewbot.facts.python.module import Definition, Function, Module, parameters, read_module
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_HOPS = 6
@@ -33,11 +33,8 @@ def assigned_value(module: Module, target: ast.expr) -> ast.expr | None:
 
 
 def parameter(function: Function | None, name: str) -> ast.arg | None:
-    if function is None:
-        return None
-    spec = function.args
-    every = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg]
-    return next((each for each in every if each and each.arg == name), None)
+    every = parameters(function.args) if function else []
+    return next((each for each in every if each.arg == name), None)
 
 
 def sole_assignment(module: Module, name: ast.Name) -> ast.Assign | ast.AnnAssign | None:
@@ -50,16 +47,12 @@ def sole_assignment(module: Module, name: ast.Name) -> ast.Assign | ast.AnnAssig
     return statement if isinstance(statement, ast.Assign | ast.AnnAssign) else None
 
 
-def enclosing_class(module: Module, node: ast.AST) -> ast.ClassDef | None:
-    return next((each for each in module.ancestors(node) if isinstance(each, ast.ClassDef)), None)
-
-
 def definition(module: Module, name: str, scope: Function | None = None) -> Definition | None:
     """The last function or class of that name directly in the scope."""
     found = [
         node
         for node in _definitions(module).get(name, ())
-        if next((a for a in module.ancestors(node) if isinstance(a, Definition)), None) is scope
+        if module.enclosing_definition(node) is scope
     ]
     return max(found, key=lambda node: node.lineno, default=None)
 
@@ -112,7 +105,7 @@ def _says(snapshot: Snapshot, path: str, word: str) -> bool:
 
 
 def _scope(module: Module, target: ast.Name) -> Definition | None:
-    scope = next((each for each in module.ancestors(target) if isinstance(each, Definition)), None)
+    scope = module.enclosing_definition(target)
     is_global = any(
         target.id in each.names and module.enclosing_function(each) is scope
         for each in module.nodes(ast.Global)
@@ -140,7 +133,6 @@ def _stores(module: Module) -> dict[str, list[ast.Name]]:
 @lru_cache(maxsize=32)
 def _definitions(module: Module) -> dict[str, list[Definition]]:
     by_name: dict[str, list[Definition]] = defaultdict(list)
-    for node in module.nodes(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef):
-        assert isinstance(node, Definition)
+    for node in module.definitions():
         by_name[node.name].append(node)
     return by_name

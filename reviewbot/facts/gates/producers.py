@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reviewbot.facts.gates.branches import is_message
-from reviewbot.facts.gates.names import enclosing_class
 from reviewbot.facts.gates.reads import access_path, read_of
 from reviewbot.facts.python.arguments import arguments
 from reviewbot.facts.python.module import (
@@ -132,7 +131,7 @@ def _in_python(path: str, module: Module) -> Iterator[Producer]:
 
 def _stored(module: Module) -> Iterator[tuple[Kind, str | None, ast.expr | ast.keyword, str]]:
     def on(receiver: ast.expr) -> tuple[Kind, str]:
-        owner = enclosing_class(module, receiver) if dotted_name(receiver) == "self" else None
+        owner = module.enclosing_class(receiver) if dotted_name(receiver) == "self" else None
         return ("field", owner.name) if owner else ("assignment", _last_name(module, receiver))
 
     for owner in module.nodes(ast.ClassDef):
@@ -178,8 +177,7 @@ def _target_name(module: Module, value: ast.expr) -> str:
 
 
 def _is_field(module: Module, node: ast.Name) -> bool:
-    scope = next((each for each in module.ancestors(node) if isinstance(each, Definition)), None)
-    return isinstance(scope, ast.ClassDef)
+    return isinstance(module.enclosing_definition(node), ast.ClassDef)
 
 
 def _copies(module: Module, node: ast.AST | None, name: str) -> bool:

@@ -26,7 +26,7 @@ from reviewbot.facts.gates.version_values import (
     parsed,
     recast,
 )
-from reviewbot.facts.python.module import Function, dotted_name
+from reviewbot.facts.python.module import Function, dotted_name, parameter_defaults
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_STEPS = 2000  # for one expression, however its helpers recurse
@@ -232,10 +232,7 @@ class Versions:
             return None
         spec = helper.args
         positional = [*spec.posonlyargs, *spec.args]
-        defaults = [
-            *zip(reversed(positional), reversed(spec.defaults), strict=False),
-            *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
-        ]
+        defaults = parameter_defaults(spec)
         passed = [
             *zip(positional, call.args, strict=False),
             *((parameter(helper, each.arg or ""), each.value) for each in call.keywords),

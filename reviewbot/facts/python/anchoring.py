@@ -9,7 +9,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from reviewbot.facts.python.file_reads.values import CWD, Origin
 from reviewbot.facts.python.import_edits import Style, with_import
-from reviewbot.facts.python.module import Function, Module
+from reviewbot.facts.python.module import Function, Module, bound_name
 
 
 class Rewrite(NamedTuple):
@@ -84,7 +84,7 @@ def _spelling(module: Module, sites: Sequence[ast.expr]) -> tuple[str, str | Non
         bindings.setdefault(definition.name, []).append(definition)
     candidates: dict[ast.AST, tuple[str, str]] = {}
     for alias in module.nodes(ast.alias):
-        local, statement = alias.asname or alias.name.partition(".")[0], module.parent(alias)
+        local, statement = bound_name(alias), module.parent(alias)
         bindings.setdefault(local, []).append(alias)
         if isinstance(statement, ast.Import) and alias.name == "pathlib":
             candidates[alias] = local, f"{local}.Path"
@@ -124,17 +124,13 @@ def _spelling(module: Module, sites: Sequence[ast.expr]) -> tuple[str, str | Non
 
 
 def _span(module: Module, node: ast.expr) -> tuple[int, int, int, int]:
-    """libcst counts columns in characters, and `ast` in bytes."""
-
-    def column(line: int, offset: int) -> int:
-        return len(module.lines[line - 1].encode()[:offset].decode())
-
+    """Where the node starts and ends, as libcst counts."""
     end = node.end_lineno or node.lineno
     return (
         node.lineno,
-        column(node.lineno, node.col_offset),
+        module.column(node.lineno, node.col_offset),
         end,
-        column(end, node.end_col_offset or 0),
+        module.column(end, node.end_col_offset or 0),
     )
 
 

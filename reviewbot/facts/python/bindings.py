@@ -40,10 +40,7 @@ def _bindings(module: Module) -> dict[str, list[tuple[ast.AST, str | None]]]:
         top, statement = alias.name.partition(".")[0], module.parent(alias)
         prefix = import_prefix(statement) if isinstance(statement, ast.ImportFrom) else ""
         found[alias.asname or top].append((alias, prefix + (alias.name if alias.asname else top)))
-    definitions: list[Definition] = module.nodes(
-        ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-    )
-    for definition in definitions:
+    for definition in module.definitions():
         found[definition.name].append((definition, None))
     for parameter in module.nodes(ast.arg):
         found[parameter.arg].append((parameter, None))

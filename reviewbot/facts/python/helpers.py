@@ -6,7 +6,14 @@ import re
 from dataclasses import dataclass, field
 
 from reviewbot.facts.python.ancestry import ancestry
-from reviewbot.facts.python.module import Definition, Function, Module, read_module, string_value
+from reviewbot.facts.python.module import (
+    Definition,
+    Function,
+    Module,
+    read_module,
+    string_value,
+    uncalled,
+)
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -66,26 +73,22 @@ class Helper:
 
 def helpers_in(snapshot: Snapshot, path: str) -> list[Helper]:
     module = read_module(snapshot, path)
-    nodes: list[Definition] = module.nodes(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
     return [
         Helper(
             path,
             module.qualified_name(node),
             min(each.lineno for each in (node, *node.decorator_list)),
             node,
-            next(a for a in module.ancestors(node) if isinstance(a, Definition | ast.Module)),
+            module.enclosing_definition(node) or module.tree,
         )
-        for node in nodes
+        for node in module.definitions()
     ]
 
 
 def is_reached_implicitly(snapshot: Snapshot, helper: Helper) -> bool:
     """Whether a framework, a registry, a star export or reflection may use it."""
     module = read_module(snapshot, helper.path)
-    decorators = (
-        module.resolve(each.func if isinstance(each, ast.Call) else each)
-        for each in helper.node.decorator_list
-    )
+    decorators = (module.resolve(uncalled(each)) for each in helper.node.decorator_list)
     if (
         (helper.name.startswith("_") and helper.name.endswith("_"))
         or _CONVENTIONAL.fullmatch(helper.name)

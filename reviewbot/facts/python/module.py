@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeVar, cast
 
+from reviewbot.errors import Unreadable
 from reviewbot.facts.python.syntax import parse
 from reviewbot.repo.snapshot import Snapshot
 
@@ -33,6 +34,15 @@ class Module:
         by_kind = self._index[0]
         return [cast(Node, node) for kind in kinds for node in by_kind.get(kind, ())]
 
+    def functions(self) -> list[Function]:
+        return self.nodes(ast.FunctionDef, ast.AsyncFunctionDef)
+
+    def definitions(self) -> list[Definition]:
+        return self.nodes(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+    def import_statements(self) -> list[ast.Import | ast.ImportFrom]:
+        return self.nodes(ast.Import, ast.ImportFrom)
+
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._index[1].get(node)
 
@@ -46,6 +56,12 @@ class Module:
     def enclosing_function(self, node: ast.AST) -> Function | None:
         return next((each for each in self.ancestors(node) if isinstance(each, Function)), None)
 
+    def enclosing_class(self, node: ast.AST) -> ast.ClassDef | None:
+        return next((each for each in self.ancestors(node) if isinstance(each, ast.ClassDef)), None)
+
+    def enclosing_definition(self, node: ast.AST) -> Definition | None:
+        return next((each for each in self.ancestors(node) if isinstance(each, Definition)), None)
+
     def qualified_name(self, node: ast.AST) -> str:
         """`Class.method` for a definition or anything in it; "" at the top level."""
         chain = [node, *self.ancestors(node)]
@@ -56,6 +72,17 @@ class Module:
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = lines[0][node.col_offset :]
         return b"\n".join(lines).decode()
+
+    def column(self, line: int, offset: int) -> int:
+        """In characters, as libcst counts, for an offset in bytes, as `ast` does."""
+        return len(self.lines[line - 1].encode()[:offset].decode())
+
+    def fills_its_lines(self, statement: ast.stmt) -> bool:
+        """Whether they hold nothing else but a comment."""
+        last = statement.end_lineno or statement.lineno
+        before = self.lines[statement.lineno - 1].encode()[: statement.col_offset].strip()
+        after = self.lines[last - 1].encode()[statement.end_col_offset :].strip()
+        return not before and after[:1] in (b"", b"#")
 
     @cached_property
     def imported(self) -> dict[str, str]:
@@ -112,6 +139,39 @@ def dotted_name(node: ast.expr) -> str | None:
     return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
 
 
+def last_name(node: ast.expr) -> str:
+    """`c` for `c`, `a.b.c` and `a().c`; "" for any other expression."""
+    return node.attr if isinstance(node, ast.Attribute) else dotted_name(node) or ""
+
+
+def uncalled(node: ast.expr) -> ast.expr:
+    """`f` for `f(...)` and for `f`, since a decorator is written both ways."""
+    return node.func if isinstance(node, ast.Call) else node
+
+
+def called_name(node: ast.expr) -> str:
+    """The last name of what a call or a decorator calls."""
+    return last_name(uncalled(node))
+
+
+def bound_name(alias: ast.alias) -> str:
+    """The name that an import binds: `a` for `import a.b`."""
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def parameters(spec: ast.arguments) -> list[ast.arg]:
+    every = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg]
+    return [each for each in every if each]
+
+
+def parameter_defaults(spec: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """None is for a keyword-only parameter that has no default."""
+    return [
+        *zip(reversed([*spec.posonlyargs, *spec.args]), reversed(spec.defaults), strict=False),
+        *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
+    ]
+
+
 def import_prefix(statement: ast.ImportFrom) -> str:
     """What stands before an imported name in its dotted form, such as `..pkg.`."""
     return "." * statement.level + (f"{statement.module}." if statement.module else "")
@@ -138,3 +198,15 @@ def read_module(snapshot: Snapshot, path: str) -> Module:
     if oid:
         _recent[oid] = module
     return module
+
+
+def parses(snapshot: Snapshot, path: str) -> bool:
+    return snapshot.derive(_parses, path)
+
+
+def _parses(snapshot: Snapshot, path: str) -> bool:
+    try:
+        read_module(snapshot, path)
+    except Unreadable:
+        return False
+    return True

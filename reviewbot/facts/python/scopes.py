@@ -10,6 +10,7 @@ from reviewbot.facts.python.imports.finder import module_of
 from reviewbot.facts.python.module import (
     Definition,
     Module,
+    bound_name,
     import_prefix,
     read_module,
     string_value,
@@ -57,10 +58,6 @@ def bindings(module: Module) -> dict[ast.AST, dict[str, list[ast.AST]]]:
         scope = next(scopes_of(module, node))
         found[module.tree if (scope, name) in declared else scope].setdefault(name, []).append(node)
     return found
-
-
-def bound_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def writes_globals(source: str) -> bool:

@@ -47,10 +47,7 @@ def repeated_flags(module: Module) -> Iterator[Repeat]:
     every = [flag for each in flags.values() for flag in each]
     if len(set(every)) == len(every):
         return
-    functions: list[Function] = [
-        *module.nodes(ast.FunctionDef),
-        *module.nodes(ast.AsyncFunctionDef),
-    ]
+    functions = module.functions()
     clashes: dict[tuple[ast.Call, ...], str] = {}
     for body in (module.tree.body, *(function.body for function in functions)):
         reader = _Reader(module, flags, functions)

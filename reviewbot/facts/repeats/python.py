@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from reviewbot.facts.python.module import Definition, Function, Module, dotted_name
+from reviewbot.facts.python.module import Definition, Function, Module, dotted_name, uncalled
 from reviewbot.facts.python.pragmas import line_allows
 from reviewbot.facts.repeats import Copy, Kind, Repeat
 
@@ -33,10 +33,7 @@ def python_repeats(module: Module) -> Iterator[Repeat]:
 def _copy(module: Module, node: ast.stmt) -> Copy:
     decorators = node.decorator_list if isinstance(node, Definition) else []
     end = node.end_lineno or node.lineno
-    before = module.lines[node.lineno - 1].encode()[: node.col_offset]
-    after = module.lines[end - 1].encode()[node.end_col_offset :].strip()
-    is_alone = not before.strip() and after[:1] in (b"", b"#")
-    return Copy(node.lineno, end, ast.dump(node), is_alone and not decorators)
+    return Copy(node.lineno, end, ast.dump(node), module.fills_its_lines(node) and not decorators)
 
 
 def _blocks(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
@@ -125,8 +122,7 @@ def _decorators_clash(
     module: Module, first: Definition, second: Definition, in_class: bool
 ) -> bool:
     def names(node: Definition) -> list[str]:
-        called = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
-        return [module.resolve(each) or "" for each in called]
+        return [module.resolve(uncalled(each)) or "" for each in node.decorator_list]
 
     def header(node: Definition) -> list[str]:
         arguments = [node.args] if isinstance(node, Function) else []

@@ -11,7 +11,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.facts.locations import fixed_part, homes
 from reviewbot.facts.python.file_reads.expressions import MAX_ITEMS, Frame, decorator_names, member
 from reviewbot.facts.python.file_reads.flow import Flow
-from reviewbot.facts.python.file_reads.guards import asks_where_it_runs, last_name
+from reviewbot.facts.python.file_reads.guards import asks_where_it_runs
 from reviewbot.facts.python.file_reads.values import (
     Callee,
     Items,
@@ -21,7 +21,7 @@ from reviewbot.facts.python.file_reads.values import (
     Value,
     detached,
 )
-from reviewbot.facts.python.module import Function, Module, string_value
+from reviewbot.facts.python.module import Function, Module, called_name, last_name, string_value
 from reviewbot.repo.snapshot import Snapshot
 
 SET_UP = (
@@ -79,7 +79,7 @@ class _Collector:
 
     def reads(self) -> Reads:
         flow, body = self.flow, self.globals.module.tree.body
-        found = list(self._entries(body, self.globals, "", _module_marks(body)))
+        found = list(self._entries(body, self.globals, "", _pytestmarks(body)))
         result = Reads(self.globals.module, {Entry(None): flow.reads}, flow.evaluator.mixed)
         handled_on_import = flow.handled
         for entry, owner, decorators, tables in found:
@@ -104,7 +104,7 @@ class _Collector:
             if isinstance(node, ast.ClassDef):
                 is_case = any(last_name(base).endswith("TestCase") for base in node.bases)
                 if (node.name.startswith("Test") or is_case) and isinstance(value, Namespace):
-                    inherited = [*decorators, *_module_marks(node.body)]
+                    inherited = [*decorators, *_pytestmarks(node.body)]
                     yield from self._entries(node.body, value, f"{prefix}{node.name}::", inherited)
                 continue
             is_fixture = "fixture" in decorator_names(node)
@@ -113,7 +113,7 @@ class _Collector:
                 tables = [
                     self._table(c, owner) for c in calls if last_name(c.func) == "parametrize"
                 ]
-                marks = frozenset(last_name(getattr(each, "func", each)) for each in decorators)
+                marks = frozenset(map(called_name, decorators))
                 if all(tables) and isinstance(value, Callee) and value.node is node:
                     yield Entry(node, prefix + node.name, marks), owner, decorators, tables
 
@@ -189,7 +189,7 @@ class _Collector:
             start(test)
 
 
-def _module_marks(body: Sequence[ast.stmt]) -> list[ast.expr]:
+def _pytestmarks(body: Sequence[ast.stmt]) -> list[ast.expr]:
     for node in body:
         match node:
             case ast.Assign([ast.Name("pytestmark")], value):
@@ -199,7 +199,7 @@ def _module_marks(body: Sequence[ast.stmt]) -> list[ast.expr]:
 
 def _disables(decorator: ast.expr) -> bool:
     """Whether the test never runs, may fail, or is skipped by looking at the file system."""
-    name = last_name(getattr(decorator, "func", decorator))
+    name = called_name(decorator)
     if name in ("skip", "xfail", "expectedFailure"):
         return True
     if name.lower() in ("skipif", "skipunless") and isinstance(decorator, ast.Call):

@@ -21,7 +21,7 @@ from reviewbot.facts.python.file_reads.values import (
     join,
     truth,
 )
-from reviewbot.facts.python.module import Function, dotted_name
+from reviewbot.facts.python.module import Function, dotted_name, uncalled
 
 MAX_ITEMS = 32
 
@@ -185,7 +185,7 @@ def member(owner: Value, name: str) -> Value:
 
 def decorator_names(node: Function | ast.ClassDef) -> list[str]:
     """The last part of each: `fixture` for `@pytest.fixture(scope="module")`."""
-    callees = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
+    callees = map(uncalled, node.decorator_list)
     return [(dotted_name(callee) or "").rpartition(".")[2] for callee in callees]
 
 

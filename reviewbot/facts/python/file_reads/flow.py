@@ -18,7 +18,6 @@ from reviewbot.facts.python.file_reads.guards import (
     asks_where_it_runs,
     expects_missing,
     is_demanded,
-    last_name,
     swallows_missing,
 )
 from reviewbot.facts.python.file_reads.values import (
@@ -34,7 +33,13 @@ from reviewbot.facts.python.file_reads.values import (
     truth,
 )
 from reviewbot.facts.python.imports.finder import module_of
-from reviewbot.facts.python.module import read_module
+from reviewbot.facts.python.module import (
+    import_prefix,
+    last_name,
+    parameter_defaults,
+    parameters,
+    read_module,
+)
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_DEPTH = 6
@@ -71,13 +76,9 @@ class Flow:
         scope = Namespace(home.path, home.module, (home,))
         frame = Frame(scope, home.path == self.path, outer.hops, outer.is_muted)
         positional = [*spec.posonlyargs, *spec.args]
-        for each in filter(None, [*positional, *spec.kwonlyargs, spec.vararg, spec.kwarg]):
+        for each in parameters(spec):
             scope.names[each.arg] = None
-        defaults = [
-            *zip(reversed(positional), reversed(spec.defaults), strict=False),
-            *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
-        ]
-        for each, default in defaults:
+        for each, default in parameter_defaults(spec):
             if default and "**" not in named:
                 scope.names[each.arg] = self.evaluator.value(default, replace(frame, scope=home))
         given = [callee.receiver, *args] if callee.receiver else args
@@ -158,8 +159,8 @@ class Flow:
                 for alias in aliases:
                     origin = alias.name if alias.asname else alias.name.partition(".")[0]
                     names[alias.asname or origin] = Imported(origin, frame.scope.path)
-            case ast.ImportFrom(package, aliases, level):
-                prefix = "." * level + (f"{package}." if package else "")
+            case ast.ImportFrom(names=aliases):
+                prefix = import_prefix(node)
                 for alias in aliases:
                     names[alias.asname or alias.name] = Imported(
                         prefix + alias.name, frame.scope.path

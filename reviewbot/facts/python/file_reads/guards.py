@@ -3,7 +3,7 @@
 import ast
 import re
 
-from reviewbot.facts.python.module import Module, dotted_name
+from reviewbot.facts.python.module import Module, last_name
 
 _CATCHES_MISSING = {"FileNotFoundError", "OSError", "IOError", "Exception", "BaseException"}
 
@@ -30,10 +30,6 @@ def _fails(statement: ast.stmt) -> bool:
         return "Skip" not in ast.unparse(statement)
     call = statement.value if isinstance(statement, ast.Expr) else None
     return isinstance(call, ast.Call) and last_name(call.func) == "fail"
-
-
-def last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else dotted_name(node) or ""
 
 
 def _names_missing(node: ast.AST) -> bool:

@@ -10,9 +10,15 @@ from itertools import chain
 from reviewbot.facts.layout import is_test_module
 from reviewbot.facts.locations import folders_above, is_within, resolve
 from reviewbot.facts.python.file_reads.collect import SET_UP, is_autouse, relative_reads
-from reviewbot.facts.python.file_reads.guards import last_name
 from reviewbot.facts.python.file_reads.values import Read
-from reviewbot.facts.python.module import Definition, Function, Module, read_module, string_value
+from reviewbot.facts.python.module import (
+    Definition,
+    Function,
+    Module,
+    last_name,
+    read_module,
+    string_value,
+)
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 

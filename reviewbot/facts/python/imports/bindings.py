@@ -5,7 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from reviewbot.facts.python.module import Definition, Function, Module, dotted_name
+from reviewbot.facts.python.module import (
+    Definition,
+    Function,
+    Module,
+    bound_name,
+    called_name,
+    last_name,
+    parameters,
+)
 
 
 class Reference(NamedTuple):
@@ -81,11 +89,6 @@ def local_bindings(scope: Definition, has_walrus: bool = False) -> Bindings:
     return found
 
 
-def parameters(spec: ast.arguments) -> list[ast.arg]:
-    every = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg]
-    return [each for each in every if each]
-
-
 def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
     """The bindings of a name in the innermost scope around a node; None if it is a global."""
     inner, is_innermost = at, True
@@ -123,15 +126,9 @@ def is_type_checking(test: ast.expr) -> bool:
     return last_name(test) == "TYPE_CHECKING"
 
 
-def last_name(node: ast.expr) -> str:
-    """`c` for `a.b.c` and for `a.b.c(...)`."""
-    node = node.func if isinstance(node, ast.Call) else node
-    return node.attr if isinstance(node, ast.Attribute) else dotted_name(node) or ""
-
-
 def _is_placeholder(binding: Binding) -> bool:
     if isinstance(binding.node, Function):
-        return any(last_name(each) == "overload" for each in binding.node.decorator_list)
+        return any(called_name(each) == "overload" for each in binding.node.decorator_list)
     return isinstance(binding.value, ast.Constant) and binding.value.value is None
 
 
@@ -176,7 +173,7 @@ def _bound_by(statement: ast.stmt, has_walrus: bool) -> Iterator[tuple[str, ast.
         return
     if isinstance(statement, ast.Import | ast.ImportFrom):
         for alias in statement.names:
-            yield alias.asname or alias.name.partition(".")[0], alias
+            yield bound_name(alias), alias
     elif isinstance(statement, ast.Assign):
         targets += statement.targets
     elif isinstance(statement, ast.AnnAssign | ast.AugAssign | ast.For | ast.AsyncFor):

@@ -4,8 +4,14 @@ import ast
 import re
 from functools import lru_cache
 
-from reviewbot.facts.python.imports.bindings import effective, last_name, module_bindings
-from reviewbot.facts.python.module import Function, Module, dotted_name, string_value
+from reviewbot.facts.python.imports.bindings import effective, module_bindings
+from reviewbot.facts.python.module import (
+    Function,
+    Module,
+    called_name,
+    dotted_name,
+    string_value,
+)
 
 _SIGNS_OF_DYNAMIC_NAMES = (
     *("globals()", "locals()", "vars()", "exec(", "global_enum", ".export_to("),
@@ -114,7 +120,7 @@ def _literal_table(module: Module, name: str) -> frozenset[str] | None:
 
 
 def _keys(node: ast.expr | None) -> frozenset[str] | None:
-    if isinstance(node, ast.Call) and last_name(node) == "frozenset" and len(node.args) == 1:
+    if isinstance(node, ast.Call) and called_name(node) == "frozenset" and len(node.args) == 1:
         node = node.args[0]
     if isinstance(node, ast.Dict):
         return _strings(node.keys)

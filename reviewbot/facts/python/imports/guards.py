@@ -5,10 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewbot.facts.python.imports.bindings import Reference, is_type_checking, last_name
+from reviewbot.facts.python.imports.bindings import Reference, is_type_checking
 from reviewbot.facts.python.imports.resolver import Missing
 from reviewbot.facts.python.imports.uses import Use
-from reviewbot.facts.python.module import Definition, Function, Module, string_value
+from reviewbot.facts.python.module import (
+    Definition,
+    Function,
+    Module,
+    called_name,
+    last_name,
+    string_value,
+)
 
 _EXPECTERS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 _GATE = re.compile(
@@ -57,11 +64,9 @@ def guards(module: Module, use: Use, missing: Missing) -> Guards:
             elif inner in outer.orelse:
                 found.is_gated = True
         elif isinstance(outer, ast.With) and not is_deferred:
-            calls = (item.context_expr for item in outer.items)
-            for call in (
-                e for e in calls if isinstance(e, ast.Call) and last_name(e) in _EXPECTERS
-            ):
-                found.is_handled |= bool(_names(*call.args) & errors)
+            for manager in (item.context_expr for item in outer.items):
+                if isinstance(manager, ast.Call) and called_name(manager) in _EXPECTERS:
+                    found.is_handled |= bool(_names(*manager.args) & errors)
         elif isinstance(outer, ast.If | ast.IfExp) and inner is not outer.test:
             in_body = inner is outer.body or (isinstance(outer, ast.If) and inner in outer.body)
             found.is_typing_only |= in_body and is_type_checking(outer.test)
@@ -71,10 +76,10 @@ def guards(module: Module, use: Use, missing: Missing) -> Guards:
         elif isinstance(outer, ast.BoolOp) and inner is not outer.values[0]:
             found.is_gated |= _is_gate(module, outer.values[0])
         elif isinstance(outer, Definition):
-            marks = set(map(last_name, outer.decorator_list))
+            marks = set(map(called_name, outer.decorator_list))
             found.is_handled |= bool(marks & {"skip", "xfail", "expectedFailure"})
             found.is_gated |= any(
-                last_name(each) in _SKIP_MARKS and _is_gate(module, each)
+                called_name(each) in _SKIP_MARKS and _is_gate(module, each)
                 for each in outer.decorator_list
             )
             is_deferred |= isinstance(outer, Function) and inner in outer.body
@@ -88,7 +93,7 @@ def guards(module: Module, use: Use, missing: Missing) -> Guards:
 
 def skip_caused(module: Module, use: Use, found: Guards) -> ast.expr | None:
     """The call or mark that skips a test when this import fails."""
-    if isinstance(use.node, ast.Call) and last_name(use.node) == "importorskip":
+    if isinstance(use.node, ast.Call) and called_name(use.node) == "importorskip":
         return use.node
     if not found.catcher or use.kind not in ("import", "loader"):
         return None
@@ -106,14 +111,14 @@ def skip_caused(module: Module, use: Use, found: Guards) -> ast.expr | None:
     if function := module.enclosing_function(found.catcher):
         flags.add(function.name)  # as in `skipif(not has_kernels())`
     for call in module.nodes(ast.Call):
-        if last_name(call) in _SKIP_MARKS and flags & _names(call):
+        if called_name(call) in _SKIP_MARKS and flags & _names(call):
             return call
     tests = (each for each in module.nodes(ast.If) if flags & _names(each.test))
     return next((skip for each in tests for skip in _skips(list(ast.walk(each)))), None)
 
 
 def _skips(nodes: list[ast.AST]) -> Iterator[ast.Call]:
-    return (each for each in nodes if isinstance(each, ast.Call) and last_name(each) in _SKIPS)
+    return (each for each in nodes if isinstance(each, ast.Call) and called_name(each) in _SKIPS)
 
 
 def _handlers(statement: ast.Try | ast.TryStar, errors: set[str]) -> list[ast.ExceptHandler]:
@@ -153,8 +158,8 @@ def _is_probed(module: Module, use: Use, name: str) -> bool:
             if is_test and _INTROSPECTS.search(module.source):
                 return True
         elif isinstance(parent, ast.Call) and (
-            last_name(parent) in ("hasattr", "find_spec", "importorskip")
-            or (last_name(parent) == "getattr" and len(parent.args) == 3)
+            called_name(parent) in ("hasattr", "find_spec", "importorskip")
+            or (called_name(parent) == "getattr" and len(parent.args) == 3)
         ):
             return True
     return False

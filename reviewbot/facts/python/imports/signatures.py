@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from reviewbot.facts.python.imports.bindings import effective, last_name, local_bindings, visible
+from reviewbot.facts.python.imports.bindings import effective, local_bindings, visible
 from reviewbot.facts.python.imports.classes import (
     Ancestor,
     class_value,
@@ -15,7 +15,7 @@ from reviewbot.facts.python.imports.classes import (
     subclasses,
 )
 from reviewbot.facts.python.imports.resolver import Resolver, Value
-from reviewbot.facts.python.module import Definition, Function, Module
+from reviewbot.facts.python.module import Definition, Function, Module, called_name, last_name
 
 _KEEPS_SIGNATURE = re.compile(
     r"staticmethod|classmethod|abc\.abstractmethod|functools\.(cache|lru_cache|total_ordering)"
@@ -75,9 +75,9 @@ def may_dispatch_elsewhere(
     if (cls := found.receiver) is None:
         return False
     node = found.target.node
-    if node and any(last_name(each) == "abstractmethod" for each in node.decorator_list):
+    if node and any(called_name(each) == "abstractmethod" for each in node.decorator_list):
         return True
-    name = last_name(callee)
+    name = called_name(callee)
     assigned = re.compile(rf"\bself\.{name}\s*(?::[^=\n]+)?=[^=]|setattr\(\s*self,\s*.{name}\b")
     for order in (linearize(resolver, cls), *subclasses(resolver, cls)):
         other = _through(resolver, order, cls, callee)
@@ -121,7 +121,7 @@ def _receiver(module: Module, node: ast.expr, *, is_called: bool) -> ast.ClassDe
     if isinstance(node, ast.Name):
         bindings = visible(module, node, node.id) or []
         if len(bindings) == 1 and isinstance(function := bindings[0].statement, Function):
-            decorators = set(map(last_name, function.decorator_list))
+            decorators = set(map(called_name, function.decorator_list))
             first = [*function.args.posonlyargs, *function.args.args][:1]
             is_bound = first == [bindings[0].node] and "staticmethod" not in decorators
             # `self(...)` goes to `__call__`, which is seldom where the keywords end up.

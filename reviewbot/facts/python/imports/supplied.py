@@ -10,10 +10,9 @@ from collections.abc import Iterator
 
 from reviewbot.facts.layout import is_conftest, is_test_code
 from reviewbot.facts.locations import folders_above, is_within
-from reviewbot.facts.python.imports.bindings import last_name
 from reviewbot.facts.python.imports.exports import hooks_imports
 from reviewbot.facts.python.imports.tree import Tree
-from reviewbot.facts.python.module import Module, string_value
+from reviewbot.facts.python.module import Module, called_name, string_value
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -102,7 +101,7 @@ def _sets(module: Module, owner: str, name: str) -> bool:
         # A mock needs the attribute to exist, unless it is told otherwise.
         creates = any(each.arg in ("create", "raising") for each in call.keywords)
         if call.args and (
-            creates or (isinstance(call.func, ast.Name) and last_name(call) == "setattr")
+            creates or (isinstance(call.func, ast.Name) and called_name(call) == "setattr")
         ):
             first, *rest = call.args
             if (string_value(first) or "").endswith(f"{owner}.{name}"):

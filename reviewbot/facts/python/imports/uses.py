@@ -10,11 +10,10 @@ from reviewbot.facts.python.imports.bindings import (
     Binding,
     Reference,
     effective,
-    last_name,
     module_bindings,
     visible,
 )
-from reviewbot.facts.python.module import Module, dotted_name, string_value
+from reviewbot.facts.python.module import Module, called_name, dotted_name, last_name, string_value
 
 _LOADERS = ("importlib.import_module", "pytest.importorskip")
 
@@ -36,8 +35,7 @@ class Use:
 
 def uses(module: Module) -> Iterator[Use]:
     """Those that may concern first-party code."""
-    for statement in [*module.nodes(ast.Import), *module.nodes(ast.ImportFrom)]:
-        assert isinstance(statement, ast.Import | ast.ImportFrom)
+    for statement in module.import_statements():
         for alias in statement.names:
             if not _is_standard(spelling := str(Reference.of(statement, alias))):
                 yield Use("import", alias, statement, spelling)
@@ -55,7 +53,7 @@ def uses(module: Module) -> Iterator[Use]:
         if call.keywords:
             is_partial = call.args and module.resolve(call.func) == "functools.partial"
             callee = call.args[0] if is_partial else call.func
-            spelling = module.resolve(callee) or f"super().{last_name(callee)}"
+            spelling = module.resolve(callee) or f"super().{called_name(callee)}"
             for keyword in call.keywords:
                 if keyword.arg:
                     yield Use("keyword", keyword, callee, spelling, keyword.arg)
