@@ -3,9 +3,13 @@
 import time
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
+import jwt
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
-from jwt import PyJWTError
 
 from reviewbot.app.settings import ServerSettings
 from reviewbot.errors import ReviewError
@@ -21,11 +25,15 @@ class Credentials:
         self._login: str | None = None
         where = f"REVIEWBOT_PRIVATE_KEY_FILE ({settings.private_key_file})"
         try:
-            self._key = Auth.AppAuth(settings.app_id, settings.private_key_file.read_text("ascii"))
-            self._key.create_jwt()
+            # Given the text, PyGithub loads it for each request, and all threads wait 50 ms.
+            key = load_pem_private_key(settings.private_key_file.read_bytes(), password=None)
+            if not isinstance(key, RSAPrivateKey):
+                raise TypeError
+            sign = partial(jwt.encode, key=key, algorithm="RS256")
+            self._key = Auth.AppAuth(settings.app_id, sign_func=sign)
         except OSError as error:
             raise ReviewError(f"cannot read {where}: {error.strerror}") from None
-        except (AssertionError, AttributeError, TypeError, ValueError, PyJWTError):
+        except (TypeError, ValueError, UnsupportedAlgorithm):
             raise ReviewError(f"{where} is not an RSA private key in PEM form") from None
         self.as_app()  # so that a bad address is refused at the start
 

@@ -12,9 +12,10 @@ import psutil
 import pytest
 import requests
 
+from reviewbot.app.credentials import Credentials
 from reviewbot.app.database import connect, database_url
 from reviewbot.app.logs import JsonLines
-from reviewbot.app.settings import load_settings
+from reviewbot.app.settings import ServerSettings, load_settings
 from reviewbot.app.web import LARGEST_BODY, is_signed
 from reviewbot.errors import ReviewError
 from tests.app.project import BROKEN, CLEAN, Project
@@ -100,6 +101,15 @@ def test_it_refuses_to_start_without_a_webhook_secret(github, tmp_path):
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2
     assert "REVIEWBOT_WEBHOOK_SECRET is not set" in done.stderr
+
+
+@pytest.mark.parametrize(("text", "cause"), [(None, "cannot read"), ("süß", "not an RSA private")])
+def test_a_bad_key_is_named_at_the_start(tmp_path, text, cause):
+    if text:
+        (tmp_path / "key").write_text(text)
+    settings = ServerSettings(app_id=1, private_key_file=tmp_path / "key", webhook_secret="hush")
+    with pytest.raises(ReviewError, match=cause):
+        Credentials(settings)
 
 
 def test_the_environment_overrides_the_stored_credentials(tmp_path, monkeypatch):
