@@ -38,8 +38,8 @@ def import_module_as(at: Outcome, old: str, dotted: str) -> tuple[Edit, ...]:
             return _edits(at, {alias: f"{dotted} as {known_as}"})
         if dotted.partition(".")[0] != known_as.partition(".")[0]:
             return ()
-        uses = [e for e in at.module.nodes(ast.Attribute) if dotted_name(e) == known_as]
-        return _edits(at, dict.fromkeys([alias, *uses], dotted))
+        reads = [e for e in at.module.nodes(ast.Attribute) if dotted_name(e) == known_as]
+        return _edits(at, dict.fromkeys([alias, *reads], dotted))
     assert isinstance(statement, ast.ImportFrom)
     package, dot, name = dotted.rpartition(".")
     line = f"from {package or dot} import {name}" if dot else f"import {name}"

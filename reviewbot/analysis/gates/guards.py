@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from reviewbot.analysis.gates.lines import (
-    written_as,
-)
+from reviewbot.analysis.gates.lines import written_as
 from reviewbot.facts.gates.branches import Gate, gates, is_message, only_complains
 from reviewbot.facts.gates.reads import access_path, words_of
 from reviewbot.facts.python.module import Module, string_value

@@ -43,6 +43,6 @@ def _lines(snapshot: Snapshot, path: str | None) -> list[str]:
 
 
 def _surplus(lines: Sequence[str], others: Sequence[str]) -> dict[int, str]:
-    """Every line whose text occurs more often here than there, comments aside."""
+    """Every line whose text occurs more often here than there, comments and blanks aside."""
     surplus = Counter(lines) - Counter(others)
     return {n: text for n, text in enumerate(lines, 1) if text in surplus and text[:1] not in "#"}

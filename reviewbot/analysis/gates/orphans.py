@@ -7,9 +7,7 @@ from fnmatch import fnmatchcase
 
 from reviewbot.analysis.gates.lines import is_own_code, removed_lines, written_as
 from reviewbot.facts.gates.branches import Gate, gates
-from reviewbot.facts.gates.names import (
-    Source,
-)
+from reviewbot.facts.gates.names import Source
 from reviewbot.facts.gates.producers import (
     Producer,
     can_hold_producers,

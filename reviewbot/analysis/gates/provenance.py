@@ -14,9 +14,7 @@ from reviewbot.facts.gates.names import (
     parameter,
     sole_assignment,
 )
-from reviewbot.facts.gates.producers import (
-    Producer,
-)
+from reviewbot.facts.gates.producers import Producer
 from reviewbot.facts.gates.reads import access_path, words_of
 from reviewbot.facts.python.module import dotted_name, read_module
 from reviewbot.prose import code

@@ -1,8 +1,8 @@
 """Tell inherited changes as findings, with the tests that they reach."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from posixpath import basename, dirname, relpath
 from typing import NamedTuple
 
 from reviewbot import globs
@@ -40,7 +40,7 @@ def faults(context: Context, drifts: Sequence[Drift], suites: Sequence[str]) -> 
     for cause, configs in by_cause.items():
         keys = listing([code(k) for k in {d.key: None for ds in configs.values() for d in ds}], 3)
         reach = count(len(configs), "config")
-        group = f"Editing {code(_name(cause))} also changes {keys} in {reach} below it."
+        group = f"Editing {code(basename(cause))} also changes {keys} in {reach} below it."
         for path, own in configs.items():
             heirs = [c for c in configs if c != path and path in load_config(context.head, c).files]
             yield _fault(context, own, [r for c in (path, *heirs) for r in runners[c]], group)
@@ -52,13 +52,13 @@ def orphan_fault(context: Context, path: str, parent: str) -> Fault:
     line = read_document(context.head, path).parents_line
     remedy = "Name another parent, or delete this config too."
     if moved:
-        relative = posixpath.relpath(f"/{moved}", posixpath.dirname(f"/{path}"))
+        relative = relpath(f"/{moved}", dirname(f"/{path}"))
         remedy = f"Name {code(relative)} under `defaults` instead."
     return Fault(
         path=path,
         line=line,
         symbol="defaults",
-        summary=f"{code(_name(path))} inherits from {code(parent)}, which this change {fate}.",
+        summary=f"{code(basename(path))} inherits from {code(parent)}, which this change {fate}.",
         origin="made-stale",
         evidence=[
             step(f"The base has {code(parent)}, and the head does not.", context.base, parent),
@@ -71,28 +71,29 @@ def orphan_fault(context: Context, path: str, parent: str) -> Fault:
 
 def _fault(context: Context, drifts: list[Drift], runners: list[_Runner], group: str) -> Fault:
     path, cause = drifts[0].config, drifts[0].cause
+    name = code(basename(path))
     runners = sorted(runners, key=lambda runner: not is_test_code(runner.path))
     evidence = [_drift_step(context, each) for each in drifts[:_MAX_KEYS]]
     if rest := drifts[_MAX_KEYS:]:
         evidence.append(Step(text=f"So do {listing([code(each.key) for each in rest], 20)}."))
     line = read_document(context.head, path).parents_line
-    inherits = f"{code(_name(path))} inherits from {code(cause)}, and this change does not edit it."
+    inherits = f"{name} inherits from {code(cause)}, and this change does not edit it."
     evidence.append(step(inherits, context.head, path, line))
     for runner in runners[:_MAX_RUNNERS]:
-        through = "" if runner.config == path else f" through {code(_name(runner.config))}"
+        through = "" if runner.config == path else f" through {code(basename(runner.config))}"
         listed = f", and is listed in {listing(runner.suites)}" if runner.suites else ""
-        text = f"{code(_name(runner.path))} uses it{through}{listed}."
+        text = f"{code(basename(runner.path))} uses it{through}{listed}."
         evidence.append(step(text, context.head, runner.path, runner.line))
     changes = [
         f"{code(d.key)} from {code(d.old.shown, 40)} to {code(d.new.shown, 40)}" for d in drifts
     ]
-    scripts = [code(name) for name in dict.fromkeys(_name(runner.path) for runner in runners)]
+    scripts = [code(each) for each in dict.fromkeys(basename(runner.path) for runner in runners)]
     used = f"; it is used by {listing(scripts, 2)}" if scripts else ""
     return Fault(
         path=path,
         line=line,
         symbol=cause,
-        summary=f"Untouched {code(_name(path))} inherits a change of {listing(changes, 3)}{used}.",
+        summary=f"Untouched {name} inherits a change of {listing(changes, 3)}{used}.",
         origin="made-stale",
         evidence=evidence,
         actions=[
@@ -111,7 +112,7 @@ def _drift_step(context: Context, drift: Drift) -> Step:
     if new.written and new.written != new.shown:
         text += f", as it is {code(new.written)}"
     elif old.path != new.path:
-        text += f"; it used to come from {code(_name(old.path))}"
+        text += f"; it used to come from {code(basename(old.path))}"
     return step(f"{text}.", context.head, new.path, new.line)
 
 
@@ -123,7 +124,7 @@ def _note(context: Context, drifts: Sequence[Drift]) -> Fault:
     for (_, key), (first, *others) in list(by_edit.items())[:_MAX_KEYS]:
         values = f"from {code(first.old.shown)} to {code(first.new.shown)}"
         more = f", and changes in {count(len(others), 'other config')}" if others else ""
-        text = f"{code(key)} goes {values} in {code(_name(first.config))}{more}."
+        text = f"{code(key)} goes {values} in {code(basename(first.config))}{more}."
         evidence.append(step(text, context.head, first.new.path, first.new.line))
     first = next(iter(by_edit.values()))[0]
     keys = listing([code(key) for key in dict.fromkeys(key for _, key in by_edit)], 3)
@@ -148,7 +149,7 @@ def _runners(
     for suite in (path for path in head.files() if globs.matches(path, suites)):
         with context.reading():
             for entry in head.lines(suite):
-                lists[entry.strip()].append(code(_name(suite)))
+                lists[entry.strip()].append(code(basename(suite)))
     return {
         config: [
             _Runner(path, named[config].get(path), config, lists[path])
@@ -156,7 +157,3 @@ def _runners(
         ]
         for config in configs
     }
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]

@@ -154,8 +154,8 @@ def _cause(context: Context, path: str, uses: Sequence[Use]) -> _Cause:
 def _other_versions(review: Review) -> list[Snapshot]:
     """The base, and both sides of the change's latest merges, finished or not."""
     change = review.change
-    listing = ("rev-list", "--merges", "--parents", f"--max-count={_MERGES_SEARCHED}")
-    rows = change.repository.git.text(*listing, *change.tips, f"^{change.base.commit}", "--")
+    merges = ("rev-list", "--merges", "--parents", f"--max-count={_MERGES_SEARCHED}")
+    rows = change.repository.git.text(*merges, *change.tips, f"^{change.base.commit}", "--")
     commits = [*change.tips, *(p for row in rows.splitlines() for p in row.split()[1:])]
     others = (
         c for c in dict.fromkeys(commits) if c not in (change.head.commit, change.base.commit)

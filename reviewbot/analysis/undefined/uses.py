@@ -43,7 +43,6 @@ class Use:
     scope: str
     text: str  # the line, stripped
     node: ast.AST
-    is_annotation: bool
     is_evaluated: bool
     binding: int | None  # the line that binds it too late, or before a `del`
 
@@ -126,7 +125,6 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
             scope=module.qualified_name(node),
             text=text.strip(),
             node=node,
-            is_annotation=annotation is not None or isinstance(node, ast.Constant),
             is_evaluated=is_evaluated,
             binding=getattr(bound[0][1], "lineno", None) if bound else None,
         )

@@ -18,6 +18,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.facts.documents import read_toml
 from reviewbot.facts.gates.manifests import PROJECT_FILES, is_manifest
 from reviewbot.facts.gates.names import sole_assignment
+from reviewbot.facts.locations import folders_above
 from reviewbot.facts.python.module import Module, read_module, string_value
 from reviewbot.repo.snapshot import Snapshot
 
@@ -87,9 +88,8 @@ def _floor(snapshot: Snapshot, manifests: Sequence[str], package: str) -> Declar
 
 def _governing(snapshot: Snapshot, file: str) -> tuple[str, ...]:
     """The manifests in the file's folder and above, up to those of the nearest project."""
-    by_home, found, folder = snapshot.derive(_manifests), [], file
-    while folder:
-        folder = posixpath.dirname(folder)
+    by_home, found = snapshot.derive(_manifests), []
+    for folder in folders_above(file):
         here = by_home.get(folder, [])
         found += here
         if any(posixpath.basename(p) in PROJECT_FILES and declarations(snapshot, p) for p in here):

@@ -14,7 +14,6 @@ from reviewbot.facts.python.module import Function, Module, bound_name
 
 class Rewrite(NamedTuple):
     source: str
-    anchor: str
     added_import: str | None
 
 
@@ -44,7 +43,7 @@ def anchor(
         return None
     if replacements:  # one was not found
         return None
-    return Rewrite((with_import(tree, needed, style) if needed else tree).code, base, needed)
+    return Rewrite((with_import(tree, needed, style) if needed else tree).code, needed)
 
 
 def _anchored(module: Module, origin: Origin, base: str, takes_path: bool) -> str | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reviewbot.facts.recipes.setting import UNKNOWN, Setting, scalar
 
-GAP = "\0"  # in a word, text that only a real run would know
+GAP = "\0"  # in a word, text that only a real run would know; the shell's UNKNOWN is the same
 
 
 class Word(NamedTuple):

@@ -1,5 +1,5 @@
 """What a shell script would run, worked out without running it.
 
-`syntax` parses, `words` expands, `state` holds what is known, and `trace` follows a script and
-lists its commands with their arguments and directories.
+`parser` builds the tree that `syntax` defines, `words` expands, `state` holds what is known, and
+`trace` follows a script and lists its commands with their arguments and directories.
 """

@@ -20,8 +20,7 @@ _DECLARERS = {(Literal(n, False),) for n in ("export", "local", "declare", "read
 _SEPARATORS = " \t\n;&|()<>"
 
 
-@lru_cache(maxsize=1024)
-@lru_cache(maxsize=256)  # many scripts source the same few
+@lru_cache(maxsize=1024)  # many scripts source the same few
 def parse(path: str, text: str, first_line: int = 1) -> Block:
     """`path` and `first_line` say where the text is, for a script held in another file."""
     try:
