@@ -7,7 +7,8 @@ from typing import NamedTuple
 from reviewbot.analysis.gates.lines import is_own_code, written_as
 from reviewbot.edits import overlap
 from reviewbot.facts.gates.branches import branch_of, only_complains, terms
-from reviewbot.facts.gates.floors import PYTHON, Declaration, declarations, floor_for, line_of
+from reviewbot.facts.gates.declarations import PYTHON, Declaration, declarations, line_of
+from reviewbot.facts.gates.floors import floor_for
 from reviewbot.facts.gates.manifests import is_manifest
 from reviewbot.facts.gates.names import Source
 from reviewbot.facts.gates.version_values import Check

@@ -1,4 +1,4 @@
-"""Which files declare dependencies. Apart from `floors`, so that asking imports nothing."""
+"""Which files declare dependencies. It stands alone, so that asking imports nothing heavy."""
 
 import re
 

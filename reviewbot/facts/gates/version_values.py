@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from packaging.version import InvalidVersion, Version
 
-from reviewbot.facts.gates.floors import PYTHON
+from reviewbot.facts.gates.declarations import PYTHON
 
 Form = Literal["text", "parts", "parsed", "tuple", "major"]
 

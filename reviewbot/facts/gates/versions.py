@@ -7,7 +7,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from reviewbot.facts.gates.floors import PYTHON
+from reviewbot.facts.gates.declarations import PYTHON
 from reviewbot.facts.gates.names import (
     Source,
     assigned_value,
