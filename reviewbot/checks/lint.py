@@ -106,12 +106,12 @@ def _is_told_elsewhere(context: Context, violation: "Violation") -> bool:
     rule_id = _TOLD_BETTER_BY.get(first.code)
     if rule_id is None or rule_id not in context.review.chosen:
         return False
-    from reviewbot.analysis.reruns import rerun
+    from reviewbot.analysis.other_rules import outcome_of
 
     return any(
         fault.path == violation.path
         and re.search(rf"(?<!\w){re.escape(fault.symbol.rpartition(' ')[2])}(?!\w)", first.message)
-        for fault in rerun(context.review, rule_id).faults
+        for fault in outcome_of(context.review, rule_id).faults
     )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from reviewbot.analysis.linting.rewrites import lines_at_base
-from reviewbot.analysis.reruns import MERGE_ACCIDENTS, rerun
+from reviewbot.analysis.other_rules import MERGE_ACCIDENTS, outcome_of
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Step
 from reviewbot.repo.change import Change
@@ -38,10 +38,10 @@ def heads_ups(context: Context, merged: Snapshot) -> Iterator[Fault]:
     for rule_id in MERGE_ACCIDENTS:
         if rule_id in review.settings.ignore or rule_id not in review.options:
             continue
-        there = rerun(trial, rule_id)
+        there = outcome_of(trial, rule_id)
         if not (there.faults or there.not_checked):
             continue
-        here = rerun(review, rule_id)
+        here = outcome_of(review, rule_id)
         admitted = {gap.path for gap in here.not_checked if rule_id in review.chosen}
         for gap in there.not_checked:
             if gap.path not in admitted:
@@ -61,7 +61,9 @@ def _with_cause(mirrored: Review, rule_id: str, fault: Fault) -> Fault:
     if rule_id != "broken-import" or fault.origin != "introduced":
         return fault
     alike = (
-        f for f in rerun(mirrored, rule_id).faults if (f.path, f.line) == (fault.path, fault.line)
+        f
+        for f in outcome_of(mirrored, rule_id).faults
+        if (f.path, f.line) == (fault.path, fault.line)
     )
     return next((each for each in alike if each.symbol == fault.symbol), fault)
 

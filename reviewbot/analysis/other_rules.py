@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
     not_checked: list[NotChecked]
 
 
-def rerun(review: Review, rule_id: str) -> Outcome:
+def outcome_of(review: Review, rule_id: str) -> Outcome:
     """Run one of `MERGE_ACCIDENTS` with its own settings, once for each review."""
     known = review.once(_outcomes)
     if rule_id not in known:
