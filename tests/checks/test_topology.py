@@ -47,6 +47,14 @@ def test_bad_settings_are_explained(repo, old, new, problem):
         repo.review_change(RULE, {".reviewbot.toml": SETTINGS.replace(old, new)}, {})
 
 
+@pytest.mark.parametrize("name", ["run", "source"])
+def test_a_value_may_have_any_name(repo, name):
+    base = ACME | {".reviewbot.toml": re.sub(r"(?<![-.])\btp\b", name, SETTINGS)}
+    head = {"configs/base.yaml": BASE.replace("tensor: 2", "tensor: 4")}
+    (finding,) = repo.review_change(RULE, base, head)
+    assert "`parallel.tensor` at 2" in finding.actions[0].text
+
+
 def test_what_was_already_broken_is_not_reported_even_if_moved(repo):
     broken = SMALL.replace("4", "6") + "# a note\n" * 9
     head = {"configs/small.yaml": None, "configs/tiny.yaml": broken.replace("6", "7")}

@@ -156,7 +156,7 @@ def _action(sizes: Sizes, operands: list[_Operand]) -> Action:
         old = [operand.was.value] if operand.was and type(operand.was.value) is int else []
         near = [n for k in range(1, 5) for n in (value >> k, value + k, value << k, value - k)]
         for number in dict.fromkeys(n for n in (*old, *near) if n > 0):
-            trial = Sizes(sizes.framework, sizes.source, sizes.run, **{operand.name: number})
+            trial = Sizes(sizes.framework, sizes.source, sizes.run, {operand.name: number})
             if not trial.broken():
                 options.append(f"{code(operand.key)} at {number}")
                 break

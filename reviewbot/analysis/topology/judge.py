@@ -49,12 +49,18 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 class Sizes(Mapping[str, Any]):
     """A run's values and derived values by name, each worked out when it is first needed."""
 
-    def __init__(self, framework: Framework, source: Source, run: Run, **assumed: Any) -> None:
+    def __init__(
+        self,
+        framework: Framework,
+        source: Source,
+        run: Run,
+        assumed: Mapping[str, Any] | None = None,
+    ) -> None:
         self.framework = framework
         self.source = source
         self.run = run
         self.is_undecided = False
-        self._known = dict(assumed)
+        self._known = dict(assumed or {})
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._known:
