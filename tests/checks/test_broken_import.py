@@ -286,9 +286,10 @@ def test_a_test_that_now_skips_is_a_warning(repo):
     assert all(each.severity == "warning" and "skips" in each.summary for each in findings)
 
 
-def test_type_checking_imports_only_warn(repo):
+@pytest.mark.parametrize("test", ["TYPE_CHECKING", "_TYPE_CHECKING", "t.TYPE_CHECKING and ready"])
+def test_type_checking_imports_only_warn(repo, test):
     users = {
-        "a.py": "if TYPE_CHECKING:\n    from pkg.io import load",
+        "a.py": f"if {test}:\n    from pkg.io import load",
         "b.py": "if TYPE_CHECKING:\n    from pkg.io import save",
     }
     head = {"pkg/io.py": "if TYPE_CHECKING:\n    from elsewhere import save"}

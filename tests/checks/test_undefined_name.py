@@ -45,6 +45,7 @@ LOUD = {
     "wide_text": ("print('héé', f'{gone}')", "gone", "blocker"),
     "newer": ("def f[T](x: T) -> U: ...", "U", "blocker"),
     "string": ("def f(x: 'list[Tensor]'): ...", "Tensor", "warning"),
+    "typing_and": ("TYPE_CHECKING = a = 0\nif TYPE_CHECKING and a:\n    T = U", "U", "warning"),
     "future": ("from __future__ import annotations\nx: Tensor", "Tensor", "warning"),
 }
 SURROUNDINGS = {

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from reviewbot.analysis.undefined.uses import Use, is_type_checking
+from reviewbot.analysis.undefined.uses import Use
 from reviewbot.edits import edits_between
 from reviewbot.errors import Unreadable
 from reviewbot.facts.python import scopes
 from reviewbot.facts.python.imports.finder import module_of
-from reviewbot.facts.python.module import Definition, Function, Module, import_prefix, read_module
+from reviewbot.facts.python.module import (
+    Definition,
+    Function,
+    Module,
+    import_prefix,
+    is_type_checking,
+    read_module,
+)
 from reviewbot.model import Edit
 from reviewbot.repo.snapshot import Snapshot
 
@@ -107,14 +114,21 @@ def _same_block(
 ) -> ast.Module | ast.If | Function | None:
     if isinstance(owner, ast.Module):
         return module.tree
-    if is_type_checking(owner) and not any(use.is_evaluated for use in uses):
+    if _is_typing_block(owner) and not any(use.is_evaluated for use in uses):
         blocks = (each for each in module.tree.body if isinstance(each, ast.If))
-        return next(filter(is_type_checking, blocks), None)
+        return next(filter(_is_typing_block, blocks), None)
     if isinstance(owner, Function):
         for each in module.ancestors(uses[0].node):
             if isinstance(each, Function) and each.name == owner.name:
                 return each
     return None
+
+
+def _is_typing_block(node: ast.AST) -> bool:
+    """With no further condition, which a restored import would lose or gain."""
+    if not isinstance(node, ast.If) or isinstance(node.test, ast.BoolOp):
+        return False
+    return is_type_checking(node.test)
 
 
 def _route(module: Module, node: ast.AST) -> list[int] | None:

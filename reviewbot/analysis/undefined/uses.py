@@ -17,7 +17,7 @@ from pathlib import Path
 from reviewbot.analysis.linting.tools import execute, ruff_program
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.facts.python import scopes
-from reviewbot.facts.python.module import Module, dotted_name, read_module
+from reviewbot.facts.python.module import Module, dotted_name, is_type_checking, read_module
 from reviewbot.facts.python.pragmas import file_allows, line_allows
 from reviewbot.facts.python.syntax import type_parameters
 from reviewbot.prose import code
@@ -218,13 +218,9 @@ def _is_evaluated(module: Module, node: ast.AST, annotated: ast.AST | None) -> b
     ):
         return False
     return not any(
-        isinstance(outer, ast.If) and is_type_checking(outer) and inner in outer.body
+        isinstance(outer, ast.If) and is_type_checking(outer.test) and inner in outer.body
         for inner, outer in pairwise([node, *module.ancestors(node)])
     )
-
-
-def is_type_checking(node: ast.AST) -> bool:
-    return isinstance(node, ast.If) and (dotted_name(node.test) or "").endswith("TYPE_CHECKING")
 
 
 def _may_be_bound(module: Module, node: ast.AST, bound: list[tuple[ast.AST, ast.AST]]) -> bool:

@@ -154,6 +154,13 @@ def called_name(node: ast.expr) -> str:
     return last_name(uncalled(node))
 
 
+def is_type_checking(test: ast.expr) -> bool:
+    """Whether only a type checker takes it to be true. Packages import it as `_TYPE_CHECKING`."""
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+        return any(map(is_type_checking, test.values))
+    return last_name(test).endswith("TYPE_CHECKING")
+
+
 def bound_name(alias: ast.alias) -> str:
     """The name that an import binds: `a` for `import a.b`."""
     return alias.asname or alias.name.partition(".")[0]

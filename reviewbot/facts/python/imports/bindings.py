@@ -11,7 +11,7 @@ from reviewbot.facts.python.module import (
     Module,
     bound_name,
     called_name,
-    last_name,
+    is_type_checking,
     parameters,
 )
 
@@ -118,12 +118,6 @@ def effective(bindings: Sequence[Binding]) -> Binding | None:
     if len(real) > 1 and (not real[0].imported or len({each.imported for each in real}) > 1):
         return None
     return real[0] if real else None
-
-
-def is_type_checking(test: ast.expr) -> bool:
-    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
-        return any(map(is_type_checking, test.values))
-    return last_name(test) == "TYPE_CHECKING"
 
 
 def _is_placeholder(binding: Binding) -> bool:

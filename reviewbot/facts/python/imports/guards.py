@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewbot.facts.python.imports.bindings import Reference, is_type_checking
+from reviewbot.facts.python.imports.bindings import Reference
 from reviewbot.facts.python.imports.resolver import Missing
 from reviewbot.facts.python.imports.uses import Use
 from reviewbot.facts.python.module import (
@@ -13,6 +13,7 @@ from reviewbot.facts.python.module import (
     Function,
     Module,
     called_name,
+    is_type_checking,
     last_name,
     string_value,
 )
