@@ -40,10 +40,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from reviewbot import globs
-from reviewbot.config import Globs, RuleOptions, Table
+from reviewbot.config import Globs, Pattern, RuleOptions, Table
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count, listing
@@ -55,17 +55,9 @@ SEVERITY = "warning"
 _SHOWN = 3
 
 
-def _valid_pattern(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"malformed regular expression: {error}") from None
-    return pattern
-
-
 class Listing(Table):
     files: Globs
-    pattern: Annotated[str, AfterValidator(_valid_pattern)]
+    pattern: Pattern
 
 
 class Exemption(Listing):

@@ -65,6 +65,11 @@ def yaml_items(node: "yaml.Node | None") -> "Iterator[tuple[yaml.Node, yaml.Node
             yield key, value
 
 
+def yaml_elements(node: "yaml.Node | None") -> "list[yaml.Node]":
+    """A sequence's items; none for anything else."""
+    return node.value if node is not None and node.id == "sequence" else []  # type: ignore[attr-defined]
+
+
 def yaml_child(node: "yaml.Node | None", *keys: str) -> "yaml.Node | None":
     for wanted in keys:
         node = {key.value: value for key, value in yaml_items(node)}.get(wanted)
@@ -132,3 +137,14 @@ def _check_bounds(path: str, events: "Iterator[yaml.Event]") -> None:
             raise Unreadable(path, f"it nests more than {MAX_YAML_DEPTH} levels deep")
         if total > MAX_YAML_NODES:
             raise Unreadable(path, f"with aliases expanded it has over {MAX_YAML_NODES:,} values")
+
+
+def table(document: object, *keys: str) -> dict[str, Any]:
+    """A nested mapping, or an empty one where the document has anything else."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    return [str(item) for item in value] if isinstance(value, list | tuple) else []

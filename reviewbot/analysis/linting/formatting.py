@@ -10,8 +10,8 @@ from reviewbot.analysis.linting.rewrites import Rewrite, cover, lines_at_base, m
 from reviewbot.analysis.linting.sides import Job, jobs
 from reviewbot.edits import apply_edits, split_lines
 from reviewbot.errors import Unreadable
+from reviewbot.facts.documents import table
 from reviewbot.facts.linters.ruff_settings import layers
-from reviewbot.facts.linters.runs import table
 from reviewbot.facts.python.module import Module, read_module
 from reviewbot.facts.python.syntax import parse
 from reviewbot.repo.snapshot import Snapshot

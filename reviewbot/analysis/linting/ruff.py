@@ -13,10 +13,10 @@ from reviewbot.analysis.linting.skeleton import Skeleton, skeleton_of, toml_line
 from reviewbot.analysis.linting.tools import Tool, batches, execute
 from reviewbot.edits import split_lines
 from reviewbot.errors import Unreadable
-from reviewbot.facts.documents import read_toml
+from reviewbot.facts.documents import read_toml, table
 from reviewbot.facts.linters import ruff_settings as settings
 from reviewbot.facts.linters.pins import Version, parse_version
-from reviewbot.facts.linters.runs import Run, table
+from reviewbot.facts.linters.runs import Run
 from reviewbot.facts.locations import folders_above
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot

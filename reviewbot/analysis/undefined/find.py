@@ -153,8 +153,8 @@ def _may_mention(snapshot: Snapshot, path: str, name: str) -> bool:
 
 def _is_supplied(context: Context, path: str, name: str) -> bool:
     """Whether the repository says that the name comes from outside the file."""
+    from reviewbot.facts.documents import strings, table
     from reviewbot.facts.linters import ruff_settings
-    from reviewbot.facts.linters.runs import strings, table
 
     head = context.head
     with suppress(Unreadable):  # broken lint settings are for `lint` to report

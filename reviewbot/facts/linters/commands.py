@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from reviewbot.facts.documents import read_yaml
-from reviewbot.facts.linters.runs import Run, inside, invocation, table
+from reviewbot.facts.documents import read_yaml, table
+from reviewbot.facts.linters.runs import Run, inside, invocation
 from reviewbot.repo.snapshot import Snapshot
 
 _MENTION = re.compile(rb"\b(?:ruff|isort)\b")

@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import Any
 
 from reviewbot.errors import Unreadable
-from reviewbot.facts.documents import read_toml
-from reviewbot.facts.linters.runs import Run, inside, table
+from reviewbot.facts.documents import read_toml, table
+from reviewbot.facts.linters.runs import Run, inside
 from reviewbot.facts.locations import folders_above, is_within
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot

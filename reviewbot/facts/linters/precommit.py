@@ -5,8 +5,17 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from reviewbot.facts.documents import read_yaml, yaml_child, yaml_documents, yaml_line, yaml_value
-from reviewbot.facts.linters.runs import Run, invocation, strings, table
+from reviewbot.facts.documents import (
+    read_yaml,
+    strings,
+    table,
+    yaml_child,
+    yaml_documents,
+    yaml_elements,
+    yaml_line,
+    yaml_value,
+)
+from reviewbot.facts.linters.runs import Run, invocation
 from reviewbot.repo.snapshot import Snapshot
 
 CONFIG = ".pre-commit-config.yaml"
@@ -60,14 +69,10 @@ def has_black_hook(snapshot: Snapshot) -> bool:
 
 def _hooks(snapshot: Snapshot) -> Iterator[tuple[dict[str, Any], dict[str, Any], int]]:
     for document in yaml_documents(snapshot, CONFIG)[:1]:
-        for repo in _items(yaml_child(document, "repos")):
+        for repo in yaml_elements(yaml_child(document, "repos")):
             values = table(yaml_value(repo))
-            for hook in _items(yaml_child(repo, "hooks")):
+            for hook in yaml_elements(yaml_child(repo, "hooks")):
                 yield values, table(yaml_value(hook)), yaml_line(hook)
-
-
-def _items(node: Any) -> list[Any]:
-    return node.value if node is not None and node.id == "sequence" else []
 
 
 def _words(entry: str) -> list[str]:

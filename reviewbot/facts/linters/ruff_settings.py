@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reviewbot.errors import Unreadable
-from reviewbot.facts.documents import read_toml
-from reviewbot.facts.linters.runs import Run, inside, strings, table
+from reviewbot.facts.documents import read_toml, strings, table
+from reviewbot.facts.linters.runs import Run, inside
 from reviewbot.facts.locations import folders_above
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot

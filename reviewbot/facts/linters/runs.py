@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 Command = Literal["ruff check", "ruff format", "isort"]
 PYTHON_SUFFIXES = (".py", ".pyi")
@@ -69,14 +69,3 @@ def inside(folder: str, path: str) -> str | None:
     if joined.partition("/")[0] == "..":
         return None
     return "" if joined == "." else joined
-
-
-def table(document: object, *keys: str) -> dict[str, Any]:
-    """A nested mapping, or an empty one where the document has anything else."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
-
-
-def strings(value: object) -> list[str]:
-    return [str(item) for item in value] if isinstance(value, list | tuple) else []

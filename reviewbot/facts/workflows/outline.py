@@ -6,7 +6,13 @@ from functools import cached_property
 
 from yaml import Node, ScalarNode, SequenceNode
 
-from reviewbot.facts.documents import yaml_child, yaml_documents, yaml_items, yaml_value
+from reviewbot.facts.documents import (
+    yaml_child,
+    yaml_documents,
+    yaml_elements,
+    yaml_items,
+    yaml_value,
+)
 from reviewbot.facts.workflows.triggers import Trigger, triggers
 from reviewbot.repo.snapshot import Snapshot
 
@@ -24,8 +30,7 @@ class Unit:
 
     @cached_property
     def steps(self) -> "list[Unit]":
-        listed = self.fields.get("steps")
-        nodes = listed.value if isinstance(listed, SequenceNode) else []
+        nodes = yaml_elements(self.fields.get("steps"))
         return [Unit(text_of(yaml_child(node, "id")), node) for node in nodes]
 
     @cached_property
