@@ -1,10 +1,19 @@
 import sys
 from pathlib import Path
 
-# `python -m` puts the current folder, which may be the reviewed tree, first on the import path.
-if not sys.flags.safe_path and Path(sys.path[0]) == Path.cwd():
-    del sys.path[0]
 
-from reviewbot.cli import main
+def main() -> None:
+    import signal  # only once the path is safe
 
-main()
+    # Importing takes long enough for a Ctrl-C, which has nothing to tidy yet.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from reviewbot import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    # `python -m` puts the current folder, which may be the reviewed tree, first on the import path.
+    if not sys.flags.safe_path and Path(sys.path[0]) == Path.cwd():
+        del sys.path[0]
+    main()

@@ -1,6 +1,10 @@
 """`reviewbot replay`: review each recent commit of a branch as if it were a pull request."""
 
 import multiprocessing
+import os
+import signal
+import sys
+import tempfile
 import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -42,12 +46,18 @@ def replayed(
     """In the order in which they end."""
     request = replace(request, progress=_no_progress)  # it has to be pickled
     shas = [commit.sha for commit in commits]
-    with ProcessPoolExecutor(min(jobs, len(commits))) as pool:
-        futures = [
-            pool.submit(_replay, request, commit, shas[:index][::-1])
-            for index, commit in enumerate(commits)
-        ]
+    with (
+        # A worker that is killed cannot remove its own scratch folders.
+        tempfile.TemporaryDirectory(prefix="reviewbot-", ignore_cleanup_errors=True) as scratch,
+        ProcessPoolExecutor(
+            min(jobs, len(commits)), initializer=_start_worker, initargs=(scratch,)
+        ) as pool,
+    ):
         try:
+            futures = [
+                pool.submit(_work, request, commit, shas[:index][::-1])
+                for index, commit in enumerate(commits)
+            ]
             yield from (future.result() for future in as_completed(futures))
         except BrokenProcessPool:
             raise ReviewError(
@@ -66,6 +76,25 @@ def summed_up(commits: Sequence[Commit], results: Sequence[Replayed]) -> History
     if not any(change.report for change in changes):
         raise ReviewError(changes[0].error)
     return history_of(changes)
+
+
+def _start_worker(scratch: str) -> None:
+    """Ctrl-C is left to the parent, which then stops each worker once."""
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    tempfile.tempdir = scratch
+    signal.signal(signal.SIGINT, lambda *_: None)  # unlike SIG_IGN, git does not inherit this
+    signal.signal(signal.SIGTERM, stop)
+
+
+def _work(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
+    try:
+        return _replay(request, commit, later)
+    except SystemExit:  # the pool would take it for a result, and start on the next commit
+        os._exit(1)
 
 
 def _replay(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
