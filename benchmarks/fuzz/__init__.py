@@ -1,0 +1,1 @@
+"""Fuzz the parsers that reviewbot has of its own."""

@@ -1,0 +1,163 @@
+"""Each target takes any text. It may refuse it in its documented way, and must do nothing worse.
+
+Imports are late, so that atheris instruments only what the chosen target runs.
+"""
+
+import atexit
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.repo.repository import Repository
+from reviewbot.repo.snapshot import Entry, Snapshot
+
+
+class OneFile(Snapshot):
+    """A tree in memory, since starting git for each input would take most of the time."""
+
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(cast(Repository, None), "", None)
+        self.entries = {path: Entry("100644", text)}  # the text serves as its own id
+
+    def _blob(self, path: str, oid: str) -> bytes:
+        return oid.encode()
+
+
+def shell(text: str) -> None:
+    from reviewbot.facts.shell.state import ROOT
+    from reviewbot.facts.shell.trace import Tracer
+
+    with suppress(Unreadable):
+        Tracer(OneFile("ci/run.sh", text)).script("ci/run.sh", ROOT)
+
+
+def embedded_shell(text: str) -> None:
+    from reviewbot.facts.shell.embedded import snippets
+
+    for path in (".github/workflows/ci.yml", "Makefile", "tox.ini"):
+        with suppress(Unreadable):
+            list(snippets(OneFile(path, text), path))
+
+
+def workflow_expression(text: str) -> None:
+    from reviewbot.facts.workflows.expressions import BadExpression, parse, split_template, walk
+    from reviewbot.facts.workflows.values import FREE, Evaluator, as_text
+
+    for source in [text, *split_template(text)[1::2]]:
+        with suppress(BadExpression):
+            list(walk(tree := parse(source)))
+            for value in (FREE, "", "[1, {}]"):
+                as_text(Evaluator(lambda _, value=value: value).value(tree))  # type: ignore[misc]
+
+
+def expression(text: str) -> None:
+    from reviewbot.expressions import Expression, ExpressionError
+
+    names = {"a": 3, "b": 0.5, "data": {"train/loss": {"1": 2.0}}}
+    with suppress(ExpressionError):
+        Expression(text).evaluate(names, {"max": max, "min": min, "len": len, "abs": abs})
+
+
+def recipe(text: str) -> None:
+    from reviewbot.facts.recipes.config import load_config
+
+    with suppress(Unreadable):
+        config = load_config(OneFile("a.yaml", text), "a.yaml")
+        for key, setting in config.settings().items():
+            _ = setting.shown, config.get(key)
+        list(config.differences(config))
+
+
+def description(text: str) -> None:
+    _judge()(text)
+
+
+@cache
+def _judge() -> Callable[[str], object]:
+    from reviewbot.claims.ledger import judge_description
+    from reviewbot.config import RuleOptions, Settings
+    from reviewbot.repo.change import open_change
+    from reviewbot.repo.git import IDENTITY, ISOLATED, Git
+    from reviewbot.rule import Context, PullRequest, Review
+
+    cleanup = ExitStack()
+    atexit.register(cleanup.close)
+    folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+    git = Git(folder, IDENTITY | ISOLATED)
+    git.run("init")
+    git.run("commit", "--allow-empty", "--message", "Start")
+    change = open_change(cleanup.enter_context(Repository(folder, offline=True)), "HEAD", "HEAD")
+    review = Review(change, Settings(), True, folder, cleanup, lambda _: None)
+
+    def judge(text: str) -> object:
+        own = replace(review, pull_request=PullRequest(body=text))
+        return judge_description(Context(own, "claim", RuleOptions()), text)
+
+    return judge
+
+
+def golden(text: str) -> None:
+    from reviewbot.golden import series, source
+    from reviewbot.golden.compare import compare
+    from reviewbot.golden.recording import read_file
+    from reviewbot.golden.tolerances import Criteria
+    from reviewbot.render.golden import golden_json, golden_text
+
+    with suppress(series.MalformedGolden):
+        for each in list(series.parse(text).values())[-2:]:
+            last = next(reversed(list(each.values)))
+            assert 1 <= source.line_of(text, each, last) <= text.count("\n") + 1
+    with suppress(Unreadable, ReviewError):
+        other = text.replace("1.", "-9.").replace("2,", "3,")
+        sides = (read_file("a.json", each.encode()) for each in (text, other))
+        comparison = compare(next(sides), next(sides), Criteria())
+        golden_text(comparison, []), golden_json(comparison, [])
+
+
+def diff(text: str) -> None:
+    from reviewbot.repo.shown import _parse
+
+    for hunk in _parse(text):
+        assert set(hunk.added) <= hunk.lines.keys()
+
+
+def command(text: str) -> None:
+    from reviewbot.app import grammar
+
+    own = grammar.own_command(text)
+    grammar.finding_named(own.rest if own else text)
+    typed, head = grammar.approved_sha(text, "/ok to test"), "abc1234".ljust(40, "0")
+    if typed is not None and grammar.sha_problem(typed, head, {head: 0}, 1) is None:
+        assert len(typed) >= grammar.SHORTEST_SHA and head.startswith(typed)
+
+
+class Target(NamedTuple):
+    run: Callable[[str], None]
+    files: str  # a pattern for the paths of a clone that seed it
+    part: str = r"(?s).+"  # what to take from each of those
+    samples: tuple[str, ...] = ()
+
+
+TARGETS = {
+    "shell": Target(shell, r"\.sh$"),
+    "embedded-shell": Target(embedded_shell, r"workflows/.*\.yml$|Makefile$|tox\.ini$"),
+    "workflow-expression": Target(
+        workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
+    ),
+    "expression": Target(expression, r"\.sh$", r"(?<=')[^'\n]*data\[[^'\n]+", ("a ** 2 % -b",)),
+    "recipe": Target(recipe, r"configs?/.*\.yaml$", samples=("a: 2\nb: ['${mul:${a}, 3}']",)),
+    "description": Target(description, r"(?i)perf.*\.md$"),
+    "golden": Target(golden, r"golden_values.*\.json$"),
+    "diff": Target(diff, r"\.(patch|diff)$", samples=("@@ -1,2 +1 @@\n-a\n b\n+c\n",)),
+    "command": Target(
+        command,
+        r"\.(md|yml)$",
+        r"/ok to test.*",
+        ("/ok to test `abc1234`", "/reviewbot dismiss 0123abcd why not"),
+    ),
+}
