@@ -41,7 +41,7 @@ _CREDENTIAL_FILES = (
 def _regular_expression(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"should be a regular expression ({error})") from None
     return pattern
 

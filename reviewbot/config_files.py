@@ -9,7 +9,8 @@ from reviewbot.config import SETTINGS_FILE, Configuration, Raw, Settings, valida
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.prose import code, did_you_mean
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.repo.text import decode
+from reviewbot.repo.text import read_text
+from reviewbot.repo.toml import parse_toml
 
 
 def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
@@ -74,7 +75,8 @@ def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> Raw:
 
 def _read_file(file: Path) -> tuple[str, Raw]:
     try:
-        text = decode(str(file), file.read_bytes())
+        with file.open("rb") as stream:
+            text = read_text(str(file), stream)
     except OSError as error:
         raise ReviewError(f"cannot read settings from {file}: {error.strerror}") from None
     except Unreadable as error:
@@ -101,8 +103,8 @@ def _read_tree(snapshot: Snapshot | None) -> tuple[str, Raw]:
 
 def _parse(source: str, text: str, *, nested: bool) -> Raw:
     try:
-        document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        document = parse_toml(text)
+    except ValueError as error:
         raise ReviewError(f"{source} is not valid TOML: {error}") from None
     if not nested:
         return document

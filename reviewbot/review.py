@@ -193,6 +193,10 @@ def _run(rule: Rule, context: Context) -> tuple[list[Fault], bool]:
         context.skip(None, where + error.reason, error.remedy)
     except ReviewError as error:
         context.skip(None, str(error))
+    except RecursionError:
+        context.skip(None, "a file that it reads nests too deeply to follow")
+    except MemoryError:
+        context.skip(None, "it ran out of memory")
     except Exception as error:  # one rule's bug must not cost the other rules' findings
         if is_debugging():
             raise

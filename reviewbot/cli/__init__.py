@@ -45,6 +45,8 @@ def main() -> None:
         cli(prog_name="reviewbot")
     except (ReviewError, Unreadable, OSError) as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("there is not enough memory for this input")
     except Exception as error:
         if is_debugging():
             raise

@@ -100,7 +100,7 @@ def compare(
     expected, actual = load(golden_path), load(actual_path, without=golden_path)
     config = golden_path.parent / MODEL_CONFIG
     if not metrics and golden_path.is_file() and config.is_file():
-        metrics = tuple(configured_metrics(config.read_text("utf-8", "replace"), expected))
+        metrics = tuple(configured_metrics(_model_config(config), expected))
         if metrics:
             click.echo(f"Comparing the metrics that {MODEL_CONFIG} asks for.", err=True)
     criteria = Criteria(metrics, exact, rtol, atol, outliers, skip_placeholders)
@@ -123,6 +123,19 @@ def check(actual_path: Path, conditions: tuple[str, ...], form: str) -> None:
     from reviewbot.golden.files import load
 
     _finish(Comparison(), conditions, load(actual_path), form)
+
+
+def _model_config(file: Path) -> object:
+    from reviewbot.errors import ReviewError, Unreadable
+    from reviewbot.facts.documents import parse_yaml, yaml_value
+    from reviewbot.repo.text import read_text
+
+    try:
+        with file.open("rb") as stream:
+            documents = parse_yaml(file.name, read_text(file.name, stream))
+    except Unreadable as error:
+        raise ReviewError(f"{error}; name the metrics with --metric") from None
+    return yaml_value(documents[0]) if documents else None
 
 
 def _finish(

@@ -18,7 +18,7 @@ from reviewbot.prose import listing
 from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
-from reviewbot.repo.text import decode
+from reviewbot.repo.text import read_text
 from reviewbot.review import Request
 from reviewbot.rule import AiAccess, PullRequest
 
@@ -86,7 +86,7 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
             raise ReviewError("--ai-requests needs --ai. Add --offline too, to send nothing.")
         pull_request = PullRequest(
             title=title,
-            body=decode("--description", description.read()) if description else None,
+            body=read_text("--description", description) if description else None,
             labels=[label for label in labels if label] if labels else None,
         )
         request = Request(

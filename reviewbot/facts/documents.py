@@ -1,18 +1,21 @@
 """TOML and YAML files as data."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.toml import parse_toml
 
 if TYPE_CHECKING:
     import yaml
 
 MAX_YAML_DEPTH = 100
 MAX_YAML_NODES = 1_000_000  # with aliases expanded
+_MAX_YAML_COPIES = 100_000  # of values, by aliases
+_CHARACTERS_PER_VALUE = 100  # a longer text counts as several
+_LONGEST_NUMBER = 400
 _JSON_ESCAPE = re.compile(r"\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\.", re.IGNORECASE)
 
 
@@ -41,13 +44,16 @@ def yaml_value(node: "yaml.Node") -> Any:
         return {key.value: yaml_value(value) for key, value in yaml_items(node)}
     if isinstance(node.value, list):
         return [yaml_value(item) for item in node.value]
-    if node.tag.rpartition(":")[2] in ("int", "float", "bool", "null"):
+    if (
+        node.tag.rpartition(":")[2] in ("int", "float", "bool", "null")
+        and len(node.value) <= _LONGEST_NUMBER
+    ):
         from yaml import YAMLError
         from yaml.constructor import SafeConstructor
 
         try:
             return SafeConstructor().construct_object(node)
-        except (ValueError, LookupError, YAMLError):
+        except (ValueError, LookupError, OverflowError, YAMLError):
             pass
     return node.value
 
@@ -82,8 +88,8 @@ def yaml_line(node: "yaml.Node") -> int:
 
 def _toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(snapshot.text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return parse_toml(snapshot.text(path))
+    except ValueError as error:
         raise Unreadable(path, f"it is not valid TOML: {error}") from None
 
 
@@ -117,11 +123,12 @@ def _check_bounds(path: str, events: "Iterator[yaml.Event]") -> None:
 
     anchored: dict[str | None, tuple[int, int]] = {}  # size and height
     opened: list[tuple[str | None, int, int]] = []  # anchor, and the counters outside it
-    total = deepest = 0
+    total = deepest = copies = 0
     for event in events:
         if isinstance(event, yaml.ScalarEvent):
-            total += 1
-            anchored[event.anchor] = (1, 0)
+            size = 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            total += size
+            anchored[event.anchor] = (size, 0)
         elif isinstance(event, yaml.CollectionStartEvent):
             anchored[event.anchor] = (MAX_YAML_NODES, 0)  # an alias to it now would be a cycle
             opened.append((event.anchor, total, deepest))
@@ -133,10 +140,14 @@ def _check_bounds(path: str, events: "Iterator[yaml.Event]") -> None:
         elif isinstance(event, yaml.AliasEvent):
             size, height = anchored.get(event.anchor, (1, 0))
             total, deepest = total + size, max(deepest, len(opened) + height)
+            copies += size
         if deepest > MAX_YAML_DEPTH:
             raise Unreadable(path, f"it nests more than {MAX_YAML_DEPTH} levels deep")
+        if copies > _MAX_YAML_COPIES:
+            reason = f"with aliases expanded it repeats over {_MAX_YAML_COPIES:,} values"
+            raise Unreadable(path, reason)
         if total > MAX_YAML_NODES:
-            raise Unreadable(path, f"with aliases expanded it has over {MAX_YAML_NODES:,} values")
+            raise Unreadable(path, f"it has over {MAX_YAML_NODES:,} values")
 
 
 def table(document: object, *keys: str) -> dict[str, Any]:

@@ -72,7 +72,9 @@ class _Config:
         for key in keys:
             if (value := self.values.get(key)) is not None:
                 if type(value) is not int or value < 0:
-                    raise ReviewError(f"{self.name}: `{key}` is {code(value)}, not a whole number")
+                    raise ReviewError(
+                        f"{self.name}: `{key}` is {code(repr(value))}, not a whole number"
+                    )
                 return value
         return None
 

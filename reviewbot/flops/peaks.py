@@ -4,6 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -72,7 +73,11 @@ def mfu(
     """The share of the GPUs' dense peak that the step used. Raises `NotSupported` if unknown."""
     if not (math.isfinite(seconds) and seconds > 0 and gpus > 0):
         raise ReviewError("the time and the number of GPUs must be positive")
-    return flops / (seconds * gpus * find_peak(gpu, dtype, peaks).tflops * 1e12)
+    with suppress(ArithmeticError):
+        share = flops / (seconds * gpus * find_peak(gpu, dtype, peaks).tflops * 1e12)
+        if math.isfinite(share):
+            return share
+    raise ReviewError("the FLOPs, the time or the number of GPUs is too extreme to give an MFU")
 
 
 @cache

@@ -1,5 +1,6 @@
 """`--pr`: review a pull request from its address, in a clone of our own, and post the review."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -68,13 +69,19 @@ def _advice(error: GitHubError, access: Access) -> str:
 @contextmanager
 def cloned(access: Access, url: str, repository_id: int, *, use_cache: bool) -> Iterator[Clone]:
     with ExitStack() as cleanup:
-        if use_cache:
-            folder = cache_folder() / "clones"
-        else:
+        folder = cache_folder() / "clones"
+        if not (use_cache and _is_writable(folder)):
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-")))
         clones = Clones(folder, _CACHE_BYTES)
         with clones.opened(url, repository_id, lambda: access.token) as clone:
             yield clone
+
+
+def _is_writable(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return os.access(folder, os.W_OK)
+    return False
 
 
 def base_of(client: Client, pull: Pull) -> str:

@@ -90,7 +90,7 @@ def _outcome(expression: Expression, names: dict[str, Any]) -> Outcome:
 def _between(value: object, start: int | None = None, end: int = 0) -> list[float]:
     """The end is exclusive. A negative bound, or an end of 0, counts from past the last step."""
     if not isinstance(value, _Values) or value.metric is None:
-        raise ExpressionError('expected the steps of a metric, such as data["loss"]')
+        raise ExpressionError('expected the steps of a metric, such as data["loss"], each a number')
     steps = list(map(int, value))
     past = max(steps) + 1
     first = min(steps) if start is None else start + past if start < 0 else start

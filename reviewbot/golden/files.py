@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reviewbot.errors import Unreadable
-from reviewbot.golden.recording import Recording, is_output, read_file, read_outputs
+from reviewbot.golden.recording import Recording, is_event_file, is_output, read_file, read_outputs
 
 MODEL_CONFIG = "model_config.yaml"
+_MAX_JSON_BYTES = 128 * 2**20
 
 
 def load(path: Path, without: Path | None = None) -> Recording:
     """A file, or all outputs below a folder. `without` keeps a golden from vouching for itself."""
     if not path.is_dir():
-        return read_file(str(path), path.read_bytes())
+        return read_file(str(path), _read(path))
     files = [each for each in path.rglob("*") if is_output(each.name) and each.is_file()]
     return read_outputs(
         {
-            each.as_posix(): each.read_bytes()
+            each.as_posix(): _read(each)
             for each in files
             if not (without and each.samefile(without))
         },
@@ -24,16 +25,18 @@ def load(path: Path, without: Path | None = None) -> Recording:
     )
 
 
-def configured_metrics(config: str, golden: Recording) -> Sequence[str]:
-    """The metrics that a Megatron-LM test's model_config.yaml has it compare."""
-    import yaml
+def _read(path: Path) -> bytes:
+    if is_event_file(path.name):  # a long run's log has no natural bound
+        return path.read_bytes()
+    with path.open("rb") as stream:
+        data = stream.read(_MAX_JSON_BYTES + 1)
+    if len(data) > _MAX_JSON_BYTES:
+        raise Unreadable(str(path), f"is larger than {_MAX_JSON_BYTES // 2**20} MiB")
+    return data
 
-    try:
-        document = yaml.safe_load(config)
-    except (yaml.YAMLError, ValueError, RecursionError):
-        raise Unreadable(
-            MODEL_CONFIG, "is not valid YAML; name the metrics with --metric"
-        ) from None
+
+def configured_metrics(document: object, golden: Recording) -> Sequence[str]:
+    """The metrics that a Megatron-LM test's model_config.yaml has it compare."""
     listed = document.get("METRICS") if isinstance(document, dict) else None
     if not isinstance(listed, list):
         usual = () if golden.is_inference else ("lm loss", "num-zeros")

@@ -82,7 +82,7 @@ def _events(files: Mapping[str, bytes]) -> Recording:
 
 def _json(name: str, content: bytes) -> Recording:
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         raise Unreadable(name, "is neither JSON nor named as a TensorBoard event file") from None
     if text.startswith("version https://git-lfs"):

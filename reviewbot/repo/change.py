@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -136,12 +137,21 @@ class Change:
             return [Hunk(range(1, removed + 1), range(1, added + 1))]
         if file.old.oid == file.new.oid:
             return []
+        patch = self._patch(file, file.old.oid, file.new.oid)
+        if b"\0" in patch or patch.count(b"\r") > patch.count(b"\r\n"):
+            with suppress(Unreadable):  # in UTF-16, or with CR alone, git's lines are not ours
+                texts = (self.base.text(file.old_file), self.head.text(file.new_file))
+                store, git = ("hash-object", "-w", "--stdin"), self.repository.git
+                patch = self._patch(file, *(git.text(*store, stdin=t.encode()) for t in texts))
+        return [Hunk(_span(*m[:2]), _span(*m[2:])) for m in _HUNK.findall(patch)]
+
+    def _patch(self, file: FileChange, *blobs: str) -> bytes:
         plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--ignore-cr-at-eol")
         shape = ("--unified=0", "--inter-hunk-context=0", "--diff-algorithm=histogram")
-        done = self.repository.git.attempt("diff", *plain, *shape, file.old.oid, file.new.oid, "--")
+        done = self.repository.git.attempt("diff", *plain, *shape, *blobs, "--")
         if done.returncode:
             raise missing_blob(file.path)
-        return [Hunk(_span(*m[:2]), _span(*m[2:])) for m in _HUNK.findall(done.stdout)]
+        return done.stdout
 
     def _diff(self, *options: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
         command = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")

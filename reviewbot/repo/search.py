@@ -32,20 +32,29 @@ class Hits:
 
 
 def search(
-    snapshot: Snapshot, terms: Collection[str], pathspecs: Sequence[str] = (), *, words: bool = True
+    snapshot: Snapshot,
+    terms: Collection[str],
+    pathspecs: Sequence[str] = (),
+    *,
+    words: bool = True,
+    utf_16: bool = False,
 ) -> Hits:
     """Find literal terms, as whole words unless `words` is off.
 
     Pathspecs are git's: `*.py` matches at any depth, `:!docs/` excludes. Where two terms overlap
-    in the text, only the longer is reported.
+    in the text, only the longer is reported. `utf_16` also finds ASCII terms in such files, if git
+    has PCRE.
     """
     hits = Hits()
     unread: set[str] = set()
     for batch in _batches(terms):
         pattern = "|".join(re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", term) for term in batch)
+        if utf_16:
+            pattern += "".join("|" + r"\x00".join(map(re.escape, term)) for term in batch)
         stdout, missing = _grep(snapshot, pattern, pathspecs, words)
         unread.update(missing)
         for path, line, term in _HIT.findall(stdout):
+            term = term.replace(b"\0", b"")
             lines = hits.by_term[os.fsdecode(term)].setdefault(os.fsdecode(path), [])
             if not lines or lines[-1] != int(line):
                 lines.append(int(line))

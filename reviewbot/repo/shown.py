@@ -9,7 +9,7 @@ from pathlib import Path
 from reviewbot.repo.change import Change, FileChange, open_change
 from reviewbot.repo.repository import Repository
 
-_HEADER = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_HEADER = re.compile(r"@@ -(\d{1,18})(?:,\d+)? \+(\d{1,18})(?:,\d+)? @@")
 _AS_ON_GITHUB = (
     *("--no-ext-diff", "--no-textconv", "--no-color", "--indent-heuristic"),
     *("--unified=3", "--inter-hunk-context=0", "--diff-algorithm=myers"),

@@ -7,9 +7,8 @@ from typing import NamedTuple, TypeVar, cast
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.text import decode
+from reviewbot.repo.text import decode, size_limit, too_large
 
-MAX_FILE_BYTES = 32 * 2**20
 USE_A_FULL_CLONE = "Use a full clone, or leave out --offline in a partial one."
 _MAX_LINK_HOPS = 8
 T = TypeVar("T")
@@ -106,16 +105,12 @@ class Snapshot:
 
     def _blob(self, path: str, oid: str) -> bytes:
         try:
-            data = self.repository.read_blob(oid, MAX_FILE_BYTES)
+            data = self.repository.read_blob(oid, size_limit(path))
         except OverflowError:
             raise too_large(path) from None
         if data is None:
             raise missing_blob(path)
         return data
-
-
-def too_large(path: str) -> Unreadable:
-    return Unreadable(path, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB")
 
 
 def missing_blob(path: str) -> Unreadable:

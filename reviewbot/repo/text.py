@@ -1,11 +1,19 @@
-"""Bytes to text."""
+"""Bytes to text, within bounds."""
 
 import codecs
 import io
+import re
 import tokenize
+from typing import BinaryIO
 
 from reviewbot.errors import BinaryFile, Unreadable
 
+MAX_FILE_BYTES = 32 * 2**20
+# Parsed, these take up to a few hundred times their size in memory.
+_MAX_SOURCE_BYTES = 2 * 2**20
+_SOURCE_SUFFIXES = (".py", ".pyi", ".toml", ".yaml", ".yml")
+# Python reads these, and then refuses to print them.
+LONG_NUMBER = re.compile(r"0[xXoObB][0-9a-fA-F_]{3000}")
 # UTF-32's marks come first, since one of them begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -14,6 +22,22 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+
+
+def size_limit(path: str) -> int:
+    return _MAX_SOURCE_BYTES if path.endswith(_SOURCE_SUFFIXES) else MAX_FILE_BYTES
+
+
+def too_large(path: str) -> Unreadable:
+    return Unreadable(path, f"it is larger than {size_limit(path) // 2**20} MiB")
+
+
+def read_text(path: str, stream: BinaryIO) -> str:
+    """For a file that the user names, which may be endless."""
+    data = stream.read(size_limit(path) + 1)
+    if len(data) > size_limit(path):
+        raise too_large(path)
+    return decode(path, data)
 
 
 def encoding_of(path: str, data: bytes) -> str:

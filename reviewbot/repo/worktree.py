@@ -8,7 +8,8 @@ from pathlib import Path
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.repo import refs
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.snapshot import MAX_FILE_BYTES, Snapshot, too_large
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.text import MAX_FILE_BYTES, too_large
 
 
 def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadable]]:

@@ -90,6 +90,11 @@ def test_no_cache_leaves_nothing(pull):
     assert contents(os.environ["REVIEWBOT_CACHE_DIR"]) == {}
 
 
+def test_a_cache_that_cannot_be_written_is_done_without(pull):
+    Path(os.environ["REVIEWBOT_CACHE_DIR"], "clones").write_text("in the way")
+    assert check(pull).exit_code == 1
+
+
 def test_a_host_that_only_the_address_names_gets_no_token(github, pull, monkeypatch):
     monkeypatch.delenv("REVIEWBOT_GITHUB_URL")
     token = github.user_token("maya")

@@ -99,7 +99,9 @@ class Sizes(Mapping[str, Any]):
             except Undecided as error:
                 self.is_undecided |= not isinstance(error, _Unsaid)
             except ExpressionError:  # such as arithmetic on a value that this recipe does not have
-                continue
+                # A quoted number is there, but only the program knows whether it converts it.
+                texts = (value for value in self._known.values() if isinstance(value, str))
+                self.is_undecided |= any(text.isdecimal() for text in texts)
         return messages
 
     def _shown(self, name: str) -> str:

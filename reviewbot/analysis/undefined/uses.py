@@ -64,7 +64,17 @@ def undefined_uses(
             sources[path] = snapshot.text(path)
         except Unreadable as error:
             failures[path] = error
-    for path, diagnostics in _ask_ruff(snapshot, sources).items():
+    try:
+        answers = _ask_ruff(snapshot, sources)
+    except ReviewError:  # nesting that Python refuses can overflow ruff's stack
+        for path in list(sources):
+            try:
+                read_module(snapshot, path)
+            except Unreadable as error:
+                failures[path] = error
+                del sources[path]
+        answers = _ask_ruff(snapshot, sources)
+    for path, diagnostics in answers.items():
         try:
             if diagnostics or _may_lack_a_global(sources[path]):
                 found[path] = list(_confirmed(snapshot, path, diagnostics))

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +12,7 @@ from reviewbot.facts.linters.runs import Run, inside
 from reviewbot.facts.locations import folders_above
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.toml import parse_toml
 
 CONFIG_NAMES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # the first one wins
 
@@ -77,8 +77,8 @@ def read_arguments(run: Run) -> Arguments:
 
 def _read_config_option(run: Run, value: str, found: Arguments) -> None:
     try:
-        override = tomllib.loads(value)
-    except (tomllib.TOMLDecodeError, RecursionError):
+        override = parse_toml(value)
+    except ValueError:
         found.config = inside(run.folder, value)
         if not found.config:
             raise _outside(run.source, value) from None

@@ -4,9 +4,12 @@ import ast
 import warnings
 
 from reviewbot.errors import Unreadable
+from reviewbot.repo.text import LONG_NUMBER
 
 
 def parse(path: str, source: str) -> ast.Module:
+    if LONG_NUMBER.search(source):
+        raise Unreadable(path, "it holds a number too long to read")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # such as invalid escapes in the reviewed code

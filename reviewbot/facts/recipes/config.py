@@ -13,7 +13,9 @@ from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_GENERATIONS = 50
-_MAX_VALUES = 200_000  # lists of references to lists grow exponentially
+# In characters that references copy, since lists of references to lists grow exponentially.
+_MAX_COPIED_TO_KEY = 200_000
+_MAX_COPIED = 5_000_000
 Key = tuple[str, ...]
 
 
@@ -30,7 +32,7 @@ class Config:
         self.root = root
         self.files = files  # itself, then its ancestors, the one that wins first
         self._resolved: dict[Key, Setting] = {}
-        self._sizes: dict[Key, int] = {}
+        self._copied = 0
 
     def get(self, key: str) -> Setting | None:
         """The setting at a dotted key; None if there is none. A section comes as a dict.
@@ -102,25 +104,26 @@ class Config:
                 self._resolved[key] = self._interpolated(key, node)
             elif not node.is_open:
                 items = {n: self._resolve((*key, n), item).value for n, item in node.items.items()}
-                self._sizes[key] = sum(self._sizes.get((*key, name), 1) for name in items)
                 if UNKNOWN not in items.values():
                     self._resolved[key] = Setting(items, node.path, node.line)
         return self._resolved[key]
 
     def _interpolated(self, key: Key, node: Setting) -> Setting:
         inputs: dict[str, Setting] = {}
-        self._sizes[key] = 1
+        copied = 0
 
         def lookup(reference: str) -> Any:
+            nonlocal copied
             name = reference.lstrip(".")
             dots = len(reference) - len(name)
             if dots > len(key) or (dots and not isinstance(node.value, str)):
                 return UNKNOWN
             target = (*(key[:-dots] if dots else ()), *re.findall(r"[^.\[\]]+", name))
             found = self._get(target)
-            self._sizes[key] += max(self._sizes.get(target[:n], 1) for n in range(len(target) + 1))
-            if found is None or self._sizes[key] > _MAX_VALUES:
+            if found is None or copied > _MAX_COPIED_TO_KEY or self._copied > _MAX_COPIED:
                 return UNKNOWN
+            size = len(str(found.value)) + 20 * len(found.inputs)
+            copied, self._copied = copied + size, self._copied + size
             inputs.update([(".".join(target), found), *found.inputs])
             return found.value
 

@@ -101,7 +101,7 @@ def _distinct_ending(path: str, namesakes: Sequence[str]) -> str:
 
 def _by_name_of_parent(snapshot: Snapshot) -> tuple[dict[str, list[str]], list[Unreadable]]:
     """An index from the text alone, so that only likely children are parsed."""
-    hits = search(snapshot, ["defaults"], [f"*{suffix}" for suffix in YAML_SUFFIXES])
+    hits = search(snapshot, ["defaults"], [f"*{suffix}" for suffix in YAML_SUFFIXES], utf_16=True)
     naming, unreadable = defaultdict(list), list(hits.unreadable)
     for path in hits.paths:
         try:

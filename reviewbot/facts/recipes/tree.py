@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 MISSING = "???"  # OmegaConf's mark for a value that must be given later
 _OVERRIDE = "_override_"
 # YAML 1.1 takes `1e-6` for text; OmegaConf takes it for a number.
-_EXPONENT = re.compile(r"[-+]?[0-9]+\.?[0-9]*[eE][-+]?[0-9]+")
+_EXPONENT = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+")
+_MAX_PARENTS = 50
 _CACHED_DOCUMENTS = 2_000
 
 
@@ -105,6 +106,8 @@ def _document(snapshot: Snapshot, path: str) -> Document:
         names = names[:-1]
     if not all(isinstance(name, str) and name.endswith(YAML_SUFFIXES) for name in names):
         raise Unreadable(path, "its `defaults` holds something other than paths of YAML files")
+    if len(names) > _MAX_PARENTS:
+        raise Unreadable(path, f"its `defaults` name over {_MAX_PARENTS} files")
     folder = posixpath.dirname(path)
     parents = tuple(posixpath.normpath(posixpath.join(folder, name)) for name in names)
     return Document(root, parents, defaults.line)

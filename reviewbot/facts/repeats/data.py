@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _JSON_TOKEN = re.compile(rf"({_STRING})(\s*:\s*)?|[{{}}\[\]]")
-_JSON_EXTRAS = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/|,(?=\s*[}}\]])", re.DOTALL)
+# What is never closed runs to the end, or each opening would be read to there again.
+_JSON_EXTRAS = re.compile(rf"({_STRING}?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[}}\]])", re.DOTALL)
 _COMMENT_KEY = re.compile(r"(//|#).*|[_$]*comments?_*|_*", re.IGNORECASE)  # JSON has no others
 
 
@@ -101,6 +103,7 @@ class _Container:
 def _scan_json(text: str) -> Iterator[Repeat]:
     decoder = json.JSONDecoder(strict=False, parse_int=str)
     opened: list[_Container] = []
+    newlines = [match.start() for match in re.finditer("\n", text)]
     for token in _JSON_TOKEN.finditer(text):
         if token[0] in "{[":
             scope = ""
@@ -115,7 +118,7 @@ def _scan_json(text: str) -> Iterator[Repeat]:
                 if len(keys) > 1 and not _COMMENT_KEY.fullmatch(name):
                     copies = []
                     for key in keys:
-                        line = text.count("\n", 0, key.start()) + 1
+                        line = bisect_left(newlines, key.start()) + 1
                         value = decoder.raw_decode(text, key.end())[0]
                         copies.append(Copy(line, line, json.dumps(value, sort_keys=True)))
                     yield Repeat("JSON key", closed.scope, name, copies)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from reviewbot.facts.budget import Budget
 from reviewbot.facts.documents import yaml_child, yaml_documents, yaml_items, yaml_line
 from reviewbot.facts.layout import is_workflow_or_action
 from reviewbot.facts.shell.state import ROOT, UNKNOWN, Site, State, above_root
+from reviewbot.facts.workflows.expressions import split_template
 from reviewbot.repo.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
 
 _MAKE_VARIABLE = re.compile(r"(?:export +|override +)?([\w.-]+) *(\?|\+|:{0,2})= *(.*)")
 _MAKE_REFERENCE = re.compile(r"\$(?:\$|[({]((?:[^(){}]|\([^()]*\))*)[)}]|.)")
-_MAX_MAKE_LINE = 20_000
+_MAX_EXPANSION = 20_000  # each variable can double the one before it
+_MAX_MAKE_WORK = 2_000_000
 
 
 class Snippet(NamedTuple):
@@ -83,7 +86,10 @@ def _scalar(node: "Node | None", *keys: str) -> str:
 
 
 def _fill(text: str, known: dict[str, str]) -> str:
-    return re.sub(r"(?s)\$\{\{(.*?)\}\}", lambda m: known.get(m[1].strip(), UNKNOWN), text)
+    parts = split_template(text)
+    values = [known.get(source.strip(), UNKNOWN) for source in parts[1::2]]
+    parts[1::2] = values if sum(map(len, values)) <= _MAX_EXPANSION else UNKNOWN * len(values)
+    return "".join(parts)
 
 
 def _joined(lines: list[str]) -> Iterator[tuple[int, str]]:
@@ -120,6 +126,8 @@ def _makefile(path: str, lines: list[str]) -> Iterator[Snippet]:
         else:
             conditionals += bool(re.match(r" *ifn?(eq|def)\b", line)) - (line.strip() == "endif")
 
+    budget = Budget(_MAX_MAKE_WORK, "its variables expand too far to follow")
+
     def expand(text: str, inside: tuple[str, ...] = ()) -> str:
         def value_of(reference: re.Match[str]) -> str:
             name = reference[1] or ""
@@ -132,7 +140,8 @@ def _makefile(path: str, lines: list[str]) -> Iterator[Snippet]:
             return expand(variables[name], (*inside, name))
 
         expanded = _MAKE_REFERENCE.sub(value_of, text)
-        return expanded if len(expanded) <= _MAX_MAKE_LINE else UNKNOWN
+        budget.spend(path, 20 + len(text) + len(expanded))
+        return expanded if len(expanded) <= _MAX_EXPANSION else UNKNOWN
 
     for number, command in recipes:
         yield Snippet(expand(command), number, State(folder))

@@ -8,14 +8,15 @@ from reviewbot.errors import Unreadable
 from reviewbot.facts.shell import syntax
 from reviewbot.facts.shell.syntax import Block, Literal, Node, Parameter, Substitution, Word
 
+MAX_CHARACTERS = 500_000
 _END = r"(?=[\s;&|()<>`]|$)"
 _BLANK = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
 _CLOSER = re.compile(rf"\)|;;|;&|(?:then|elif|else|fi|do|done|esac|\}}){_END}|\Z")
 _OPENER = re.compile(rf"\(\(?|(?:if|for|select|while|until|case|function|\{{|\[\[){_END}")
 _FUNCTION = re.compile(r"([\w:.-]+)[ \t]*\([ \t]*\)")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]\n]*\])?(\+?)=")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]\n]{0,1000}\])?(\+?)=")
 _REDIRECTION = re.compile(r"(?:\d*|\{\w+\})(<<<|<<-?|[<>]&|>>|>\||<>|[<>](?!\())|&>>?")
-_PARAMETER = re.compile(r"([#!](?!\}))?(\w+|[-@*#?$!])(?:\[([^\]]*)\])?(:?[-=+?]|##?|%%?)?")
+_PARAMETER = re.compile(r"([#!](?!\}))?(\w+|[-@*#?$!])(?:\[([^\]]{0,1000})\])?(:?[-=+?]|##?|%%?)?")
 _DECLARERS = {(Literal(n, False),) for n in ("export", "local", "declare", "readonly", "typeset")}
 _SEPARATORS = " \t\n;&|()<>"
 
@@ -23,6 +24,8 @@ _SEPARATORS = " \t\n;&|()<>"
 @lru_cache(maxsize=1024)  # many scripts source the same few
 def parse(path: str, text: str, first_line: int = 1) -> Block:
     """`path` and `first_line` say where the text is, for a script held in another file."""
+    if len(text) > MAX_CHARACTERS:
+        raise Unreadable(path, f"it has over {MAX_CHARACTERS:,} characters of shell commands")
     try:
         return _Parser(path, text, first_line).script()
     except RecursionError:

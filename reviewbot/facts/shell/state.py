@@ -33,6 +33,10 @@ class State:
     pushed: tuple[tuple[str, Site | None], ...] = ()
     is_live: bool = True  # False after `exit`, `return`, `break` or `continue`
 
+    @property
+    def size(self) -> int:
+        return len(self.variables) + len(self.functions) + len(self.exported) + len(self.pushed)
+
     def copy(self) -> "State":
         return replace(self, variables=dict(self.variables), functions=dict(self.functions))
 

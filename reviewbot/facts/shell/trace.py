@@ -10,8 +10,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from reviewbot.errors import Unreadable
+from reviewbot.facts.budget import Budget
 from reviewbot.facts.shell import syntax
 from reviewbot.facts.shell.launchers import unwrap
 from reviewbot.facts.shell.parser import parse
@@ -20,6 +22,7 @@ from reviewbot.facts.shell.words import Expander, printed_by
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_STEPS = 50_000
+_MAX_WORK = 20_000_000  # few commands can still handle long values, or many variables
 _MAX_DEPTH = 12
 _MAX_ROUNDS = 64
 _DECLARERS = ("export", "local", "declare", "readonly", "typeset")
@@ -59,6 +62,7 @@ class Tracer:
         self.commands: list[Command] = []
         self.entered: set[str] = set()  # scripts that another one called or sourced
         self._steps = 0
+        self._budget = Budget(_MAX_WORK, "its shell variables and words expand too far to follow")
 
     def script(self, path: str, directory: str = UNKNOWN) -> None:
         """Follow a file, started without arguments. Raises `Unreadable`."""
@@ -83,6 +87,7 @@ class Tracer:
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise Unreadable(frame.path, f"following it takes over {_MAX_STEPS:,} shell commands")
+        self._budget.spend(frame.path, state.size)
         match node:
             case syntax.Simple():
                 return self._simple(node, state, frame)
@@ -112,6 +117,7 @@ class Tracer:
         return None
 
     def _branches(self, ways: Sequence[syntax.Block], state: State, frame: _Frame) -> None:
+        self._budget.spend(frame.path, len(ways) * state.size)
         others = [state.copy() for _ in ways[1:]]
         for way, each in zip(ways, [state, *others], strict=True):
             self._block(way, each, frame)
@@ -160,7 +166,7 @@ class Tracer:
             self._block(body, state.copy(), replace(frame, output=output, left={}))
             return UNKNOWN if len(output) > 1 else "".join(output)
 
-        return Expander(self.snapshot, state, output_of)
+        return Expander(self.snapshot, state, output_of, partial(self._budget.spend, frame.path))
 
     def _simple(self, node: syntax.Simple, state: State, frame: _Frame) -> bool | None:
         expand = self._expander(state, frame)
@@ -260,11 +266,17 @@ class Tracer:
         outer = state.arguments, state.source
         state.arguments, state.source = tuple(arguments) or state.arguments, name
         with _rejoining("return", state, replace(frame, path=path, depth=frame.depth + 1)) as inner:
-            self._block(parse(path, self.snapshot.text(path)), state, inner)
+            self._block(self._parsed(path), state, inner)
         state.arguments, state.source = outer
+
+    def _parsed(self, path: str) -> syntax.Block:
+        text = self.snapshot.text(path)
+        self._budget.spend(path, len(text) // 10)
+        return parse(path, text)
 
     def _inline(self, text: str, site: Site, state: State, frame: _Frame) -> None:
         if frame.depth < _MAX_DEPTH:
+            self._budget.spend(site.path, 20 * len(text))
             block = parse(site.path, text, site.line)
             self._block(block, state, replace(frame, depth=frame.depth + 1))
 
@@ -280,6 +292,7 @@ class Tracer:
             n: " ".join(state.variables[n]) for n in state.exported if n in state.variables
         }
         environment = inherited | passed | variables
+        self._budget.spend(site.path, sum(20 + len(value) for value in environment.values()))
         child = State(state.directory, state.moved_by, exported=frozenset(environment))
         for directory in directories:
             self._move(directory, site, child)
@@ -292,7 +305,7 @@ class Tracer:
         if posixpath.basename(argv[0]) in ("bash", "sh", "zsh"):
             at = 1
             while at < len(argv) and argv[at].startswith(("-", "+")):
-                if re.fullmatch(r"-\w*c\w*", argv[at]) and argv[at + 1 :]:
+                if re.fullmatch(r"-(?=\w*c)\w+", argv[at]) and argv[at + 1 :]:
                     child.arguments = argv[at + 3 :]
                     self._inline(argv[at + 1], site, child, replace(frame, left={}, shadowed={}))
                     return
@@ -307,7 +320,7 @@ class Tracer:
             own = _Frame(path, (*frame.callers, site), frame.depth + 1)
             if frame.depth < _MAX_DEPTH and all(path != caller.path for caller in own.callers):
                 self.entered.add(path)
-                self._block(parse(path, self.snapshot.text(path)), child, own)
+                self._block(self._parsed(path), child, own)
 
 
 def is_script(snapshot: Snapshot, path: str) -> bool:

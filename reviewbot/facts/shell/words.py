@@ -13,6 +13,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 _MAX_VALUE = 20_000  # a script can double a string on every line
 _MAX_ITEMS = 2_000
+_MAX_PATTERN = 1_000  # compiling one takes quadratic time
 _COMPARISONS = {
     f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
 }
@@ -23,6 +24,7 @@ class Expander:
     snapshot: Snapshot
     state: State
     output_of: Callable[[Block], str]
+    spend: Callable[[int], None]  # from the tracer's budget
 
     def text(self, word: Word) -> str:
         """The word as an assignment takes it: neither split nor matched against files."""
@@ -30,7 +32,9 @@ class Expander:
         return text if len(text) <= _MAX_VALUE else UNKNOWN
 
     def pattern(self, word: Word) -> str:
-        return "".join((glob.escape if p.quoted else str)(self.text((p,))) for p in word)
+        pattern = "".join((glob.escape if p.quoted else str)(self.text((p,))) for p in word)
+        self.spend(20 * len(pattern))
+        return pattern if len(pattern) <= _MAX_PATTERN else UNKNOWN
 
     def fields(self, words: Sequence[Word]) -> list[str]:
         fields = [field for word in words for field in self._fields(word)]
@@ -49,9 +53,10 @@ class Expander:
                 closes = joined[-1:].isspace()
             else:
                 closes = False
+            self.spend(10 * len(values))
             for index, value in enumerate(values):
                 if is_open and not index:
-                    fields[-1] += value
+                    fields[-1] = (fields[-1] + value)[: _MAX_VALUE + 1]  # enough to be refused
                 else:
                     fields.append(value)
                 is_open = True
@@ -63,6 +68,9 @@ class Expander:
         inside = in_repository(self.state.absolute(pattern))
         if inside is None or not glob.has_magic(pattern):
             return [pattern]
+        if len(pattern) > _MAX_PATTERN:
+            return [UNKNOWN]
+        self.spend(20 * len(pattern) + len(self.snapshot.entries) // 4)
         wanted, prefix = inside.split("/"), inside.partition("*")[0].partition("?")[0]
         prefix = prefix.partition("[")[0]
         found = sorted(
@@ -77,6 +85,11 @@ class Expander:
         return found or [pattern]
 
     def _values(self, part: Literal | Parameter | Substitution) -> list[str]:
+        values = self._expanded(part)
+        self.spend(10 + len(values) + sum(map(len, values)))
+        return values
+
+    def _expanded(self, part: Literal | Parameter | Substitution) -> list[str]:
         if isinstance(part, Literal):
             return [part.text]
         if isinstance(part, Substitution):
@@ -97,6 +110,7 @@ class Expander:
             is_counted = part.index in ("@", "*") and UNKNOWN not in "".join(values)
             return [str(len(values)) if is_counted else UNKNOWN]
         if operation[:1] in ("#", "%"):
+            self.spend(sum(len(value) * (10 + len(value) // 10) for value in values))
             return [_strip(value, operation, self.pattern(part.operand)) for value in values]
         return values
 
@@ -148,7 +162,8 @@ class Expander:
                 is_folder, is_file = path in self.snapshot.folders, path in self.snapshot.entries
                 return (is_folder and kind != "-f") or (is_file and kind != "-d") or None
             case [text, "=" | "==" | "!=" as sign, _]:
-                return fnmatchcase(text, self.pattern(words[2])) == (sign != "!=")
+                pattern = self.pattern(words[2])
+                return None if UNKNOWN in pattern else fnmatchcase(text, pattern) == (sign != "!=")
             case [left, sign, right] if sign in _COMPARISONS and _is_number(left, right):
                 return bool(_COMPARISONS[sign](int(left), int(right)))
         return None

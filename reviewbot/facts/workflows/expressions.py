@@ -13,7 +13,8 @@ _TOKEN = re.compile(
     |(?P<mark>&&|\|\||[=!<>]=|[!<>()\[\].,*]))""",
     re.VERBOSE,
 )
-_EMBEDDED = re.compile(r"\$\{\{((?:'[^']*'|[^'}]|\}(?!\}))*+)\}\}")
+# It gives up at the next opening, or each one that is never closed would read to the end.
+_EMBEDDED = re.compile(r"\$\{\{((?:'[^']*'|[^'}$]|\$(?!\{\{)|\}(?!\}))*+)\}\}")
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _LOOSEST_FIRST = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="))
 

@@ -29,6 +29,7 @@ from reviewbot.facts.workflows.outline import Unit, Workflow, scalars, text_of
 from reviewbot.facts.workflows.triggers import github_value
 from reviewbot.facts.workflows.values import (
     FREE,
+    MAX_TEXT,
     UNSURE,
     Chance,
     Evaluator,
@@ -91,6 +92,7 @@ class Run:
         self.workflow, self.event, self.ref = workflow, event, ref
         self._runs: dict[tuple[Unit, Unit], Value] = {}
         self._chains: dict[Unit, Value] = {}
+        self._templates: dict[tuple[_Scope, Node], Value] = {}
 
     def failures(self) -> Iterator[Failure]:
         root = self.workflow.root
@@ -232,6 +234,11 @@ class Run:
         return UNSURE
 
     def _template(self, scope: _Scope, node: Node) -> Value:
+        if (scope, node) not in self._templates:  # else a chain of outputs takes exponential time
+            self._templates[scope, node] = self._filled(scope, node)
+        return self._templates[scope, node]
+
+    def _filled(self, scope: _Scope, node: Node) -> Value:
         parts: list[Value] = split_template(text_of(node))
         for index in range(1, len(parts), 2):
             expression = _parsed(parts[index])
@@ -239,7 +246,8 @@ class Run:
             parts[index] = as_text(value)
         if parts[::2] == ["", ""]:
             return parts[1]
-        return "".join(parts) if all(isinstance(part, str) for part in parts) else UNSURE
+        is_text = all(isinstance(part, str) for part in parts)
+        return "".join(parts) if is_text and sum(map(len, parts)) <= MAX_TEXT else UNSURE
 
 
 def condition_source(unit: Unit) -> str:

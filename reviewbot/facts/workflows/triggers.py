@@ -1,10 +1,12 @@
 """The ways in which a workflow starts, and what the `github` context holds in each."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from reviewbot.errors import Unreadable
 from reviewbot.facts.workflows.values import FREE, PRESENT, UNSURE, Value
 
 _PULL_EVENTS = ("pull_request", "pull_request_target")
@@ -25,6 +27,7 @@ _ON_DEFAULT_BRANCH = (
 )
 _NAMED_BRANCH = re.compile(r"'refs/heads/([\w./-]*\w)'|ref_name *[=!]= *'([\w./-]+)'")
 _FILTER_PIECE = re.compile(r"\\.|\*\*|\[[^\]]+\]|.")
+_MAX_SPLITS = 10_000_000  # of a name among a filter's wildcards, which a match may all try
 _ANY_NAME = "example"
 
 
@@ -107,6 +110,9 @@ def _passes(name: str, patterns: Sequence[str]) -> bool:
             wildcards.get(piece, piece if len(piece) > 1 else re.escape(piece))
             for piece in _FILTER_PIECE.findall(re.sub(r"\*{3,}", "**", pattern.removeprefix("!")))
         )
+        repeats = sum(map(regex.count, "*+?"))
+        if math.comb(len(name) + repeats, repeats) > _MAX_SPLITS:
+            raise Unreadable(".", "a workflow's branch or tag filter has too many wildcards")
         try:
             if re.fullmatch(regex, name):
                 return not pattern.startswith("!")

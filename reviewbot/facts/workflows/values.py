@@ -13,6 +13,7 @@ from typing import Any
 from reviewbot.facts.workflows.expressions import Call, Expression, Literal, Operation, Path
 
 Value = Any  # a JSON value, or an `Unknown`
+MAX_TEXT = 100_000  # each `format` or variable can double a string
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SEARCHES = {"contains": str.__contains__, "startswith": str.startswith, "endswith": str.endswith}
 
@@ -175,6 +176,8 @@ def _number(value: Value) -> float:
 
 def _format(template: str, texts: list[Value]) -> Value:
     if not all(isinstance(text, str) for text in texts):
+        return UNSURE
+    if template.count("{") * max(map(len, texts), default=0) > MAX_TEXT:
         return UNSURE
     fills = {"{{": "{", "}}": "}"} | {f"{{{index}}}": text for index, text in enumerate(texts)}
     return re.sub(r"\{\{|\}\}|\{\d+\}", lambda match: fills.get(match[0], match[0]), template)

@@ -9,7 +9,8 @@ from itertools import pairwise
 
 from reviewbot.repo.git import GitError
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.snapshot import MAX_FILE_BYTES, Entry
+from reviewbot.repo.snapshot import Entry
+from reviewbot.repo.text import MAX_FILE_BYTES
 
 Lines = Counter[bytes]
 
