@@ -9,6 +9,7 @@ import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -94,6 +95,11 @@ def _work(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
     try:
         return _replay(request, commit, later)
     except SystemExit:  # the pool would take it for a result, and start on the next commit
+        import psutil
+
+        for child in psutil.Process().children(recursive=True):  # one may have been just starting
+            with suppress(psutil.Error):
+                child.kill()
         os._exit(1)
 
 
