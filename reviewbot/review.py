@@ -11,6 +11,7 @@ from pathlib import Path
 from reviewbot import catalogue, config, config_files
 from reviewbot.config import Configuration, RuleOptions
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
+from reviewbot.facts.python.module import parsed_modules
 from reviewbot.model import (
     SEVERITIES,
     Checked,
@@ -78,6 +79,7 @@ def review_change(
     repository, settings = change.repository, configuration.settings
     url = request.repository_url or settings.repository_url or repository_url(repository)
     chosen, options = _chosen(request, configuration, rules)
+    parsed_modules.forget_demand()  # of earlier changes, as in a replay
     with ExitStack() as cleanup:
         shared = Review(
             change=change,

@@ -10,7 +10,7 @@ from reviewbot.analysis.liveness import could_reach, without_comment
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.helpers import Helper, helpers_in
 from reviewbot.facts.python.module import read_module
-from reviewbot.facts.python.references import WORD, Kind, references
+from reviewbot.facts.python.references import WORD, Kind, references_to
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context
 
@@ -78,7 +78,7 @@ def _lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, L
     if not names:
         return
     names -= used_in(context, file.new_file, names)
-    before = references(context.base, file.old_file) if names else {}
+    before = references_to(context.base, file.old_file, names) if names else {}
     for name in sorted(names):
         for reference in before.get(name, ()):
             if reference.line in removed:
@@ -89,7 +89,7 @@ def used_in(context: Context, path: str | None, names: set[str]) -> set[str]:
     """Those of the names that a file of the head uses, which spares searching the tree for them."""
     if path is None or not path.endswith(".py"):
         return set()
-    now = references(context.head, path)
+    now = references_to(context.head, path, names)
     own = [helper for helper in helpers_in(context.head, path) if helper.name in names]
 
     def is_used(name: str) -> bool:

@@ -41,7 +41,6 @@ from reviewbot.analysis.liveness import Spot, Unused, add_companions, definition
 from reviewbot.analysis.lost_uses import LostUse, lost_uses, meant, used_in
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.facts.python.helpers import Helper, helpers_in
-from reviewbot.facts.python.module import read_module
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault, step
@@ -201,7 +200,7 @@ def _deletion(context: Context, unused: Unused, *, was_used: bool) -> Action:
 
 
 def _removal(context: Context, helper: Helper) -> Edit | None:
-    module = read_module(context.head, helper.path)
+    module = helper.module
     siblings = getattr(module.parent(helper.node), "body", ())
     if helper.scope is not module.tree and len(siblings) < 2:
         return None  # an empty block would not parse

@@ -90,7 +90,8 @@ class Snapshot:
         raise Unreadable(path, "its symbolic links form a loop")
 
     def text(self, path: str) -> str:
-        return decode(path, self.read(path))
+        # Most rules read each Python file. Data can be far larger, and is read by few.
+        return self.derive(_text, path) if path.endswith(".py") else _text(self, path)
 
     def lines(self, path: str) -> list[str]:
         """The lines without their endings; line n is at n - 1."""
@@ -115,6 +116,10 @@ class Snapshot:
 
 def missing_blob(path: str) -> Unreadable:
     return Unreadable(path, "its content is not in this clone", USE_A_FULL_CLONE)
+
+
+def _text(snapshot: Snapshot, path: str) -> str:
+    return decode(path, snapshot.read(path))
 
 
 def _lines(snapshot: Snapshot, path: str) -> list[str]:

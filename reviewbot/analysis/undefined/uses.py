@@ -43,6 +43,7 @@ class Use:
     scope: str
     text: str  # the line, stripped
     node: ast.AST
+    module: Module  # held, so that later reads get the parse that the node belongs to
     is_evaluated: bool
     binding: int | None  # the line that binds it too late, or before a `del`
 
@@ -133,6 +134,7 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
             name=name,
             line=candidate.line,
             scope=module.qualified_name(node),
+            module=module,
             text=text.strip(),
             node=node,
             is_evaluated=is_evaluated,

@@ -35,11 +35,13 @@ def find_unread(
     """Of the options that are declared on those lines of the head."""
     head = context.head
     candidates: list[tuple[str, Option]] = []
+    modules = {}  # held, so that later reads get the parse that the options' nodes belong to
     for path, numbers in lines.items():
         with context.reading():
+            modules[path] = read_module(head, path)
             candidates += [
                 (path, option)
-                for option in options(read_module(head, path))
+                for option in options(modules[path])
                 if not option.needs_no_reader
                 and not numbers.isdisjoint(_lines_of(option.node))
                 and not _was_declared(context, option)

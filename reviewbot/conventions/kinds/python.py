@@ -92,6 +92,9 @@ class PythonConvention(Convention):
                     yield from unmatched(before, after, _identity)
 
     def _uses(self, snapshot: Snapshot, path: str) -> list[_Use]:
+        return list(snapshot.derive(self._find_uses, path))
+
+    def _find_uses(self, snapshot: Snapshot, path: str) -> list[_Use]:
         if not path.endswith(".py") or not self._may_occur_in(snapshot.text(path)):
             return []
         module = read_module(snapshot, path)

@@ -3,11 +3,10 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from reviewbot.facts.gates.names import sole_assignment
 from reviewbot.facts.gates.reads import Read, read_of
-from reviewbot.facts.python.module import Module, dotted_name
+from reviewbot.facts.python.module import Module, dotted_name, per_module
 
 Branch = ast.If | ast.IfExp | ast.While | ast.Assert
 _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
@@ -51,7 +50,7 @@ class Gate:
         return None
 
 
-@lru_cache(maxsize=32)
+@per_module
 def gates(module: Module) -> list[Gate]:
     found = []
     for branch in module.nodes(ast.If, ast.IfExp, ast.While, ast.Assert):

@@ -2,12 +2,18 @@
 
 import ast
 from collections import defaultdict
-from functools import lru_cache
 from typing import NamedTuple
 
 from reviewbot.facts.python.ancestry import ancestry
 from reviewbot.facts.python.imports.finder import module_of
-from reviewbot.facts.python.module import Definition, Function, Module, parameters, read_module
+from reviewbot.facts.python.module import (
+    Definition,
+    Function,
+    Module,
+    parameters,
+    per_module,
+    read_module,
+)
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_HOPS = 6
@@ -113,7 +119,7 @@ def _scope(module: Module, target: ast.Name) -> Definition | None:
     return None if is_global else scope
 
 
-@lru_cache(maxsize=512)
+@per_module
 def _stores_by_scope(module: Module, name: str) -> dict[Definition | None, list[ast.Name]]:
     by_scope = defaultdict(list)
     for node in _stores(module).get(name, ()):
@@ -121,7 +127,7 @@ def _stores_by_scope(module: Module, name: str) -> dict[Definition | None, list[
     return by_scope
 
 
-@lru_cache(maxsize=32)
+@per_module
 def _stores(module: Module) -> dict[str, list[ast.Name]]:
     by_name = defaultdict(list)
     for node in module.nodes(ast.Name):
@@ -130,7 +136,7 @@ def _stores(module: Module) -> dict[str, list[ast.Name]]:
     return by_name
 
 
-@lru_cache(maxsize=32)
+@per_module
 def _definitions(module: Module) -> dict[str, list[Definition]]:
     by_name: dict[str, list[Definition]] = defaultdict(list)
     for node in module.definitions():

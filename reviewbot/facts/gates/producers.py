@@ -57,14 +57,18 @@ def producers(snapshot: Snapshot, path: str, lines: Collection[int]) -> list[Pro
 
 def plainly_produces(path: str, text: str, name: str) -> bool:
     """Whether one line settles `may_produce`, so that its file need not be parsed."""
-    if text.lstrip().startswith("#"):
+    if name not in text or text.lstrip().startswith("#"):
         return False
     word = re.escape(name)
     if not path.endswith(".py"):
         # `$NAME` only reads, though `${NAME:=1}` assigns.
         return bool(re.search(rf"(?<![\w$])(?<!\${{){word}(?!\w)|\${{{word}:?=", text))
-    stored = rf"""\.{word} = |["']{word}["'](: |\] = )|\b(def|class) {word}\b"""
-    return bool(re.search(stored, text))
+    keys = (f"{left}{name}{right}" for left in "'\"" for right in "'\"")
+    stores = [f".{name} = ", *(key + after for key in keys for after in (": ", "] = "))]
+    if any(store in text for store in stores):
+        return True
+    is_defined = f"def {name}" in text or f"class {name}" in text
+    return is_defined and bool(re.search(rf"\b(def|class) {word}\b", text))
 
 
 def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:

@@ -1,9 +1,10 @@
 """The command-line arguments that a file declares through argparse."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewbot.facts.python.module import Module, string_value
+from reviewbot.facts.python.module import Module, per_module, string_value
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,8 @@ class Argument:
     node: ast.Call
 
 
-def arguments(module: Module) -> list[Argument]:
+@per_module
+def arguments(module: Module) -> Sequence[Argument]:
     """Every `add_argument` call, in source order."""
     return [
         Argument(

@@ -54,6 +54,7 @@ class Helper:
     first_line: int  # of its decorators
     node: Definition = field(compare=False)
     scope: ast.AST = field(compare=False)  # the module, class or function that holds it
+    module: Module = field(compare=False)  # the parse that the nodes belong to
 
     @property
     def name(self) -> str:
@@ -80,6 +81,7 @@ def helpers_in(snapshot: Snapshot, path: str) -> list[Helper]:
             min(each.lineno for each in (node, *node.decorator_list)),
             node,
             module.enclosing_definition(node) or module.tree,
+            module,
         )
         for node in module.definitions()
     ]
@@ -87,7 +89,7 @@ def helpers_in(snapshot: Snapshot, path: str) -> list[Helper]:
 
 def is_reached_implicitly(snapshot: Snapshot, helper: Helper) -> bool:
     """Whether a framework, a registry, a star export or reflection may use it."""
-    module = read_module(snapshot, helper.path)
+    module = helper.module
     decorators = (module.resolve(uncalled(each)) for each in helper.node.decorator_list)
     if (
         (helper.name.startswith("_") and helper.name.endswith("_"))

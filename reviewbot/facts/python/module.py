@@ -1,21 +1,24 @@
 """A parsed Python file, indexed once for every rule."""
 
 import ast
-from collections import OrderedDict, defaultdict
-from collections.abc import Iterator
-from functools import cached_property
-from typing import TypeVar, cast
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property, wraps
+from typing import TypeVar, TypeVarTuple, cast
 
 from reviewbot.errors import Unreadable
+from reviewbot.facts.python.shelf import Shelf
 from reviewbot.facts.python.syntax import parse
 from reviewbot.repo.snapshot import Snapshot
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Node = TypeVar("Node", bound=ast.AST)
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 # A tree takes about 40 times the memory of its source.
-_CACHED_SOURCE_BYTES = 7 * 2**20
+_CACHED_SOURCE_BYTES = 4 * 2**20
 
 
 class Module:
@@ -24,6 +27,7 @@ class Module:
     def __init__(self, source: str, tree: ast.Module) -> None:
         self.source = source
         self.tree = tree
+        self._derived: dict[tuple[object, ...], object] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -32,7 +36,7 @@ class Module:
     def nodes(self, *kinds: type[Node]) -> list[Node]:
         """Every node of exactly these classes; those of one class are in source order."""
         by_kind = self._index[0]
-        return [cast(Node, node) for kind in kinds for node in by_kind.get(kind, ())]
+        return cast(list[Node], [node for kind in kinds for node in by_kind.get(kind, ())])
 
     def functions(self) -> list[Function]:
         return self.nodes(ast.FunctionDef, ast.AsyncFunctionDef)
@@ -130,6 +134,22 @@ class Module:
         return by_kind, parents
 
 
+def per_module(compute: Callable[[Module, *Args], T]) -> Callable[[Module, *Args], T]:
+    """Cache a fact on its module. `lru_cache` would keep trees alive past their budget.
+
+    The fact must not refer to the module: a cycle outlives it until the collector runs.
+    """
+
+    @wraps(compute)
+    def cached(module: Module, *args: *Args) -> T:
+        key = (compute, *args)
+        if key not in module._derived:
+            module._derived[key] = compute(module, *args)
+        return cast(T, module._derived[key])
+
+    return cached
+
+
 def dotted_name(node: ast.expr) -> str | None:
     """`a.b.c` as written; None for any other expression."""
     parts = []
@@ -188,22 +208,19 @@ def string_value(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-_recent: OrderedDict[str, Module] = OrderedDict()
+parsed_modules: Shelf[Module] = Shelf(_CACHED_SOURCE_BYTES)
 
 
 def read_module(snapshot: Snapshot, path: str) -> Module:
-    """Parse a file, or reuse a recent parse of the same blob. Raises `Unreadable`."""
+    """Parse a file, or reuse a parse of the same blob. Raises `Unreadable`."""
     entry = snapshot.entries.get(path)
     oid = entry.oid if entry and entry.is_file else None
-    module = _recent.pop(oid, None) if oid else None
+    module = parsed_modules.get(oid) if oid else None
     if module is None:
         source = snapshot.text(path)
         module = Module(source, parse(path, source))
-        excess = len(source) + sum(len(m.source) for m in _recent.values()) - _CACHED_SOURCE_BYTES
-        while excess > 0 and _recent:
-            excess -= len(_recent.popitem(last=False)[1].source)
-    if oid:
-        _recent[oid] = module
+        if oid:
+            parsed_modules.put(oid, module, len(source))
     return module
 
 

@@ -4,10 +4,9 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from reviewbot.facts.python.arguments import Argument, arguments
-from reviewbot.facts.python.module import Module, dotted_name, string_value
+from reviewbot.facts.python.module import Module, dotted_name, per_module, string_value
 
 _CONFIG_CLASS = r"\w*(?:Config|Configuration|Cfg|Args|Arguments|Options|Settings)"
 _STORING_ACTIONS = re.compile(
@@ -30,7 +29,7 @@ class Option:
     needs_no_reader: bool
 
 
-@lru_cache(maxsize=16)
+@per_module
 def options(module: Module) -> Sequence[Option]:
     exclusive = set(_exclusive_groups(module))
     found = [flag for each in arguments(module) if (flag := _flag(module, each, exclusive))]

@@ -2,9 +2,8 @@
 
 import ast
 from collections import defaultdict
-from functools import lru_cache
 
-from reviewbot.facts.python.module import Definition, Function, Module, import_prefix
+from reviewbot.facts.python.module import Definition, Function, Module, import_prefix, per_module
 
 _Scope = Definition | ast.Lambda | ast.Module
 
@@ -14,15 +13,12 @@ def origins(module: Module, name: ast.Name) -> list[str] | None:
 
     Empty if that scope binds it in other ways only. None if nothing in the file binds it.
     """
-    bound: dict[ast.AST, list[str]] = {}
-    for node, origin in _bindings(module).get(name.id, ()):
-        scope = next(each for each in module.ancestors(node) if isinstance(each, _Scope))
-        bound.setdefault(scope, []).extend([origin] if origin else [])
+    bound = _origins_by_scope(module, name.id)
     scopes = [each for each in module.ancestors(name) if isinstance(each, _Scope)]
     # A class's names are not seen from the functions in it.
     visible = [scopes[0], *(each for each in scopes[1:] if not isinstance(each, ast.ClassDef))]
     if found := next((scope for scope in visible if scope in bound), None):
-        return bound[found]
+        return list(bound[found])
     # A function may import it for the whole module, under `global`.
     return [each for scope in bound if isinstance(scope, Function) for each in bound[scope]] or None
 
@@ -33,7 +29,16 @@ def star_imports(module: Module) -> list[str]:
     return [import_prefix(each) for each in statements if each.names[0].name == "*"]
 
 
-@lru_cache(maxsize=8)
+@per_module
+def _origins_by_scope(module: Module, name: str) -> dict[ast.AST, list[str]]:
+    bound: dict[ast.AST, list[str]] = {}
+    for node, origin in _bindings(module).get(name, ()):
+        scope = next(each for each in module.ancestors(node) if isinstance(each, _Scope))
+        bound.setdefault(scope, []).extend([origin] if origin else [])
+    return bound
+
+
+@per_module
 def _bindings(module: Module) -> dict[str, list[tuple[ast.AST, str | None]]]:
     found: dict[str, list[tuple[ast.AST, str | None]]] = defaultdict(list)
     for alias in module.nodes(ast.alias):

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Set
 from typing import Literal, NamedTuple
 
 from reviewbot.facts.python.module import Module, read_module
@@ -18,26 +19,34 @@ class Reference(NamedTuple):
 
 
 def references(snapshot: Snapshot, path: str) -> dict[str, list[Reference]]:
-    return snapshot.derive(_references, path)
+    return snapshot.derive(references_to, path, None)
 
 
-def _references(snapshot: Snapshot, path: str) -> dict[str, list[Reference]]:
-    module = read_module(snapshot, path)
+def references_to(
+    snapshot: Snapshot, path: str, names: Set[str] | None
+) -> dict[str, list[Reference]]:
+    """Those of some names, which is quicker than of all (None), and is not kept."""
     found: dict[str, list[Reference]] = defaultdict(list)
+    for name, kind, line in _mentions(read_module(snapshot, path), path):
+        if names is None or name in names:
+            found[name].append(Reference(kind, line))
+    return dict(found)
+
+
+def _mentions(module: Module, path: str) -> Iterator[tuple[str, Kind, int]]:
     for name in module.nodes(ast.Name):
         if not isinstance(name.ctx, ast.Store):
-            found[name.id].append(Reference("name", name.lineno))
+            yield name.id, "name", name.lineno
     for attribute in module.nodes(ast.Attribute):
-        found[attribute.attr].append(Reference("attribute", attribute.end_lineno or 0))
+        yield attribute.attr, "attribute", attribute.end_lineno or 0
     for statement in module.nodes(ast.ImportFrom):
         for alias in statement.names:
             kind: Kind = "export" if _is_export(module, path, statement, alias) else "import"
-            found[alias.name].append(Reference(kind, alias.lineno))
+            yield alias.name, kind, alias.lineno
     for constant in module.nodes(ast.Constant):
         if isinstance(constant.value, str) and not isinstance(module.parent(constant), ast.Expr):
             for word in set(WORD.findall(constant.value)):
-                found[word].append(Reference("string", constant.lineno))
-    return dict(found)
+                yield word, "string", constant.lineno
 
 
 def _is_export(module: Module, path: str, statement: ast.ImportFrom, alias: ast.alias) -> bool:

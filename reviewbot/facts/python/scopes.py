@@ -4,7 +4,6 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 
 from reviewbot.facts.python.imports.finder import module_of
 from reviewbot.facts.python.module import (
@@ -12,6 +11,7 @@ from reviewbot.facts.python.module import (
     Module,
     bound_name,
     import_prefix,
+    per_module,
     read_module,
     string_value,
 )
@@ -45,7 +45,7 @@ def scopes_of(module: Module, node: ast.AST) -> Iterator[ast.AST]:
         child = parent
 
 
-@lru_cache(maxsize=8)
+@per_module
 def bindings(module: Module) -> dict[ast.AST, dict[str, list[ast.AST]]]:
     """Scope -> name -> the nodes that bind it. Shared: do not change the result."""
     declared = {

@@ -13,6 +13,7 @@ from reviewbot.facts.python.module import (
     called_name,
     is_type_checking,
     parameters,
+    per_module,
 )
 
 
@@ -70,9 +71,9 @@ class Binding(NamedTuple):
 Bindings = dict[str, list[Binding]]  # star imports are under "*"
 
 
-@lru_cache(maxsize=128)
+@per_module
 def module_bindings(module: Module) -> Bindings:
-    found = _collect(module.tree.body, ":=" in module.source)
+    found = _collect(module.tree.body, _has_walrus(module))
     if "global " in module.source:
         for statement in _global_statements(module.tree.body):
             for name in statement.names:
@@ -80,7 +81,7 @@ def module_bindings(module: Module) -> Bindings:
     return found
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def local_bindings(scope: Definition, has_walrus: bool = False) -> Bindings:
     found = _collect(scope.body, has_walrus)
     if isinstance(scope, Function):
@@ -100,7 +101,7 @@ def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
             names = [n.id for each in scope.generators for n in _stored_names(each.target)]
         elif isinstance(scope, Definition) and inner in scope.body:
             if is_innermost or isinstance(scope, Function):  # a method does not see its class's
-                found = local_bindings(scope, ":=" in module.source).get(name)
+                found = local_bindings(scope, _has_walrus(module)).get(name)
                 if found:
                     return found
             is_innermost = False
@@ -120,6 +121,11 @@ def effective(bindings: Sequence[Binding]) -> Binding | None:
     return real[0] if real else None
 
 
+@per_module
+def _has_walrus(module: Module) -> bool:
+    return ":=" in module.source
+
+
 def _is_placeholder(binding: Binding) -> bool:
     if isinstance(binding.node, Function):
         return any(called_name(each) == "overload" for each in binding.node.decorator_list)
@@ -128,20 +134,26 @@ def _is_placeholder(binding: Binding) -> bool:
 
 def _collect(body: Sequence[ast.stmt], has_walrus: bool) -> Bindings:
     found: Bindings = {}
-
-    def visit(statements: Sequence[ast.stmt], is_typing: bool, is_fallback: bool) -> None:
-        for statement in statements:
-            for name, node in _bound_by(statement, has_walrus):
-                found.setdefault(name, []).append(Binding(node, statement, is_typing, is_fallback))
-            if isinstance(statement, ast.If):
-                visit(statement.body, is_typing or is_type_checking(statement.test), is_fallback)
-                visit(statement.orelse, is_typing, is_fallback)
-            elif not isinstance(statement, Definition):
-                for holder, block in _blocks(statement):
-                    visit(block, is_typing, is_fallback or isinstance(holder, ast.ExceptHandler))
-
-    visit(body, False, False)
+    for statement, is_typing, is_fallback in _in_scope(body, False, False):
+        for name, node in _bound_by(statement, has_walrus):
+            found.setdefault(name, []).append(Binding(node, statement, is_typing, is_fallback))
     return found
+
+
+def _in_scope(
+    body: Sequence[ast.stmt], is_typing: bool, is_fallback: bool
+) -> Iterator[tuple[ast.stmt, bool, bool]]:
+    # Not a closure of `_collect`: one that calls itself is a cycle, which would keep trees alive.
+    for statement in body:
+        yield statement, is_typing, is_fallback
+        if isinstance(statement, ast.If):
+            is_checking = is_typing or is_type_checking(statement.test)
+            yield from _in_scope(statement.body, is_checking, is_fallback)
+            yield from _in_scope(statement.orelse, is_typing, is_fallback)
+        elif not isinstance(statement, Definition):
+            for holder, block in _blocks(statement):
+                is_handler = isinstance(holder, ast.ExceptHandler)
+                yield from _in_scope(block, is_typing, is_fallback or is_handler)
 
 
 def _blocks(statement: ast.stmt) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:

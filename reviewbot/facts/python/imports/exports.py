@@ -2,7 +2,6 @@
 
 import ast
 import re
-from functools import lru_cache
 
 from reviewbot.facts.python.imports.bindings import effective, module_bindings
 from reviewbot.facts.python.module import (
@@ -10,6 +9,7 @@ from reviewbot.facts.python.module import (
     Module,
     called_name,
     dotted_name,
+    per_module,
     string_value,
 )
 
@@ -35,7 +35,7 @@ def hooks_imports(source: str) -> bool:
     return any(sign in source for sign in signs) and bool(_IMPORT_HOOK.search(source))
 
 
-@lru_cache(maxsize=128)
+@per_module
 def dynamic_names(module: Module) -> frozenset[str] | None:
     """The names that a module serves without binding them. None if that could be any name."""
     if any(sign in module.source for sign in _SIGNS_OF_DYNAMIC_NAMES) and _writes_own_namespace(

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from reviewbot.errors import Unreadable
@@ -187,7 +188,13 @@ def _has_edited_path(tree: Tree, importer: str) -> bool:
     files = [importer]
     if is_test_code(importer):
         files += (posixpath.join(folder, "conftest.py") for folder in folders_above(importer))
-    return any(tree.kind(file) and _PATH_EDIT.search(tree.text(file)) for file in files)
+    texts = (tree.text(file) for file in files if tree.kind(file))
+    return any(map(_edits_path, texts))
+
+
+@lru_cache(maxsize=16)  # asked for each import of a file
+def _edits_path(text: str) -> bool:
+    return bool(_PATH_EDIT.search(text))
 
 
 def _is_package(tree: Tree, folder: str) -> bool:
