@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from reviewbot.history import percentile
 from tests.postgres import postgres
@@ -28,22 +27,10 @@ _P99_SECONDS = 0.25
 
 
 def answer_times(outcome: Outcome) -> dict[str, list[float]]:
-    """A server that is starting lets a delivery wait rather than refuse it, so those stand apart.
-
-    So do those that queued a job, since the App's own echoes cost it little.
-    """
-
-    def met_a_start(each: Any) -> bool:
-        sent = each.ended - each.seconds
-        return any(each.url == url and began <= sent <= up for url, began, up in outcome.starts)
-
-    answered = [each for each in outcome.deliveries if each.status_code]
-    served = [each for each in answered if not met_a_start(each)]
+    """Those that queued a job are shown apart, since the App's own echoes cost it little."""
     return {
-        "all answered": [each.seconds for each in answered],
-        "sent to a starting server": [each.seconds for each in answered if met_a_start(each)],
-        "sent to a running server": [each.seconds for each in served],
-        "of those, queued a job": [each.seconds for each in served if each.status_code == 202],
+        "all answered": [each.seconds for each in outcome.deliveries if each.status_code],
+        "queued a job": [each.seconds for each in outcome.deliveries if each.status_code == 202],
     }
 
 
@@ -51,10 +38,10 @@ def missed_targets(outcome: Outcome) -> list[str]:
     times = answer_times(outcome)
     misses = [
         f"{name}: p99 is over {_P99_SECONDS * 1000:g} ms"
-        for name in ("sent to a running server", "of those, queued a job")
-        if percentile(times[name], 0.99) > _P99_SECONDS
+        for name, seconds in times.items()
+        if percentile(seconds, 0.99) > _P99_SECONDS
     ]
-    if len(times["of those, queued a job"]) < _LEAST_DELIVERIES:
+    if len(times["queued a job"]) < _LEAST_DELIVERIES:
         misses.append(f"fewer than {_LEAST_DELIVERIES} deliveries queued a job")
     return misses
 

@@ -31,7 +31,6 @@ class Killer:
         self.progress = 0.0  # from 0 to 1
         self.living = list(servers)
         self.kills: list[str] = []  # the write that each came after
-        self.starts: list[tuple[str, float, float]] = []  # an address, and when it was starting
         self.is_busy = False
         self._github, self._planned, self._downtime = github, kills, downtime
 
@@ -83,8 +82,6 @@ class Killer:
         if self.living:  # a load balancer has noticed by now
             hooks.url = [each.hook for each in self.living]
         if not self.living or len(self.kills) < self._planned:
-            began = time.monotonic()
             self.living.append(victim.start())
-            self.starts.append((victim.hook, began, time.monotonic()))
             hooks.url = [each.hook for each in self.living]
         self.is_busy = False

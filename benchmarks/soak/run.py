@@ -46,7 +46,6 @@ class Outcome:
     steps: Counter[str]
     faults: Counter[str]
     kills: list[str]
-    starts: list[tuple[str, float, float]]
     recovered: int  # jobs
     deliveries: list[Any]
     misses: list[str]
@@ -92,7 +91,6 @@ def soak(plan: Plan, folder: Path, postgres_url: str | None) -> Outcome:
             steps=sum((story.taken for story in told), Counter()),
             faults=weather.faults.injected + sender.faults(),
             kills=killer.kills,
-            starts=killer.starts,
             recovered=recovered,
             deliveries=list(github.deliveries),
             misses=misses,

@@ -126,7 +126,5 @@ def test_the_oracle_sees_each_kind_of_harm(day):
 )
 def test_the_targets_are_judged_on_deliveries_that_queued_a_job(quick, slow, missed):
     fates = [(202, 0.25)] * quick + [(202, 0.251)] * slow + [(200, 0.001), (0, 10)] * 500
-    deliveries = [SimpleNamespace(status_code=c, seconds=s, url="a", ended=99) for c, s in fates]
-    deliveries += [SimpleNamespace(status_code=202, seconds=3, url="a", ended=5)] * 50
-    outcome = SimpleNamespace(deliveries=deliveries, starts=[("a", 1, 5)])
-    assert bool(missed_targets(outcome)) == missed
+    deliveries = [SimpleNamespace(status_code=code, seconds=seconds) for code, seconds in fates]
+    assert bool(missed_targets(SimpleNamespace(deliveries=deliveries))) == missed

@@ -75,7 +75,6 @@ class Delivery:
     status: str
     seconds: float  # from connecting to the end of the answer
     redelivery: bool
-    ended: float = field(default_factory=time.monotonic)
 
     @property
     def name(self):
