@@ -30,10 +30,13 @@ _CREDENTIAL_FILES = (
     ".env",
     ".env.*",
     ".netrc",
+    ".git-credentials",
+    ".npmrc",
     ".pypirc",
     "*.pem",
     "*.key",
     "id_rsa",
+    "id_ecdsa",
     "id_ed25519",
 )
 
@@ -128,6 +131,7 @@ class AiSettings(Table):
     thinking: bool = True
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     max_tokens: Annotated[int, Field(gt=0)] = 4_000_000  # of every kind, for one review
+    max_reply_tokens: Annotated[int, Field(gt=0)] = 16_000  # thinking included
     max_turns: Annotated[int, Field(gt=0)] = 16  # of one conversation
     max_parts: Annotated[int, Field(gt=0)] = 4
     max_seconds: Annotated[float, Field(gt=0, le=86_400)] = 1800

@@ -10,6 +10,7 @@ _KEY_BLOCK = re.compile(
     re.DOTALL,
 )
 _NAME = r"(?:secret|password|passwd|token|(?:api|access|account|secret|private)[_-]?key)"
+_GIVEN = r"['\"]?\]?(?: {0,3}[:=]|: [\w\[\] |]{1,30}=) {0,3}"  # perhaps after a type
 # Where a pattern has a group, that part stays, to show what was there.
 _SHAPES = re.compile(
     "|".join(
@@ -18,6 +19,7 @@ _SHAPES = re.compile(
             r"\b(?:sk-|glpat-|nvapi-|xox[abeprs]-|pypi-AgE)(?=[\w-]{0,60}\d)[\w-]{20,}",
             r"\b(?:hf|npm|[sr]k_live)_[A-Za-z0-9]{24,}\b",
             r"\bwandb_v1_\w{30,}",
+            r"(\bwandb[ .]login\b[^\n]{1,40}?)\b[0-9a-f]{40}\b",
             r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
             r"\bAIza[\w-]{35}",
             r"(?<![\w-])eyJ[\w-]{4,4000}\.[\w-]{4,8000}\.[\w-]+",
@@ -25,7 +27,7 @@ _SHAPES = re.compile(
             r"(://[^/\s:@]{0,200}:)(?![$<{%])[^/\s]{1,500}(?=@)",
             r"(\b(?:Bearer|Basic) )(?=[\w.+/=-]{0,60}\d)[\w.+/=-]{16,}",
             # A value with letters and digits, given to a name that says what it is.
-            rf"((?i:{_NAME})['\"]?\]? {{0,3}}[:=] {{0,3}}['\"]?)"
+            rf"((?:(?i:{_NAME}){_GIVEN}|--[a-z-]{{0,20}}{_NAME} )['\"]?)"
             r"(?=[\w+/=-]{0,60}\d)(?=[\w+/=-]{0,60}[A-Za-z])(?![a-z0-9]+_[a-z])"
             r"[\w+/=-]{16,}+(?![.(\[])",
             r"((?i:password|passwd)['\"]?\]? {0,3}[:=] {0,3}['\"])"

@@ -179,10 +179,12 @@ def _report(
     )
 
 
-def _order(ranked: tuple[int, Finding]) -> tuple[int, str, int, str, int, str]:
+def _order(ranked: tuple[int, Finding]) -> tuple[int, bool, str, int, str, int, str]:
+    """A model's findings come after the rules', so that they crowd none out of a comment."""
     rank, each = ranked
     severity = SEVERITIES.index(each.severity)
-    return severity, each.rule, rank, each.path or "", each.line or 0, each.symbol
+    place = each.path or "", each.line or 0
+    return severity, bool(each.written_by), each.rule, rank, *place, each.symbol
 
 
 def _run(rule: Rule, context: Context) -> tuple[list[Fault], bool]:

@@ -11,6 +11,7 @@ from reviewbot.prose import code
 
 _TRIES = 3
 _LONGEST_PAUSE = 60
+_CONNECT_SECONDS = 10  # a firewall that drops packets must not cost all of `ai.max-seconds`
 _CAUSES = {
     401: "Anthropic refused the key",
     402: "the Anthropic account has no credit",
@@ -30,6 +31,10 @@ class Api:
             raise Unavailable(f"Anthropic's credentials are unusable: {_said(error)}") from None
         if not (client.api_key or client.auth_token or client.credentials):
             raise Unavailable("ANTHROPIC_API_KEY is not set")
+        if not (client.api_key or client.auth_token or "").isprintable():
+            raise Unavailable(
+                "Anthropic's key holds a character that cannot be sent, like a newline"
+            )
 
     def close(self) -> None:
         self._client.close()
@@ -40,7 +45,8 @@ class Api:
         while True:
             tries += 1
             try:
-                timeout = max(deadline - time.monotonic(), 0.01)
+                left = max(deadline - time.monotonic(), 0.01)
+                timeout = anthropic.Timeout(left, connect=min(left, _CONNECT_SECONDS))
                 reply = self._client.messages.with_raw_response.create(**request, timeout=timeout)
                 return reply.http_response.json()
             except ValueError:
@@ -48,7 +54,7 @@ class Api:
             except anthropic.AnthropicError as error:
                 pause = _pause(error, tries)
                 if pause is None or tries == _TRIES or time.monotonic() + pause >= deadline:
-                    raise _failure(error) from None
+                    raise _failure(error, is_late=time.monotonic() >= deadline) from None
             time.sleep(pause)
 
 
@@ -63,8 +69,8 @@ def _pause(error: anthropic.AnthropicError, tries: int) -> float | None:
     return pause if is_passing and pause <= _LONGEST_PAUSE else None
 
 
-def _failure(error: anthropic.AnthropicError) -> NoAnswer:
-    if isinstance(error, anthropic.APITimeoutError):
+def _failure(error: anthropic.AnthropicError, *, is_late: bool) -> NoAnswer:
+    if isinstance(error, anthropic.APITimeoutError) and is_late:
         return Unavailable("Anthropic's API did not answer within `ai.max-seconds`")
     if isinstance(error, anthropic.APIConnectionError):
         return Unavailable("Anthropic's API could not be reached")

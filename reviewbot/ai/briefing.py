@@ -11,7 +11,9 @@ from reviewbot import globs
 from reviewbot.ai.diffs import LEGEND, heading
 from reviewbot.ai.parts import Part
 from reviewbot.ai.prompting import quoted
+from reviewbot.ai.trees import Trees
 from reviewbot.masking import masked
+from reviewbot.model import Finding
 from reviewbot.prose import code
 from reviewbot.rule import Context
 
@@ -20,14 +22,16 @@ _DESCRIPTION_CHARACTERS = 20_000
 _LISTED = 150
 
 
-def guidelines(context: Context, part: Part) -> str:
+def guidelines(context: Context, trees: Trees, part: Part) -> str:
     """The base's, and only those that concern the part's files."""
     settings, room = context.review.settings.ai, _GUIDELINE_CHARACTERS
     sections, seen = [], set()
     for path in _guideline_files(context, part):
+        if trees.leads_to_withheld(context.change.trusted, path):
+            continue
         with context.reading():
             text = masked(context.change.trusted.text(path)).strip()
-            if text in seen or settings.withholds(path):  # CLAUDE.md is often a link to AGENTS.md
+            if text in seen:  # CLAUDE.md is often a link to AGENTS.md
                 continue
             seen.add(text)
             if len(text) > room:
@@ -59,16 +63,15 @@ def _guideline_files(context: Context, part: Part) -> Iterator[str]:
         yield from (path for path in entries if globs.matches(path, named))
 
 
-def brief(context: Context, part: Part) -> str:
+def brief(context: Context, trees: Trees, part: Part) -> str:
     review = context.review
-    withholds = review.settings.ai.withholds
     description = masked(review.pull_request.body or "").strip() or "There is none."
     if len(description) > _DESCRIPTION_CHARACTERS:
         description = description[:_DESCRIPTION_CHARACTERS] + "\n[cut]"
     found = [
-        f"{each.path}:{each.line or 1} {each.rule}: {each.summary}"
+        f"{each.path}:{each.line or 1} {each.rule}: {_summary(trees, each)}"
         for each in review.findings
-        if each.path and not withholds(each.path)
+        if each.path and not trees.is_withheld(each.path)
     ]
     others = [heading(file) for file in context.change.files if file.path not in part.diffs]
     sections = [
@@ -79,6 +82,12 @@ def brief(context: Context, part: Part) -> str:
         ("The diff", f"{LEGEND}\n\n{quoted('diff', part.text)}"),
     ]
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections)
+
+
+def _summary(trees: Trees, finding: Finding) -> str:
+    places = (step.place for step in finding.evidence if step.place and step.place.path)
+    paths = (posixpath.join(place.submodule or "", place.path or "") for place in places)
+    return "It rests on a withheld file." if any(map(trees.is_withheld, paths)) else finding.summary
 
 
 def _listed(label: str, lines: list[str]) -> str:

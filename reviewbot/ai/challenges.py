@@ -18,10 +18,13 @@ def challenge(
     asked: str,
     tools: Tools | None = None,
     allowance: int | None = None,
+    shared: str = "",
 ) -> None:
     """Raises `Dropped` unless it stands."""
     try:
-        answer = converse(session, system, asked, Challenge, tools=tools, allowance=allowance)
+        answer = converse(
+            session, system, asked, Challenge, tools=tools, allowance=allowance, shared=shared
+        )
     except NoAnswer as error:
         context.skip(None, f"a proposed finding was dropped unchallenged, as {error}")
         raise Dropped("not challenged") from None

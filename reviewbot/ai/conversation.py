@@ -8,17 +8,17 @@ from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.prompting import quoted, sendable
 from reviewbot.ai.replies import Reply
 from reviewbot.ai.schemas import Shape, schema_of
-from reviewbot.ai.session import Session, most_tokens
+from reviewbot.ai.session import BYTES_PER_TOKEN, Session, most_tokens
 from reviewbot.ai.tools import RESULT_CHARACTERS, Tools
 from reviewbot.prose import code
 
 _Answer = TypeVar("_Answer", bound=Shape)
-_REPLY_TOKENS = 16_000  # thinking included
 _CALLS_IN_A_TURN = 8
+_ASSURED_TURNS = 2  # with tools, whatever the allowance
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _LAST_TURN = "No more tool calls are possible. Answer now, with only what you have established."
 _ENDINGS = {
-    "max_tokens": "the model's reply was cut off",
+    "max_tokens": "the model's reply was cut off at `ai.max-reply-tokens`",
     "model_context_window_exceeded": "the conversation outgrew the model's context",
     "schema_enforcement_failed": "the model's reply did not keep to the schema",
 }
@@ -32,32 +32,56 @@ def converse(
     *,
     tools: Tools | None = None,
     allowance: int | None = None,
+    shared: str = "",
 ) -> _Answer:
-    """Raises `NoAnswer`. The model is told to finish before it has spent `allowance` tokens."""
-    settings, opening = session.settings, [{"type": "text", "text": sendable(brief)}]
+    """Raises `NoAnswer`. The model is told to finish before it has spent `allowance` tokens.
+
+    `shared` goes ahead of the brief, and is cached for other conversations that start with it.
+    """
+    opening = [_text(shared) | _CACHED] * bool(shared) + [_text(brief)]
     messages: list[dict[str, Any]] = [{"role": "user", "content": opening}]
     request = _request(session, system, answer, tools) | {"messages": messages}
-    floor = session.tokens_left - (session.tokens_left if allowance is None else allowance)
-    for turn in range(1, settings.max_turns + 1):
-        # After this turn there must be room for another, which also holds its tools' results.
-        two_turns = (
-            2 * most_tokens(request) + _REPLY_TOKENS + _CALLS_IN_A_TURN * RESULT_CHARACTERS // 3
-        )
-        is_last = turn == settings.max_turns or session.tokens_left - two_turns < floor
-        if is_last and tools:
-            request["tool_choice"] = {"type": "none"}
-            if messages[-1]["role"] == "user":
-                messages[-1]["content"].append({"type": "text", "text": _LAST_TURN})
+    floor = 0 if allowance is None else session.tokens_left - allowance
+    last_turn, cap = session.settings.max_turns, None
+    for turn in range(1, last_turn + 1):
+        if tools:
+            spare = session.tokens_left - _two_turns(request)
+            if spare < 0 and turn == 1 < last_turn:  # an answer without a look would mean little
+                raise session.out_of_tokens()
+            # Words come first, since a new `tool_choice` has the whole conversation read again.
+            if cap or spare < 0 or turn == last_turn:
+                request["tool_choice"] = {"type": "none"}
+                del request["cache_control"]
+            if not cap and (cap := _cap_reached(turn, last_turn, spare, floor)):
+                session.ended_early[cap] += 1
+                if messages[-1]["role"] == "user":
+                    messages[-1]["content"].append(_text(_LAST_TURN))
         reply = session.ask(request)
         if reply.stop_reason not in ("tool_use", "pause_turn"):
             return _answer_in(reply, answer)
-        if is_last:
+        if "tool_choice" in request:
             break
-        messages.append({"role": "assistant", "content": reply.content})
-        if reply.stop_reason == "tool_use":
-            messages.append({"role": "user", "content": _results(reply, tools)})
-    cap = "max-turns" if turn == settings.max_turns else "max-tokens"
-    raise NoAnswer(f"the model gave no answer within `ai.{cap}`")
+        if not cap:
+            messages.append({"role": "assistant", "content": reply.content})
+            if reply.stop_reason == "tool_use":
+                messages.append({"role": "user", "content": _results(reply, tools)})
+    raise NoAnswer(f"the model gave no answer within `ai.{cap or 'max-turns'}`")
+
+
+def _two_turns(request: dict[str, Any]) -> int:
+    """The most that this turn and the next could cost. That one holds this reply and results."""
+    results = _CALLS_IN_A_TURN * RESULT_CHARACTERS // BYTES_PER_TOKEN
+    return 2 * most_tokens(request) + int(request["max_tokens"]) + results
+
+
+def _cap_reached(turn: int, last_turn: int, spare: int, floor: int) -> str | None:
+    if turn == last_turn or 1 < turn == last_turn - 1:
+        return "max-turns"
+    return "max-tokens" if spare < 0 or (spare < floor and turn > _ASSURED_TURNS) else None
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": sendable(text)}
 
 
 def _request(
@@ -67,12 +91,11 @@ def _request(
     output: dict[str, Any] = {"format": {"type": "json_schema", "schema": schema_of(answer)}}
     return {
         "model": settings.model,
-        "max_tokens": _REPLY_TOKENS,
+        "max_tokens": settings.max_reply_tokens,
         # One breakpoint for what all parts share, and one that moves with the conversation.
-        "system": [{"type": "text", "text": sendable(system), **_CACHED}],
-        **_CACHED,
+        "system": [_text(system) | _CACHED],
         **({"thinking": {"type": "adaptive"}} if settings.thinking else {}),
-        **({"tools": tools.definitions()} if tools else {}),
+        **({"tools": tools.definitions(), **_CACHED} if tools else {}),
         "output_config": output | ({"effort": settings.effort} if settings.effort else {}),
     }
 

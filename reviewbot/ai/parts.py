@@ -7,16 +7,14 @@ from functools import cached_property
 
 from reviewbot import globs
 from reviewbot.ai.diffs import file_diff
-from reviewbot.ai.trees import Trees
+from reviewbot.ai.trees import Trees, precedence
 from reviewbot.errors import BinaryFile
-from reviewbot.facts.layout import is_test_code
 from reviewbot.prose import code, listing
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context
 
 PART_CHARACTERS = 90_000
 _NAME = re.compile(r"\b(?:[a-z]\w*_\w+|_\w+|[A-Z][a-z]+[A-Z]\w*)")
-_CODE = (".py", ".cu", ".cuh", ".cpp", ".cc", ".c", ".h")
 
 
 @dataclass
@@ -29,7 +27,7 @@ class Part:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(self.diffs[path] for path in sorted(self.diffs, key=_precedence))
+        return "\n\n".join(self.diffs[path] for path in sorted(self.diffs, key=precedence))
 
 
 @dataclass
@@ -50,19 +48,13 @@ class _File:
 
 def split(context: Context, trees: Trees) -> list[Part]:
     """The parts with source code come first. What is left out is admitted."""
-    waiting = sorted(_files(context, trees), key=lambda file: _precedence(file.path))
+    waiting = sorted(_files(context, trees), key=lambda file: precedence(file.path))
     parts: list[Part] = []
     while waiting and len(parts) < context.review.settings.ai.max_parts:
         parts.append(_gather(waiting))
     for file in waiting:
         context.skip(file.path, "the change has more parts than `ai.max-parts`")
     return parts
-
-
-def _precedence(path: str) -> tuple[int, str]:
-    if is_test_code(path):
-        return 2, path
-    return (0 if path.endswith(_CODE) else 3 if path.endswith((".md", ".rst")) else 1), path
 
 
 def _files(context: Context, trees: Trees) -> list[_File]:
@@ -96,7 +88,7 @@ def _is_passed_over(context: Context, trees: Trees, file: FileChange) -> bool:
     return (
         context.is_excluded(file.path)
         or globs.matches(file.path, generated)
-        or any(trees.is_withheld(path) for path in (file.old_path, file.new_path) if path)
+        or trees.is_withheld(file.path)
         or any(entry.is_link for entry in (file.old, file.new) if entry)
     )
 

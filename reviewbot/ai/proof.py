@@ -13,6 +13,8 @@ from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 
 _SHORTEST_QUOTE = 8  # unless it is the whole line
+# That one of these is on the same line is chance. The challenge catches a true repeat.
+_INCIDENTAL = ("lint", "import-order", "merge-conflict")
 _MOST_STEPS = 10
 _SENTENCE_CHARACTERS = 600
 
@@ -31,7 +33,8 @@ def proven(context: Context, trees: Trees, proposal: Proposal) -> Fault:
         raise Dropped("false citation")
     if not any(_is_changed(context, c, place) for c, place in zip(cited, every, strict=True)):
         raise Dropped("not about this change")
-    if any((each.path, each.line) == (home.path, home.line) for each in context.review.findings):
+    known = (each for each in context.review.findings if each.rule not in _INCIDENTAL)
+    if any((each.path, each.line) == (home.path, home.line) for each in known):
         raise Dropped("repeat")
     line = " ".join(context.head.lines(home.path)[home.line - 1].split())
     return Fault(

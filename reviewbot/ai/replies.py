@@ -12,6 +12,8 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt
 
 _KEPT_SECONDS = 14 * 86_400
+_MISHAP_SECONDS = 3600  # a reply that was cut off, say, may well come out whole next time
+_LASTING = ("end_turn", "tool_use", "pause_turn", "refusal")
 
 
 class Tokens(BaseModel):
@@ -50,7 +52,10 @@ class Replies:
 
     def get(self, request: str) -> Reply | None:
         with suppress(OSError, ValueError):
-            return Reply.model_validate(json.loads(self._file(request).read_bytes()))
+            file = self._file(request)
+            reply = Reply.model_validate(json.loads(file.read_bytes()))
+            age = time.time() - file.stat().st_mtime
+            return reply if reply.stop_reason in _LASTING or age < _MISHAP_SECONDS else None
         return None
 
     def put(self, request: str, reply: Reply) -> None:

@@ -17,7 +17,7 @@ from reviewbot.ai.tools import Tools
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import ReviewError
 from reviewbot.model import Step
-from reviewbot.prose import code, listing
+from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault
 
 _SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
@@ -30,6 +30,8 @@ def model_faults(context: Context) -> Iterator[Fault]:
         yield from _Pass(context, session, Trees(context)).faults()
     finally:
         context.review.usage = session.usage()
+        for cap, number in session.ended_early.items():
+            context.details.append(f"`ai.{cap}` ended {count(number, 'conversation')} early")
 
 
 @dataclass
@@ -56,7 +58,8 @@ class _Pass:
 
     def _review(self, part: Part, allowance: int) -> Iterator[Fault]:
         session, floor = self.session, self.session.tokens_left - allowance
-        rules, told = guidelines(self.context, part), brief(self.context, part)
+        rules = guidelines(self.context, self.trees, part)
+        told = brief(self.context, self.trees, part)
         proposals = converse(
             session,
             system_prompt("investigate", rules),
@@ -84,8 +87,8 @@ class _Pass:
 
     def _challenge(self, proposal: Proposal, system: str, told: str, allowance: int) -> None:
         finding = quoted("finding", proposal.model_dump_json(indent=1))
-        asked = f"{told}\n\n# The proposed finding\n\n{finding}"
-        challenge(self.context, self.session, system, asked, Tools(self.trees), allowance)
+        asked = f"# The proposed finding\n\n{finding}"
+        challenge(self.context, self.session, system, asked, Tools(self.trees), allowance, told)
 
     def _with_test_run(self, fault: Fault) -> Fault:
         """Raises `Dropped` if the test, which is its last action, shows no fault."""

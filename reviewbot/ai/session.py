@@ -18,12 +18,12 @@ from reviewbot.rule import Review
 if TYPE_CHECKING:
     from reviewbot.ai.api import Api
 
-_BYTES_PER_TOKEN = 3  # fewer than code takes, so that the estimate is high
+BYTES_PER_TOKEN = 3  # fewer than code takes, so that the estimate is high
 
 
 def most_tokens(request: dict[str, Any]) -> int:
     """What it could cost, with the longest reply."""
-    return len(json.dumps(request)) // _BYTES_PER_TOKEN + int(request["max_tokens"])
+    return len(json.dumps(request)) // BYTES_PER_TOKEN + int(request["max_tokens"])
 
 
 class Session:
@@ -36,6 +36,7 @@ class Session:
         self.tokens_left = self.settings.max_tokens
         self.proposed = 0
         self.dropped: Counter[str] = Counter()
+        self.ended_early: Counter[str] = Counter()  # conversations, by the cap that ended them
         self._review, self._access = review, review.ai
         self._replies = Replies(review.cache_dir / "ai")
         self._deadline = time.monotonic() + min(self.settings.max_seconds, review.ai.seconds)
@@ -47,7 +48,7 @@ class Session:
     def ask(self, request: dict[str, Any]) -> Reply:
         """Raises `NoAnswer`."""
         if most_tokens(request) > self.tokens_left:
-            raise NoAnswer(f"`ai.max-tokens` ({self.settings.max_tokens:,}) would be exceeded")
+            raise self.out_of_tokens()
         text = json.dumps(request, indent=1)
         self._record(text)
         if reply := self._replies.get(text):
@@ -57,6 +58,9 @@ class Session:
             self._replies.put(text, reply)
         self.tokens_left -= reply.usage.total
         return reply
+
+    def out_of_tokens(self) -> NoAnswer:
+        return NoAnswer(f"`ai.max-tokens` ({self.settings.max_tokens:,}) would be exceeded")
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -2,26 +2,23 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
 from reviewbot.ai.schemas import Shape, schema_of
-from reviewbot.ai.trees import Located, Side, Trees
-from reviewbot.errors import ReviewError, Unreadable
-from reviewbot.facts.layout import is_test_code
-from reviewbot.facts.python.references import references
+from reviewbot.ai.searches import matches
+from reviewbot.ai.trees import Side, Trees
+from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.facts.recipes.config import load_config
 from reviewbot.flops.counting import count_flops
 from reviewbot.flops.models import built_in_configs, built_in_name
+from reviewbot.masking import MASK, masked
 from reviewbot.repo.blame import blame
-from reviewbot.repo.search import search
 
 RESULT_CHARACTERS = 12_000
-_LINE_CHARACTERS = 400
+_LINE_CHARACTERS = 2000  # in Markdown, a line is often a paragraph
 _BLAME_LINES = 100
-_PARSED_FILES = 60
 
 
 class _Tool(Shape):
@@ -68,10 +65,7 @@ class Search(_Tool):
 
     def run(self, trees: Trees) -> Iterator[str]:
         found = trees.locate(self.within, self.side)
-        hits, caveats = _hits(trees, found, self.text, words=False)
-        yield f"{sum(map(len, hits.values()))} lines in {len(hits)} files.{caveats}"
-        for path, numbers in hits.items():
-            yield from _shown(trees, found, path, ((number, "") for number in numbers))
+        return matches(trees, found, self.text, RESULT_CHARACTERS, is_name=False)
 
 
 class References(_Tool):
@@ -85,15 +79,7 @@ class References(_Tool):
 
     def run(self, trees: Trees) -> Iterator[str]:
         found = trees.locate(self.within, self.side)
-        hits, caveats = _hits(trees, found, self.name, words=True)
-        yield f"{len(hits)} files. A line with no kind is a definition, a comment or text.{caveats}"
-        for index, (path, numbers) in enumerate(hits.items()):
-            kinds: dict[int, str] = {}
-            if path.endswith(".py") and index < _PARSED_FILES:
-                with suppress(Unreadable):
-                    uses = references(found.snapshot, path).get(self.name, ())
-                    kinds = {use.line: f" [{use.kind}]" for use in uses}
-            yield from _shown(trees, found, path, ((n, kinds.get(n, "")) for n in numbers))
+        return matches(trees, found, self.name, RESULT_CHARACTERS, is_name=True)
 
 
 class Blame(_Tool):
@@ -123,12 +109,26 @@ class Config(_Tool):
 
     def run(self, trees: Trees) -> Iterator[str]:
         found = trees.locate(self.path, self.side)
-        config = load_config(found.snapshot, found.path)
-        for path in config.files:
-            trees.lines(found, path)  # refuses, if it is withheld
-        for key, setting in config.settings().items():
+        try:
+            config = load_config(found.snapshot, found.path)
+        except Unreadable as error:
+            trees.lines(found, error.path)  # the reason may quote a file that is withheld
+            raise
+        lines = {path: trees.lines(found, path) for path in config.files}  # or it is withheld
+        settings = config.settings()
+        # Out of its line, or under another key, a credential no longer has its shape.
+        secrets = {
+            each.value
+            for each in settings.values()
+            for line in lines[each.path][each.line - 1 : each.line]
+            if isinstance(each.value, str) and MASK in line and each.value not in line
+        }
+        for key, setting in settings.items():
             if self.key in key:
-                yield f"{key}: {setting.shown}\t({found.full(setting.path)}:{setting.line})"
+                shown = setting.shown
+                for secret in sorted(secrets, key=lambda each: (-len(each), each)):
+                    shown = shown.replace(secret, MASK)
+                yield f"{key}: {masked(shown)}\t({found.full(setting.path)}:{setting.line})"
 
 
 class Flops(_Tool):
@@ -184,6 +184,10 @@ class Tools:
             return f"Bad arguments: {problem['loc']}: {problem['msg']}.", True
         except (Unreadable, ReviewError, ValueError, RecursionError) as error:
             return str(error)[:RESULT_CHARACTERS], True
+        except Exception as error:  # the model may do without this result
+            if is_debugging():
+                raise
+            return f"The tool crashed with {type(error).__name__}.", True
 
 
 def _within_bounds(lines: Iterable[str]) -> str:
@@ -198,32 +202,3 @@ def _within_bounds(lines: Iterable[str]) -> str:
 
 def shortened(line: str) -> str:
     return line if len(line) <= _LINE_CHARACTERS else f"{line[:_LINE_CHARACTERS]} [cut]"
-
-
-def _hits(
-    trees: Trees, found: Located, text: str, *, words: bool
-) -> tuple[dict[str, list[int]], str]:
-    """By path, with tests last, and a sentence on what could not be searched."""
-    if not text.strip() or len(text) > _LINE_CHARACTERS or not text.isprintable():
-        raise ValueError("Give a short text on one line.")
-    within = [f":(literal){found.path}"] if found.path else []
-    hits = search(found.snapshot, [text], within, words=words)
-    paths = sorted(hits.of(text), key=lambda path: (is_test_code(path), path))
-    # Whether a withheld file holds a text would give its content away, bit by bit.
-    shown = {path: hits.of(text)[path] for path in paths if not trees.is_withheld(found.full(path))}
-    unread = len(hits.unreadable)
-    return shown, f" {unread} large files could not be searched." * bool(unread)
-
-
-def _shown(
-    trees: Trees, found: Located, path: str, hits: Iterable[tuple[int, str]]
-) -> Iterator[str]:
-    yield found.full(path)
-    try:
-        lines = trees.lines(found, path)
-    except Unreadable as error:
-        yield f"  not shown: {error.reason}"
-        return
-    for number, kind in hits:
-        if number <= len(lines):
-            yield f"  {number}{kind}\t{lines[number - 1].strip()}"

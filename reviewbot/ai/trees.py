@@ -3,11 +3,14 @@
 A path is only ever looked up in a git tree, so none can name anything on this machine.
 """
 
+import posixpath
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from reviewbot.analysis.pins import Pins
 from reviewbot.edits import split_lines
 from reviewbot.errors import Unreadable
+from reviewbot.facts.layout import is_test_code
 from reviewbot.masking import masked
 from reviewbot.model import Place
 from reviewbot.repo.snapshot import Snapshot
@@ -15,6 +18,14 @@ from reviewbot.repo.submodules.gitlinks import Gitlink, read_gitlinks
 from reviewbot.rule import Context
 
 Side = Literal["head", "base"]
+_CODE = (".py", ".cu", ".cuh", ".cpp", ".cc", ".c", ".h")
+
+
+def precedence(path: str) -> tuple[int, str]:
+    """Where not all can be shown: source code, then configs and scripts, tests, and docs."""
+    if is_test_code(path):
+        return 2, path
+    return (0 if path.endswith(_CODE) else 3 if path.endswith((".md", ".rst")) else 1), path
 
 
 class Located(NamedTuple):
@@ -62,17 +73,38 @@ class Trees:
         return next(each for each in links if f"{path}/".startswith(f"{each.path}/"))
 
     def is_withheld(self, path: str) -> bool:
-        return self._context.review.settings.ai.withholds(path)
+        return self._context.review.settings.ai.withholds(path) or path in self._renamed_withheld
+
+    @cached_property
+    def _renamed_withheld(self) -> set[str | None]:
+        """Both names of a file of which one is withheld."""
+        withholds = self._context.review.settings.ai.withholds
+        pairs = ((file.old_path, file.new_path) for file in self._context.change.files)
+        return {name for pair in pairs if any(map(withholds, filter(None, pair))) for name in pair}
+
+    def leads_to_withheld(self, snapshot: Snapshot, path: str) -> bool:
+        """By itself, or through symbolic links."""
+        seen = set()
+        while path not in seen and not self.is_withheld(path):
+            seen.add(path)
+            if (target := _link_target(snapshot, path)) is not None:
+                path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        return path not in seen
 
     def lines(self, found: Located, path: str | None = None) -> list[str]:
         """Of the located file, or of another in its snapshot. Raises `Unreadable`."""
         path = found.path if path is None else path
-        if (entry := found.snapshot.entries.get(path)) and entry.is_link:
-            target = found.snapshot.repository.read_blob(entry.oid, 2**16) or b""
-            raise Unreadable(found.full(path), f"it is a link to {target.decode(errors='replace')}")
+        if (target := _link_target(found.snapshot, path)) is not None:
+            raise Unreadable(found.full(path), f"it is a link to {target}")
         if self.is_withheld(found.full(path)):
             raise Unreadable(found.full(path), "the settings withhold it")
         return found.snapshot.derive(_masked_lines, path)
+
+
+def _link_target(snapshot: Snapshot, path: str) -> str | None:
+    if (entry := snapshot.entries.get(path)) is None or not entry.is_link:
+        return None
+    return (snapshot.repository.read_blob(entry.oid, 2**16) or b"").decode(errors="surrogateescape")
 
 
 def _masked_lines(snapshot: Snapshot, path: str) -> list[str]:

@@ -68,4 +68,4 @@ def gaps(report):
 
 
 def brief(request):
-    return request["messages"][0]["content"][0]["text"]
+    return "\n\n".join(block["text"] for block in request["messages"][0]["content"])

@@ -1,11 +1,14 @@
 """Failures, caps and the cache."""
 
 import json
+import os
 import sys
 import threading
+import time
 
 import pytest
 
+from reviewbot.render.text import render_text
 from reviewbot.rule import AiAccess
 from tests.ai.change import commit, gaps, proposal, read, review
 from tests.messages import Failure, answer, reply, results, stands, text, use
@@ -205,3 +208,58 @@ def test_the_model_and_its_effort_are_settings(repo, api):
     [request] = api.requests
     assert (request["model"], request["output_config"]["effort"]) == ("claude-haiku-5-5", "low")
     assert "thinking" not in request
+
+
+def test_the_model_is_asked_to_finish_before_it_is_made_to_and_the_report_says_so(repo, api):
+    """A change of `tool_choice` has the whole conversation read again at the full price."""
+    commit(repo, settings="[ai]\nmax-turns = 4\n")
+    api.script(use(read("train.py")), use(read("metrics.py")), answer(findings=[]))
+    report = review(repo)
+    *_, before, last = api.requests
+    assert "Answer now" in last["messages"][-1]["content"][-1]["text"]
+    assert last | {"messages": last["messages"][:-2]} == before
+    assert "`ai.max-turns` ended 1 conversation early" in render_text(report)
+
+
+def test_challenges_share_a_cached_start(repo, api):
+    commit(repo)
+    api.script(answer(findings=[proposal(), proposal(summary="Another.")]), stands(0), stands(0))
+    review(repo)
+    one, other = (each["messages"][0]["content"][0] for each in api.requests[1:])
+    assert one == other
+    assert "cache_control" in one
+    assert "total / len(losses)" in one["text"]
+
+
+def test_a_challenger_can_read_however_many_findings_share_the_tokens(repo, api):
+    commit(repo, settings="[ai]\nmax-tokens = 300_000\n")
+    api.script(answer(findings=[proposal()] * 4), use(read("train.py")), stands())
+    assert len(review(repo).findings) == 1
+    assert "Answer now" not in json.dumps(api.requests)
+
+
+def test_with_no_tokens_for_a_tool_the_change_is_not_called_checked(repo, api):
+    commit(repo, head=BLOCKER, settings="[ai]\nmax-tokens = 50_000\n")
+    assert "`ai.max-tokens` (50,000)" in admitted(repo)
+    assert api.requests == []
+
+
+def test_a_cut_off_reply_names_its_setting_and_is_soon_asked_again(
+    repo, api, tmp_path, monkeypatch
+):
+    commit(repo, settings="[ai]\nmax-reply-tokens = 64_000\n")
+    monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path / "cache"))
+    api.script(use(read("train.py")), reply(stop_reason="max_tokens"), answer(findings=[]))
+    assert "`ai.max-reply-tokens`" in gaps(review(repo))
+    assert api.requests[0]["max_tokens"] == 64_000
+    assert review(repo).ai.requests == 0
+    for file in (tmp_path / "cache/ai").iterdir():
+        os.utime(file, (time.time() - 7200,) * 2)
+    report = review(repo)
+    assert (gaps(report), report.ai.requests, report.ai.replayed) == ("", 1, 1)
+
+
+def test_a_key_that_was_pasted_badly_is_named_as_the_cause(repo, api, monkeypatch):
+    commit(repo, head=BLOCKER)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "two\nlines")
+    assert "key holds a character" in admitted(repo)

@@ -211,3 +211,13 @@ def test_without_the_flag_the_sdk_is_never_imported(repo, api):
     assert "reviewbot.review" in done.stderr
     assert not re.search(r"anthropic|httpx|reviewbot\.ai\b", done.stderr)
     assert api.requests == []
+
+
+def test_a_lint_finding_hides_no_fault_and_comes_before_the_models(repo, api):
+    line = "    return total / len(losses); import os\n"
+    head = {"metrics.py": "def mean_loss(losses, masks):\n    total = sum(losses)\n" + line}
+    settings = '[rules.lint]\nseverity = "warning"\n'
+    commit(repo, {"ruff.toml": 'lint.select = ["F401"]\n'}, head, settings)
+    api.script(answer(findings=[proposal(edits=[])]), stands())
+    found = review(repo, "lint").findings
+    assert [(each.rule, each.line) for each in found] == [("lint", 3), ("ai", 3)]

@@ -1,12 +1,17 @@
 """The brief, the tools' results, and what must be in neither."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewbot.masking import MASK, masked
+from reviewbot.review import Request, opened
+from reviewbot.review import review as run_review
+from reviewbot.rule import AiAccess, Fault
+from reviewbot.rule import step as rule_step
 from tests.ai.change import brief, commit, gaps, proposal, read, review, step
 from tests.messages import answer, results, stands, use
 from tests.support import Repo
@@ -156,6 +161,10 @@ def test_credentials_are_masked_and_withheld_files_stay_unseen(repo, api):
         ('os.environ["NGC_API_KEY"] = "', "Zm9v1" * 5),
         ("aws_secret_access_key: ", "wJal1/K7" * 5),
         ("Authorization: Bearer ", "a1" * 10),
+        ("wandb login --relogin ", "0123456789" * 3 + "abcdefabcd"),
+        ('wandb.login(key="', "0123456789" * 3 + "abcdefabcd"),
+        ("vllm serve --api-key ", "Zm9v1" * 5),
+        ('api_key: str | None = "', "Zm9v1" * 5),
     ],
 )
 def test_known_shapes_are_masked(before, secret):
@@ -177,6 +186,7 @@ def test_a_password_is_masked_in_a_url_and_in_quotes():
         "https://oauth2:${TOKEN}@example.com/x",
         "task-list-of-twenty-or-more-characters-1",
         "ray://head:10001/user@cluster",
+        "--tokenizer Qwen/Qwen3-30B-A3B-Instruct --eod-token 151643",
     ],
 )
 def test_ordinary_code_is_left_alone(code):
@@ -254,3 +264,103 @@ def test_the_diff_numbers_each_side_and_names_the_enclosing_function(repo, api):
     diff = brief(api.requests[0]).replace("        ", "")
     assert "=== new.py (renamed from old.py)\n... within line 2: def train(\n 14\tstep_9()" in diff
     assert "-20\tstep_15()\n 20\tstep_16()\n 21\tstep_17()\n-23\tstep_18()\n+22\tnew()\n" in diff
+
+
+def test_a_search_does_not_confirm_a_guess_at_a_credential(repo, api):
+    commit(repo, {"login.py": f"login({TOKEN!r})\n", "deploy.txt": PEM})
+    references = "references", {"name": TOKEN, "side": "head", "within": ""}
+    *guesses, plain = called(
+        repo, api, search(TOKEN[:8]), search(KEY_LINE[:8]), references, search("login(")
+    )
+    assert [text for text, _ in guesses if not text.startswith("0 ")] == []
+    assert plain[0].endswith(f"1\tlogin('{MASK}')")
+
+
+def test_a_resolved_config_keeps_its_credentials_masked(repo, api):
+    conf = {
+        "db.yaml": 'password: "hunter22"\nwandb_api_key: ' + "Zm9v1" * 5 + "\nport: 22\n",
+        "run.yaml": "defaults: db.yaml\nlogin: me/${password}\nauth: ${wandb_api_key}\n",
+    }
+    commit(repo, conf)
+    [(text, _)] = called(repo, api, ("config", {"path": "run.yaml", "side": "head", "key": ""}))
+    values = dict(line.split("\t")[0].split(": ") for line in text.split("\n"))
+    assert values == {
+        "password": MASK,
+        "wandb_api_key": MASK,
+        "port": "22",
+        "login": f"me/{MASK}",
+        "auth": MASK,
+    }
+
+
+def test_a_withheld_file_is_not_sent_by_a_link_a_rename_or_an_error(repo, api):
+    base = {
+        "private/notes.md": "The takeover.\n",
+        "private/plan.txt": "The takeover is on.\n",
+        "private/base.yaml": "defaults: takeover.yaml\n",
+        "run.yaml": "defaults: private/base.yaml\n",
+    }
+    (repo.path / "AGENTS.md").symlink_to("private/notes.md")
+    (repo.path / "CLAUDE.md").symlink_to("AGENTS.md")
+    head = {"private/plan.txt": None, "plan.txt": base["private/plan.txt"]}
+    commit(repo, base, head, '[ai]\nwithhold = ["/private/"]\n')
+    config = "config", {"path": "run.yaml", "side": "head", "key": ""}
+    called(repo, api, read("plan.txt"), search("is on"), config)
+    assert "takeover" not in json.dumps(api.requests)
+
+
+def test_a_rules_finding_that_rests_on_a_withheld_file_is_not_quoted(repo, api):
+    base = {"private/plan.py": "def takeover(): ...\n", "use.py": "from private.plan import *\n"}
+    commit(repo, base, settings='[ai]\nwithhold = ["/private/"]\n')
+
+    def check(context):
+        proof = [rule_step("It is defined here.", context.head, "private/plan.py", 1)]
+        summary = "`takeover` is never called."
+        yield Fault(
+            path="use.py", line=1, symbol="a", summary=summary, origin="introduced", evidence=proof
+        )
+
+    rules = {"ai": (ai := all_rules_of(repo)["ai"]), "own": replace(ai, id="own", check=check)}
+    api.script(answer(findings=[]))
+    run_review(Request(repo=repo.path, base="HEAD~1", head="HEAD", ai=AiAccess()), rules)
+    assert "use.py:1 own" in brief(api.requests[0])
+    assert "takeover" not in json.dumps(api.requests)
+
+
+def all_rules_of(repo):
+    with opened(Request(repo=repo.path, base="HEAD~1", head="HEAD")) as (_, _, rules):
+        return rules
+
+
+def test_a_search_puts_source_first_and_names_the_files_that_do_not_fit(repo, api):
+    many = "packing = 1  # and some words to fill the line\n" * 200
+    names = ["src/pack.py", "conf/a.yaml", "tests/test_pack.py", "docs/a.md"]
+    commit(repo, dict.fromkeys(names, many))
+    [(text, _)] = called(repo, api, search("packing"))
+    assert len(text) <= 12_000
+    assert [line.split()[0] for line in text.split("\n") if "/" in line] == names
+    assert text.endswith("docs/a.md (200 lines)")
+
+
+def test_the_end_of_a_long_paragraph_can_be_seen(repo, api):
+    paragraph = "Some words. " * 100 + "The loss is per token.\n"
+    commit(repo, {"old.md": paragraph}, {"new.md": "New. " + paragraph})
+    for text, _ in called(repo, api, read("old.md"), search("per token", "old.md")):
+        assert "The loss is per token." in text
+    assert "The loss is per token." in brief(api.requests[0])
+
+
+def test_a_diff_that_would_show_the_wrong_lines_is_admitted(repo, api):
+    base = {"log.txt": b"1%\r50%\r100%\nloss 2\n", "dos.txt": b"a\r\nloss 2\r\n"}
+    commit(repo, base, {path: data.replace(b"2", b"3") for path, data in base.items()})
+    api.script(answer(findings=[]))
+    assert [gap.path for gap in review(repo).not_checked] == ["log.txt"]
+    assert "-2\tloss 2\n+2\tloss 3" in brief(api.requests[0])
+
+
+def test_a_tool_that_crashes_costs_only_its_result(repo, api, monkeypatch):
+    commit(repo)
+    monkeypatch.delenv("REVIEWBOT_DEBUG", raising=False)
+    monkeypatch.setattr("reviewbot.ai.tools.count_flops", lambda *_, **__: 1 // 0)
+    flops = "flops", {"model": "Qwen3-0.6B", "sequence_lengths": "8"}
+    assert [error for _, error in called(repo, api, flops, read("train.py"))] == [True, False]
