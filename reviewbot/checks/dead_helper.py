@@ -13,7 +13,8 @@ it uses.
 - Its file looks names up by reflection, or a file that knows its class or module builds a name
   that could be this one, or the subclasses of its base are listed.
 - It was unused before the change too, or it is new and a test uses it.
-- The change cuts it down to a one-line wrapper that tests still call, so it was kept on purpose.
+- The change keeps it on purpose: it cuts it down to a one-line wrapper that tests still call, or
+  says in its docstring that it is deprecated or stays for compatibility.
 
 ### Fix
 
@@ -46,6 +47,7 @@ from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault, step
 
 SEVERITY = "warning"
+_KEPT = re.compile(r"(?i)backwards?[\s-]+compat|for\s+compatibility|\bdeprecated\b")
 _PRIVATE_DEFINITION = re.compile(r"\s*(?:async\s+)?(?:def|class)\s+(_\w*[^\W_])\b")
 
 
@@ -66,7 +68,7 @@ def check(context: Context) -> Iterator[Fault]:
     for unused in find_unused(context, homes, public_api):
         with context.reading():
             before = _at_base(context, unused.helper)
-            if before and unused.tests and _became_a_wrapper(before, unused.helper):
+            if before and _is_kept_on_purpose(before, unused):
                 continue
             uses = [
                 u for u in lost.get(unused.helper.name, ()) if before and meant(context, u, before)
@@ -112,6 +114,13 @@ def _at_base(context: Context, helper: Helper) -> Helper | None:
         if namesakes and (path == own or not _still_defines(context, path, helper.name)):
             return (exact or namesakes)[0]
     return None
+
+
+def _is_kept_on_purpose(before: Helper, unused: Unused) -> bool:
+    old, new = (ast.get_docstring(each.node) or "" for each in (before, unused.helper))
+    if _KEPT.search(new) and not _KEPT.search(old):
+        return True
+    return bool(unused.tests) and _became_a_wrapper(before, unused.helper)
 
 
 def _became_a_wrapper(before: Helper, after: Helper) -> bool:

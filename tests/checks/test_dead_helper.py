@@ -128,10 +128,12 @@ def test_an_added_private_helper_that_a_test_uses_is_a_test_hook(repo):
         ("y = x * 2; return y", "'Kept for tests.'; scale(x)", True, False),
         ("y = x * 2; return y", "return scale(x)", False, True),
         ("y = x * 2; return y", "y = scale(x); return y + 1", True, True),
+        ("return x", "'Stays for backward compatibility.'; return x", False, False),
+        ("'Deprecated.'; return x", "'Deprecated.'; return x", False, True),
         ("'Old.'; return scale(x)", "return scale(x)", True, True),
     ],
 )
-def test_a_helper_cut_down_to_a_wrapper_for_its_tests(repo, old, new, is_tested, is_dead):
+def test_a_helper_that_the_change_keeps_on_purpose(repo, old, new, is_tested, is_dead):
     util = "def scale(x): ...\ndef scale_loss(x): {}\nscale(1)\n".format
     base = BASE | {"pkg/util.py": util(old), "tests/test_a.py": CALLER * is_tested}
     found = dead(repo, base, NO_CALL | {"pkg/util.py": util(new)})
