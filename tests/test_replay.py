@@ -92,3 +92,13 @@ def test_where_nothing_can_be_replayed_it_says_why(repo):
     done = replay(repo, "--select", "dead-helpr")
     assert (done.returncode, done.stdout) == (2, "")
     assert "Did you mean `dead-helper`?" in done.stderr
+
+
+def test_a_config_that_is_added_later_does_not_hide_a_fate(repo):
+    parent = "defaults: root.yaml\nlr: {}\n".format
+    child = "defaults: ../big.yaml\n"
+    repo.commit({"root.yaml": "lr: 3\n", "big.yaml": parent(2), "quant/a.yaml": child})
+    repo.commit({"big.yaml": parent(1)})
+    repo.commit({"quant/b.yaml": child})
+    pinning = repo.commit({"quant/a.yaml": f"{child}lr: 2\n"})
+    assert fates(repo, "--select", "inherited-config") == {"quant/a.yaml": ("removed", pinning)}

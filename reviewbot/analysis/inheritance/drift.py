@@ -46,7 +46,9 @@ def find(
     drifts = []
     unloadable = {*orphaned, *descendants(context.head, orphaned).paths}
     for path in family.paths:
-        if path in change.by_new_path or path in unloadable or context.is_excluded(path):
+        # A narrowed change does not list every file that it adds.
+        is_untouched = path not in change.by_new_path and path in context.base.entries
+        if not is_untouched or path in unloadable or context.is_excluded(path):
             continue
         with context.reading():
             after, before = load_config(context.head, path), load_config(context.base, path)
