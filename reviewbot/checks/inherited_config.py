@@ -8,6 +8,9 @@ grouped by the edited file that causes them. A value counts as changed when a pa
 overrides it, stops overriding it or changes its own `defaults:`, and when an interpolation reads a
 value that changed.
 
+It is a warning for a config in another folder than the edited file, and a note for one beside it,
+which is usually a variant that is meant to follow.
+
 It also reports a config whose `defaults:` name a file that the change deletes or moves.
 
 ### When it stays quiet

@@ -49,8 +49,8 @@ def test_a_root_edit_is_one_note_and_hides_no_other_cause(repo):
         "root.yaml": FAMILY["root.yaml"].replace("8", "4"),
         "parent.yaml": "defaults: root.yaml",
     }
-    warning, note = repo.review_change(RULE, base, head)
-    assert warning.summary == "Untouched `child.yaml` inherits a change of `lr` from `2` to `1`."
+    child, note = repo.review_change(RULE, base, head)
+    assert child.summary == "Untouched `child.yaml` inherits a change of `lr` from `2` to `1`."
     assert (note.severity, note.path, note.line) == ("note", "root.yaml", 2)
     assert "`batch` and `tokens` in 4 untouched configs" in note.summary
 
@@ -115,3 +115,17 @@ def test_a_child_loses_its_parent(repo, moved, phrase):
 def test_a_child_follows_its_renamed_parent(repo):
     head = {"new.yaml": FAMILY["parent.yaml"], "child.yaml": "defaults: new.yaml"}
     assert repo.review_change(RULE, FAMILY, {"parent.yaml": None, **head}) == ()
+
+
+def test_only_a_config_in_another_folder_is_a_warning(repo):
+    base = {
+        "root.yaml": "lr: 3\n",
+        "perf/big.yaml": "defaults: ../root.yaml\nlr: 2\n",
+        "perf/big-fp8.yaml": "defaults: big.yaml\n",
+        "quant/small.yaml": "defaults: ../perf/big.yaml\n",
+    }
+    found = repo.review_change(RULE, base, {"perf/big.yaml": "defaults: ../root.yaml\nlr: 1\n"})
+    assert {finding.path: finding.severity for finding in found} == {
+        "perf/big-fp8.yaml": "note",
+        "quant/small.yaml": "warning",
+    }
