@@ -49,6 +49,7 @@ def rule_of(rule_id: str, module: ModuleType) -> Rule:
         manual=inspect.cleandoc(module.__doc__ or rule_id),
         check=module.check,
         options=getattr(module, "Options", RuleOptions),
+        read_ahead=getattr(module, "read_ahead", None),
     )
 
 

@@ -138,6 +138,7 @@ def _report(
     checked: list[Checked] = []
     not_checked: list[NotChecked] = []
     idle: list[NotApplicable] = []
+    _read_ahead(shared, chosen)
     for rule in chosen:
         options = shared.options[rule.id]
         shared.progress(rule.id)
@@ -177,6 +178,20 @@ def _report(
         disabled=tuple(sorted(known.keys() - shared.chosen)),
         ai=shared.usage,
     )
+
+
+def _read_ahead(shared: Review, rules: Sequence[Rule]) -> None:
+    """File by file, so that each is parsed once even where the trees do not all fit in memory."""
+    readers = [
+        (rule.read_ahead, Context(shared, rule.id, shared.options[rule.id]))
+        for rule in rules
+        if rule.read_ahead
+    ]
+    for file in shared.change.changed(".py"):
+        with suppress(Exception):  # a rule will meet it again, and report it
+            for read, context in readers:
+                if not context.is_excluded(file.path):
+                    read(context, file)
 
 
 def _order(ranked: tuple[int, Finding]) -> tuple[int, bool, str, int, str, int, str]:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
 from typing import Literal, TypeVar, cast
 
@@ -25,7 +26,7 @@ from reviewbot.model import (
     Step,
     Submodule,
 )
-from reviewbot.repo.change import Change
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -58,6 +59,8 @@ class Rule:
     manual: str  # Markdown; its first line is the summary
     check: Callable[["Context"], Iterable[Fault]]
     options: type[RuleOptions] = RuleOptions
+    # Calls the rule's `per_file` facts for one changed Python file, before any rule runs.
+    read_ahead: Callable[["Context", FileChange], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -167,6 +170,27 @@ class Context:
             yield
         except Unreadable as error:
             self.skip_unreadable(error)
+
+
+def per_file(
+    read: Callable[[Context, FileChange], Iterable[T]],
+) -> Callable[[Context, FileChange], list[T]]:
+    """Keep what `read` finds in a file, which must not depend on the rule that asks.
+
+    An error is not kept, so it is raised again for the rule to admit.
+    """
+
+    def nothing_read(_: Review) -> dict[FileChange, list[T]]:
+        return {}
+
+    @wraps(read)
+    def kept(context: Context, file: FileChange) -> list[T]:
+        known = context.review.once(nothing_read)
+        if file not in known:
+            known[file] = list(read(context, file))
+        return known[file]
+
+    return kept
 
 
 def step(

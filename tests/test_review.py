@@ -1,11 +1,16 @@
 """Settings, waivers, fingerprints, and what happens when a rule fails."""
 
+from collections import Counter
+
 import pytest
 
 from reviewbot.catalogue import built_in_rules
 from reviewbot.config import Settings, validate
 from reviewbot.config_files import shipped_packs
 from reviewbot.errors import ReviewError
+from reviewbot.facts.python import module
+from reviewbot.facts.python.shelf import Shelf
+from reviewbot.facts.python.syntax import parse
 from reviewbot.review import Request, review
 from reviewbot.rule import Rule
 from tests.support import said
@@ -25,6 +30,37 @@ def test_a_crashing_rule_is_admitted_and_the_others_run(repo):
     assert "ZeroDivisionError" in gap.reason
     assert [each.rule for each in report.checked] == ["dead-helper"]
     assert len(report.findings) == 1
+
+
+def test_a_crash_while_reading_ahead_costs_no_finding(repo):
+    repo.commit()
+    repo.commit({"a.py": UNUSED})
+    crash = Rule("crash", "note", "", lambda _: [], read_ahead=lambda *_: 1 / 0)
+    request = Request(repo=repo.path, base="HEAD~1", head="HEAD", select=["crash", "dead-helper"])
+    report = review(request, {"crash": crash, **built_in_rules()})
+    assert [finding.symbol for finding in report.findings] == ["_unused"]
+
+
+def test_rules_share_one_parse_of_each_file_where_no_tree_is_kept(repo, monkeypatch):
+    parsed = Counter()
+
+    def counting(path, source):
+        parsed[source] += 1
+        return parse(path, source)
+
+    sources = [
+        {
+            f"{name}.py": f"def {name}(x):\n    if x.{name}_{side}:\n        return {side}\n"
+            for name in ("red", "tan", "sky")
+        }
+        for side in (1, 2)
+    ]
+    for files in sources:
+        repo.commit(files)
+    monkeypatch.setattr(module, "parse", counting)
+    monkeypatch.setattr(module, "parsed_modules", Shelf(110))  # both sides of one file
+    repo.review("dead-helper", "duplicate-definition", "stale-gate")
+    assert parsed == Counter(text for files in sources for text in files.values())
 
 
 def test_a_file_that_does_not_parse_is_admitted_and_the_others_are_read(repo):

@@ -17,7 +17,7 @@ from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Context, Fault, per_file, step
 
 _PYTHON = (".py", ".pyi")
 _SUFFIXES = (*_PYTHON, ".yaml", ".yml", ".json")
@@ -36,10 +36,9 @@ def duplicate_definitions(context: Context) -> Iterator[Fault]:
     files = [file for file in context.change.changed(*_SUFFIXES) if file.old != file.new]
     now: dict[FileChange, list[Repeat]] = {}
     for file in files:
-        path = file.new_file
-        if path and path.endswith(_SUFFIXES) and not context.is_excluded(path):
+        if not context.is_excluded(file.new_file):
             try:
-                now[file] = _repeats(context.head, path)
+                now[file] = repeats_at_head(context, file)
             except Unreadable as error:
                 if not _was_never_data(context, file, error):
                     context.skip_unreadable(error)
@@ -76,6 +75,13 @@ def duplicate_definitions(context: Context) -> Iterator[Fault]:
                 repeat = _most_recent(context, file, alike)
                 fault = _fault(context, file, repeat)
                 yield _brought_to_life(context, file, repeat, fault) if file in unparsed else fault
+
+
+@per_file
+def repeats_at_head(context: Context, file: FileChange) -> list[Repeat]:
+    path = file.new_file
+    is_judged = path and path.endswith(_SUFFIXES) and file.old != file.new
+    return _repeats(context.head, file.path) if is_judged else []
 
 
 def _repeats(snapshot: Snapshot, path: str) -> list[Repeat]:

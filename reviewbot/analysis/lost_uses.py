@@ -3,16 +3,16 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.analysis.liveness import could_reach, without_comment
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.helpers import Helper, helpers_in
 from reviewbot.facts.python.module import read_module
-from reviewbot.facts.python.references import WORD, Kind, references_to
+from reviewbot.facts.python.references import WORD, Kind, Reference, references_to
 from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context
+from reviewbot.rule import Context, per_file
 
 _DOTTED = re.compile(r"\w[.:]([^\W\d]\w*)(?![\w.])")
 _CONFIGURATION = (".sh", ".bash", ".sub", ".yaml", ".yml", ".toml", ".cfg", ".ini")
@@ -29,7 +29,7 @@ def lost_uses(context: Context) -> dict[str, list[LostUse]]:
     lost: dict[str, list[LostUse]] = defaultdict(list)
     for file in context.change.changed(".py"):
         with context.reading():
-            for name, use in _lost_in_python(context, file):
+            for name, use in lost_in_python(context, file):
                 lost[name].append(use)
     for file in context.change.changed(*_CONFIGURATION):
         with context.reading():
@@ -67,7 +67,8 @@ def meant(context: Context, use: LostUse, helper: Helper) -> bool:
     return any(re.search(rf"(^|\.)({packages})\.{name}$|^\.+{name}$", each) for each in origins)
 
 
-def _lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, LostUse]]:
+@per_file
+def lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, LostUse]]:
     if not file.old_file or not file.old_file.endswith(".py"):
         return
     removed = context.change.removed_lines(file)
@@ -81,8 +82,14 @@ def _lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, L
     before = references_to(context.base, file.old_file, names) if names else {}
     for name in sorted(names):
         for reference in before.get(name, ()):
-            if reference.line in removed:
+            if reference.line in removed and not _is_prose(name, reference, lines):
                 yield name, LostUse(file.old_file, reference.line, reference.kind)
+
+
+def _is_prose(name: str, reference: Reference, lines: Sequence[str]) -> bool:
+    """A word among others in a string can be `meant` as no helper, so it is worth no search."""
+    line = lines[reference.line - 1]
+    return reference.kind == "string" and not any(mark + name in line for mark in "\"'.:")
 
 
 def used_in(context: Context, path: str | None, names: set[str]) -> set[str]:

@@ -43,6 +43,7 @@ attributes of classes, dotted paths in strings and configs, or a submodule's own
 
 from collections.abc import Iterator
 
+from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY = "blocker"
@@ -54,3 +55,9 @@ def check(context: Context) -> Iterator[Fault]:
         from reviewbot.analysis.broken_imports import broken_imports
 
         yield from broken_imports(context)
+
+
+def read_ahead(context: Context, file: FileChange) -> None:
+    from reviewbot.analysis.broken_imports.losses import lost_by_edit
+
+    lost_by_edit(context, file)

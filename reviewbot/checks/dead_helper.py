@@ -39,12 +39,13 @@ import re
 from collections.abc import Iterator
 
 from reviewbot.analysis.liveness import Spot, Unused, add_companions, definitions_of, find_unused
-from reviewbot.analysis.lost_uses import LostUse, lost_uses, meant, used_in
+from reviewbot.analysis.lost_uses import LostUse, lost_in_python, lost_uses, meant, used_in
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.facts.python.helpers import Helper, helpers_in
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count, listing
-from reviewbot.rule import Context, Fault, step
+from reviewbot.repo.change import FileChange
+from reviewbot.rule import Context, Fault, per_file, step
 
 SEVERITY = "warning"
 _KEPT = re.compile(r"(?i)backwards?[\s-]+compat|for\s+compatibility|\bdeprecated\b")
@@ -58,7 +59,11 @@ class Options(RuleOptions):
 def check(context: Context) -> Iterator[Fault]:
     public_api = context.options(Options).public_api
     lost = lost_uses(context)
-    added = _added_private_names(context)
+    added: set[str] = set()
+    for file in context.change.changed(".py"):
+        if not context.is_excluded(file.new_file):
+            with context.reading():
+                added.update(_added_private_names(context, file))
     homes = {
         name: kept
         for name, paths in definitions_of(context, lost.keys() | added).items()
@@ -89,16 +94,20 @@ def check(context: Context) -> Iterator[Fault]:
         yield _fault(context, unused, uses)
 
 
-def _added_private_names(context: Context) -> set[str]:
-    names = set()
-    for file in context.change.changed(".py"):
-        if file.new_file and not context.is_excluded(file.new_file):
-            with context.reading():
-                lines = context.head.lines(file.new_file)
-                added = (lines[number - 1] for number in context.change.added_lines(file))
-                if new := {match[1] for match in map(_PRIVATE_DEFINITION.match, added) if match}:
-                    names |= new - used_in(context, file.new_file, new)
-    return names
+def read_ahead(context: Context, file: FileChange) -> None:
+    lost_in_python(context, file)
+    _added_private_names(context, file)
+
+
+@per_file
+def _added_private_names(context: Context, file: FileChange) -> set[str]:
+    """Those that the file itself does not use."""
+    if not file.new_file:
+        return set()
+    lines = context.head.lines(file.new_file)
+    added = (lines[number - 1] for number in context.change.added_lines(file))
+    new = {match[1] for match in map(_PRIVATE_DEFINITION.match, added) if match}
+    return new and new - used_in(context, file.new_file, new)
 
 
 def _at_base(context: Context, helper: Helper) -> Helper | None:

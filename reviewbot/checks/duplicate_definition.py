@@ -35,6 +35,7 @@ seen. Repeated top-level variables and functions inside functions are not report
 from collections.abc import Iterator
 
 from reviewbot.model import Severity
+from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "blocker"
@@ -45,3 +46,9 @@ def check(context: Context) -> Iterator[Fault]:
         from reviewbot.analysis.duplicates import duplicate_definitions
 
         yield from duplicate_definitions(context)
+
+
+def read_ahead(context: Context, file: FileChange) -> None:
+    from reviewbot.analysis.duplicates import repeats_at_head
+
+    repeats_at_head(context, file)

@@ -89,6 +89,14 @@ def check(context: Context) -> Iterator[Fault]:
         yield from raised_floors.faults(context, versions)
 
 
+def read_ahead(context: Context, file: FileChange) -> None:
+    if _may_lose_code(file):
+        from reviewbot.analysis.gates import orphans, twins
+
+        orphans.producers_removed_from(context, file)
+        twins.deleted_guards(context, file)
+
+
 def _may_lose_code(file: FileChange) -> bool:
     """Only an edit to the product's own files can remove a producer or a guard."""
     paths = (file.old_file, file.path) if file.old_file else ()

@@ -38,7 +38,13 @@ def as_rule(convention: Convention) -> Rule:
     keys = convention.model_dump(by_alias=True, exclude_defaults=True, exclude=_NOT_IN_MANUAL)
     rows = (f"- {key}: {code(_flat(value), limit=400)}" for key, value in keys.items())
     manual = "\n".join([convention.message, "", *rows])
-    return Rule(convention.id, convention.severity, manual, convention.check)
+    return Rule(
+        convention.id,
+        convention.severity,
+        manual,
+        convention.check,
+        read_ahead=convention.read_ahead,
+    )
 
 
 def _parse(raw: Raw, source: str, name: str) -> Convention:

@@ -59,6 +59,9 @@ class Convention(Table):
     @abstractmethod
     def check(self, context: Context) -> Iterator[Fault]: ...
 
+    def read_ahead(self, context: Context, file: FileChange) -> None:
+        """For a kind that parses Python. See `Rule`."""
+
     def example(self, text: str) -> Example:
         """What a plain string among the examples stands for: here, a new file's content."""
         assert self.example_path

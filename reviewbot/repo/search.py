@@ -5,6 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.git import GitError
@@ -53,11 +55,14 @@ def search(
             pattern += "".join("|" + r"\x00".join(map(re.escape, term)) for term in batch)
         stdout, missing = _grep(snapshot, pattern, pathspecs, words)
         unread.update(missing)
-        for path, line, term in _HIT.findall(stdout):
-            term = term.replace(b"\0", b"")
-            lines = hits.by_term[os.fsdecode(term)].setdefault(os.fsdecode(path), [])
-            if not lines or lines[-1] != int(line):
-                lines.append(int(line))
+        # One hit at a time: a common word has hundreds of thousands.
+        for raw_path, in_file in groupby(_HIT.finditer(stdout), key=itemgetter(1)):
+            path = os.fsdecode(raw_path)
+            by_term: dict[bytes, dict[int, None]] = defaultdict(dict)
+            for hit in in_file:
+                by_term[hit[3].replace(b"\0", b"")][int(hit[2])] = None
+            for term, lines in by_term.items():
+                hits.by_term[os.fsdecode(term)][path] = list(lines)
     hits.unreadable = [missing_blob(path) for path in sorted(unread)]
     return hits
 

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar, cast
 
 from reviewbot.errors import Unreadable
@@ -95,7 +95,7 @@ class Snapshot:
 
     def lines(self, path: str) -> list[str]:
         """The lines without their endings; line n is at n - 1."""
-        return self.derive(_lines, path)
+        return _recent_lines(self.text(path)) if path.endswith(".py") else self.derive(_lines, path)
 
     def derive(self, compute: Callable[..., T], *args: object) -> T:
         """`compute(self, *args)`, worked out once for all rules."""
@@ -123,4 +123,12 @@ def _text(snapshot: Snapshot, path: str) -> str:
 
 
 def _lines(snapshot: Snapshot, path: str) -> list[str]:
-    return snapshot.text(path).removesuffix("\n").split("\n")
+    return _split(snapshot.text(path))
+
+
+def _split(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n")
+
+
+# Lines take three times the memory of their text, and are quick to make again.
+_recent_lines = lru_cache(maxsize=32)(_split)

@@ -2,7 +2,8 @@
 
 import ast
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from reviewbot.analysis.broken_imports.sides import Sides
@@ -17,7 +18,10 @@ from reviewbot.facts.python.imports.bindings import (
 from reviewbot.facts.python.imports.classes import origin
 from reviewbot.facts.python.imports.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.facts.python.imports.signatures import fields_of, keywords_of
+from reviewbot.facts.python.imports.tree import Tree
 from reviewbot.facts.python.module import Definition, Function, Module
+from reviewbot.repo.change import FileChange
+from reviewbot.rule import Context, per_file
 
 
 class Loss(NamedTuple):
@@ -29,28 +33,33 @@ class Loss(NamedTuple):
 
 
 def losses(sides: Sides) -> Iterator[Loss]:
-    for old, new in _changed_files(sides):
-        if new is None or old is None:
-            if old or (new and _hides_a_module(sides, new)):
-                yield Loss("module", old or new or "", None)
-            continue
-        try:
-            before = sides.base.tree.module(old)
-        except Unreadable:
-            yield Loss("module", old, None)
-            continue
-        with sides.reading():
-            yield from _between(new, before, sides.head.tree.module(new))
-
-
-def _changed_files(sides: Sides) -> Iterator[tuple[str | None, str | None]]:
     """A rename is a file that goes and one that comes, and also one that is edited."""
     for file in sides.context.change.files:
-        old, new = (p if p and p.endswith(".py") else None for p in (file.old_path, file.new_path))
-        if old != new:
-            yield from ((old, None), (None, new))
-        if old and new and file.old != file.new:
-            yield old, new
+        old, new = _python_paths(file)
+        if old and old != new:
+            yield Loss("module", old, None)
+        if new and new != old and _hides_a_module(sides, new):
+            yield Loss("module", new, None)
+        with sides.reading():
+            yield from lost_by_edit(sides.context, file)
+    for old, new in _changed_in_submodules(sides):
+        with sides.reading():
+            yield from _compare(sides.base.tree, old, sides.head.tree, new)
+
+
+@per_file
+def lost_by_edit(context: Context, file: FileChange) -> Iterator[Loss]:
+    old, new = _python_paths(file)
+    if old and new and file.old != file.new:
+        yield from _compare(Tree(context.base), old, Tree(context.head), new)
+
+
+def _python_paths(file: FileChange) -> tuple[str | None, str | None]:
+    old, new = (p if p and p.endswith(".py") else None for p in (file.old_path, file.new_path))
+    return old, new
+
+
+def _changed_in_submodules(sides: Sides) -> Iterator[tuple[str, str | None]]:
     for bump in sides.bumps:
         before, after = bump.old_snapshot(), bump.new_snapshot()
         assert bump.old and before and after
@@ -58,6 +67,15 @@ def _changed_files(sides: Sides) -> Iterator[tuple[str | None, str | None]]:
             if before.entries[path] != after.entries.get(path) and not is_test_code(path):
                 new = f"{bump.path}/{path}" if path in after.entries else None
                 yield f"{bump.old.path}/{path}", new
+
+
+def _compare(base: Tree, old: str, head: Tree, new: str | None) -> Iterable[Loss]:
+    before = None
+    with suppress(Unreadable):
+        before = base.module(old) if new else None
+    if before is None or new is None:
+        return [Loss("module", old, None)]
+    return _between(new, before, head.module(new))
 
 
 def _hides_a_module(sides: Sides, path: str) -> bool:

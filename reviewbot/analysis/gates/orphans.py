@@ -20,8 +20,9 @@ from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.module import read_module
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
+from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import Hits, search
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Context, Fault, per_file, step
 
 _DOCS = (".md", ".mdx", ".rst")
 _READS_OF = {
@@ -68,28 +69,34 @@ def faults(context: Context, external: Sequence[str]) -> Iterator[Fault]:
 def _removed_producers(context: Context) -> dict[str, list[Producer]]:
     found: dict[str, list[Producer]] = {}
     for file in context.change.files:
-        path = file.old_file
-        if not path or not can_hold_producers(path) or is_test_code(path):
-            continue
-        # Deleting a sample recipe or script does not take its options away from users.
-        if not (file.new_file or path.endswith(".py")):
-            continue
         with context.reading():
-            if lines := removed_lines(context, file):
-                kept = context.head.lines(file.new_file) if file.new_file else []
-                text = "\n".join(line for line in kept if not line.lstrip().startswith("#"))
-                for each in producers(context.base, path, lines):
-                    if each.name in text and plainly_produces(path, text, each.name):
-                        continue
-                    # A public function's callers can still pass the keyword.
-                    if each.kind != "keyword" or each.holder.startswith("_"):
-                        found.setdefault(each.name, []).append(each)
+            for each in producers_removed_from(context, file):
+                found.setdefault(each.name, []).append(each)
     order = list(_READS_OF)
     return {
         name: sorted(each, key=lambda producer: order.index(producer.kind))
         for name, each in found.items()
         if name.isidentifier() and len(name) > 1
     }
+
+
+@per_file
+def producers_removed_from(context: Context, file: FileChange) -> Iterator[Producer]:
+    path = file.old_file
+    if not path or not can_hold_producers(path) or is_test_code(path):
+        return
+    # Deleting a sample recipe or script does not take its options away from users.
+    if not (file.new_file or path.endswith(".py")):
+        return
+    if lines := removed_lines(context, file):
+        kept = context.head.lines(file.new_file) if file.new_file else []
+        text = "\n".join(line for line in kept if not line.lstrip().startswith("#"))
+        for each in producers(context.base, path, lines):
+            if each.name in text and plainly_produces(path, text, each.name):
+                continue
+            # A public function's callers can still pass the keyword.
+            if each.kind != "keyword" or each.holder.startswith("_"):
+                yield each
 
 
 def _spellings(name: str, found: Sequence[Producer]) -> list[str]:

@@ -21,7 +21,7 @@ from reviewbot.repo.blame import Commit, blame, history_is_cut, lines_added_by
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Context, Fault, per_file, step
 
 # A commit that mentions a setting on more lines than this is building a feature around it.
 _MAX_MENTIONS = 4
@@ -33,7 +33,7 @@ def faults(context: Context) -> Iterator[Fault]:
     deleted: list[Guard] = []
     for file in files:
         with context.reading():
-            deleted += _deleted_guards(context, file)
+            deleted += deleted_guards(context, file)
     if not deleted:
         return
     added: list[str] = []
@@ -55,7 +55,8 @@ def faults(context: Context) -> Iterator[Fault]:
                 yield from _confirmed(context, guard, candidates)
 
 
-def _deleted_guards(context: Context, file: FileChange) -> Iterator[Guard]:
+@per_file
+def deleted_guards(context: Context, file: FileChange) -> Iterator[Guard]:
     if not (file.old_file and file.new_file):
         return
     removed = removed_lines(context, file)

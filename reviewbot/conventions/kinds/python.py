@@ -15,6 +15,7 @@ from reviewbot.conventions.schema import Convention
 from reviewbot.facts.python.module import Module, import_prefix, read_module, uncalled
 from reviewbot.facts.python.origins import origins, star_imports
 from reviewbot.prose import code
+from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
@@ -80,6 +81,11 @@ class PythonConvention(Convention):
         for use in unmatched(added, self._taken_out(context) if added else (), _identity):
             seen = step(use.sentence, context.head, use.path, use.first)
             yield self.fault(context, seen, path=use.path, line=use.first, symbol=use.source)
+
+    def read_ahead(self, context: Context, file: FileChange) -> None:
+        has_uses = self.covers(file.new_file) and self._uses(context.head, file.path)
+        if has_uses and file.old_file and self.covers(file.old_file):
+            self._uses(context.base, file.old_file)
 
     def _taken_out(self, context: Context) -> Iterator[_Use]:
         """Uses that left a file, and so may be the ones that turn up in another."""

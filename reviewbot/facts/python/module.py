@@ -1,12 +1,12 @@
 """A parsed Python file, indexed once for every rule."""
 
 import ast
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 from typing import TypeVar, TypeVarTuple, cast
 
 from reviewbot.errors import Unreadable
+from reviewbot.facts.python.node_index import NodeIndex, index_nodes, index_statements
 from reviewbot.facts.python.shelf import Shelf
 from reviewbot.facts.python.syntax import parse
 from reviewbot.repo.snapshot import Snapshot
@@ -18,7 +18,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 # A tree takes about 40 times the memory of its source.
-_CACHED_SOURCE_BYTES = 4 * 2**20
+_CACHED_SOURCE_BYTES = 3 * 2**20
 
 
 class Module:
@@ -35,8 +35,8 @@ class Module:
 
     def nodes(self, *kinds: type[Node]) -> list[Node]:
         """Every node of exactly these classes; those of one class are in source order."""
-        by_kind = self._index[0]
-        return cast(list[Node], [node for kind in kinds for node in by_kind.get(kind, ())])
+        found = [node for kind in kinds for node in self._index_for(kind).by_kind.get(kind, ())]
+        return cast(list[Node], found)
 
     def functions(self) -> list[Function]:
         return self.nodes(ast.FunctionDef, ast.AsyncFunctionDef)
@@ -48,11 +48,11 @@ class Module:
         return self.nodes(ast.Import, ast.ImportFrom)
 
     def parent(self, node: ast.AST) -> ast.AST | None:
-        return self._index[1].get(node)
+        return self._index_for(type(node)).parents.get(node)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """Innermost first, ending with the module."""
-        parents = self._index[1]
+        parents = self._index_for(type(node)).parents
         while node in parents:
             node = parents[node]
             yield node
@@ -109,29 +109,16 @@ class Module:
         first, dot, rest = name.partition(".")
         return self.imported.get(first, first) + dot + rest
 
+    def _index_for(self, kind: type[ast.AST]) -> NodeIndex:
+        return self._statements if issubclass(kind, ast.stmt) else self._every_node
+
     @cached_property
-    def _index(self) -> tuple[dict[type, list[ast.AST]], dict[ast.AST, ast.AST]]:
-        # Written out because this is the hot loop: `ast.walk` takes twice as long.
-        by_kind: dict[type, list[ast.AST]] = defaultdict(list)
-        parents: dict[ast.AST, ast.AST] = {}
-        stack: list[ast.AST] = [self.tree]
-        while stack:
-            node = stack.pop()
-            kind = type(node)
-            by_kind[kind].append(node)
-            if kind is ast.Name or kind is ast.Constant:
-                continue
-            for field in reversed(node._fields):
-                value = getattr(node, field, None)
-                if type(value) is list:
-                    for child in reversed(value):
-                        if isinstance(child, ast.AST):
-                            parents[child] = node
-                            stack.append(child)
-                elif isinstance(value, ast.AST) and value._fields:
-                    parents[value] = node
-                    stack.append(value)
-        return by_kind, parents
+    def _statements(self) -> NodeIndex:
+        return index_statements(self.tree)
+
+    @cached_property
+    def _every_node(self) -> NodeIndex:
+        return index_nodes(self.tree)
 
 
 def per_module(compute: Callable[[Module, *Args], T]) -> Callable[[Module, *Args], T]:
