@@ -3,15 +3,16 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from reviewbot.analysis.liveness import could_reach, without_comment
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.helpers import Helper, helpers_in
-from reviewbot.facts.python.module import read_module
-from reviewbot.facts.python.references import WORD, Kind, Reference, references_to
+from reviewbot.facts.python.module import Module, read_module
+from reviewbot.facts.python.references import WORD, Kind, references_to
 from reviewbot.repo.change import FileChange
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, per_file
 
 _DOTTED = re.compile(r"\w[.:]([^\W\d]\w*)(?![\w.])")
@@ -82,14 +83,35 @@ def lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, Lo
     before = references_to(context.base, file.old_file, names) if names else {}
     for name in sorted(names):
         for reference in before.get(name, ()):
-            if reference.line in removed and not _is_prose(name, reference, lines):
-                yield name, LostUse(file.old_file, reference.line, reference.kind)
+            use = LostUse(file.old_file, reference.line, reference.kind)
+            if use.line in removed and _may_be_meant(context, use, name):
+                yield name, use
 
 
-def _is_prose(name: str, reference: Reference, lines: Sequence[str]) -> bool:
-    """A word among others in a string can be `meant` as no helper, so it is worth no search."""
-    line = lines[reference.line - 1]
-    return reference.kind == "string" and not any(mark + name in line for mark in "\"'.:")
+def _may_be_meant(context: Context, use: LostUse, name: str) -> bool:
+    """False if it is `meant` as no helper anywhere, and so is worth no search of the tree."""
+    module = read_module(context.base, use.path)
+    line = module.lines[use.line - 1]
+    if use.kind == "string":
+        return any(mark + name in line for mark in "\"'.:")
+    if use.kind != "attribute":
+        names = (origin.rpartition(".")[2] for origin in module.imported.values())
+        return name in names or _defines(module, name)
+    owners = re.findall(rf"(\w+)\.{re.escape(name)}\b", line)
+    origins = (module.imported.get(owner, owner) for owner in owners)
+    return (
+        "_" in name
+        or _defines(module, name)
+        or any(each.rpartition(".")[2] in context.base.derive(_module_names) for each in origins)
+    )
+
+
+def _defines(module: Module, name: str) -> bool:
+    return any(each.name == name for each in module.definitions())
+
+
+def _module_names(snapshot: Snapshot) -> set[str]:
+    return {part for path in snapshot.files(".py") for part in path[:-3].split("/")}
 
 
 def used_in(context: Context, path: str | None, names: set[str]) -> set[str]:

@@ -1,9 +1,12 @@
 """The `reviewbot` command."""
 
+import atexit
 import gc
 import io
+import os
 import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -33,6 +36,26 @@ def cli() -> None:
 
 
 def main() -> None:
+    status: list[int] = []
+    atexit.register(_leave, status)  # first, so that it runs last
+    try:
+        _run()
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int):
+            status.append(leaving.code)
+        raise
+
+
+def _leave(status: list[int]) -> None:
+    """Spare the interpreter freeing every module and syntax tree, a twentieth of a review."""
+    if status:
+        with suppress(OSError, ValueError):  # the usual way out reports a stream that fails
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status[0])
+
+
+def _run() -> None:
     # Syntax trees are many small objects with no cycles; collecting often only costs time.
     gc.set_threshold(500_000)
     for stream in (sys.stdout, sys.stderr):
@@ -51,8 +74,6 @@ def main() -> None:
         if is_debugging():
             raise
         _fail(f"{error!r}\nThis is a bug in reviewbot. REVIEWBOT_DEBUG=1 shows the traceback.")
-    finally:
-        gc.freeze()  # spares the interpreter from walking every syntax tree as it shuts down
 
 
 def _fail(message: str) -> NoReturn:

@@ -193,13 +193,19 @@ def _runnable(values: dict[str, Any], tool: Tool) -> dict[str, Any]:
         if key == "lint" and isinstance(value, dict):
             kept[key] = _runnable(value, tool)
         elif key in ("select", "extend-select") and isinstance(value, list) and not tool.is_pinned:
-            kept[key] = [each for each in value if not _is_removed(tool, str(each))]
+            removed = _removed(tool.program, tuple(map(str, value)))
+            kept[key] = [each for each in value if str(each) not in removed]
     return kept
 
 
-def _is_removed(tool: Tool, selector: str) -> bool:
-    is_one_rule = re.fullmatch(r"[A-Z]+\d{3,}", selector)
-    return bool(is_one_rule) and _statuses(tool.program).get(selector, ("",))[0] == "Removed"
+@cache
+def _removed(program: str, selectors: tuple[str, ...]) -> list[str]:
+    rules = [each for each in selectors if re.fullmatch(r"[A-Z]+\d{3,}", each)]
+    # Ruff complains of any that is, and is quicker to do so than to list every rule.
+    trial = [program, "check", "--isolated", "--no-cache", f"--select={','.join(rules)}", "-"]
+    if not rules or not execute(trial, Path("/"), "").stderr:
+        return []
+    return [each for each in rules if _statuses(program).get(each, ("",))[0] == "Removed"]
 
 
 def _pinned_version_reports(tool: Tool, rule: str) -> bool:
