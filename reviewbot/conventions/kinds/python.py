@@ -83,9 +83,9 @@ class PythonConvention(Convention):
             yield self.fault(context, seen, path=use.path, line=use.first, symbol=use.source)
 
     def read_ahead(self, context: Context, file: FileChange) -> None:
-        has_uses = self.covers(file.new_file) and self._uses(context.head, file.path)
-        if has_uses and file.old_file and self.covers(file.old_file):
-            self._uses(context.base, file.old_file)
+        for snapshot, path in ((context.head, file.new_file), (context.base, file.old_file)):
+            if path and self.covers(path):
+                self._uses(snapshot, path)
 
     def _taken_out(self, context: Context) -> Iterator[_Use]:
         """Uses that left a file, and so may be the ones that turn up in another."""
