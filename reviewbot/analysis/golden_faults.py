@@ -19,6 +19,7 @@ from reviewbot.rule import Context, Fault, step
 Age = Literal["lost", "new", "old"]  # lost: it was finite at the base
 _AGES: tuple[Age, ...] = ("lost", "new", "old")
 _SHOWN = 5
+_STRAY_SHARE = 0.01
 _RECORD_AGAIN = "Record the file again from a complete run."
 
 
@@ -113,9 +114,19 @@ def _non_finite(
         origin="made-stale" if is_old else "introduced",
         evidence=evidence,
         actions=list(_remedies(path, text, holes)),
-        severity="note" if is_old and not gate else None,
+        severity="note" if not gate and (is_old or all(map(_is_stray, holes))) else None,
         rank=-1 if worst.age == "lost" else 0,
         group=_group(worst),
+    )
+
+
+def _is_stray(holes: _Holes) -> bool:
+    """A long run now and then fails to log a timing, and nobody records it again for that."""
+    series = holes.series
+    return (
+        is_timing(series.metric)
+        and not _is_warm_up(series, holes.steps[0])
+        and len(holes.steps) <= _STRAY_SHARE * len(series.values)
     )
 
 

@@ -3,7 +3,8 @@
 Whoever sets such an option gets no error and no effect. A flag is an argparse `add_argument`. A
 config field belongs to a dataclass, pydantic model or TypedDict whose name ends in `Config`, `Cfg`,
 `Configuration`, `Args`, `Arguments`, `Options` or `Settings`. Setting the option, documenting it
-and `_ = args.option` are not reads.
+and `_ = args.option` are not reads. It is only a note where the change adds a module that speaks of
+the flag, since a feature that lands in steps connects it later.
 
 ### When it stays quiet
 
@@ -36,10 +37,12 @@ value that is read and then passed to a parameter that nothing uses counts as re
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from reviewbot import globs
 from reviewbot.config import Globs, RuleOptions
+from reviewbot.errors import Unreadable
 from reviewbot.facts.layout import is_test_code
 from reviewbot.model import Action
 from reviewbot.prose import code
@@ -139,4 +142,20 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         origin="introduced",
         evidence=[*evidence, step(nothing, head, path, option.node.lineno)],
         actions=[Action(text=f"Read {name} where it should take effect, or remove the {kind}.")],
+        severity="note"
+        if not option.owner and _is_awaited(context, path, option.spelling)
+        else None,
     )
+
+
+def _is_awaited(context: Context, path: str, flag: str) -> bool:
+    """Whether the change adds a module, beside the one that declares the flag, that names it."""
+    added = (f.path for f in context.change.changed(".py") if f.new_file and not f.old_file)
+    named = re.compile(rf"(?<![\w-]){re.escape(flag)}(?![\w-])".encode())
+    with suppress(Unreadable):  # admitted where the added lines are read
+        return any(
+            named.search(context.head.read(each))
+            for each in added
+            if each != path and not is_test_code(each)
+        )
+    return False

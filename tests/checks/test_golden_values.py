@@ -37,6 +37,22 @@ def test_old_placeholders_block_once_the_head_has_the_gate(repo, head, severity)
     assert (found.severity, found.origin) == (severity, "made-stale")
 
 
+@pytest.mark.parametrize(
+    ("metric", "missing", "head", "severity"),
+    [
+        ("time", [50], {}, "note"),
+        ("time", [50], {"gate.py": ""}, "blocker"),
+        ("time", [50, 51], {}, "blocker"),
+        ("time", [0], {}, "blocker"),
+        ("loss", [50], {}, "blocker"),
+    ],
+)
+def test_a_stray_timing_of_a_long_run_is_a_note(repo, metric, missing, head, severity):
+    after = ["nan" if index in missing else 1 for index in range(100)]
+    (found,) = review(repo, golden(**{metric: [1] * 100}), golden(**{metric: after}), GATE, head)
+    assert found.severity == severity
+
+
 @pytest.mark.parametrize(("base", "findings"), [({}, 0), (GATE | {"gate.py": ""}, 1)])
 def test_a_move_matters_only_to_the_gate(repo, base, findings):
     text = golden(time=["nan", 1])

@@ -119,3 +119,16 @@ def test_an_option_that_moves_is_not_new(repo):
 def test_settings(repo, setting, head, findings):
     base = {".reviewbot.toml": f"[rules.unread-option]\n{setting} = ['run.py']"}
     assert len(repo.review_change("unread-option", base, head)) == findings
+
+
+@pytest.mark.parametrize(
+    ("others", "severity"),
+    [
+        ({"spec_py": '"""Parses the value of --top-p."""'}, "note"),
+        ({"spec_py": '"""Parses the value of --top-p-file."""'}, "warning"),
+        ({"test_spec_py": '"""Passes --top-p."""'}, "warning"),
+    ],
+)
+def test_a_flag_that_a_new_module_awaits_is_a_note(repo, others, severity):
+    (found,) = repo.review_change("unread-option", {"README.md": ""}, flag(**others))
+    assert found.severity == severity
