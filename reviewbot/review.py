@@ -187,8 +187,9 @@ def _read_ahead(shared: Review, rules: Sequence[Rule]) -> None:
         for rule in rules
         if rule.read_ahead
     ]
+    shared.progress("parsing the changed files")
     for file in shared.change.changed(".py"):
-        with suppress(Exception):  # a rule will meet it again, and report it
+        with suppress(Exception):  # the rules read the file themselves, and report what fails
             for read, context in readers:
                 if not context.is_excluded(file.path):
                     read(context, file)

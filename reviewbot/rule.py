@@ -177,7 +177,8 @@ def per_file(
 ) -> Callable[[Context, FileChange], list[T]]:
     """Keep what `read` finds in a file, which must not depend on the rule that asks.
 
-    An error is not kept, so it is raised again for the rule to admit.
+    `read` may run ahead of its rule, so it admits no gap itself: it raises. An error is not kept,
+    and comes again for the rule to admit.
     """
 
     def nothing_read(_: Review) -> dict[FileChange, list[T]]:

@@ -125,7 +125,7 @@ def _is_stray(holes: _Holes) -> bool:
     series = holes.series
     return (
         is_timing(series.metric)
-        and not _is_warm_up(series, holes.steps[0])
+        and {min(series.values), max(series.values)}.isdisjoint(holes.steps)
         and len(holes.steps) <= _STRAY_SHARE * len(series.values)
     )
 

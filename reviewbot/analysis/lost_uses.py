@@ -9,13 +9,15 @@ from typing import NamedTuple
 from reviewbot.analysis.liveness import could_reach, without_comment
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.helpers import Helper, helpers_in
-from reviewbot.facts.python.module import Module, read_module
+from reviewbot.facts.python.module import read_module
 from reviewbot.facts.python.references import WORD, Kind, references_to
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, per_file
 
 _DOTTED = re.compile(r"\w[.:]([^\W\d]\w*)(?![\w.])")
+_ATTRIBUTE = re.compile(r"\b(\w+)\.(?=(\w+))")
+_QUOTED_OR_DOTTED = re.compile(r"[\"'.:](\w+)")
 _CONFIGURATION = (".sh", ".bash", ".sub", ".yaml", ".yml", ".toml", ".cfg", ".ini")
 
 
@@ -60,7 +62,7 @@ def meant(context: Context, use: LostUse, helper: Helper) -> bool:
         return use.kind == "name"
     module = read_module(context.base, use.path)
     if use.kind == "attribute":
-        owners = re.findall(rf"(\w+)\.{name}\b", line)
+        owners = re.findall(rf"\b(\w+)\.{name}\b", line)
         origins = [f"{module.imported.get(owner, owner)}.{helper.name}" for owner in owners]
     else:
         origins = list(module.imported.values())
@@ -80,34 +82,36 @@ def lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, Lo
     if not names:
         return
     names -= used_in(context, file.new_file, names)
-    before = references_to(context.base, file.old_file, names) if names else {}
+    if not names:
+        return
+    before = references_to(context.base, file.old_file, names)
+    text = "\n".join(lines[number - 1] for number in removed)
+    possible = _possible_helpers(context.base, file.old_file, text)
     for name in sorted(names):
-        for reference in before.get(name, ()):
-            use = LostUse(file.old_file, reference.line, reference.kind)
-            if use.line in removed and _may_be_meant(context, use, name):
-                yield name, use
+        for kind, line in before.get(name, ()):
+            if line in removed and name in possible[kind]:
+                yield name, LostUse(file.old_file, line, kind)
 
 
-def _may_be_meant(context: Context, use: LostUse, name: str) -> bool:
-    """False if it is `meant` as no helper anywhere, and so is worth no search of the tree."""
-    module = read_module(context.base, use.path)
-    line = module.lines[use.line - 1]
-    if use.kind == "string":
-        return any(mark + name in line for mark in "\"'.:")
-    if use.kind != "attribute":
-        names = (origin.rpartition(".")[2] for origin in module.imported.values())
-        return name in names or _defines(module, name)
-    owners = re.findall(rf"(\w+)\.{re.escape(name)}\b", line)
-    origins = (module.imported.get(owner, owner) for owner in owners)
-    return (
-        "_" in name
-        or _defines(module, name)
-        or any(each.rpartition(".")[2] in context.base.derive(_module_names) for each in origins)
-    )
+def _possible_helpers(base: Snapshot, path: str, text: str) -> dict[Kind, set[str]]:
+    """By kind of mention, the names in a file's text that `meant` could accept for some helper.
 
-
-def _defines(module: Module, name: str) -> bool:
-    return any(each.name == name for each in module.definitions())
+    The rest, such as local variables and the words of a message, are worth no search of the tree.
+    """
+    module = read_module(base, path)
+    defined = {each.name for each in module.definitions()}
+    bound = defined | {origin.rpartition(".")[2] for origin in module.imported.values()}
+    members = {word for word in WORD.findall(text) if "_" in word}
+    for owner, name in _ATTRIBUTE.findall(text):
+        if module.imported.get(owner, owner).rpartition(".")[2] in base.derive(_module_names):
+            members.add(name)
+    return {
+        "name": bound,
+        "import": bound,
+        "export": bound,
+        "attribute": defined | members,
+        "string": set(_QUOTED_OR_DOTTED.findall(text)),
+    }
 
 
 def _module_names(snapshot: Snapshot) -> set[str]:

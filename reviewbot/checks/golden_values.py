@@ -11,7 +11,7 @@ keyed by step or as a list) and inference goldens (keyed by request). Unknown ke
 | A first or last step that is not the header's, or a step off its interval | blocker |
 | Steps missing between the first and the last | warning |
 | NaN or infinity that was there before | one note; a blocker where the head has the `gate` |
-| Only timings, after their first step and at 1% of their steps or fewer | the same |
+| Only timings, in mid-run, at 1% of steps or fewer | a note; with the `gate`, a blocker |
 
 ### When it stays quiet
 

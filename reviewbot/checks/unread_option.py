@@ -37,12 +37,10 @@ value that is read and then passed to a parameter that nothing uses counts as re
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from reviewbot import globs
 from reviewbot.config import Globs, RuleOptions
-from reviewbot.errors import Unreadable
 from reviewbot.facts.layout import is_test_code
 from reviewbot.model import Action
 from reviewbot.prose import code
@@ -142,20 +140,17 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         origin="introduced",
         evidence=[*evidence, step(nothing, head, path, option.node.lineno)],
         actions=[Action(text=f"Read {name} where it should take effect, or remove the {kind}.")],
-        severity="note"
-        if not option.owner and _is_awaited(context, path, option.spelling)
-        else None,
+        severity="note" if _is_awaited(context, option.spelling) else None,
     )
 
 
-def _is_awaited(context: Context, path: str, flag: str) -> bool:
-    """Whether the change adds a module, beside the one that declares the flag, that names it."""
-    added = (f.path for f in context.change.changed(".py") if f.new_file and not f.old_file)
-    named = re.compile(rf"(?<![\w-]){re.escape(flag)}(?![\w-])".encode())
-    with suppress(Unreadable):  # admitted where the added lines are read
-        return any(
-            named.search(context.head.read(each))
-            for each in added
-            if each != path and not is_test_code(each)
-        )
+def _is_awaited(context: Context, flag: str) -> bool:
+    """Whether the change adds a module that speaks of a long flag, and declares no flag itself."""
+    named = re.compile(rf"(?<![\w-]){re.escape(flag)}(?![\w-])")
+    for file in context.change.changed(".py") if flag.startswith("--") else ():
+        if not (file.old_file or is_test_code(file.path)):
+            with context.reading():
+                text = context.head.text(file.path)
+                if named.search(text) and "add_argument" not in text:
+                    return True
     return False

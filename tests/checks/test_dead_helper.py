@@ -184,3 +184,20 @@ HANDLER = "from old import Base\nclass A(Base):\n    def _on_start(self): ...\n"
 )
 def test_reflection_from_another_place(repo, old, new, symbol):
     assert dead(repo, {"old.py": old}, {"new.py": new}) == ([("new.py", symbol)] if symbol else [])
+
+
+@pytest.mark.parametrize(
+    "caller",
+    [
+        "from pkg.util import scale\nscale(1)\n",
+        "from .util import scale as shrink\nshrink(1)\n",
+        "import pkg.util\npkg.util.scale(1)\n",
+        "from pkg import util as tools\ntools.scale(1)\n",
+        "from . import util\nprint(util.scale(1).real)\n",
+        "HOOK = 'pkg.util:scale'\n",
+        "from pkg import util\nhook = getattr(util, 'scale').__call__\n",
+    ],
+)
+def test_ways_to_lose_a_name_of_one_word(repo, caller):
+    base = {"pkg/util.py": "def scale(x):\n    return x\n", "pkg/train.py": caller}
+    assert dead(repo, base, NO_CALL) == [("pkg/util.py", "scale")]

@@ -42,14 +42,16 @@ def test_old_placeholders_block_once_the_head_has_the_gate(repo, head, severity)
     [
         ("time", [50], {}, "note"),
         ("time", [50], {"gate.py": ""}, "blocker"),
-        ("time", [50, 51], {}, "blocker"),
+        ("time", [50, 51, 52], {}, "blocker"),
         ("time", [0], {}, "blocker"),
+        ("time", [0, 1], {}, "blocker"),
+        ("time", [199], {}, "blocker"),
         ("loss", [50], {}, "blocker"),
     ],
 )
 def test_a_stray_timing_of_a_long_run_is_a_note(repo, metric, missing, head, severity):
-    after = ["nan" if index in missing else 1 for index in range(100)]
-    (found,) = review(repo, golden(**{metric: [1] * 100}), golden(**{metric: after}), GATE, head)
+    after = ["nan" if index in missing else 1 for index in range(200)]
+    (found,) = review(repo, golden(**{metric: [1] * 200}), golden(**{metric: after}), GATE, head)
     assert found.severity == severity
 
 

@@ -126,6 +126,7 @@ def test_settings(repo, setting, head, findings):
     [
         ({"spec_py": '"""Parses the value of --top-p."""'}, "note"),
         ({"spec_py": '"""Parses the value of --top-p-file."""'}, "warning"),
+        ({"spec_py": "# As for --top-p.\nparser.add_argument('--k')\nargs.k.x()"}, "warning"),
         ({"test_spec_py": '"""Passes --top-p."""'}, "warning"),
     ],
 )

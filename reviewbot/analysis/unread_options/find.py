@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot import globs
@@ -44,7 +44,7 @@ def find_unread(
                 for option in options(modules[path])
                 if not option.needs_no_reader
                 and not numbers.isdisjoint(_lines_of(option.node))
-                and not _was_declared(context, option, [context.change.by_new_path[path].old_file])
+                and not _was_declared(context, option)
             ]
     python = search(head, {option.name for _, option in candidates}, ["*.py"])
     if python.unreadable:  # any of them may hold the read
@@ -53,9 +53,6 @@ def find_unread(
     for path, option in candidates:
         with context.reading():
             if mentions := mentions_if_unread(head, path, option, python.of(option.name)):
-                changed = (file.old_file for file in context.change.changed(".py"))
-                if _was_declared(context, option, changed):  # and has moved
-                    continue
                 owner = option.owner
                 if owner and not (is_schema(head, path, owner) and is_in_use(head, owner)):
                     continue
@@ -75,16 +72,22 @@ def _lines_of(node: ast.Call | ast.AnnAssign) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
-def _was_declared(context: Context, option: Option, base_paths: Iterable[str | None]) -> bool:
-    for old in base_paths:
+def _was_declared(context: Context, option: Option) -> bool:
+    """In this file before the change, or in one that it has moved from."""
+    for file in context.change.changed(".py"):
+        old = file.old_file
         if not (old and old.endswith(".py")):
             continue
         text = context.base.text(old)
         if option.name not in text.replace("-", "_"):
             continue
-        if any(each.name == option.name for each in options(read_module(context.base, old))):
+        if option.name in context.base.derive(_option_names, old):
             return True
     return False
+
+
+def _option_names(snapshot: Snapshot, path: str) -> set[str]:
+    return {each.name for each in options(read_module(snapshot, path))}
 
 
 def _siblings_are_unread(head: Snapshot, path: str, option: Option) -> bool:
