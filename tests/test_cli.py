@@ -3,6 +3,7 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,38 @@ def test_exit_status(warned, level, status):
     assert (done.returncode, done.stderr) == (status, "")
     assert "1 | def _unused(): ..." in done.stdout
     assert "\x1b" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "redirection", "status"),
+    [
+        ("", "", 0),
+        ("--fail-on warning", "", 1),
+        ("", ">&-", 0),
+        ("--fail-on warning", ">&-", 1),
+        ("--description -", "<&- 2>&-", 0),
+        ("", ">/dev/full", 2),
+        ("--base nope", "2>/dev/full", 2),
+    ],
+)
+def test_exit_status_when_nobody_reads(warned, options, redirection, status):
+    if "/dev/full" in redirection and not Path("/dev/full").exists():
+        pytest.skip("there is no /dev/full")
+    reader, writer = os.pipe()
+    os.close(reader)
+    script = f'"$0" -m reviewbot check --select dead-helper {options} {redirection}'
+    done = subprocess.run(
+        ["sh", "-c", script, sys.executable],
+        cwd=warned,
+        env={**os.environ, "PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": ""},
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    os.close(writer)
+    full = "error: [Errno 28] No space left on device\n" if redirection == ">/dev/full" else ""
+    assert (done.returncode, done.stderr) == (status, full)
 
 
 def test_json_has_the_promised_keys(warned):

@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import os
 import signal
 import sys
@@ -21,6 +20,7 @@ from reviewbot.cli.measure import measure
 from reviewbot.cli.replay import replay
 from reviewbot.cli.rules import rules
 from reviewbot.cli.serve import serve
+from reviewbot.cli.streams import prepare_streams
 from reviewbot.cli.verify import verify
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.render.escape import printable
@@ -58,9 +58,7 @@ def _leave(status: list[int]) -> None:
 def _run() -> None:
     # Syntax trees are many small objects with no cycles; collecting often only costs time.
     gc.set_threshold(500_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_streams()
     # Leave by an exception, so that scratch folders and child processes are cleaned up.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
