@@ -59,6 +59,13 @@ def test_exit_status_when_nobody_reads(warned, options, redirection, status):
     assert (done.returncode, done.stderr) == (status, full)
 
 
+def test_text_names_the_packs_that_applied(repo, warned):
+    assert "Packs" not in run_cli("check", "--select", "dead-helper", cwd=warned).stdout
+    repo.write({".reviewbot.toml": 'packs = ["nemo-rl"]\n'})
+    done = run_cli("check", "--select", "dead-helper", cwd=warned)
+    assert "\nPacks applied: nemo-rl.\n" in done.stdout
+
+
 def test_json_has_the_promised_keys(warned):
     report = json.loads(run_cli("check", "--format", "json", cwd=warned).stdout)
     assert (report["schema"], report["head"]) == (1, None)
