@@ -157,6 +157,7 @@ def _report(
             checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
         not_checked += context.not_checked
 
+    shared.progress("finishing")
     outcomes = [
         apply_waiver(change, finding, may_waive_blockers=request.may_waive_blockers)
         for _, finding in sorted(found.values(), key=_order)
