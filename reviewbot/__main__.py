@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 
@@ -7,6 +8,8 @@ def main() -> None:
 
     # Importing takes long enough for a Ctrl-C, which has nothing to tidy yet.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Modules and syntax trees are many small, lasting objects; collecting often only costs time.
+    gc.set_threshold(500_000)
     from reviewbot import cli
 
     cli.main()

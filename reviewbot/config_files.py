@@ -24,20 +24,20 @@ def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
     if repeated := [each for each in names if names.count(each) > 1]:
         raise ReviewError(f"{source}: two jobs have the name {code(repeated[0])}")
     wanted = own_settings.packs
-    shipped = shipped_packs()
+    shipped = _pack_texts()
     if wanted is None:
         wanted = tuple(
             name
-            for name, pack in shipped.items()
-            if snapshot and all(map(snapshot.exists, pack["pack"]["markers"]))
+            for name, text in shipped.items()
+            if snapshot and all(map(snapshot.exists, _markers(text)))
         )
     merged: Raw = {}
     if snapshot and own_settings.packs is None and not wanted:
-        merged = _frameworks_found(snapshot, shipped)
+        merged = _frameworks_found(snapshot, shipped_packs())
     for name in wanted:
         if name not in shipped:
             raise ReviewError(f"{source}: unknown pack {code(name)}. {did_you_mean(name, shipped)}")
-        merged = _merge(merged, shipped[name])
+        merged = _merge(merged, tomllib.loads(shipped[name]))
     return Configuration(validate(Settings, _merge(merged, own), source), wanted, source)
 
 
@@ -56,8 +56,16 @@ def packs_folder() -> Path:
 
 
 def shipped_packs() -> dict[str, Raw]:
-    folder = packs_folder()
-    return {p.stem: tomllib.loads(p.read_text("utf-8")) for p in sorted(folder.glob("*.toml"))}
+    return {name: tomllib.loads(text) for name, text in _pack_texts().items()}
+
+
+def _pack_texts() -> dict[str, str]:
+    return {file.stem: file.read_text("utf-8") for file in sorted(packs_folder().glob("*.toml"))}
+
+
+def _markers(text: str) -> list[str]:
+    """From the `[pack]` table, which comes first. The rest is parsed only if it applies."""
+    return list(tomllib.loads(text.partition("\n\n")[0])["pack"]["markers"])
 
 
 def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> Raw:

@@ -1,7 +1,6 @@
 """The `reviewbot` command."""
 
 import atexit
-import gc
 import os
 import signal
 import sys
@@ -56,8 +55,6 @@ def _leave(status: list[int]) -> None:
 
 
 def _run() -> None:
-    # Syntax trees are many small objects with no cycles; collecting often only costs time.
-    gc.set_threshold(500_000)
     prepare_streams()
     # Leave by an exception, so that scratch folders and child processes are cleaned up.
     for stop in (signal.SIGINT, signal.SIGTERM):
