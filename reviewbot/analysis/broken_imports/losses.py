@@ -3,7 +3,6 @@
 import ast
 import posixpath
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from reviewbot.analysis.broken_imports.sides import Sides
@@ -43,6 +42,9 @@ def losses(sides: Sides) -> Iterator[Loss]:
         with sides.reading():
             yield from lost_by_edit(sides.context, file)
     for old, new in _changed_in_submodules(sides):
+        if new is None:
+            yield Loss("module", old, None)
+            continue
         with sides.reading():
             yield from _compare(sides.base.tree, old, sides.head.tree, new)
 
@@ -69,11 +71,10 @@ def _changed_in_submodules(sides: Sides) -> Iterator[tuple[str, str | None]]:
                 yield f"{bump.old.path}/{path}", new
 
 
-def _compare(base: Tree, old: str, head: Tree, new: str | None) -> Iterable[Loss]:
-    before = None
-    with suppress(Unreadable):
-        before = base.module(old) if new else None
-    if before is None or new is None:
+def _compare(base: Tree, old: str, head: Tree, new: str) -> Iterable[Loss]:
+    try:
+        before = base.module(old)
+    except Unreadable:
         return [Loss("module", old, None)]
     return _between(new, before, head.module(new))
 

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from reviewbot.errors import Unreadable
-from reviewbot.facts.documents import read_toml
+from reviewbot.facts.documents import read_toml, table
 from reviewbot.facts.gates.names import sole_assignment
 from reviewbot.facts.python.module import Module, read_module, string_value
 from reviewbot.repo.snapshot import Snapshot
@@ -97,7 +97,7 @@ def _list(snapshot: Snapshot, path: str) -> Iterator[_Written]:
 
 def _pyproject(snapshot: Snapshot, path: str) -> Iterator[_Written]:
     document = read_toml(snapshot, path)
-    for text in _strings(_at(document, "project", "requires-python")):
+    for text in _strings(table(document, "project").get("requires-python")):
         yield PYTHON + text, True, False
     for keys, required, overrides in (
         (("project", "dependencies"), True, False),
@@ -105,9 +105,9 @@ def _pyproject(snapshot: Snapshot, path: str) -> Iterator[_Written]:
         (("dependency-groups",), False, False),
         (("tool", "uv", "override-dependencies"), False, True),
     ):
-        yield from ((text, required, overrides) for text in _strings(_at(document, *keys)))
-    poetry = _at(document, "tool", "poetry", "dependencies")
-    for name, bound in poetry.items() if isinstance(poetry, dict) else ():
+        listed = table(document, *keys[:-1]).get(keys[-1])
+        yield from ((text, required, overrides) for text in _strings(listed))
+    for name, bound in table(document, "tool", "poetry", "dependencies").items():
         # A table or a union has conditions that are not modelled, so it promises no floor.
         plain = isinstance(bound, str) and "|" not in bound and bound != "*"
         yield name + (re.sub(r"^[\^~]?(?=\d)", ">=", bound) if plain else ""), True, False
@@ -151,12 +151,6 @@ def _literals(module: Module, node: ast.expr | None, depth: int = 0) -> Iterator
         parts = (statement.value,)
     for part in parts if depth < 8 else ():
         yield from _literals(module, part, depth + 1)
-
-
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """The nodes of a syntax tree by class, and the parent of each.
 
-These are the hot loops of a large review, so they are written out: `ast.walk` takes twice as long.
+This is the hot loop of a large review, so it is written out: `ast.walk` takes twice as long.
 """
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -19,6 +20,15 @@ class NodeIndex(NamedTuple):
 
 
 def index_nodes(tree: ast.Module) -> NodeIndex:
+    return _index(tree, _branches)
+
+
+def index_statements(tree: ast.Module) -> NodeIndex:
+    """With no expression in it, which leaves a tenth of the nodes."""
+    return _index(tree, _blocks)
+
+
+def _index(tree: ast.Module, followed: Callable[[tuple[str, ...]], tuple[str, ...]]) -> NodeIndex:
     by_kind, parents = index = NodeIndex(defaultdict(list), {})
     stack: list[ast.AST] = [tree]
     while stack:
@@ -27,7 +37,7 @@ def index_nodes(tree: ast.Module) -> NodeIndex:
         by_kind[kind].append(node)
         if kind is ast.Name or kind is ast.Constant:
             continue
-        for field in _branches(node._fields):  # of the node, since newer syntax adds to them
+        for field in followed(node._fields):  # of the node, since newer syntax adds to them
             value = getattr(node, field, None)
             if type(value) is list:
                 for child in reversed(value):
@@ -37,21 +47,6 @@ def index_nodes(tree: ast.Module) -> NodeIndex:
             elif isinstance(value, ast.AST):
                 parents[value] = node
                 stack.append(value)
-    return index
-
-
-def index_statements(tree: ast.Module) -> NodeIndex:
-    """With no expression in it, which leaves a tenth of the nodes."""
-    by_kind, parents = index = NodeIndex(defaultdict(list), {})
-    stack: list[ast.AST] = [tree]
-    while stack:
-        node = stack.pop()
-        kind = type(node)
-        by_kind[kind].append(node)
-        for field in _blocks(kind._fields):
-            for child in reversed(getattr(node, field)):
-                parents[child] = node
-                stack.append(child)
     return index
 
 
