@@ -194,6 +194,8 @@ def _read_ahead(shared: Review, rules: Sequence[Rule]) -> None:
             for read, context in readers:
                 if not context.is_excluded(file.path):
                     read(context, file)
+        if file.old and file.old != file.new:
+            parsed_modules.demote(file.old.oid)  # from here on, rules mostly read the head
 
 
 def _order(ranked: tuple[int, Finding]) -> tuple[int, bool, str, int, str, int, str]:

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from reviewbot.ai.tools import shortened
 from reviewbot.ai.trees import Located, Trees
-from reviewbot.errors import Unreadable
-from reviewbot.repo.change import Change, FileChange, Hunk
+from reviewbot.repo.change import Change, FileChange
+from reviewbot.repo.hunks import Hunk
 
 LEGEND = (
     "Each line has its sign, its number, a tab and its text. The number of a `-` line is the "
     "base's; every other is the head's."
 )
 _CONTEXT = 6
-_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _HEADING = re.compile(r"\s*(?:async def|def|class) ")
 
 
@@ -32,11 +31,6 @@ def file_diff(change: Change, trees: Trees, file: FileChange) -> list[str]:
         trees.lines(Located(snapshot, path, None)) if path else []
         for snapshot, path in ((change.base, file.old_path), (change.head, file.new_path))
     )
-    if file.old_path and file.new_path and change.hunks(file):
-        # It ends a line for us and not for git, so other lines would be shown as the changed ones.
-        sides = change.base.read(file.old_path), change.head.read(file.new_path)
-        if any(map(_LONE_RETURN.search, sides)):
-            raise Unreadable(file.path, "a lone carriage return puts its diff's lines out of step")
     return [title, *map(shortened, _lines(change.hunks(file), old, new))]
 
 

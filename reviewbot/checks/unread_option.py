@@ -42,6 +42,7 @@ from typing import TYPE_CHECKING
 from reviewbot import globs
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.facts.layout import is_test_code
+from reviewbot.facts.python.options import may_declare
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault, step
@@ -85,10 +86,7 @@ def _suspect_lines(context: Context) -> dict[str, set[int]]:
             continue
         with context.reading():
             text = context.head.text(file.path)
-            may_declare = "add_argument" in text or any(
-                map(_CLASS.match, re.findall(r"class \w+", text))
-            )
-            if may_declare and not globs.matches(file.path, public_api):
+            if may_declare(text) and not globs.matches(file.path, public_api):
                 lines = context.head.lines(file.path)
                 for number in context.change.added_lines(file):
                     declared += [(file.path, number, name) for name in _declares(lines, number)]

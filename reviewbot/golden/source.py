@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from reviewbot.golden.series import Series
@@ -51,10 +52,15 @@ def _by_step(text: str, series: Series) -> dict[int, _Member]:
 
 
 def _member_of(text: str, series: Series) -> _Member:
-    start = _skip(text, 0)
+    members = _outermost(text)
     if series.request is not None:
-        start = dict(_members(text, start))[series.request].value
-    return dict(_members(text, start))[series.metric]
+        members = dict(_members(text, members[series.request].value))
+    return members[series.metric]
+
+
+@lru_cache(maxsize=1)  # it decodes the whole file, and a finding asks for several lines
+def _outermost(text: str) -> dict[str, _Member]:
+    return dict(_members(text, _skip(text, 0)))
 
 
 def _members(text: str, opening: int) -> Iterator[tuple[str, _Member]]:

@@ -1,28 +1,22 @@
 """What differs between two snapshots."""
 
-import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
 
 from reviewbot.errors import Unreadable
-from reviewbot.repo import refs
+from reviewbot.repo import hunks, refs
 from reviewbot.repo.git import GitError
+from reviewbot.repo.hunks import Hunk
 from reviewbot.repo.partial import fetch_missing, missing_objects
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Entry, Snapshot, missing_blob
 from reviewbot.repo.worktree import snapshot_work_tree
 
-_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-
-
-class Hunk(NamedTuple):
-    """Line numbers. An empty range starts at the line that follows the gap."""
-
-    removed: range
-    added: range
+# One git process compares this many Python files, since most rules ask about each.
+_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -120,6 +114,8 @@ class Change:
         return self.repository.messages(*self.tips, f"^{self.base_tip.commit}")
 
     def hunks(self, file: FileChange) -> list[Hunk]:
+        if file not in self._hunks and _is_edited_python(file):
+            self._read_batch(file)
         if file not in self._hunks:
             self._hunks[file] = self._read_hunks(file)
         return self._hunks[file]
@@ -137,21 +133,36 @@ class Change:
             return [Hunk(range(1, removed + 1), range(1, added + 1))]
         if file.old.oid == file.new.oid:
             return []
-        patch = self._patch(file, file.old.oid, file.new.oid)
-        if b"\0" in patch or patch.count(b"\r") > patch.count(b"\r\n"):
-            with suppress(Unreadable):  # in UTF-16, or with CR alone, git's lines are not ours
-                texts = (self.base.text(file.old_file), self.head.text(file.new_file))
-                store, git = ("hash-object", "-w", "--stdin"), self.repository.git
-                patch = self._patch(file, *(git.text(*store, stdin=t.encode()) for t in texts))
-        return [Hunk(_span(*m[:2]), _span(*m[2:])) for m in _HUNK.findall(patch)]
+        git = self.repository.git
+        try:
+            if not self._has_gits_lines(file):
+                with suppress(Unreadable):
+                    texts = self.base.text(file.old_file), self.head.text(file.new_file)
+                    return hunks.between_texts(git, *texts)
+            return hunks.between_blobs(git, file.old.oid, file.new.oid)
+        except GitError:
+            raise missing_blob(file.path) from None
 
-    def _patch(self, file: FileChange, *blobs: str) -> bytes:
-        plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--ignore-cr-at-eol")
-        shape = ("--unified=0", "--inter-hunk-context=0", "--diff-algorithm=histogram")
-        done = self.repository.git.attempt("diff", *plain, *shape, *blobs, "--")
-        if done.returncode:
-            raise missing_blob(file.path)
-        return done.stdout
+    def _has_gits_lines(self, file: FileChange) -> bool:
+        """False also for a file that cannot be read as text."""
+        sides = (self.base, file.old_file), (self.head, file.new_file)
+        with suppress(Unreadable):
+            return all(path and snapshot.has_gits_lines(path) for snapshot, path in sides)
+        return False
+
+    def _read_batch(self, first: FileChange) -> None:
+        """Whatever this leaves out is compared alone, and any error is raised there."""
+        following = self.files[self.files.index(first) :] if first in self.files else []
+        wanted = (f for f in following if _is_edited_python(f) and f not in self._hunks)
+        batch = list(islice(filter(self._has_gits_lines, wanted), _BATCH))
+        if first not in batch:
+            return
+        with suppress(GitError):
+            trees, paths = (self.base.tree, self.head.tree), [file.path for file in batch]
+            found = hunks.between_trees(self.repository.git, *trees, paths)
+            for file in batch:
+                assert file.old and file.new
+                self._hunks[file] = found.get((file.old.oid, file.new.oid), [])
 
     def _diff(self, *options: str, pathspecs: Sequence[str] = ()) -> list[FileChange]:
         command = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
@@ -187,7 +198,5 @@ def open_change(repository: Repository, base: str | None, head: str | None) -> C
     return Change(before, after, tip, tuple(tips), left_out)
 
 
-def _span(start: bytes, length: bytes) -> range:
-    size = int(length or 1)
-    first = int(start) + (size == 0)
-    return range(first, first + size)
+def _is_edited_python(file: FileChange) -> bool:
+    return file.path.endswith(".py") and file.old_file == file.new_file == file.path

@@ -50,10 +50,7 @@ def search(
     hits = Hits()
     unread: set[str] = set()
     for batch in _batches(terms):
-        pattern = "|".join(re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", term) for term in batch)
-        if utf_16:
-            pattern += "".join("|" + r"\x00".join(map(re.escape, term)) for term in batch)
-        stdout, missing = _grep(snapshot, pattern, pathspecs, words)
+        stdout, missing = _grep(snapshot, batch, pathspecs, words, utf_16)
         unread.update(missing)
         # One hit at a time: a common word has hundreds of thousands.
         for raw_path, in_file in groupby(_HIT.finditer(stdout), key=itemgetter(1)):
@@ -81,16 +78,32 @@ def _batches(terms: Collection[str]) -> list[list[str]]:
     return batches
 
 
+def _any_of(terms: Sequence[str]) -> str:
+    """Grouped by first character, since PCRE tries every branch of a group at every word."""
+    by_first = defaultdict(list)
+    for term in terms:
+        by_first[term[0]].append(_escaped(term[1:]))
+    return "|".join(f"{_escaped(first)}(?:{'|'.join(rests)})" for first, rests in by_first.items())
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)
+
+
 def _grep(
-    snapshot: Snapshot, pattern: str, pathspecs: Sequence[str], words: bool
+    snapshot: Snapshot, terms: Sequence[str], pathspecs: Sequence[str], words: bool, utf_16: bool
 ) -> tuple[bytes, list[str]]:
     git = snapshot.repository.git
     options = ("grep", "-z", "-n", "-o", "--text", "--no-column", "--no-color", "--no-textconv")
     where = ("--no-recurse-submodules", snapshot.tree, "--", *pathspecs)
+    pattern = _any_of(terms)
+    if utf_16:
+        pattern += "".join("|" + r"\x00".join(map(re.escape, term)) for term in terms)
     perl = rf"(?<!\w)(?:{pattern})(?!\w)" if words else pattern
     done = git.attempt(*options, "-P", "-e", perl, *where)
     if b"USE_LIBPCRE" in done.stderr:  # this git was built without the faster engine
-        done = git.attempt(*options, "-E", *(["-w"] if words else []), "-e", pattern, *where)
+        plain = "|".join(map(_escaped, terms))
+        done = git.attempt(*options, "-E", *(["-w"] if words else []), "-e", plain, *where)
     if done.returncode not in (0, 1):
         if b"promisor" in done.stderr:
             raise Unreadable(

@@ -31,6 +31,11 @@ class Entry(NamedTuple):
         return self.mode == "160000"
 
 
+class _Decoded(NamedTuple):
+    text: str
+    has_gits_lines: bool
+
+
 class Snapshot:
     """Paths are relative to the root, with forward slashes. Reads raise `Unreadable`."""
 
@@ -90,8 +95,11 @@ class Snapshot:
         raise Unreadable(path, "its symbolic links form a loop")
 
     def text(self, path: str) -> str:
-        # Most rules read each Python file. Data can be far larger, and is read by few.
-        return self.derive(_text, path) if path.endswith(".py") else _text(self, path)
+        return self._decoded(path).text
+
+    def has_gits_lines(self, path: str) -> bool:
+        """Whether git numbers its lines as we do. In UTF-16, or after a lone CR, it does not."""
+        return self._decoded(path).has_gits_lines
 
     def lines(self, path: str) -> list[str]:
         """The lines without their endings; line n is at n - 1."""
@@ -103,6 +111,10 @@ class Snapshot:
         if key not in self._derived:
             self._derived[key] = compute(self, *args)
         return cast(T, self._derived[key])
+
+    def _decoded(self, path: str) -> _Decoded:
+        # Most rules read each Python file. Data can be far larger, and is read by few.
+        return self.derive(_decode, path) if path.endswith(".py") else _decode(self, path)
 
     def _blob(self, path: str, oid: str) -> bytes:
         try:
@@ -118,8 +130,10 @@ def missing_blob(path: str) -> Unreadable:
     return Unreadable(path, "its content is not in this clone", USE_A_FULL_CLONE)
 
 
-def _text(snapshot: Snapshot, path: str) -> str:
-    return decode(path, snapshot.read(path))
+def _decode(snapshot: Snapshot, path: str) -> _Decoded:
+    data = snapshot.read(path)
+    has_lone_return = b"\r" in data and data.count(b"\r") > data.count(b"\r\n")
+    return _Decoded(decode(path, data), not has_lone_return and b"\0" not in data)
 
 
 def _lines(snapshot: Snapshot, path: str) -> list[str]:

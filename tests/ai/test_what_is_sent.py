@@ -350,11 +350,12 @@ def test_the_end_of_a_long_paragraph_can_be_seen(repo, api):
     assert "The loss is per token." in brief(api.requests[0])
 
 
-def test_a_diff_that_would_show_the_wrong_lines_is_admitted(repo, api):
+def test_a_diff_shows_the_changed_lines_whatever_ends_them(repo, api):
     base = {"log.txt": b"1%\r50%\r100%\nloss 2\n", "dos.txt": b"a\r\nloss 2\r\n"}
     commit(repo, base, {path: data.replace(b"2", b"3") for path, data in base.items()})
     api.script(answer(findings=[]))
-    assert [gap.path for gap in review(repo).not_checked] == ["log.txt"]
+    assert review(repo).not_checked == ()
+    assert "-4\tloss 2\n+4\tloss 3" in brief(api.requests[0])
     assert "-2\tloss 2\n+2\tloss 3" in brief(api.requests[0])
 
 

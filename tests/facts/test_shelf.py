@@ -34,6 +34,14 @@ def test_an_earlier_change_does_not_keep_its_place():
     assert misses(shelf, [*range(100, 150)] * 3) == 50
 
 
+def test_a_demoted_entry_gives_way_first():
+    shelf = Shelf(20)
+    misses(shelf, range(20))
+    shelf.demote("3")
+    misses(shelf, ["new"])
+    assert [key for key in range(20) if shelf.get(str(key)) is None] == [3]
+
+
 def test_a_value_is_found_for_as_long_as_it_is_held():
     shelf, held = Shelf(1), Value()
     shelf.put("held", held, 1)

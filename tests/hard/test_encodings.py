@@ -31,6 +31,15 @@ def test_changed_lines_are_those_of_the_text(repo):
     assert added == {name: {3} for name in SAVED}
 
 
+@pytest.mark.parametrize("name", ["a.py", "a.txt"])
+def test_a_lone_return_above_the_change_counts_as_a_line(repo, name):
+    repo.commit({name: b"a\rb\nc\nd\n"})
+    repo.commit({name: b"a\rb\nc\ne\n"})
+    with Repository(repo.path, offline=True) as repository:
+        change = open_change(repository, "HEAD~1", "HEAD")
+        assert change.added_lines(change.files[0]) == {4}
+
+
 def test_every_heir_of_a_changed_recipe_is_found(repo):
     child = "defaults: fast.yaml\nprecision: fp8\n"
     heirs = {f"configs/{name}.yaml": save(child) for name, save in SAVED.items()}

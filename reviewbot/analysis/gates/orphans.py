@@ -13,7 +13,7 @@ from reviewbot.facts.gates.producers import (
     can_hold_producers,
     may_compute,
     may_produce,
-    plainly_produces,
+    plainly_produced,
     producers,
 )
 from reviewbot.facts.layout import is_test_code
@@ -91,12 +91,14 @@ def producers_removed_from(context: Context, file: FileChange) -> Iterator[Produ
     if lines := removed_lines(context, file):
         kept = context.head.lines(file.new_file) if file.new_file else []
         text = "\n".join(line for line in kept if not line.lstrip().startswith("#"))
-        for each in producers(context.base, path, lines):
-            if each.name in text and plainly_produces(path, text, each.name):
-                continue
+        removed = [
+            each
+            for each in producers(context.base, path, lines)
             # A public function's callers can still pass the keyword.
-            if each.kind != "keyword" or each.holder.startswith("_"):
-                yield each
+            if each.kind != "keyword" or each.holder.startswith("_")
+        ]
+        remaining = plainly_produced(path, text, {each.name for each in removed}) if removed else ()
+        yield from (each for each in removed if each.name not in remaining)
 
 
 def _spellings(name: str, found: Sequence[Producer]) -> list[str]:
@@ -119,7 +121,7 @@ def _readers(context: Context, name: str, found: Sequence[Producer], hits: Hits)
     read = re.compile(rf"""[."']{name}\b""")
     for term, path, line in _places(name, found, hits):
         text = "".join(head.lines(path)[line - 1 : line])
-        if plainly_produces(path, text, term):
+        if plainly_produced(path, text, [term]):
             return []
         could_be_read = could_be_read or read.search(text) is not None
         paths[path] = None
@@ -155,8 +157,8 @@ def _survives_outside_python(
         if path.endswith(_DOCS):
             if not is_declared:
                 return True
-        elif not can_hold_producers(path) or plainly_produces(
-            path, "".join(context.head.lines(path)[line - 1 : line]), term
+        elif not can_hold_producers(path) or plainly_produced(
+            path, "".join(context.head.lines(path)[line - 1 : line]), [term]
         ):
             return True
     return False

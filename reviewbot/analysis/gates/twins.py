@@ -41,7 +41,8 @@ def faults(context: Context) -> Iterator[Fault]:
         with context.reading():
             added += added_lines(context, file).values()
     # Any new line about the setting may be the guard in a new place or a new form.
-    deleted = [g for g in deleted if not mentions("\n".join(added), g.setting.keys[0])]
+    written = "\n".join(added)
+    deleted = [guard for guard in deleted if not mentions(written, guard.setting.keys[0])]
     hits = search(context.head, {guard.setting.keys[0] for guard in deleted}, ["*.py"])
     context.skip_unreadable(*(e for e in hits.unreadable if is_own_code(context, e.path)))
     for guard in deleted:
@@ -96,8 +97,11 @@ def _is_lifted(guard: Guard, after: Module) -> bool:
     work = _work(branch)
     for each in after.nodes(ast.If, ast.Assert):
         assert isinstance(each, ast.If | ast.Assert)
-        same_work = after.qualified_name(each) == guard.scope and _work(each) & work
-        if same_work and any(ast.dump(term) not in old_terms for term, _ in terms(each.test)):
+        if (
+            after.qualified_name(each) == guard.scope
+            and any(ast.dump(term) not in old_terms for term, _ in terms(each.test))
+            and _work(each) & work
+        ):
             return False
     if guard.setting.blocks_when or not isinstance(branch, ast.If) or refuses(branch):
         return True

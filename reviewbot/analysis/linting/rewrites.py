@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from reviewbot.edits import split_lines
 from reviewbot.model import Edit
-from reviewbot.repo.change import Hunk
+from reviewbot.repo.hunks import Hunk
 
 _SPACING = re.compile(r"[\s'\"]")
 

@@ -15,7 +15,7 @@ from reviewbot.analysis.unread_options.by_name import (
 from reviewbot.analysis.unread_options.wholesale import is_in_use, is_schema, may_escape
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.python.module import read_module
-from reviewbot.facts.python.options import Option, options
+from reviewbot.facts.python.options import Option, may_declare, options
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
@@ -74,16 +74,19 @@ def _lines_of(node: ast.Call | ast.AnnAssign) -> range:
 
 def _was_declared(context: Context, option: Option) -> bool:
     """In this file before the change, or in one that it has moved from."""
-    for file in context.change.changed(".py"):
-        old = file.old_file
-        if not (old and old.endswith(".py")):
-            continue
-        text = context.base.text(old)
-        if option.name not in text.replace("-", "_"):
-            continue
-        if option.name in context.base.derive(_option_names, old):
-            return True
-    return False
+    base = context.base
+    return any(
+        option.name in base.derive(_declaring_text, old)
+        and option.name in base.derive(_option_names, old)
+        for file in context.change.files
+        if (old := file.old_file) and old.endswith(".py")
+    )
+
+
+def _declaring_text(snapshot: Snapshot, path: str) -> str:
+    """With flags spelled as their attributes are; "" for a file that declares no option."""
+    text = snapshot.text(path)
+    return text.replace("-", "_") if may_declare(text) else ""
 
 
 def _option_names(snapshot: Snapshot, path: str) -> set[str]:

@@ -75,18 +75,22 @@ class PrConvention(Convention):
         change = context.change
         if not change.messages:
             context.stand_down("the change has no commits")
-        for commit, message in reversed(change.messages.items()):
-            problem = breach(message, self.forbid, self.require)
-            if problem and _is_by_a_person(change.repository, commit):
-                subject = message.partition("\n")[0]
-                text = f"The message of {code(subject)} {problem}."
-                seen = Step(text=text, place=Place(commit=commit))
-                yield self.fault(context, seen, path=None, symbol=subject)
+        problems = {
+            commit: problem
+            for commit, message in reversed(change.messages.items())
+            if (problem := breach(message, self.forbid, self.require))
+        }
+        for commit in _by_people(change.repository, list(problems)):
+            subject = change.messages[commit].partition("\n")[0]
+            text = f"The message of {code(subject)} {problems[commit]}."
+            seen = Step(text=text, place=Place(commit=commit))
+            yield self.fault(context, seen, path=None, symbol=subject)
 
 
-def _is_by_a_person(repository: Repository, commit: str) -> bool:
+def _by_people(repository: Repository, commits: Sequence[str]) -> list[str]:
     """Programs write the messages of merges and of bots' commits."""
-    parents, author = repository.git.fields(
-        "log", "-1", "-z", "--format=%P%x00%an %ae", commit, "--"
-    )
-    return len(parents.split()) < 2 and "[bot]" not in author
+    if not commits:
+        return []
+    options = ("--no-walk=unsorted", "--no-merges", "--stdin", "-z", "--format=%H %an %ae")
+    entries = repository.git.fields("log", *options, "--", stdin="\n".join(commits).encode())
+    return [entry.partition(" ")[0] for entry in entries if "[bot]" not in entry]

@@ -7,7 +7,7 @@ There are two questions, with opposite caution. `producers` lists only what cert
 import ast
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,7 +15,6 @@ from reviewbot.facts.gates.branches import is_message
 from reviewbot.facts.gates.reads import access_path, read_of
 from reviewbot.facts.python.arguments import arguments
 from reviewbot.facts.python.module import (
-    Definition,
     Module,
     dotted_name,
     read_module,
@@ -29,6 +28,12 @@ _DATA = (".yaml", ".yml", ".json", ".toml")
 _SHELL = (".sh", ".bash", ".sub", ".slurm", ".sbatch", ".env", ".dockerfile")
 _DATA_KEY = re.compile(r"""(?:^[\s-]*|[{,]\s*)["']?([A-Za-z_]\w*)["']?\s*(?::(?!\S*/)|=)""")
 _EXPORT = re.compile(r"(?:^|[\s\"';])([A-Z][A-Z0-9_]+)=|^\s*ENV\s+([A-Z][A-Z0-9_]+)\s")
+# Apart, since a pattern that starts with a fixed character is searched for many times faster.
+_PLAIN_STORES = [
+    re.compile(r"\.(\w++) = "),
+    *(re.compile(rf"""{quote}([\w-]++)["'](?:: |\] = )""") for quote in "\"'"),
+    *(re.compile(rf"{word} (?<!\w{word} )(\w+)") for word in ("def", "class")),
+]
 _RECORDS = ("dict", "update", "Namespace", "SimpleNamespace")
 
 
@@ -55,20 +60,18 @@ def producers(snapshot: Snapshot, path: str, lines: Collection[int]) -> list[Pro
     return [each for line in sorted(lines) for each in _in_text(path, line, text[line - 1])]
 
 
-def plainly_produces(path: str, text: str, name: str) -> bool:
-    """Whether one line settles `may_produce`, so that its file need not be parsed."""
-    if name not in text or text.lstrip().startswith("#"):
-        return False
-    word = re.escape(name)
-    if not path.endswith(".py"):
-        # `$NAME` only reads, though `${NAME:=1}` assigns.
-        return bool(re.search(rf"(?<![\w$])(?<!\${{){word}(?!\w)|\${{{word}:?=", text))
-    keys = (f"{left}{name}{right}" for left in "'\"" for right in "'\"")
-    stores = [f".{name} = ", *(key + after for key in keys for after in (": ", "] = "))]
-    if any(store in text for store in stores):
-        return True
-    is_defined = f"def {name}" in text or f"class {name}" in text
-    return is_defined and bool(re.search(rf"\b(def|class) {word}\b", text))
+def plainly_produced(path: str, text: str, names: Iterable[str]) -> set[str]:
+    """The names for which this text settles `may_produce`, so that no file need be parsed."""
+    if text.lstrip().startswith("#"):
+        return set()
+    if path.endswith(".py"):
+        return {name for store in _PLAIN_STORES for name in store.findall(text)}.intersection(names)
+    return {name for name in names if name in text and _is_more_than_read(text, re.escape(name))}
+
+
+def _is_more_than_read(text: str, word: str) -> bool:
+    """`$NAME` only reads, though `${NAME:=1}` assigns."""
+    return bool(re.search(rf"(?<![\w$])(?<!\${{){word}(?!\w)|\${{{word}:?=", text))
 
 
 def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:
@@ -76,26 +79,31 @@ def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:
     if any(each.dest == name for each in arguments(module)) or name in module.imported:
         return True
     mention = re.compile("|".join(rf"(?<!\w){re.escape(s)}(?![\w-])" for s in (name, *spellings)))
-    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Attribute, ast.Name)
-    for node in module.nodes(*kinds, ast.keyword, ast.Constant):
-        match node:
-            case ast.Constant(value=str(text)) if mention.search(text):
-                read = read_of(module, module.parent(node))
-                if not (read and read.name == name) and not _is_prose(module, node):
-                    return True
-            case ast.Attribute(attr=found, ctx=ast.Store()) if found == name:
-                return True
-            case ast.Name(id=found, ctx=ast.Store()) if found == name:
-                # A function's variable is nobody's attribute, nor is a copy of the value.
-                if _is_field(module, node) or not (
-                    module.enclosing_function(node) or _copies(module, module.parent(node), name)
-                ):
-                    return True
-            case ast.keyword(arg=found) if found == name and not _copies(module, node, name):
-                return True
-            case _ if isinstance(node, Definition) and node.name == name:
-                return True
-    return False
+    return (
+        any(each.name == name for each in module.definitions())
+        or any(a.attr == name and isinstance(a.ctx, ast.Store) for a in module.nodes(ast.Attribute))
+        or any(n.id == name and _stores(module, n, name) for n in module.nodes(ast.Name))
+        or any(k.arg == name and not _copies(module, k, name) for k in module.nodes(ast.keyword))
+        or any(
+            not _only_reads_or_talks(module, node, name)
+            for node in module.nodes(ast.Constant)
+            if isinstance(node.value, str) and mention.search(node.value)
+        )
+    )
+
+
+def _stores(module: Module, node: ast.Name, name: str) -> bool:
+    if not isinstance(node.ctx, ast.Store):
+        return False
+    if _is_field(module, node):
+        return True
+    # A function's variable is nobody's attribute, nor is a copy of the value.
+    return not (module.enclosing_function(node) or _copies(module, module.parent(node), name))
+
+
+def _only_reads_or_talks(module: Module, text: ast.Constant, name: str) -> bool:
+    read = read_of(module, module.parent(text))
+    return bool(read and read.name == name) or _is_prose(module, text)
 
 
 def may_compute(module: Module, names: Collection[str]) -> bool:

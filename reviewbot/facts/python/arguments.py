@@ -18,6 +18,8 @@ class Argument:
 @per_module
 def arguments(module: Module) -> Sequence[Argument]:
     """Every `add_argument` call, in source order."""
+    if "add_argument" not in module.source:  # spares indexing every expression
+        return []
     return [
         Argument(
             flags=tuple(filter(None, map(string_value, call.args))),

@@ -29,9 +29,14 @@ class Option:
     needs_no_reader: bool
 
 
+def may_declare(source: str) -> bool:
+    """Judged by the text, to spare a parse."""
+    return "add_argument" in source or bool(re.search(rf"class\s+{_CONFIG_CLASS}\b", source))
+
+
 @per_module
 def options(module: Module) -> Sequence[Option]:
-    exclusive = set(_exclusive_groups(module))
+    exclusive = set(_exclusive_groups(module) if arguments(module) else ())
     found = [flag for each in arguments(module) if (flag := _flag(module, each, exclusive))]
     for owner in module.nodes(ast.ClassDef):
         if re.fullmatch(_CONFIG_CLASS, owner.name):

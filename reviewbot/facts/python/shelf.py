@@ -37,6 +37,10 @@ class Shelf(Generic[T]):
         self._alive[key] = value
         self._used += size
 
+    def demote(self, key: str) -> None:
+        """Let this entry be among the first to give way."""
+        del self._asked[key]
+
     def forget_demand(self) -> None:
         """Let the entries so far give way to any that are asked for from now on."""
         self._asked.clear()
@@ -44,9 +48,9 @@ class Shelf(Generic[T]):
 
     def _least_wanted(self) -> str:
         """Never one of the latest tenth, which are still in hand. Of equals, the latest."""
-        idle, in_hand = [], 0
-        for key, (_, size) in reversed(self._entries.items()):
+        keys, in_hand = reversed(self._entries), 0
+        for key in keys:
+            in_hand += self._entries[key][1]
             if in_hand > self._capacity // 10:
-                idle.append(key)
-            in_hand += size
-        return min(idle, key=self._asked.__getitem__, default=next(iter(self._entries)))
+                break
+        return min(keys, key=self._asked.__getitem__, default=next(iter(self._entries)))

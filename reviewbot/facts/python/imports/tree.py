@@ -60,7 +60,7 @@ class Tree:
         return snapshot.derive(_listings).get(inner, []) if snapshot else []
 
     def text(self, path: str) -> str:
-        return self._read(path, lambda snapshot, inner: snapshot.derive(Snapshot.text, inner))
+        return self._read(path, Snapshot.text)
 
     def module(self, path: str) -> Module:
         return self._read(path, read_module)
