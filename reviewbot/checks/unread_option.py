@@ -42,7 +42,7 @@ from typing import TYPE_CHECKING
 from reviewbot import globs
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.facts.layout import is_test_code
-from reviewbot.facts.python.options import may_declare
+from reviewbot.facts.python.options import CONFIG_CLASS, may_declare
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault, step
@@ -53,7 +53,7 @@ if TYPE_CHECKING:
 SEVERITY = "warning"
 _FLAG = re.compile(r"(?:add_argument\(.*?|^\s*)[\"']--?(\w[\w-]*)[\"'] *[,)]|\bdest *= *[\"'](\w+)")
 _FIELD = re.compile(r"\s+([^\W_]\w*) *: *[\w\"'(].*(?<!,)$")
-_CLASS = re.compile(r"\s*class \w*(Config|Configuration|Cfg|Args|Arguments|Options|Settings)\b")
+_CLASS = re.compile(rf"\s*class {CONFIG_CLASS}\b")
 _DEFINITION = re.compile(r"(\s*)(class|def|async def) ")
 # `x.name` or `x["name"]` in live code, neither assigned to nor thrown away.
 _PLAIN_READ = re.compile(r"(?:\w\.(\w+)\b|[\w\])]\[[\"'](\w+)[\"']\])(?! *[=:][^=])")

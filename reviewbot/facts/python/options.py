@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reviewbot.facts.python.arguments import Argument, arguments
 from reviewbot.facts.python.module import Module, dotted_name, per_module, string_value
 
-_CONFIG_CLASS = r"\w*(?:Config|Configuration|Cfg|Args|Arguments|Options|Settings)"
+CONFIG_CLASS = r"\w*(?:Config|Configuration|Cfg|Args|Arguments|Options|Settings)"
 _STORING_ACTIONS = re.compile(
     r"store(_true|_false|_const)?|append(_const)?|count|extend|.*Boolean.*"
 )
@@ -31,7 +31,7 @@ class Option:
 
 def may_declare(source: str) -> bool:
     """Judged by the text, to spare a parse."""
-    return "add_argument" in source or bool(re.search(rf"class\s+{_CONFIG_CLASS}\b", source))
+    return "add_argument" in source or bool(re.search(rf"class\s+{CONFIG_CLASS}\b", source))
 
 
 @per_module
@@ -39,7 +39,7 @@ def options(module: Module) -> Sequence[Option]:
     exclusive = set(_exclusive_groups(module) if arguments(module) else ())
     found = [flag for each in arguments(module) if (flag := _flag(module, each, exclusive))]
     for owner in module.nodes(ast.ClassDef):
-        if re.fullmatch(_CONFIG_CLASS, owner.name):
+        if re.fullmatch(CONFIG_CLASS, owner.name):
             found += _fields(module, owner)
     return found
 
