@@ -21,6 +21,14 @@ class BinaryFile(Unreadable):
     """It holds no text, which for a rule about text may be an answer."""
 
 
+class PastLimit(Unreadable):
+    """It is too large or too deep to read. Padding a file must not get a change past its review."""
+
+
+class Damaged(ReviewError):
+    """A clone lacks an object that it should have, or holds a corrupt one."""
+
+
 class NotSupported(ReviewError):
     """No figure can be given for this model, GPU or kind of work without guessing."""
 

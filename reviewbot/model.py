@@ -76,7 +76,7 @@ class Finding(Frozen):
 class Waived(Frozen):
     finding: Finding
     reason: str
-    source: Literal["comment", "trailer", "dismissal"]
+    source: Literal["comment", "trailer", "dismissal", "linter"]
     place: Place  # for a dismissal, the head at the time
     by: str | None = None  # the maintainer who dismissed it
 
@@ -86,6 +86,12 @@ class NotChecked(Frozen):
     path: str | None
     reason: str
     remedy: str | None = None
+    blocks: bool = False  # the review failed here, as opposed to lacking something
+    fingerprint: str | None = None  # only where it can be dismissed: a file past a limit
+    dismissed: str | None = None  # why it no longer blocks, and on whose word
+
+    def set_aside(self, why: str) -> "NotChecked":
+        return self.model_copy(update={"blocks": False, "dismissed": why})
 
 
 class Checked(Frozen):
@@ -187,6 +193,7 @@ class Report(Frozen):
     staged: bool = False  # it is the index
     repository_url: str | None = None
     files_changed: int = 0
+    settings: str | None = None  # the file that they came from; None for the defaults
     packs: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     waived: tuple[Waived, ...] = ()
@@ -198,3 +205,8 @@ class Report(Frozen):
     not_applicable: tuple[NotApplicable, ...] = ()
     disabled: tuple[str, ...] = ()  # rules that settings or flags switched off
     ai: ModelUsage | None = None
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether part of the review could not be done, so that it has not passed."""
+        return any(gap.blocks for gap in self.not_checked)
