@@ -42,10 +42,11 @@ demo: install
 		--submodule-source build/demo/kernels --fail-on never
 
 # $(call verify,CASE,OPTIONS) runs jobs on a change to the tiny trainer, with our torch.
+# Its code is this repository's own, so it needs no sandbox.
 verify = rm -rf build/$(1) && $(BIN)/python fixtures/build.py fixtures/demo/$(1) build/$(1) && \
 	printf '\n=== %s\n\n' "$$(cat fixtures/demo/$(1)/description.md)" && \
 	PATH="$(CURDIR)/$(BIN):$$PATH" reviewbot verify --repo build/$(1)/repo --base main --head change \
-		--description fixtures/demo/$(1)/description.md --offline $(2)
+		--description fixtures/demo/$(1)/description.md --offline --no-sandbox $(2)
 
 demo-verify: setup
 	@$(call verify,refactor)

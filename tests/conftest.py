@@ -20,6 +20,7 @@ def isolated(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("REVIEWBOT_SANDBOX", "off")  # only the sandbox's own tests need bubblewrap
     for name in ("NO_COLOR", "FORCE_COLOR", "REVIEWBOT_DEBUG"):
         monkeypatch.delenv(name, raising=False)
 

@@ -1,5 +1,6 @@
 """`reviewbot verify`"""
 
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from reviewbot.cli.progress import status_line
 from reviewbot.cli.reviewing import reviewing
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Report
+from reviewbot.prose import code
 from reviewbot.review import Request
 
 if TYPE_CHECKING:
@@ -24,7 +26,12 @@ if TYPE_CHECKING:
     multiple=True,
     help="Only this job, whatever paths changed. May be repeated.",
 )
-@click.option("--sandbox", is_flag=True, help="Run under bubblewrap, or not at all.")
+@click.option(
+    "--sandbox/--no-sandbox",
+    default=None,
+    help="Run jobs under bubblewrap, or else as you.  [default: sandbox, unless "
+    "REVIEWBOT_SANDBOX=off]",
+)
 @click.option(
     "--runner",
     "where",
@@ -33,7 +40,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="This machine, or GitHub Actions runners, where jobs are always enclosed.",
 )
-def verify(request: Request, names: tuple[str, ...], sandbox: bool, where: str) -> Report:
+def verify(request: Request, names: tuple[str, ...], sandbox: bool | None, where: str) -> Report:
     """Review a change, and run the jobs that the settings declare. This runs its code.
 
     Exit status: as for check, and also 1 if a job ended in an error.
@@ -45,11 +52,26 @@ def verify(request: Request, names: tuple[str, ...], sandbox: bool, where: str) 
         return verify(replace(request, progress=progress), runner, names)
 
 
-def _local_runner(sandbox: bool) -> "Runner":
+def _local_runner(sandbox: bool | None) -> "Runner":
     from reviewbot.runs.local import LocalRunner
     from reviewbot.runs.sandbox import Sandbox
 
-    return LocalRunner(Sandbox() if sandbox else None)
+    if not (_is_sandbox_on() if sandbox is None else sandbox):
+        return LocalRunner()
+    try:
+        return LocalRunner(Sandbox())
+    except ReviewError as error:
+        raise ReviewError(
+            f"{error}\nNothing was run. If you trust the change with your files and your network, "
+            "--no-sandbox or REVIEWBOT_SANDBOX=off runs it as you."
+        ) from None
+
+
+def _is_sandbox_on() -> bool:
+    value = os.environ.get("REVIEWBOT_SANDBOX") or "on"
+    if value not in ("on", "off"):
+        raise ReviewError(f"REVIEWBOT_SANDBOX should be `on` or `off`, and is {code(value)}")
+    return value == "on"
 
 
 def _actions_runner(request: Request) -> "Runner":

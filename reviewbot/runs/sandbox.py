@@ -34,16 +34,14 @@ class Sandbox:
         """Refuses unless bubblewrap really starts here. No job may mount what is `hidden`."""
         self._hidden = [path.resolve() for path in hidden]
         if (program := shutil.which("bwrap")) is None:
-            raise ReviewError(
-                "--sandbox needs bubblewrap, and `bwrap` is not on PATH. Nothing was run."
-            )
+            raise ReviewError("the sandbox needs bubblewrap, and `bwrap` is not on PATH.")
         self._start = [program, *_ISOLATION, *_PRIVATE, *_system_mounts()]
         probe = subprocess.run(
             [*self._start, "/usr/bin/env", "true"], capture_output=True, check=False
         )
         if probe.returncode:
             cause = probe.stderr.decode(errors="replace").strip()
-            raise ReviewError(f"bubblewrap does not work here, so nothing was run: {cause}")
+            raise ReviewError(f"bubblewrap does not work here: {cause}")
 
     def _require_hidden(self, mounts: Sequence[str]) -> None:
         for mount in (Path(each).resolve() for each in (*_SYSTEM, *mounts)):
