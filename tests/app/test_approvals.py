@@ -1,9 +1,5 @@
 """`/ok to test`. The shared server allows one run at a time."""
 
-import shutil
-
-import pytest
-
 from tests.app.project import (
     BASE,
     CLEAN,
@@ -17,6 +13,7 @@ from tests.app.project import (
 )
 from tests.app.server import Server, until
 from tests.fake_github import Response
+from tests.programs import needs_bwrap
 
 VERIFY = "reviewbot verify"
 OTHER_OUTPUT = {"train.py": BASE["train.py"].replace("loss(1)", "loss(2)")}
@@ -79,6 +76,7 @@ def test_the_phrase_is_left_to_other_bots_where_there_are_no_jobs(app, project):
     assert [each.reactions for each in asked] == [[], []]
 
 
+@needs_bwrap
 def test_a_failed_job_blocks_and_outlives_an_edit_but_not_a_push(app, project):
     trainer = project(with_jobs('[app]\nvetters = ["Vetter"]\nphrase = "/run gpu"\n'))
     trainer.hosted.machine = trainer.measure
@@ -103,6 +101,7 @@ def test_a_failed_job_blocks_and_outlives_an_edit_but_not_a_push(app, project):
     assert (len(trainer.hosted.runs), ours(pull, "fixed")) == (1, [])
 
 
+@needs_bwrap
 def test_runs_are_capped_hold_up_no_review_and_end_with_a_push(app, project):
     trainer = project(with_jobs())
     runs = trainer.hosted.runs
@@ -147,7 +146,7 @@ def test_an_unanswered_question_about_permission_approves_nothing(app, project):
     assert (len(answers(pull)), trainer.hosted.runs) == (1, [])
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs the program bwrap")
+@needs_bwrap
 def test_the_local_runner_warns_and_keeps_the_key_from_the_job(github, tmp_path):
     folder = tmp_path / "server"
     probe = f"""

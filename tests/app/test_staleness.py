@@ -2,6 +2,7 @@
 
 from tests.app.project import BASE, BROKEN, CLEAN, MAINTAINER, answers, with_jobs
 from tests.fake_github import Response
+from tests.programs import needs_bwrap
 
 MISSING = Response(404, {"message": "Not Found"})
 LAX = {".reviewbot.toml": 'ignore = ["undefined-name"]\n'}
@@ -48,6 +49,7 @@ def test_a_pass_against_one_base_does_not_stand_while_another_is_reviewed(app, p
     assert (seen[0], gate(trainer, pull.head)) == ("in_progress", "failure")
 
 
+@needs_bwrap
 def test_a_failed_job_outlives_a_run_with_no_result_but_not_its_base(app, project):
     trainer = project(with_jobs())
     trainer.repo.git("branch", "release", "main")

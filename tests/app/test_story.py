@@ -8,8 +8,10 @@ from tests.app.project import (
     summary,
     with_jobs,
 )
+from tests.programs import needs_bwrap
 
 
+@needs_bwrap
 def test_from_opening_to_the_merge_queue(app, project):
     trainer = project(with_jobs())
     hosted = trainer.hosted
