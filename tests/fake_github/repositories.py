@@ -143,12 +143,21 @@ def get_commit(github, repository, request, sha):
 def get_ref(github, repository, request, ref):
     if (found := repository.git("show-ref", "--verify", f"refs/{ref}")) is None:
         raise Refused(404, "Not Found")
-    sha = found.split()[0]
+    return Response(200, _ref(repository, *found.split()))
+
+
+@route("GET /git/matching-refs/{start*}", needs="contents:read")
+def list_matching_refs(github, repository, request, start):
+    every = map(str.split, repository.must_git("show-ref").splitlines())
+    refs = [_ref(repository, sha, ref) for sha, ref in every if ref.startswith(f"refs/{start}")]
+    return Response(200, refs)
+
+
+def _ref(repository, sha, ref):
     kind = repository.must_git("cat-file", "-t", sha)
-    described = {
-        "ref": f"refs/{ref}",
+    return {
+        "ref": ref,
         "node_id": f"Ref_{ref}",
-        "url": f"{repository.url}/git/refs/{ref}",
+        "url": f"{repository.url}/git/{ref}",
         "object": {"type": kind, "sha": sha, "url": f"{repository.url}/git/{kind}s/{sha}"},
     }
-    return Response(200, described)
