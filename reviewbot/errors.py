@@ -21,6 +21,16 @@ class BinaryFile(Unreadable):
     """It holds no text, which for a rule about text may be an answer."""
 
 
+class Malformed(Unreadable):
+    """The parser of its language refuses it. `message` is that parser's own."""
+
+    def __init__(self, path: str, language: str, message: str, line: int | None) -> None:
+        where = f" at line {line}" if line else ""
+        super().__init__(path, f"it is not valid {language}{where}: {message}")
+        self.message = message
+        self.line = line
+
+
 class PastLimit(Unreadable):
     """It is too large or too deep to read. Padding a file must not get a change past its review."""
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from reviewbot.edits import split_lines
-from reviewbot.errors import BinaryFile, Unreadable
+from reviewbot.errors import BinaryFile, Malformed, Unreadable
 from reviewbot.facts.python.module import read_module
 from reviewbot.facts.repeats import Repeat
 from reviewbot.facts.repeats.data import json_repeats, yaml_repeats
@@ -54,7 +54,7 @@ def duplicate_definitions(context: Context) -> Iterator[Fault]:
             if old and (now.get(file) or any(name in context.base.text(old) for name in names)):
                 before[file] = _surplus(_repeats(context.base, old))
         except Unreadable as error:
-            if _is_malformed(error):
+            if isinstance(error, Malformed):
                 unparsed.add(file)
             elif now.pop(file, None):
                 reason = f"at the base {error.reason}, so old and new cannot be told apart"
@@ -95,10 +95,6 @@ def _surplus(repeats: Sequence[Repeat]) -> Counter[tuple[str, str, str]]:
     return Counter((r.kind, r.scope, r.name) for r in repeats for _ in r.copies[1:])
 
 
-def _is_malformed(error: Unreadable) -> bool:
-    return error.reason.startswith(("it is not valid", "it has a syntax error"))
-
-
 def _brought_to_life(context: Context, file: FileChange, repeat: Repeat, fault: Fault) -> Fault:
     """A file that did not parse defined nothing, though its text may have had the copies."""
     added = context.change.added_lines(file)
@@ -111,7 +107,7 @@ def _brought_to_life(context: Context, file: FileChange, repeat: Repeat, fault: 
 
 def _was_never_data(context: Context, file: FileChange, error: Unreadable) -> bool:
     """Whether a file that does not parse is a template or the like, and so has no keys to check."""
-    if file.path.endswith(_PYTHON) or not _is_malformed(error):
+    if file.path.endswith(_PYTHON) or not isinstance(error, Malformed):
         return isinstance(error, BinaryFile) and not file.path.endswith(_PYTHON)
     if file.old_file:
         try:

@@ -1,10 +1,11 @@
 """TOML and YAML files as data."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Malformed, PastLimit
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.toml import parse_toml
 
@@ -87,10 +88,20 @@ def yaml_line(node: "yaml.Node") -> int:
 
 
 def _toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    return toml_document(path, snapshot.text(path))
+
+
+def toml_document(path: str, text: str) -> dict[str, Any]:
     try:
-        return parse_toml(snapshot.text(path))
+        return parse_toml(text)
+    except tomllib.TOMLDecodeError as error:
+        # Before Python 3.14, the position is only in the message.
+        message, _, where = str(error).rpartition(" (at ")
+        found = re.match(r"line (\d+)", where)
+        line = int(found[1]) if found else text.rstrip("\n").count("\n") + 1
+        raise Malformed(path, "TOML", message, line) from None
     except ValueError as error:
-        raise Unreadable(path, f"it is not valid TOML: {error}") from None
+        raise PastLimit(path, str(error)) from None
 
 
 def _yaml_documents(snapshot: Snapshot, path: str) -> "list[yaml.Node]":
@@ -108,8 +119,7 @@ def parse_yaml(path: str, text: str) -> "list[yaml.Node]":
         return list(yaml.compose_all(text, Loader=loader))
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise Unreadable(path, f"it is not valid YAML{where}: {problem}") from None
+        raise Malformed(path, "YAML", str(problem), mark.line + 1 if mark else None) from None
 
 
 def _joined_pair(escape: re.Match[str]) -> str:
@@ -142,12 +152,12 @@ def _check_bounds(path: str, events: "Iterator[yaml.Event]") -> None:
             total, deepest = total + size, max(deepest, len(opened) + height)
             copies += size
         if deepest > MAX_YAML_DEPTH:
-            raise Unreadable(path, f"it nests more than {MAX_YAML_DEPTH} levels deep")
+            raise PastLimit(path, f"it nests more than {MAX_YAML_DEPTH} levels deep")
         if copies > _MAX_YAML_COPIES:
             reason = f"with aliases expanded it repeats over {_MAX_YAML_COPIES:,} values"
-            raise Unreadable(path, reason)
+            raise PastLimit(path, reason)
         if total > MAX_YAML_NODES:
-            raise Unreadable(path, f"it has over {MAX_YAML_NODES:,} values")
+            raise PastLimit(path, f"it has over {MAX_YAML_NODES:,} values")
 
 
 def table(document: object, *keys: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from reviewbot import globs
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Malformed, Unreadable
 from reviewbot.facts.documents import yaml_documents
 from reviewbot.facts.layout import is_test_code
 from reviewbot.facts.locations import folders_above
@@ -96,11 +96,12 @@ def _fails_to_parse(snapshot: Snapshot, path: str) -> bool:
             read_module(snapshot, path)
         elif path.endswith((".yaml", ".yml")):
             yaml_documents(snapshot, path)
-    except Unreadable as error:
+    except Malformed as error:
         # Another error in the file does not turn a docstring's underline into a marker.
-        at = re.search(r"at line (\d+)", error.reason)
-        near = int(at[1]) if at else 0
+        near = error.line or 0
         return _DIVIDER in snapshot.lines(path)[max(near - 2, 0) : near + 1]
+    except Unreadable:
+        return False
     return path.endswith((".json", ".toml"))
 
 

@@ -1,19 +1,29 @@
-"""Run libcst's parser in a process of its own.
+"""Run libcst's parser and Python's compiler in a process of their own.
 
-It sees only what CPython has refused, and on deeply nested source it overflows the native stack,
-which no `except` can catch.
+On deeply nested source libcst overflows the native stack, which no `except` can catch. The
+compiler copies a `finally` block for each way out of its `try`, so a few lines can fill the memory.
 """
 
 import ast
 import atexit
 import faulthandler
 import pickle
+import resource
 import subprocess
 import sys
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple, TypeVar, cast
+
+from reviewbot.errors import PastLimit
 
 _SECONDS_PER_FILE = 60
+_MAX_BYTES = 2 * 2**30
+_MAX_FRAMES = 10_000  # libcst takes several for each term of a long sum
+Source = TypeVar("Source")
+T = TypeVar("T")
 
 
 class TypeParameter(ast.AST):
@@ -25,30 +35,74 @@ class TypeParameter(ast.AST):
     default_value: ast.expr | None
 
 
-def parse_in_child(source: str) -> ast.Module | None:
-    """None if the source is not valid in any version, or ends the parser."""
+class Refusal(NamedTuple):
+    message: str
+    line: int | None
+    is_parsed: bool  # otherwise the syntax may only be newer than this interpreter
+
+
+def parse_in_child(path: str, source: str) -> ast.Module | None:
+    """None if libcst refuses the source too."""
+    return _ask(path, _parse, source)
+
+
+def compile_in_child(path: str, source: str | ast.Module) -> Refusal | None:
+    """Why this interpreter does not compile the source, if so. The code is never run."""
+    return _ask(path, _compile, source)
+
+
+def serve() -> None:
+    warnings.simplefilter("ignore")
+    sys.setrecursionlimit(_MAX_FRAMES)
+    with suppress(ValueError):  # the limit is lower already
+        resource.setrlimit(resource.RLIMIT_AS, (_MAX_BYTES, _MAX_BYTES))
+    while True:
+        work, source = pickle.load(sys.stdin.buffer)
+        faulthandler.dump_traceback_later(_SECONDS_PER_FILE, exit=True)
+        sys.stdout.buffer.write(pickle.dumps(work(source)))
+        sys.stdout.buffer.flush()
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _parse(source: str) -> ast.Module | None:
+    from reviewbot.facts.python.newer_syntax import parse_newer
+
+    return parse_newer(source)
+
+
+def _compile(source: str | ast.Module) -> Refusal | None:
+    try:
+        # Optimized, the compiler would pass over what is in an `assert`.
+        compile(source, "<reviewed>", "exec", dont_inherit=True, optimize=0)
+    except SyntaxError as error:
+        try:
+            ast.parse(source)
+        except SyntaxError:
+            return Refusal(error.msg, error.lineno, is_parsed=False)
+        return Refusal(error.msg, error.lineno, is_parsed=True)
+    return None
+
+
+def _ask(path: str, work: Callable[[Source], T], source: Source) -> T:
+    with suppress(RecursionError):
+        if answer := _answer(pickle.dumps((work, source))):
+            return cast(T, answer[0])
+    raise PastLimit(path, "it nests too deeply to parse, or takes too much time or memory")
+
+
+@lru_cache(maxsize=4)  # each rule asks anew about a file that does not parse
+def _answer(request: bytes) -> tuple[object] | None:
+    """None if the work ended the child."""
     child = _child()
     assert child.stdin and child.stdout
     try:
-        pickle.dump(source, child.stdin)
+        child.stdin.write(request)
         child.stdin.flush()
-        tree: ast.Module | None = pickle.load(child.stdout)
+        return (pickle.load(child.stdout),)
     except (EOFError, OSError, pickle.UnpicklingError):
         _stop(child)
         _child.cache_clear()
         return None
-    return tree
-
-
-def serve() -> None:
-    from reviewbot.facts.python.newer_syntax import parse_newer
-
-    while True:
-        source = pickle.load(sys.stdin.buffer)
-        faulthandler.dump_traceback_later(_SECONDS_PER_FILE, exit=True)
-        sys.stdout.buffer.write(pickle.dumps(parse_newer(source)))
-        sys.stdout.buffer.flush()
-        faulthandler.cancel_dump_traceback_later()
 
 
 @cache

@@ -26,7 +26,7 @@ def parse_newer(source: str) -> ast.Module | None:
         lowering = _Lowering(source)
         wrapper.visit(lowering)
         tree = ast.parse(b"\n".join(lowering.lines).decode())
-    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, RecursionError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError):
         return None
     _Grafting(lowering).visit(tree)
     return tree

@@ -3,13 +3,13 @@
 import ast
 import warnings
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Malformed, PastLimit
 from reviewbot.repo.text import LONG_NUMBER
 
 
 def parse(path: str, source: str) -> ast.Module:
     if LONG_NUMBER.search(source):
-        raise Unreadable(path, "it holds a number too long to read")
+        raise PastLimit(path, "it holds a number too long to read")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # such as invalid escapes in the reviewed code
@@ -18,14 +18,13 @@ def parse(path: str, source: str) -> ast.Module:
             except SyntaxError:
                 from reviewbot.facts.python.child_parser import parse_in_child
 
-                if tree := parse_in_child(source):
+                if tree := parse_in_child(path, source):
                     return tree
                 raise
     except SyntaxError as error:
-        reason = f"it has a syntax error at line {error.lineno}: {error.msg}"
-        raise Unreadable(path, reason) from None
+        raise Malformed(path, "Python", error.msg, error.lineno) from None
     except (RecursionError, MemoryError):
-        raise Unreadable(path, "its expressions nest too deeply to parse") from None
+        raise PastLimit(path, "its expressions nest too deeply to parse") from None
 
 
 def type_parameters(node: ast.AST) -> list[ast.AST]:

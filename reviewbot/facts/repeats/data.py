@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Malformed, PastLimit
 from reviewbot.facts.documents import yaml_documents, yaml_line, yaml_value
 from reviewbot.facts.repeats import Copy, Repeat
 from reviewbot.repo.snapshot import Snapshot
@@ -66,17 +66,21 @@ def json_repeats(snapshot: Snapshot, path: str) -> Iterator[Repeat]:
         try:
             repeats = _has_repeats(text)
         except json.JSONDecodeError:  # editors' settings have comments and trailing commas
-            for _ in ("comments", "commas that they hid"):
-                text = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+            text = without_json_extras(text)
             repeats = _has_repeats(text)
     except json.JSONDecodeError as error:
-        raise Unreadable(
-            path, f"it is not valid JSON at line {error.lineno}: {error.msg}"
-        ) from None
+        raise Malformed(path, "JSON", error.msg, error.lineno) from None
     except RecursionError:
-        raise Unreadable(path, "it nests too deeply to parse") from None
+        raise PastLimit(path, "it nests too deeply to parse") from None
     if repeats:
         yield from _scan_json(text)
+
+
+def without_json_extras(text: str) -> str:
+    """Without comments and trailing commas, and with every line where it was."""
+    for _ in ("comments", "commas that they hid"):
+        text = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    return text
 
 
 def _has_repeats(text: str) -> bool:

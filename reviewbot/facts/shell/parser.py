@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from functools import lru_cache
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.facts.shell import syntax
 from reviewbot.facts.shell.syntax import Block, Literal, Node, Parameter, Substitution, Word
 
@@ -25,11 +25,11 @@ _SEPARATORS = " \t\n;&|()<>"
 def parse(path: str, text: str, first_line: int = 1) -> Block:
     """`path` and `first_line` say where the text is, for a script held in another file."""
     if len(text) > MAX_CHARACTERS:
-        raise Unreadable(path, f"it has over {MAX_CHARACTERS:,} characters of shell commands")
+        raise PastLimit(path, f"it has over {MAX_CHARACTERS:,} characters of shell commands")
     try:
         return _Parser(path, text, first_line).script()
     except RecursionError:
-        raise Unreadable(path, "its shell commands nest too deeply to parse") from None
+        raise PastLimit(path, "its shell commands nest too deeply to parse") from None
 
 
 class _Parser:

@@ -72,7 +72,8 @@ class Tree:
         try:
             return read(snapshot, inner)
         except Unreadable as error:
-            raise Unreadable(path, error.reason, error.remedy) from None
+            error.path = path  # from the outermost root
+            raise
 
     def _open(self, path: str, pin: str) -> Snapshot | None:
         if path not in self._mounted:
