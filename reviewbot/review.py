@@ -48,6 +48,7 @@ class Request:
     use_cache: bool = True
     repository_url: str | None = None  # for permalinks, where the caller knows better than git
     may_waive_blockers: bool = True  # whether the change's own waivers count for them
+    how_to_allow: str = "Ask a maintainer to dismiss it."  # said where such a waiver does not count
     ai: AiAccess | None = None
     run_jobs: Callable[[Context], Iterable[Fault]] | None = None
     run_test: Callable[[Context, Edit], Trial] | None = None
@@ -159,7 +160,9 @@ def _report(
 
     shared.progress("finishing")
     outcomes = [
-        apply_waiver(change, finding, may_waive_blockers=request.may_waive_blockers)
+        apply_waiver(
+            change, finding, request.how_to_allow, may_waive_blockers=request.may_waive_blockers
+        )
         for _, finding in sorted(found.values(), key=_order)
     ]
     return Report(

@@ -12,10 +12,7 @@ _COMMENT = re.compile(r"(?:#|//|<!--)\s*reviewbot:\s*ignore\[([^\]]*)\](.*)", re
 # Anywhere in the message, since a squash merge leaves trailers in the middle.
 _TRAILER = re.compile(r"^Reviewbot-Waive:[ \t]*(\S+)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
 _NEEDS_REASON = Action(text="A waiver names this finding but gives no reason. Add one after it.")
-_NEEDS_MAINTAINER = Action(
-    text="This pull request waives the finding, but cannot waive its own blocker. "
-    "Ask a maintainer to dismiss it."
-)
+_NEEDS_MAINTAINER = "This pull request waives the finding, but cannot waive its own blocker."
 
 
 class _Request(NamedTuple):
@@ -24,7 +21,9 @@ class _Request(NamedTuple):
     place: Place
 
 
-def apply_waiver(change: Change, finding: Finding, *, may_waive_blockers: bool) -> Finding | Waived:
+def apply_waiver(
+    change: Change, finding: Finding, how_to_allow: str, *, may_waive_blockers: bool
+) -> Finding | Waived:
     requests = [*_comments(change, finding), *_trailers(change, finding)]
     allowed = requests
     if finding.severity == "blocker" and not may_waive_blockers:
@@ -33,7 +32,7 @@ def apply_waiver(change: Change, finding: Finding, *, may_waive_blockers: bool) 
         if reason:
             return Waived(finding=finding, reason=reason, source=source, place=place)
     if requests:
-        advice = _NEEDS_REASON if allowed else _NEEDS_MAINTAINER
+        advice = _NEEDS_REASON if allowed else Action(text=f"{_NEEDS_MAINTAINER} {how_to_allow}")
         return finding.model_copy(update={"actions": (*finding.actions, advice)})
     return finding
 
