@@ -17,13 +17,16 @@ inputs:
 
 # The workspace may hold the pull request's files, so no step runs there, and -I keeps the current
 # folder and PYTHONPATH off Python's import path.
+#
+# The Python that is set up finds libpython by itself only under /opt/hostedtoolcache, which few
+# self-hosted runners use. So each step that starts it puts its lib folder on LD_LIBRARY_PATH.
 runs:
   using: composite
   steps:
     - name: Set up Python
       id: python
       if: inputs.python == ''
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1 # v6.3.0
       with:
         python-version: "3.13"
         update-environment: false # later steps of the job keep their own Python
@@ -32,9 +35,11 @@ runs:
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
-        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        PYTHON: ${{ inputs.python }}
+        SET_UP: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -I -m venv --clear reviewbot-action
+        [ -z "$SET_UP" ] || export LD_LIBRARY_PATH="${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "${PYTHON:-$SET_UP}" -I -m venv --clear reviewbot-action
         reviewbot-action/bin/python -I -m pip install --quiet --disable-pip-version-check \
           "${GITHUB_ACTION_PATH}[github]"
 
@@ -46,7 +51,9 @@ runs:
         POST: ${{ inputs.post }}
         GITHUB_TOKEN: ${{ inputs.token }}
         REVIEWBOT_CACHE_DIR: ${{ runner.temp }}/reviewbot-cache
+        SET_UP: ${{ steps.python.outputs.python-path }}
       # With exec, the signal of a cancel reaches reviewbot and not only the shell.
       run: |
+        [ -z "$SET_UP" ] || export LD_LIBRARY_PATH="${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         exec reviewbot-action/bin/python -I -m reviewbot.cli.action action \
           --fail-on "$FAIL_ON" --post "$POST"

@@ -69,7 +69,7 @@ jobs:
           reviewbot/bin/python -I -m pip install --quiet --disable-pip-version-check "$SOURCE"
 
       - name: Fetch the commits
-        uses: actions/checkout@v4
+        uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           ref: ${{ env.HEAD_SHA }}
           path: change
@@ -85,7 +85,7 @@ jobs:
             --output measurements.json
 
       - name: Upload the measurements
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         with:
           name: reviewbot-measurements
           path: ${{ runner.temp }}/measurements.json

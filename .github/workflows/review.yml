@@ -19,7 +19,7 @@ jobs:
     timeout-minutes: 15
     steps:
       # The base's reviewbot does the review, so that a change cannot rewrite its own reviewer.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           ref: ${{ github.base_ref || github.event.merge_group.base_ref }}
           persist-credentials: false
