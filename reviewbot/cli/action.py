@@ -13,8 +13,9 @@ from reviewbot.cli.reviewing import fails
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
 from reviewbot.github.event import PullEvent, QueueEvent, read_event
-from reviewbot.github.login import access_to, own_login
+from reviewbot.github.login import own_login
 from reviewbot.github.publish import retract
+from reviewbot.github.queued import review_queued
 from reviewbot.model import Report
 from reviewbot.render import comments
 from reviewbot.render.annotations import render_annotations, render_failure
@@ -42,12 +43,7 @@ def action(event_name: str, event_file: Path, summary_file: Path, post: bool, fa
 
 
 def _queue(event: QueueEvent) -> Report:
-    repository, group = event.repository, event.merge_group
-    access = access_to(repository.html_url)
-    with by_url.cloned(access, repository.clone_url, repository.id, use_cache=True) as clone:
-        base, head = clone.fetch(group.base_sha, group.head_sha)
-        request = Request(repo=clone.path, base=base, head=head, repository_url=repository.html_url)
-        report = review(request)
+    report = review_queued(event)
     click.echo(render_annotations(report), nl=False)
     return report
 
@@ -61,7 +57,7 @@ def _pull(event: PullEvent, *, post: bool) -> Report:
     with by_url.cloned(access, pull.clone_url, pull.repository_id, use_cache=True) as clone:
         try:
             commits = clone.fetch(by_url.base_of(client, pull), head)
-            request = by_url.request_for(Request(), pull, clone, *commits)
+            request = by_url.request_for(Request(), access, pull, clone, *commits)
             report = review(request)
         except ReviewError as error:
             if post:

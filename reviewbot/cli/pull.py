@@ -36,7 +36,7 @@ def review_pull(
             base, head = clone.fetch(by_url.base_of(client, pull), pull.head_ref)
         if head != pull.head:
             raise ReviewError("the pull request has just been pushed to, so try again")
-        request = by_url.request_for(request, pull, clone, base, head)
+        request = by_url.request_for(request, access, pull, clone, base, head)
         report = review_and_print(request)  # first, so that a failure to post loses nothing
         if login is None:
             return report

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from reviewbot.errors import ReviewError
+from reviewbot.github.allowance import with_allowance
 from reviewbot.github.checks import review_check, reviewed
 from reviewbot.github.client import Client, GitHubError, NoAnswer, RateLimited, unless_refused
 from reviewbot.github.clones import Clone, Clones
@@ -91,9 +92,11 @@ def base_of(client: Client, pull: Pull) -> str:
     return str(client.get(f"/repos/{pull.repository}/pulls/{pull.number}")["base"]["sha"])
 
 
-def request_for(request: Request, pull: Pull, clone: Clone, base: str, head: str) -> Request:
+def request_for(
+    request: Request, access: Access, pull: Pull, clone: Clone, base: str, head: str
+) -> Request:
     return replace(
-        request,
+        with_allowance(request, access, pull, head),
         repo=clone.path,
         base=base,
         head=head,

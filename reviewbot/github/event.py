@@ -13,6 +13,7 @@ _EVENTS = ("pull_request", "pull_request_target", "merge_group")
 
 class _Repository(BaseModel):
     id: int
+    full_name: str
     html_url: str
     clone_url: str
 
@@ -27,7 +28,7 @@ class _Pull(BaseModel):
 
 
 class _MergeGroup(BaseModel):
-    base_sha: str
+    base_ref: str  # `base_sha` is only the entry ahead of this one
     head_sha: str
 
 

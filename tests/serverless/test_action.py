@@ -1,100 +1,11 @@
-"""The shell steps of action.yml, really run. Only the download by pip is a stand-in."""
+"""The Action, through the shell steps of action.yml."""
 
-import json
-import os
 import re
-import subprocess
-import sys
-import sysconfig
-from dataclasses import dataclass
-from pathlib import Path
-from types import SimpleNamespace
-
-import pytest
-import yaml
 
 from tests.fake_github import Response
-from tests.linting import program
+from tests.linting import OUR_ISORT, UNSORTED, hooks
+from tests.serverless.runner import ACTION, event_of
 from tests.support import ROOT
-from tests.test_ci_formats import annotations
-
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-
-
-@dataclass
-class Runner:
-    folder: Path
-    github: object
-
-    def __post_init__(self):
-        self.workspace, self.temp = self.folder / "workspace", self.folder / "temp"
-        self.workspace.mkdir(parents=True)
-        self.temp.mkdir()
-        (self.folder / "pip.py").write_text("import sys; print('pip', *sys.argv[1:])")
-        paths = "\\n".join(map(str, [self.folder, ROOT, sysconfig.get_path("purelib")]))
-        script = f"""
-            {sys.executable} "$@" --without-pip
-            cd reviewbot-action
-            ln -s {sysconfig.get_path("scripts")}/ruff bin
-            cd lib/*/site-packages && printf '{paths}' > installed.pth
-        """
-        program(self.folder / "bin", "python", script)
-
-    def run(self, name, event, *, may="write", **inputs):
-        event_file, summary = self.folder / "event.json", self.folder / "summary.md"
-        event_file.write_text(json.dumps(event))
-        summary.write_text("")
-        values = {
-            **{f"inputs.{key}": each["default"] for key, each in ACTION["inputs"].items()},
-            **{f"inputs.{key.replace('_', '-')}": value for key, value in inputs.items()},
-            "inputs.token": self.github.actions_token(contents="read", pull_requests=may),
-            "steps.python.outputs.python-path": str(self.folder / "bin/python"),
-            "runner.temp": str(self.temp),
-        }
-
-        def expand(text):
-            def first(match):
-                return next(filter(None, (values[name] for name in match[1].split(" || "))), "")
-
-            return re.sub(r"\$\{\{ (.*?) \}\}", first, text)
-
-        environment = {
-            "PATH": os.environ["PATH"],
-            "PYTHONPATH": str(self.workspace),  # as a job that tests the change might set it
-            "no_proxy": "127.0.0.1",
-            "GITHUB_ACTION_PATH": str(ROOT),
-            "GITHUB_API_URL": self.github.url,
-            "GITHUB_EVENT_NAME": name,
-            "GITHUB_EVENT_PATH": str(event_file),
-            "GITHUB_STEP_SUMMARY": str(summary),
-        }
-        log = ""
-        for step in (each for each in ACTION["runs"]["steps"] if "run" in each):
-            done = subprocess.run(
-                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", expand(step["run"])],
-                cwd=expand(step.get("working-directory", str(self.workspace))),
-                env=environment | {key: expand(text) for key, text in step["env"].items()},
-                capture_output=True,
-                text=True,
-            )
-            log += done.stdout + done.stderr
-            if done.returncode:
-                break
-        assert values["inputs.token"] not in log
-        heeded = re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", log)
-        shown = {properties["title"]: text for _, properties, text in annotations(heeded)}
-        text = summary.read_text("utf-8")
-        return SimpleNamespace(status=done.returncode, log=log, shown=shown, summary=text)
-
-
-@pytest.fixture
-def runner(github, tmp_path):
-    return Runner(tmp_path / "runner", github)
-
-
-def event_of(pull):
-    return {"repository": pull.repository.described(), "pull_request": pull.described()}
-
 
 BLOCKER = "reviewbot: undefined-name (blocker)"
 
@@ -127,6 +38,7 @@ def test_with_a_token_that_can_write_it_posts_once_and_runs_nothing(runner, host
 
 def test_on_a_fork_it_falls_back_to_annotations_and_the_summary(runner, pull, repo):
     waived = "print(later)  # reviewbot: ignore[undefined-name] the launcher defines it\n"
+    pull.repository.roles[pull.user] = "write"
     pull.push(repo.commit({"hook.py": waived}))
     done = runner.run("pull_request", event_of(pull), may="read")
     assert (done.status, pull.comments, pull.reviews) == (1, [], []), done.log
@@ -154,17 +66,18 @@ def test_post_can_be_switched_off(runner, pull):
     assert (done.status, BLOCKER in done.shown, pull.comments) == (1, True, []), done.log
 
 
-def test_the_merge_queue_finds_what_two_clean_changes_break_together(github, runner, hosted, repo):
+def test_a_python_of_the_runner_can_be_used(runner, pull):
+    done = runner.run("pull_request", event_of(pull), python=str(runner.folder / "own/python"))
+    assert (done.status, len(pull.comments)) == (1, 1), done.log
+
+
+def test_the_linters_start_under_the_python_that_is_set_up(runner, hosted, repo):
     repo.git("checkout", "--quiet", "main")
-    repo.commit({"pkg/__init__.py": "", "pkg/io.py": "def load(): ...\n"})
-    for files in ({"pkg/io.py": "def read(): ...\n"}, {"use.py": "from pkg.io import load\n"}):
-        repo.branch("topic", "main")
-        pull = hosted.open_pull(repo.commit(files))
-        with github.hooks.holding() as held:
-            pull.enqueue()
-    done = runner.run("merge_group", held[-1].payload)
-    assert (done.status, pull.comments) == (1, []), done.log
-    assert "::error file=use.py,line=1," in done.log and "`load`" in done.summary
+    repo.commit(hooks({"id": "isort"}, rev=OUR_ISORT))
+    repo.branch("topic")
+    pull = hosted.open_pull(repo.commit({"hook.py": UNSORTED}))
+    done = runner.run("pull_request", event_of(pull), post="false")
+    assert "reviewbot: import-order" in " ".join(done.shown), done.log
 
 
 def test_another_event_is_an_error(runner):
@@ -174,3 +87,9 @@ def test_another_event_is_an_error(runner):
 
 def test_no_expression_is_pasted_into_a_script():
     assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
+
+
+def test_every_action_that_is_used_is_pinned_to_a_commit():
+    files = [ROOT / "action.yml", *ROOT.glob("workflows/*"), *ROOT.glob(".github/workflows/*")]
+    used = {each for file in files for each in re.findall(r"uses: (\S+)", file.read_text())}
+    assert {each for each in used if not re.search("@[0-9a-f]{40}$", each)} == {"./"}
