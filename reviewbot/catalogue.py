@@ -14,7 +14,7 @@ from typing import NoReturn
 from reviewbot import checks
 from reviewbot.config import Configuration, RuleOptions
 from reviewbot.conventions.loading import as_rule, conventions
-from reviewbot.errors import ReviewError
+from reviewbot.errors import Failure, ReviewError
 from reviewbot.model import SEVERITIES
 from reviewbot.prose import code, did_you_mean
 from reviewbot.rule import Context, Rule
@@ -57,18 +57,23 @@ def _plugin(entry: EntryPoint, work_tree: Path | None) -> Rule:
     """A plug-in that cannot be loaded becomes a rule that says so."""
     try:
         if work_tree and _is_inside(entry.module, work_tree):
-            raise ImportError("it is part of the reviewed tree, whose code is never run")
+            why = "it is part of the reviewed tree, whose code is never run"
+            return _not_loaded(entry, why, ReviewError)
         rule = rule_of(entry.name, entry.load())
         if rule.severity not in SEVERITIES:
             raise ValueError(f"its SEVERITY is none of {', '.join(SEVERITIES)}")
     except Exception as error:
-        reason = f"the plug-in {code(entry.value)} was not loaded: {error}"
-
-        def refuse(_: Context) -> NoReturn:
-            raise ReviewError(reason)
-
-        return Rule(entry.name, "note", reason, refuse, _AnyOptions)
+        return _not_loaded(entry, str(error), Failure)
     return rule
+
+
+def _not_loaded(entry: EntryPoint, why: str, kind: type[ReviewError]) -> Rule:
+    reason = f"the plug-in {code(entry.value)} was not loaded: {why}"
+
+    def refuse(_: Context) -> NoReturn:
+        raise kind(reason)
+
+    return Rule(entry.name, "note", reason, refuse, _AnyOptions)
 
 
 class _AnyOptions(RuleOptions, extra="ignore"):

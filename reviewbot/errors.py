@@ -1,6 +1,14 @@
 """Failures that are expected, and so are explained rather than shown as a traceback."""
 
+import errno
 import os
+import re
+
+# What a program says when the machine, and not its input, stopped it.
+EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, errno.EMFILE, errno.EIO)
+_EXHAUSTION = re.compile(
+    "|".join([*map(os.strerror, EXHAUSTED), "[Oo]ut of (disk)?(space|memory)", "memory allocation"])
+)
 
 
 class ReviewError(Exception):
@@ -35,8 +43,17 @@ class PastLimit(Unreadable):
     """It is too large or too deep to read. Padding a file must not get a change past its review."""
 
 
+class Failure(ReviewError):
+    """A tool or the machine gave way, so work that could have been done was not."""
+
+
 class Damaged(ReviewError):
     """A clone lacks an object that it should have, or holds a corrupt one."""
+
+    def __init__(self, symptom: str) -> None:
+        super().__init__(
+            f"the clone is damaged: {symptom}. `git fsck` lists the damage; a new clone mends it."
+        )
 
 
 class NotSupported(ReviewError):
@@ -52,6 +69,14 @@ def missing_extra(extra: str, error: ImportError) -> ReviewError:
         f"this needs the `{extra}` extra ({error}). In a checkout of reviewbot, run: "
         f"pip install '.[{extra}]'"
     )
+
+
+def require_resources(program: str, status: int, stderr: str) -> None:
+    """Raise `Failure` if a program was killed or ran out of room: that is not an answer."""
+    if status < 0:
+        raise Failure(f"{program} was killed by signal {-status}, perhaps for lack of memory")
+    if status and (found := _EXHAUSTION.search(stderr)):
+        raise Failure(f"{program} could not finish: {found[0].lower()}")
 
 
 def is_debugging() -> bool:

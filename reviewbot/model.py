@@ -1,5 +1,6 @@
 """The report. Its fields are the keys of `--format json`, so they are only ever added to."""
 
+import hashlib
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,6 +11,12 @@ Severity = Literal["blocker", "warning", "note"]
 Origin = Literal["introduced", "made-stale"]
 Verdict = Literal["verified", "refuted", "unverified"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
+
+
+def fingerprint(rule: str, path: str, symbol: str) -> str:
+    """No line and no commit go in, so it survives a rebase. Users have these stored."""
+    identity = "\0".join([rule, path, symbol])
+    return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 class Frozen(BaseModel):
@@ -95,7 +102,7 @@ class NotChecked(Frozen):
 
 
 class Checked(Frozen):
-    """A rule that ran to its end. It may still have entries under `not_checked`."""
+    """A rule that ran to its end. Single files may still be under `not_checked`."""
 
     rule: str
     details: tuple[str, ...] = ()  # such as the tool and version that it used

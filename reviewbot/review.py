@@ -1,6 +1,5 @@
 """The pipeline: a change and its settings go in, a report comes out."""
 
-import hashlib
 import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from reviewbot import catalogue, config, config_files
 from reviewbot.config import Configuration, RuleOptions
-from reviewbot.errors import ReviewError, Unreadable, is_debugging
+from reviewbot.errors import Damaged, Failure, PastLimit, ReviewError, Unreadable, is_debugging
 from reviewbot.facts.python.module import parsed_modules
 from reviewbot.model import (
     SEVERITIES,
@@ -22,12 +21,13 @@ from reviewbot.model import (
     Report,
     Severity,
     Waived,
+    fingerprint,
 )
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
 from reviewbot.rule import AiAccess, Context, Fault, PullRequest, Review, Rule, Trial
-from reviewbot.waivers import apply_waiver
+from reviewbot.waivers import apply_waiver, waive_limit
 
 _EXCERPT_CHARACTERS = 200
 
@@ -145,8 +145,7 @@ def _report(
         shared.progress(rule.id)
         context = Context(shared, rule.id, options)
         context.skip_unreadable(*change.left_out)
-        faults, finished = _run(rule, context)
-        for fault in faults:
+        for fault in _run(rule, context):
             if not context.is_excluded(fault.path):
                 severity = options.severity or fault.severity or rule.severity
                 finding = _finding(change, rule.id, severity, fault)
@@ -154,7 +153,7 @@ def _report(
                 shared.findings.append(finding)
         if context.idle_because:
             idle.append(NotApplicable(rule=rule.id, reason=context.idle_because))
-        elif finished:
+        elif all(gap.path for gap in context.not_checked):
             checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
         not_checked += context.not_checked
 
@@ -177,7 +176,9 @@ def _report(
         claims=(*shared.claims, *shared.model_claims),
         submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
         checked=tuple(checked),
-        not_checked=tuple(not_checked),
+        not_checked=tuple(
+            waive_limit(change, gap) if request.may_waive_blockers else gap for gap in not_checked
+        ),
         not_applicable=tuple(idle),
         disabled=tuple(sorted(known.keys() - shared.chosen)),
         ai=shared.usage,
@@ -209,38 +210,41 @@ def _order(ranked: tuple[int, Finding]) -> tuple[int, bool, str, int, str, int, 
     return severity, bool(each.written_by), each.rule, rank, *place, each.symbol
 
 
-def _run(rule: Rule, context: Context) -> tuple[list[Fault], bool]:
-    """What the rule found, even if it stopped early, and whether it reached its end."""
+def _run(rule: Rule, context: Context) -> list[Fault]:
+    """What the rule found, even if it stopped early."""
     faults: list[Fault] = []
     try:
         faults.extend(rule.check(context))
     except Unreadable as error:
         where = "" if error.path == "." else f"it stopped at {error.path}: "
         context.skip(None, where + error.reason, error.remedy)
+        if isinstance(error, PastLimit):
+            context.skip_unreadable(error)
+    except Damaged:  # nothing that was read from such a clone can be relied on
+        raise
+    except (Failure, OSError) as error:
+        context.fail(None, str(error))
     except ReviewError as error:
         context.skip(None, str(error))
     except RecursionError:
-        context.skip(None, "a file that it reads nests too deeply to follow")
+        context.fail(None, "a file that it reads nests too deeply to follow")
     except MemoryError:
-        context.skip(None, "it ran out of memory")
+        context.fail(None, "it ran out of memory")
     except Exception as error:  # one rule's bug must not cost the other rules' findings
         if is_debugging():
             raise
         frame = traceback.extract_tb(error.__traceback__)[-1]
-        context.skip(
+        context.fail(
             None,
             f"the rule crashed in {Path(frame.filename).name}:{frame.lineno} with {error!r}",
             "This is a bug in the rule. Please report it, with the base and head.",
         )
-    else:
-        return faults, True
-    return faults, False
+    return faults
 
 
 def _finding(change: Change, rule_id: str, severity: Severity, fault: Fault) -> Finding:
-    # No line and no commit go in, so it survives a rebase. Nor does a rename by the change count.
+    # A rename by the change leaves the finding the same.
     home = fault.path and (change.base_path(fault.path) or fault.path)
-    identity = "\0".join([rule_id, home or "", fault.symbol])
     excerpt = None
     if fault.path and fault.line:
         with suppress(Unreadable, IndexError):
@@ -255,7 +259,7 @@ def _finding(change: Change, rule_id: str, severity: Severity, fault: Fault) -> 
         origin=fault.origin,
         evidence=tuple(fault.evidence),
         actions=tuple(fault.actions),
-        fingerprint=hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16],
+        fingerprint=fingerprint(rule_id, home or "", fault.symbol),
         excerpt=excerpt,
         group=fault.group,
         written_by=fault.written_by,

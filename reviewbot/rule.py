@@ -11,7 +11,7 @@ from typing import Literal, TypeVar, cast
 
 from reviewbot import globs
 from reviewbot.config import RuleOptions, Settings
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.model import (
     Action,
     Claim,
@@ -25,10 +25,13 @@ from reviewbot.model import (
     Severity,
     Step,
     Submodule,
+    fingerprint,
 )
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.text import is_source
 
+PAST_A_LIMIT = "limit"  # stands for a rule's id where such a file is waived or dismissed
 T = TypeVar("T")
 _Options = TypeVar("_Options", bound=RuleOptions)
 
@@ -151,8 +154,15 @@ class Context:
 
     def skip(self, path: str | None, reason: str, remedy: str | None = None) -> None:
         """Admit that something was not checked. Without a path, it stands for the whole rule."""
-        gap = NotChecked(rule=self.rule_id, path=path, reason=reason, remedy=remedy)
-        if gap not in self.not_checked and not self.is_excluded(path):
+        self._admit(NotChecked(rule=self.rule_id, path=path, reason=reason, remedy=remedy))
+
+    def fail(self, path: str | None, reason: str, remedy: str | None = None) -> None:
+        """Like `skip`, for work that could have been done. The review has then not passed."""
+        gap = NotChecked(rule=self.rule_id, path=path, reason=reason, remedy=remedy, blocks=True)
+        self._admit(gap)
+
+    def _admit(self, gap: NotChecked) -> None:
+        if gap not in self.not_checked and not self.is_excluded(gap.path):
             self.not_checked.append(gap)
 
     def stand_down(self, reason: str) -> None:
@@ -161,7 +171,23 @@ class Context:
 
     def skip_unreadable(self, *errors: Unreadable) -> None:
         for error in errors:
-            self.skip(None if error.path == "." else error.path, error.reason, error.remedy)
+            if isinstance(error, PastLimit) and self._is_changed_source(error.path):
+                gap = NotChecked(
+                    rule=self.rule_id,
+                    path=error.path,
+                    reason=error.reason,
+                    remedy="Make it smaller, or `exclude` it in the base's settings.",
+                    blocks=True,
+                    fingerprint=fingerprint(PAST_A_LIMIT, error.path, ""),
+                )
+                self._admit(gap)
+            else:
+                self.skip(None if error.path == "." else error.path, error.reason, error.remedy)
+
+    def _is_changed_source(self, path: str) -> bool:
+        if file := self.change.by_new_path.get(path):
+            return is_source(path) and file.old != file.new
+        return is_source(path) and any(each.path == path for each in self.change.left_out)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, Finding, Place, Waived
+from reviewbot.model import Action, Finding, NotChecked, Place, Waived
+from reviewbot.prose import code
 from reviewbot.repo.change import Change
+from reviewbot.rule import PAST_A_LIMIT
 
 _COMMENT = re.compile(r"(?:#|//|<!--)\s*reviewbot:\s*ignore\[([^\]]*)\](.*)", re.IGNORECASE)
 # Anywhere in the message, since a squash merge leaves trailers in the middle.
@@ -24,7 +26,7 @@ class _Request(NamedTuple):
 def apply_waiver(
     change: Change, finding: Finding, how_to_allow: str, *, may_waive_blockers: bool
 ) -> Finding | Waived:
-    requests = [*_comments(change, finding), *_trailers(change, finding)]
+    requests = [*_comments(change, finding), *_trailers(change, finding.rule, finding.path)]
     allowed = requests
     if finding.severity == "blocker" and not may_waive_blockers:
         allowed = [each for each in requests if _is_from_base(change, each.place, finding)]
@@ -35,6 +37,14 @@ def apply_waiver(
         advice = _NEEDS_REASON if allowed else Action(text=f"{_NEEDS_MAINTAINER} {how_to_allow}")
         return finding.model_copy(update={"actions": (*finding.actions, advice)})
     return finding
+
+
+def waive_limit(change: Change, gap: NotChecked) -> NotChecked:
+    """A trailer lets a file past a limit go unread."""
+    for reason, _, place in _trailers(change, PAST_A_LIMIT, gap.path) if gap.fingerprint else ():
+        if reason and place.commit:
+            return gap.set_aside(f"Waived by a trailer in {code(place.commit[:9])}: {code(reason)}")
+    return gap
 
 
 def _is_from_base(change: Change, waiver: Place, finding: Finding) -> bool:
@@ -70,10 +80,10 @@ def _comments(change: Change, finding: Finding) -> Iterator[_Request]:
             break
 
 
-def _trailers(change: Change, finding: Finding) -> Iterator[_Request]:
-    path = re.escape(finding.path or "-")
+def _trailers(change: Change, rule_id: str, file: str | None) -> Iterator[_Request]:
+    path = re.escape(file or "-")
     for commit, message in change.messages.items():
         for rule, rest in _TRAILER.findall(message):
             match = re.fullmatch(rf"([\"'`]?)(?:\./)?{path}/?\1(?:\s+(.*))?", rest.strip())
-            if match and rule.lower() == finding.rule:
+            if match and rule.lower() == rule_id:
                 yield _Request(match[2] or "", "trailer", Place(commit=commit))

@@ -9,6 +9,8 @@ import pytest
 
 from fixtures.build import git
 from reviewbot.errors import ReviewError
+from reviewbot.review import Request
+from reviewbot.staged import review_staged
 from tests.support import ROOT, Repo, run_cli
 
 UNUSED = "def _unused():\n    return 1\n"
@@ -64,7 +66,8 @@ def test_a_partial_clone_offline_admits_what_it_lacks(origin):
     assert "--offline" in report.not_checked[0].remedy
 
 
-def test_a_missing_blob_does_not_stop_renames_or_other_files(repo):
+def test_a_blob_that_a_partial_clone_lacks_does_not_stop_renames_or_other_files(repo):
+    (repo.path / ".git/objects/pack/filtered.promisor").touch()
     repo.commit({"old.py": UNUSED * 3, "big.py": "a = 1\n"})
     repo.commit({"old.py": None, "moved.py": UNUSED * 3 + "z = 1\n", "lost.py": "b = 2\n"})
     oid = repo.git("rev-parse", "HEAD:lost.py")
@@ -245,3 +248,16 @@ def test_from_the_git_folder_the_current_branch_is_not_the_default(origin):
     origin.git("checkout", "--quiet", "topic")
     report = origin.review("dead-helper", repo=origin.path / ".git", base=None)
     assert symbols(report) == [("pkg/new.py", "_unused")]
+
+
+@pytest.mark.parametrize("key", ["clean", "process"])
+def test_no_filter_runs_and_what_it_would_hide_is_not_read(repo, tmp_path, key):
+    repo.commit({".gitattributes": "* filter=my.crypt\n", "a.py": "", "keys.yaml": "a: 1\n"})
+    repo.git("config", f"filter.my.crypt.{key}", f"touch {tmp_path / 'ran'}; cat")
+    repo.git("config", "filter.my.crypt.required", "true")
+    repo.write({"a.py": "print(lost)\n", "keys.yaml": "secret: 1\nsecret: 2\n"})
+    report = repo.review("undefined-name", "duplicate-definition", base="HEAD", head=None)
+    assert [finding.path for finding in report.findings] == ["a.py"]
+    assert {gap.path for gap in report.not_checked} == {"keys.yaml"}
+    review_staged(Request(repo=repo.path, offline=True, select=["undefined-name"]))
+    assert not (tmp_path / "ran").exists()

@@ -57,8 +57,9 @@ def _leave(status: list[int]) -> None:
 def _run() -> None:
     prepare_streams()
     # Leave by an exception, so that scratch folders and child processes are cleaned up.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         cli(prog_name="reviewbot")
     except (ReviewError, Unreadable, OSError) as error:

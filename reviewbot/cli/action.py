@@ -9,7 +9,7 @@ import click
 
 from reviewbot.cli import cli, main
 from reviewbot.cli.options import FAIL_ON, FILE
-from reviewbot.cli.reviewing import fails
+from reviewbot.cli.reviewing import exit_status
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
 from reviewbot.github.event import PullEvent, QueueEvent, read_event
@@ -39,7 +39,7 @@ def action(event_name: str, event_file: Path, summary_file: Path, post: bool, fa
         sys.exit(2)
     with summary_file.open("a", encoding="utf-8") as summary:
         summary.write(comments.summary(report, {}) + "\n")
-    sys.exit(1 if fails(report, fail_on) else 0)
+    sys.exit(exit_status(report, fail_on))
 
 
 def _queue(event: QueueEvent) -> Report:

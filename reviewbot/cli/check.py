@@ -25,8 +25,8 @@ def check(
 ) -> Report:
     """Review the working tree, two refs or a pull request. Runs none of its code.
 
-    Exit status: 0 if nothing is at or above --fail-on, 1 if something is, 2 if no review was
-    possible.
+    Exit status: 0 if nothing is at or above --fail-on, 1 if something is, 2 if the review could
+    not be done in full.
     """
     if staged and fix:
         raise ReviewError("--fix edits the working tree, so it cannot be used with --staged")

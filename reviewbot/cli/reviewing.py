@@ -114,7 +114,7 @@ def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
             except ImportError as error:
                 raise missing_extra("github", error) from None
             report = review_pull(pr, request, review_and_print, post=post)
-        sys.exit(1 if fails(report, fail_on) else 0)
+        sys.exit(exit_status(report, fail_on))
 
     for option in reversed(_OPTIONS):
         option(run)
@@ -155,8 +155,10 @@ def _render(report: Report, form: str) -> str:
     return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
 
 
-def fails(report: Report, fail_on: str) -> bool:
+def exit_status(report: Report, fail_on: str) -> int:
+    if report.is_incomplete:
+        return 2
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
     errors = any(run.status == "error" for run in report.runs)
     proved = (finding for finding in report.findings if not finding.written_by)
-    return errors or any(finding.severity in failing for finding in proved)
+    return int(errors or any(finding.severity in failing for finding in proved))

@@ -60,7 +60,8 @@ def _about_the_review(report: Report) -> Iterator[_Annotation]:
     if errors := [run_line(run) for run in report.runs if run.status == "error"]:
         yield _Annotation("error", "reviewbot: jobs that ended in an error", errors)
     if gaps := outline.gaps(report):
-        yield _Annotation("warning", "reviewbot: not checked", gaps)
+        level = "error" if report.is_incomplete else "warning"
+        yield _Annotation(level, "reviewbot: not checked", gaps)
     if waived := [f"{_one_line(each.finding)} Reason: {each.reason}" for each in report.waived]:
         yield _Annotation("notice", "reviewbot: waived", waived)
 

@@ -46,7 +46,9 @@ def _blockers(report: Report, topics: list[Topic], tag: Callable[[Finding], str]
     ]
     if lint := [each for each in outline.lint_findings(report) if each.severity == "blocker"]:
         items.append("The lint status below." + tag(lint[0]))
-    if report.findings:
+    if report.is_incomplete:
+        items.append("The review could not be done in full. What it lacks is listed below.")
+    if report.findings or items:
         yield "### Merge blockers"
         yield numbered(items) or "None."
 
@@ -123,7 +125,8 @@ def _waiver(report: Report, waived: Waived) -> str:
 
 def _coverage(report: Report) -> Iterator[str]:
     yield "### What was and was not checked"
-    yield inline(f"Checked {outline.scope(report)} with {outline.rules_run(report)}.")
+    checked = f"Checked {outline.scope(report)} with {outline.rules_run(report)}."
+    yield inline(f"{checked} {outline.settings_used(report)}")
     yield bullets(map(inline, outline.caveats(report)))
     yield inline(" ".join(outline.rules_not_run(report)))
     if report.not_checked:

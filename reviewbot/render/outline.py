@@ -130,6 +130,8 @@ def lint_status(report: Report) -> str | None:
 def headline(report: Report) -> str:
     tally = Counter(finding.severity for finding in report.findings)
     parts = [count(tally[severity], severity) for severity in SEVERITIES if tally[severity]]
+    if report.is_incomplete:
+        parts.insert(0, "incomplete review")
     if not parts:
         parts = ["no findings"]
     if report.waived:
@@ -190,19 +192,29 @@ def rules_not_run(report: Report) -> list[str]:
 
 
 def gaps(report: Report) -> list[str]:
-    """What was not checked. One cause that stopped many rules or files is said once."""
-    rules_by_gap: dict[tuple[str | None, str, str | None], list[str]] = {}
-    for gap in report.not_checked:
-        rules_by_gap.setdefault((gap.path, gap.reason, gap.remedy), []).append(gap.rule)
+    """What was not checked, failures first. One cause in many rules or files is said once."""
+    rules_by_gap: dict[NotChecked, list[str]] = {}
+    for gap in sorted(report.not_checked, key=lambda gap: not gap.blocks):
+        rules_by_gap.setdefault(gap.model_copy(update={"rule": ""}), []).append(gap.rule)
     paths_by_gap: dict[NotChecked, list[str]] = {}
-    for (path, reason, remedy), rules in rules_by_gap.items():
-        cause = NotChecked(rule=", ".join(rules), path=None, reason=reason, remedy=remedy)
-        paths_by_gap.setdefault(cause, []).extend([code(path)] if path else [])
+    for gap, rules in rules_by_gap.items():
+        cause = gap.model_copy(update={"rule": ", ".join(rules), "path": None, "fingerprint": None})
+        paths_by_gap.setdefault(cause, []).extend([code(gap.path)] if gap.path else [])
     return [
-        (f"{listing(paths)} ({gap.rule})" if paths else gap.rule)
-        + f": {gap.reason.rstrip('.')}. {gap.remedy or ''}".rstrip()
+        (f"{listing(paths)} ({gap.rule})" if paths else gap.rule) + f": {why_not_checked(gap)}"
         for gap, paths in paths_by_gap.items()
     ]
+
+
+def why_not_checked(gap: NotChecked) -> str:
+    outcome = "The review cannot pass without it." if gap.blocks else ""
+    parts = sentence(gap.reason), outcome, sentence(gap.dismissed) if gap.dismissed else gap.remedy
+    return " ".join(filter(None, parts))
+
+
+def settings_used(report: Report) -> str:
+    packs = f" Packs applied: {', '.join(report.packs)}." if report.packs else ""
+    return f"Settings: {report.settings or 'the defaults'}.{packs}"
 
 
 def pins(submodule: Submodule) -> tuple[str, str]:

@@ -41,7 +41,8 @@ def render_sarif(report: Report, version: str) -> str:
         "originalUriBaseIds": {_ROOT: {"description": {"text": "The root of the repository."}}},
         "invocations": [
             {
-                "executionSuccessful": all(run.status != "error" for run in report.runs),
+                "executionSuccessful": not report.is_incomplete
+                and all(run.status != "error" for run in report.runs),
                 "toolExecutionNotifications": list(_notifications(report)),
             }
         ],
@@ -109,10 +110,9 @@ def _waived(report: Report, waived: Waived) -> _Object:
 
 def _notifications(report: Report) -> Iterator[_Object]:
     for gap in report.not_checked:
-        text = f"Not checked: {outline.sentence(gap.reason)} {gap.remedy or ''}".rstrip()
         yield {
-            "level": "warning",
-            "message": _message(text),
+            "level": "error" if gap.blocks else "warning",
+            "message": _message(f"Not checked: {outline.why_not_checked(gap)}"),
             "associatedRule": {"id": gap.rule},
             "locations": [_location(Place(path=gap.path))] if gap.path else [],
         }

@@ -150,8 +150,7 @@ def _coverage(report: Report) -> Iterator[Line]:
             yield [f"  {gap}"]
         yield []
     yield [("faint", f"Checked {outline.scope(report)} with {count(len(report.checked), 'rule')}.")]
-    if report.packs:
-        yield [("faint", f"Packs applied: {', '.join(report.packs)}.")]
+    yield [("faint", outline.settings_used(report))]
     for caveat in outline.caveats(report):
         yield [("faint", caveat)]
     for sentence in outline.rules_not_run(report):

@@ -1,12 +1,14 @@
 """Start git with an environment that we control."""
 
 import os
+import re
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
-from reviewbot.errors import ReviewError
+from reviewbot.errors import Failure, require_resources
 
 # A hook inherits GIT_DIR, GIT_INDEX_FILE and the like, which would point every command at the
 # hook's repository. Only the variables about installation, configuration and transport are kept.
@@ -44,9 +46,11 @@ IDENTITY = {
 }
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
 _SHA256_DIGITS = 64
+# An older one ignores GIT_CONFIG_GLOBAL, and so would run the user's filters in a job's checkout.
+_LEAST_VERSION = (2, 32)
 
 
-class GitError(ReviewError):
+class GitError(Failure):
     def __init__(self, command: str, stderr: bytes) -> None:
         self.stderr = stderr.decode(errors="replace").strip()
         causes = [line for line in self.stderr.splitlines() if line.startswith("fatal: ")]
@@ -59,6 +63,8 @@ class Git:
     directory: Path
     environment: Mapping[str, str] = field(default_factory=dict)
     config: tuple[str, ...] = ()
+    # Hears whatever git complains of, since some commands succeed without an object they need.
+    on_complaint: Callable[[str], None] = lambda _: None
 
     def with_environment(self, **variables: str) -> "Git":
         return replace(self, environment={**self.environment, **variables})
@@ -74,6 +80,8 @@ class Git:
     def start(
         self, *args: str, stdin: int = subprocess.PIPE, stderr: int = subprocess.PIPE
     ) -> subprocess.Popen[bytes]:
+        if args != ("version",):
+            _require_recent_git()
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -93,7 +101,7 @@ class Git:
                 stderr=stderr,
             )
         except OSError as error:
-            raise ReviewError(f"cannot start git, which must be on PATH: {error}") from None
+            raise Failure(f"cannot start git, which must be on PATH: {error}") from None
 
     def attempt(
         self, *args: str, stdin: bytes = b"", timeout: float | None = None
@@ -108,6 +116,9 @@ class Git:
             except BaseException:
                 process.kill()
                 raise
+        complaint = stderr.decode(errors="replace")
+        require_resources(f"git {_name(args)}", process.returncode, complaint)
+        self.on_complaint(complaint)
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def run(
@@ -137,6 +148,14 @@ def config_variables(settings: Collection[tuple[str, str]]) -> dict[str, str]:
     for index, (key, value) in enumerate(settings):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return variables
+
+
+@cache
+def _require_recent_git() -> None:
+    said = Git(Path("/")).text("version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _LEAST_VERSION:
+        least = ".".join(map(str, _LEAST_VERSION))
+        raise Failure(f"reviewbot needs git {least} or newer, and the one on PATH is {said}")
 
 
 def _name(args: tuple[str, ...]) -> str:

@@ -1,6 +1,7 @@
 """A clone of any kind: its objects and its history."""
 
 import os
+import re
 import subprocess
 import tempfile
 from contextlib import ExitStack, suppress
@@ -8,14 +9,30 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from reviewbot.errors import ReviewError
+from reviewbot.errors import Damaged, Failure, ReviewError
 from reviewbot.repo.git import IDENTITY, OFFLINE, Git, GitError
+
+_CORRUPT = re.compile(
+    r"^(?:error|fatal): (.*(?:is corrupt|inflate:|unable to unpack|object file .* is empty"
+    r"|packfile .* (?:does not match|cannot be|is far too short|claims to have)"
+    r"|index file .* is too small|bad pack|bad index file|index file (?:corrupt|smaller)).*)",
+    re.MULTILINE,
+)
+_LOST = re.compile(
+    r"^(?:error|fatal): (.*(?:unable to read|Could not read|bad (?:tree )?object|not a tree object"
+    r"|unable to parse commit|could not parse commit).*)",
+    re.MULTILINE,
+)
 
 
 class Repository:
-    """Use as a context manager. Objects that git writes land in a scratch folder."""
+    """Use as a context manager. Objects that git writes land in a scratch folder.
 
-    def __init__(self, path: Path, *, offline: bool) -> None:
+    Reads raise `Damaged` for a corrupt or lost object, unless it `may_lack` any: then they only
+    come back empty-handed, as for a store of several clones, where another source may do better.
+    """
+
+    def __init__(self, path: Path, *, offline: bool, may_lack: bool = False) -> None:
         if not path.is_dir():
             raise ReviewError(f"{path} is not a folder")
         found = Git(path)
@@ -28,6 +45,7 @@ class Repository:
         top = found.text("rev-parse", "--show-toplevel", ok=(0, 128))
         self.work_tree = Path(top) if top else None
         self.offline = offline
+        self._may_lack = may_lack
         common = self.git_dir / "commondir"  # present in a linked worktree
         relative = os.fsdecode(common.read_bytes()).rstrip("\n") if common.is_file() else "."
         self.common_dir = (self.git_dir / relative).resolve()
@@ -50,7 +68,16 @@ class Repository:
                 "GIT_OBJECT_DIRECTORY": str(self.scratch / "objects"),
                 **(OFFLINE if offline else {}),
             },
+            on_complaint=self._require_intact,
         )
+        # A filter's command may be a script of the reviewed tree, or import one.
+        self.filters = {
+            key.removeprefix("filter.").rpartition(".")[0]
+            for key in self.config
+            if key.startswith("filter.") and key.count(".") > 1
+        }
+        off = ("clean=", "smudge=", "process=", "required=false")
+        self.git = self.git.with_config(*(f"filter.{f}.{key}" for f in self.filters for key in off))
         self._reader: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -106,8 +133,37 @@ class Repository:
         entries = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
         return {key: value for key, _, value in entries}
 
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether it lacks objects on purpose, or borrows from a clone that does."""
+        git = Git(self.git.directory, self.git.environment)  # whose complaints do not lead here
+        rows = git.text("-c", "core.quotePath=false", "count-objects", "--verbose").split("\n")
+        folders = [row.removeprefix("alternate: ") for row in rows if row.startswith("alternate: ")]
+        return any(key.endswith(".promisor") for key in self.config) or any(
+            any(Path(folder).glob("pack/*.promisor"))
+            for folder in (self.common_dir / "objects", *folders)
+        )
+
+    def _require_intact(self, complaint: str) -> None:
+        if self._may_lack:
+            return
+        if found := _CORRUPT.search(complaint):
+            raise Damaged(found[1])
+        if (found := _LOST.search(complaint)) and not self.is_partial:
+            raise Damaged(found[1])
+
     def read_blob(self, oid: str, limit: int) -> bytes | None:
-        """The blob, or None if this clone lacks it. OverflowError past `limit` bytes."""
+        """The blob, or None if this clone never had it. OverflowError past `limit` bytes."""
+        data = self._ask_reader(oid, limit)
+        if data is None and not self._may_lack:
+            # The reader does not say why. Asked alone, git does.
+            if self.git.attempt("cat-file", "blob", oid).returncode == 0:
+                raise Failure("git cat-file stopped in mid-answer, perhaps for lack of memory")
+            if not self.is_partial:
+                raise Damaged(f"the object {oid} is missing")
+        return data
+
+    def _ask_reader(self, oid: str, limit: int) -> bytes | None:
         if self._reader is None:
             self._reader = self.git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
         requests, replies = self._reader.stdin, self._reader.stdout

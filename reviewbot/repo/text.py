@@ -6,7 +6,7 @@ import re
 import tokenize
 from typing import BinaryIO
 
-from reviewbot.errors import BinaryFile, Unreadable
+from reviewbot.errors import BinaryFile, PastLimit, Unreadable
 
 MAX_FILE_BYTES = 32 * 2**20
 # Parsed, these take up to a few hundred times their size in memory.
@@ -28,8 +28,13 @@ def size_limit(path: str) -> int:
     return _MAX_SOURCE_BYTES if path.endswith(_SOURCE_SUFFIXES) else MAX_FILE_BYTES
 
 
-def too_large(path: str) -> Unreadable:
-    return Unreadable(path, f"it is larger than {size_limit(path) // 2**20} MiB")
+def is_source(path: str) -> bool:
+    """Whether it is code or settings, as opposed to data that no review needs to read."""
+    return path.endswith((*_SOURCE_SUFFIXES, ".sh", ".bash"))
+
+
+def too_large(path: str) -> PastLimit:
+    return PastLimit(path, f"it is larger than {size_limit(path) // 2**20} MiB")
 
 
 def read_text(path: str, stream: BinaryIO) -> str:

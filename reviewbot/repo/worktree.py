@@ -3,9 +3,11 @@
 import os
 import shutil
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 
 from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.prose import code
 from reviewbot.repo import refs
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
@@ -23,9 +25,7 @@ def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadabl
         # Keeping the timestamp keeps git's test for files edited just after being staged.
         shutil.copy2(repository.git_dir / "index", index)
     git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
-
-    # Git LFS's clean filter stores what it reads.
-    git = git.with_config(f"lfs.storage={repository.scratch / 'lfs'}", "core.safecrlf=false")
+    git = git.with_config("core.safecrlf=false")
     listed = git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
     gone: list[str] = []
     present: list[str] = []
@@ -37,10 +37,12 @@ def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadabl
             (present if _is_recordable(root, path) else gone).append(path)
         except Unreadable as error:
             left_out.append(error)
+    filtered = _filtered(repository, present)
+    left_out += filtered.values()
+    present = [path for path in present if path not in filtered]
     for flags, paths in ((["--force-remove"], gone), (["--add", "--replace"], present)):
         if paths:
-            names = b"".join(os.fsencode(path) + b"\0" for path in paths)
-            git.run("update-index", *flags, "-z", "--stdin", stdin=names)
+            git.run("update-index", *flags, "-z", "--stdin", stdin=_names(paths))
     return Snapshot(repository, git.text("write-tree", "--missing-ok"), None), left_out
 
 
@@ -49,6 +51,29 @@ def current_snapshot(repository: Repository) -> Snapshot:
     if repository.work_tree is None:
         return Snapshot.of(repository, refs.resolve(repository, "HEAD"))
     return snapshot_work_tree(repository)[0]
+
+
+def _filtered(repository: Repository, paths: Sequence[str]) -> dict[str, Unreadable]:
+    """Files that git would store through a filter, which may be there to encrypt them.
+
+    Python is read as it stands, since that is what runs.
+    """
+    if not (repository.filters and paths):
+        return {}
+    fields = repository.git.fields("check-attr", "-z", "--stdin", "filter", stdin=_names(paths))
+    return {
+        path: Unreadable(
+            path,
+            f"git stores it through the filter {code(name)}, which a review does not run",
+            "Run `git add` on it first.",
+        )
+        for path, name in zip(fields[::3], fields[2::3], strict=True)
+        if name in repository.filters and not path.endswith((".py", ".pyi"))
+    }
+
+
+def _names(paths: Sequence[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def _is_recordable(root: Path, path: str) -> bool:

@@ -75,6 +75,8 @@ def _in_process(
                 with suppress(FileSkipped):
                     if isort.stream(StringIO(text), output, path.rpartition(".")[2], loaded):
                         texts[path] = output.getvalue()
+    except MemoryError:
+        raise
     except Exception as error:  # a bad value surfaces as whatever it happens to break
         raise _failure(skeleton, tool, settings, str(error)) from None
     return texts

@@ -12,7 +12,7 @@ from pathlib import Path
 from reviewbot import globs
 from reviewbot.analysis.linting.options import DeclaredRun
 from reviewbot.analysis.linting.tools import execute
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Failure, PastLimit, Unreadable
 from reviewbot.facts.linters import commands, isort_settings, precommit, ruff_settings
 from reviewbot.facts.linters.runs import Command, Run, inside, invocation
 from reviewbot.facts.locations import folders_above, is_within
@@ -135,7 +135,10 @@ def _matching(run: Run, pattern: str, paths: Sequence[str]) -> list[str]:
     if not paths or (repeats <= 2 and choices <= 6 and not re.search(r"\)\s*[*+{]", pattern)):
         return [path for path in paths if compiled.search(path)]
     command = [sys.executable, "-I", "-S", "-c", _MATCH_PROGRAM]
-    done = execute(command, Path("/"), json.dumps([pattern, paths]), _MATCH_SECONDS)
-    if done.returncode:
-        raise Unreadable(run.source, f"the pattern {code(pattern)} takes too long to match")
+    try:
+        done = execute(command, Path("/"), json.dumps([pattern, paths]), _MATCH_SECONDS)
+    except Failure:
+        raise PastLimit(
+            run.source, f"the pattern {code(pattern)} takes too long to match"
+        ) from None
     return list(json.loads(done.stdout))

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import EXHAUSTED, Unreadable
 from reviewbot.facts.linters.import_text import imported_paths
 from reviewbot.facts.linters.runs import PYTHON_SUFFIXES
 from reviewbot.facts.locations import folders_above
@@ -42,6 +42,8 @@ class Skeleton:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(text.encode())
         except (OSError, UnicodeError) as error:
+            if getattr(error, "errno", None) in EXHAUSTED:
+                raise
             reason = getattr(error, "strerror", None) or "it is not valid Unicode"
             raise Unreadable(path, f"it cannot be copied for the linter: {reason}") from None
         return file

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from reviewbot.errors import ReviewError
+from reviewbot.errors import Failure, require_resources
 from reviewbot.facts.linters.pins import Pin, Version, parse_version
 
 _TOOL_SECONDS = 120.0
@@ -64,7 +64,7 @@ def ruff_program() -> str:
 
         return os.fsdecode(find_ruff_bin())
     except (ImportError, FileNotFoundError):
-        raise ReviewError("ruff is not installed beside reviewbot") from None
+        raise Failure("ruff is not installed beside reviewbot") from None
 
 
 def _own_ruff(pin: Pin | None) -> Tool:
@@ -92,10 +92,13 @@ def _search_path() -> str:
 def execute(
     command: Sequence[str], folder: Path, stdin: str = "", seconds: float = _TOOL_SECONDS
 ) -> subprocess.CompletedProcess[str]:
-    """A program that cannot start or does not finish gets exit status 2."""
+    """Raises `Failure` if the program is killed, or runs out of room or time.
+
+    One that cannot start with these arguments gets exit status 2.
+    """
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     try:
-        return subprocess.run(
+        done = subprocess.run(
             command,
             cwd=folder,
             env={**environment, "PATH": _search_path(), "NO_COLOR": "1", "PYTHONUTF8": "1"},
@@ -107,9 +110,11 @@ def execute(
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, 2, "", f"no answer in {seconds:g} s")
+        raise Failure(f"{Path(command[0]).name} gave no answer in {seconds:g} s") from None
     except (OSError, ValueError) as error:
-        return subprocess.CompletedProcess(command, 2, "", str(error))
+        done = subprocess.CompletedProcess(command, 2, "", str(error))
+    require_resources(Path(command[0]).name, done.returncode, done.stderr)
+    return done
 
 
 def batches(paths: Sequence[str]) -> list[Sequence[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.facts.documents import yaml_line
 from reviewbot.facts.workflows.expressions import BadExpression, parse, split_template
 from reviewbot.facts.workflows.outline import Workflow, read_workflow, scalars
@@ -63,7 +63,7 @@ def _by_event(path: str, workflow: Workflow) -> dict[str, dict[Failure, list[Tri
                 also = set(run.failures())
                 certain = [failure for failure in certain if failure in also]
         except RecursionError:
-            raise Unreadable(path, "its jobs or steps depend on each other too deeply") from None
+            raise PastLimit(path, "its jobs or steps depend on each other too deeply") from None
         for failure in certain:
             found.setdefault(trigger.event, {}).setdefault(failure, []).append(trigger)
     return found

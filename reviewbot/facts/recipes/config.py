@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.facts.recipes.interpolation import interpolate
 from reviewbot.facts.recipes.setting import UNKNOWN, Setting
 from reviewbot.facts.recipes.tree import MISSING, Node, Section, inherit, merge, read_document
@@ -155,7 +155,7 @@ def _load(snapshot: Snapshot, path: str, heirs: tuple[str, ...]) -> Config:
             if parent in (*heirs, path):
                 raise Unreadable(path, f"its `defaults` form a cycle through {code(parent)}")
             if len(heirs) >= _MAX_GENERATIONS:
-                raise Unreadable(heirs[0], f"it has over {_MAX_GENERATIONS} levels of `defaults`")
+                raise PastLimit(heirs[0], f"it has over {_MAX_GENERATIONS} levels of `defaults`")
             if parent not in snapshot.entries:
                 reason = f"its `defaults` name {code(parent)}, which is not in the repository"
                 raise Unreadable(path, reason, "Correct the path, which is relative to the file.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit
 from reviewbot.facts.documents import yaml_child, yaml_documents, yaml_items, yaml_line, yaml_value
 from reviewbot.facts.recipes.setting import Setting
 from reviewbot.repo.snapshot import Snapshot
@@ -25,7 +25,7 @@ def read_jobs(snapshot: Snapshot, path: str, shared: str, rows: str) -> list[Job
     }
     jobs = list(islice(_jobs(path, yaml_child(root, rows), rows, common), MAX_JOBS + 1))
     if len(jobs) > MAX_JOBS:
-        raise Unreadable(path, f"it multiplies out to over {MAX_JOBS:,} jobs")
+        raise PastLimit(path, f"it multiplies out to over {MAX_JOBS:,} jobs")
     return jobs
 
 

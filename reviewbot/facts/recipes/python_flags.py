@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import reduce
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit
 from reviewbot.expressions import ExpressionError, calculate, evaluate
 from reviewbot.facts.python.module import Module, dotted_name, read_module
 from reviewbot.facts.recipes.flags import Invocation, read_flags
@@ -75,7 +75,7 @@ def _calls(
     try:
         reader.read(list(wanted))
     except RecursionError:
-        raise Unreadable(path, "its expressions nest too deeply to follow") from None
+        raise PastLimit(path, "its expressions nest too deeply to follow") from None
     for call, name in wanted.items():
         if call in reader.arguments:
             parent = module.parent(call)
@@ -199,7 +199,7 @@ class _Reader:
     def value(self, node: ast.expr, scope: Scope) -> Value:
         self.steps += 1
         if self.steps > _MAX_STEPS:
-            raise Unreadable(self.path, f"following it takes over {_MAX_STEPS:,} steps")
+            raise PastLimit(self.path, f"following it takes over {_MAX_STEPS:,} steps")
         match node:
             case ast.Constant(str(text)):
                 return self.literal(text, node)

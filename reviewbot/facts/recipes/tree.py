@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.facts.documents import yaml_documents, yaml_items, yaml_line, yaml_value
 from reviewbot.facts.recipes import YAML_SUFFIXES
 from reviewbot.facts.recipes.setting import UNKNOWN, Setting
@@ -107,7 +107,7 @@ def _document(snapshot: Snapshot, path: str) -> Document:
     if not all(isinstance(name, str) and name.endswith(YAML_SUFFIXES) for name in names):
         raise Unreadable(path, "its `defaults` holds something other than paths of YAML files")
     if len(names) > _MAX_PARENTS:
-        raise Unreadable(path, f"its `defaults` name over {_MAX_PARENTS} files")
+        raise PastLimit(path, f"its `defaults` name over {_MAX_PARENTS} files")
     folder = posixpath.dirname(path)
     parents = tuple(posixpath.normpath(posixpath.join(folder, name)) for name in names)
     return Document(root, parents, defaults.line)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit
 from reviewbot.facts.budget import Budget
 from reviewbot.facts.shell import syntax
 from reviewbot.facts.shell.launchers import unwrap
@@ -74,7 +74,7 @@ class Tracer:
         try:
             self._block(parse(path, text, line), state, _Frame(path))
         except RecursionError:
-            raise Unreadable(path, "its shell commands nest too deeply to follow") from None
+            raise PastLimit(path, "its shell commands nest too deeply to follow") from None
 
     def _block(self, block: syntax.Block, state: State, frame: _Frame) -> bool | None:
         status: bool | None = True
@@ -86,7 +86,7 @@ class Tracer:
     def _node(self, node: syntax.Node, state: State, frame: _Frame) -> bool | None:
         self._steps += 1
         if self._steps > _MAX_STEPS:
-            raise Unreadable(frame.path, f"following it takes over {_MAX_STEPS:,} shell commands")
+            raise PastLimit(frame.path, f"following it takes over {_MAX_STEPS:,} shell commands")
         self._budget.spend(frame.path, state.size)
         match node:
             case syntax.Simple():

@@ -43,7 +43,7 @@ def open_store(git_dirs: Sequence[Path], like: str, cleanup: ExitStack) -> Repos
     """A scratch repository with the objects of all these clones. It never fetches."""
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-")))
     Git(folder).init(like, "--bare")
-    store = cleanup.enter_context(Repository(folder, offline=True))
+    store = cleanup.enter_context(Repository(folder, offline=True, may_lack=True))
     cuts: set[str] = set()
     for git_dir in git_dirs:
         store.borrow(git_dir / "objects")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit
 from reviewbot.facts.locations import fixed_part, homes
 from reviewbot.facts.python.file_reads.expressions import MAX_ITEMS, Frame, decorator_names, member
 from reviewbot.facts.python.file_reads.flow import Flow
@@ -68,7 +68,7 @@ def _relative_reads(snapshot: Snapshot, path: str) -> Reads:
     try:
         return _Collector(flow).reads()
     except RecursionError:
-        raise Unreadable(path, "its expressions nest too deeply to follow") from None
+        raise PastLimit(path, "its expressions nest too deeply to follow") from None
 
 
 class _Collector:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import PastLimit
 from reviewbot.facts.locations import fixed_part, is_within, resolve
 from reviewbot.facts.python.file_reads import library
 from reviewbot.facts.python.file_reads.expressions import (
@@ -93,7 +93,7 @@ class Flow:
         for statement in body:
             self._steps += 1
             if self._steps > _MAX_STEPS:
-                raise Unreadable(self.path, f"following it takes over {_MAX_STEPS:,} statements")
+                raise PastLimit(self.path, f"following it takes over {_MAX_STEPS:,} statements")
             if isinstance(statement, ast.If) and asks_where_it_runs(
                 frame.scope.module.segment(statement.test)
             ):
