@@ -166,6 +166,7 @@ class Configuration:
     settings: Settings
     packs: tuple[str, ...]
     source: str  # names the user's file in messages
+    origin: str = "the defaults"  # says in the report whose settings these are
 
 
 _Table = TypeVar("_Table", bound=Table)

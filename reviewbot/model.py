@@ -200,7 +200,7 @@ class Report(Frozen):
     staged: bool = False  # it is the index
     repository_url: str | None = None
     files_changed: int = 0
-    settings: str | None = None  # the file that they came from; None for the defaults
+    settings: str = "the defaults"  # whose settings were used, in words
     packs: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     waived: tuple[Waived, ...] = ()

@@ -66,7 +66,7 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
     with Repository(request.repo, offline=request.offline) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
-        configuration = config_files.load(change.trusted, request.config)
+        configuration = config_files.for_change(change, request.config)
         if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
             from reviewbot.runs.loading import read_jobs
 
@@ -169,6 +169,7 @@ def _report(
         head=change.head.commit,
         repository_url=shared.repository_url,
         files_changed=files_changed,
+        settings=configuration.origin,
         packs=configuration.packs,
         findings=tuple(each for each in outcomes if isinstance(each, Finding)),
         waived=tuple(each for each in outcomes if isinstance(each, Waived)),

@@ -20,12 +20,11 @@ def review_staged(request: Request) -> Report:
     if request.head is not None:
         raise ReviewError("--staged reviews the index, so it cannot be used with --head")
     with Repository(request.repo, offline=request.offline) as repository:
-        staged = _snapshot_index(repository)
-        configuration = config_files.load(staged, request.config)
+        changes = _changes(_snapshot_index(repository), request.base)
+        configuration = config_files.for_change(changes[0], request.config)
         rules = catalogue.all_rules(configuration, repository.work_tree)
         report, *others = [
-            review_change(change, request, configuration, rules)
-            for change in _changes(staged, request.base)
+            review_change(change, request, configuration, rules) for change in changes
         ]
     # A merge answers only for what is wrong against every parent. The rest came with one of them.
     for other in others:

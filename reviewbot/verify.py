@@ -26,8 +26,10 @@ def verify(
     """Run the named jobs, or else all that the change concerns. `cancel` stops them."""
     with opened(request) as (change, configuration, rules):
         if not (jobs := read_jobs(configuration, names)):
-            whose = "the working tree's" if request.head is None else "the base's"
-            raise ReviewError(f"{whose} settings declare no [[job]], so there is nothing to run")
+            raise ReviewError(
+                "the settings declare no [[job]], so there is nothing to run. "
+                f"They are {configuration.origin}."
+            )
         rerun = Rerun(jobs, runner, cancel or Event(), by_name=bool(names))
         request = replace(request, run_jobs=rerun.check)
         if request.ai:

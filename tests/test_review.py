@@ -75,7 +75,7 @@ def test_a_change_cannot_configure_its_own_review(repo):
     repo.commit()
     repo.commit({"a.py": UNUSED, ".reviewbot.toml": OFF})
     assert [finding.rule for finding in repo.review().findings] == ["dead-helper"]
-    assert repo.review(head=None).disabled == ("dead-helper",)
+    assert repo.review(head=None).disabled == ()
 
 
 def test_settings_come_from_the_tip_of_the_base(repo):

@@ -126,7 +126,7 @@ def _waiver(report: Report, waived: Waived) -> str:
 def _coverage(report: Report) -> Iterator[str]:
     yield "### What was and was not checked"
     checked = f"Checked {outline.scope(report)} with {outline.rules_run(report)}."
-    yield inline(f"{checked} {outline.settings_used(report)}")
+    yield inline(f"{checked} Settings: {report.settings}.")
     yield bullets(map(inline, outline.caveats(report)))
     yield inline(" ".join(outline.rules_not_run(report)))
     if report.not_checked:

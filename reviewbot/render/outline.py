@@ -212,11 +212,6 @@ def why_not_checked(gap: NotChecked) -> str:
     return " ".join(filter(None, parts))
 
 
-def settings_used(report: Report) -> str:
-    packs = f" Packs applied: {', '.join(report.packs)}." if report.packs else ""
-    return f"Settings: {report.settings or 'the defaults'}.{packs}"
-
-
 def pins(submodule: Submodule) -> tuple[str, str]:
     return (submodule.old or "none")[:9], (submodule.new or "none")[:9]
 

@@ -150,7 +150,9 @@ def _coverage(report: Report) -> Iterator[Line]:
             yield [f"  {gap}"]
         yield []
     yield [("faint", f"Checked {outline.scope(report)} with {count(len(report.checked), 'rule')}.")]
-    yield [("faint", outline.settings_used(report))]
+    yield [("faint", f"Settings: {report.settings}.")]
+    if report.packs:
+        yield [("faint", f"Packs applied: {', '.join(report.packs)}.")]
     for caveat in outline.caveats(report):
         yield [("faint", caveat)]
     for sentence in outline.rules_not_run(report):

@@ -8,6 +8,7 @@ from itertools import islice
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo import hunks, refs
+from reviewbot.repo.editing import with_entries
 from reviewbot.repo.git import GitError
 from reviewbot.repo.hunks import Hunk
 from reviewbot.repo.partial import fetch_missing, missing_objects
@@ -56,10 +57,25 @@ class Change:
     def repository(self) -> Repository:
         return self.head.repository
 
-    @property
+    @cached_property
+    def committed(self) -> list[Snapshot]:
+        """The commits that hold the change. Checked out, it is no more the user's own for that."""
+        return [Snapshot.of(self.repository, tip) for tip in self.tips]
+
+    @cached_property
     def trusted(self) -> Snapshot:
-        """Where settings come from. A PR cannot configure its own review; a working tree can."""
-        return self.base_tip if self.head.commit else self.head
+        """The files that may steer a review: the base's, and those that the user has edited."""
+        if self.head.commit:
+            return self.base_tip
+        if self.tips == (self.base_tip.commit,):
+            return self.head
+        now, others = self.head.entries, [each.entries for each in self.committed]
+        edited = {
+            path: now.get(path)
+            for path in set(now).union(*others)
+            if all(now.get(path) != other.get(path) for other in others)
+        }
+        return with_entries(self.base_tip, edited)
 
     @cached_property
     def files(self) -> list[FileChange]:

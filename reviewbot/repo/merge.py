@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -68,16 +67,6 @@ def trial_merge(change: Change) -> TrialMerge:
             for conflict in known or [conflicts.setdefault(paths[0], Conflict(paths[0]))]:
                 conflict.kinds.append(kind.removeprefix("CONFLICT").strip(" ()"))
     return TrialMerge(merged, list(conflicts.values()))
-
-
-def with_pins(snapshot: Snapshot, pins: Mapping[str, str]) -> Snapshot:
-    """The same tree with other gitlinks."""
-    repository = snapshot.repository
-    git = repository.git.with_environment(GIT_INDEX_FILE=str(repository.scratch / "merge-index"))
-    git.run("read-tree", snapshot.tree)
-    rows = "".join(f"160000 {pin}\t{path}\0" for path, pin in pins.items())
-    git.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows))
-    return Snapshot(repository, git.text("write-tree", "--missing-ok"), None)
 
 
 def _without_settings(repository: Repository, tip: Snapshot) -> Git:

@@ -8,8 +8,9 @@ from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import Change
-from reviewbot.repo.merge import Conflict, TrialMerge, with_pins
-from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.editing import with_entries
+from reviewbot.repo.merge import Conflict, TrialMerge
+from reviewbot.repo.snapshot import Entry, Snapshot
 from reviewbot.rule import Context, Fault
 
 _IMPORTS = re.compile(r"(?:\s*+(?:from \S+ )?import (?:\([^()]*\))?+.*\n)++\s*")
@@ -26,10 +27,10 @@ def settle_pins(context: Context, trial: TrialMerge) -> TrialMerge:
             continue
         with context.reading():
             if pin := _merged_pin(context, conflict):
-                pins[conflict.path] = pin
+                pins[conflict.path] = Entry("160000", pin)
             else:
                 conflicts.append(conflict)
-    return TrialMerge(with_pins(trial.merged, pins) if pins else trial.merged, conflicts)
+    return TrialMerge(with_entries(trial.merged, pins), conflicts)
 
 
 def _merged_pin(context: Context, conflict: Conflict) -> str | None:
