@@ -4,7 +4,7 @@
 
 A recipe that breaks one of its framework's constraints and did not at base: GPUs that TP, PP and CP
 do not divide, experts that do not fit, a batch that cannot be shared among the data-parallel ranks,
-a rollout too small for a step, or a pool of GPUs that is no whole number of engines. The finding
+a rollout too small for a step, or a pool of GPUs that does not suit its engines. The finding
 shows the arithmetic, and the file and line of each value.
 
 Recipes are YAML configs, read through `defaults:`, interpolations and their launchers' overrides;
@@ -15,6 +15,7 @@ recipe is judged again when it, an ancestor, its launcher or its matrix changes.
 
 - The sizes divide without being equal: what is left over is data parallelism. EP shares its ranks
   with TP and CP.
+- The framework leaves spare GPUs idle, as miles does with those that fill no engine.
 - A value comes from the environment, a command-line argument, an unknown resolver or a condition
   that the text does not decide. The report names such files beside the rule.
 - The same constraint was already broken at base.

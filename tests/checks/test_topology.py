@@ -256,6 +256,9 @@ def launcher(body):
         ("flags += '--rollout-batch-size 12 --global-batch-size 8'", ""),
         ("flags += '--rollout-batch-size 4 --global-batch-size 8 ' + shared()", ""),
         ("flags += '--rollout-num-gpus-per-engine 16'", "8 rollout GPUs"),
+        ("flags += '--rollout-num-gpus-per-engine 3'", ""),
+        ("flags += '--actor-num-nodes 3 --rollout-num-gpus-per-engine 16'", "short of nodes"),
+        ("flags += '--actor-num-nodes 4 --rollout-num-gpus-per-engine 16'", ""),
     ],
 )
 def test_python_flags(repo, body, phrase):
@@ -276,9 +279,10 @@ def test_python_values_point_at_their_own_lines(repo):
         ("tp_size=2, cp_size=2, ep_size=2", "TP 2 x PP 3 x CP 2"),
         ("tp_size=2, cp_size=1, ep_size=4", "EP 4 x PP 3"),
         ("cp_size=4", ""),
-        ("rollout_num_gpus_per_engine=4", "6 rollout GPUs"),
-        ("rollout_num_gpus_per_engine=4, colocate=False, rollout_num_gpus=4", ""),
-        ("rollout_num_gpus_per_engine=4, **rest", ""),
+        ("rollout_num_gpus_per_engine=4", ""),
+        ("rollout_num_gpus_per_engine=8", "6 rollout GPUs"),
+        ("rollout_num_gpus_per_engine=8, colocate=False, rollout_num_gpus=8", ""),
+        ("rollout_num_gpus_per_engine=8, **rest", ""),
     ],
 )
 def test_keywords(repo, keywords, phrase):
@@ -286,8 +290,24 @@ def test_keywords(repo, keywords, phrase):
     assert_says(repo.review_change(RULE, pack("miles"), head), phrase)
 
 
+@pytest.mark.parametrize(
+    ("gpus", "engine", "phrase"),
+    [(8, 4, ""), (9, 4, ""), (8, 3, "only 6 of the 8 training ranks"), (4, 2, "only 4 of the 8")],
+)
+def test_nemo_rl_rounds_sglang_down_but_needs_an_engine_on_each_rank(repo, gpus, engine, phrase):
+    server = {"sglang_server_config": {"num_gpus": gpus, "num_gpus_per_engine": engine}}
+    generation = {"backend": "sglang", "colocated": {"enabled": True}, "sglang_cfg": server}
+    recipe = {
+        "cluster": {"num_nodes": 1, "gpus_per_node": 8},
+        "grpo": {"num_prompts_per_step": 8},
+        "policy": {"dtensor_cfg": {"enabled": True}, "generation": generation},
+    }
+    head = {"examples/configs/a.yaml": json.dumps(recipe)}
+    assert_says(repo.review_change(RULE, pack("nemo-rl"), head), phrase)
+
+
 def test_a_call_that_should_fail_is_no_recipe(repo):
-    call = "CaseConfig(num_gpus_per_node=6, rollout_num_gpus_per_engine=4)"
+    call = "CaseConfig(num_gpus_per_node=6, rollout_num_gpus_per_engine=8)"
     head = {"tests/e2e/test_a.py": f"with pytest.raises(ValueError):\n    {call}"}
     assert repo.review_change(RULE, pack("miles"), head) == ()
 
