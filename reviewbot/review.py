@@ -178,7 +178,10 @@ def _report(
         submodules=tuple(shared.submodules[path] for path in sorted(shared.submodules)),
         checked=tuple(checked),
         not_checked=tuple(
-            waive_limit(change, gap) if request.may_waive_blockers else gap for gap in not_checked
+            waive_limit(
+                change, gap, request.how_to_allow, may_waive_blockers=request.may_waive_blockers
+            )
+            for gap in not_checked
         ),
         not_applicable=tuple(idle),
         disabled=tuple(sorted(known.keys() - shared.chosen)),

@@ -39,9 +39,14 @@ def apply_waiver(
     return finding
 
 
-def waive_limit(change: Change, gap: NotChecked) -> NotChecked:
+def waive_limit(
+    change: Change, gap: NotChecked, how_to_allow: str, *, may_waive_blockers: bool
+) -> NotChecked:
     """A trailer lets a file past a limit go unread."""
     for reason, _, place in _trailers(change, PAST_A_LIMIT, gap.path) if gap.fingerprint else ():
+        if reason and not may_waive_blockers:
+            remedy = f"{gap.remedy} This pull request cannot waive that by itself. {how_to_allow}"
+            return gap.model_copy(update={"remedy": remedy})
         if reason and place.commit:
             return gap.set_aside(f"Waived by a trailer in {code(place.commit[:9])}: {code(reason)}")
     return gap

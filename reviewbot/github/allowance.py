@@ -34,7 +34,7 @@ def with_allowance(request: Request, access: Access, pull: Pull, head: str) -> R
 
 def _advice(head: str) -> str:
     return (
-        "Fix it, or ask someone with write permission to read this commit's waivers, comment "
+        "Someone with write permission can allow this commit's waivers: read them, comment "
         f"{code(f'{_COMMAND} {head}')} on the pull request, and re-run the review."
     )
 

@@ -127,6 +127,15 @@ def test_a_rate_limit_is_not_taken_for_a_lack_of_permission(github, runner, waiv
     assert (done.status, "rate limit" in done.log) == (2, True)
 
 
+def test_a_file_past_a_limit_fails_the_job_until_its_waiver_is_allowed(runner, hosted, repo):
+    hosted.roles["maya"] = "write"
+    pull = propose(hosted, repo, TOO_LARGE, message=UNREAD)
+    done = runner.run("pull_request", event_of(pull), fail_on="never")
+    assert (done.status, allowing(pull) in done.summary) == (2, True), done.log
+    pull.comment(allowing(pull), by="maya")
+    assert runner.run("pull_request", event_of(pull)).status == 0
+
+
 def test_the_queue_fails_what_two_clean_changes_ahead_break_together(runner, hosted, repo):
     repo.git("checkout", "--quiet", "main")
     repo.commit({"pkg/__init__.py": "", "pkg/io.py": "def load(): ...\n"})
