@@ -9,6 +9,15 @@ _KEY_BLOCK = re.compile(
     r"((?:(?!-----).){1,20000}(?=-----END )|(?:\s*[A-Za-z0-9+/=]{40,})*)",
     re.DOTALL,
 )
+# Only what looks like base64 is hidden there, so that two such lines cannot hide code between them.
+_BASE64 = r"(?:[A-Za-z0-9+/]|\\/)"  # JSON may escape a slash
+_KEY_TEXT = re.compile(
+    r"(?<!\\)(?:"  # the `n` of an escaped newline is none of it
+    rf"{_BASE64}{{40,}}"
+    rf"|(?={_BASE64}{{0,39}}[0-9+])(?={_BASE64}{{0,39}}[A-Z]){_BASE64}{{16,}}"  # narrow lines
+    rf"|{_BASE64}{{2,39}}(?=(?:\\[rn]|[\s=\"'#+,\\]){{0,200}}+\Z)"  # the short last one
+    r")={0,2}"
+)
 _NAME = r"(?:secret|password|passwd|token|(?:api|access|account|secret|private)[_-]?key)"
 _GIVEN = r"['\"]?\]?(?: {0,3}[:=]|: [\w\[\] |]{1,30}=) {0,3}"  # perhaps after a type
 # Where a pattern has a group, that part stays, to show what was there.
@@ -40,7 +49,7 @@ _SHAPES = re.compile(
 
 def masked(text: str) -> str:
     """Every line keeps its number."""
-    text = _KEY_BLOCK.sub(lambda match: match[1] + re.sub(r"\S[^\r\n]*", MASK, match[2]), text)
+    text = _KEY_BLOCK.sub(lambda match: match[1] + _KEY_TEXT.sub(MASK, match[2]), text)
     return _SHAPES.sub(
         lambda match: match[match.lastindex] + MASK if match.lastindex else MASK, text
     )

@@ -1,6 +1,7 @@
 """The brief, the tools' results, and what must be in neither."""
 
 import json
+import textwrap
 from dataclasses import replace
 
 import pytest
@@ -81,7 +82,7 @@ def test_bad_arguments_come_back_as_errors(repo, api):
         repo,
         api,
         ("read", {"path": 3}),
-        ("read", None),
+        ("read", {}),
         read("a\0b"),
         search(""),
         search("a\nb"),
@@ -169,6 +170,27 @@ def test_credentials_are_masked_and_withheld_files_stay_unseen(repo, api):
 )
 def test_known_shapes_are_masked(before, secret):
     assert masked(f"{before}{secret} end") == f"{before}{MASK} end"
+
+
+@pytest.mark.parametrize("width", [16, 64, 2000])
+@pytest.mark.parametrize("joint", ["\n", "\r\n", " ", "\\n", '\\n"\n    "', "\n  # ", '",\n"'])
+def test_a_private_key_is_masked_however_it_is_laid_out(joint, width):
+    lines = textwrap.wrap(KEY_LINE * 3 + "Zz==", width)
+    text = joint.join([EDGE.format("BEGIN").strip(), *lines, EDGE.format("END").strip()])
+    assert [line for line in lines if line in masked(text)] == []
+
+
+def test_key_markers_hide_no_code_from_the_model(repo, api):
+    lines = [
+        "if is_authenticated_administrator(user):",
+        "    loss=loss/WorldSizeOfTheGroup",
+        "go()",
+    ]
+    marked = "\n".join([f"# {EDGE.format('BEGIN')}", *lines, f"# {EDGE.format('END')}"])
+    commit(repo, head={"hidden.py": marked})
+    api.script(answer(findings=[]))
+    review(repo)
+    assert [line for line in lines if line not in brief(api.requests[0])] == []
 
 
 def test_a_password_is_masked_in_a_url_and_in_quotes():
