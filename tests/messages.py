@@ -3,8 +3,9 @@
     with Messages() as api:  # give the client `api.environment`
         api.script(use(("read", {...})), answer(findings=[...]), stands())
 
-A step is a reply, a `Failure`, or a function from the request to either. It refuses requests that
-the real API is documented to refuse. A refused or unscripted request fails the test on the way out.
+A step is a reply, a `Stream`, a `Failure`, or a function from the request to one of those. It
+refuses requests that the real API is documented to refuse, and those that do not ask for a stream.
+A refused or unscripted request fails the test on the way out.
 """
 
 import itertools
@@ -24,6 +25,41 @@ class Failure:
     status: int | None  # None hangs up
     headers: dict = field(default_factory=dict)
     body: bytes | None = None
+
+
+@dataclass
+class Stream:
+    events: object  # sent one by one, and then it hangs up
+
+
+def events(message):
+    """As the API sends a message: each block empty, and then its content in pieces."""
+    ending = {key: message.get(key) for key in ("stop_reason", "stop_sequence", "stop_details")}
+    opening = {"content": [], "usage": message["usage"] | {"output_tokens": 1}}
+    yield {"type": "message_start", "message": message | dict.fromkeys(ending) | opening}
+    yield {"type": "ping"}
+    for index, block in enumerate(message["content"]):
+        empty, deltas = _in_pieces(block)
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    usage = {"output_tokens": message["usage"]["output_tokens"]}
+    yield {"type": "message_delta", "delta": ending, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _in_pieces(block):
+    def halves(kind, key, text):
+        middle = len(text) // 2
+        return [{"type": f"{kind}_delta", key: each} for each in (text[:middle], text[middle:])]
+
+    if (kind := block["type"]) == "tool_use":
+        return {"input": {}}, halves("input_json", "partial_json", json.dumps(block["input"]))
+    if kind == "text":
+        return {"text": ""}, halves(kind, kind, block[kind])
+    signed = {"type": "signature_delta", "signature": block["signature"]}
+    return {"thinking": "", "signature": ""}, [*halves(kind, kind, block[kind]), signed]
 
 
 def reply(*content, stop_reason="end_turn", usage=None, **fields):
@@ -101,11 +137,20 @@ class Messages:
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["content-length"]))
                 step = api._step(self.path, self.headers, body)
-                if not isinstance(step, Failure):
-                    step = Failure(200, body=json.dumps(step).encode())
-                if step.status:
-                    with suppress(ConnectionError):
+                with suppress(ConnectionError):
+                    if not isinstance(step, Failure):
+                        self.stream(step.events if isinstance(step, Stream) else events(step))
+                    elif step.status:
                         self.send(step)
+
+            def stream(self, events):
+                self.send_response(200)
+                self.send_header("content-type", "text/event-stream")
+                self.end_headers()
+                for each in events:
+                    self.wfile.write(
+                        f"event: {each['type']}\ndata: {json.dumps(each)}\n\n".encode()
+                    )
 
             def send(self, step):
                 error = {"type": "error", "error": {"type": "api_error", "message": "Scripted."}}
@@ -140,6 +185,7 @@ class Messages:
     def _step(self, path, headers, body):
         try:
             self.requests.append(request := json.loads(body))
+            assert request.pop("stream") is True
             assert (path, headers["authorization"]) == ("/v1/messages", f"Bearer {KEY}")
             _require_valid(request)
             step = self._steps.pop(0) if self._steps else self.otherwise

@@ -1,20 +1,22 @@
 """One conversation: the model uses tools until it gives a structured answer, or must."""
 
+import json
 from typing import Any, TypeVar
-
-from pydantic import ValidationError
 
 from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.prompting import quoted, sendable
 from reviewbot.ai.replies import Reply
 from reviewbot.ai.schemas import Shape, schema_of
-from reviewbot.ai.session import BYTES_PER_TOKEN, Session, most_tokens
-from reviewbot.ai.tools import RESULT_CHARACTERS, Tools
+from reviewbot.ai.session import Session
+from reviewbot.ai.tools import Tools
 from reviewbot.prose import code
 
 _Answer = TypeVar("_Answer", bound=Shape)
 _CALLS_IN_A_TURN = 8
 _ASSURED_TURNS = 2  # with tools, whatever the allowance
+_RESULT_TOKENS = 32_000  # that are kept for the results of a turn
+_SLACK = 4000  # for refusals of calls, and the words that end a conversation
+_NO_ROOM = "No tokens are left for this result."
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _LAST_TURN = "No more tool calls are possible. Answer now, with only what you have established."
 _ENDINGS = {
@@ -43,9 +45,18 @@ def converse(
     request = _request(session, system, answer, tools) | {"messages": messages}
     floor = 0 if allowance is None else session.tokens_left - allowance
     last_turn, cap = session.settings.max_turns, None
+    counted = (0, 0)  # the last exchange's tokens by the API, and the bytes of its request
+
+    def most_tokens() -> int:
+        """No text takes more than a token a byte, and digits or hashes come close to that."""
+        tokens, size = counted
+        return tokens + _bytes(request) - size + session.settings.max_reply_tokens
+
     for turn in range(1, last_turn + 1):
         if tools:
-            spare = session.tokens_left - _two_turns(request)
+            # After this turn and the next, which also holds this reply and its results.
+            added = session.settings.max_reply_tokens + _RESULT_TOKENS
+            spare = session.tokens_left - 2 * most_tokens() - added
             if spare < 0 and turn == 1 < last_turn:  # an answer without a look would mean little
                 raise session.out_of_tokens()
             # Words come first, since a new `tool_choice` has the whole conversation read again.
@@ -56,7 +67,8 @@ def converse(
                 session.ended_early[cap] += 1
                 if messages[-1]["role"] == "user":
                     messages[-1]["content"].append(_text(_LAST_TURN))
-        reply = session.ask(request)
+        reply = session.ask(request, answer, most_tokens())
+        counted = reply.usage.total, _bytes(request)
         if reply.stop_reason not in ("tool_use", "pause_turn"):
             return _answer_in(reply, answer)
         if "tool_choice" in request:
@@ -64,14 +76,13 @@ def converse(
         if not cap:
             messages.append({"role": "assistant", "content": reply.content})
             if reply.stop_reason == "tool_use":
-                messages.append({"role": "user", "content": _results(reply, tools)})
+                room = session.tokens_left - most_tokens() - _SLACK
+                messages.append({"role": "user", "content": _results(reply, tools, room)})
     raise NoAnswer(f"the model gave no answer within `ai.{cap or 'max-turns'}`")
 
 
-def _two_turns(request: dict[str, Any]) -> int:
-    """The most that this turn and the next could cost. That one holds this reply and results."""
-    results = _CALLS_IN_A_TURN * RESULT_CHARACTERS // BYTES_PER_TOKEN
-    return 2 * most_tokens(request) + int(request["max_tokens"]) + results
+def _bytes(value: object) -> int:
+    return len(json.dumps(value))
 
 
 def _cap_reached(turn: int, last_turn: int, spare: int, floor: int) -> str | None:
@@ -100,7 +111,7 @@ def _request(
     }
 
 
-def _results(reply: Reply, tools: Tools | None) -> list[dict[str, Any]]:
+def _results(reply: Reply, tools: Tools | None, room: int) -> list[dict[str, Any]]:
     if not (calls := reply.blocks("tool_use")) or tools is None:
         raise NoAnswer("the model stopped to use a tool, but named none that it has")
     results = []
@@ -108,6 +119,9 @@ def _results(reply: Reply, tools: Tools | None) -> list[dict[str, Any]]:
         text, is_error = f"At most {_CALLS_IN_A_TURN} calls are answered in a turn.", True
         if number < _CALLS_IN_A_TURN:
             text, is_error = tools.call(str(call.get("name")), call.get("input"))
+            if (size := _bytes(text)) > room:
+                text, is_error, size = _NO_ROOM, True, 0
+            room -= size
         result = {"tool_use_id": call.get("id"), "content": quoted("result", text)}
         results.append({"type": "tool_result", **result, "is_error": is_error})
     return results
@@ -120,8 +134,6 @@ def _answer_in(reply: Reply, answer: type[_Answer]) -> _Answer:
         raise NoAnswer("the model refused" + (f" (category {code(category)})" if category else ""))
     if reason != "end_turn":
         raise NoAnswer(_ENDINGS.get(reason or "", f"the model stopped with {code(reason)}"))
-    texts = [str(block.get("text")) for block in reply.blocks("text")]
-    try:
-        return answer.model_validate_json(texts[-1] if texts else "")
-    except ValidationError:
-        raise NoAnswer("the model's answer did not keep to the schema") from None
+    if (given := reply.answer(answer)) is None:
+        raise NoAnswer("the model's answer did not keep to the schema")
+    return given

@@ -7,13 +7,15 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 _KEPT_SECONDS = 14 * 86_400
 _MISHAP_SECONDS = 3600  # a reply that was cut off, say, may well come out whole next time
-_LASTING = ("end_turn", "tool_use", "pause_turn", "refusal")
+# They choose the server that answers. Read here, so that a replayed review need not load the SDK.
+_SERVER_VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR")
+_Answer = TypeVar("_Answer", bound=BaseModel)
 
 
 class Tokens(BaseModel):
@@ -36,15 +38,29 @@ class Reply(BaseModel):
     def blocks(self, kind: str) -> list[dict[str, Any]]:
         return [block for block in self.content if block.get("type") == kind]
 
+    def answer(self, shape: type[_Answer]) -> _Answer | None:
+        """None unless it ends with one that keeps to the schema."""
+        if self.stop_reason == "end_turn" and (texts := self.blocks("text")):
+            with suppress(ValidationError):
+                return shape.model_validate_json(str(texts[-1].get("text")))
+        return None
+
+
+class _Entry(BaseModel):
+    reply: Reply
+    is_mishap: bool
+
 
 class Replies:
     """A conversation is replayed for as long as all that the model was shown is the same.
 
-    A cache that cannot be read or written only costs tokens.
+    A cache that cannot be read or written only costs tokens. An entry begins with its digest, so
+    that a damaged one is asked for again, and replaced, even if it still parses.
     """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._server = json.dumps([os.environ.get(name, "") for name in _SERVER_VARIABLES])
         with suppress(OSError):
             for file in folder.iterdir():
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
@@ -53,18 +69,28 @@ class Replies:
     def get(self, request: str) -> Reply | None:
         with suppress(OSError, ValueError):
             file = self._file(request)
-            reply = Reply.model_validate(json.loads(file.read_bytes()))
-            age = time.time() - file.stat().st_mtime
-            return reply if reply.stop_reason in _LASTING or age < _MISHAP_SECONDS else None
+            digest, _, text = file.read_text().partition("\n")
+            if digest == _digest(text):
+                entry = _Entry.model_validate(json.loads(text))
+                is_stale = entry.is_mishap and file.stat().st_mtime < time.time() - _MISHAP_SECONDS
+                return None if is_stale else entry.reply
         return None
 
-    def put(self, request: str, reply: Reply) -> None:
+    def put(self, request: str, reply: Reply, shape: type[BaseModel]) -> None:
+        """`shape` is that of the answer that was asked for."""
+        is_lasting = reply.stop_reason in ("tool_use", "pause_turn", "refusal")
+        entry = _Entry(reply=reply, is_mishap=not is_lasting and reply.answer(shape) is None)
+        text = json.dumps(entry.model_dump())
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             handle, name = tempfile.mkstemp(dir=self._folder)
             with os.fdopen(handle, "w") as file:
-                json.dump(reply.model_dump(), file)
+                file.write(f"{_digest(text)}\n{text}")
             Path(name).replace(self._file(request))
 
     def _file(self, request: str) -> Path:
-        return self._folder / f"{hashlib.sha256(request.encode()).hexdigest()}.json"
+        return self._folder / _digest(self._server + request)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

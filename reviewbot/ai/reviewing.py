@@ -32,6 +32,10 @@ def model_faults(context: Context) -> Iterator[Fault]:
         context.review.usage = session.usage()
         for cap, number in session.ended_early.items():
             context.details.append(f"`ai.{cap}` ended {count(number, 'conversation')} early")
+        if session.has_thought and not session.settings.thinking:
+            context.details.append(
+                "this model thinks whatever `ai.thinking` says; lower `ai.effort` instead"
+            )
 
 
 @dataclass

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from reviewbot.ai.failures import NoAnswer, Unavailable
 from reviewbot.ai.replies import Replies, Reply
@@ -17,13 +17,6 @@ from reviewbot.rule import Review
 
 if TYPE_CHECKING:
     from reviewbot.ai.api import Api
-
-BYTES_PER_TOKEN = 3  # fewer than code takes, so that the estimate is high
-
-
-def most_tokens(request: dict[str, Any]) -> int:
-    """What it could cost, with the longest reply."""
-    return len(json.dumps(request)) // BYTES_PER_TOKEN + int(request["max_tokens"])
 
 
 class Session:
@@ -35,6 +28,7 @@ class Session:
         # A replayed reply counts too, so that a second review stops where the first did.
         self.tokens_left = self.settings.max_tokens
         self.proposed = 0
+        self.has_thought = False
         self.dropped: Counter[str] = Counter()
         self.ended_early: Counter[str] = Counter()  # conversations, by the cap that ended them
         self._review, self._access = review, review.ai
@@ -45,19 +39,23 @@ class Session:
         self._api: Api | None = None
         self._trouble: Unavailable | None = None
 
-    def ask(self, request: dict[str, Any]) -> Reply:
-        """Raises `NoAnswer`."""
-        if most_tokens(request) > self.tokens_left:
-            raise self.out_of_tokens()
+    def ask(self, request: dict[str, Any], shape: type[BaseModel], most_tokens: int) -> Reply:
+        """Raises `NoAnswer`. `most_tokens` is what it could cost, with the longest reply."""
+        self._require(most_tokens)
         text = json.dumps(request, indent=1)
         self._record(text)
         if reply := self._replies.get(text):
             self._replayed += 1
         else:
-            self._paid.append(reply := self._send(request))
-            self._replies.put(text, reply)
+            self._paid.append(reply := self._send(request, most_tokens))
+            self._replies.put(text, reply, shape)
         self.tokens_left -= reply.usage.total
+        self.has_thought |= bool(reply.blocks("thinking"))
         return reply
+
+    def _require(self, tokens: int) -> None:
+        if tokens > self.tokens_left:
+            raise self.out_of_tokens()
 
     def out_of_tokens(self) -> NoAnswer:
         return NoAnswer(f"`ai.max-tokens` ({self.settings.max_tokens:,}) would be exceeded")
@@ -77,13 +75,17 @@ class Session:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"request-{self._asked:03}.json").write_text(text + "\n")
 
-    def _send(self, request: dict[str, Any]) -> Reply:
+    def _send(self, request: dict[str, Any], most_tokens: int) -> Reply:
+        def write_off() -> None:
+            self.tokens_left -= most_tokens
+            self._require(most_tokens)  # for another try
+
         if self._trouble:
             raise self._trouble
         try:
             if time.monotonic() >= self._deadline:
                 raise Unavailable("`ai.max-seconds` had passed")
-            return Reply.model_validate(self._connected().send(request, self._deadline))
+            return Reply.model_validate(self._connected().send(request, self._deadline, write_off))
         except ValidationError:
             self._trouble = Unavailable("the API's answer is not a message")
         except Unavailable as error:

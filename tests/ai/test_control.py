@@ -1,5 +1,6 @@
 """Failures, caps and the cache."""
 
+import itertools
 import json
 import os
 import sys
@@ -11,12 +12,36 @@ import pytest
 from reviewbot.render.text import render_text
 from reviewbot.rule import AiAccess
 from tests.ai.change import commit, gaps, proposal, read, review
-from tests.messages import Failure, answer, reply, results, stands, text, use
+from tests.messages import (
+    Failure,
+    Messages,
+    Stream,
+    answer,
+    events,
+    reply,
+    results,
+    stands,
+    text,
+    use,
+)
 from tests.support import run_cli
 
 BLOCKER = {"train.py": "print(undefined)\n"}
 AT_ONCE = {"retry-after": 0}
 LARGE = {f"{name}/code.py": f"{name}_value = 1  # {'x' * 60}\n" * 700 for name in "abc"}
+WHOLE = list(events(answer(findings=[])))
+
+
+def error(kind, message="Scripted."):
+    return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+NO_RETENTION = error("invalid_request_error", "Your workspace must have data retention enabled.")
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("reviewbot.ai.api._FIRST_PAUSE", 0)
 
 
 def admitted(repo):
@@ -75,8 +100,14 @@ def test_a_paused_turn_is_continued(repo, api):
         (Failure(500, AT_ONCE, b"<html>"), 3, "failed (500"),
         (Failure(529, AT_ONCE), 3, "overloaded"),
         (Failure(None), 3, "could not be reached"),
-        (Failure(200, body=b"<html>"), 1, "not JSON"),
-        (Failure(200, body=b"{}"), 1, "not a message"),
+        (Failure(200, body=b"<html>"), 1, "not a message"),
+        (Failure(200, body=b"event: message_start\ndata: <html>\n\n"), 1, "not a message"),
+        (Stream([{"type": "message_start"}]), 1, "not a message"),
+        (Stream([WHOLE[0], *WHOLE[3:]]), 1, "not a message"),
+        (Stream(WHOLE[:-1]), 3, "broke off"),
+        (Stream([*WHOLE[:4], error("overloaded_error")]), 3, "overloaded (529: `Scripted.`)"),
+        (Stream([*WHOLE[:4], error("invalid_request_error")]), 1, "refused the request (400"),
+        (Failure(400, body=json.dumps(NO_RETENTION).encode()), 1, "or set `ai.model` to one"),
     ],
 )
 def test_an_error_is_admitted_with_its_cause(repo, api, failure, tries, cause):
@@ -111,6 +142,47 @@ def test_a_silent_server_is_given_up_at_the_time_limit(repo, api):
         assert "`ai.max-seconds`" in admitted(repo)
     finally:
         over.set()
+
+
+def test_a_stream_that_only_pings_is_given_up_at_the_time_limit(repo, api):
+    commit(repo, head=BLOCKER, settings="[ai]\nmax-seconds = 1\n")
+    pings = (time.sleep(0.05) or {"type": "ping"} for _ in itertools.count())
+    api.otherwise = Stream(itertools.chain(WHOLE[:1], pings))
+    assert "`ai.max-seconds`" in admitted(repo)
+
+
+def test_a_streamed_turn_goes_back_as_it_was_sent(repo, api):
+    commit(repo)
+    turn = use(read("train.py"), usage={"output_tokens": 321, "cache_read_input_tokens": 7})
+    turn["content"].insert(1, text("Süß."))
+    api.script(Stream(WHOLE[:4]), turn, answer(findings=[]))
+    report = review(repo)
+    assert api.requests[2]["messages"][1] == {"role": "assistant", "content": turn["content"]}
+    assert (gaps(report), report.ai.output_tokens, report.ai.cache_read_tokens) == ("", 421, 7)
+
+
+def test_a_reply_that_broke_off_counts_against_the_cap(repo, api):
+    commit(repo, head=BLOCKER, settings="[ai]\nmax-tokens = 50_000\nmax-turns = 1\n")
+    api.otherwise = Stream(WHOLE[:4])
+    assert "`ai.max-tokens` (50,000)" in admitted(repo)
+    assert 1 <= len(api.requests) <= 2
+
+
+@pytest.mark.parametrize("cap", [130_000, 200_000, 400_000])
+def test_the_cap_holds_for_text_that_takes_a_token_for_each_byte(repo, api, cap):
+    digits = {"digits.txt": ("1 2 3 4 " * 12 + "\n") * 200}
+    commit(repo, digits, settings=f"[ai]\nmax-tokens = {cap}\n")
+
+    def costly(request):
+        usage = {"input_tokens": len(json.dumps(request)), "output_tokens": request["max_tokens"]}
+        if "tool_choice" in request:
+            return reply(text({"findings": []}), usage=usage)
+        return use(*[read("digits.txt", last=200)] * 8, usage=usage)
+
+    api.otherwise = costly
+    report = review(repo)
+    assert (gaps(report), len(api.requests) > 1) == ("", True)
+    assert report.ai.input_tokens + report.ai.output_tokens <= cap
 
 
 def test_offline_it_writes_the_requests_and_sends_none(repo, api, tmp_path):
@@ -189,16 +261,41 @@ def test_a_new_title_or_message_costs_nothing_but_new_content_does(repo, api):
     assert (usage.requests, usage.replayed) == (1, 1)
 
 
-def test_a_damaged_cache_only_costs_tokens(repo, api, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-9],
+        lambda data: b"\xff" * 9,
+        lambda data: data.replace(b"findings", b"findingz"),  # it is still JSON
+    ],
+)
+def test_a_damaged_entry_is_asked_for_again_and_replaced(repo, api, tmp_path, monkeypatch, damage):
     commit(repo)
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path / "cache"))
     api.otherwise = answer(findings=[])
     review(repo)
     [file] = (tmp_path / "cache/ai").iterdir()
-    file.write_text("{")
-    assert review(repo).ai.requests == 1
+    file.write_bytes(damage(file.read_bytes()))
+    reports = review(repo), review(repo)
+    assert [(gaps(each), each.ai.requests) for each in reports] == [("", 1), ("", 0)]
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(file))  # no folder can be made there
     assert gaps(review(repo)) == ""
+
+
+def test_one_servers_reply_is_not_replayed_for_another(repo, api, monkeypatch):
+    commit(repo)
+    api.script(answer(findings=[]))
+    assert review(repo).findings == ()
+    with Messages() as other:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", other.environment["ANTHROPIC_BASE_URL"])
+        other.script(answer(findings=[proposal()]), stands())
+        assert len(review(repo).findings) == 1
+
+
+def test_a_model_that_thinks_all_the_same_is_pointed_out(repo, api):
+    commit(repo, settings="[ai]\nthinking = false\n")
+    api.script(use(read("train.py")), answer(findings=[]))
+    assert "thinks whatever `ai.thinking` says" in " ".join(review(repo).checked[0].details)
 
 
 def test_the_model_and_its_effort_are_settings(repo, api):
@@ -244,13 +341,15 @@ def test_with_no_tokens_for_a_tool_the_change_is_not_called_checked(repo, api):
     assert api.requests == []
 
 
-def test_a_cut_off_reply_names_its_setting_and_is_soon_asked_again(
-    repo, api, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize(
+    ("mishap", "cause"),
+    [(reply(stop_reason="max_tokens"), "`ai.max-reply-tokens`"), (reply(text("Fine!")), "schema")],
+)
+def test_a_faulty_reply_is_soon_asked_again(repo, api, tmp_path, monkeypatch, mishap, cause):
     commit(repo, settings="[ai]\nmax-reply-tokens = 64_000\n")
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path / "cache"))
-    api.script(use(read("train.py")), reply(stop_reason="max_tokens"), answer(findings=[]))
-    assert "`ai.max-reply-tokens`" in gaps(review(repo))
+    api.script(use(read("train.py")), mishap, answer(findings=[]))
+    assert cause in gaps(review(repo))
     assert api.requests[0]["max_tokens"] == 64_000
     assert review(repo).ai.requests == 0
     for file in (tmp_path / "cache/ai").iterdir():
