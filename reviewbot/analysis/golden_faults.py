@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from reviewbot.analysis.goldens import at, importance, is_timing, name_of, read_golden
+from reviewbot.analysis.goldens import at, importance, is_timing, name_of, not_readable, read_golden
 from reviewbot.edits import edits_between, split_lines
-from reviewbot.golden.series import Golden, MalformedGolden, Series
+from reviewbot.golden.series import ForeignGolden, Golden, MalformedGolden, Series
 from reviewbot.golden.source import line_of, start_at
 from reviewbot.golden.steps import mismatch
 from reviewbot.model import Action, Edit, Step
@@ -43,8 +43,11 @@ def faults_in(context: Context, file: FileChange, gate: str | None) -> Iterator[
         return
     old = read_golden(context.base, file.old_file) if file.old_file else {}
     if isinstance(golden, MalformedGolden):
-        if not isinstance(old, MalformedGolden) or str(old) != str(golden):
-            yield _malformed(context, path, golden)
+        was_read = isinstance(old, dict) and bool(old)
+        is_as_before = isinstance(old, MalformedGolden) and str(old) == str(golden)
+        if is_as_before or (isinstance(golden, ForeignGolden) and not was_read):
+            raise not_readable(path, golden)
+        yield _malformed(context, path, golden)
         return
     before = old if isinstance(old, dict) else {}
     holes = _holes(golden, before)

@@ -21,9 +21,16 @@ def changed_goldens(context: Context) -> Iterator[FileChange]:
     """Those that the head has. One setting, `golden-values.files`, names them for every rule."""
     patterns = context.review.settings.rules.get("golden-values", {}).get("files", DEFAULT_FILES)
     for file in context.change.files:
-        is_golden = file.new_file and globs.matches(file.path, patterns)
-        if is_golden and not context.is_excluded(file.path):
+        if not (file.new and globs.matches(file.path, patterns)) or context.is_excluded(file.path):
+            continue
+        if file.new_file:
             yield file
+        elif file.new.is_link:
+            context.skip(file.path, "it is a symbolic link, which is not followed")
+
+
+def not_readable(path: str, error: "MalformedGolden") -> Unreadable:
+    return Unreadable(path, f"it cannot be read as a golden, since it {error}")
 
 
 def read_golden(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
@@ -54,12 +61,13 @@ def at(series: "Series", step: int) -> str:
 
 
 def _read(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
-    from reviewbot.golden.series import MalformedGolden, parse
+    from reviewbot.golden.series import ForeignGolden, MalformedGolden, parse
 
     text = snapshot.text(path)
     if text.startswith("version https://git-lfs"):
         raise Unreadable(path, "its content is kept in Git LFS")
     try:
-        return parse(text)
+        return parse(text) or ForeignGolden("holds no series of numbers")
     except MalformedGolden as error:
-        return error
+        is_other_syntax = error.line and not path.lower().endswith(".json")
+        return ForeignGolden(str(error), error.line) if is_other_syntax else error

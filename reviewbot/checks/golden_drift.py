@@ -23,7 +23,8 @@ files-shown = 10  # the rest are summed up in one line
 
 ### Limits
 
-It does not judge whether a drift is acceptable. Steps and metrics on one side only are ignored.
+It does not judge whether a drift is acceptable. Steps and metrics on one side only are ignored. A
+file that cannot be read on either side is listed as not checked.
 """
 
 from collections.abc import Iterator
@@ -31,7 +32,14 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field
 
-from reviewbot.analysis.goldens import at, changed_goldens, importance, name_of, read_golden
+from reviewbot.analysis.goldens import (
+    at,
+    changed_goldens,
+    importance,
+    name_of,
+    not_readable,
+    read_golden,
+)
 from reviewbot.config import RuleOptions
 from reviewbot.model import Step
 from reviewbot.prose import count
@@ -88,8 +96,11 @@ def _refreshes(context: Context) -> Iterator[_Refresh]:
         with context.reading():
             old = read_golden(context.base, file.old_file)
             new = read_golden(context.head, file.path)
-            # A malformed side has no values that could move.
-            if isinstance(old, dict) and isinstance(new, dict) and (found := drifts(old, new)):
+            if not isinstance(new, dict):
+                raise not_readable(file.path, new)
+            if not isinstance(old, dict):
+                context.skip(file.path, f"at the base it {old}, so its drift is unknown")
+            elif found := drifts(old, new):
                 yield _Refresh(file.path, sorted(found, key=_rank))
 
 

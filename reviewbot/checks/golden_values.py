@@ -17,7 +17,7 @@ keyed by step or as a list) and inference goldens (keyed by request). Unknown ke
 
 - Metrics start at different steps, or start 1 with interval 5 gives 1, 5, 10.
 - "nan" is generated text or a prompt.
-- The file was malformed, or at odds with its header, in the same way before.
+- The file was at odds with its header in the same way before.
 
 ### Fix
 
@@ -34,8 +34,9 @@ gate = "tools/check_goldens.py"  # CI's script that rejects any changed golden t
 
 ### Limits
 
-It does not know which metrics a test compares. JSON Lines and files in Git LFS are not read. Values
-in a list name no steps, so they are not held to the header.
+It does not know which metrics a test compares. Values in a list name no steps, so they are not held
+to the header. A named file that it cannot read is listed as not checked: CSV, JSON Lines or another
+format, a file in Git LFS, a symbolic link, or one that was malformed in the same way before.
 """
 
 from collections.abc import Iterator

@@ -32,6 +32,10 @@ class MalformedGolden(ValueError):
         self.line = line
 
 
+class ForeignGolden(MalformedGolden):
+    """It may be sound, in a format that is not read here."""
+
+
 class Header(NamedTuple):
     start: int
     end: int
@@ -45,6 +49,8 @@ class Series:
     form: Form
     values: Mapping[int, float]  # by step, or by position from 0; in the file's order
     header: Header | None = None
+    # The steps written as the text "nan", which is how Megatron-LM says that nothing was logged.
+    placeholders: frozenset[int] = frozenset()
 
     @property
     def has_steps(self) -> bool:
@@ -73,6 +79,8 @@ def parse(text: str) -> Golden:
         entries = document if isinstance(document, dict) else dict(enumerate(document))
         found = [each for key, entry in entries.items() for each in _entry(str(key), entry)]
     except json.JSONDecodeError as error:
+        if _is_json_lines(text):
+            raise ForeignGolden("is JSON Lines") from None
         raise MalformedGolden(f"is not valid JSON ({error.msg})", error.lineno) from None
     except RecursionError:
         raise MalformedGolden("nests too deeply to read") from None
@@ -97,6 +105,14 @@ def number(value: object) -> float | None:
         return float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
+
+
+def _is_json_lines(text: str) -> bool:
+    lines = filter(str.strip, text.split("\n"))
+    try:
+        return all(isinstance(json.loads(line), dict | list) for line in lines)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _entry(key: str, entry: object) -> Iterator[Series]:
@@ -135,7 +151,8 @@ def _training(metric: str, entry: dict[str, Any]) -> Series:
             what = f"{code(json.dumps(written), 40)}, which is not a number,"
             raise MalformedGolden(f"has {what} at step {step} of {code(metric)}")
         values[step] = value
-    return Series(metric, None, form, values, header)
+    placeholders = (step for step, written in zip(steps, raw, strict=True) if written == "nan")
+    return Series(metric, None, form, values, header, frozenset(placeholders))
 
 
 def _numbers(metric: str, request: str | None, value: object) -> Iterator[Series]:

@@ -70,7 +70,7 @@ def test_the_fix_drops_only_warm_up_timings(repo):
     assert "record the file again" in found.actions[1].text
 
 
-@pytest.mark.parametrize("text", ["", "{}", "<<<<<<< ours\n{}"])
+@pytest.mark.parametrize("text", ["", "{}", "<<<<<<< ours\n{}", '{"loss": null}'])
 def test_a_file_that_becomes_unusable(repo, text):
     (found,) = review(repo, golden(loss=[1]), text)
     assert (found.symbol, found.severity) == ("malformed", "blocker")
@@ -104,6 +104,45 @@ def test_a_file_in_lfs_is_admitted(repo):
     repo.commit({PATH: "version https://git-lfs.github.com/spec/v1\n"})
     report = repo.review("golden-values")
     assert (report.findings, [gap.path for gap in report.not_checked]) == ((), [PATH])
+
+
+NAMED = {".reviewbot.toml": "[rules.golden-values]\nfiles = ['ref.*']"}
+
+
+@pytest.mark.parametrize("rule", ["golden-values", "golden-drift"])
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("ref.csv", "step,loss\n1,@\n"),
+        ("ref.jsonl", '{"loss": @}\n{"loss": 1}\n'),
+        ("ref.json", '{"loss": @}\n{"loss": 1}\n'),
+        ("ref.json", '{"loss": "about @"}'),
+        ("ref.json", '{"loss": [@,]}'),
+        ("ref.npy", "\0@"),
+    ],
+)
+def test_a_named_file_that_cannot_be_read_is_not_checked(repo, rule, path, text):
+    repo.commit(NAMED | {path: text.replace("@", "2")})
+    repo.commit({path: text.replace("@", "3")})
+    report = repo.review(rule)
+    assert (report.findings, [gap.path for gap in report.not_checked]) == ((), [path])
+
+
+def test_a_new_file_in_another_format_or_a_link_is_no_blocker(repo):
+    repo.commit(NAMED)
+    (repo.path / "ref.json").symlink_to("elsewhere.json")
+    repo.commit({"ref.csv": "step,loss\n1,nan\n"})
+    report = repo.review("golden-values")
+    assert report.findings == ()
+    assert sorted(gap.path for gap in report.not_checked) == ["ref.csv", "ref.json"]
+
+
+def test_the_drift_from_a_broken_base_is_unknown(repo):
+    repo.commit({PATH: "{"})
+    repo.commit({PATH: golden(loss=[1])})
+    assert [gap.rule for gap in repo.review("golden-values", "golden-drift").not_checked] == [
+        "golden-drift"
+    ]
 
 
 def test_a_large_refresh_is_one_note_with_the_worst_loss_first(repo):
