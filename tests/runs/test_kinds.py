@@ -128,6 +128,11 @@ def timed(*seconds):
         (timed(0.5, 0.501), "Training is 2x faster.", "passed", "verified"),
         (timed(0.9, 0.901), "Training is 2x faster.", "passed", "refuted"),
         (timed(0.9, 0.901), "Training is 2x faster on GB200.", "passed", "unverified"),
+        (timed(1.03, 1.0301), "Training is 3% slower.", "passed", "verified"),
+        (timed(0.999, 1.001), "Training is 3% slower.", "passed", "unverified"),
+        (timed(0.5, 0.501), "Training is 3% slower.", "passed", "unverified"),
+        (timed(0.5, 0.5), "Training is 1.0x as fast.", "passed", "unverified"),
+        (timed(3, 3.001), "Training is at least 2x slower.", "failed", "unverified"),
         (timed(0.7, 1.2), "Training is 5% faster.", "skipped", "unverified"),
     ],
 )

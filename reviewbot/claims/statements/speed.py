@@ -44,6 +44,7 @@ OTHER_BASELINE = re.compile(
     r"\bthan (?!(?:the |on |in )?(?:main|master|base|before|previous|old|current|exist|orig))", re.I
 )
 CEILING = re.compile(r"\b(?:up to|as much as|at most|less than|under) $", re.I)
+_FLOOR = re.compile(r"\b(?:over|at least|more than) $", re.I)
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ def find_speeds(text: str) -> Iterator[Speed]:
         )
         if sense and is_asserted(text, first.start):
             is_open = CEILING.search(before) or OTHER_BASELINE.search(after)
+            is_open = is_open or (_FLOOR.search(before) if sense == "slower" else None)
             ratio = None if is_open else _ratio(first, last, sense)
             yield Speed(quote(text, first.start, end), text[first.start : end], ratio)
 

@@ -83,4 +83,9 @@ def settle(claim: Claim, ratio: Ratio, gpus: Sequence[str]) -> Settlement | None
         )
     if ratio.estimate < claimed.low or ratio.low <= 1 < claimed.low:
         return Settlement("unverified", f"Inconclusive: it is within the noise. {measured}")
+    # A gain may be understated. "As fast" and "5% slower" are not shown by any faster head.
+    if claimed.low <= 1 and ratio.low > claimed.high:
+        return Settlement("unverified", f"It is faster than the claim says. {measured}")
+    if claimed.high < 1 <= ratio.high:
+        return Settlement("unverified", f"Inconclusive: it is within the noise. {measured}")
     return Settlement("verified", measured)
