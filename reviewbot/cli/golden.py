@@ -9,6 +9,7 @@ import click
 from reviewbot.cli.options import FILE, format_option
 
 if TYPE_CHECKING:
+    from reviewbot.golden.case import Case
     from reviewbot.golden.compare import Comparison
     from reviewbot.golden.recording import Recording
 
@@ -91,19 +92,16 @@ def compare(
     """Compare a run with golden values. Exit 1 on a mismatch.
 
     Each is a Megatron-LM golden file, a metrics.json, a TensorBoard event file, or a folder.
+    A Megatron-LM model_config.yaml beside GOLDEN says which metrics count, and whether exactly.
     """
     from reviewbot.golden import compare as core
-    from reviewbot.golden.files import MODEL_CONFIG, configured_metrics, load
+    from reviewbot.golden.files import load
     from reviewbot.golden.plot import plot
     from reviewbot.golden.tolerances import Criteria
 
     expected, actual = load(golden_path), load(actual_path, without=golden_path)
-    config = golden_path.parent / MODEL_CONFIG
-    if not metrics and golden_path.is_file() and config.is_file():
-        metrics = tuple(configured_metrics(_model_config(config), expected))
-        if metrics:
-            click.echo(f"Comparing the metrics that {MODEL_CONFIG} asks for.", err=True)
-    criteria = Criteria(metrics, exact, rtol, atol, outliers, skip_placeholders)
+    case = _case_beside(golden_path, expected)
+    criteria = Criteria(metrics, exact, rtol, atol, outliers, skip_placeholders, case)
     comparison = core.compare(expected, actual, criteria)
     if picture:
         picture.write_bytes(plot(comparison, picture.suffix[1:].lower()))
@@ -125,17 +123,17 @@ def check(actual_path: Path, conditions: tuple[str, ...], form: str) -> None:
     _finish(Comparison(), conditions, load(actual_path), form)
 
 
-def _model_config(file: Path) -> object:
-    from reviewbot.errors import ReviewError, Unreadable
-    from reviewbot.facts.documents import parse_yaml, yaml_value
+def _case_beside(golden_path: Path, recording: "Recording") -> "Case | None":
+    from reviewbot.golden.case import MODEL_CONFIG
+
+    file = golden_path.parent / MODEL_CONFIG
+    if not (golden_path.is_file() and file.is_file()):
+        return None
+    from reviewbot.analysis.golden_case import read_case
     from reviewbot.repo.text import read_text
 
-    try:
-        with file.open("rb") as stream:
-            documents = parse_yaml(file.name, read_text(file.name, stream))
-    except Unreadable as error:
-        raise ReviewError(f"{error}; name the metrics with --metric") from None
-    return yaml_value(documents[0]) if documents else None
+    with file.open("rb") as stream:
+        return read_case(str(file), read_text(str(file), stream), recording)
 
 
 def _finish(

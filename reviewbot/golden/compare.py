@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
@@ -14,12 +14,11 @@ from reviewbot.golden.tolerances import (
     Tolerance,
     allowed_outliers,
     chosen_metrics,
+    outlier_bounds,
     steady_window,
     tolerance_for,
 )
 from reviewbot.prose import count, listing
-
-PLACEHOLDERS = "is not finite in the golden"
 
 
 class Point(NamedTuple):
@@ -49,18 +48,30 @@ class Result:
     points: Sequence[Point] = ()  # the steps that are finite on both sides
     outside: Sequence[Point] = ()  # those out of tolerance, where each step is judged
     allowed: int = 0  # how many may be
-    window: Sequence[int] = ()  # the steps of the medians
-    medians: Point | None = None
+    window: Sequence[int] = ()  # the steps of the medians, or of the peaks
+    overall: Point | None = None  # those two figures
     first_diverging: int | None = None  # the first step out of tolerance, missing or not finite
+    diverged: bool = False  # the run is not finite somewhere, or beyond the bound of an outlier
+    unrecorded: Sequence[int] = ()  # the steps that fail because the golden has no number there
+    is_resumed: bool = False  # it holds the resumed half of a run to the first run
 
     @property
     def passed(self) -> bool:
         return not self.problems
 
     @property
+    def differs(self) -> bool:
+        """Whether it fails for the run's values, rather than for values that one side lacks."""
+        return self.diverged or len(self.outside) > self.allowed
+
+    @property
+    def title(self) -> str:
+        return self.golden.metric + " (resumed, against the first run)" * self.is_resumed
+
+    @property
     def name(self) -> str:
         request = self.golden.request
-        return self.golden.metric + ("" if request is None else f" [{request}]")
+        return self.title + ("" if request is None else f" [{request}]")
 
     @property
     def unit(self) -> str:
@@ -90,6 +101,7 @@ class Result:
 class Comparison:
     results: Sequence[Result] = ()
     not_compared: Sequence[str] = ()  # the golden's other metrics
+    rule: str | None = None  # which one applied, and where it came from
 
     @property
     def passed(self) -> bool:
@@ -99,79 +111,134 @@ class Comparison:
 def compare(golden: Recording, actual: Recording, criteria: Criteria | None = None) -> Comparison:
     """Raises `ReviewError` where the criteria name a metric that the golden lacks."""
     criteria = criteria or Criteria()
-    chosen = set(chosen_metrics(golden, criteria))
-    results = []
-    for key, series in golden.series.items():
-        metric = series.metric
-        if metric not in chosen:
-            continue
-        tolerance = tolerance_for(series, criteria)
-        if key not in actual.series:
-            results.append(Result(series, tolerance, ["is missing from the run"]))
-            continue
-        expected, found = series.values, actual.series[key].values
-        # Judge no digits that one side could not record.
-        if metric in actual.float32 and metric in golden.rounded:
-            found = {step: round(value, DECIMALS) for step, value in found.items()}
-        elif (metric in actual.float32) != (metric in golden.float32):
-            expected, found = _as_float32(expected), _as_float32(found)
-        results.append(_judge(series, expected, found, tolerance, criteria))
-    return Comparison(results, [metric for metric in golden.metrics if metric not in chosen])
+    chosen = dict.fromkeys(chosen_metrics(golden, criteria))
+    resumed: list[Result] = []
+    rule = str(criteria)
+    if criteria.case and criteria.case.resumes:
+        actual, resumed = _resumed(actual, list(chosen), criteria)
+        if not resumed:
+            rule += "; no resumed half was compared, since the run logs no step twice"
+    results = [
+        compare_series(series, golden, actual, criteria)
+        for series in golden.series.values()
+        if series.metric in chosen
+    ]
+    known = dict.fromkeys(golden.metrics)
+    results += [
+        Result(Series(metric, None, "steps", {}), Tolerance(), ["is missing from the golden"])
+        for metric in chosen
+        if metric not in known
+    ]
+    return Comparison([*results, *resumed], [each for each in known if each not in chosen], rule)
 
 
-def _judge(
-    series: Series,
-    expected: Mapping[int, float],
-    found: Mapping[int, float],
-    tolerance: Tolerance,
-    criteria: Criteria,
+def compare_series(
+    series: Series, golden: Recording, actual: Recording, criteria: Criteria
 ) -> Result:
-    by_median, unit = tolerance.method == "median", _unit(series)
+    """`series` is one of the golden's."""
+    metric, tolerance = series.metric, tolerance_for(series, criteria)
+    if (run := actual.series.get((series.request, metric))) is None:
+        return Result(series, tolerance, ["is missing from the run"])
+    # Judge no digits that one side could not record.
+    if metric in actual.float32 and metric in golden.rounded:
+        run = _rounded(run)
+    elif (metric in actual.float32) != (metric in golden.float32):
+        series, run = (replace(each, values=_as_float32(each.values)) for each in (series, run))
+    return _judge(series, run, tolerance, criteria)
+
+
+def _resumed(
+    actual: Recording, metrics: Sequence[str], criteria: Criteria
+) -> tuple[Recording, list[Result]]:
+    """The first run alone, and how the resumed run agrees with its second half."""
+    first, results = dict(actual.series), []
+    for metric in filter(actual.superseded.__contains__, metrics):
+        both, earlier = actual.series[None, metric], actual.superseded[metric]
+        first[None, metric] = whole = replace(both, values={**both.values, **earlier})
+        middle = max(whole.values) // 2
+        half = replace(both, values={s: v for s, v in whole.values.items() if s > middle})
+        again = replace(both, values={step: both.values[step] for step in earlier})
+        result = _judge(_rounded(half), _rounded(again), tolerance_for(half, criteria), criteria)
+        results.append(replace(result, is_resumed=True))
+    return replace(actual, series=first), results
+
+
+def _judge(series: Series, run: Series, tolerance: Tolerance, criteria: Criteria) -> Result:
+    expected, found, unit = series.values, run.values, _unit(series)
+    by_step = tolerance.method == "each"
     steps = sorted(filter(series.is_finite_at, expected))
+    window = [] if by_step else steady_window(series, tolerance, criteria.case)
     if series.metric == TEXT:  # the longer text may simply have been allowed more tokens
         steps = steps[: len(found)]
+    # Megatron-LM asks nothing of a timing outside its window.
+    needed = window if criteria.case and not by_step else steps
     # A first iteration is often not timed.
-    placeholders = [] if by_median or criteria.skip_placeholders else sorted(series.non_finite())
-    logged = steps if by_median else sorted(found)
-    is_whole_list = not (series.has_steps or by_median or series.metric in (TEXT, ROUTING))
+    holes = series.non_finite() if by_step and not criteria.skip_placeholders else []
+    unrecorded = sorted(
+        step
+        for step in holes
+        if step not in series.placeholders or (step in found and step not in run.placeholders)
+    )
+    not_finite = [
+        step
+        for step in (sorted(found) if by_step else needed)
+        if not math.isfinite(found.get(step, 0))
+        and (series.is_finite_at(step) or step not in expected)
+    ]
+    is_whole_list = by_step and not (series.has_steps or series.metric in (TEXT, ROUTING))
     gaps = {
-        "is missing": [step for step in steps if step not in found],
-        "is not finite": [
-            step
-            for step in logged
-            if not math.isfinite(found.get(step, 0))
-            and (series.is_finite_at(step) or step not in expected)
-        ],
-        PLACEHOLDERS: placeholders,
+        "is missing": [step for step in needed if step not in found],
+        "is not finite": not_finite,
+        "is not finite in the golden": unrecorded,
         "goes on past the golden": sorted(found.keys() - expected.keys()) if is_whole_list else [],
     }
     problems = [f"{what} at {_places(unit, at)}" for what, at in gaps.items() if at]
-    if not steps and not placeholders:
+    if not steps and not unrecorded:
         problems.append("has no finite value in the golden")
-    points = [
-        Point(s, expected[s], found[s]) for s in steps if math.isfinite(found.get(s, math.nan))
-    ]
-    diverging = [at[0] for at in gaps.values() if at]
+    points = [Point(s, expected[s], found[s]) for s in steps if run.is_finite_at(s)]
 
-    window = steady_window(series) if by_median else []
-    medians = _medians(window, points)
-    if medians and not tolerance.allows(medians.golden, medians.actual):
-        problems.append("has a median that is out of tolerance")
-    outside = [p for p in points if not by_median and not tolerance.allows(p.golden, p.actual)]
+    overall = _overall(window, points, tolerance)
+    if overall and not tolerance.allows(overall.golden, overall.actual):
+        problems.append(f"has a {tolerance.method} that is out of tolerance")
+    outside = [p for p in points if by_step and not tolerance.allows(p.golden, p.actual)]
     allowed = allowed_outliers(series, tolerance, len(steps), criteria)
+    wild = []
     if len(outside) > allowed:
         how = "differs" if tolerance.is_exact else "is out of tolerance"
         spare = f" ({allowed} allowed)" if allowed else ""
         problems.append(f"{how} at {len(outside)} of {count(len(steps), unit)}{spare}")
-    first = min([*diverging, *(point.step for point in outside[:1])], default=None)
-    return Result(series, tolerance, problems, points, outside, allowed, window, medians, first)
+    elif outside:
+        bounds = outlier_bounds({point.step: point.golden for point in points}, tolerance)
+        if wild := [point.step for point in outside if point.difference > bounds[point.step]]:
+            problems.append(f"diverges at {_places(unit, wild)}, too far for an outlier")
+    diverging = [*(at[0] for at in gaps.values() if at), *(point.step for point in outside[:1])]
+    return Result(
+        series,
+        tolerance,
+        problems,
+        points,
+        outside,
+        allowed,
+        window,
+        overall,
+        first_diverging=min(diverging, default=None),
+        diverged=bool(not_finite or wild),
+        unrecorded=unrecorded,
+    )
 
 
-def _medians(window: Sequence[int], points: Sequence[Point]) -> Point | None:
+def _overall(window: Sequence[int], points: Sequence[Point], tolerance: Tolerance) -> Point | None:
     steps = set(window)
-    if inside := [point for point in points if point.step in steps]:
-        return Point(window[0], median(p.golden for p in inside), median(p.actual for p in inside))
-    return None
+    if not (inside := [point for point in points if point.step in steps]):
+        return None
+    golden, actual = [p.golden for p in inside], [p.actual for p in inside]
+    if tolerance.method == "peak":
+        return Point(window[0], max(golden), max(actual))
+    return Point(window[0], median(golden), median(actual))
+
+
+def _rounded(series: Series) -> Series:
+    return replace(series, values={s: round(v, DECIMALS) for s, v in series.values.items()})
 
 
 def _as_float32(values: Mapping[int, float]) -> dict[int, float]:

@@ -29,12 +29,12 @@ class _Scalar(NamedTuple):
     value: float
 
 
-def read_scalars(files: Mapping[str, bytes]) -> dict[str, dict[int, float]]:
-    """By tag and step. Where a resumed run logs a step again, the later value stands."""
+def read_scalars(files: Mapping[str, bytes]) -> dict[str, dict[int, list[float]]]:
+    """By tag and step, in the order of writing: a resumed run logs some steps again."""
     scalars = [each for name in sorted(files) for each in _scalars(name, files[name])]
-    found: dict[str, dict[int, float]] = {}
+    found: dict[str, dict[int, list[float]]] = {}
     for each in sorted(scalars, key=lambda each: each.written):
-        found.setdefault(each.tag, {})[each.step] = each.value
+        found.setdefault(each.tag, {}).setdefault(each.step, []).append(each.value)
     return {tag: dict(sorted(values.items())) for tag, values in found.items()}
 
 

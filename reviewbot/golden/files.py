@@ -1,12 +1,10 @@
 """Recordings on disk, for the command line."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from reviewbot.errors import Unreadable
 from reviewbot.golden.recording import Recording, is_event_file, is_output, read_file, read_outputs
 
-MODEL_CONFIG = "model_config.yaml"
 _MAX_JSON_BYTES = 128 * 2**20
 
 
@@ -33,13 +31,3 @@ def _read(path: Path) -> bytes:
     if len(data) > _MAX_JSON_BYTES:
         raise Unreadable(str(path), f"is larger than {_MAX_JSON_BYTES // 2**20} MiB")
     return data
-
-
-def configured_metrics(document: object, golden: Recording) -> Sequence[str]:
-    """The metrics that a Megatron-LM test's model_config.yaml has it compare."""
-    listed = document.get("METRICS") if isinstance(document, dict) else None
-    if not isinstance(listed, list):
-        usual = () if golden.is_inference else ("lm loss", "num-zeros")
-        return [metric for metric in usual if metric in golden.metrics]
-    # An inference test lists what it would compare if the golden had it.
-    return [str(each) for each in listed if not golden.is_inference or each in golden.metrics]

@@ -38,7 +38,8 @@ def _draw(result: Result, curves: Any, gap: Any) -> None:
     colour = _PASSED if result.passed else _FAILED
     steps = [point.step for point in result.points]
     marker = "." if len(result.golden.values) <= 30 else None
-    golden_steps, golden_values = zip(*sorted(result.golden.values.items()), strict=True)
+    golden_steps = sorted(result.golden.values)
+    golden_values = [result.golden.values[step] for step in golden_steps]
     curves.plot(golden_steps, golden_values, color=_GOLDEN, lw=3, marker=marker, label="golden")
     curves.plot(steps, [p.actual for p in result.points], colour, marker=marker, label="actual")
     title = f"{result.name[:60]}: {'passed' if result.passed else 'FAILED'}"
@@ -46,12 +47,12 @@ def _draw(result: Result, curves: Any, gap: Any) -> None:
 
     judged, tolerance = result.judged, result.tolerance
     steps = [point.step for point in judged]
-    room = [tolerance.atol + tolerance.rtol * abs(point.golden) for point in judged]
+    room = [tolerance.room(point.golden) for point in judged]
     above = [tolerance.rtol_above * p.golden for p in judged] if tolerance.rtol_above else room
     gap.fill_between(steps, [-each for each in room], above, color="0.9", label="tolerance")
     gap.plot(steps, [p.actual - p.golden for p in judged], colour, marker=marker)
     gap.set_title("actual - golden", loc="left")
-    if result.medians:
+    if result.overall:
         span = result.window[0], result.window[-1]
         curves.axvspan(*span, color=_PASSED, alpha=0.1, label="steady window")
         if 0 < 10 * min(point.golden for point in result.points) < result.points[0].golden:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from reviewbot.errors import Unreadable
@@ -18,6 +18,8 @@ class Recording:
     series: Golden
     rounded: frozenset[str] = frozenset()  # the metrics that were rounded to DECIMALS
     float32: frozenset[str] = frozenset()  # the metrics that came from event files
+    # By metric, the first value of each step that was logged again. `series` has the last.
+    superseded: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
 
     @property
     def metrics(self) -> list[str]:
@@ -67,7 +69,7 @@ def read_outputs(files: Mapping[str, bytes], source: str = "the output") -> Reco
             origins[key] = name
     if not series and not logged.series:
         raise Unreadable(source, "holds no metrics in a .json or a TensorBoard event file")
-    return Recording(series | logged.series, frozenset(rounded), logged.float32)
+    return Recording(series | logged.series, frozenset(rounded), logged.float32, logged.superseded)
 
 
 def _events(files: Mapping[str, bytes]) -> Recording:
@@ -76,8 +78,13 @@ def _events(files: Mapping[str, bytes]) -> Recording:
     from reviewbot.golden.events import read_scalars
 
     scalars = read_scalars(files)
-    series: Golden = {(None, tag): Series(tag, None, "steps", at) for tag, at in scalars.items()}
-    return Recording(series, float32=frozenset(scalars))
+    series: Golden = {}
+    superseded = {}
+    for tag, at in scalars.items():
+        series[None, tag] = Series(tag, None, "steps", {step: v[-1] for step, v in at.items()})
+        if first := {step: values[0] for step, values in at.items() if len(values) > 1}:
+            superseded[tag] = first
+    return Recording(series, float32=frozenset(scalars), superseded=superseded)
 
 
 def _json(name: str, content: bytes) -> Recording:

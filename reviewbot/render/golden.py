@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reviewbot.golden.compare import PLACEHOLDERS, Comparison, Point, Result
+from reviewbot.golden.compare import Comparison, Point, Result
 from reviewbot.golden.conditions import Outcome
 from reviewbot.golden.tolerances import Tolerance
 from reviewbot.prose import count, listing
@@ -24,6 +24,7 @@ def all_passed(comparison: Comparison, outcomes: Sequence[Outcome]) -> bool:
 def golden_json(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
     document = {
         "passed": all_passed(comparison, outcomes),
+        "rule": comparison.rule,
         "metrics": [_result_json(result) for result in comparison.results],
         "not_compared": comparison.not_compared,
         "checks": [{**vars(each), "value": _finite(each.value)} for each in outcomes],
@@ -34,14 +35,16 @@ def golden_json(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
 def golden_text(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
     by_metric: dict[str, list[Result]] = {}
     for result in sorted(comparison.results, key=lambda each: each.passed):
-        by_metric.setdefault(result.golden.metric, []).append(result)
+        by_metric.setdefault(result.title, []).append(result)
     lines = [line for results in by_metric.values() for line in _metric(results)]
     for each in outcomes:
         detail = each.error or (each.value is not None and f"the value is {_number(each.value)}")
         lines += [f"{_mark(each.passed)}{each.condition}", *([f"      {detail}"] if detail else [])]
     lines.append("")
-    if any(PLACEHOLDERS in problem for each in comparison.results for problem in each.problems):
+    if any(each.unrecorded for each in comparison.results):
         lines.append("--skip-placeholders leaves out the steps that are not finite in the golden.")
+    if comparison.rule:
+        lines.append(f"Rule: {comparison.rule}.")
     if comparison.not_compared:
         lines.append(f"Not compared: {listing(comparison.not_compared, limit=12)}.")
     verdicts = {
@@ -68,10 +71,11 @@ def _metric(results: Sequence[Result]) -> Iterator[str]:
 def _details(result: Result) -> Iterator[str]:
     unit = result.unit
     yield from (f"it {problem}" for problem in result.problems)
-    if result.outside and len(result.outside) <= result.allowed:
+    if result.outside and not result.differs:
         yield f"{count(len(result.outside), unit)} out of tolerance ({result.allowed} allowed)"
-    if result.medians and len(result.points) > 1:
-        yield f"median of {unit}s {result.window[0]}-{result.window[-1]}: {_move(result.medians)}"
+    if result.overall and len(result.points) > 1:
+        span = f"{unit}s {result.window[0]}-{result.window[-1]}"
+        yield f"{result.tolerance.method} of {span}: {_move(result.overall)}"
     if (largest := result.largest) and largest.difference:
         yield (
             f"largest difference {_number(largest.difference)} at {unit} {largest.step}: "
@@ -90,7 +94,7 @@ def _details(result: Result) -> Iterator[str]:
 
 def _curves(result: Result) -> Iterator[str]:
     """Each column shows the step that differs most, so that a spike is never averaged away."""
-    start = result.window[0] if result.medians else result.points[0].step  # past the warm-up
+    start = result.window[0] if result.overall else result.points[0].step  # past the warm-up
     points = [point for point in result.points if point.step >= start]
     width = min(_WIDTH, len(points))
     cuts = [len(points) * column // width for column in range(width + 1)]
@@ -116,6 +120,8 @@ def _limit(tolerance: Tolerance) -> str:
     if tolerance.rtol_above is not None:
         share = f"-{share} to +{tolerance.rtol_above * 100:g}%"
     room = " + ".join(filter(None, [share, f"{tolerance.atol:g}" if tolerance.atol else ""]))
+    if tolerance.method == "peak":
+        return f"peak at most {room or 0} higher"
     subject = "median " if tolerance.method == "median" else ""
     return subject + (f"within {room}" if room else "exact")
 
@@ -136,10 +142,16 @@ def _mark(passed: bool) -> str:
 
 
 def _result_json(result: Result) -> dict[str, Any]:
-    largest, medians = result.largest, result.medians
+    largest, method = result.largest, result.tolerance.method
+    overall = result.overall and {
+        "golden": _finite(result.overall.golden),
+        "actual": _finite(result.overall.actual),
+        "steps": result.window,
+    }
     return {
         "metric": result.golden.metric,
         "request": result.golden.request,
+        "resumed": result.is_resumed,
         "passed": result.passed,
         "problems": result.problems,
         "tolerance": vars(result.tolerance),
@@ -151,12 +163,8 @@ def _result_json(result: Result) -> dict[str, Any]:
         "mean_difference": _finite(result.mean_difference),
         "first_different_step": result.first_different,
         "first_diverging_step": result.first_diverging,
-        "median": medians
-        and {
-            "golden": _finite(medians.golden),
-            "actual": _finite(medians.actual),
-            "steps": result.window,
-        },
+        "median": overall if method == "median" else None,
+        "peak": overall if method == "peak" else None,
     }
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 
+from reviewbot.golden.series import number
 from reviewbot.prose import code
 
 _NUMBER = re.compile(r"((?<![\w.])-?\d{1,30}\.\d{1,30}(?:[eE][+-]?\d{1,3})?)")
 _ABSENT = object()
+Number = tuple[tuple[str, ...], float]  # the curve that it belongs to, and its value
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,25 @@ class Comparison:
                 before, after = (_shown(line[1] if line else _ABSENT) for line in (old, new))
                 yield f"line {(new or old)[0]} is {before} at base and {after} at head"
 
+    def numbers_of_value(self, value: object, trail: tuple[str, ...] = ()) -> Iterator[Number]:
+        """Numbers whose paths differ only in steps or positions are one curve."""
+        if self._is_ignored(trail):
+            return
+        if isinstance(value, list):
+            value = dict(enumerate(value))
+        if isinstance(value, dict):
+            for name in sorted(value, key=lambda name: (len(str(name)), name)):
+                yield from self.numbers_of_value(value[name], (*trail, str(name)))
+        elif (found := number(value)) is not None:
+            yield tuple("*" if part.isdecimal() else part for part in trail), found
+
+    def numbers_of_text(self, text: str) -> Iterator[Number]:
+        """Decimals at the same place in lines that differ only in their digits are one curve."""
+        for _, line in self._lines(text):
+            parts = _NUMBER.split(line)
+            words = re.sub(r"\d+", "*", " ".join(parts[::2]))
+            yield from (((words, str(at)), float(each)) for at, each in enumerate(parts[1::2]))
+
     def keeps_a_value(self, value: object, trail: tuple[str, ...] = ()) -> bool:
         if self._is_ignored(trail):
             return False
@@ -58,12 +79,12 @@ class Comparison:
         return any(fnmatchcase(key, pattern) for pattern in self.ignore_keys for key in keys)
 
     def _lines(self, text: str) -> Iterator[tuple[int, str]]:
-        for number, line in enumerate(text.splitlines(), 1):
+        for line_number, line in enumerate(text.splitlines(), 1):
             kept = line
             for pattern in self.ignore_text:
                 kept = re.sub(pattern, "", kept)
             if kept or not line:
-                yield number, kept
+                yield line_number, kept
 
     def _same_line(self, base: str, head: str) -> bool:
         old, new = _NUMBER.split(base), _NUMBER.split(head)

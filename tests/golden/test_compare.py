@@ -56,9 +56,15 @@ def log(folder, values, tag="lm loss", when=1.0):
     [
         ("lm loss", dict.fromkeys(FLAT, 10.5), {}, True),
         ("lm loss", dict.fromkeys(FLAT, 10.51), {}, False),
-        ("lm loss", {7: 99}, {}, True),
-        ("lm loss", {7: 99}, {"outliers": 0}, False),
-        ("lm loss", {7: 99, 8: 99}, {}, False),
+        ("lm loss", {7: 15}, {}, True),
+        ("lm loss", {7: 15}, {"outliers": 0}, False),
+        ("lm loss", {7: 15, 8: 15}, {}, False),
+        ("lm loss", {7: 15.1}, {}, False),
+        ("lm loss", {7: 0}, {}, False),
+        ("lm loss", {50: 1e9}, {"outliers": 5}, False),
+        ("lm loss", {7: 12}, {"rtol": {"*": 0.001}}, True),
+        ("num-zeros", {7: 30}, {}, True),
+        ("num-zeros", {7: 31}, {}, False),
         ("lm loss", {7: "nan"}, {}, False),
         ("lm loss", {51: math.inf}, {}, False),
         ("lm loss", {51: 99}, {}, True),
@@ -113,11 +119,34 @@ def test_what_is_missing_fails():
     assert not compare(recorded({"a": FLAT, "b": FLAT}), recorded({"a": FLAT})).passed
 
 
-def test_placeholders_fail_unless_skipped_or_untimed():
+def test_an_outlier_where_a_curve_crosses_zero_has_the_curves_size():
+    golden = FLAT | {7: 0}
+    assert judged("reward", golden, golden | {7: 1}).passed
+    assert judged("reward", golden, golden | {7: 6}).problems == [
+        "diverges at step 7, too far for an outlier"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("golden", "actual", "passes"),
+    [
+        ("nan", {1: "nan"}, True),
+        ("nan", {}, True),
+        ("nan", {1: 10}, False),
+        ("nan", {1: math.nan}, False),
+        (math.nan, {1: math.nan}, False),
+        ("inf", {1: "inf"}, False),
+    ],
+)
+def test_a_placeholder_matches_only_a_step_that_was_not_logged(golden, actual, passes):
+    rest = {step: value for step, value in FLAT.items() if step > 1}
+    assert judged("loss", FLAT | {1: golden}, rest | actual).passed is passes
+
+
+def test_placeholders_can_be_skipped_and_are_not_timed():
     golden = FLAT | {1: "nan"}
-    assert not judged("loss", golden, golden).passed
-    assert judged("loss", golden, golden, skip_placeholders=True).passed
-    assert judged("iteration-time", golden, golden).passed
+    assert judged("loss", golden, FLAT, skip_placeholders=True).passed
+    assert judged("iteration-time", golden, FLAT).passed
     assert not judged("loss", {1: "nan"}, {1: "nan"}, skip_placeholders=True).passed
 
 

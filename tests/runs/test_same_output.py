@@ -61,3 +61,47 @@ def test_files_are_compared_instead_of_what_is_printed(repo):
 def test_no_output_proves_nothing(repo, output):
     keys = {"ignore_keys": ["time"], "ignore_text": ["took .*"]}
     assert compared(repo, keys, output, output).runs[0].status == "error"
+
+
+@pytest.mark.parametrize(
+    "shape", ['{{"loss": [2.0, {}]}}', '{{"loss": {{"2": {}, "1": 2.0}}}}', "1: 2.0\n2: {}"]
+)
+@pytest.mark.parametrize(
+    ("at_base", "head", "status", "verdict", "says"),
+    [
+        ([1.5], 1.5, "passed", "verified", "give the same"),
+        ([1.5], 1.56, "passed", "unverified", "1.56` at head. No noise was measured"),
+        ([1.5, 1.5], 1.51, "passed", "unverified", "beyond the noise of 2 runs"),
+        ([1.5, 1.52], 1.51, "passed", "verified", "within the noise of 2 runs"),
+        ([1.5, 1.52], 1.56, "passed", "unverified", "beyond the noise"),
+        ([1.5, 1.52], 3.0, "failed", "refuted", "differ in 1 place"),
+        ([1.5, 3.5], 3.0, "failed", "unverified", "within the noise"),
+    ],
+)
+def test_a_tolerance_does_not_show_that_nothing_changed(
+    repo, shape, at_base, head, status, verdict, says
+):
+    outputs = dict(zip(["base", "base 2"], at_base, strict=False)) | {"head": head}
+    runner = Reporting(**{name: shape.format(value).encode() for name, value in outputs.items()})
+    files = job("same-output", rtol=0.05, base_runs=len(at_base))
+    report = verify_change(repo, files, {}, runner=runner, description="No numerical change.")
+    [claim] = report.claims
+    assert (report.runs[0].status, claim.verdict, says in claim.reason) == (status, verdict, True)
+
+
+def test_the_noise_of_one_value_excuses_no_other(repo):
+    runner = Reporting(
+        **{
+            "base": b'{"a": 100.0, "loss": 2.0}',
+            "base 2": b'{"a": 104.0, "loss": 2.0}',
+            "head": b'{"a": 102.0, "loss": 2.08}',
+        }
+    )
+    files = job("same-output", rtol=0.05, base_runs=2)
+    report = verify_change(repo, files, {}, runner=runner, description="Outputs are identical.")
+    assert (report.runs[0].status, report.claims[0].verdict) == ("passed", "unverified")
+
+
+def test_the_largest_difference_is_stated(repo):
+    [run] = compared(repo, {"rtol": 0.05}, "[0, 2.0, 1.0]", "[0, 2.001, 1.04]").runs
+    assert (run.status, run.summary.endswith("Numbers differ by up to 4%.")) == ("passed", True)

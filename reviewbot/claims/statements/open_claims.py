@@ -17,6 +17,9 @@ JobKind = Literal["tests", "same-output", "golden", "speed"]
 _WORDS = r"(?: [\w`./-]{1,60}){0,3}?"
 _STAYS = r"(?: (?:is|are|was|were|stays?|remains?))?(?: (?:still|exactly|bit-?wise|numerically))?"
 _SAME = r"(?:unchanged|identical|the same|preserved|bit-?(?:exact|identical))\b"
+_NO_CHANGE = r"(?:no changes? (?:in|to)|(?:does not|doesn['\u2019]t) (?:change|alter|affect))"
+# Alone, "the loss" may be the function: "the loss mask", "the loss of information".
+_LOSS = r"loss(?:es)?(?: (?:curves?|values?)\b|(?= (?:as|at|on|and|but)\b|[.,;:!)]|$))"
 _PASS = (
     r"(?: (?:all|are|still|now)){0,2} pass(?:ed|es|ing)?\b(?! (?:an?|the|it|in an?|through|to)\b)"
 )
@@ -29,7 +32,7 @@ _PATTERNS: dict[JobKind, re.Pattern[str]] = {
     "same-output": re.compile(
         rf"\b(?:behaviou?r|outputs?|numerics){_STAYS} {_SAME}"
         r"|\bno (?:functional|behaviou?r(?:al)?|numerical) changes?\b"
-        r"|\b(?:no changes? (?:in|to)|(?:does not|doesn['\u2019]t) (?:change|alter|affect))"
+        rf"|\b{_NO_CHANGE}"
         r"(?: the| any)?(?: existing| runtime| default)? (?:behaviou?r|outputs?|numerics)\b"
         r"|\b(?:bit-?wise[ -])?identical outputs?\b|\bbehaviou?r-preserving\b",
         re.I,
@@ -37,10 +40,17 @@ _PATTERNS: dict[JobKind, re.Pattern[str]] = {
     "golden": re.compile(
         rf"\b(?:loss(?:es)?|convergence)(?: curves?| values?)?{_STAYS}"
         rf" (?:match(?:es|ed)?\b|overlaps?\b|on par\b|{_SAME})"
-        r"|\b(?:identical|matching) loss (?:curves?|values?)\b",
+        r"|\b(?:identical|matching) loss (?:curves?|values?)\b"
+        rf"|\b{_NO_CHANGE}(?: the)?(?: training)? {_LOSS}"
+        r"|(?:^|(?<=[,;:] )|\b(?:gives?|yields?|produces?|reach(?:es)?) (?:exactly )?)"
+        rf"(?:the )?(?:same|identical) {_LOSS}",
         re.I,
     ),
 }
+_MATCHES_GOLDEN = re.compile(
+    rf"\bmatch(?:es|ed|ing)?{_WORDS} [\w./-]{{0,120}}goldens?(?![a-z])", re.I
+)
+_EQUALITY = re.compile(rf"\b(?:{_SAME}|exact|bit|equal|perfect|digit|main\b|base\b|before)", re.I)
 EXCEPTION = re.compile(r"\b(otherwise|other|except|apart from|aside from|besides)\b", re.I)
 _KINDS: dict[JobKind, tuple[str, str]] = {
     "tests": ("test result", "running the tests"),
@@ -96,6 +106,12 @@ def claimed_test_count(claim: Claim) -> int | None:
     said = claim.read_as or claim.stated or claim.text
     match = claim.settled_by == "tests" and _PATTERNS["tests"].match(said)
     return counted(match["count"]) if match and match["count"] else None
+
+
+def claims_only_a_golden_match(claim: Claim) -> bool:
+    """True of "the loss matches the golden". Any other loss claim says that it is unchanged."""
+    said = _PATTERNS["same-output"].sub("", claim.text)
+    return bool(_MATCHES_GOLDEN.search(said)) and not _EQUALITY.search(said)
 
 
 def claimed_speed_ratio(claim: Claim) -> Interval | None:

@@ -1,11 +1,14 @@
 """Run a command at base and at head, and compare what it prints or writes."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import Field
 
 from reviewbot.config import Pattern
+from reviewbot.golden.noise import is_within_noise
 from reviewbot.golden.recording import is_event_file, read_outputs
 from reviewbot.model import Claim
 from reviewbot.prose import code, count, listing
@@ -16,6 +19,7 @@ from reviewbot.runs.masking import is_binary
 from reviewbot.runs.plan import Measurements, Plan, Result, RunFailed, Task
 
 _SHOWN = 10
+Outputs = dict[str, bytes]  # by the name of the file
 
 
 class Job(BaseJob):
@@ -24,42 +28,92 @@ class Job(BaseJob):
     atol: float = Field(default=0, ge=0)
     ignore_keys: tuple[str, ...] = ()
     ignore_text: tuple[Pattern, ...] = ()
+    base_runs: int = Field(default=1, ge=1, le=100)  # more than one measures the noise
 
     def plan(self, context: Context) -> Plan:
-        return Plan([Task("base", "base", self.command), Task("head", "head", self.command)])
+        at_base = [Task(name, "base", self.command) for name in self._base_tasks()]
+        return Plan([*at_base, Task("head", "head", self.command)])
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
-        base, head = (_outputs(measured.results[side]) for side in ("base", "head"))
+        at_base = [_outputs(measured.results[name]) for name in self._base_tasks()]
+        base, head = at_base[0], _outputs(measured.results["head"])
         comparison = Comparison(self.rtol, self.atol, self.ignore_keys, self.ignore_text)
         if not any(_holds_something(comparison, content) for content in base.values()):
             raise RunFailed(
                 "at base the command's output is empty, or all ignored, so nothing can be compared",
                 measured.results["base"].log_tail,
             )
-        differences = list(_differences(comparison, base, head))
-        if differences:
-            places = count(len(differences), "place")
-            summary = f"Base and head differ in {places}. First: {differences[0]}."
-            settlement = Settlement("refuted", summary)
-        else:
-            within = f", within rtol {self.rtol:g} and atol {self.atol:g}" * bool(
-                self.rtol or self.atol
-            )
-            summary = (
-                f"Base and head give the same {listing([code(name) for name in head])}{within}."
-            )
+        beyond = list(_differences(comparison, base, head))
+        differences = beyond or list(_differences(replace(comparison, rtol=0, atol=0), base, head))
+        if not differences:
+            summary = f"Base and head give the same {listing([code(name) for name in head])}."
             settlement = Settlement("verified", summary)
+        else:
+            within = "" if beyond else f", within rtol {self.rtol:g} and atol {self.atol:g}"
+            places = count(len(differences), "place")
+            summary = f"Base and head differ in {places}{within}. First: {differences[0]}."
+            if len(differences) > 1 and (largest := _largest_share(comparison, base, head)):
+                summary += f" Numbers differ by up to {largest * 100:.3g}%."
+            settlement = _settle_difference(summary, comparison, at_base, head, fails=bool(beyond))
         return Outcome(
-            "failed" if differences else "passed",
+            "failed" if beyond else "passed",
             summary,
             details=[f"{text}." for text in differences[1:_SHOWN]],
             settled=dict.fromkeys(claims, settlement),
         )
 
+    def _base_tasks(self) -> list[str]:
+        return ["base", *(f"base {number}" for number in range(2, self.base_runs + 1))]
 
-def _differences(
-    comparison: Comparison, base: dict[str, bytes], head: dict[str, bytes]
-) -> Iterator[str]:
+
+def _settle_difference(
+    summary: str, comparison: Comparison, at_base: Sequence[Outputs], head: Outputs, *, fails: bool
+) -> Settlement:
+    """A tolerance is a choice and no measurement, so it does not show that nothing changed."""
+    runs = count(len(at_base), "run")
+    if len(at_base) > 1 and _is_noise(comparison, at_base, head):
+        reason = f"{summary} That is within the noise of {runs} of the base."
+        return Settlement("unverified" if fails else "verified", reason)
+    if fails:
+        return Settlement("refuted", summary)
+    if len(at_base) > 1:
+        return Settlement(
+            "unverified", f"{summary} That is beyond the noise of {runs} of the base."
+        )
+    return Settlement("unverified", f"{summary} No noise was measured: `base-runs` does that.")
+
+
+def _largest_share(comparison: Comparison, base: Outputs, head: Outputs) -> float:
+    before, after = _curves(comparison, base), _curves(comparison, head)
+    alike = [key for key, curve in before.items() if len(curve) == len(after.get(key, ()))]
+    pairs = (pair for key in alike for pair in zip(before[key], after[key], strict=True))
+    return max(filter(math.isfinite, (abs(new / old - 1) for old, new in pairs if old)), default=0)
+
+
+def _is_noise(comparison: Comparison, at_base: Sequence[Outputs], head: Outputs) -> bool:
+    but_for_numbers = replace(comparison, rtol=0, atol=math.inf)
+    if any(any(_differences(but_for_numbers, each, head)) for each in at_base):
+        return False
+    runs = [_curves(comparison, each) for each in at_base]
+    return all(
+        is_within_noise([run.get(key, []) for run in runs], curve)
+        for key, curve in _curves(comparison, head).items()
+    )
+
+
+def _curves(comparison: Comparison, outputs: Outputs) -> dict[tuple[str, ...], list[float]]:
+    curves: dict[tuple[str, ...], list[float]] = {}
+    for name, content in outputs.items():
+        try:
+            numbers = list(comparison.numbers_of_value(json.loads(content)))
+        except (ValueError, RecursionError):
+            numbers = list(comparison.numbers_of_text(_text(content)))
+        for curve, value in numbers:
+            curves.setdefault((name, *curve), []).append(value)
+    return curves
+
+
+def _differences(comparison: Comparison, base: Outputs, head: Outputs) -> Iterator[str]:
     for name in sorted({*base, *head}):
         if name not in base or name not in head:
             yield f"{code(name)} is only written at {'base' if name in base else 'head'}"
@@ -85,7 +139,7 @@ def _text(content: bytes) -> str:
     return content.decode(errors="backslashreplace")
 
 
-def _outputs(result: Result) -> dict[str, bytes]:
+def _outputs(result: Result) -> Outputs:
     """The files that it wrote, or else what it printed."""
     outputs = {name: data for name, data in result.files.items() if not is_event_file(name)}
     if events := {name: data for name, data in result.files.items() if name not in outputs}:
