@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from reviewbot.analysis.duplicates import duplicate_definitions
+from reviewbot.analysis.syntax_errors import syntax_errors
 from reviewbot.analysis.undefined.find import undefined_names
 from reviewbot.model import NotChecked
 from reviewbot.rule import Context, Fault, Review
@@ -19,6 +20,7 @@ MERGE_ACCIDENTS: dict[str, Callable[[Context], Iterator[Fault]]] = {
     "undefined-name": undefined_names,
     "duplicate-definition": duplicate_definitions,
     "broken-import": _broken_imports,
+    "syntax-error": syntax_errors,
 }
 
 

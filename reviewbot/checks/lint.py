@@ -5,7 +5,7 @@
 In changed `.py` and `.pyi` files, what ruff reports at the head and did not at the base. Renames
 are followed, and a violation that was only moved or edited is not new. Each side is judged by its
 own settings and scope. Import order is left to `import-order`, and a fault that
-`undefined-name` or `duplicate-definition` reports is not told twice.
+`undefined-name`, `duplicate-definition` or `syntax-error` reports is not told twice.
 
 Where a tool runs is read from the first of these that has it:
 
@@ -79,6 +79,9 @@ _PLACES_SHOWN = 5
 _TOLD_BETTER_BY = {
     "F821": "undefined-name",
     **dict.fromkeys(("F811", "F601", "F602", "PIE794"), "duplicate-definition"),
+    **dict.fromkeys(("invalid-syntax", "F404", "F406", "F407", "F621", "F622"), "syntax-error"),
+    **dict.fromkeys(("F701", "F702", "F704", "F706", "F707", "PLE0115", "PLE0117"), "syntax-error"),
+    **dict.fromkeys(("PLE0118", "PLE1132", "PLE1142", "PLE1700", "PLE2514"), "syntax-error"),
 }
 
 
@@ -108,10 +111,12 @@ def _is_told_elsewhere(context: Context, violation: "Violation") -> bool:
         return False
     from reviewbot.analysis.other_rules import outcome_of
 
+    faults = [f for f in outcome_of(context.review, rule_id).faults if f.path == violation.path]
+    if rule_id == "syntax-error":  # a file has one, however many places are wrong
+        return bool(faults)
     return any(
-        fault.path == violation.path
-        and re.search(rf"(?<!\w){re.escape(fault.symbol.rpartition(' ')[2])}(?!\w)", first.message)
-        for fault in outcome_of(context.review, rule_id).faults
+        re.search(rf"(?<!\w){re.escape(fault.symbol.rpartition(' ')[2])}(?!\w)", first.message)
+        for fault in faults
     )
 
 

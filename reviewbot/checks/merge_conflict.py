@@ -6,8 +6,8 @@
 - **Conflicts**: the files on which a trial merge with the tip of `--base` stops. A working tree is
   merged as it stands, uncommitted edits included.
 - **Rebase heads-ups** (warnings): if the base has moved and the merge is clean, `undefined-name`,
-  `duplicate-definition` and `broken-import` run on the merged tree, and what breaks only there is
-  reported. Each line is cited on the side that it comes from.
+  `duplicate-definition`, `broken-import` and `syntax-error` run on the merged tree, and what breaks
+  only there is reported. Each line is cited on the side that it comes from.
 
 The merge is `git merge-tree`, in a scratch repository that has none of your settings, so no merge
 driver or filter runs. Git's built-in `merge=union` and `binary` attributes are read from the base.

@@ -6,25 +6,20 @@ checked against the syntax tree, since a review must be surer than a linter.
 
 import ast
 import builtins
-import json
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
-from reviewbot.analysis.linting.tools import execute, ruff_program
+from reviewbot.analysis import bare_ruff
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.facts.python import scopes
 from reviewbot.facts.python.module import Module, dotted_name, is_type_checking, read_module
 from reviewbot.facts.python.pragmas import file_allows, line_allows
 from reviewbot.facts.python.syntax import type_parameters
-from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
-# Only the newest target knows every builtin and all syntax.
-_RUFF = "check --isolated --no-cache --ignore-noqa --exit-zero --target-version=py314"
+_RUFF_RULES = ("F821", "F405")
 _CHECKS = ("F821", "E0602", "undefined-name", "undefined-variable", "name-defined")
 _PROVIDED = re.compile(
     r"__\w+__|get_ipython|reveal_(type|locals)|frozendict|sentinel|ImportCycleError"
@@ -86,24 +81,15 @@ def undefined_uses(
 
 def _ask_ruff(snapshot: Snapshot, sources: dict[str, str]) -> dict[str, list[_Candidate | None]]:
     """None stands for a syntax error."""
-    found: dict[str, list[_Candidate | None]] = {path: [] for path in sources}
-    if not sources:
-        return found
-    paths = list(sources)
-    with tempfile.TemporaryDirectory(dir=snapshot.repository.scratch) as name:
-        for number, path in enumerate(paths):
-            Path(name, f"{number}{Path(path).suffix}").write_bytes(sources[path].encode())
-        options = ("--select=F821,F405", "--no-respect-gitignore", "--output-format=json")
-        done = execute([ruff_program(), *_RUFF.split(), *options, "."], Path(name))
-    if done.returncode:
-        raise ReviewError(f"ruff failed: {code(done.stderr)}")
-    for raw in json.loads(done.stdout):
-        candidate, at = None, raw["location"]
-        if raw["code"] in ("F821", "F405"):
-            name = raw["message"].split("`")[1]
-            candidate = _Candidate(name, at["row"], at["column"] - 1)
-        found[paths[int(Path(raw["filename"]).stem)]].append(candidate)
-    return found
+    return {
+        path: [
+            _Candidate(each.message.split("`")[1], each.line, each.column)
+            if each.code in _RUFF_RULES
+            else None
+            for each in remarks
+        ]
+        for path, remarks in bare_ruff.check(snapshot.repository, sources, _RUFF_RULES).items()
+    }
 
 
 def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) -> Iterator[Use]:

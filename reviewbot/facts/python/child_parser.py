@@ -21,8 +21,6 @@ from reviewbot.errors import PastLimit
 
 _SECONDS_PER_FILE = 60
 _MAX_BYTES = 2 * 2**30
-_MAX_FRAMES = 10_000  # libcst takes several for each term of a long sum
-Source = TypeVar("Source")
 T = TypeVar("T")
 
 
@@ -46,28 +44,37 @@ def parse_in_child(path: str, source: str) -> ast.Module | None:
     return _ask(path, _parse, source)
 
 
-def compile_in_child(path: str, source: str | ast.Module) -> Refusal | None:
-    """Why this interpreter does not compile the source, if so. The code is never run."""
-    return _ask(path, _compile, source)
+def compile_in_child(path: str, source: str, *, lowered: bool = False) -> Refusal | None:
+    """Why this interpreter does not compile the source, if so. The code is never run.
+
+    With `lowered`, it compiles the tree that libcst helps to make, where there is one.
+    """
+    return _ask(path, _compile_lowered if lowered else _compile, source)
 
 
 def serve() -> None:
     warnings.simplefilter("ignore")
-    sys.setrecursionlimit(_MAX_FRAMES)
     with suppress(ValueError):  # the limit is lower already
         resource.setrlimit(resource.RLIMIT_AS, (_MAX_BYTES, _MAX_BYTES))
     while True:
         work, source = pickle.load(sys.stdin.buffer)
+        # libcst takes several frames for each term of a long sum. The compiler has Python's own.
+        sys.setrecursionlimit(1_000 if work is _compile else 10_000)
         faulthandler.dump_traceback_later(_SECONDS_PER_FILE, exit=True)
         sys.stdout.buffer.write(pickle.dumps(work(source)))
         sys.stdout.buffer.flush()
         faulthandler.cancel_dump_traceback_later()
 
 
+@lru_cache(maxsize=16)  # what was parsed is soon compiled
 def _parse(source: str) -> ast.Module | None:
     from reviewbot.facts.python.newer_syntax import parse_newer
 
     return parse_newer(source)
+
+
+def _compile_lowered(source: str) -> Refusal | None:
+    return _compile(_parse(source) or source)
 
 
 def _compile(source: str | ast.Module) -> Refusal | None:
@@ -83,20 +90,19 @@ def _compile(source: str | ast.Module) -> Refusal | None:
     return None
 
 
-def _ask(path: str, work: Callable[[Source], T], source: Source) -> T:
-    with suppress(RecursionError):
-        if answer := _answer(pickle.dumps((work, source))):
-            return cast(T, answer[0])
+def _ask(path: str, work: Callable[[str], T], source: str) -> T:
+    if answer := _answer(work, source):
+        return cast(T, answer[0])
     raise PastLimit(path, "it nests too deeply to parse, or takes too much time or memory")
 
 
 @lru_cache(maxsize=4)  # each rule asks anew about a file that does not parse
-def _answer(request: bytes) -> tuple[object] | None:
+def _answer(work: Callable[[str], object], source: str) -> tuple[object] | None:
     """None if the work ended the child."""
     child = _child()
     assert child.stdin and child.stdout
     try:
-        child.stdin.write(request)
+        pickle.dump((work, source), child.stdin)
         child.stdin.flush()
         return (pickle.load(child.stdout),)
     except (EOFError, OSError, pickle.UnpicklingError):
