@@ -1,6 +1,8 @@
-"""How the suite is run: slow tests first, and with `--no-skips`, nothing left out."""
+"""How the suite is run: slow tests first, and with an account of what was skipped."""
 
 import gc
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,12 @@ def pytest_addoption(parser):
         "--no-skips",
         action="store_true",
         help="fail a test that would skip, as for a missing program or schema",
+    )
+    parser.addoption(
+        "--list-skips",
+        type=Path,
+        metavar="FILE",
+        help="write the skipped tests into FILE, for `pytest @FILE` to run",
     )
 
 
@@ -27,6 +35,20 @@ def pytest_collection_modifyitems(items):
     gc.freeze()
 
 
+def pytest_terminal_summary(terminalreporter, config):
+    skipped = terminalreporter.stats.get("skipped", [])
+    if file := config.getoption("--list-skips"):
+        file.write_text("".join(f"{report.nodeid}\n" for report in skipped))
+    if skipped:
+        terminalreporter.section("skipped")
+    for reason, number in Counter(map(_reason, skipped)).most_common():
+        terminalreporter.line(f"{number:4} {reason}")
+
+
+def _reason(report):
+    return report.longrepr[-1].removeprefix("Skipped: ")
+
+
 class _NoSkips:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self):
@@ -39,7 +61,7 @@ class _NoSkips:
 
 def _failed_if_skipped(report):
     if report.skipped and not hasattr(report, "wasxfail"):
-        *_, reason = report.longrepr
+        reason = _reason(report)
         if BWRAP_DENIED not in reason:  # which no installation can mend
             report.outcome = "failed"
             report.longrepr = f"{reason}, which --no-skips does not allow"

@@ -21,7 +21,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-MISSING = "needs the program postgres"
+MISSING = "needs a PostgreSQL server: install the package `postgresql`"
 _HOST, _ROLE = "127.0.0.1", "reviewbot"
 _DEBIAN = Path("/usr/lib/postgresql")
 _START_SECONDS = 60

@@ -12,7 +12,7 @@ BWRAP_DENIED = "needs a kernel that lets bwrap make namespaces"
 
 def _why_no_sandbox():
     if not shutil.which("bwrap"):
-        return "needs the program bwrap"
+        return "needs the program bwrap: install the package `bubblewrap`"
     try:
         Sandbox()
     except ReviewError:
@@ -23,5 +23,6 @@ def _why_no_sandbox():
 _NO_SANDBOX = _why_no_sandbox()
 needs_bwrap = pytest.mark.skipif(bool(_NO_SANDBOX), reason=_NO_SANDBOX)
 needs_actionlint = pytest.mark.skipif(
-    not shutil.which("actionlint"), reason="needs the program actionlint"
+    not shutil.which("actionlint"),
+    reason="needs the program actionlint: install it from conda-forge, or with `go install`",
 )

@@ -3,17 +3,19 @@
 import os
 import subprocess
 import sys
+import textwrap
 
 import psycopg
 
-from tests.programs import BWRAP_DENIED
+from tests.programs import BWRAP_DENIED, needs_bwrap
 from tests.support import ROOT
 
 SKIPPING = f"""
 import pytest
 
 @pytest.mark.skipif(True, reason="needs the program absent")
-def test_marked(): pass
+@pytest.mark.parametrize("text", ["a b", "c::[d]\\n"])
+def test_marked(text): pass
 
 def test_called(): pytest.skip("needs rest.json")
 
@@ -31,19 +33,33 @@ def test_each_postgres_database_starts_empty(postgres_server):
             assert connection.execute("SHOW listen_addresses").fetchone() == ("127.0.0.1",)
 
 
-def test_the_gate_fails_what_skips_for_something_missing(tmp_path):
+def run_pytest(folder, *options):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.gate", *options]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_skips_are_summed_up_and_the_gate_then_fails_those_that_skip_again(tmp_path):
     (tmp_path / "test_a.py").write_text(SKIPPING)
     (tmp_path / "test_b.py").write_text("import pytest\npytest.importorskip('absent')")
+    lenient = run_pytest(tmp_path, "--list-skips=skipped.txt", "-p", "xdist", "-n1")
+    assert (lenient.returncode, "5 skipped, 1 xfailed" in lenient.stdout) == (0, True)
+    assert "\n   2 needs the program absent\n" in lenient.stdout
 
-    def run(*options):
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.gate", *options]
-        environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-
-    lenient, strict = run(), run("--no-skips", "--continue-on-collection-errors")
-    assert (lenient.returncode, strict.returncode) == (0, 1)
-    assert "4 skipped, 1 xfailed" in lenient.stdout
-    assert "1 failed, 1 skipped, 1 xfailed, 2 errors" in strict.stdout
+    strict = run_pytest(tmp_path, "--no-skips", "--continue-on-collection-errors", "@skipped.txt")
+    assert (strict.returncode, "1 failed, 1 skipped, 3 errors" in strict.stdout) == (1, True)
     assert "needs the program absent, which --no-skips does not allow" in strict.stdout
+
+
+@needs_bwrap
+def test_the_bare_machine_has_no_root_and_none_of_the_optional_programs():
+    script = """
+        import os, shutil
+        from tests.postgres import find_programs
+        paths = os.environ["PATH"] + ":" + os.defpath
+        print(os.geteuid(), os.access("/usr", os.W_OK), find_programs())
+        print(*filter(lambda name: shutil.which(name, path=paths), ["git", "bwrap", "npm"]))
+    """
+    command = [ROOT / ".ci/bare", sys.executable, "-c", textwrap.dedent(script)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == "65534 False None\ngit\n", done.stderr

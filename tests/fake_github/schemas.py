@@ -1,7 +1,7 @@
 """Checks traffic against GitHub's published OpenAPI descriptions.
 
-They are `generated/api.github.com.json` of two npm packages, saved in the folder that
-$REVIEWBOT_TEST_SCHEMAS names (by default build/schemas).
+They are `generated/api.github.com.json` of two npm packages, which `make schemas` saves in
+build/schemas. $REVIEWBOT_TEST_SCHEMAS names another folder.
 """
 
 import functools
@@ -13,10 +13,7 @@ from pathlib import Path
 from jsonschema import Draft202012Validator, FormatChecker
 from jsonschema.exceptions import best_match
 
-_PACKAGES = {
-    "rest.json": "@octokit/openapi 24.0.0",
-    "webhooks.json": "@octokit/openapi-webhooks 12.1.0",
-}
+_FILES = ("rest.json", "webhooks.json")
 _COMBINERS = ("allOf", "anyOf", "oneOf")
 _FORMATS = FormatChecker([])
 
@@ -33,20 +30,19 @@ def _folder():
 
 
 def missing():
-    """A sentence that names the absent files, or an empty one."""
-    absent = [
-        f"{_folder() / name} (generated/api.github.com.json of {package})"
-        for name, package in _PACKAGES.items()
-        if not (_folder() / name).is_file()
-    ]
-    return f"needs {' and '.join(absent)}" if absent else ""
+    """A sentence with the remedy if a file is absent, or else an empty one."""
+    if all((_folder() / name).is_file() for name in _FILES):
+        return ""
+    return (
+        "needs GitHub's schemas, to which all the fake's traffic is held: `make schemas`, with npm"
+    )
 
 
 class Validation:
     def __init__(self, is_wanted):
         self.is_on = is_wanted and not missing()
         self.violations = []
-        self._rest, self._webhooks = (_folder() / name for name in _PACKAGES)
+        self._rest, self._webhooks = (_folder() / name for name in _FILES)
 
     def request(self, operation, request):
         if self.is_on and operation:
