@@ -306,3 +306,17 @@ def test_the_rule_admits_what_is_past_its_limit(repo, monkeypatch):
     report = repo.review("claim", pull_request=PullRequest(body=body))
     assert [claim.kind for claim in report.claims] == ["delta"] * 3
     assert ["were not checked" in gap.reason for gap in report.not_checked] == [True]
+
+
+@pytest.mark.parametrize(
+    ("headings", "verdict"),
+    [
+        ("tok/s|Delta", "unverified"),
+        ("tok/s|Gain", "unverified"),
+        ("tok/s|Regression", "verified"),
+        ("Step time (s)|Gain", "verified"),
+    ],
+)
+def test_a_column_that_shows_each_loss_as_a_gain_is_not_verified(headings, verdict):
+    text = table(f"Model|{headings}; a|200.0 -> 180.0|+10.0%; b|400.0 -> 300.0|+25.0%")
+    assert [claim.verdict for claim in judged(text)] == [verdict] * 2

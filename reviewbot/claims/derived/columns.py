@@ -98,8 +98,19 @@ def read_column(column: Column, sources: Sequence[Source]) -> tuple[str, dict[in
             elif not best.agreeing and _is_of_the_whole(column, best, entry):
                 doubt = "The figure may be about more than what the row measures."
             delta = replace(delta, doubt=doubt, basis=basis)
+        elif best.source.evident and _is_backwards(column, delta):
+            delta = replace(delta, is_backwards=True)
         deltas[entry.row] = delta
     return best.source.metric, deltas
+
+
+def _is_backwards(column: Column, delta: Delta) -> bool:
+    """Where more is better, old minus new is neither the raw change nor the improvement."""
+    if words.trend(column.heading) in ("down", "worse") or words.SUBTRACTION.search(column.heading):
+        return False
+    turned = [f._replace(forward=True) for f in delta.formulas if f.family != "ratio"]
+    is_signed = delta.signed and bool(turned) and bool(delta.pair.higher_is_better)
+    return is_signed and not any_close(delta.stated, delta.pair, turned, signed=True)
 
 
 def _is_of_the_whole(column: Column, best: _Reading, entry: Entry) -> bool:

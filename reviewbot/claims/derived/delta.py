@@ -23,6 +23,7 @@ class Delta:
     signed: bool  # False where the figure gives only the size of the change
     doubt: str | None = None  # why a figure that fits no formula may still be true
     basis: str = ""  # a sentence on where the formula comes from
+    is_backwards: bool = False  # it fits, but only with a sign that shows a loss as a gain
 
 
 def value(
@@ -66,6 +67,9 @@ def judge_delta(delta: Delta) -> Claim:
         return _claim(delta, formula, "unverified", reason)
     correct = stated.like(result.middle)
     reason = f"{sum_} is {correct}."
+    if near and delta.is_backwards:
+        reason += " That is old against new, so its sign is opposite to the change."
+        return _claim(delta, formula, "unverified", reason)
     if exact:
         if stated.like(stated.value) != correct:
             reason = f"{sum_} is {correct}, which agrees within rounding."

@@ -15,7 +15,6 @@ from reviewbot.claims.figures import Figure
 from reviewbot.claims.html_tables import MAX_COLUMNS
 
 MAX_CELLS = 1000  # of one column
-_SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
     """The column's candidates, split by their place in the cell, and whether an operand leads."""
     heading = grid.headings[column]
     named = words.names_derived(heading)
-    hinted = bool(words.MAYBE_DERIVED.search(heading) or _SUBTRACTION.search(heading))
+    hinted = bool(words.MAYBE_DERIVED.search(heading) or words.SUBTRACTION.search(heading))
     divides = words.divides_others(heading, grid.headings)
     hinted = hinted or divides
     slots: dict[tuple[bool, int], list[tuple[int, Figure]]] = {}

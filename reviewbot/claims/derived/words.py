@@ -23,6 +23,7 @@ _DERIVED = _any(
 MAYBE_DERIVED = _any(
     r"ratio|overhead|vs|versus|rel(?:ative)?|gap|drop|retained|recover(?:y|ed)|of base(?:line)?"
 )
+SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
 IMPROVEMENT = _any(r"speed[- ]?ups?|gains?|improve\w{0,5}|faster|better|uplift|boost|benefit")
 RATIO = _any(r"speed[- ]?ups?|ratio|slowdown|factor|[x\u00d7]")
 SHARE = _any(r"of|ratio|rel(?:ative)?|vs|retained|recover(?:y|ed)|speed[- ]?ups?")
