@@ -7,7 +7,7 @@ from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.prompting import quoted, sendable
 from reviewbot.ai.replies import Reply
 from reviewbot.ai.schemas import Shape, schema_of
-from reviewbot.ai.session import Session
+from reviewbot.ai.session import Session, most_tokens
 from reviewbot.ai.tools import Tools
 from reviewbot.prose import code
 
@@ -45,18 +45,16 @@ def converse(
     request = _request(session, system, answer, tools) | {"messages": messages}
     floor = 0 if allowance is None else session.tokens_left - allowance
     last_turn, cap = session.settings.max_turns, None
-    counted = (0, 0)  # the last exchange's tokens by the API, and the bytes of its request
+    excess = 0  # by how much `most_tokens` overstates the text that the API has counted
 
-    def most_tokens() -> int:
-        """No text takes more than a token a byte, and digits or hashes come close to that."""
-        tokens, size = counted
-        return tokens + _bytes(request) - size + session.settings.max_reply_tokens
+    def cost() -> int:
+        return most_tokens(request) - excess
 
     for turn in range(1, last_turn + 1):
         if tools:
             # After this turn and the next, which also holds this reply and its results.
             added = session.settings.max_reply_tokens + _RESULT_TOKENS
-            spare = session.tokens_left - 2 * most_tokens() - added
+            spare = session.tokens_left - 2 * cost() - added
             if spare < 0 and turn == 1 < last_turn:  # an answer without a look would mean little
                 raise session.out_of_tokens()
             # Words come first, since a new `tool_choice` has the whole conversation read again.
@@ -67,8 +65,8 @@ def converse(
                 session.ended_early[cap] += 1
                 if messages[-1]["role"] == "user":
                     messages[-1]["content"].append(_text(_LAST_TURN))
-        reply = session.ask(request, answer, most_tokens())
-        counted = reply.usage.total, _bytes(request)
+        reply = session.ask(request, answer, cost())
+        excess = len(json.dumps(request)) - reply.usage.total
         if reply.stop_reason not in ("tool_use", "pause_turn"):
             return _answer_in(reply, answer)
         if "tool_choice" in request:
@@ -76,13 +74,9 @@ def converse(
         if not cap:
             messages.append({"role": "assistant", "content": reply.content})
             if reply.stop_reason == "tool_use":
-                room = session.tokens_left - most_tokens() - _SLACK
+                room = session.tokens_left - cost() - _SLACK
                 messages.append({"role": "user", "content": _results(reply, tools, room)})
     raise NoAnswer(f"the model gave no answer within `ai.{cap or 'max-turns'}`")
-
-
-def _bytes(value: object) -> int:
-    return len(json.dumps(value))
 
 
 def _cap_reached(turn: int, last_turn: int, spare: int, floor: int) -> str | None:
@@ -119,7 +113,7 @@ def _results(reply: Reply, tools: Tools | None, room: int) -> list[dict[str, Any
         text, is_error = f"At most {_CALLS_IN_A_TURN} calls are answered in a turn.", True
         if number < _CALLS_IN_A_TURN:
             text, is_error = tools.call(str(call.get("name")), call.get("input"))
-            if (size := _bytes(text)) > room:
+            if (size := len(json.dumps(text))) > room:
                 text, is_error, size = _NO_ROOM, True, 0
             room -= size
         result = {"tool_use_id": call.get("id"), "content": quoted("result", text)}

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from reviewbot.ai.api import Api
 
 
+def most_tokens(request: dict[str, Any]) -> int:
+    """With the longest reply. No text takes more than a token a byte, and digits come close."""
+    return len(json.dumps(request)) + int(request["max_tokens"])
+
+
 class Session:
     """One for each review: `review.once(Session)`."""
 
@@ -39,15 +44,15 @@ class Session:
         self._api: Api | None = None
         self._trouble: Unavailable | None = None
 
-    def ask(self, request: dict[str, Any], shape: type[BaseModel], most_tokens: int) -> Reply:
-        """Raises `NoAnswer`. `most_tokens` is what it could cost, with the longest reply."""
-        self._require(most_tokens)
+    def ask(self, request: dict[str, Any], shape: type[BaseModel], cost: int) -> Reply:
+        """Raises `NoAnswer`. `cost` is the most tokens that it could take."""
+        self._require(cost)
         text = json.dumps(request, indent=1)
         self._record(text)
         if reply := self._replies.get(text):
             self._replayed += 1
         else:
-            self._paid.append(reply := self._send(request, most_tokens))
+            self._paid.append(reply := self._send(request, cost))
             self._replies.put(text, reply, shape)
         self.tokens_left -= reply.usage.total
         self.has_thought |= bool(reply.blocks("thinking"))
@@ -75,10 +80,10 @@ class Session:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"request-{self._asked:03}.json").write_text(text + "\n")
 
-    def _send(self, request: dict[str, Any], most_tokens: int) -> Reply:
+    def _send(self, request: dict[str, Any], cost: int) -> Reply:
         def write_off() -> None:
-            self.tokens_left -= most_tokens
-            self._require(most_tokens)  # for another try
+            self.tokens_left -= cost
+            self._require(cost)  # for another try
 
         if self._trouble:
             raise self._trouble
