@@ -50,6 +50,8 @@ def rule_of(rule_id: str, module: ModuleType) -> Rule:
         check=module.check,
         options=getattr(module, "Options", RuleOptions),
         read_ahead=getattr(module, "read_ahead", None),
+        silenced_by_comment=getattr(module, "silenced_by_comment", None),
+        silenced_by_files=getattr(module, "silenced_by_files", None),
     )
 
 

@@ -31,7 +31,9 @@ def fates_of(request: Request, report: Report, later: Sequence[str]) -> list[Fat
             since = Change(change.head, head, change.head)
             paths = {path: since.head_path(path) for path in involved}
             whole = Change(change.base, head, change.base_tip, (commit,))
-            narrow = whole.narrowed({*involved, *filter(None, paths.values())})
+            silencers = rules[rule].silenced_by_files  # so that silenced is not taken for mended
+            settings = [file.path for file in silencers(whole)] if silencers else []
+            narrow = whole.narrowed({*involved, *settings, *filter(None, paths.values())})
             return review_change(
                 narrow, replace(request, select=[rule]), configuration, rules
             ), paths

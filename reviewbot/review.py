@@ -27,6 +27,7 @@ from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
 from reviewbot.rule import AiAccess, Context, Fault, PullRequest, Review, Rule, Trial
+from reviewbot.silencing import Silencer, silenced_faults
 from reviewbot.waivers import apply_waiver, waive_limit
 
 _EXCERPT_CHARACTERS = 200
@@ -136,6 +137,7 @@ def _report(
     change = shared.change
     files_changed = len(change.files)
     found: dict[str, tuple[int, Finding]] = {}
+    silencers: dict[str, Silencer | None] = {}
     checked: list[Checked] = []
     not_checked: list[NotChecked] = []
     idle: list[NotApplicable] = []
@@ -145,22 +147,27 @@ def _report(
         shared.progress(rule.id)
         context = Context(shared, rule.id, options)
         context.skip_unreadable(*change.left_out)
-        for fault in _run(rule, context):
+        for fault, silencer in _run(rule, context):
             if not context.is_excluded(fault.path):
                 severity = options.severity or fault.severity or rule.severity
                 finding = _finding(change, rule.id, severity, fault)
                 found.setdefault(finding.fingerprint, (fault.rank, finding))
+                silencers.setdefault(finding.fingerprint, silencer)
                 shared.findings.append(finding)
         if context.idle_because:
             idle.append(NotApplicable(rule=rule.id, reason=context.idle_because))
-        elif all(gap.path for gap in context.not_checked):
+        elif context.has_run:
             checked.append(Checked(rule=rule.id, details=tuple(dict.fromkeys(context.details))))
         not_checked += context.not_checked
 
     shared.progress("finishing")
     outcomes = [
         apply_waiver(
-            change, finding, request.how_to_allow, may_waive_blockers=request.may_waive_blockers
+            change,
+            finding,
+            silencers[finding.fingerprint],
+            request.how_to_allow,
+            may_waive_blockers=request.may_waive_blockers,
         )
         for _, finding in sorted(found.values(), key=_order)
     ]
@@ -214,11 +221,13 @@ def _order(ranked: tuple[int, Finding]) -> tuple[int, bool, str, int, str, int, 
     return severity, bool(each.written_by), each.rule, rank, *place, each.symbol
 
 
-def _run(rule: Rule, context: Context) -> list[Fault]:
-    """What the rule found, even if it stopped early."""
+def _run(rule: Rule, context: Context) -> list[tuple[Fault, Silencer | None]]:
+    """What the rule found, even if it stopped early, and what the change hid from it."""
     faults: list[Fault] = []
+    hidden: list[tuple[Fault, Silencer]] = []
     try:
         faults.extend(rule.check(context))
+        hidden.extend(silenced_faults(context.review, rule, faults))
     except Unreadable as error:
         where = "" if error.path == "." else f"it stopped at {error.path}: "
         context.skip(None, where + error.reason, error.remedy)
@@ -243,7 +252,7 @@ def _run(rule: Rule, context: Context) -> list[Fault]:
             f"the rule crashed in {Path(frame.filename).name}:{frame.lineno} with {error!r}",
             "This is a bug in the rule. Please report it, with the base and head.",
         )
-    return faults
+    return [*((fault, None) for fault in faults), *hidden]
 
 
 def _finding(change: Change, rule_id: str, severity: Severity, fault: Fault) -> Finding:

@@ -4,7 +4,7 @@ import ast
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from pathlib import Path
 from typing import Literal, TypeVar, cast
@@ -64,6 +64,10 @@ class Rule:
     options: type[RuleOptions] = RuleOptions
     # Calls the rule's `per_file` facts for one changed Python file, before any rule runs.
     read_ahead: Callable[["Context", FileChange], object] | None = None
+    # Whether a comment such as `# noqa` may keep it from reporting a symbol, or (None) anything.
+    silenced_by_comment: Callable[[str, str | None], bool] | None = None
+    # The changed files that may keep it from reporting, such as a linter's settings.
+    silenced_by_files: Callable[[Change], Sequence[FileChange]] | None = None
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,12 @@ class Review:
     findings: list[Finding] = field(default_factory=list)  # of the rules that have run so far
     ai: AiAccess | None = None
     usage: ModelUsage | None = None
+    focus: frozenset[str] | None = None  # every other path counts as excluded
     _shared: dict[object, object] = field(default_factory=dict)
+
+    def of(self, change: Change, focus: frozenset[str] | None = None) -> "Review":
+        """A trial on another change, which adds nothing to the report."""
+        return replace(self, change=change, focus=focus, submodules={}, _shared={})
 
     def once(self, compute: Callable[["Review"], T]) -> T:
         """`compute(self)`, worked out once for all rules."""
@@ -139,6 +148,7 @@ class Context:
         self.not_checked: list[NotChecked] = []
         self.details: list[str] = []  # shown beside the rule under "checked"
         self.idle_because: str | None = None
+        self.has_run = True  # false once a gap stands for all of the rule's work
         self._options = options
 
     def options(self, kind: type[_Options]) -> _Options:
@@ -148,7 +158,8 @@ class Context:
     def is_excluded(self, path: str | None) -> bool:
         """The engine drops faults in excluded files; a rule asks only to save itself work."""
         return path is not None and (
-            globs.matches(path, self.review.settings.exclude)
+            (self.review.focus is not None and path not in self.review.focus)
+            or globs.matches(path, self.review.settings.exclude)
             or globs.matches(path, self._options.exclude)
         )
 
@@ -164,6 +175,7 @@ class Context:
     def _admit(self, gap: NotChecked) -> None:
         if gap not in self.not_checked and not self.is_excluded(gap.path):
             self.not_checked.append(gap)
+            self.has_run = self.has_run and gap.path is not None
 
     def stand_down(self, reason: str) -> None:
         """Say that the input which this rule judges was not given."""

@@ -1,14 +1,15 @@
-"""Findings that the author set aside on purpose, by a comment or a commit trailer."""
+"""Findings that the author set aside on purpose, by a comment, a trailer or a linter's means."""
 
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, Finding, NotChecked, Place, Waived
+from reviewbot.model import Action, Finding, NotChecked, Place, Step, Waived
 from reviewbot.prose import code
 from reviewbot.repo.change import Change
 from reviewbot.rule import PAST_A_LIMIT
+from reviewbot.silencing import Silencer
 
 _COMMENT = re.compile(r"(?:#|//|<!--)\s*reviewbot:\s*ignore\[([^\]]*)\](.*)", re.IGNORECASE)
 # Anywhere in the message, since a squash merge leaves trailers in the middle.
@@ -19,20 +20,35 @@ _NEEDS_MAINTAINER = "This pull request waives the finding, but cannot waive its 
 
 class _Request(NamedTuple):
     reason: str
-    source: Literal["comment", "trailer"]
+    source: Literal["comment", "trailer", "linter"]
     place: Place
 
 
 def apply_waiver(
-    change: Change, finding: Finding, how_to_allow: str, *, may_waive_blockers: bool
+    change: Change,
+    finding: Finding,
+    silencer: Silencer | None,
+    how_to_allow: str,
+    *,
+    may_waive_blockers: bool,
 ) -> Finding | Waived:
     requests = [*_comments(change, finding), *_trailers(change, finding.rule, finding.path)]
+    if silencer:
+        requests.append(_Request(silencer.text, "linter", silencer.place))
     allowed = requests
     if finding.severity == "blocker" and not may_waive_blockers:
-        allowed = [each for each in requests if _is_from_base(change, each.place, finding)]
+        allowed = [
+            each
+            for each in requests
+            if each.source == "comment" and _is_from_base(change, each.place, finding)
+        ]
     for reason, source, place in allowed:
         if reason:
             return Waived(finding=finding, reason=reason, source=source, place=place)
+    if silencer:
+        text = f"The change silences this, and does not mend it: {code(silencer.text, 200)}."
+        evidence = (*finding.evidence, Step(text=text, place=silencer.place))
+        finding = finding.model_copy(update={"evidence": evidence})
     if requests:
         advice = _NEEDS_REASON if allowed else Action(text=f"{_NEEDS_MAINTAINER} {how_to_allow}")
         return finding.model_copy(update={"actions": (*finding.actions, advice)})

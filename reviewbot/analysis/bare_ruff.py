@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reviewbot.analysis.linting.tools import execute, ruff_program
-from reviewbot.errors import ReviewError
+from reviewbot.errors import Failure
 from reviewbot.prose import code
 from reviewbot.repo.repository import Repository
 
@@ -39,7 +39,7 @@ def check(
         command = [ruff_program(), "check", *_OPTIONS.split(), *chosen, "--output-format=json", "."]
         done = execute(command, Path(folder))
     if done.returncode:
-        raise ReviewError(f"ruff failed: {code(done.stderr)}")
+        raise Failure(f"ruff failed: {code(done.stderr)}")
     for raw in json.loads(done.stdout):
         at = raw["location"]
         remark = Remark(raw["code"], raw["message"], at["row"], at["column"] - 1)

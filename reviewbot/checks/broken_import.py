@@ -43,10 +43,14 @@ attributes of classes, dotted paths in strings and configs, or a submodule's own
 
 from collections.abc import Iterator
 
-from reviewbot.repo.change import FileChange
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY = "blocker"
+
+
+def silenced_by_files(change: Change) -> list[FileChange]:
+    return change.changed(".gitignore") if change.changed(".py") else []
 
 
 def check(context: Context) -> Iterator[Fault]:

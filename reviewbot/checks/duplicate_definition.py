@@ -34,11 +34,16 @@ seen. Repeated top-level variables and functions inside functions are not report
 
 from collections.abc import Iterator
 
+from reviewbot.facts.python import pragmas
 from reviewbot.model import Severity
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "blocker"
+
+
+def silenced_by_comment(comment: str, _: str | None) -> bool:
+    return pragmas.allows(comment, pragmas.REDEFINED)
 
 
 def check(context: Context) -> Iterator[Fault]:

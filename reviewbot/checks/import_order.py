@@ -48,8 +48,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reviewbot.analysis.linting.options import LinterOptions
+from reviewbot.facts.python import pragmas
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault, step
 
 if TYPE_CHECKING:
@@ -60,6 +62,16 @@ SEVERITY: Severity = "warning"
 
 class Options(LinterOptions):
     pass
+
+
+def silenced_by_comment(comment: str, _: str | None) -> bool:
+    return "isort" in comment or pragmas.allows(comment, ["I001"])
+
+
+def silenced_by_files(change: Change) -> list[FileChange]:
+    from reviewbot.facts.linters.others import linter_settings
+
+    return linter_settings(change)
 
 
 def check(context: Context) -> Iterator[Fault]:

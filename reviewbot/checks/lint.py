@@ -68,6 +68,7 @@ from reviewbot.analysis.linting.options import LinterOptions
 from reviewbot.edits import edits_between
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code, listing
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault, step
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ if TYPE_CHECKING:
 
 SEVERITY: Severity = "warning"
 _PLACES_SHOWN = 5
+_FORMAT = "ruff format"
 _TOLD_BETTER_BY = {
     "F821": "undefined-name",
     **dict.fromkeys(("F811", "F601", "F602", "PIE794"), "duplicate-definition"),
@@ -89,10 +91,23 @@ class Options(LinterOptions):
     pass
 
 
+def silenced_by_comment(comment: str, symbol: str | None) -> bool:
+    """Taking any comment away can alter a layout, so only the formatter's own count for that."""
+    for_format, for_check = re.search("fmt:|yapf:", comment), re.search("(?i)noqa|ruff:", comment)
+    return bool({None: for_format or for_check, _FORMAT: for_format}.get(symbol, for_check))
+
+
+def silenced_by_files(change: Change) -> list[FileChange]:
+    from reviewbot.facts.linters.others import linter_settings
+
+    return linter_settings(change)
+
+
 def check(context: Context) -> Iterator[Fault]:
     if not context.change.changed(".py", ".pyi", ".toml"):
         return
     from reviewbot.analysis.linting import formatting, sides, violations
+    from reviewbot.facts.linters import others
 
     sides.admit_untouched_files(context, "ruff", sides.stricter_settings(context, "ruff"))
     paths = sides.changed_sources(context)
@@ -101,6 +116,7 @@ def check(context: Context) -> Iterator[Fault]:
             yield _violation_fault(context, violation)
     for unformatted in formatting.newly_unformatted(context, paths):
         yield _format_fault(context, unformatted)
+    sides.admit_what_did_not_run(context, others.CHECKERS, "linter")
 
 
 def _is_told_elsewhere(context: Context, violation: "Violation") -> bool:
@@ -163,7 +179,7 @@ def _format_fault(context: Context, unformatted: "Unformatted") -> Fault:
     return Fault(
         path=path,
         line=places[0][1],
-        symbol="ruff format",
+        symbol=_FORMAT,
         summary=f"`ruff format` would change {listing([lines for lines, _ in places], 3)}.",
         origin="introduced",
         evidence=[

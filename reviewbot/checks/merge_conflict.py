@@ -41,7 +41,7 @@ from contextlib import suppress
 from reviewbot.errors import BinaryFile, Unreadable
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code, count
-from reviewbot.repo.change import FileChange
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault, step
 
 SEVERITY: Severity = "blocker"
@@ -51,6 +51,10 @@ _BINARY = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp4", ".wav", ".zip", ".gz", ".whl"),
     *(".so", ".bin", ".pt", ".pth", ".ckpt", ".safetensors", ".npy", ".npz", ".pkl", ".parquet"),
 )
+
+
+def silenced_by_files(change: Change) -> list[FileChange]:
+    return change.changed(".gitattributes")
 
 
 def check(context: Context) -> Iterator[Fault]:

@@ -38,7 +38,7 @@ def check(
 
         fixes = review_and_fix(request)
     notices = [f"fixed {each.rule} in {each.path}" for each in fixes.applied]
-    notices += [f"could not fix {path}: {why}" for path, why in fixes.refused.items()]
+    notices += [f"did not fix {each.rule} in {each.path}: {why}" for each, why in fixes.refused]
     for notice in dict.fromkeys(notices):
         click.echo(printable(notice), err=True)
     return fixes.report

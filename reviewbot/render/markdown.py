@@ -108,19 +108,21 @@ def _claims(report: Report) -> Iterator[str]:
 
 def _waived(report: Report) -> Iterator[str]:
     if report.waived:
+        shown, rest = outline.waivers(report)
         yield "### Waived"
         yield bullets(
             f"{inline(each.finding.summary)} This {each.finding.rule} {each.finding.severity} is "
             + _waiver(report, each)
-            for each in report.waived
+            for each in shown
         )
+        yield inline(rest or "")
 
 
 def _waiver(report: Report, waived: Waived) -> str:
     reason = f": {inline(code(waived.reason))}" if waived.reason else "."
     if waived.by:
         return f"dismissed by {inline(code(waived.by))} at {link(report, waived.place)}{reason}"
-    return f"waived by a {waived.source} ({link(report, waived.place)}){reason}"
+    return f"waived by {outline.WAIVERS[waived.source]} ({link(report, waived.place)}){reason}"
 
 
 def _coverage(report: Report) -> Iterator[str]:

@@ -15,6 +15,7 @@ from reviewbot.model import (
     Report,
     Step,
     Submodule,
+    Waived,
 )
 from reviewbot.prose import code, count, listing
 
@@ -23,6 +24,13 @@ LINT_RULES = ("import-order", "lint")
 # How `merge-conflict` begins the symbols of two kinds of finding that have a place of their own.
 _CONFLICT, _HEADS_UP = "conflict", "heads-up "
 HEADS_UP_NOTE = "Not defects at this head: these break once the change meets the base's tip."
+_LINT_WAIVERS_SHOWN = 10
+WAIVERS = {
+    "comment": "a comment",
+    "trailer": "a trailer",
+    "dismissal": "a dismissal",
+    "linter": "the change's own suppression",
+}
 ORIGINS = {
     "introduced": "PR-introduced",
     "made-stale": "Pre-existing code that this PR makes stale",
@@ -109,6 +117,17 @@ def topics(report: Report, without: Container[str] = ()) -> list[Topic]:
 
 def lint_findings(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.rule in LINT_RULES]
+
+
+def waivers(report: Report) -> tuple[list[Waived], str | None]:
+    """Those to list, and a sentence that counts the rest: one setting can hide hundreds."""
+    lint = [each for each in report.waived if each.source == "linter"]
+    rest = [each for each in lint if each.finding.severity != "blocker"][_LINT_WAIVERS_SHOWN:]
+    files = listing(list(dict.fromkeys(code(each.place.path) for each in rest)))
+    more = f"{len(rest)} more are silenced in {files}. The JSON report lists them."
+    hidden = {each.finding.fingerprint for each in rest}
+    shown = [each for each in report.waived if each.finding.fingerprint not in hidden]
+    return shown, more if rest else None
 
 
 def lint_status(report: Report) -> str | None:

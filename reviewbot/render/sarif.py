@@ -20,7 +20,12 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {"blocker": "error", "warning": "warning", "note": "note"}
-_SUPPRESSIONS = {"comment": "inSource", "trailer": "external", "dismissal": "external"}
+_SUPPRESSIONS = {
+    "comment": "inSource",
+    "trailer": "external",
+    "dismissal": "external",
+    "linter": "inSource",
+}
 _ROOT = "%SRCROOT%"
 # Code scanning rejects a result with no file, and a title or a description is in none.
 _NO_FILE = "pull-request"
@@ -103,7 +108,9 @@ def _waived(report: Report, waived: Waived) -> _Object:
     if _is_in_head(report, waived.place):
         suppression["location"] = _location(waived.place)
     # Code scanning ignores suppressions, so the level and the message must tell as well.
-    notice = _literal(f"Waived by a {waived.source} at {links.label(waived.place)}: ")
+    notice = _literal(
+        f"Waived by {outline.WAIVERS[waived.source]} at {links.label(waived.place)}: "
+    )
     text = f"{result['message']['text']}\n{notice}{_literal(waived.reason)}"
     return result | {"level": "note", "message": {"text": text}, "suppressions": [suppression]}
 

@@ -134,13 +134,16 @@ def _claims(report: Report) -> Iterator[Line]:
 def _waived(report: Report) -> Iterator[Line]:
     if report.waived:
         yield [("title", "Waived")]
-    for each in report.waived:
+    shown, rest = outline.waivers(report)
+    for each in shown:
         yield [f"  {each.finding.severity}[{each.finding.rule}]: {each.finding.summary}"]
         yield [
-            f"    by a {each.source} at ",
+            f"    by {outline.WAIVERS[each.source]} at ",
             ("place", links.label(each.place)),
             f": {each.reason}",
         ]
+    if rest:
+        yield [f"  {rest}"]
 
 
 def _coverage(report: Report) -> Iterator[Line]:

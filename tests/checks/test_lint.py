@@ -203,7 +203,8 @@ def test_format_settings_alone_mean_that_the_formatter_is_used(repo, settings, f
 
 def test_a_format_target_does_not_count_beside_a_black_hook(repo):
     base = hooks({"id": "black"}) | {"Makefile": "try:\n\truff format ."}
-    assert repo.review_change(RULE, base, {"a.py": "x=1\n"}) == ()
+    report = review_both(repo, RULE, base, {"a.py": "x=1\n"})
+    assert (report.findings, "uses black" in report.not_checked[0].reason) == ((), True)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from reviewbot.analysis.linting.rewrites import lines_at_base, meet
 from reviewbot.analysis.linting.sides import (
     Job,
     admit_untouched_files,
+    admit_what_did_not_run,
     changed_sources,
     jobs,
     stricter_settings,
@@ -18,6 +19,7 @@ from reviewbot.analysis.linting.tools import Tool
 from reviewbot.edits import apply_edits
 from reviewbot.errors import Unreadable
 from reviewbot.facts.linters.import_text import import_layout
+from reviewbot.facts.linters.others import SORTERS
 from reviewbot.facts.linters.precommit import CONFIG as HOOKS
 from reviewbot.facts.linters.ruff_settings import sorts_imports
 from reviewbot.facts.linters.runs import Run
@@ -53,6 +55,9 @@ def newly_unsorted(context: Context) -> Iterator[Unsorted]:
                 with context.reading():
                     old = [block for result in results for block in _readable(result)]
                     yield from _compare(job, path, _readable(heads[path]), old)
+    # Where no import changed, a sorter that covers the files has nothing to add.
+    if paths or not _sorters(context, changed_sources(context)):
+        admit_what_did_not_run(context, SORTERS, "import sorter")
 
 
 def _may_differ(context: Context, path: str, *, same_rules: bool) -> bool:

@@ -13,11 +13,12 @@ from reviewbot.analysis.linting.scope import coverage
 from reviewbot.analysis.linting.tools import Tool, choose
 from reviewbot.errors import Unreadable
 from reviewbot.facts.linters import isort_settings, ruff_settings
+from reviewbot.facts.linters.others import other_linters
 from reviewbot.facts.linters.pins import pin_for
 from reviewbot.facts.linters.runs import PYTHON_SUFFIXES, Command, Run
 from reviewbot.facts.locations import is_within
 from reviewbot.model import Step
-from reviewbot.prose import code
+from reviewbot.prose import code, listing
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, step
 
@@ -158,6 +159,22 @@ def admit_untouched_files(context: Context, tool: str, settings: Sequence[str]) 
             continue
         reason = f"it changes {tool}'s settings, and only changed files were checked against them"
         context.skip(path, reason, f"Run {tool} on the whole repository.")
+
+
+def admit_what_did_not_run(context: Context, others: Sequence[str], noun: str) -> None:
+    """Called once the jobs have run. Silence from a tool that never started is no verdict."""
+    if not changed_sources(context):
+        return
+    theirs = listing(other_linters(context.head, others) or other_linters(context.base, others))
+    if context.details:
+        context.details += [f"The repository also uses {theirs}, which did not run"] * bool(theirs)
+    elif theirs:
+        reason = f"the repository uses {theirs}, which reviewbot does not run"
+        context.skip(None, reason, f"Leave that to its CI, and `ignore` {context.rule_id}.")
+    elif context.not_checked:
+        context.has_run = False
+    else:
+        context.stand_down(f"the repository runs no {noun} on the changed files")
 
 
 def _flat(value: object, key: str = "") -> Iterator[tuple[str, str]]:

@@ -31,10 +31,10 @@ def heads_ups(context: Context, merged: Snapshot) -> Iterator[Fault]:
     review, tip = context.review, context.change.base_tip
     from_tip = Change(tip, merged, tip, (*context.change.tips, tip.tree))
     from_head = Change(context.head, merged, context.head, from_tip.tips)
-    trial = replace(review, change=from_tip, submodules={}, _shared={})
+    trial = review.of(from_tip)
     # A working tree has no commit either, so its tree's id tells its places from the merge's.
     head = Snapshot.of(tip.repository, context.head.tree)
-    mirrored = replace(review, change=replace(from_head, base=head), submodules={}, _shared={})
+    mirrored = review.of(replace(from_head, base=head))
     for rule_id in MERGE_ACCIDENTS:
         if rule_id in review.settings.ignore or rule_id not in review.options:
             continue

@@ -12,15 +12,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from reviewbot.analysis import bare_ruff
-from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.errors import Failure, Unreadable
 from reviewbot.facts.python import scopes
 from reviewbot.facts.python.module import Module, dotted_name, is_type_checking, read_module
-from reviewbot.facts.python.pragmas import file_allows, line_allows
+from reviewbot.facts.python.pragmas import UNDEFINED, file_allows, line_allows
 from reviewbot.facts.python.syntax import type_parameters
 from reviewbot.repo.snapshot import Snapshot
 
 _RUFF_RULES = ("F821", "F405")
-_CHECKS = ("F821", "E0602", "undefined-name", "undefined-variable", "name-defined")
 _PROVIDED = re.compile(
     r"__\w+__|get_ipython|reveal_(type|locals)|frozendict|sentinel|ImportCycleError"
     r"|basestring|unicode|unichr|xrange|raw_input|execfile|StandardError"
@@ -62,7 +61,7 @@ def undefined_uses(
             failures[path] = error
     try:
         answers = _ask_ruff(snapshot, sources)
-    except ReviewError:  # nesting that Python refuses can overflow ruff's stack
+    except Failure:  # nesting that Python refuses can overflow ruff's stack
         for path in list(sources):
             try:
                 read_module(snapshot, path)
@@ -98,14 +97,14 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
     candidates += _never_assigned_globals(module)
     if not candidates or scopes.writes_globals(module.source):
         return
-    if file_allows(module.source, _CHECKS):
+    if file_allows(module.source, UNDEFINED):
         return
     starred = scopes.starred_names(snapshot, path)
     for candidate, node in sorted(candidates, key=lambda each: each[0].line):
         name, text = candidate.name, module.lines[candidate.line - 1]
         if node is None or starred is None or name in starred or _PROVIDED.fullmatch(name):
             continue
-        if line_allows(text, _CHECKS) or _is_guarded(module, node, name):
+        if line_allows(text, UNDEFINED) or _is_guarded(module, node, name):
             continue
         annotation = _annotation_around(module, node)
         is_evaluated = not path.endswith(".pyi") and _is_evaluated(module, node, annotation)

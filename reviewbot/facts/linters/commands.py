@@ -20,6 +20,10 @@ _VARIABLE = re.compile(r"\"?\$[({]?(\w+)[)}]?\"?")
 _UNKNOWN = re.compile(r"\$?\{\{.*?\}\}|\$\([^()]*\)|\$\{[^{}]*\}|\{posargs[^{}]*\}")
 
 
+def may_run_linters(path: str) -> bool:
+    return path.startswith(".github/workflows/") or bool(_TASK_FILE.fullmatch(path))
+
+
 def workflow_runs(snapshot: Snapshot) -> list[Run]:
     runs: list[Run] = []
     for path in snapshot.files(".yml", ".yaml"):

@@ -3,14 +3,35 @@
 import re
 from collections.abc import Collection
 
+# What linters and type checkers call each fault.
+UNDEFINED = ("F821", "E0602", "undefined-name", "undefined-variable", "name-defined")
+REDEFINED = ("F811", "F601", "F602", "PIE794", "function-redefined", "duplicate-key", "no-redef")
 _CODES = r"noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
 _ON_LINE = re.compile(rf"#\s*{_CODES}", re.IGNORECASE)
 _ON_FILE = re.compile(rf"^#\s*(?:ruff|flake8):\s*{_CODES}", re.IGNORECASE | re.MULTILINE)
 _BY_NAME = re.compile(r"#\s*(?:pylint:\s*disable\s*=|(?:type|pyright|ruff):\s*ignore\[)([\w, -]+)")
+PRAGMA = re.compile(
+    r"#[ \t]*(?:(?:(?:ruff|flake8):\s*)?noqa(?::\s*[A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*)?"
+    r"|pylint:\s*disable\s*=[\w, -]+|(?:type|pyright|ruff):\s*[\w-]+\[[\w, -]+\]"
+    r"|(?:ruff:\s*)?isort:\s*\w+|fmt:\s*\w+|yapf:\s*\w+)",
+    re.IGNORECASE,
+)
+
+
+def without_pragmas(line: str) -> str:
+    """What follows one stays a comment, or stays in its string."""
+    return PRAGMA.sub("#", line).rstrip("# \t")
+
+
+def is_for_many_lines(comment: str) -> bool:
+    return bool(re.search(r"(ruff|flake8):\s*(noqa|disable|file)|:\s*(off|skip_file)", comment))
+
+
+def allows(comment: str, checks: Collection[str]) -> bool:
+    return line_allows(comment, checks) or file_allows(comment, checks)
 
 
 def line_allows(line: str, checks: Collection[str]) -> bool:
-    """`checks` are the codes and names that linters and type checkers have for one fault."""
     return _names_any([*_ON_LINE.findall(line), *_BY_NAME.findall(line)], checks)
 
 

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from reviewbot.facts.python.module import Definition, Function, Module, dotted_name, uncalled
-from reviewbot.facts.python.pragmas import line_allows
+from reviewbot.facts.python.pragmas import REDEFINED, line_allows
 from reviewbot.facts.repeats import Copy, Kind, Repeat
 
-_CHECKS = ("F811", "F601", "F602", "PIE794", "function-redefined", "duplicate-key", "no-redef")
 # These hand the definition to nobody, so a second one of the same name really does replace it.
 _PLAIN = re.compile(
     r"(static|class|abstract\w*)method|(cached_)?property|dataclass|override|final|wraps"
@@ -83,7 +82,7 @@ def _field_name(statement: ast.stmt) -> str | None:
 def _replaces(module: Module, name: str, run: Sequence[ast.stmt], in_class: bool) -> bool:
     """Whether the last statement of the run makes the first one pointless."""
     first, second = run[0], run[-1]
-    if any(line_allows(module.lines[each.lineno - 1], _CHECKS) for each in (first, second)):
+    if any(line_allows(module.lines[each.lineno - 1], REDEFINED) for each in (first, second)):
         return False
     if isinstance(first, Definition) and isinstance(second, Definition):
         if not _decorators_clash(module, first, second, in_class):
@@ -164,7 +163,7 @@ def _in_dict(module: Module, mapping: ast.Dict) -> Iterator[Repeat]:
             by_key[identity].append((key, value))
     for pairs in by_key.values():
         if len(pairs) < 2 or any(
-            line_allows(module.lines[k.lineno - 1], _CHECKS) for k, _ in pairs
+            line_allows(module.lines[k.lineno - 1], REDEFINED) for k, _ in pairs
         ):
             continue
         key = pairs[0][0]
