@@ -56,6 +56,10 @@ class Damaged(ReviewError):
         )
 
 
+class DamagedCache(Damaged):
+    """It has been thrown away, so another try starts afresh."""
+
+
 class NotSupported(ReviewError):
     """No figure can be given for this model, GPU or kind of work without guessing."""
 

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from reviewbot import catalogue, config, config_files
 from reviewbot.config import Configuration, RuleOptions
-from reviewbot.errors import Damaged, Failure, PastLimit, ReviewError, Unreadable, is_debugging
+from reviewbot.errors import (
+    Damaged,
+    DamagedCache,
+    Failure,
+    PastLimit,
+    ReviewError,
+    Unreadable,
+    is_debugging,
+)
 from reviewbot.facts.python.module import parsed_modules
 from reviewbot.model import (
     SEVERITIES,
@@ -76,6 +84,15 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
 
 
 def review_change(
+    change: Change, request: Request, configuration: Configuration, rules: Mapping[str, Rule]
+) -> Report:
+    try:
+        return _review_change(change, request, configuration, rules)
+    except DamagedCache:
+        return _review_change(change, request, configuration, rules)
+
+
+def _review_change(
     change: Change, request: Request, configuration: Configuration, rules: Mapping[str, Rule]
 ) -> Report:
     repository, settings = change.repository, configuration.settings

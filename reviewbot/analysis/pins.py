@@ -74,14 +74,16 @@ class Pins:
         caches = [cache_folder(self._review.cache_dir, address) for address in addresses]
         cached = list(filter(None, map(sources.git_dir_of, caches)))
         if cached:
-            yield (store := self._store([*local, *cached], like))
+            yield (store := self._store(local, like, cached))
         if self._review.offline:
             return
 
         def reopen() -> Repository:
             # A new store, since a running git does not notice all that a fetch changes.
             folders = (sources.git_dir_of(self._remote(each).folder) for each in addresses)
-            return sources.open_store([*local, *filter(None, folders)], like, self._review.cleanup)
+            return sources.open_store(
+                local, list(filter(None, folders)), like, self._review.cleanup
+            )
 
         held = sources.held(store, [link.pin for link in links])
         # First the pins that are absent; then the others, whose clone may be shallow or partial.
@@ -173,10 +175,10 @@ class Pins:
             self._remotes[address.web_url] = Remote(address, git, self._review.cache_dir, timeout)
         return self._remotes[address.web_url]
 
-    def _store(self, git_dirs: Sequence[Path], like: str) -> Repository:
-        key = tuple(dict.fromkeys(git_dirs))
+    def _store(self, clones: Sequence[Path], like: str, caches: Sequence[Path] = ()) -> Repository:
+        key = tuple(dict.fromkeys((*clones, *caches)))
         if key not in self._stores:
-            self._stores[key] = sources.open_store(key, like, self._review.cleanup)
+            self._stores[key] = sources.open_store(clones, caches, like, self._review.cleanup)
         return self._stores[key]
 
     def _local(self, links: Sequence[Gitlink]) -> list[Path]:

@@ -47,17 +47,17 @@ reports no order to compare where `I001` is set to be unfixable.
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reviewbot.analysis.linting.options import LinterOptions
+from reviewbot.analysis.linting.options import LinterOptions, changed_settings
 from reviewbot.facts.python import pragmas
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code
-from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault, step
 
 if TYPE_CHECKING:
     from reviewbot.analysis.linting.order import Unsorted
 
 SEVERITY: Severity = "warning"
+silenced_by_files = changed_settings
 
 
 class Options(LinterOptions):
@@ -66,12 +66,6 @@ class Options(LinterOptions):
 
 def silenced_by_comment(comment: str, _: str | None) -> bool:
     return "isort" in comment or pragmas.allows(comment, ["I001"])
-
-
-def silenced_by_files(change: Change) -> list[FileChange]:
-    from reviewbot.facts.linters.others import linter_settings
-
-    return linter_settings(change)
 
 
 def check(context: Context) -> Iterator[Fault]:

@@ -64,11 +64,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reviewbot.analysis.linting.options import LinterOptions
+from reviewbot.analysis.linting.options import LinterOptions, changed_settings
 from reviewbot.edits import edits_between
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code, listing
-from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault, step
 
 if TYPE_CHECKING:
@@ -76,6 +75,7 @@ if TYPE_CHECKING:
     from reviewbot.analysis.linting.violations import Violation
 
 SEVERITY: Severity = "warning"
+silenced_by_files = changed_settings
 _PLACES_SHOWN = 5
 _FORMAT = "ruff format"
 _TOLD_BETTER_BY = {
@@ -95,12 +95,6 @@ def silenced_by_comment(comment: str, symbol: str | None) -> bool:
     """Taking any comment away can alter a layout, so only the formatter's own count for that."""
     for_format, for_check = re.search("fmt:|yapf:", comment), re.search("(?i)noqa|ruff:", comment)
     return bool({None: for_format or for_check, _FORMAT: for_format}.get(symbol, for_check))
-
-
-def silenced_by_files(change: Change) -> list[FileChange]:
-    from reviewbot.facts.linters.others import linter_settings
-
-    return linter_settings(change)
 
 
 def check(context: Context) -> Iterator[Fault]:

@@ -37,22 +37,17 @@ bound on only some paths, or only under `TYPE_CHECKING`, is not reported, nor is
 
 from collections.abc import Iterator
 
+from reviewbot.analysis.linting.options import changed_settings
 from reviewbot.facts.python import pragmas
 from reviewbot.model import Severity
-from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "blocker"
+silenced_by_files = changed_settings
 
 
 def silenced_by_comment(comment: str, _: str | None) -> bool:
     return pragmas.allows(comment, pragmas.UNDEFINED)
-
-
-def silenced_by_files(change: Change) -> list[FileChange]:
-    from reviewbot.facts.linters.others import linter_settings
-
-    return linter_settings(change)
 
 
 def check(context: Context) -> Iterator[Fault]:

@@ -28,11 +28,10 @@ _LOST = re.compile(
 class Repository:
     """Use as a context manager. Objects that git writes land in a scratch folder.
 
-    Reads raise `Damaged` for a corrupt or lost object, unless it `may_lack` any: then they only
-    come back empty-handed, as for a store of several clones, where another source may do better.
+    Reads raise `Damaged` for a corrupt object, and for a lost one unless the clone is partial.
     """
 
-    def __init__(self, path: Path, *, offline: bool, may_lack: bool = False) -> None:
+    def __init__(self, path: Path, *, offline: bool) -> None:
         if not path.is_dir():
             raise ReviewError(f"{path} is not a folder")
         found = Git(path)
@@ -45,7 +44,6 @@ class Repository:
         top = found.text("rev-parse", "--show-toplevel", ok=(0, 128))
         self.work_tree = Path(top) if top else None
         self.offline = offline
-        self._may_lack = may_lack
         common = self.git_dir / "commondir"  # present in a linked worktree
         relative = os.fsdecode(common.read_bytes()).rstrip("\n") if common.is_file() else "."
         self.common_dir = (self.git_dir / relative).resolve()
@@ -141,12 +139,10 @@ class Repository:
         folders = [row.removeprefix("alternate: ") for row in rows if row.startswith("alternate: ")]
         return any(key.endswith(".promisor") for key in self.config) or any(
             any(Path(folder).glob("pack/*.promisor"))
-            for folder in (self.common_dir / "objects", *folders)
+            for folder in (str(self.common_dir / "objects"), *folders)
         )
 
     def _require_intact(self, complaint: str) -> None:
-        if self._may_lack:
-            return
         if found := _CORRUPT.search(complaint):
             raise Damaged(found[1])
         if (found := _LOST.search(complaint)) and not self.is_partial:
@@ -155,7 +151,7 @@ class Repository:
     def read_blob(self, oid: str, limit: int) -> bytes | None:
         """The blob, or None if this clone never had it. OverflowError past `limit` bytes."""
         data = self._ask_reader(oid, limit)
-        if data is None and not self._may_lack:
+        if data is None:
             # The reader does not say why. Asked alone, git does.
             if self.git.attempt("cat-file", "blob", oid).returncode == 0:
                 raise Failure("git cat-file stopped in mid-answer, perhaps for lack of memory")

@@ -228,6 +228,22 @@ def test_a_damaged_cache_is_survived(repo, lib, server, online, damaged):
     assert (symbols(report), report.not_checked) == (["dropped"], ())
 
 
+def test_a_cache_whose_files_alone_are_corrupt_heals(repo, lib, server, online):
+    bump(repo, *lib.diverge(), server.url("lib"))
+    online()
+    for pack in cache().rglob("*.pack"):
+        data = bytearray(pack.read_bytes())
+        for row in map(str.split, repo.git("verify-pack", "--verbose", pack).splitlines()):
+            if row[1] == "blob":
+                data[int(row[4]) + int(row[3]) - 1] ^= 0xFF  # in its checksum
+        pack.unlink()
+        pack.write_bytes(data)
+    report = online()
+    assert (symbols(report), report.not_checked) == (["dropped"], ())
+    for pack in cache().rglob("*.pack"):
+        repo.git("verify-pack", pack)
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(repo, lib, server, online):
     (cache() / "submodules").write_text("in the way")
     bump(repo, *lib.diverge(), server.url("lib"))

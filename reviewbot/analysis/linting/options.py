@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from reviewbot.config import Globs, RuleOptions, Table
+from reviewbot.repo.change import Change, FileChange
 
 
 def _starts_a_linter(command: str) -> str:
@@ -24,3 +25,12 @@ class DeclaredRun(Table):
 
 class LinterOptions(RuleOptions):
     runs: tuple[DeclaredRun, ...] = ()
+
+
+def changed_settings(change: Change) -> list[FileChange]:
+    """The changed files that may alter what ruff or isort says of the changed code."""
+    if not change.changed(".py", ".pyi"):
+        return []
+    from reviewbot.facts.linters.others import is_about_linters
+
+    return [file for file in change.files if is_about_linters(change, file)]

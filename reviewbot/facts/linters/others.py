@@ -40,14 +40,7 @@ def other_linters(snapshot: Snapshot, names: Collection[str]) -> list[str]:
     return [name for name in names if name in found]
 
 
-def linter_settings(change: Change) -> list[FileChange]:
-    """The changed files that may alter what ruff or isort reports, or where."""
-    if not change.changed(".py", ".pyi"):
-        return []
-    return [file for file in change.files if _is_about_linters(change, file)]
-
-
-def _is_about_linters(change: Change, file: FileChange) -> bool:
+def is_about_linters(change: Change, file: FileChange) -> bool:
     sides = [(change.base, file.old_path), (change.head, file.new_path)]
     paths = [path for _, path in sides if path]
     if any(_SETTINGS.fullmatch(posixpath.basename(path)) for path in paths):

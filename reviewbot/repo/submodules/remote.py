@@ -69,7 +69,7 @@ class Remote:
         """Go on in a folder of this run's own, and let the next run start the cache afresh."""
         if self.folder == self._shared:
             self.folder = self._private(like)
-            self._discard_shared()
+            discard(self._shared)
 
     def _fetch(self, pin: str, *, by_id: bool) -> bool:
         self._advertised()
@@ -89,7 +89,7 @@ class Remote:
         except GitError as error:
             raise FetchError(_cause(error)) from None
         if suspect:  # the same fetch worked elsewhere, so the cache was at fault
-            self._discard_shared()
+            discard(self._shared)
         return found
 
     def _fetch_into_folder(self, pin: str, by_id: bool) -> bool:
@@ -174,13 +174,15 @@ class Remote:
             with suppress(OSError):  # another run got there first
                 fresh.rename(self._shared)
 
-    def _discard_shared(self) -> None:
-        with suppress(OSError):
-            aside = Path(tempfile.mkdtemp(dir=self._shared.parent))
-            try:
-                self._shared.rename(aside / "old")
-            finally:
-                shutil.rmtree(aside, ignore_errors=True)
+
+def discard(cache: Path) -> None:
+    """By a rename, so that no other run sees half of it."""
+    with suppress(OSError):
+        aside = Path(tempfile.mkdtemp(dir=cache.parent))
+        try:
+            cache.rename(aside / "old")
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
 
 
 def _rows(rows: Sequence[str]) -> bytes:

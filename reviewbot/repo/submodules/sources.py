@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from reviewbot.errors import Damaged, DamagedCache
 from reviewbot.repo.git import Git
 from reviewbot.repo.repository import Repository
+from reviewbot.repo.submodules.remote import discard
 
 
 def git_dir_of(folder: Path) -> Path | None:
@@ -39,13 +41,34 @@ def module_dirs(git_dir: Path) -> Iterator[Path]:
                 yield from module_dirs(Path(folder))
 
 
-def open_store(git_dirs: Sequence[Path], like: str, cleanup: ExitStack) -> Repository:
-    """A scratch repository with the objects of all these clones. It never fetches."""
+class _Store(Repository):
+    """What it lacks or cannot read, another source may have."""
+
+    is_partial = True
+
+    def __init__(self, folder: Path, caches: Sequence[Path]) -> None:
+        self._caches = caches
+        super().__init__(folder, offline=True)
+
+    def _require_intact(self, complaint: str) -> None:
+        try:
+            super()._require_intact(complaint)
+        except Damaged:
+            if self._caches:
+                for cache in self._caches:
+                    discard(cache)
+                raise DamagedCache("a submodule's objects are corrupt") from None
+
+
+def open_store(
+    clones: Sequence[Path], caches: Sequence[Path], like: str, cleanup: ExitStack
+) -> Repository:
+    """A scratch repository with the objects of all these git directories. It never fetches."""
     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-")))
     Git(folder).init(like, "--bare")
-    store = cleanup.enter_context(Repository(folder, offline=True, may_lack=True))
+    store = cleanup.enter_context(_Store(folder, caches))
     cuts: set[str] = set()
-    for git_dir in git_dirs:
+    for git_dir in (*clones, *caches):
         store.borrow(git_dir / "objects")
         with suppress(OSError, ValueError):
             cuts.update((git_dir / "shallow").read_text("ascii").split())
