@@ -46,6 +46,7 @@ class Settlement(NamedTuple):
     verdict: Verdict
     reason: str
     correct: str | None = None
+    differs: bool = False
 
 
 class Failure(NamedTuple):

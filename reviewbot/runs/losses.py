@@ -61,11 +61,11 @@ def same_as_golden(
     exact = _exactly(losses, standard.before, actual, standard.criteria[0])
     if not exact:
         return None
-    shown = next((each for each in exact if not each.passed), exact[0])
+    shown = min(exact, key=lambda each: (not each.differs, each.passed))
     reason = describe(shown, "the base golden's")
     if shown.differs:
         reason += " No noise was measured: `base-runs` does that."
-    return Settlement("verified" if shown.passed else "unverified", reason)
+    return Settlement("verified" if shown.passed else "unverified", reason, differs=shown.differs)
 
 
 def against_base_runs(
@@ -84,9 +84,11 @@ def against_base_runs(
         else:
             reason += f" That is beyond {noise}." if len(runs) > 1 else " One run shows no noise."
             is_far = compare_series(result.golden, base, actual, criteria).differs
-            settlements.append(Settlement("refuted" if is_far else "unverified", reason))
+            settlements.append(
+                Settlement("refuted" if is_far else "unverified", reason, differs=not is_far)
+            )
     rank = ("refuted", "unverified", "verified").index
-    return min(settlements, key=lambda each: rank(each.verdict), default=None)
+    return min(settlements, key=lambda each: (rank(each.verdict), not each.differs), default=None)
 
 
 def _is_loss(series: Series) -> bool:

@@ -13,7 +13,7 @@ from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import Action, Claim, Run, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
-from reviewbot.runs.job import BaseJob, Failure, Outcome
+from reviewbot.runs.job import BaseJob, Failure, Outcome, Settlement
 from reviewbot.runs.plan import (
     CannotRun,
     Measurements,
@@ -170,13 +170,16 @@ def _settle(claims: list[Claim], run: Run, outcome: Outcome) -> None:
     for index, claim in enumerate(claims):
         if (settlement := outcome.settled.get(claim)) is None:
             continue
-        # Where jobs disagree, a refutation stands, and any verdict beats none.
-        rank = ("unverified", "verified", "refuted").index
-        if claim.job is None or rank(settlement.verdict) > rank(claim.verdict):
+        if claim.job is None or _weight(settlement) > _weight(claim):
             reason = f"{settlement.reason} {run.provenance}"
             claims[index] = claim.model_copy(
                 update={**settlement._asdict(), "reason": reason, "job": run.job}
             )
+
+
+def _weight(said: Settlement | Claim) -> tuple[bool, ...]:
+    """Where jobs disagree: one job's equality does not undo the difference that another saw."""
+    return said.verdict == "refuted", said.differs, said.verdict == "verified"
 
 
 def _fault(context: Context, run: Run, outcome: Outcome) -> Fault:

@@ -190,3 +190,19 @@ NOISY = [jittered(0.01), jittered(-0.01, 0.001), jittered(0, -0.001)]
 def test_runs_of_the_base_measure_the_noise(repo, at_base, loss, verdict, says):
     claim = verified(repo, metrics(loss), at_base=at_base).claims[1]
     assert (claim.verdict, says in claim.reason) == (verdict, True)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("kind", ["golden", "same-output"])
+def test_one_jobs_equality_does_not_hide_anothers_difference(repo, kind, order):
+    keys = {"golden": GOLDEN} if kind == "golden" else {"rtol": 0.05}
+    jobs = [
+        job(kind, name, command=["cp", f"{name}.json", "$REVIEWBOT_OUTPUT"], **keys)
+        for name in ("equal", "higher")[::order]
+    ]
+    base = dict.fromkeys([GOLDEN, "equal.json", "higher.json"], metrics())
+    base[".reviewbot.toml"] = "".join(each[".reviewbot.toml"] for each in jobs)
+    claim = "The loss is unchanged." if kind == "golden" else "No numerical change."
+    report = verify_change(repo, base, {"higher.json": metrics(HIGHER)}, description=claim)
+    assert outcome(report) == ["passed", "unverified"]
+    assert report.claims[0].job == "higher"

@@ -76,11 +76,10 @@ def _settle_difference(
         return Settlement("unverified" if fails else "verified", reason)
     if fails:
         return Settlement("refuted", summary)
+    noise = "No noise was measured: `base-runs` does that."
     if len(at_base) > 1:
-        return Settlement(
-            "unverified", f"{summary} That is beyond the noise of {runs} of the base."
-        )
-    return Settlement("unverified", f"{summary} No noise was measured: `base-runs` does that.")
+        noise = f"That is beyond the noise of {runs} of the base."
+    return Settlement("unverified", f"{summary} {noise}", differs=True)
 
 
 def _largest_share(comparison: Comparison, base: Outputs, head: Outputs) -> float:
