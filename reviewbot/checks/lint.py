@@ -34,7 +34,8 @@ says so, and:
 ### When it stays quiet
 
 The repository does not run ruff on the file, or runs it with `--exit-zero`; or the statement was
-already unformatted, and no more of it is now.
+already unformatted, and no more of it is now. What only the change's own comments or settings let
+pass is listed as waived. A repository that uses another linter in place of ruff is not checked.
 
 ### The fix
 

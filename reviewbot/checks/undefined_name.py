@@ -19,7 +19,7 @@ are all quoted, it is reported only where the change lost its import or definiti
   bound on any branch, by `global` in any function, or by an earlier turn of a loop.
 - The use is under `except NameError`, or is a shape such as jaxtyping's `"batch"`.
 - The line or file has `# noqa` or `# noqa: F821`, or ruff's `builtins` or `per-file-ignores`
-  allow it.
+  allow it. Where the change adds these, the finding is listed as waived.
 
 ### The fix
 
