@@ -17,6 +17,7 @@ are all quoted, it is reported only where the change lost its import or definiti
 - The file has a star import from outside the repository, or writes to `globals()`.
 - The name is a builtin of any Python version, is put into `builtins` by the repository, or is
   bound on any branch, by `global` in any function, or by an earlier turn of a loop.
+- In `__init__.py`, the name is a module of the package that something may have imported by then.
 - The use is under `except NameError`, or is a shape such as jaxtyping's `"batch"`.
 - The line or file has `# noqa` or `# noqa: F821`, or ruff's `builtins` or `per-file-ignores`
   allow it. Where the change adds these, the finding is listed as waived.

@@ -215,3 +215,30 @@ def test_an_exception_outside_its_clause(repo, before, expected):
     """
     findings = repo.review_change("undefined-name", {"a.py": ""}, {"a.py": text})
     assert ["outside the `except` clause" in each.summary for each in findings] == [True] * expected
+
+
+def test_a_package_binds_the_modules_that_are_imported_from_it(repo):
+    quiet = {
+        "relative": "from .sub import f\nX = sub.f()",
+        "absolute": "import absolute.sub\nX = sub.f()",
+        "deep": "from deep.sub.inner import f\ndel sub",
+        "starred": "from .sub import *\n__all__ = sub.__all__",
+        "above": "from ..above.sub import f\nsub",
+        "compiled": "from ._C import f\n_C.init()",
+        "indirect": "from .other import f\nsub.f()",
+        "dynamic": "import importlib\nimportlib.import_module('.sub', __name__)\nsub.f()",
+        "later": "def run():\n    return sub.f()\nfrom .sub import f",
+    }
+    loud = {
+        "never": "import os\nsub.f()",
+        "early": "sub.f()\nfrom .sub import f",
+        "foreign": "from relative.sub import f\nlost.f()",
+        "namesake": "from xml.dom import Node\ndom.f()",
+    }
+    base = {f"{name}/sub.py": "def f(): ..." for name in quiet | loud}
+    head = {f"{name}/__init__.py": text for name, text in (quiet | loud).items()}
+    plain = {"relative/plain.py": "from .sub import f\nsub.f()"}
+    found = repo.review_change(
+        RULE, base | {"indirect/other.py": "from .sub import f"}, head | plain
+    )
+    assert {each.path for each in found} == {*plain, *(f"{name}/__init__.py" for name in loud)}

@@ -16,6 +16,7 @@ from reviewbot.errors import Failure, Unreadable
 from reviewbot.facts.python import scopes
 from reviewbot.facts.python.module import Module, dotted_name, is_type_checking, read_module
 from reviewbot.facts.python.pragmas import UNDEFINED, file_allows, line_allows
+from reviewbot.facts.python.submodule_names import may_be_bound_by_import
 from reviewbot.facts.python.syntax import type_parameters
 from reviewbot.repo.snapshot import Snapshot
 
@@ -105,6 +106,8 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         if node is None or starred is None or name in starred or _PROVIDED.fullmatch(name):
             continue
         if line_allows(text, UNDEFINED) or _is_guarded(module, node, name):
+            continue
+        if may_be_bound_by_import(snapshot, path, module, node, name):
             continue
         annotation = _annotation_around(module, node)
         is_evaluated = not path.endswith(".pyi") and _is_evaluated(module, node, annotation)
