@@ -8,6 +8,9 @@ change newly writes that does not resolve:
 - a keyword passed to a function, a constructor, a dataclass (with its inherited fields), a method
   called through `self`, `cls`, `super()` or its class, or `functools.partial` of any of them.
 
+Where a wide pattern of `.gitignore`, such as `checkpoint*` or `data/`, keeps the missing module out
+of git, the finding names that line. So it does in a working tree, where the file may be on disk.
+
 Code in a submodule counts as first-party. After a bump, nested ones included, it reports what the
 repository uses and the new pin lacks. A bumped pin that cannot be had is listed as not checked. A
 pin that the change leaves alone is read only if a clone on this machine holds it.
@@ -22,9 +25,11 @@ an import that only type checkers read.
   `inspect.signature`. A fallback in an `except` clause counts only if the first choice is gone too.
 - A star import, a module `__getattr__`, `globals()`, `sys.modules`, an import hook or an assignment
   from another file may supply the name.
-- The module is compiled, generated or ignored by git, or a patch file in the repository adds it.
+- The module is compiled or generated, a patch file in the repository adds it, or a line of
+  `.gitignore` is aimed at it, as `build_info.py` or `pkg/schema/` is.
 - Another distribution may supply it: it is directly in a namespace package, or a manifest requires
-  it.
+  it. A package of the same name elsewhere in the tree counts only if it is a project, or if
+  `sys.path`, `PYTHONPATH` or a manifest leads to it.
 - The callee takes `**kwargs`, has a decorator that may change its signature, may come from a base
   outside the repository, or is overridden by a subclass that takes the keyword.
 - A use of a submodule is behind a test of a version or a feature. Other uses behind such a test,

@@ -32,6 +32,8 @@ def fault(sides: Sides, broken: Break) -> Fault:
         "skips": ", so a test now skips instead of running",
         "typing": " for type checking",
     }[broken.effect]
+    if broken.ignored and missing.kind == "module":
+        lack += f" in git, where {code(broken.ignored.path)} ignores it"
     is_on_module = missing.kind == "module" and now.use.kind == "import"
     return Fault(
         path=now.path,
@@ -107,6 +109,9 @@ def _evidence(
         else:
             text = f"At the head, {code(owner)} neither defines, imports nor lazily serves {name}."
         yield _step(sides, head, text, missing.owner.path, None)
+    if ignored := broken.ignored:
+        text = f"{code(ignored.pattern)} matches {code(ignored.file)}, so `git add` passes over it."
+        yield _step(sides, head, text, ignored.path, ignored.line)
     if cure:
         yield _step(sides, head, cure.finding, cure.path, cure.line)
     error = code(_error(broken, owner, subject), limit=240)
@@ -134,8 +139,16 @@ def _error(broken: Break, owner: str, subject: str) -> str:
 def _actions(sides: Sides, broken: Break, cure: Remedy | None) -> Iterator[Action]:
     missing, name = broken.missing, code(broken.missing.name)
     bump = sides.bump_of(broken.submodule)
+    if ignored := broken.ignored:
+        target = ignored.file.removesuffix("__init__.py")
+        yield Action(
+            text=f"If you have {code(target)}, narrow {code(ignored.pattern)} on line "
+            f"{ignored.line} of {code(ignored.path)} and commit it, or add it with `git add -f`."
+        )
     if cure:
         yield Action(text=cure.advice, edits=cure.edits)
+    elif ignored:
+        return
     elif bump:
         yield Action(
             text=f"Stop relying on {name}, or pin {code(bump.path)} to a commit that has it."

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from reviewbot.analysis.broken_imports.lost_to_git import renamed_out_of_git
 from reviewbot.analysis.broken_imports.sides import Sides
 from reviewbot.analysis.broken_imports.suspects import Suspicion
 from reviewbot.errors import Unreadable
@@ -15,6 +16,7 @@ from reviewbot.facts.python.imports import finder, supplied
 from reviewbot.facts.python.imports.bindings import Reference
 from reviewbot.facts.python.imports.finder import Location
 from reviewbot.facts.python.imports.guards import Guards, guards, skip_caused
+from reviewbot.facts.python.imports.ignored import Ignored, ignoring, is_left_out_on_purpose
 from reviewbot.facts.python.imports.resolver import Answer, Missing, Resolver, Value, stem_of
 from reviewbot.facts.python.imports.signatures import Signature, may_dispatch_elsewhere, signature
 from reviewbot.facts.python.imports.uses import Use, import_behind, reference_of, uses
@@ -44,6 +46,7 @@ class Break:
     is_written: bool  # by the change
     effect: Effect
     skip: ast.expr | None = None
+    ignored: Ignored | None = None  # what would keep the missing module out of git
 
 
 def breaks_in(sides: Sides, path: str, suspicion: Suspicion) -> Iterator[Break]:
@@ -88,7 +91,10 @@ def resolve(resolver: Resolver, path: str, module: Module, use: Use) -> Outcome:
 def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     module, use, tree = now.module, now.use, sides.head.tree
     before = _resolved_before(sides, now)
-    if not (before or missing.is_certain):
+    renamed = None
+    if missing.kind == "module" and not before:
+        renamed = renamed_out_of_git(sides, now.path, use, missing.name)
+    if not (before or missing.is_certain or renamed):
         return None
     around = guards(module, use, missing)
     behind = import_behind(module, use)
@@ -114,10 +120,22 @@ def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     is_written = all(each.identity != use.identity for each in _old_uses(sides, now.path))
     if use.kind == "keyword" and not (before or is_written):
         return None  # the callee has only become clearer, and may never have taken it
-    if _was_broken(sides, now, missing) or _is_supplied(sides, now, missing, before):
+    if _was_broken(sides, now, missing):
+        return None
+    if not renamed and _is_supplied(sides, now, missing, before):
         return None
     effect: Effect = "skips" if skip else "typing" if is_typing else "raises"
-    return Break(now, missing, before, submodule, is_written, effect, skip)
+    ignored = renamed or (None if submodule else _ignored(sides, missing, before))
+    return Break(now, missing, before, submodule, is_written, effect, skip, ignored)
+
+
+def _ignored(sides: Sides, missing: Missing, before: Outcome | None) -> Ignored | None:
+    """Git ignores nothing that it tracks, so no pattern explains what the change deleted."""
+    folder = missing.owner.folder if isinstance(missing.owner, Location) else None
+    if folder is None or (before and missing.kind != "module"):
+        return None
+    ignored = ignoring(sides.head.tree, folder, missing.name)
+    return ignored if ignored and not sides.base.tree.kind(ignored.file) else None
 
 
 def _submodule(sides: Sides, missing: Missing, before: Outcome | None) -> str:
@@ -164,7 +182,7 @@ def _is_surely_meant(sides: Sides, now: Outcome, found: Location) -> bool:
         return True
     path = sides.context.change.base_path(now.path) or now.path
     near = next(finder.roots(sides.base.tree, path, now.reference.module[0]), [])
-    return found.file is not None and any(root.trust != "guess" for root in near)
+    return found.file is not None and any(root.trust in ("project", "script") for root in near)
 
 
 def _first_choice_fails(sides: Sides, now: Outcome, around: Guards) -> bool:
@@ -252,7 +270,7 @@ def _is_supplied(sides: Sides, now: Outcome, missing: Missing, before: Outcome |
     if owner is None and before and isinstance(before.answer, Location | Value):
         folder = posixpath.dirname(before.answer.path.partition(f"{name}/")[0])
     if folder is not None:
-        if supplied.is_built(tree, folder, name):
+        if supplied.is_built(tree, folder, name) or is_left_out_on_purpose(tree, folder, name):
             return True
         mentions = supplied.build_mentions(tree, folder, name)
         if mentions and before:  # then only a line that the change adds can explain it

@@ -12,10 +12,11 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Malformed, Unreadable
 from reviewbot.facts.gates.manifests import PROJECT_FILES, is_manifest
 from reviewbot.facts.layout import is_test_code, is_test_module
-from reviewbot.facts.locations import folders_above
+from reviewbot.facts.locations import folders_above, is_within
+from reviewbot.facts.python.imports import search_path
 from reviewbot.facts.python.imports.tree import Tree
 from reviewbot.repo.snapshot import Snapshot
 
@@ -31,13 +32,19 @@ _PATH_EDIT = re.compile(
 _COMMONPLACE = frozenset(
     {"docs", "examples", "scripts", "setup", "test", "tests", "tools", "utils"}
 )
+_SET_ASIDE = re.compile(
+    r"(^|/)_*(vendor(ed)?|(third|3rd)[-_]?party|extern(al)?|fixtures|tests?|testdata)/", re.I
+)
 
 
 class Root(NamedTuple):
-    """A project's root is on the import path. A script's folder is, when it is run as one."""
+    """A project's root is on the import path. A script's folder is, when it is run as one.
+
+    A namesake only happens to hold the name: it may supply anything, and proves nothing.
+    """
 
     folder: str
-    trust: Literal["project", "script", "guess"]
+    trust: Literal["project", "script", "guess", "namesake"]
 
 
 class Location(NamedTuple):
@@ -87,17 +94,19 @@ def roots(tree: Tree, importer: str, top: str) -> Iterator[list[Root]]:
 
     prefix, snapshot, _ = tree.holder(importer)
     near = holding(list(_near(tree, importer, top)))
+    if any(root.trust == "guess" for root in near) and is_dependency(tree, top):
+        near = [_weighed(tree, importer, top, root) for root in near]
     homes = snapshot.derive(_homes).get(top, []) if snapshot else []
     far = [Root(posixpath.join(prefix, home).rstrip("/"), "guess") for home in homes]
     far = [root for root in far if root.folder not in {each.folder for each in near}]
-    if far and _has_edited_path(tree, importer):
-        near, far = near + far, []
+    if far and _path_editors(tree, importer):
+        near, far = near + [_weighed(tree, importer, top, root) for root in far], []
     yield near
     for layer in tree.layers():
         trust: Literal["guess", "project"] = "guess" if top in _COMMONPLACE else "project"
         yield holding([Root(folder, trust) for each in layer for folder in _exported(tree, each)])
     yield [
-        root
+        _weighed(tree, importer, top, root)
         for root in far
         if not _is_package(tree, root.folder)
         and (
@@ -117,7 +126,8 @@ def module_of(snapshot: Snapshot, importer: str, dotted: str) -> tuple[str, list
     if level := len(dotted) - len(dotted.lstrip(".")):
         starts = [package_at(tree, importer, level)]
     else:
-        starts = [Location(None, root.folder) for root in next(roots(tree, importer, parts[0]), [])]
+        nearest = next(roots(tree, importer, parts[0]), [])
+        starts = [Location(None, root.folder) for root in nearest if root.trust != "namesake"]
     for found in filter(None, starts):
         rest = parts
         while (
@@ -184,12 +194,35 @@ def _exported(tree: Tree, submodule: str) -> Iterator[str]:
             yield folder
 
 
-def _has_edited_path(tree: Tree, importer: str) -> bool:
+def _weighed(tree: Tree, importer: str, top: str, root: Root) -> Root:
+    """A guess stands only with a sign that the folder is on the import path."""
+    folder = root.folder
+    is_home = folder == posixpath.dirname(importer) or (
+        is_within(importer, posixpath.join(folder, top)) and not _is_package(tree, folder)
+    )
+    is_installable = (
+        (_is_project(tree, folder.removesuffix("/src")) or posixpath.basename(folder) == "src")
+        and not is_in_package(tree, folder)
+        and not _SET_ASIDE.search(f"{folder}/")
+    )
+    if root.trust != "guess" or is_home or is_installable:
+        return root
+    for file in _path_editors(tree, importer):
+        with suppress(Malformed):
+            if search_path.is_added_by(tree.module(file), file, folder):
+                return root
+    _, snapshot, inner = tree.holder(folder)
+    for named in dict.fromkeys([inner, inner.removesuffix("/src")]):
+        if snapshot and snapshot.derive(search_path.is_declared, named):
+            return root
+    return Root(folder, "namesake")
+
+
+def _path_editors(tree: Tree, importer: str) -> list[str]:
     files = [importer]
     if is_test_code(importer):
         files += (posixpath.join(folder, "conftest.py") for folder in folders_above(importer))
-    texts = (tree.text(file) for file in files if tree.kind(file))
-    return any(map(_edits_path, texts))
+    return [file for file in files if tree.kind(file) and _edits_path(tree.text(file))]
 
 
 @lru_cache(maxsize=16)  # asked for each import of a file

@@ -139,6 +139,9 @@ class Resolver:
         if top is None:
             return None
         answer, chain = self._walk(top, reference, 1, follow)
+        if root.trust == "namesake":
+            unsure = Missing("module", reference.module[0], None, is_certain=False)
+            return unsure if isinstance(answer, Missing) else None
         if isinstance(answer, Missing) and not self._owns(root, chain, reference):
             return replace(answer, is_certain=False)
         return answer

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from reviewbot.facts.layout import is_conftest, is_test_code
-from reviewbot.facts.locations import folders_above, is_within
+from reviewbot.facts.locations import is_within
 from reviewbot.facts.python.imports.exports import hooks_imports
 from reviewbot.facts.python.imports.tree import Tree
 from reviewbot.facts.python.module import Module, called_name, string_value
@@ -26,12 +26,10 @@ _BUILD_FILES = (
 
 
 def is_built(tree: Tree, folder: str, name: str) -> bool:
-    """Whether the module is compiled, generated, or kept out of git on purpose."""
+    """Whether the module is compiled or generated, by its name or a source beside it."""
     beside = (each.partition(".") for each in tree.listing(folder))
-    return (
-        bool(_GENERATED.fullmatch(name))
-        or any(stem == name and _SOURCE_SUFFIX.fullmatch(suffix) for stem, _, suffix in beside)
-        or _is_ignored(tree, posixpath.join(folder, name))
+    return bool(_GENERATED.fullmatch(name)) or any(
+        stem == name and _SOURCE_SUFFIX.fullmatch(suffix) for stem, _, suffix in beside
     )
 
 
@@ -120,23 +118,3 @@ def _mentions(tree: Tree, importer: str, term: str) -> Iterator[str]:
 
 def _files_with(snapshot: Snapshot, term: str) -> list[str]:
     return search(snapshot, [term], ["*.py"]).paths
-
-
-def _is_ignored(tree: Tree, stem: str) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    prefix = tree.holder(stem)[0]
-    for folder in folders_above(stem):
-        file = posixpath.join(folder, ".gitignore")
-        if len(folder) >= len(prefix) and tree.kind(file) == "file":
-            try:
-                ignored = GitIgnoreSpec.from_lines(tree.text(file).splitlines())
-            except ValueError:
-                continue
-            inner = stem.removeprefix(folder).lstrip("/")
-            # A pattern that covers the whole folder says nothing of this module.
-            if not ignored.match_file(
-                posixpath.join(posixpath.dirname(inner), "any other.py")
-            ) and (ignored.match_file(f"{inner}.py") or ignored.match_file(f"{inner}/__init__.py")):
-                return True
-    return False
