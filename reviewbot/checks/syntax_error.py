@@ -28,7 +28,8 @@ Conflict markers that `merge-conflict` reports are not told twice.
   `@X@` or `<your path>`, or the file is one of a Helm chart's or a cookiecutter's templates. An
   error elsewhere in a file with placeholders is reported.
 - It is faulty on purpose: a new file in a folder of fixtures or test data, or a file among the
-  tests or examples whose name or opening comment says so, or that a test expects to fail.
+  tests or examples whose name or opening comment says so, or that a test expects to fail. The
+  folder alone does not excuse a fixture that parsed at the base, or a module of a package.
 - Its reader takes more: comments and trailing commas in `tsconfig.json`, editors' settings and the
   like, or wherever the base had them; one JSON value to a line; TOML 1.1 for Cargo, uv or ruff.
 - It is empty, a symbolic link, a Git LFS pointer, or encrypted by git-crypt.
@@ -43,7 +44,7 @@ Correct the line. For newer Python, write it the older way, or raise the declare
 
 ### Limits
 
-Shell scripts are listed as not checked without bash 4.4. Code inside another file, such as a
+Shell scripts are listed as not checked without bash 4.3. Code inside another file, such as a
 workflow's `run` or a notebook's cell, is not parsed. Python 3.7 stands for every older version.
 """  # noqa: E501
 

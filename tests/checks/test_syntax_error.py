@@ -167,6 +167,7 @@ def test_data_must_parse(repo):
         ".github/workflows/ci.yml": ("env: {A: ${{ vars.A }}}\n", 1, "flow mapping"),
         "comma.json": ('{"a": 1\n "b": 2}', 2, "Expecting ',' delimiter"),
         "comment.json": ('{\n// why\n"a": 1}', 2, "Expecting property name"),
+        ".github/oncall.json": ('["a",]', 1, ""),
         "extra.json": ('{\n"a": 1}\n}', 3, "Extra data"),
         "lines.json": ('{"a": 1}\n{"a": 2}\n{"a": }\n', 3, "Expecting value"),
         "tsconfig.json": ('{\n// why\n"a": 1 "b": 2}', 3, "delimiter"),
@@ -262,6 +263,7 @@ def test_a_template_is_quiet_unless_the_error_is_elsewhere(repo):
         "jinja.json": '{"a": [{% for b in c %}{{ b }},{% endfor %}]}',
         "format.json": '{{\n  "size": {size}\n}}',
         "envsubst.json": '{"size": $SIZE, "key": <your key>}',
+        "percent.toml": "size = %d\nname = {0}\n",
         "cmake.toml": "version = @VERSION@\n",
         "{{cookiecutter.name}}/a.py": OPEN,
         "jinja.py": "class {{ name }}:\n{% if slow %}\n    slow = True\n{% endif %}\n",
@@ -273,15 +275,23 @@ def test_a_template_is_quiet_unless_the_error_is_elsewhere(repo):
 def test_data_that_is_faulty_on_purpose(repo):
     edited = ["tests/fixtures/model.json", "tests/fixtures/now_invalid.json"]
     slips = ["tests/cases/gpt/golden.json", "bad_words.json", "data/vocab.json", edited[0]]
+    slips += ["examples/truncated_sampling.json"]
     meant = ["tests/fixtures/a.json", "pkg/testdata/b.json", "tests/data/c.json", edited[1]]
     meant += ["tests/malformed_config.json", "examples/invalid/d.json", "tests/cut.json"]
     head = {path: f'{{"{path}"' for path in (*slips, *meant)} | {
         "tests/data/test_invalid_input.py": OPEN,
+        "tests/unit/data/__init__.py": "",
+        "tests/unit/data/helpers.py": OPEN + "helpers = 1",
+        "tests/fixtures/project/test_a.py": OPEN + "sample = 1",
         "tests/sample.py": "# Deliberately broken, for the linter's tests.\n" + OPEN,
         "tests/test_load.py": "with pytest.raises(ValueError):\n    load(HERE / 'cut.json')",
     }
     findings = repo.review_change(RULE, dict.fromkeys(edited, "{}"), head)
-    assert paths(findings) == {*slips, "tests/data/test_invalid_input.py"}
+    assert paths(findings) == {
+        *slips,
+        "tests/data/test_invalid_input.py",
+        "tests/unit/data/helpers.py",
+    }
 
 
 def test_only_what_the_change_broke(repo):

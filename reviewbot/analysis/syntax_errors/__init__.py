@@ -31,7 +31,7 @@ def syntax_errors(context: Context) -> Iterator[Fault]:
 
 
 def _if_new(context: Context, file: FileChange, now: Source, error: Malformed) -> Iterator[Fault]:
-    from reviewbot.analysis.syntax_errors.data import parses_like
+    from reviewbot.analysis.syntax_errors.data import error_despite_comments
     from reviewbot.analysis.syntax_errors.samples import is_faulty_on_purpose
     from reviewbot.analysis.syntax_errors.templates import is_template
 
@@ -39,7 +39,7 @@ def _if_new(context: Context, file: FileChange, now: Source, error: Malformed) -
     if before and before.language != now.language:
         before = None
     if before and error_in(before):
-        if before.language != "JSON" or not (remaining := parses_like(before, now)):
+        if before.language != "JSON" or not (remaining := error_despite_comments(before, now)):
             return
         error = remaining
     stayed = bool(before) and file.old_file == file.new_file

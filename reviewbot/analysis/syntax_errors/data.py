@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     import yaml
 
 _JSON_WITH_COMMENTS = re.compile(
-    r"(^|/)(\.(vscode|devcontainer|zed|cursor|theia)/.*|[tj]sconfig.*|\..+|.*deepspeed.*|ds_.*"
-    r"|(api-extractor|asv\.conf|biome|c[sS]pell|deno|devcontainer|language-configuration|launch"
-    r"|nx|opencode|pyrightconfig|renovate|rush|tslint|turbo|typedoc|wrangler))\.json$"
+    r"(^|/)(\.(vscode|devcontainer|zed|cursor|theia)/.*|[tj]sconfig[^/]*|\.\w+rc"
+    r"|\.?(api-extractor|asv\.conf|biome|c[sS]pell|deno|devcontainer|language-configuration"
+    r"|markdownlint|opencode|pyrightconfig|renovate|rush|tslint|turbo|typedoc|wrangler))\.json$"
 )
 _TOML_1_1 = re.compile(r"(^|/)\.?(Cargo|cargo/config|mise|pixi|prek|ruff|ty|uv)\.toml$")
 _TOML_TOKEN = re.compile(
@@ -40,7 +40,7 @@ def data_error(source: Source) -> Malformed | None:
     return error
 
 
-def parses_like(before: Source, now: Source) -> Malformed | None:
+def error_despite_comments(before: Source, now: Source) -> Malformed | None:
     """The error of a JSON file whose reader, to judge by the base, takes comments."""
     if before.undecodable or _json_error(before.path, without_json_extras(before.text)):
         return None

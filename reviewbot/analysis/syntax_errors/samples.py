@@ -13,8 +13,8 @@ _FIXTURES = re.compile(
 _TEST_DATA = re.compile(r"(^|/)(\w+_)?(assets|corpus|data|files|inputs|resources|samples)/")
 _BESIDE_TESTS = re.compile(r"(^|/)(__tests__|docs?|examples?|samples?|specs?|testing)/")
 _FAULTY = re.compile(
-    r"(?<![a-z])(bad|broken|corrupt(ed)?|faulty|garbage|illegal|invalid|malformed|truncated"
-    r"|unparse?able|unclosed|unterminated|not[-_]?(valid|json|yaml|toml|python)"
+    r"(?<![a-z])(bad|broken|corrupt(ed)?|faulty|garbage|illegal|invalid|malformed"
+    r"|truncated(?=\.)|unparse?able|unclosed|unterminated|not[-_]?(valid|json|yaml|toml|python)"
     r"|(syntax|parse)[-_]?err(or)?s?)(?![a-z])",
     re.IGNORECASE,
 )
@@ -27,18 +27,24 @@ _NEARBY_LINES = 3
 def is_faulty_on_purpose(source: Source, *, parsed_before: bool) -> bool:
     """A sound fixture that an edit breaks is more likely a slip, so it takes more than a folder."""
     path = source.path
-    is_fixture, is_with_tests = bool(_FIXTURES.search(path)), is_test_code(path)
-    if not (is_fixture or is_with_tests or _BESIDE_TESTS.search(path)):
+    fixtures, is_with_tests = _FIXTURES.search(path), is_test_code(path)
+    is_for_tests = bool(fixtures) or is_with_tests
+    if not (is_for_tests or _BESIDE_TESTS.search(path)):
         return False
-    if is_fixture and not parsed_before:
-        return True
     if any(map(_admits_it, source.text.split("\n", _OPENING_LINES)[:_OPENING_LINES])):
         return True
-    if not is_fixture and (is_test_module(path) or is_conftest(path)):
+    if not fixtures and (is_test_module(path) or is_conftest(path)):
         return False  # pytest imports it, whatever it is about
-    if _FAULTY.search(path) or (is_with_tests and _TEST_DATA.search(path) and not parsed_before):
+    if _FAULTY.search(path) and (is_for_tests or not parsed_before):
         return True
-    return (is_fixture or is_with_tests) and _is_expected_to_fail(source)
+    folder = fixtures or (_TEST_DATA.search(path) if is_with_tests else None)
+    if folder and not parsed_before and not _is_module_of(source, path[: folder.end()]):
+        return True
+    return is_for_tests and _is_expected_to_fail(source)
+
+
+def _is_module_of(source: Source, folder: str) -> bool:
+    return source.language == "Python" and f"{folder}__init__.py" in source.snapshot.entries
 
 
 def _admits_it(line: str) -> bool:

@@ -11,8 +11,8 @@ from reviewbot.errors import Malformed, Unreadable
 _COMPLAINT = re.compile(r"^script: line (\d+): (?!warning: )(.*)", re.MULTILINE)
 _ENDS_THE_SCRIPT = re.compile(r"^(?:exit\b|exec [^-<>{\d\s]).*\n", re.MULTILINE)
 _USES_ALIASES = re.compile(r"^[ \t]*shopt -s .*\bexpand_aliases\b", re.MULTILINE)
-# With no such bash, valid scripts would be refused. macOS has 3.2.
-_NEEDS_BASH_4_4 = "case a in a) a |& b ;;& esac; [[ -R a ]]; shopt -s inherit_errexit"
+# An older bash refuses valid scripts, and macOS has 3.2.
+_NEEDS_BASH_4_3 = "case a in a) a |& b ;;& esac; [[ -R a ]]"
 
 
 def shell_error(source: Source) -> Malformed | None:
@@ -20,7 +20,7 @@ def shell_error(source: Source) -> Malformed | None:
     error = _complaint(source, text)
     if error is None or _USES_ALIASES.search(text):
         return None
-    if _complaint(source, _NEEDS_BASH_4_4):
+    if _complaint(source, _NEEDS_BASH_4_3):
         raise _no_bash(source)
     # Bash reads one command at a time, so it never sees what follows the end.
     above = "\n".join([*text.split("\n")[: error.line], ""])
@@ -46,5 +46,5 @@ def _complaint(source: Source, text: str) -> Malformed | None:
 
 def _no_bash(source: Source) -> Unreadable:
     return Unreadable(
-        source.path, "no bash of version 4.4 or later could read it", "Put a recent bash on PATH."
+        source.path, "no bash of version 4.3 or later could read it", "Put a recent bash on PATH."
     )

@@ -13,7 +13,7 @@ _STATEMENT = r"\{%.{0,500}?(?:%\}|$)|\{#[\s-].{0,500}?#\}|^\{#.{0,500}|<%[^=].{0
 _STATEMENTS = re.compile(rf"""({_STATEMENT})|"[^"\n]{{0,2000}}"|'[^'\n]{{0,2000}}'""", re.MULTILINE)
 _VALUE = r"(?<!\$)\{\{(?:.{1,500}?\}\}|[-/].{0,500})|<%=.{0,500}?%>"
 _BLANK_TO_FILL = r"(?<![<\w])<[A-Za-z][^<>\n]{0,100}>|@[A-Z][A-Z\d_]{0,100}@"
-_FIELD = r"(?<!\$)\{(?:[A-Za-z_][\w.\[\]]{0,100})\}|%\(\w{1,100}\)[sdfr]"
+_FIELD = r"(?<!\$)\{\w[\w.\[\]]{0,100}\}|%\(\w{1,100}\)[sdfr]|(?<=[:=] )%[sdf]\b"
 _VARIABLE = r"\$\{?[A-Za-z_]\w{0,100}(?::?[-=?][^}\n]{0,100}\}|\})?"
 # A `${a.b}` in YAML is OmegaConf's, which parses first. envsubst's names are in capitals.
 _CAPITALS = r"\$\{[A-Z_][A-Z\d_]{0,100}(?::?[-=?][^}\n]{0,100})?\}"
@@ -32,8 +32,9 @@ def is_template(source: Source, error: Malformed, *, parsed_before: bool) -> boo
         return False
     if _is_among_templates(source):
         return True
-    line = "".join(source.text.split("\n")[(error.line or 1) - 1 :][:1])
-    if any(_STATEMENTS.findall(line)):
+    line = error.line or 1
+    near = _lines_up_to(source.text, line)
+    if any(_STATEMENTS.findall("".join(near[-1:]))):
         return True
     # A stray `$x` or `{x}` in a working module is a slip.
     is_module = parsed_before and source.language == "Python"
@@ -41,9 +42,14 @@ def is_template(source: Source, error: Malformed, *, parsed_before: bool) -> boo
     for text in dict.fromkeys(_filled_in(source, placeholder)):
         if text != source.text:
             after = error_in(source._replace(text=text))
-            if after is None or (after.line or 0) > (error.line or 0):
+            if after is None or ((after.line or 0) > line and _lines_up_to(text, line) != near):
                 return True
     return False
+
+
+def _lines_up_to(text: str, line: int) -> list[str]:
+    """A parser may stop a little after what it could not place."""
+    return text.split("\n")[max(line - 3, 0) : line]
 
 
 def _is_among_templates(source: Source) -> bool:
