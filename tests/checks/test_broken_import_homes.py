@@ -51,6 +51,11 @@ def test_a_namesake_that_is_not_on_the_path_proves_nothing(repo, home, others):
             conftest("ROOT = Path(__file__).resolve().parent.parent\nsys.path += [ROOT / 'pkg']"),
         ),
         ("a/b", conftest("for name in ('b', 'c'):\n    sys.path.append(f'{root()}/{name}')")),
+        (
+            "examples/a-b",
+            conftest("from . import HOME\nsys.path.append(str(HOME))")
+            | {"tests/__init__.py": "HOME = Path(__file__).parents[1] / 'examples' / 'a-b'"},
+        ),
         ("tools/legacy", {"run.sh": "export PYTHONPATH=$PWD/tools/legacy:$PYTHONPATH"}),
         ("lib", {"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = [\n  "lib",\n]'}),
         ("third_party/copy", {"Dockerfile": "RUN pip install -e third_party/copy"}),

@@ -209,13 +209,16 @@ def _weighed(tree: Tree, importer: str, top: str, root: Root) -> Root:
         return root
     for file in _path_editors(tree, importer):
         with suppress(Malformed):
-            if search_path.is_added_by(tree.module(file), file, folder):
+            if search_path.is_added_by(tree, file, folder):
                 return root
     _, snapshot, inner = tree.holder(folder)
-    for named in dict.fromkeys([inner, inner.removesuffix("/src")]):
-        if snapshot and snapshot.derive(search_path.is_declared, named):
-            return root
-    return Root(folder, "namesake")
+    declared = snapshot.derive(_declared_homes, top) if snapshot else set()
+    return root if declared & {inner, inner.removesuffix("/src")} else Root(folder, "namesake")
+
+
+def _declared_homes(snapshot: Snapshot, top: str) -> set[str]:
+    homes = snapshot.derive(_homes).get(top, [])
+    return search_path.declared(snapshot, [*homes, *(each.removesuffix("/src") for each in homes)])
 
 
 def _path_editors(tree: Tree, importer: str) -> list[str]:

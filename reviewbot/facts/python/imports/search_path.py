@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from reviewbot.facts.python.module import Module, called_name, per_module, string_value
+from reviewbot.facts.python.imports.tree import Tree
+from reviewbot.facts.python.module import called_name, string_value
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -30,12 +31,12 @@ _DECLARES = re.compile(
 )
 
 
-def is_added_by(module: Module, path: str, folder: str) -> bool:
+def is_added_by(tree: Tree, path: str, folder: str) -> bool:
     """Whether the file at `path` puts the folder on `sys.path`."""
-    for added in _added(module, path):
+    for added in tree.snapshot.derive(_added, tree, path):
         _, is_partial, tail = added.rpartition(_UNKNOWN)
         tail = posixpath.normpath(tail.lstrip("/") if is_partial else tail)
-        if is_partial:  # such as `ROOT / "tools"`, with a root that is imported
+        if is_partial:  # such as `ROOT / "tools"`, with a root that is not known
             tail = re.sub(r"^(\.\./)+", "", tail)
         if tail == (folder or ".") or (is_partial and folder.endswith(f"/{tail}")):
             return True
@@ -44,15 +45,18 @@ def is_added_by(module: Module, path: str, folder: str) -> bool:
     return False
 
 
-def is_declared(snapshot: Snapshot, folder: str) -> bool:
-    """Whether a manifest, a script or a `PYTHONPATH` installs the folder or imports from it."""
-    named = re.compile(rf"(?<![\w.-]){re.escape(folder)}/?(?![\w./-])")
-    return any(
-        named.search(lines[number - 1]) and _DECLARES.search(_statement(lines, number))
-        for path, numbers in search(snapshot, [folder], _CONFIGURING).of(folder).items()
+def declared(snapshot: Snapshot, folders: list[str]) -> set[str]:
+    """Those that a manifest, a script or a `PYTHONPATH` installs or imports from."""
+    hits = search(snapshot, folders, _CONFIGURING)
+    return {
+        folder
+        for folder, paths in hits.by_term.items()
+        for named in [re.compile(rf"(?<![\w.-]){re.escape(folder)}/?(?![\w./-])")]
+        for path, numbers in paths.items()
         for lines in [snapshot.lines(path)]
         for number in numbers
-    )
+        if named.search(lines[number - 1]) and _DECLARES.search(_statement(lines, number))
+    }
 
 
 def _statement(lines: list[str], number: int) -> str:
@@ -61,9 +65,9 @@ def _statement(lines: list[str], number: int) -> str:
     return f"{next(above, '')} {lines[number - 1]}"
 
 
-@per_module
-def _added(module: Module, path: str) -> list[str]:
+def _added(_: Snapshot, tree: Tree, path: str) -> list[str]:
     """From the repository's root, with a NUL for what cannot be worked out."""
+    module = tree.module(path)
     values = [
         call.args[-1]
         for call in module.nodes(ast.Call)
@@ -77,7 +81,7 @@ def _added(module: Module, path: str) -> list[str]:
     values += (
         e.value for e in module.nodes(ast.AugAssign) if module.resolve(e.target) == "sys.path"
     )
-    return [each for value in values for each in _Paths(module, path).of(value)]
+    return [each for value in values for each in _Paths(tree, path).of(value)]
 
 
 def _terms(node: ast.expr) -> list[ast.expr]:
@@ -87,8 +91,9 @@ def _terms(node: ast.expr) -> list[ast.expr]:
 class _Paths:
     """The paths that an expression may stand for."""
 
-    def __init__(self, module: Module, path: str) -> None:
-        self.module, self.path, self.steps = module, path, 0
+    def __init__(self, tree: Tree, path: str, *, follows_imports: bool = True) -> None:
+        self.tree, self.path, self.module = tree, path, tree.module(path)
+        self.follows_imports, self.steps = follows_imports, 0
 
     def of(self, node: ast.expr) -> list[str]:
         self.steps += 1
@@ -104,6 +109,8 @@ class _Paths:
             case ast.Name(name):
                 for value in self._assigned(name):
                     yield from self.of(value)
+                if self.follows_imports and name in self.module.imported:
+                    yield from self._imported(self.module.imported[name])
             case ast.List(items) | ast.Tuple(items):
                 for item in items:
                     yield from self.of(item)
@@ -134,6 +141,15 @@ class _Paths:
             pairs = product(found, self.of(node))
             found = [separator.join(pair)[-1000:] for pair in pairs][:_MAX_VALUES]
         return found
+
+    def _imported(self, dotted: str) -> Iterator[str]:
+        """Only by a relative import or from the root, since other roots are what is in question."""
+        *parts, name = dotted.lstrip(".").split(".")
+        ups = [".."] * (len(dotted) - len(dotted.lstrip(".")))
+        stem = posixpath.normpath(posixpath.join(self.path if ups else "", *ups, *parts))
+        for file in (f"{stem}.py", f"{stem}/__init__.py"):
+            if self.tree.kind(file) == "file":
+                yield from _Paths(self.tree, file, follows_imports=False).of(ast.Name(name))
 
     def _assigned(self, name: str) -> Iterator[ast.expr]:
         for target in self.module.nodes(ast.Name):
