@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 
 from reviewbot.config import Configuration
-from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.errors import Damaged, ReviewError, Unreadable
 from reviewbot.prose import code
 from reviewbot.review import Request, opened, review_change
 from reviewbot.rule import Context, Fault
@@ -18,7 +18,7 @@ from reviewbot.runs.job import BaseJob
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.orders import MAX_TEXT, Order, Reply, digest
-from reviewbot.runs.plan import CannotRun, RunFailed
+from reviewbot.runs.plan import CannotRun, MachineFailed, RunFailed
 from reviewbot.runs.rerun import full_plan
 from reviewbot.runs.sandbox import Sandbox
 
@@ -45,8 +45,8 @@ def measure(request: Request, order: Order) -> Reply:
             configuration = _for_rules(rules, configuration)
             report = review_change(change, replace(request, run_jobs=run_job), configuration, rules)
     except (ReviewError, Unreadable, OSError) as error:
-        return _failure(order, str(error))
-    return replies[0] if replies else _failure(order, report.not_checked[-1].reason)
+        return _failure(order, str(error), is_ours=isinstance(error, Damaged | OSError))
+    return replies[0] if replies else _failure(order, report.not_checked[-1].reason, is_ours=True)
 
 
 def _for_rules(installed: Collection[str], configuration: Configuration) -> Configuration:
@@ -66,7 +66,9 @@ def _run(context: Context, job: BaseJob, order: Order) -> Reply:
     except CannotRun as error:
         return Reply(order=order, skipped=str(error)[:MAX_TEXT])
     except RunFailed as error:
-        return _failure(order, str(error), error.log_tail)
+        return _failure(order, str(error), error.log_tail, is_ours=isinstance(error, MachineFailed))
+    except (ReviewError, Unreadable) as error:
+        return _failure(order, str(error), is_ours=isinstance(error, Damaged))
     return Reply(order=order, plan=digest(plan), measurements=measured)
 
 
@@ -97,10 +99,11 @@ def _require_no_way_out(job: BaseJob) -> None:
             raise RunFailed(f"`mounts` may not name {code(mount)}, which exposes the runner")
 
 
-def _failure(order: Order, reason: str, log_tail: str | None = None) -> Reply:
+def _failure(order: Order, reason: str, log_tail: str | None = None, *, is_ours: bool) -> Reply:
     reason = reason.strip().removesuffix(".")[:MAX_TEXT]
     return Reply(
         order=order,
         error=reason.encode(errors="replace").decode(),  # a path need not be UTF-8
+        is_machines_fault=is_ours,
         log_tail=log_tail and log_tail[-MAX_TEXT:],
     )

@@ -60,12 +60,13 @@ class ActionsRunner:
             raise CannotRun(str(error), run.url) from None
         except (RunFailed, GitHubError) as error:
             reason, log_tail = _explained(error, run), getattr(error, "log_tail", None)
+            failure = type(error) if isinstance(error, RunFailed) else RunFailed
         finally:
             has_ended = run.cancel(client, pause=min(settings.poll_interval, 2))
             if not has_ended:  # on Ctrl-C there is no report to say it in
                 _log.warning("could not cancel the run %s", run.url or f"marked {run.mark}")
         reason += "" if has_ended else "; it could not be cancelled, and may yet run"
-        raise RunFailed(reason, log_tail, run.url)
+        raise failure(reason, log_tail, run.url)
 
 
 def cancel_leftovers(

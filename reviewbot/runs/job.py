@@ -65,6 +65,7 @@ class Outcome:
     path: str | None = None  # where a failure shows in the repository
     settled: Mapping[Claim, Settlement] = field(default_factory=dict)
     failures: Sequence[Failure] = ()
+    log_tail: str | None = None  # of a crash
 
 
 class BaseJob(Table):
@@ -76,6 +77,9 @@ class BaseJob(Table):
     gpus: int = Field(default=0, ge=0)
     timeout: float = Field(default=1800, gt=0, allow_inf_nan=False)  # seconds, for all its tasks
     output_limit: float = Field(default=64, gt=0, le=1024)  # MiB, for all its tasks
+    memory_limit: float | None = Field(default=None, ge=1, le=2**40)  # MiB
+    disk_limit: float | None = Field(default=None, ge=1, le=2**40)  # MiB, for all its tasks
+    process_limit: int | None = Field(default=None, ge=1, le=2**22)  # threads count
     env: dict[Variable, str] = {}
     pass_env: tuple[Variable, ...] = ()
     mounts: tuple[Annotated[str, StringConstraints(pattern="^/")], ...] = ()

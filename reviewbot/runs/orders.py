@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict
+from itertools import chain
 from typing import Annotated
 
 from pydantic import StringConstraints, ValidationError
@@ -11,7 +12,7 @@ from reviewbot import __version__
 from reviewbot.model import Frozen
 from reviewbot.prose import code
 from reviewbot.runs.job import BaseJob
-from reviewbot.runs.plan import CannotRun, Measurements, Plan, RunFailed
+from reviewbot.runs.plan import CannotRun, MachineFailed, Measurements, Plan, RunFailed
 
 MAX_TEXT = 8_000  # characters, for any one text of a reply that can reach the report
 _MAX_DESCRIPTION = 20_000
@@ -35,6 +36,7 @@ class Reply(Frozen):
     measurements: Measurements | None = None
     skipped: _Text | None = None
     error: _Text | None = None
+    is_machines_fault: bool = False
     log_tail: _Text | None = None
 
 
@@ -64,7 +66,8 @@ def measurements_in(text: bytes, order: Order, job: BaseJob, plan: Plan) -> Meas
     if reply.skipped:
         raise CannotRun(f"on the fleet, {reply.skipped}")
     if reply.error or reply.measurements is None:
-        raise RunFailed(f"on the fleet, {reply.error or 'nothing was measured'}", reply.log_tail)
+        failure = MachineFailed if reply.is_machines_fault else RunFailed
+        raise failure(f"on the fleet, {reply.error or 'nothing was measured'}", reply.log_tail)
     if reply.plan != digest(plan):
         raise RunFailed(
             f"the fleet's reviewbot ({code(reply.version)}) ran other commands than this one "
@@ -75,7 +78,7 @@ def measurements_in(text: bytes, order: Order, job: BaseJob, plan: Plan) -> Meas
 
 
 def _require_plausible(measured: Measurements, job: BaseJob, plan: Plan) -> None:
-    if not measured.results.keys() <= {task.name for task in plan.tasks}:
+    if not measured.results.keys() <= {t.name for t in chain(plan.tasks, *plan.controls.values())}:
         raise RunFailed("the fleet's reply has results of tasks that were not asked for")
     if len(measured.gpus) < job.gpus:
         raise RunFailed("the fleet's reply names fewer GPUs than the job needs")

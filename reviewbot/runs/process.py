@@ -6,62 +6,66 @@ import stat
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from reviewbot.runs.plan import Result
+from reviewbot.runs.enclosure import Launch
+from reviewbot.runs.limits import Watch
+from reviewbot.runs.plan import Result, Stop
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 _GRACE_SECONDS = 20
-_TAIL_BYTES = 2_000
+_TAIL_BYTES = {"stdout": 2_000, "stderr": 5_000}  # torchrun's own report follows the real error
 _MAX_FILES = 10_000
+_Stopped = tuple[Stop, str]
 
 
 @dataclass
 class Budget:
-    """What is left of a job's limits."""
+    """What is left of a job's time and output."""
 
     seconds: float
     size: int
     cancel: Event
 
 
-def run_process(
-    command: Sequence[str],
-    directory: Path,
-    environment: Mapping[str, str],
-    output: Path,
-    logs: Path,
-    budget: Budget,
-) -> Result:
+def run_process(launch: Launch, output: Path, logs: Path, budget: Budget, watch: Watch) -> Result:
     """`logs` is a folder that the command has no reason to touch, and in a sandbox cannot."""
-    stdout, stderr = logs / "stdout", logs / "stderr"
     request = {
-        "command": list(command),
-        "directory": str(directory),
-        "environment": dict(environment),
-        "stdout": str(stdout),
-        "stderr": str(stderr),
+        "command": list(launch.command),
+        "directory": str(launch.directory),
+        "environment": dict(launch.environment),
+        "processes": launch.limits.processes,
+        **{name: str(logs / name) for name in _TAIL_BYTES},
     }
 
-    def exceeded() -> str | None:
+    def exceeded(limit: str | None) -> _Stopped | None:
         sizes = [size for _, size in (*_files(logs), *_files(output))]
-        if sum(sizes) > budget.size or len(sizes) > _MAX_FILES:
-            return "passed the job's limit on output"
-        return "was cancelled" if budget.cancel.is_set() else None
+        if sum(sizes) > budget.size:
+            limit = "passed the job's limit on output, which `output-limit` raises"
+        elif len(sizes) > _MAX_FILES:
+            limit = f"passed the limit on output of {_MAX_FILES:,} files"
+        if limit:
+            return "limit", limit
+        return ("cancel", "was cancelled") if budget.cancel.is_set() else None
 
-    start, stopped = time.monotonic(), None
+    start, pause = time.monotonic(), _POLL_SECONDS
+    stopped: _Stopped | None = None
     supervisor = _start_supervisor()
     assert supervisor.stdin and supervisor.stdout
     try:
         supervisor.stdin.write(json.dumps(request).encode() + b"\n")
         supervisor.stdin.flush()
-        while stopped is None and not _has_ended(supervisor, _POLL_SECONDS):
-            timed_out = time.monotonic() - start > budget.seconds
-            stopped = "ran past the job's time limit" if timed_out else exceeded()
+        while stopped is None and not _has_ended(supervisor, pause):
+            spent = time.thread_time()
+            stopped = exceeded(watch.exceeded(supervisor.pid))
+            if not stopped and time.monotonic() - start > budget.seconds:
+                stopped = "time", "ran past the job's time limit, which `timeout` raises"
+            # Watching should take little from a job that is being timed.
+            pause = min(max(_POLL_SECONDS, 20 * (time.thread_time() - spent)), 0.5)
     finally:
         with suppress(BrokenPipeError):
             supervisor.stdin.close()
@@ -69,21 +73,25 @@ def run_process(
             supervisor.kill()
         with supervisor:
             answer = json.loads(supervisor.stdout.read() or "{}")
+        elapsed = time.monotonic() - start
+        tail = "\n".join(filter(None, (_tail(logs / n, size) for n, size in _TAIL_BYTES.items())))
+        by_enclosure = launch.finish(answer.get("status"), tail)
 
-    elapsed = time.monotonic() - start
     budget.seconds -= elapsed
-    stopped = stopped or exceeded()
-    if "status" not in answer:
-        stopped = stopped or f"could not be run ({answer.get('error', 'its supervisor died')})"
-    tail = "\n".join(filter(None, map(_tail, (stdout, stderr))))
+    stopped = stopped or by_enclosure or exceeded(watch.exceeded_at_end())
+    if "error" in answer:
+        stopped = stopped or ("start", f"could not be run ({answer['error']})")
+    elif "status" not in answer:
+        stopped = stopped or ("machine", "could not be run (its supervisor died)")
     if stopped:
-        return Result(status=None, stopped=stopped, seconds=elapsed, log_tail=tail)
+        cause, why = stopped
+        return Result(status=None, stopped=why, stopped_by=cause, seconds=elapsed, log_tail=tail)
     files = {file.relative_to(output).as_posix(): file.read_bytes() for file, _ in _files(output)}
     budget.size -= sum(size for _, size in _files(logs)) + sum(map(len, files.values()))
     return Result(
         status=answer["status"],
         seconds=answer["seconds"],
-        stdout=stdout.read_bytes(),
+        stdout=(logs / "stdout").read_bytes(),
         log_tail=tail,
         files=files,
     )
@@ -124,9 +132,9 @@ def _files(folder: Path) -> Iterator[tuple[Path, int]]:
                     yield Path(parent, name), status.st_size
 
 
-def _tail(file: Path) -> str:
+def _tail(file: Path, size: int) -> str:
     with suppress(OSError), file.open("rb") as stream:
-        start = stream.seek(max(0, file.stat().st_size - _TAIL_BYTES))
-        text = stream.read(_TAIL_BYTES).decode(errors="replace")
+        start = stream.seek(max(0, file.stat().st_size - size))
+        text = stream.read(size).decode(errors="replace")
         return (text.partition("\n")[2] or text if start else text).rstrip()
     return ""

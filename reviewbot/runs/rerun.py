@@ -3,25 +3,29 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
 from reviewbot import globs
 from reviewbot.claims.ledger import ledger_of
-from reviewbot.errors import ReviewError, Unreadable, is_debugging
+from reviewbot.errors import Damaged, ReviewError, Unreadable, is_debugging
 from reviewbot.model import Action, Claim, Run, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
+from reviewbot.runs.crashes import at_base, judge_crash
 from reviewbot.runs.job import BaseJob, Failure, Outcome, Settlement
 from reviewbot.runs.plan import (
     CannotRun,
+    MachineFailed,
     Measurements,
     Plan,
     RunFailed,
+    Side,
     Task,
     ends_the_job,
     how_it_ended,
+    is_disk_full,
 )
 from reviewbot.runs.runner import Runner
 
@@ -67,28 +71,33 @@ class Rerun:
             run = run.model_copy(update={"command": command_of(plan)})
             measured = self.runner.run(context.review, job, plan, self.cancel)
             run = with_provenance(run, measured)
-            require_results(plan, measured, is_cancelled=self.cancel.is_set())
-            outcome = job.judge(context, measured, _open_to(job, context.review.claims))
-            _settle_model_claims(context, job, run, measured)
+            if not (outcome := judge_crash(job, plan, measured)):
+                require_results(plan, measured, is_cancelled=self.cancel.is_set())
+                outcome = job.judge(context, measured, _open_to(job, context.review.claims))
+                _settle_model_claims(context, job, run, measured)
         except CannotRun as error:
             context.skip(None, f"the job {code(job.name)} was skipped: {error}")
             summary = f"It was not started: {error}."
             return run.model_copy(update={"summary": summary, "url": error.url}), None
         except RunFailed as error:
             run = run.model_copy(update={"url": error.url or run.url})
-            return _error(context, run, str(error), error.log_tail), None
+            admit = context.fail if isinstance(error, MachineFailed) else context.skip
+            return _error(admit, run, str(error), error.log_tail), None
+        except (Damaged, OSError) as error:
+            return _error(context.fail, run, str(error)), None
         except (ReviewError, Unreadable) as error:
-            return _error(context, run, str(error), None), None
+            return _error(context.skip, run, str(error)), None
         except Exception as error:  # one job's trouble must not cost the others' results
             if is_debugging():
                 raise
-            return _error(context, run, f"reviewbot crashed on it with {error!r}", None), None
+            return _error(context.fail, run, f"reviewbot crashed on it with {error!r}"), None
         if outcome.status == "skipped":
             context.skip(None, f"the job {code(job.name)} showed nothing: {outcome.summary}")
         verdict = {
             "status": outcome.status,
             "summary": outcome.summary,
             "details": tuple(outcome.details),
+            "log_tail": outcome.log_tail or None,
         }
         return run.model_copy(update=verdict), outcome
 
@@ -99,7 +108,20 @@ def is_concerned(context: Context, job: BaseJob) -> bool:
 
 
 def full_plan(context: Context, job: BaseJob) -> Plan:
-    return with_setup(job, job.plan(context))
+    own = job.plan(context)
+    plan = with_setup(job, own)
+    controls = {
+        task.name: with_setup(job, Plan([at_base(own, task)])).tasks
+        for task in own.tasks
+        if task.side == "head"
+    }
+    if job.setup:
+        controls[_set_up("head")] = [Task(_set_up("base"), "base", job.setup)]
+    return replace(plan, controls=controls)
+
+
+def _set_up(side: Side) -> str:
+    return f"set-up at {side}"
 
 
 def with_setup(job: BaseJob, plan: Plan) -> Plan:
@@ -109,8 +131,7 @@ def with_setup(job: BaseJob, plan: Plan) -> Plan:
         if job.setup and all(earlier.side != task.side for earlier in tasks):
             causes = [each.only_if_nonzero for each in plan.tasks if each.side == task.side]
             only_if = [name for names in causes for name in names] if all(causes) else []
-            name = f"set-up at {task.side}"
-            tasks.append(Task(name, task.side, job.setup, only_if_nonzero=only_if))
+            tasks.append(Task(_set_up(task.side), task.side, job.setup, only_if_nonzero=only_if))
         tasks.append(task)
     return replace(plan, tasks=tasks)
 
@@ -142,11 +163,18 @@ def require_results(plan: Plan, measured: Measurements, *, is_cancelled: bool) -
                 absent = f"the runner returned nothing for {code(task.name)}"
                 raise RunFailed("the run was cancelled" if is_cancelled else absent)
         elif ends_the_job(task, result):
-            raise RunFailed(f"{code(task.name)} {how_it_ended(result)}", result.log_tail)
+            is_ours = result.stopped_by == "machine" or is_disk_full(result)
+            reason = f"{code(task.name)} {how_it_ended(result)}"
+            for control in plan.controls_for(task, result):
+                if (base := measured.results.get(control.name)) and ends_the_job(control, base):
+                    reason += f", and {code(control.name)} {how_it_ended(base)}"
+            raise (MachineFailed if is_ours else RunFailed)(reason, result.log_tail)
 
 
-def _error(context: Context, run: Run, reason: str, log_tail: str | None) -> Run:
-    context.skip(None, f"the job {code(run.job)} ended in an error: {reason}")
+def _error(
+    admit: Callable[[None, str], None], run: Run, reason: str, log_tail: str | None = None
+) -> Run:
+    admit(None, f"the job {code(run.job)} ended in an error: {reason}")
     update = {"status": "error", "summary": f"No result: {reason}.", "log_tail": log_tail or None}
     return run.model_copy(update=update)
 

@@ -1,31 +1,55 @@
 """Bubblewrap: no network, no other process, and none of the host's files beyond those named."""
 
-import json
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code
 from reviewbot.runs.enclosure import Launch
 from reviewbot.runs.job import BaseJob
-from reviewbot.runs.plan import CannotRun
+from reviewbot.runs.plan import CannotRun, RunFailed
+from reviewbot.runs.view import view_for
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
-_PRIVATE = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/dev/shm")
+_PRIVATE = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SYSTEM_SETTINGS = (
     "/etc/ld.so.cache",
     "/etc/alternatives",
     "/etc/localtime",
+    "/etc/os-release",
     "/sys/devices/system/cpu",
 )
-_WHERE_PYTHON_IS = (
-    "import json, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix]))"
+# Kernel settings that forbid user namespaces: the file, its value then, and the remedy.
+_BANS = (
+    (
+        "kernel/apparmor_restrict_unprivileged_userns",
+        "1",
+        "AppArmor restricts user namespaces here, as Ubuntu does since 23.10. As root, put\n"
+        "  abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}\n"
+        "into /etc/apparmor.d/bwrap, and run `systemctl reload apparmor`.",
+    ),
+    (
+        "kernel/unprivileged_userns_clone",
+        "0",
+        "User namespaces are off. As root, run `sysctl kernel.unprivileged_userns_clone=1`.",
+    ),
+    (
+        "user/max_user_namespaces",
+        "0",
+        "User namespaces are off. As root, run `sysctl user.max_user_namespaces=10000`.",
+    ),
+)
+_IN_A_CONTAINER = (
+    "It needs user namespaces and a /proc of its own. In a container, those take "
+    "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+    "--security-opt systempaths=unconfined`; or run reviewbot outside it."
 )
 
 
@@ -33,45 +57,81 @@ class Sandbox:
     def __init__(self, hidden: Sequence[Path] = ()) -> None:
         """Refuses unless bubblewrap really starts here. No job may mount what is `hidden`."""
         self._hidden = [path.resolve() for path in hidden]
+        if not sys.platform.startswith("linux"):
+            raise ReviewError("the sandbox needs Linux. `--runner actions` runs jobs elsewhere.")
         if (program := shutil.which("bwrap")) is None:
-            raise ReviewError("the sandbox needs bubblewrap, and `bwrap` is not on PATH.")
+            raise ReviewError(
+                "the sandbox needs bubblewrap, and `bwrap` is not on PATH. "
+                "Install it, as with `apt install bubblewrap` or `dnf install bubblewrap`."
+            )
         self._start = [program, *_ISOLATION, *_PRIVATE, *_system_mounts()]
         probe = subprocess.run(
             [*self._start, "/usr/bin/env", "true"], capture_output=True, check=False
         )
         if probe.returncode:
             cause = probe.stderr.decode(errors="replace").strip()
-            raise ReviewError(f"bubblewrap does not work here: {cause}")
-
-    def _require_hidden(self, mounts: Sequence[str]) -> None:
-        for mount in (Path(each).resolve() for each in (*_SYSTEM, *mounts)):
-            if any(mount.is_relative_to(h) or h.is_relative_to(mount) for h in self._hidden):
-                raise CannotRun(f"mounting {code(mount)} would show it the server's own files")
+            remedy = remedy_for(program, Path("/proc/sys"))
+            raise ReviewError(f"bubblewrap does not work here: {cause}\n{remedy}")
 
     def enclose(self, job: BaseJob, launch: Launch) -> Launch:
-        environment = dict(launch.environment)
-        mounts = list(job.mounts)
-        if python := _python_on(environment["PATH"]):
-            executable, *prefixes = python
-            # The real interpreter goes first, since a version manager's shim is not mounted.
-            if "PATH" not in job.env:
-                environment["PATH"] = f"{Path(executable).parent}:{environment['PATH']}"
-            mounts += [prefix for prefix in prefixes if not Path.home().is_relative_to(prefix)]
-        self._require_hidden(mounts)
-        readable = [*map(Path, mounts), *launch.readable]
-        options = [part for path in readable for part in ("--ro-bind", str(path), str(path))]
-        options += [part for path in launch.writable for part in ("--bind", str(path), str(path))]
-        # torchrun, NCCL and Gloo look up `localhost` and the machine's name, even for one process.
-        hosts = launch.private / "hosts"
-        hosts.write_text("127.0.0.1 localhost\n")
-        options += ["--hostname", "localhost", "--ro-bind", str(hosts), "/etc/hosts"]
+        named = [Path(each) for each in job.mounts]
+        if absent := [each for each in named if not each.exists()]:
+            raise RunFailed(f"its `mounts` name {code(absent[0])}, which does not exist")
+        system = [Path(each) for each in _SYSTEM]
+        view = view_for(launch, [*system, *named, *launch.readable, *launch.writable])
+        for mount in filter(self._exposes, [*system, *named, *view.needed]):
+            raise CannotRun(f"mounting {code(mount)} would show it the server's own files")
+        useful = [each for each in view.useful if not self._exposes(each)]
+
+        options = ["--bind", str(launch.temporary), "/tmp", "--hostname", "localhost"]
+        for path in [*sorted([*view.needed, *useful, *named]), *launch.readable]:
+            options += ["--ro-bind", str(path), str(path)]
+        for path in launch.writable:
+            options += ["--bind", str(path), str(path)]
+        for path, target in (view.links | view.stand_ins).items():
+            options += ["--symlink", str(target), str(path)]
+        for name, text in _identity(launch).items():
+            (launch.private / name).write_bytes(os.fsencode(text))
+            options += ["--ro-bind", str(launch.private / name), f"/etc/{name}"]
         if launch.has_gpus:
             options += _gpu_mounts()
         command = [*self._start, *options, "--chdir", str(launch.directory), "--", *launch.command]
+        environment = {**launch.environment, "PATH": os.pathsep.join(launch.programs.search_path)}
         # The loader's variables would act on bwrap itself, outside; they are set only inside.
         for name in [name for name in environment if name.startswith("LD_")]:
             command[1:1] = ["--setenv", name, environment.pop(name)]
-        return replace(launch, command=command, directory=Path("/"), environment=environment)
+        return replace(
+            launch,
+            command=command,
+            directory=Path("/"),
+            environment=environment,
+            editables=[
+                e for e in launch.editables if any(map(e.is_relative_to, [*system, *named]))
+            ],
+            stand_ins=[*view.stand_ins],
+        )
+
+    def _exposes(self, path: Path) -> bool:
+        mount = path.resolve()
+        return any(mount.is_relative_to(h) or h.is_relative_to(mount) for h in self._hidden)
+
+
+def remedy_for(program: str, kernel_settings: Path) -> str:
+    for name, banning, remedy in _BANS:
+        with suppress(OSError):
+            if (kernel_settings / name).read_text().strip() == banning:
+                return remedy.format(program=program)
+    return _IN_A_CONTAINER
+
+
+def _identity(launch: Launch) -> dict[str, str]:
+    """torchrun, NCCL and Gloo look up the machine's name, and others look up the user's."""
+    user, group = os.getuid(), os.getgid()
+    return {
+        "hosts": "127.0.0.1 localhost\n",
+        "passwd": f"reviewbot:x:{user}:{group}::{launch.environment['HOME']}:/bin/sh\n",
+        "group": f"reviewbot:x:{group}:\n",
+    }
 
 
 def _system_mounts() -> Iterator[str]:
@@ -88,18 +148,3 @@ def _gpu_mounts() -> Iterator[str]:
     yield from ("--ro-bind", "/sys", "/sys")
     for device in sorted(Path("/dev").glob("nvidia*")):
         yield from ("--dev-bind", str(device), str(device))
-
-
-@cache
-def _python_on(search_path: str) -> list[str] | None:
-    """The interpreter that a job would start, and the folders that it is installed in."""
-    # It is started outside the sandbox, so it must not be one that a checkout holds.
-    folders = [each for each in search_path.split(os.pathsep) if Path(each).is_absolute()]
-    search_path = os.pathsep.join(folders)
-    program = shutil.which("python", path=search_path) or shutil.which("python3", path=search_path)
-    if program is None:
-        return None
-    done = subprocess.run(
-        [program, "-I", "-c", _WHERE_PYTHON_IS], cwd="/", capture_output=True, check=False
-    )
-    return None if done.returncode else list(json.loads(done.stdout))

@@ -7,6 +7,7 @@ is stopped when standard input closes, so it does not outlive a reviewbot that w
 import ctypes
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -25,6 +26,7 @@ def main() -> None:
     if sys.platform == "linux":
         # Orphans come to us rather than to init, so a daemon that detaches is still found.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        _guard_the_machine(request["processes"])
     with Path(request["stdout"]).open("wb") as stdout, Path(request["stderr"]).open("wb") as stderr:
         start = time.perf_counter()
         try:
@@ -47,6 +49,19 @@ def main() -> None:
         os.killpg(child.pid, signal.SIGKILL)
     _end_descendants()
     print(json.dumps({"status": status, "seconds": seconds}))
+
+
+def _guard_the_machine(processes: int | None) -> None:
+    """For a job that grows faster than it is measured. It inherits both of these."""
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel kills it before others
+    if processes:
+        # This counts all of the user's threads. It lies well past the job's own limit, so that the
+        # job is stopped with the reason, rather than by a `fork` that fails.
+        running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+        most, present = running + 2 * processes + 256, resource.getrlimit(resource.RLIMIT_NPROC)[0]
+        if present == resource.RLIM_INFINITY or most < present:
+            resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
 
 
 def _stop_when_told(child: subprocess.Popen[bytes]) -> None:

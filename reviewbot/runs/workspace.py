@@ -1,5 +1,6 @@
 """Scratch checkouts of a change's two sides."""
 
+import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,9 +12,9 @@ from reviewbot.prose import code
 from reviewbot.repo.checkout import check_out
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
-from reviewbot.runs.plan import RunFailed, Side
+from reviewbot.runs.plan import MachineFailed, RunFailed, Side
 
-_MAX_NESTING = 5
+MAX_NESTING = 5
 
 
 @contextmanager
@@ -23,12 +24,23 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name).resolve()
 
 
+@contextmanager
+def short_name(folder: Path) -> Iterator[Path]:
+    """A socket's path holds 107 bytes, of which multiprocessing takes 32 and Ray about 65."""
+    link = Path("/tmp", f"rb-{secrets.token_hex(5)}")  # whatever TMPDIR is, since it may be long
+    link.symlink_to(folder)
+    try:
+        yield link
+    finally:
+        link.unlink(missing_ok=True)
+
+
 def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool) -> None:
     top = review.change.head if side == "head" else review.change.base
 
     def write(snapshot: Snapshot, prefix: str, depth: int) -> None:
         target = folder / prefix
-        if target.resolve() != target or depth > _MAX_NESTING:
+        if target.resolve() != target or depth > MAX_NESTING:
             raise RunFailed(f"the submodule {code(prefix)} is behind a link, or nested too deeply")
         check_out(snapshot, target)
         for path in snapshot.gitlinks if submodules else ():
@@ -45,7 +57,8 @@ def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool
     try:
         write(top, "", 0)
     except (Unreadable, ReviewError, OSError) as error:
-        raise RunFailed(f"the {side} could not be checked out: {error}") from None
+        failure = RunFailed if isinstance(error, Unreadable) else MachineFailed
+        raise failure(f"the {side} could not be checked out: {error}") from None
 
 
 def add_files(checkout: Path, files: Mapping[str, str]) -> None:

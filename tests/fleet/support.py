@@ -33,8 +33,8 @@ class Fleet:
         self.hosted = repositories.add(github, "acme/trainer", repo.path, machine=succeeds())
         repo.git("remote", "add", "origin", f"{github.web_url}/acme/trainer.git")
 
-    def change(self, script="print(1)", actions="", **keys):
-        settings = job("same-output", **keys)[".reviewbot.toml"]
+    def change(self, script="print(1)", actions="", kind="same-output", **keys):
+        settings = job(kind, **keys)[".reviewbot.toml"]
         self.base = self.repo.commit(
             {
                 ".reviewbot.toml": f"{settings}[actions]\npoll-interval = 0.005\n{actions}",

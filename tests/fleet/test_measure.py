@@ -44,6 +44,7 @@ def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
         job("same-output", image="the-heads-own"),
         image=IMAGE,
         gpus=2,
+        memory_limit=100,
         env={"DOCKER_CONFIG": "the-jobs", "TEXT": "a\nb"},
         pass_env=["MY_KEY"],
         mounts=[f"{tmp_path}/a,b"],
@@ -51,8 +52,8 @@ def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
     head = reply.measurements.results["head"]
     assert (head.stdout, reply.measurements.gpus) == (b"same\n", ("Card", "Card"))
     calls = docker.calls()
-    assert [call[0] for call in calls] == ["pull", *["run", "rm"] * 3]
-    options, command = calls[3][:-3], calls[3][-3:]
+    assert [call[0] for call in calls] == ["pull", *["run", "rm"] * 6]
+    options, command = calls[5][:-3], calls[5][-3:]
     assert command == [IMAGE, *COMMAND]
     assert set(options) >= {
         "--network=none",
@@ -60,14 +61,22 @@ def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
         "--security-opt=no-new-privileges",
         '--gpus="device=0,2"',
         "--label=reviewbot.request=r1",
-        f"--user={os.getuid()}:{os.getgid()}",
+        "--hostname=localhost",
+        "--user=0:0",
+        f"--memory={100 * 2**20}",
+        f"--memory-swap={100 * 2**20}",
+        "--pids-limit=16384",
     }
-    inside, client = (docker.environment(3, which) for which in ("inside", "client"))
+    inside, client = (docker.environment(5, which) for which in ("inside", "client"))
     side, output = inside["HOME"].removesuffix("/home"), inside["REVIEWBOT_OUTPUT"]
     assert f"--workdir={side}/repo" in options
+    own, hook = output.removesuffix("/output"), inside["PYTHONPATH"].partition(":")[0]
     assert [each.partition("bind,")[2] for each in options if each.startswith("--mount")] == [
+        f"source={own}/tmp,target=/tmp",
+        f"source={own}/gitconfig,target=/etc/gitconfig,readonly",
         f'"source={tmp_path}/a,b","target={tmp_path}/a,b",readonly',
         "source={0},target={0},readonly".format(inside["REVIEWBOT_TOOLS"]),
+        f"source={hook},target={hook},readonly",
         f"source={side},target={side}",
         f"source={output},target={output}",
     ]
@@ -82,9 +91,37 @@ def test_a_container_that_times_out_is_removed_before_the_next_starts(repo, dock
     docker = docker_that('run) case "$*" in */head/*run.py) exec sleep 600;; esac;;')
     reply = measured(repo, image=IMAGE, timeout=1)
     assert "time limit" in reply.measurements.results["head"].stopped
-    _, _, _, started, removed, following, _ = docker.calls()
+    started, removed, following = [call for call in docker.calls() if call[0] != "inspect"][5:8]
     assert (removed[:2], following[0]) == (["rm", "--force"], "run")
     assert f"--name={removed[-1]}" in started
+
+
+def test_what_a_container_wrote_is_opened_to_the_runner(repo, docker_that):
+    # The real command, which takes root's files. Here they are ours.
+    docker_that(
+        f"""run) while [ "$1" != {IMAGE} ]; do last=$1; shift; done; shift
+            if [ "$1" = find ]; then exec $(echo "$@" | sed "s/-user 0/-user $(id -u)/"); fi
+            output=$(sed -n 's/^REVIEWBOT_OUTPUT=//p' "${{last#*=}}")
+            echo 1 > "$output/a"; ln -s {repo.path}/run.py "$output/link"; chmod 4000 "$output/a"
+            ln "$output/a" {repo.path}/../written;;"""
+    )
+    assert measured(repo, image=IMAGE).measurements.results["base"].files == {"a": b"1\n"}
+    assert (repo.path.parent / "written").stat().st_mode & 0o7777 == 0o666
+    assert not (repo.path / "run.py").stat().st_mode & 0o002
+
+
+@pytest.mark.parametrize(
+    ("cases", "cause", "words"),
+    [
+        ("run) exit 137;; inspect) echo true;;", "limit", "`memory-limit`"),
+        ("run) echo 'sh: Cannot fork'; exit 2;;", "limit", "`process-limit`"),
+        ("run) exit 125;;", "machine", "Docker"),
+    ],
+)
+def test_what_docker_stops_is_no_crash(repo, docker_that, cases, cause, words):
+    docker_that(cases)
+    result = measured(repo, image=IMAGE).measurements.results["base"]
+    assert (result.stopped_by, words in result.stopped) == (cause, True)
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,13 @@ def test_the_whole_loop(fleet, machine):
     assert environment["GITHUB_TOKEN"] not in done.stdout + done.stderr
 
 
+@needs_bwrap
+def test_a_crash_at_the_head_alone_is_a_blocker_on_the_fleet(fleet, machine):
+    keys = {"kind": "golden", "checks": ['data["loss"]["1"] < 1'], "command": ["python", "run.py"]}
+    run = fleet.change("1 / 0", **keys).verify()
+    assert (run.status, "ZeroDivisionError" in run.summary) == ("failed", True), run
+
+
 def test_a_skip_on_the_fleet_is_a_skip(fleet, machine):
     run = fleet.change(image="trainer:1", gpus=8).verify()
     assert (run.status, "on the fleet, it needs 8 GPUs" in run.summary) == ("skipped", True)

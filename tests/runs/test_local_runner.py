@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 
@@ -12,26 +13,12 @@ import pytest
 
 from reviewbot.review import Request
 from reviewbot.runs.local import LocalRunner
-from reviewbot.runs.sandbox import Sandbox
 from reviewbot.verify import verify
 from tests.jobs import job, verify_change
 from tests.linting import program
 from tests.programs import needs_bwrap
+from tests.runs.support import RUNNERS, head_prints, runner_of
 from tests.support import ROOT, Repo, run_cli, said
-
-RUNNERS = ["plain", pytest.param("sandbox", marks=needs_bwrap)]
-
-
-def runner_of(name):
-    return LocalRunner(Sandbox() if name == "sandbox" else None)
-
-
-def head_prints(repo, script, runner="plain", base=None, **keys):
-    """What the head's script prints, read back from the difference that it makes."""
-    files = job("same-output", **keys) | {"run.py": "print('base')"} | (base or {})
-    [run] = verify_change(repo, files, {"run.py": script}, runner=runner_of(runner)).runs
-    assert run.status == "failed", run
-    return run.summary.split("`")[-2]
 
 
 def test_a_failed_job_is_a_blocker_with_its_provenance(repo):
@@ -93,15 +80,6 @@ def test_a_link_in_the_output_does_not_fetch_a_host_file(repo, tmp_path):
     (tmp_path / "key").write_text("secret")
     link = f"import os; os.symlink({str(tmp_path / 'key')!r}, os.getenv('REVIEWBOT_OUTPUT') + '/a')"
     assert head_prints(repo, link + "; print('linked')", "sandbox") == "linked"
-
-
-def test_the_sandbox_refuses_when_bubblewrap_fails(repo, tmp_path):
-    repo.commit(job("same-output") | {"run.py": f"open({str(tmp_path / 'ran')!r}, 'w')"})
-    program(tmp_path / "bin", "bwrap", "echo 'no user namespaces' >&2; exit 1")
-    path = f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    done = run_cli("verify", "--sandbox", cwd=repo.path, env={"PATH": path})
-    assert (done.returncode, "no user namespaces" in done.stderr) == (2, True)
-    assert not (tmp_path / "ran").exists()
 
 
 def hanging(mark):
@@ -177,6 +155,34 @@ def test_a_job_that_breaks_is_an_error(repo, keys, script, summary, tail):
     assert (run.status, report.findings) == ("error", ())
     assert summary in run.summary
     assert tail in (run.log_tail or "")
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_sockets_fit_in_tmpdir_however_long_ours_is(repo, tmp_path, monkeypatch, runner):
+    (long := tmp_path / ("x" * 120)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    script = """
+        import os, socket, tempfile
+        socket.socket(socket.AF_UNIX).bind(tempfile.gettempdir() + "/" + "s" * 85)
+        print("bound")
+    """
+    assert head_prints(repo, script, runner) == "bound"
+    assert not any(long.iterdir())
+
+
+def test_a_hangup_leaves_no_checkout_and_no_process(repo, tmp_path):
+    repo.commit(job("same-output") | hanging(tmp_path / "mark"))
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "TMPDIR": str(scratch)}
+    with subprocess.Popen(
+        [sys.executable, "-m", "reviewbot", "verify"],
+        cwd=repo.path,
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        wait_until(lambda: is_running(tmp_path / "mark"))
+        process.send_signal(signal.SIGHUP)
+    assert (list(scratch.iterdir()), is_running(tmp_path / "mark")) == ([], False)
 
 
 def test_an_error_fails_the_command(repo):

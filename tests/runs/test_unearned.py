@@ -106,7 +106,10 @@ def test_a_speed_up_that_is_only_not_ruled_out_is_not_verified():
 
 
 def test_scratch_paths_are_no_difference(repo):
-    files = job("same-output", command=["sh", "-c", "echo $PWD $HOME $REVIEWBOT_OUTPUT/a"])
+    files = job(
+        "same-output",
+        command=["sh", "-c", "echo $PWD $HOME $REVIEWBOT_OUTPUT/a $TMPDIR $PYTHONPATH"],
+    )
     assert verify_change(repo, files, {}).runs[0].status == "passed"
 
 

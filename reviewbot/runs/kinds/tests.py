@@ -96,7 +96,7 @@ class Job(BaseJob):
         # The leading dot keeps a file's name from being read as an option.
         command = [*self.command, *_OPTIONS, "./" + posixpath.relpath(f"/{path}", f"/{folder}")]
         if side == "head":
-            return Task(name, side, command, folder, _RAN)
+            return Task(name, side, command, folder, _RAN, report=junit.FILE)
         return Task(f"{name} at base", side, command, folder, optional=True, only_if_nonzero=[name])
 
     def _directory(self, snapshot: Snapshot, path: str) -> str:

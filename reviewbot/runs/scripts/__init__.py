@@ -1,4 +1,4 @@
-"""Scripts that run inside a job, where reviewbot is not installed and so is never imported."""
+"""Scripts that run inside a job, where reviewbot is not installed, so they import none of it."""
 
 from pathlib import Path
 

@@ -1,0 +1,54 @@
+"""Tell a crash that the change caused from a job that does not run on either side."""
+
+import re
+from dataclasses import replace
+
+from reviewbot.prose import code
+from reviewbot.runs.job import BaseJob, Failure, Outcome
+from reviewbot.runs.plan import Measurements, Plan, Result, Task, ends_the_job, how_it_ended
+
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)(?::.*)?$|^Fatal Python error: .*", re.M)
+_LAUNCHERS_ERRORS = ("ChildFailedError", "CalledProcessError")  # which only say that another failed
+
+
+def at_base(plan: Plan, task: Task) -> Task:
+    """The base's counterpart of a task of the head: the plan's own, or else a new one."""
+    for each in plan.tasks:
+        is_same = (each.command, each.directory) == (task.command, task.directory)
+        if each.side == "base" and (is_same or [*each.only_if_nonzero] == [task.name]):
+            return replace(each, ok_statuses=task.ok_statuses, report=task.report, optional=False)
+    return replace(task, name=f"{task.name} at base", side="base")
+
+
+def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | None:
+    """The job's failure, if a task broke at the head and its counterpart ran at the base."""
+    results = measured.results
+    ran = (task for task in plan.tasks if task.name in results)
+    broken = next((task for task in ran if ends_the_job(task, results[task.name])), None)
+    if broken is None or not (controls := plan.controls_for(broken, results[broken.name])):
+        return None
+    if any(task.name not in results or ends_the_job(task, results[task.name]) for task in controls):
+        return None
+    head, base = results[broken.name], results[controls[-1].name]
+    summary = f"It runs at the base, and at the head {code(broken.name)} {how_it_ended(head)}"
+    if head.stopped_by == "time":
+        # The tasks share the limit, so the one that meets it need not be the one that is slow.
+        if head.seconds < max(job.timeout / 2, 2 * base.seconds):
+            return None
+        times = f"It was stopped after {head.seconds:.0f} s; the base took {base.seconds:.1f} s."
+        return Outcome("failed", f"{summary}. {times}", log_tail=head.log_tail)
+    if not (error := _error_in(head)):
+        return Outcome("failed", f"{summary}.")
+    return Outcome(
+        "failed",
+        f"{summary}: {code(error, limit=300)}.",
+        failures=[Failure(broken.name, error, head.log_tail)],
+        log_tail=head.log_tail,
+    )
+
+
+def _error_in(result: Result) -> str:
+    """The last exception in the log, or else its last line."""
+    found = (match[0] for match in _EXCEPTION.finditer(result.log_tail))
+    raised = [each for each in found if not each.startswith(_LAUNCHERS_ERRORS)]
+    return raised[-1] if raised else result.log_tail.strip().rpartition("\n")[2]
