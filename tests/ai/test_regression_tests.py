@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewbot.cli.reviewing import fails
+from reviewbot.cli.reviewing import exit_status
 from reviewbot.github.actions import ActionsRunner
 from reviewbot.rule import AiAccess
 from reviewbot.runs.local import LocalRunner
@@ -55,7 +55,7 @@ def test_a_real_failure_is_shown_and_fails_no_check(repo, api):
     error = "`test_padding` gives `assert 1.0 == 2.0"
     assert f"ran and failed at `{report.head[:9]}`: {error}" in finding.actions[1].text
     assert "./tests/new/test_padding.py" in finding.evidence[-1].text
-    assert not fails(report, "warning")
+    assert exit_status(report, "warning") == 0
     assert repo.git("status", "--porcelain") == ""
 
 
