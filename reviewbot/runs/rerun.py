@@ -111,7 +111,7 @@ def full_plan(context: Context, job: BaseJob) -> Plan:
     own = job.plan(context)
     plan = with_setup(job, own)
     controls = {
-        task.name: with_setup(job, Plan([at_base(own, task)])).tasks
+        task.name: with_setup(job, Plan(own.controls.get(task.name) or [at_base(own, task)])).tasks
         for task in own.tasks
         if task.side == "head"
     }

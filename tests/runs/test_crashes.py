@@ -55,6 +55,13 @@ def test_pytest_that_dies_in_a_renamed_file(repo, ending):
     assert verify_change(repo, TESTS | {"test_a.py": old}, head).runs[0].status == "failed"
 
 
+@pytest.mark.parametrize(("at_base", "status"), [("", "failed"), (CRASH, "error")])
+def test_pytest_that_cannot_start_on_a_new_file(repo, at_base, status):
+    base = TESTS | {"tests/conftest.py": at_base, "tests/test_old.py": "import os; os.abort()"}
+    head = {"tests/conftest.py": CRASH, "tests/new/test_a.py": "def test_a(): pass"}
+    assert verify_change(repo, base, head).runs[0].status == status
+
+
 def test_a_program_that_the_change_deletes(repo):
     repo.write({"run.sh": "#!/bin/sh\necho 1"})
     (repo.path / "run.sh").chmod(0o755)

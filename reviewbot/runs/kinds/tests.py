@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from reviewbot import globs
@@ -31,10 +32,22 @@ class Job(BaseJob):
     def plan(self, context: Context) -> Plan:
         paths = self._changed_tests(context)
         tasks = [self.task(path, "head", context.head, path) for path in paths]
-        for path in paths:
+        controls = {}
+        for path, at_head in zip(paths, [*tasks], strict=True):
             if before := context.change.base_path(path):
                 tasks.append(self.task(path, "base", context.base, before))
-        return Plan(tasks)
+            elif at_head.directory in context.base.folders:
+                controls[path] = [self._start_at_base(context, at_head, path)]
+        return Plan(tasks, controls=controls)
+
+    def _start_at_base(self, context: Context, at_head: Task, path: str) -> Task:
+        """The base lacks the file, but can show that pytest starts, with its `conftest.py`."""
+        folder = next(
+            each for each in PurePosixPath("/", path).parents if context.base.exists(str(each)[1:])
+        )
+        target = "./" + posixpath.relpath(folder, f"/{at_head.directory}")
+        command = [*self.command, *_OPTIONS, "--ignore-glob=*", target]
+        return replace(at_head, name=f"{path} at base", side="base", command=command)
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
         total: Counter[str] = Counter()
