@@ -31,10 +31,9 @@ def misses(hosted: Any, truths: Collection[Truth], dropped: Collection[str]) -> 
             *_threads(truth),
             *_answers(truth),
             *_approval(hosted, truth, dropped),
-            *_merge_group(hosted, truth),
         )
         found += [f"pull request {truth.pull.number}: {part}" for part in parts]
-    return found
+    return [*found, *_merge_queue(hosted, truths)]
 
 
 def _repeated(things: Iterable[str]) -> list[str]:
@@ -57,8 +56,12 @@ def _repository(hosted: Any, truths: Collection[Truth]) -> _Misses:
     for run in hosted.check_runs:
         if run.status != "completed":
             yield f"the check run {run.name} at {run.head_sha} is left open"
-    for name in _repeated(f"{run.name} at {run.head_sha}" for run in hosted.check_runs):
-        yield f"the check run {name} was made twice"
+    # An edit or a failed job voids the review, which then takes a new run.
+    causes = sum((truth.edits for truth in truths), Counter[str]())
+    causes.update(sha for each in truths for _ in _failing(each) for sha in each.pull.heads)
+    for (name, sha), times in Counter((r.name, r.head_sha) for r in hosted.check_runs).items():
+        if times > 1 + causes[sha] * (name == _REVIEW):
+            yield f"the check run {name} at {sha} was made twice"
     for head in _repeated(run.inputs["head"] for run in hosted.runs):
         yield f"the job at {head} was dispatched twice"
     for run in hosted.runs:
@@ -68,21 +71,44 @@ def _repository(hosted: Any, truths: Collection[Truth]) -> _Misses:
             yield f"the job at {run.inputs['head']} is left running"
 
 
-def _concluded(hosted: Any, name: str, sha: str, wanted: str) -> _Misses:
-    runs = [run for run in hosted.check_runs if (run.name, run.head_sha) == (name, sha)]
-    if (found := [run.conclusion for run in runs]) != [wanted]:
-        yield f"{name} at {sha} should conclude {wanted}, but has {found}"
+def _concluded(hosted: Any, name: str, sha: str, *wanted: str) -> _Misses:
+    """By the newest run, as branch protection goes."""
+    runs = [run for run in hosted.check_runs if (run.name, run.head_sha) == (name, sha)][-1:]
+    if not any(run.conclusion in wanted for run in runs):
+        found = [run.conclusion for run in runs]
+        yield f"{name} at {sha} should conclude {' or '.join(wanted)}, but has {found}"
     elif sha[:9] not in runs[0].summary:
         yield f"{name} at {sha} speaks of another commit"
 
 
+def _failing(truth: Truth) -> list[str]:
+    return [head for head, passes in truth.approved.items() if not passes]
+
+
+def _job_stands(hosted: Any, truth: Truth) -> set[bool]:
+    """Whether the last job with a result failed. One that a push overtook may count, or not."""
+    answers = {False}
+    ended = {run.inputs["head"] for run in hosted.runs if run.conclusion == "success"}
+    shown = {
+        run.head_sha
+        for run in hosted.check_runs
+        if run.name == _VERIFY and run.conclusion in ("success", "failure")
+    }
+    for head, passes in truth.approved.items():
+        if head in shown:
+            answers = {not passes}
+        elif head in ended and not passes:
+            answers.add(True)
+    return answers
+
+
 def _head(hosted: Any, truth: Truth, dropped: Collection[str]) -> _Misses:
     head = truth.pull.head
-    if head in dropped:
-        wanted = "neutral"
-    else:
-        wanted = "success" if truth.approved.get(head, True) else "failure"
-    yield from _concluded(hosted, _REVIEW, head, "failure" if truth.standing else wanted)
+    clear = "neutral" if head in dropped else "success"
+    wanted = {
+        "failure" if fails or truth.standing else clear for fails in _job_stands(hosted, truth)
+    }
+    yield from _concluded(hosted, _REVIEW, head, *sorted(wanted))
 
 
 def _summary(truth: Truth) -> _Misses:
@@ -155,8 +181,10 @@ def _approval(hosted: Any, truth: Truth, dropped: Collection[str]) -> _Misses:
             yield "the approved job was never dispatched"
 
 
-def _merge_group(hosted: Any, truth: Truth) -> _Misses:
+def _merge_queue(hosted: Any, truths: Collection[Truth]) -> _Misses:
+    """An entry fails with any of those ahead of it."""
+    wanted = "success"
     for group in hosted.merge_queue:
-        if group.pull is truth.pull:
-            wanted = "failure" if truth.standing else "success"
-            yield from _concluded(hosted, _REVIEW, group.head, wanted)
+        if any(truth.standing for truth in truths if truth.pull is group.pull):
+            wanted = "failure"
+        yield from _concluded(hosted, _REVIEW, group.head, wanted)

@@ -31,6 +31,7 @@ class Truth:
     dismissed: set[str] = field(default_factory=set)
     approved: dict[str, bool] = field(default_factory=dict)  # by head: whether its job passes
     refusals: list[str] = field(default_factory=list)  # a word that each one's answer must quote
+    edits: Counter[str] = field(default_factory=Counter)  # of the text or labels, by head
 
     @property
     def standing(self) -> list[str]:
@@ -114,10 +115,12 @@ class Story:
 
     def _edit(self) -> _Steps:
         yield _at_once
+        self.truth.edits[self._pull.head] += 1
         self._pull.edit(body=f"Adds schedules. Draft {next(self._serial)}.")
 
     def _label(self) -> _Steps:
         yield _at_once
+        self.truth.edits[self._pull.head] += 1
         (self._pull.unlabel if self._pull.labels else self._pull.label)("training")
 
     def _dismiss(self) -> _Steps:

@@ -55,6 +55,7 @@ def soak(plan: Plan, folder: Path, postgres_url: str | None) -> Outcome:
     """With two workers on Postgres, or else one on SQLite."""
     names = ("poll_seconds", "retry_seconds", "worker_timeout")
     settings = {"database_url": postgres_url, **{name: getattr(plan, name) for name in names}}
+    settings |= {"author_reviews": 10**6, "author_seconds": 10**6}  # all have one author
     with ExitStack() as stack:
         github = stack.enter_context(FakeGitHub(validate=False))
         servers = [

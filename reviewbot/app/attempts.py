@@ -7,10 +7,12 @@ from typing import NamedTuple
 from reviewbot.app import logs, metrics
 from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.lease import Interrupted
+from reviewbot.app.settings import ServerSettings
+from reviewbot.app.turns import Busy
 from reviewbot.app.visit import Visit
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import GitHubError, NoAnswer, RateLimited
-from reviewbot.github.clones import FetchFailed
+from reviewbot.github.clones import DAMAGE, FetchFailed
 from reviewbot.github.pulls import Superseded
 
 _LONGEST_PAUSE = 900
@@ -23,6 +25,7 @@ _log = logging.getLogger(__name__)
 class Setback(NamedTuple):
     pause: float | None  # before the next attempt; None to give up
     reason: str  # fit to be shown
+    author: str | None = None  # where nothing failed, and it only waits for this author's turn
 
 
 def attempt(visit: Visit, name: str, work: Callable[[], object]) -> Setback | None:
@@ -30,6 +33,10 @@ def attempt(visit: Visit, name: str, work: Callable[[], object]) -> Setback | No
     with logs.about(job=name, repository=event.repository, pull=event.number):
         try:
             work()
+        except Busy as busy:
+            metrics.JOBS.labels(name, "deferred").inc()
+            first = visit.settings.retry_seconds
+            return Setback(min(first / 5 * 2 ** min(event.waits, 20), 12 * first), "", busy.author)
         except Exception as error:
             setback = _setback(visit, error)
             outcome = "dropped" if setback.pause is None else "retried"
@@ -43,11 +50,20 @@ def attempt(visit: Visit, name: str, work: Callable[[], object]) -> Setback | No
         return None
 
 
+def pause_after(limit: RateLimited, settings: ServerSettings, earlier: int) -> float:
+    """What GitHub asks for. Where it does not say, a minute that doubles with each refusal."""
+    if limit.seconds is not None:
+        return limit.seconds
+    return float(min(12 * settings.retry_seconds * 2 ** min(earlier, 20), _LONGEST_PAUSE))
+
+
 def _setback(visit: Visit, error: Exception) -> Setback:
     first = visit.settings.retry_seconds
     pause, most = min(first * 2 ** min(visit.attempt, 20), _LONGEST_PAUSE), _OTHERWISE
     if isinstance(error, RateLimited):
-        pause = max(pause, 12 * first if error.seconds is None else error.seconds)
+        quiet = pause_after(error, visit.settings, visit.attempt)
+        visit.services.credentials.keep_quiet(visit.event.installation, quiet)
+        pause = max(pause, quiet)
     if isinstance(error, DATABASE_AWAY):
         error = Interrupted("the database does not answer")
         most = _THROUGH_AN_OUTAGE
@@ -55,6 +71,8 @@ def _setback(visit: Visit, error: Exception) -> Setback:
         most = _THROUGH_AN_OUTAGE
     elif isinstance(error, GitHubError) and error.status != 401:
         most = 2  # uninstalled, deleted or forbidden; but a new thing can be missing for a moment
+    elif isinstance(error, DAMAGE):
+        most = 2  # each attempt fetches the whole repository twice
     if isinstance(error, FetchFailed) or getattr(error, "status", None) == 401:
         visit.services.credentials.forget(visit.event.installation, visit.event.repository_id)
     reason = str(error) if isinstance(error, ReviewError) else "reviewbot crashed"

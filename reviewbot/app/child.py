@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, TextIO
 
 from reviewbot.app.task import CANCEL, RESULT_FILE, Jobs, Task
 from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.github.clones import DAMAGE
 from reviewbot.model import Report
-from reviewbot.review import Request, review
+from reviewbot.review import Request, opened, review_change
 from reviewbot.rule import AiAccess, PullRequest
 
 if TYPE_CHECKING:
@@ -52,7 +53,9 @@ def main(lines: TextIO) -> None:
         os.dup2(log, stream)
     result: dict[str, object]
     try:
-        result = {"report": _carry_out(task, _Parent(lines)).model_dump()}
+        result = {"answer": _carry_out(task, _Parent(lines))}
+    except DAMAGE as error:
+        result = {"damage": str(error)}
     except (ReviewError, Unreadable) as error:
         result = {"error": str(error)}
     except BaseException:
@@ -61,7 +64,7 @@ def main(lines: TextIO) -> None:
     Path("partial").rename(RESULT_FILE)
 
 
-def _carry_out(task: Task, parent: _Parent) -> Report:
+def _carry_out(task: Task, parent: _Parent) -> object:
     request = Request(
         repo=task.repo,
         base=task.base,
@@ -71,20 +74,29 @@ def _carry_out(task: Task, parent: _Parent) -> Report:
         pull_request=PullRequest(task.title, task.body, task.labels),
         repository_url=task.repository_url,
         may_waive_blockers=False,
-        ai=AiAccess(seconds=task.ai_seconds) if task.ai_seconds else None,
+        ai=AiAccess(seconds=task.ai.seconds, record=task.ai.record) if task.ai else None,
     )
+    if task.only_selects:
+        from reviewbot.app.selection import idle_jobs
+
+        return idle_jobs(request)
     if task.jobs:
         from reviewbot.verify import verify
 
         is_offline = task.offline and task.jobs.runner == "local"
         request = replace(request, select=(), offline=is_offline)
-        return verify(request, _runner(task.jobs, parent), cancel=parent.cancel)
+        return verify(request, _runner(task.jobs, parent), cancel=parent.cancel).model_dump()
     if task.verified:
         from reviewbot.runs.recall import Recall
 
         earlier = Report.model_validate(json.loads(task.verified))
         request = replace(request, run_jobs=Recall(earlier).check)
-    return review(request)
+    with opened(request) as (change, configuration, rules):
+        if task.ai:
+            ai = configuration.settings.ai.model_copy(update={"max_tokens": task.ai.tokens})
+            settings = configuration.settings.model_copy(update={"ai": ai})
+            configuration = replace(configuration, settings=settings)
+        return review_change(change, request, configuration, rules).model_dump()
 
 
 def _runner(jobs: Jobs, parent: _Parent) -> "Runner":

@@ -1,16 +1,17 @@
 """Carry out what a person asked for. Every part can be repeated without harm."""
 
 import secrets
+from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import quote
 
 from reviewbot.app import grammar
 from reviewbot.app.events import COMMENT_CHARACTERS, Comment
+from reviewbot.app.spawn import NoReport, declared_at
 from reviewbot.app.store import ACTIVE, Dismissal, Terms
-from reviewbot.app.visit import Visit, settings_at
-from reviewbot.config import Configuration
-from reviewbot.errors import ReviewError
+from reviewbot.app.visit import Visit
+from reviewbot.config import Settings
 from reviewbot.github.client import unless_refused
+from reviewbot.github.clones import Clone
 from reviewbot.github.markers import Marker
 from reviewbot.github.publish import our_comments
 from reviewbot.github.pulls import Pull
@@ -18,7 +19,6 @@ from reviewbot.github.threads import read_threads
 from reviewbot.prose import code
 from reviewbot.render import outline
 from reviewbot.render.escape import inline, printable
-from reviewbot.runs.loading import read_jobs
 
 _USAGE = (
     "The commands are `/reviewbot review`, and `/reviewbot dismiss <reason>` as a reply to a "
@@ -56,7 +56,7 @@ def _stands(visit: Visit, comment: Comment) -> bool:
 def _comment(visit: Visit, pull: Pull, comment: Comment) -> Effect:
     if (command := grammar.own_command(comment.body)) is None:
         return Effect() if comment.is_inline else _approve(visit, pull, comment)
-    sender, may_write = visit.event.sender, _may_write(visit)
+    sender, may_write = visit.event.sender, visit.may_write(visit.event.sender)
     if command.verb == "review" and (may_write or sender == pull.author):
         visit.store.ask_for_review(visit.key)
         _acknowledge(visit, comment)
@@ -96,23 +96,28 @@ def _dismiss(visit: Visit, pull: Pull, comment: Comment, text: str) -> Effect:
 
 def _findings_named(visit: Visit, name: str) -> list[str]:
     """An id stands for its whole line among the blockers."""
-    reports = [visit.store.last_review(visit.key).report, *visit.store.group_reports(visit.key)]
+    store, key = visit.store, visit.key
+    reports = [store.last_review(key).report, *store.group_reports(key)]
+    reports += [approval.report for approval in store.approvals(key)]  # a failed job may stand
     for report in filter(None, reports):
         topics = (topic.findings for topic in outline.topics(report))
         for findings in (*topics, outline.lint_findings(report)):
             if any(finding.fingerprint.startswith(name) for finding in findings):
                 return [finding.fingerprint for finding in findings]
+        for gap in report.not_checked:
+            if gap.fingerprint and gap.fingerprint.startswith(name):
+                return [gap.fingerprint]
     return []
 
 
 def _approve(visit: Visit, pull: Pull, comment: Comment) -> Effect:
-    base, configuration, jobs = _base_settings(visit, pull)
-    if configuration is None or not jobs:  # the phrase is then meant for another bot
+    base, settings, jobs = _base_settings(visit, pull)
+    if settings is None or not jobs:  # the phrase is then meant for another bot
         return Effect()
-    settings, sender = configuration.settings.app, visit.event.sender
-    if (typed := grammar.approved_sha(comment.body, settings.phrase)) is None:
+    phrase, sender = settings.app.phrase, visit.event.sender
+    if (typed := grammar.approved_sha(comment.body, phrase)) is None:
         return Effect()
-    if not _may_approve(visit, configuration):
+    if not _may_approve(visit, settings):
         text = (
             f"reviewbot ran nothing: {code(sender)} has no write permission here and is not among "
             "its vetters. A maintainer can approve the run after reading the change."
@@ -123,37 +128,38 @@ def _approve(visit: Visit, pull: Pull, comment: Comment) -> Effect:
     if problem := grammar.sha_problem(typed, pull.head, heads, comment.created_at):
         text = (
             f"reviewbot ran nothing, as {problem}. Once you have read the current head, comment "
-            f"{code(f'{settings.phrase} {pull.head}')} to run the jobs on it."
+            f"{code(f'{phrase} {pull.head}')} to run the jobs on it."
         )
         _answer(visit, pull, str(comment.id), text)
         return Effect()
-    effect = _record(visit, pull, f"c{comment.id}", base, configuration, jobs)
+    effect = _record(visit, pull, f"c{comment.id}", base, settings, jobs)
     _acknowledge(visit, comment)
     return effect
 
 
 def _verify_again(visit: Visit, pull: Pull, delivery: str) -> Effect:
     """The button approves only the commit whose check run it is on."""
-    base, configuration, jobs = _base_settings(visit, pull)
+    base, settings, jobs = _base_settings(visit, pull)
     is_current = visit.event.head == pull.head
-    if is_current and configuration and jobs and _may_approve(visit, configuration):
-        return _record(visit, pull, f"d{delivery}", base, configuration, jobs)
+    if is_current and settings and jobs and _may_approve(visit, settings):
+        return _record(visit, pull, f"d{delivery}", base, settings, jobs)
     return Effect()
 
 
-def _base_settings(visit: Visit, pull: Pull) -> tuple[str, Configuration | None, list[str]]:
+def _base_settings(visit: Visit, pull: Pull) -> tuple[str, Settings | None, list[str]]:
     """The base's tip, its settings and their jobs."""
-    with visit.clone(pull) as clone:
+
+    def read(clone: Clone) -> tuple[str, Settings | None, list[str]]:
         [base] = clone.fetch(pull.base_ref)
-        try:
-            configuration = settings_at(clone, base)
-            return base, configuration, [job.name for job in read_jobs(configuration)]
-        except ReviewError:  # the review's check run names the mistake
-            return base, None, []
+        with suppress(NoReport):  # the review's check run names the mistake
+            return base, *declared_at(clone, base)
+        return base, None, []
+
+    return visit.in_clone(pull, read)
 
 
 def _record(
-    visit: Visit, pull: Pull, name: str, base: str, configuration: Configuration, jobs: list[str]
+    visit: Visit, pull: Pull, name: str, base: str, settings: Settings, jobs: list[str]
 ) -> Effect:
     for known in visit.store.approvals(visit.key):
         is_same = (known.terms.head, known.terms.base_ref) == (pull.head, pull.base_ref)
@@ -165,25 +171,16 @@ def _record(
         base_ref=pull.base_ref,
         base=base,
         jobs=tuple(jobs),
-        workflow=configuration.settings.actions.workflow,
+        workflow=settings.actions.workflow,
         seed=secrets.token_hex(16),
     )
     visit.store.approve(visit.key, name, terms)
     return Effect(is_stale=True, approval=name)
 
 
-def _may_approve(visit: Visit, configuration: Configuration) -> bool:
-    vetters = map(str.lower, configuration.settings.app.vetters)
-    return visit.event.sender.lower() in vetters or _may_write(visit)
-
-
-def _may_write(visit: Visit) -> bool:
-    """Not by `author_association`, which is a relationship rather than a permission."""
-    user = quote(visit.event.sender, safe="")
-    with unless_refused(403, 404):
-        reply = visit.client.get(f"/repos/{visit.event.repository}/collaborators/{user}/permission")
-        return reply["permission"] in ("admin", "write")
-    return False
+def _may_approve(visit: Visit, settings: Settings) -> bool:
+    vetters = map(str.lower, settings.app.vetters)
+    return visit.event.sender.lower() in vetters or visit.may_write(visit.event.sender)
 
 
 def _answer(visit: Visit, pull: Pull, key: str, text: str) -> None:

@@ -13,7 +13,7 @@ from github import Auth
 
 from reviewbot.app.settings import ServerSettings
 from reviewbot.errors import ReviewError
-from reviewbot.github.client import Client
+from reviewbot.github.client import Client, RateLimited
 
 _MARGIN_SECONDS = 600
 
@@ -22,6 +22,7 @@ class Credentials:
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
         self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self._quiet_until: dict[int, float] = {}  # by installation
         self._login: str | None = None
         where = f"REVIEWBOT_PRIVATE_KEY_FILE ({settings.private_key_file})"
         try:
@@ -54,6 +55,8 @@ class Credentials:
 
     def token(self, installation: int, repository: int) -> str:
         """It opens that one repository, whatever else the App is installed on."""
+        if (seconds := self._quiet_until.get(installation, 0) - time.monotonic()) > 0:
+            raise RateLimited("GitHub's rate limit is being waited out", 429, seconds)
         token, expires = self._tokens.get((installation, repository), ("", 0))
         if expires - time.time() < _MARGIN_SECONDS:
             path = f"/app/installations/{installation}/access_tokens"
@@ -61,6 +64,11 @@ class Credentials:
             token, expires = reply["token"], datetime.fromisoformat(reply["expires_at"]).timestamp()
             self._tokens[installation, repository] = token, expires
         return token
+
+    def keep_quiet(self, installation: int, seconds: float) -> None:
+        """A rate limit that one job has met holds for all, and GitHub may ban who ignores it."""
+        until = time.monotonic() + seconds
+        self._quiet_until[installation] = max(self._quiet_until.get(installation, 0), until)
 
     def forget(self, installation: int, repository: int) -> None:
         self._tokens.pop((installation, repository), None)

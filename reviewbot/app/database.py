@@ -8,7 +8,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from reviewbot.errors import ReviewError
 
-VERSION = 1
+VERSION = 2
 DATABASE_AWAY = (sa.exc.OperationalError, sa.exc.TimeoutError)
 _CREATION_LOCK = 0x72657669  # any number that other users of the database are unlikely to pick
 _metadata = sa.MetaData()
@@ -69,6 +69,17 @@ approvals = _table_of_pulls(
     sa.Column("result", sa.Text),  # a report where it is done, else the reason why it ended
     sa.Column("shown", sa.Text),  # a digest of what its check run says
     sa.Column("at", sa.Double, nullable=False),
+    sa.Column("salvage", sa.Text),  # where it was cancelled, the report of what had run by then
+)
+spending = sa.Table(
+    "reviewbot_spending",
+    _metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("author", sa.Text, nullable=False, index=True),
+    sa.Column("reviews", sa.Integer, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
 )
 
 
@@ -87,7 +98,7 @@ def database_url(setting: str | None, data_dir: Path) -> sa.URL:
 
 
 def connect(url: sa.URL) -> sa.Engine:
-    """Creates the tables where there are none."""
+    """Creates the tables where there are none, and migrates older ones."""
     is_sqlite = url.get_backend_name() == "sqlite"
     waits = {"timeout": 30} if is_sqlite else {"connect_timeout": 10}
     engine = sa.create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True)
@@ -115,6 +126,10 @@ def _prepare(connection: sa.Connection) -> None:
     if (found := connection.scalar(sa.select(versions.c.version))) is None:
         _metadata.create_all(connection)
         connection.execute(versions.insert().values(version=VERSION))
+    elif found == 1:
+        connection.exec_driver_sql(f"ALTER TABLE {approvals.name} ADD COLUMN salvage TEXT")
+        spending.create(connection)
+        connection.execute(versions.update().values(version=2))
     elif found != VERSION:
         raise ReviewError(
             f"the database has format {found}, from a newer reviewbot; this one reads {VERSION}"

@@ -1,6 +1,5 @@
 """From a webhook's payload to the little that a job needs. The job reads the rest live."""
 
-import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from reviewbot.app.store import Group, Store
 from reviewbot.config import RepositoryName
+from reviewbot.github.pulls import QUEUE_REF
 
 COMMENT_CHARACTERS = 2000
 _Sha = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
@@ -17,7 +17,6 @@ _PULL_ACTIONS = (
     *("opened", "synchronize", "reopened", "ready_for_review", "closed"),
     *("edited", "labeled", "unlabeled"),
 )
-_QUEUE_REF = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
 
 
 class _Queued(BaseModel):
@@ -44,6 +43,9 @@ class Event(_Queued):
     is_from_bot: bool = False
     head: _Sha | None = None  # that a re-run or a merge group is about
     comment: Comment | None = None
+    is_side_effect: bool = False  # of what was done to another pull request
+    waits: int = 0  # how many of its tries only waited for the author's turn
+    author: str = ""  # known once it has waited
 
     @property
     def key(self) -> tuple[int, int]:
@@ -81,11 +83,12 @@ def take_in(name: str, payload: Mapping[str, Any], store: Store) -> Iterator[Eve
             for sha in filter(None, (changed.head, payload.get("before"))):
                 store.saw_head(changed.key, sha, _seconds(pull["updated_at"]))
             yield changed
-            # Another pull request with the head that it leaves may have been held back by it.
-            if left := changed.head if action == "closed" else payload.get("before"):
-                for number in sorted({*store.pulls_at(changed.repository_id, left)}):
+            # That may change which pull request decides the checks of a commit that they share.
+            is_parting = action == "closed" or "base" in payload.get("changes", ())
+            if shared := changed.head if is_parting else payload.get("before"):
+                for number in store.pulls_at(changed.repository_id, shared):
                     if number != changed.number:
-                        yield event("refresh", number)
+                        yield event("refresh", number, is_side_effect=True)
         case "issue_comment", "created" if "pull_request" in payload["issue"]:
             if comment := _command(payload["comment"], is_inline=False):
                 yield event("comment", payload["issue"]["number"], comment=comment)
@@ -94,7 +97,7 @@ def take_in(name: str, payload: Mapping[str, Any], store: Store) -> Iterator[Eve
                 yield event("comment", payload["pull_request"]["number"], comment=comment)
         case "merge_group", "checks_requested":
             group = payload["merge_group"]
-            if not (match := _QUEUE_REF.fullmatch(group["head_ref"])):
+            if not (match := QUEUE_REF.fullmatch(group["head_ref"])):
                 raise ValueError("the merge group's ref names no pull request")
             queued = event("merge-group", int(match[1]), head=group["head_sha"])
             store.add_group(queued.key, Group(group["head_sha"], group["base_sha"], match[0]))

@@ -26,7 +26,10 @@ _INHERITED = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
 )
-_PRELOADED = ("reviewbot.checks", "reviewbot.analysis", "reviewbot.claims", "reviewbot.conventions")
+_PRELOADED = (
+    *("reviewbot.checks", "reviewbot.analysis", "reviewbot.claims", "reviewbot.conventions"),
+    "reviewbot.runs.kinds",
+)
 _NICENESS = 15  # webhooks come first
 
 

@@ -26,6 +26,7 @@ PULLS, GPU = "pulls", "gpu"
 _VERSION = "1"
 _RECOVERIES = 20
 _UNFINISHED = ["ENQUEUED", "DELAYED", "PENDING"]
+_ABANDONED = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 _Json = dict[str, Any]
 
 
@@ -86,10 +87,12 @@ class Queue:
             return {**effects[-1]._asdict(), "pause": setback and setback.pause}
 
         @DBOS.step(name="review")
-        def review(event: _Json, tries: int) -> float | None:
+        def review(event: _Json, tries: int) -> _Json | float | None:
             here = visit(event, tries)
             work = check_group if here.event.kind == "merge-group" else refresh
             setback = attempt(here, "review", lambda: work(here))
+            if setback and setback.author is not None:
+                return {"pause": setback.pause, "author": setback.author}
             return setback.pause if setback else None
 
         # A step that raises ends its job for good, and would leave its check run open.
@@ -125,7 +128,11 @@ class Queue:
                     self._add_run(effect["approval"], event)
                 if not effect["is_stale"]:
                     return
-            if (pause := review(event.model_dump(), tries)) is not None:
+            pause = review(event.model_dump(), tries)
+            if isinstance(pause, dict):
+                waiting = {"waits": event.waits + 1, "author": pause["author"]}
+                self.add(name, event.model_copy(update=waiting), tries + 1, pause["pause"])
+            elif pause is not None:
                 self.add(name, event, tries + 1, pause)
 
         @DBOS.workflow(name="run", max_recovery_attempts=_RECOVERIES)
@@ -143,6 +150,17 @@ class Queue:
     def recover(self, workers: list[str]) -> int:
         return len(DBOS.recover_workflows(workers))
 
+    def end_abandoned_runs(self) -> None:
+        """DBOS drops a job that was cut off too often. Its approval must not stay active."""
+        for job in DBOS.list_workflows(name="run", status=_ABANDONED, load_output=False):
+            assert job.input
+            approval, fields, tries = job.input["args"]
+            event = Event.model_validate(fields)
+            reason = f"the server stopped more than {_RECOVERIES} times during the run"
+            self._services.store.advance(event.key, approval, "error", reason)
+            self._add_run(approval, event, tries + 1)  # which now only cancels what is left
+            DBOS.delete_workflow(job.workflow_id)
+
     def unfinished(self) -> dict[str, int]:
         """By queue, in one query, so that a job that hands over to another is not missed."""
         every = DBOS.list_workflows(status=_UNFINISHED, load_input=False, load_output=False)
@@ -151,6 +169,6 @@ class Queue:
     def prune(self, before: float) -> None:
         query: _Json = {"load_input": False, "load_output": False, "limit": 500}
         end = datetime.fromtimestamp(before, UTC).isoformat()
-        ended = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+        ended = ["SUCCESS", "ERROR", "CANCELLED", _ABANDONED]
         while old := DBOS.list_workflows(status=ended, end_time=end, **query):
             DBOS.delete_workflows([job.workflow_id for job in old])

@@ -5,25 +5,29 @@ The event that asked for this does not matter, so deliveries may come late, twic
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import partial
 
 from reviewbot import __version__
-from reviewbot.app import approved, metrics
+from reviewbot.app import approved, metrics, results, twins, verify_check
+from reviewbot.app.allowance import Allowance
 from reviewbot.app.dismissals import with_dismissals
-from reviewbot.app.spawn import NoReport, report_of, task_for
+from reviewbot.app.spawn import NoReport, declared_at, report_of, task_for
 from reviewbot.app.store import digest
-from reviewbot.app.twins import held_back, identity, twins_of
-from reviewbot.app.visit import Visit, settings_at
+from reviewbot.app.task import ModelPass
+from reviewbot.app.visit import Visit
+from reviewbot.config import Settings
 from reviewbot.errors import ReviewError
 from reviewbot.github import checks
-from reviewbot.github.checks import CheckRun
+from reviewbot.github.checks import CheckRun, Status
 from reviewbot.github.client import GitHubError, NoAnswer, RateLimited
-from reviewbot.github.clones import Clone
+from reviewbot.github.clones import DAMAGE, Clone
 from reviewbot.github.publish import publish, retract
 from reviewbot.github.pulls import Pull, Superseded, require_current
 from reviewbot.model import Report
 from reviewbot.prose import code
+from reviewbot.render import comments
 from reviewbot.repo.shown import shown_diff
 
 _QUIET_ATTEMPTS = 3
@@ -32,32 +36,53 @@ _log = logging.getLogger(__name__)
 
 
 def refresh(visit: Visit) -> None:
-    pull, store, key = visit.live_pull(), visit.store, visit.key
+    store, key, turns = visit.store, visit.key, visit.services.turns
+    if visit.event.waits:  # before any request, of which a long wait would make thousands
+        turns.require_free(visit.event.author)
+    pull = visit.live_pull()
     if any(at > pull.updated_at for at in store.heads(key).values()):
         visit.doubt("the last push yet")
-    approved.show_runs(visit, pull)
+    is_due = _open_checks(visit, pull)
+    if not pull.is_open:
+        return
+
+    def admit(reason: str, status: Status | None = None) -> None:
+        store.void_review(key)
+        _show(visit, pull, status or checks.not_reviewed(pull.head, reason), lambda _: False)
+        with _unless_forbidden():
+            retract(visit.client, pull, visit.login, reason)
+
+    allowance = Allowance(visit, pull)
+    if (why := allowance.why_used_up()) is None:
+        with turns.taken(pull.author), allowance.reviewing(), admitting_failure(visit, admit):
+            visit.in_clone(pull, partial(_review_in, visit, pull, allowance))
+    elif is_due:  # or else its result still holds
+        summary = comments.failure(pull.head, why)
+        admit(why, Status("action_required", "The author's allowance is used up", summary))
+    store.set_check_open(key, pull.head, False)
+
+
+def _open_checks(visit: Visit, pull: Pull) -> bool:
+    """End what has lapsed, before any wait or fetch. Returns whether a review is due."""
+    store, key = visit.store, visit.key
+    taken_by = twins.say_of(visit, pull).taken_by if pull.is_open else None
+    approved.cancel_lapsed(visit, pull)
+    verify_check.show_runs(visit, pull, has_say=not taken_by)
     for sha in store.open_checks(key):
         if sha != pull.head or not pull.is_open:
             _check(visit, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
             store.set_check_open(key, sha, False)
     if not pull.is_open:
-        return
-    check = _check(visit, pull, pull.head)
+        return False
     store.set_check_open(key, pull.head, True)
-    if check.begin("Reviewing"):  # before the fetch, which can take minutes
-        store.set_posted(key, None)
-
-    def admit(reason: str) -> None:
-        store.void_review(key)
-        check.show(checks.not_reviewed(pull.head, reason), even_if_same=True)
+    if taken_by:
         with _unless_forbidden():
-            retract(visit.client, pull, visit.login, reason)
-
-    with admitting_failure(visit, admit), visit.clone(pull) as clone:
-        base = clone.fetch_pull(pull)
-        for with_model in _passes(visit, pull):
-            _post(visit, pull, clone, base, _review(visit, pull, clone, base, with_model), check)
-    store.set_check_open(key, pull.head, False)
+            twins.warn(visit, pull, taken_by)
+        return True
+    if is_open := _check(visit, pull, pull.head).begin("Reviewing"):
+        store.set_posted(key, None)
+        verify_check.void_other_pass(visit, pull)
+    return is_open
 
 
 @contextmanager
@@ -72,7 +97,8 @@ def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[No
         raise
     except Exception as error:
         is_refusal = isinstance(error, GitHubError) and error.status != 401
-        if visit.attempt >= (_QUIET_REFUSALS if is_refusal else _QUIET_ATTEMPTS):
+        is_hopeless = is_refusal or isinstance(error, DAMAGE)
+        if visit.attempt >= (_QUIET_REFUSALS if is_hopeless else _QUIET_ATTEMPTS):
             metrics.FAILED_REVIEWS.inc()
             is_known = isinstance(error, ReviewError)
             admit(str(error) if is_known else "reviewbot crashed. The server's log has the cause.")
@@ -80,7 +106,41 @@ def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[No
 
 
 def _check(visit: Visit, pull: Pull, sha: str) -> CheckRun:
-    return checks.review_check(visit.client, pull, sha, visit.settings.app_id)
+    failures = results.failed_runs(visit.store, pull)
+    return checks.review_check(visit.client, pull, sha, visit.settings.app_id, failures)
+
+
+def _show(
+    visit: Visit, pull: Pull, status: Status, passes: Callable[[Pull], bool], *, anew: bool = True
+) -> None:
+    check = _check(visit, pull, pull.head)
+    if not twins.show_for_all(visit, pull, status, passes, partial(check.show, even_if_same=anew)):
+        check.abandon("Another pull request has this commit")
+
+
+@dataclass(frozen=True)
+class _Fetched:
+    """A pull request, with what its base's tip says of it."""
+
+    pull: Pull
+    clone: Clone
+    base: str
+    settings: Settings
+    selected: list[str] | None  # None if it declares no job
+
+
+def _fetch(visit: Visit, pull: Pull, clone: Clone) -> _Fetched:
+    base = clone.fetch_pull(pull)
+    settings, jobs = declared_at(clone, base)
+    selected = verify_check.selected_jobs(visit, clone, pull, base) if jobs else None
+    return _Fetched(pull, clone, base, settings, selected)
+
+
+def _review_in(visit: Visit, pull: Pull, allowance: Allowance, clone: Clone) -> None:
+    fetched = _fetch(visit, pull, clone)
+    verify_check.show_verdict(visit, clone, pull, fetched.selected)
+    for with_model in _passes(visit, pull):
+        _post(visit, fetched, _review(visit, fetched, allowance if with_model else None))
 
 
 def _passes(visit: Visit, pull: Pull) -> list[bool]:
@@ -91,45 +151,78 @@ def _passes(visit: Visit, pull: Pull) -> list[bool]:
     return [True] if last.report and last.report.head == pull.head else [False, True]
 
 
-def _review(visit: Visit, pull: Pull, clone: Clone, base: str, with_model: bool) -> Report:
-    verified = approved.latest_result(visit, pull)
-    inputs = identity(pull) + digest(__version__, base, pull.repository_url, verified, with_model)
-    last = visit.store.last_review(visit.key)
-    if last.report and last.inputs == inputs:
+def _identity(pull: Pull) -> str:
+    """Begins the `inputs` of a review that still holds for this pull request."""
+    return digest(pull.head, pull.base_ref, pull.text)
+
+
+def _review(visit: Visit, fetched: _Fetched, for_model: Allowance | None) -> Report:
+    pull, clone, base = fetched.pull, fetched.clone, fetched.base
+    verified = results.latest_result(visit.store, pull)
+    sources = visit.settings.sources_for(pull.repository)
+    rest = __version__, base, pull.repository_url, verified, bool(for_model), sources
+    inputs, last = _identity(pull) + digest(*rest), visit.store.last_review(visit.key)
+    if last.report and last.inputs == inputs and not _has_failed(last.report):
         return last.report
     task = task_for(visit, clone, pull, base, pull.head, **asdict(pull.text), verified=verified)
-    task.ai_seconds = visit.settings.review_seconds if with_model else None
-    with metrics.REVIEW_SECONDS.time():
-        report = report_of(visit, clone, task, lambda: require_current(visit.client, pull))
+
+    def review(ai: ModelPass | None) -> Report:
+        task.ai = ai
+        with metrics.REVIEW_SECONDS.time():
+            return report_of(visit, clone, task, lambda: require_current(visit.client, pull))
+
+    wanted = fetched.settings.ai.max_tokens
+    report = for_model.with_model(wanted, clone, review) if for_model else review(None)
+    if _has_failed(report):
+        metrics.FAILED_REVIEWS.inc()
     visit.store.keep_review(visit.key, inputs, report)
     return report
 
 
-def _post(
-    visit: Visit, pull: Pull, clone: Clone, base: str, report: Report, check: CheckRun
-) -> None:
-    report = with_dismissals(report, visit.store.dismissals(visit.key))
+def _has_failed(report: Report) -> bool:
+    """For a cause that may pass, such as a full disk."""
+    return any(gap.blocks and not gap.fingerprint for gap in report.not_checked)
+
+
+def _as_it_stands(visit: Visit, fetched: _Fetched, report: Report) -> Report:
+    pull, phrase = fetched.pull, fetched.settings.app.phrase
+    report = results.with_failed_jobs(visit.store, pull, report, fetched.selected or (), phrase)
+    return with_dismissals(report, visit.store.dismissals(pull.key))
+
+
+def _post(visit: Visit, fetched: _Fetched, report: Report) -> None:
+    pull, clone, report = fetched.pull, fetched.clone, _as_it_stands(visit, fetched, report)
     last = visit.store.last_review(visit.key)
     may_start = not pull.is_draft or last.was_asked or bool(report.runs)
-    if last.posted == (posted := digest(report, may_start)) and not twins_of(visit, pull):
-        return
-    visit.store.set_posted(visit.key, None)
-    with _unless_forbidden(), shown_diff(clone.path, base, pull.head) as diff:
-        notes = [] if report.runs else list(_invitation(pull, clone, base))
-        options = {"can_dismiss": True, "may_start": may_start}
-        publish(visit.client, pull, report, diff, visit.login, notes=notes, **options)
-    status, shown = checks.reviewed(report, can_dismiss=True), None
-    while (twins := twins_of(visit, pull)) != shown:  # their lanes run beside this one
-        check.show(held_back(status, twins), even_if_same=True)
-        shown = twins
+    notes = [] if report.runs or not fetched.selected else [_invitation(fetched)]
+    if is_news := last.posted != (posted := digest(report, may_start, notes)):
+        visit.store.set_posted(visit.key, None)
+        with _unless_forbidden(), shown_diff(clone.path, fetched.base, pull.head) as diff:
+            publish(
+                *(visit.client, pull, report, diff, visit.login),
+                settings=fetched.settings,
+                can_dismiss=True,
+                may_start=may_start,
+                notes=notes,
+            )
+
+    def passes(peer: Pull) -> bool:
+        theirs = visit.store.last_review(peer.key)
+        if theirs.report is None or not (theirs.inputs or "").startswith(_identity(peer)):
+            return False
+        standing = _as_it_stands(visit, _fetch(visit, peer, clone), theirs.report)
+        return checks.conclusion_of(standing) in checks.PASSING
+
+    status = checks.reviewed(report, can_dismiss=True)
+    if status.state in checks.PASSING and _identity(visit.live_pull()) != _identity(pull):
+        raise Superseded("the pull request changed during its review")
+    _show(visit, pull, status, passes, anew=is_news)
     visit.store.set_posted(visit.key, posted)
 
 
-def _invitation(pull: Pull, clone: Clone, base: str) -> Iterator[str]:
-    with suppress(ReviewError):
-        if (settings := settings_at(clone, base).settings).job:
-            line = code(f"{settings.app.phrase} {pull.head}")
-            yield f"A maintainer who has read this commit can run the jobs on it with {line}."
+def _invitation(fetched: _Fetched) -> str:
+    line = code(f"{fetched.settings.app.phrase} {fetched.pull.head}")
+    return f"A maintainer who has read this commit can run the jobs on it with {line}."
 
 
 @contextmanager

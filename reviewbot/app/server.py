@@ -15,6 +15,7 @@ import sqlalchemy as sa
 import uvicorn
 
 from reviewbot.app import database, logs, metrics
+from reviewbot.app.attempts import pause_after
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.deliveries import catch_up
 from reviewbot.app.lease import Lease
@@ -22,9 +23,11 @@ from reviewbot.app.nursery import Nursery
 from reviewbot.app.queue import Queue
 from reviewbot.app.settings import ServerSettings, data_dir, load_settings
 from reviewbot.app.store import Store
+from reviewbot.app.turns import Turns
 from reviewbot.app.visit import Services
 from reviewbot.app.web import web_app
 from reviewbot.errors import ReviewError
+from reviewbot.github.client import RateLimited
 from reviewbot.github.clones import Clones
 from reviewbot.runs.sandbox import Sandbox
 
@@ -87,7 +90,8 @@ def _services(settings: ServerSettings, credentials: Credentials, url: sa.URL) -
     engine = database.connect(url)
     clones = Clones(folder / "clones", int(settings.clones_gb * 10**9))
     lease = Lease(engine, folder / "workers", settings.worker_timeout)
-    return Services(settings, credentials, Store(engine), clones, lease, Nursery(lease.scratch))
+    nursery, turns = Nursery(lease.scratch), Turns(max(settings.reviews // 2, 1))
+    return Services(settings, credentials, Store(engine), clones, lease, nursery, turns)
 
 
 def _every(seconds: float, chore: Callable[[], object]) -> None:
@@ -114,6 +118,7 @@ def _take_over(lease: Lease, queue: Queue) -> None:
     if recovered := queue.recover(lease.lost_workers()):
         _log.info("took over %d jobs of a lost worker", recovered)
         metrics.RECOVERED.inc(recovered)
+    queue.end_abandoned_runs()
 
 
 def _tidy(services: Services, queue: Queue) -> None:
@@ -127,14 +132,21 @@ def _tidy(services: Services, queue: Queue) -> None:
 
 def _keep_catching_up(services: Services) -> None:
     """At the start as far back as GitHub goes, and then to a little before the last look."""
-    looked, due = time.time() - _REDELIVERY_DAYS * _DAY, 0.0
+    looked, due, refusals = time.time() - _REDELIVERY_DAYS * _DAY, 0.0, 0
 
     def look() -> None:
-        nonlocal looked, due
+        nonlocal looked, due, refusals
         if (began := time.time()) < due:
             return
-        if missed := catch_up(services.credentials.as_app(), began - looked + _HOUR):
+        try:
+            missed = catch_up(services.credentials.as_app(), began - looked + _HOUR)
+        except RateLimited as limit:
+            pause = pause_after(limit, services.settings, refusals)
+            _log.warning("catching up waits %.0f s: %s", pause, limit)
+            due, refusals = time.time() + pause, refusals + 1
+            return
+        if missed:
             _log.info("asked again for %d missed deliveries", missed)
-        looked, due = began, began + 120 * services.settings.retry_seconds
+        looked, due, refusals = began, began + 120 * services.settings.retry_seconds, 0
 
     _every(6 * services.settings.retry_seconds, look)

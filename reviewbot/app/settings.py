@@ -1,10 +1,11 @@
 """The server's settings: the environment, over what `reviewbot app setup` stored."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from reviewbot.errors import ReviewError
@@ -12,6 +13,7 @@ from reviewbot.errors import ReviewError
 CREDENTIALS_FILE = "app.env"
 _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 _Count = Annotated[int, Field(ge=1, le=1000)]
+_SOURCE = re.compile(r"([\w.-]+/[\w.-]+(?:,[\w.-]+/[\w.-]+)*)=(.+)", re.ASCII)
 
 
 def data_dir() -> Path:
@@ -33,14 +35,38 @@ class ServerSettings(BaseSettings):
     reviews: _Count = 4  # at one time, in each process
     review_seconds: _Seconds = 900
     ai: bool = False
+    # What an author without write permission may use in a day, over all repositories.
+    author_reviews: Annotated[int, Field(ge=0)] = 200
+    author_seconds: Annotated[float, Field(ge=0)] = 7200
+    author_tokens: Annotated[int, Field(ge=0, lt=2**63)] = 10_000_000
     gpu_jobs: _Count = 2  # at one time, over all processes
     runner: Literal["actions", "local"] = "actions"
     clones_gb: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 20
     fetch_submodules: bool = True
-    submodule_sources: str = ""  # clones, separated as in PATH
+    submodule_sources: str = ""  # OWNER/NAME=CLONE, separated as in PATH
     worker_timeout: _Seconds = 90  # the silence after which a worker's jobs go to another
     retry_seconds: _Seconds = 5  # the first pause; it doubles
     poll_seconds: _Seconds = 0.5
+
+    @field_validator("submodule_sources")
+    @classmethod
+    def _name_their_repositories(cls, text: str) -> str:
+        for entry in filter(None, text.split(os.pathsep)):
+            if not _SOURCE.fullmatch(entry):
+                raise ValueError(
+                    f"must say which repositories may have {entry} quoted to them. "
+                    f"Write OWNER/NAME={entry}, with commas between several repositories."
+                )
+        return text
+
+    def sources_for(self, repository: str) -> list[Path]:
+        """A pull request can pin any commit, and so have whatever these hold quoted."""
+        entries = filter(None, map(_SOURCE.fullmatch, self.submodule_sources.split(os.pathsep)))
+        return [
+            Path(entry[2]).absolute()
+            for entry in entries
+            if repository.lower() in entry[1].lower().split(",")
+        ]
 
 
 def load_settings() -> ServerSettings:
@@ -49,7 +75,11 @@ def load_settings() -> ServerSettings:
     except ValidationError as invalid:  # its own text would quote the secrets
         problems = [
             f"REVIEWBOT_{str(error['loc'][0]).upper()} "
-            + ("is not set" if error["type"] == "missing" else error["msg"].removeprefix("Input "))
+            + (
+                "is not set"
+                if error["type"] == "missing"
+                else error["msg"].removeprefix("Input ").removeprefix("Value error, ")
+            )
             for error in invalid.errors()
         ]
         if any(problem.endswith("is not set") for problem in problems):

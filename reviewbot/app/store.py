@@ -11,7 +11,15 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict
 
-from reviewbot.app.database import approvals, dismissals, groups, heads, insert, reviews
+from reviewbot.app.database import (
+    approvals,
+    dismissals,
+    groups,
+    heads,
+    insert,
+    reviews,
+    spending,
+)
 from reviewbot.model import Report
 
 Key = tuple[int, int]  # a repository's id, and a pull request's number
@@ -60,6 +68,19 @@ class Approval(NamedTuple):
     state: State
     result: str | None
     shown: str | None
+    salvage: str | None
+
+    @property
+    def report(self) -> Report | None:
+        """Of the jobs that ran, even if the run was then cancelled."""
+        text = self.result if self.state == "done" else self.salvage
+        return load_report(text) if text else None
+
+
+class Cost(NamedTuple):
+    reviews: int = 0
+    seconds: float = 0
+    tokens: int = 0
 
 
 def digest(*parts: object) -> str:
@@ -91,8 +112,9 @@ class Store:
         return {row.sha: row.seen_at for row in self._rows(heads, key)}
 
     def pulls_at(self, repository: int, sha: str) -> list[int]:
-        wanted = heads.c.repository == repository, heads.c.sha == sha
-        return [row.number for row in self._read(heads.select().where(*wanted))]
+        """Those that have had this head, in the order in which they came to it."""
+        query = heads.select().where(heads.c.repository == repository, heads.c.sha == sha)
+        return [row.number for row in self._read(query.order_by(heads.c.seen_at, heads.c.number))]
 
     def set_check_open(self, key: Key, sha: str, is_open: bool) -> None:
         self._update(heads, key, heads.c.sha == sha, has_open_check=is_open)
@@ -155,8 +177,9 @@ class Store:
 
     def approvals(self, key: Key) -> list[Approval]:
         """The oldest first."""
+        terms = Terms.model_validate_json
         return [
-            Approval(row.id, Terms.model_validate_json(row.terms), row.state, row.result, row.shown)
+            Approval(row.id, terms(row.terms), row.state, row.result, row.shown, row.salvage)
             for row in sorted(self._rows(approvals, key), key=lambda row: row.at)
         ]
 
@@ -168,12 +191,28 @@ class Store:
         is_active = (approvals.c.id == name) & approvals.c.state.in_(ACTIVE)
         self._update(approvals, key, is_active, state=state, result=result)
 
+    def salvage(self, key: Key, name: str, report: Report) -> None:
+        is_cancelled = (approvals.c.id == name) & (approvals.c.state == "cancelled")
+        self._update(approvals, key, is_cancelled, salvage=dump_report(report))
+
     def set_shown(self, key: Key, name: str, digest: str) -> None:
         self._update(approvals, key, approvals.c.id == name, shown=digest)
 
+    def charge(self, name: str, author: str, cost: Cost) -> None:
+        """A second charge of one name takes the place of the first."""
+        values = cost._asdict()
+        row = insert(self.engine, spending).values(id=name, author=author, at=time.time(), **values)
+        self._write(row.on_conflict_do_update(**_key(spending), set_=values))
+
+    def spent(self, author: str, since: float) -> Cost:
+        sums = (sa.func.coalesce(sa.func.sum(spending.c[name]), 0) for name in Cost._fields)
+        query = sa.select(*sums).where(spending.c.author == author, spending.c.at > since)
+        [(count, seconds, tokens)] = self._read(query)
+        return Cost(int(count), seconds, int(tokens))
+
     def prune(self, before: float) -> None:
         """Reports can be made again. Heads, approvals and dismissals cannot, and are kept."""
-        for table in (reviews, groups):
+        for table in (reviews, groups, spending):
             self._write(table.delete().where(table.c.at < before))
 
     def _put_review(self, key: Key, **values: object) -> None:

@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-RESULT_FILE = "result.json"  # in the child's folder: a "report", an "error" or a "crash"
+# In the child's folder: an "answer", an "error", "damage" to the clone, or a "crash".
+RESULT_FILE = "result.json"
 CANCEL = "cancel"  # a line after the task; any other is a new token
 
 
@@ -14,6 +15,12 @@ class Jobs(BaseModel):
     seed: str
     github_url: str
     secrets: list[Path]  # that no job may mount
+
+
+class ModelPass(BaseModel):
+    seconds: float
+    tokens: int
+    record: Path  # gets a copy of each request
 
 
 class Task(BaseModel):
@@ -29,5 +36,6 @@ class Task(BaseModel):
     body: str | None = None
     labels: list[str] | None = None
     verified: str | None = None  # the report of an earlier run of the jobs on this head
-    ai_seconds: float | None = None  # for the Claude pass, where it is to run
+    ai: ModelPass | None = None
     jobs: Jobs | None = None  # run them, instead of the rules
+    only_selects: bool = False  # answer with the jobs that the change gives nothing to do

@@ -1,56 +1,85 @@
 """Pull requests with one head, which GitHub gives one set of checks.
 
-A second one, into a laxer base or with another title, must not pass the check of the first.
+Anyone can open a pull request at anyone's commit. So one author's decide its checks, and must all
+pass. Any other writes no check run there, and can neither hold them back nor hide their result.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from reviewbot.app.dismissals import with_dismissals
-from reviewbot.app.store import digest
 from reviewbot.app.visit import Visit
-from reviewbot.github import checks
-from reviewbot.github.checks import Status
-from reviewbot.github.client import unless_refused
-from reviewbot.github.pulls import Pull, read_pull
+from reviewbot.github.checks import PASSING, Status
+from reviewbot.github.markers import Marker
+from reviewbot.github.publish import our_comments
+from reviewbot.github.pulls import Pull, open_pulls
 
 
-class Twin(NamedTuple):
-    number: int
-    objection: str | None  # Markdown
+class Say(NamedTuple):
+    """What one pull request has in the checks of its head."""
+
+    peers: tuple[Pull, ...] = ()  # that decide them together with it
+    taken_by: str | None = None  # Markdown for whatever decides them instead
 
 
-def identity(pull: Pull) -> str:
-    """Begins the `inputs` of a review that still holds for this pull request."""
-    return digest(pull.head, pull.base_ref, pull.text)
+def say_of(visit: Visit, pull: Pull) -> Say:
+    if number := visit.queue_entries.get(pull.head):
+        return Say(taken_by=f"the merge queue's entry for #{number}")
+    order = visit.store.pulls_at(pull.repository_id, pull.head)
+    if set(order) <= {pull.number}:  # as nearly always
+        return Say()
+    # One listing, since a stranger can open any number of them.
+    live = {each.number: each for each in open_pulls(visit.client, pull.repository)}
+    live[pull.number] = pull
+    twins = [live[each] for each in order if each in live and live[each].head == pull.head]
+    if not (deciders := [each for each in twins if visit.may_write(each.author)]):
+        # Else a first one into a lax branch would pass a second one into the default branch.
+        first = next((each for each in twins if each.is_into_default), twins[0])
+        deciders = [each for each in twins if each.author == first.author]
+    if pull in deciders:
+        return Say(peers=tuple(each for each in deciders if each != pull))
+    return Say(taken_by=_link(deciders[0]))
 
 
-def twins_of(visit: Visit, pull: Pull) -> list[Twin]:
-    """Every other pull request that has had this head. Nearly always there is none."""
-    numbers = sorted({*visit.store.pulls_at(pull.repository_id, pull.head)} - {pull.number})
-    return [Twin(number, _objection(visit, pull, number)) for number in numbers]
+def show_for_all(
+    visit: Visit,
+    pull: Pull,
+    status: Status,
+    passes: Callable[[Pull], bool],
+    show: Callable[[Status], object],
+) -> bool:
+    """Show a status that passes only if the peers do. False if the pull request has no say."""
+    shown = None
+    while not (say := say_of(visit, pull)).taken_by:  # their lanes run beside this one
+        peers = say.peers if status.state in PASSING else ()
+        objector = next((each for each in peers if not passes(each)), None)
+        if (wanted := _held_back(status, objector) if objector else status) == shown:
+            return True
+        show(shown := wanted)
+    return False
 
 
-def held_back(status: Status, twins: list[Twin]) -> Status:
-    objection = next((twin.objection for twin in twins if twin.objection), None)
-    if objection is None or status.state not in checks.PASSING:
-        return status
+def warn(visit: Visit, pull: Pull, taken_by: str) -> None:
+    """Once for each head."""
+    marker = Marker(kind="shared", key=pull.head)
+    if all(each.marker != marker for each in our_comments(visit.client, pull, visit.login)):
+        text = (
+            f"**The checks on this pull request are not its own.** GitHub keeps checks by commit, "
+            f"and {pull.head} is also the head of {taken_by}, which decides them for as long as "
+            "that is so. Do not merge on their strength: push a new commit to get checks here."
+        )
+        path = f"/repos/{pull.repository}/issues/{pull.number}/comments"
+        visit.client.write("POST", path, {"body": marker.on(text)})
+
+
+def _held_back(status: Status, peer: Pull) -> Status:
     said = (
-        f"{objection} GitHub keeps checks by commit, so this one passes only once both do. "
-        "Close either pull request, or push to it, to part them."
+        f"This commit is also the head of {_link(peer)}, which has not passed. GitHub keeps checks "
+        "by commit, so this one passes only once both do. Close either pull request, or push to "
+        "it, to part them."
     )
     title = "Another pull request has this commit"
     return Status("action_required", title, f"{said}\n\n{status.summary}")
 
 
-def _objection(visit: Visit, pull: Pull, number: int) -> str | None:
-    with unless_refused(404):
-        twin, key = read_pull(visit.client, pull.repository, number), (pull.repository_id, number)
-        if not twin.is_open or twin.head != pull.head:
-            return None
-        last = visit.store.last_review(key)
-        said = f"This commit is also the head of [#{number}]({twin.url}), which has"
-        if last.report is None or not (last.inputs or "").startswith(identity(twin)):
-            return f"{said} no review of it yet."
-        if checks.has_blocker(with_dismissals(last.report, visit.store.dismissals(key))):
-            return f"{said} a blocker."
-    return None
+def _link(pull: Pull) -> str:
+    return f"[#{pull.number}]({pull.url})"

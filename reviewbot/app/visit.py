@@ -1,25 +1,24 @@
 """What one job has at hand while it works on one repository."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
+from urllib.parse import quote
 
-from reviewbot import config_files
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
 from reviewbot.app.lease import Lease
 from reviewbot.app.nursery import Nursery
 from reviewbot.app.settings import ServerSettings
 from reviewbot.app.store import Store
-from reviewbot.config import Configuration
+from reviewbot.app.turns import Turns
 from reviewbot.github.checks import CheckRun
-from reviewbot.github.client import Client, RenewedToken
-from reviewbot.github.clones import Clone, Clones
-from reviewbot.github.pulls import Pull, Superseded, read_pull
-from reviewbot.repo.repository import Repository
-from reviewbot.repo.snapshot import Snapshot
+from reviewbot.github.client import Client, RenewedToken, unless_refused
+from reviewbot.github.clones import Clone, Clones, healing
+from reviewbot.github.pulls import Pull, Superseded, queue_entries, read_pull
 
+_T = TypeVar("_T")
 _DOUBTING_ATTEMPTS = 3
 
 
@@ -33,16 +32,18 @@ class Services:
     clones: Clones
     lease: Lease
     nursery: Nursery
+    turns: Turns
 
 
 class Visit:
-    def __init__(self, services: Services, event: Event, attempt: int = 0) -> None:
+    def __init__(self, services: Services, event: Event, tries: int = 0) -> None:
         self.services = services
         self.settings = services.settings
         self.store = services.store
         self.event = event
         self.key = event.key
-        self.attempt = attempt  # how many came before
+        self.attempt = tries - event.waits  # how many failed before
+        self._writers: dict[str, bool] = {}
 
     def token(self) -> str:
         token = self.services.credentials.token(self.event.installation, self.event.repository_id)
@@ -62,21 +63,34 @@ class Visit:
         self.store.saw_head(self.key, pull.head, pull.updated_at)
         return pull
 
+    @cached_property
+    def queue_entries(self) -> dict[str, int]:
+        """Asked of GitHub, since the delivery that tells of one may be late or lost."""
+        return queue_entries(self.client, self.event.repository)
+
     def doubt(self, what: str) -> None:
         """The API can lag behind its webhooks, so the first attempts end here and look again."""
         if self.attempt < _DOUBTING_ATTEMPTS:
             raise Superseded(f"GitHub does not show {what}")
 
-    @contextmanager
-    def clone(self, pull: Pull) -> Iterator[Clone]:
-        with self.services.clones.opened(pull.clone_url, pull.repository_id, self.token) as clone:
-            yield clone
+    def may_write(self, login: str) -> bool:
+        """Not by `author_association`, which is a relationship rather than a permission."""
+        if login and login not in self._writers:
+            path = f"/repos/{self.event.repository}/collaborators/{quote(login, safe='')}"
+            permission = None
+            with unless_refused(403, 404):
+                permission = self.client.get(f"{path}/permission")["permission"]
+            self._writers[login] = permission in ("admin", "write")
+        return self._writers.get(login, False)
 
-    def check_run(self, pull: Pull, name: str, sha: str, subject: str) -> CheckRun:
+    def in_clone(self, pull: Pull, work: Callable[[Clone], _T]) -> _T:
+        """The work is done again in a new clone, if this one proves damaged."""
+        opening = partial(self.services.clones.opened, pull.clone_url, pull.repository_id)
+        with healing(partial(opening, self.token), work) as result:
+            return result
+
+    def check_run(
+        self, pull: Pull, name: str, sha: str, subject: str, edition: str = ""
+    ) -> CheckRun:
         app = self.settings.app_id
-        return CheckRun(self.client, pull.repository, name, sha, subject, pull.url, app)
-
-
-def settings_at(clone: Clone, commit: str) -> Configuration:
-    with Repository(clone.path, offline=True) as repository:
-        return config_files.load(Snapshot.of(repository, commit), None)
+        return CheckRun(self.client, pull.repository, name, sha, subject, pull.url, app, edition)

@@ -2,7 +2,7 @@
 
 import secrets
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
@@ -12,6 +12,7 @@ from reviewbot.cli.options import FAIL_ON, FILE
 from reviewbot.cli.reviewing import exit_status
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
+from reviewbot.github.clones import Clone
 from reviewbot.github.event import PullEvent, QueueEvent, read_event
 from reviewbot.github.login import own_login
 from reviewbot.github.publish import retract
@@ -54,11 +55,18 @@ def _pull(event: PullEvent, *, post: bool) -> Report:
     # The job's status lands on the event's commit, so that is reviewed even after a later push.
     head = event.pull_request.head.sha
     post = post and pull.is_open and pull.head == head
-    with by_url.cloned(access, pull.clone_url, pull.repository_id, use_cache=True) as clone:
+
+    def review_in(clone: Clone) -> tuple[Request, Report]:
+        commits = clone.fetch(by_url.base_of(client, pull), head)
+        request = by_url.request_for(Request(), access, pull, clone, *commits)
+        return request, review(request)
+
+    reviewed = by_url.in_clone(
+        access, pull.clone_url, pull.repository_id, review_in, use_cache=True
+    )
+    with ExitStack() as cleanup:
         try:
-            commits = clone.fetch(by_url.base_of(client, pull), head)
-            request = by_url.request_for(Request(), access, pull, clone, *commits)
-            report = review(request)
+            request, report = cleanup.enter_context(reviewed)
         except ReviewError as error:
             if post:
                 with suppress(ReviewError):  # the first failure is the one to tell

@@ -9,6 +9,7 @@ from reviewbot.cli.progress import status_line
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
 from reviewbot.github.client import GitHubError
+from reviewbot.github.clones import Clone
 from reviewbot.github.login import own_login
 from reviewbot.github.pulls import Superseded
 from reviewbot.model import Report
@@ -29,19 +30,21 @@ def review_pull(
     sources = [*request.submodule_sources, *by_url.own_clone(request.repo, pull)]
     request = replace(request, submodule_sources=sources)
 
-    clones = by_url.cloned(access, pull.clone_url, pull.repository_id, use_cache=request.use_cache)
-    with clones as clone:
+    def review_in(clone: Clone) -> tuple[Request, Report]:
         with status_line() as progress:
             progress(f"fetching {pull.repository}")
             base, head = clone.fetch(by_url.base_of(client, pull), pull.head_ref)
         if head != pull.head:
             raise ReviewError("the pull request has just been pushed to, so try again")
-        request = by_url.request_for(request, access, pull, clone, base, head)
-        report = review_and_print(request)  # first, so that a failure to post loses nothing
+        asked = by_url.request_for(request, access, pull, clone, base, head)
+        return asked, review_and_print(asked)  # first, so that a failure to post loses nothing
+
+    where = access, pull.clone_url, pull.repository_id
+    with by_url.in_clone(*where, review_in, use_cache=request.use_cache) as (asked, report):
         if login is None:
             return report
         try:
-            summary = by_url.post_comments(client, pull, request, report, login)
+            summary = by_url.post_comments(client, pull, asked, report, login)
             by_url.post_check_run(client, pull, report, login)
         except Superseded as error:
             raise ReviewError(f"the review was not posted: {error}") from None

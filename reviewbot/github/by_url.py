@@ -3,17 +3,19 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from reviewbot.errors import ReviewError
 from reviewbot.github.allowance import with_allowance
 from reviewbot.github.checks import review_check, reviewed
 from reviewbot.github.client import Client, GitHubError, NoAnswer, RateLimited, unless_refused
-from reviewbot.github.clones import Clone, Clones
+from reviewbot.github.clones import Clone, Clones, healing
 from reviewbot.github.login import Access, access_to, configured_api
 from reviewbot.github.publish import publish
 from reviewbot.github.pulls import Pull, read_pull
@@ -22,8 +24,9 @@ from reviewbot.prose import code
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.shown import shown_diff
-from reviewbot.review import Request, cache_folder
+from reviewbot.review import Request, cache_folder, opened
 
+_T = TypeVar("_T")
 _ADDRESS = re.compile(
     r"(?P<site>https?://[\w.-]+(?::\d{1,5})?)/(?P<repository>[\w-]+/(?!\.\.?/)[\w.-]+)"
     r"/pull/(?P<number>[1-9]\d{0,9})(?:[/?#].*)?",
@@ -68,14 +71,18 @@ def _advice(error: GitHubError, access: Access) -> str:
 
 
 @contextmanager
-def cloned(access: Access, url: str, repository_id: int, *, use_cache: bool) -> Iterator[Clone]:
+def in_clone(
+    access: Access, url: str, repository_id: int, work: Callable[[Clone], _T], *, use_cache: bool
+) -> Iterator[_T]:
+    """The result of the work, which is repeated if the clone proves damaged."""
     with ExitStack() as cleanup:
         folder = cache_folder() / "clones"
         if not (use_cache and _is_writable(folder)):
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-")))
         clones = Clones(folder, _CACHE_BYTES)
-        with clones.opened(url, repository_id, lambda: access.token) as clone:
-            yield clone
+        opening = partial(clones.opened, url, repository_id, lambda: access.token)
+        with healing(opening, work) as result:
+            yield result
 
 
 def _is_writable(folder: Path) -> bool:
@@ -117,12 +124,14 @@ def post_comments(
     client: Client, pull: Pull, request: Request, report: Report, login: str
 ) -> str | None:
     """Returns the summary's address, or None if there was nothing to say."""
+    with opened(request) as (_, configuration, _):
+        settings = configuration.settings
     with shown_diff(request.repo, report.base, pull.head) as diff:
         for attempt in range(1, _TRIES):
             with suppress(NoAnswer):  # the next try first reads what this one left
-                return publish(client, pull, report, diff, login)
+                return publish(client, pull, report, diff, login, settings=settings)
             client.sleep(_PAUSE_SECONDS * attempt)
-        return publish(client, pull, report, diff, login)
+        return publish(client, pull, report, diff, login, settings=settings)
 
 
 def post_check_run(client: Client, pull: Pull, report: Report, login: str) -> None:

@@ -29,17 +29,21 @@ def has_blocker(report: Report) -> bool:
     return any(finding.severity == "blocker" for finding in report.findings)
 
 
-def reviewed(report: Report, *, can_dismiss: bool = False) -> Status:
+def conclusion_of(report: Report) -> Conclusion:
     """Green only where everything was checked."""
-    conclusion: Conclusion = "neutral" if report.not_checked else "success"
     if has_blocker(report):
-        conclusion = "failure"
+        return "failure"
+    if report.is_incomplete:  # nothing was proved, and neutral would satisfy a required check
+        return "action_required"
+    return "neutral" if report.not_checked else "success"
+
+
+def reviewed(report: Report, *, can_dismiss: bool = False) -> Status:
     summary = comments.summary(report, {}, can_dismiss=can_dismiss)
-    return Status(conclusion, outline.headline(report).capitalize(), summary)
+    return Status(conclusion_of(report), outline.headline(report).capitalize(), summary)
 
 
 def not_reviewed(head: str, reason: str) -> Status:
-    # Not a failure, since nothing was proved; not neutral, which would satisfy a required check.
     advice = "To try again, re-run this check. On a pull request, `/reviewbot review` does so too."
     summary = f"{comments.failure(head, reason)}\n\n{advice}"
     return Status("action_required", "No review was possible", summary)
@@ -58,24 +62,39 @@ class CheckRun:
 
     def begin(self, title: str) -> bool:
         """Whether it is open. A completed run is not reopened, so a repeat shows its result."""
-        found = self._own(self._runs())
+        runs = self._runs()
+        found = self._own(runs)
         if found and found["status"] != "completed":
-            return True
-        if found and found["external_id"] == self._external_id:
+            if found is runs[0]:
+                return True
+            self._write(found, Status("cancelled", "Superseded", "Superseded."))
+        elif found and found is runs[0] and found["external_id"] == self._external_id:
             return False
         self._write(None, Status("in_progress", title, title + "."))
         return True
 
     def show(self, status: Status, *, even_if_same: bool = False) -> None:
-        """A re-run resets the check suite, which only a write completes again."""
+        """As the commit's newest run. A re-run resets the suite, which only a write completes."""
         runs = self._runs()
         found = self._own(runs)
-        is_same = found and (_status_of(found), found["external_id"]) == (status, self._external_id)
-        if even_if_same or not is_same:
+        if found and found is not runs[0]:
+            if found["status"] != "completed":
+                self._write(found, Status("cancelled", "Superseded", "Superseded."))
+            found = None
+        if even_if_same or not (found and self._shows(found, status)):
             self._write(found, status)
-        is_hidden = found and found is not runs[0] and self.name == REVIEW_CHECK
-        if is_hidden and _status_of(runs[0]).state != status.state:
-            self._write(None, status)
+
+    def update(self, status: Status) -> None:
+        """Where it stands, even behind a newer run."""
+        if not ((found := self._own(self._runs())) and self._shows(found, status)):
+            self._write(found, status)
+
+    def withdraw_pass(self, status: Status, *, even_its_own: bool = True) -> None:
+        """Show this only if the commit would otherwise pass."""
+        newest = next(iter(self._runs()), None)
+        is_passing = newest and newest["conclusion"] in PASSING
+        if newest and is_passing and (even_its_own or newest["external_id"] != self._external_id):
+            self.show(status)
 
     def abandon(self, reason: str) -> None:
         """Close it, if it is still open."""
@@ -85,6 +104,9 @@ class CheckRun:
     @property
     def _external_id(self) -> str:
         return f"{self.subject}:{self.edition}" if self.edition else self.subject
+
+    def _shows(self, run: _Run, status: Status) -> bool:
+        return (_status_of(run), run["external_id"]) == (status, self._external_id)
 
     def _runs(self) -> list[_Run]:
         """The newest first."""
@@ -109,11 +131,16 @@ class CheckRun:
             self.client.write("POST", path, {"name": self.name, "head_sha": self.sha, **body})
 
 
-def review_check(client: Client, pull: Pull, sha: str, app_id: int | None = None) -> CheckRun:
-    """A pull request's own. A review against another base says nothing of it."""
-    base = hashlib.sha256(pull.base_ref.encode()).hexdigest()[:16]
-    subject = f"pull:{pull.number}"
-    return CheckRun(client, pull.repository, REVIEW_CHECK, sha, subject, pull.url, app_id, base)
+def edition_of(*inputs: object) -> str:
+    return hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]
+
+
+def review_check(
+    client: Client, pull: Pull, sha: str, app_id: int | None = None, also: object = None
+) -> CheckRun:
+    """A pull request's own. It is void once the base, the text, the labels or `also` change."""
+    subject, edition = f"pull:{pull.number}", edition_of(pull.base_ref, pull.text, also)
+    return CheckRun(client, pull.repository, REVIEW_CHECK, sha, subject, pull.url, app_id, edition)
 
 
 def _status_of(run: _Run) -> Status:

@@ -3,19 +3,24 @@
 import base64
 import fcntl
 import hashlib
+import itertools
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from reviewbot.errors import ReviewError
+from reviewbot.errors import Damaged, ReviewError
 from reviewbot.github.client import is_private
 from reviewbot.github.pulls import Pull
 from reviewbot.repo.git import FETCH, Git, GitError, config_variables
 
+_T = TypeVar("_T")
 _FETCH_SECONDS = 1800
+DAMAGE = (Damaged, GitError)  # git has no other cause to fail in a clone that only we write
+_CONDEMNED = "damaged"  # a file in the folder of a clone that others are still reading
 _NOT_THE_CLONE = (
     *("no answer in", "unable to access", "RPC failed", "early EOF", "find remote ref"),
     *("Authentication failed", "could not read Username", "not found", "not our ref"),
@@ -24,10 +29,6 @@ _NOT_THE_CLONE = (
 
 class FetchFailed(ReviewError):
     """Worth another try."""
-
-
-class _Damaged(FetchFailed):
-    pass
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Clone:
                 return git.text("rev-parse", *names).split()
             except GitError as error:
                 is_remote = any(sign in error.stderr for sign in _NOT_THE_CLONE)
-                raise (FetchFailed if is_remote else _Damaged)(str(error)) from None
+                raise (FetchFailed if is_remote else Damaged)(str(error)) from None
 
     def _transport(self) -> dict[str, str]:
         settings = {
@@ -92,12 +93,15 @@ class Clones:
 
     @contextmanager
     def opened(self, url: str, number: int, token: Callable[[], str | None]) -> Iterator[Clone]:
-        """The clone of the repository with this id, which nothing evicts meanwhile."""
+        """The clone of the repository with this id, which nothing evicts meanwhile.
+
+        One that proves damaged is never opened again.
+        """
         if not is_private(url):
             raise ReviewError("GitHub gave an address for cloning that is not https")
-        # A deleted repository's name can be taken by a stranger, but not its id.
-        folder = self.folder / f"{number}-{hashlib.sha256(url.encode()).hexdigest()[:12]}"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A deleted repository's name can be taken by a stranger, but not its id.
+        folder = self._folder_of(f"{number}-{hashlib.sha256(url.encode()).hexdigest()[:12]}")
         try:
             with _locked(_lock_of(folder), fcntl.LOCK_SH):
                 is_new = not folder.is_dir()
@@ -106,12 +110,22 @@ class Clones:
                 yield Clone(folder, url, token)
                 if is_new:
                     self.trim()
-        except _Damaged:
-            _evict(folder)
+        except DAMAGE:
+            if not _evict(folder):  # a job can hold it for hours, so the next clone goes beside it
+                with suppress(FileNotFoundError):
+                    (folder / _CONDEMNED).touch()
             raise
 
+    def _folder_of(self, name: str) -> Path:
+        known = (each for each in sorted(self._folders()) if each.name.startswith(name))
+        sound = (each for each in known if not _is_condemned(each))
+        possible = (self.folder / f"{name}-{number}" for number in itertools.count())
+        return next(itertools.chain(sound, itertools.filterfalse(_is_condemned, possible)))
+
     def trim(self) -> None:
-        """Evict the clones that were used longest ago, until the rest fit."""
+        """Evict the damaged clones, and then those used longest ago, until the rest fit."""
+        for folder in filter(_is_condemned, self._folders()):
+            _evict(folder)
         folders = sorted(self._folders(), key=_last_used)
         sizes = {folder: _bytes_in(folder) for folder in folders}
         total = sum(sizes.values())
@@ -130,7 +144,28 @@ class Clones:
         return [each for each in self.folder.glob("*") if each.is_dir()]
 
 
+@contextmanager
+def healing(
+    open_clone: Callable[[], AbstractContextManager[Clone]], work: Callable[[Clone], _T]
+) -> Iterator[_T]:
+    """The result of work that begins with its fetch, while the clone stays open.
+
+    If the clone proves damaged, the work is done once more, in a new one.
+    """
+    for forgiven in (DAMAGE, ()):
+        with suppress(*forgiven), ExitStack() as attempt:
+            result = work(attempt.enter_context(open_clone()))
+            still_open = attempt.pop_all()
+            break
+    with still_open:
+        yield result
+
+
 _IF_UNUSED = fcntl.LOCK_EX | fcntl.LOCK_NB
+
+
+def _is_condemned(folder: Path) -> bool:
+    return (folder / _CONDEMNED).exists()
 
 
 def _evict(folder: Path) -> bool:

@@ -19,6 +19,8 @@ class Marker(BaseModel):
     rule: str = ""
     findings: tuple[str, ...] = ()  # fingerprints
     gaps: tuple[str, ...] = ()  # digests of what the rule could not check when it found them
+    paths: tuple[str, ...] = ()  # of the findings
+    job: str = ""  # whose failure the finding is
     key: str = ""  # what an answer is about, so that it is given once
     to: int = 0  # the comment that an answer is for
 

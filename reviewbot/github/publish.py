@@ -5,13 +5,14 @@ the remedy is to do all of it again.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate
 
-from reviewbot.github.anchors import anchor_for
+from reviewbot.config import Settings
+from reviewbot.github.anchors import Anchor, anchor_for
 from reviewbot.github.client import Client, unless_refused
 from reviewbot.github.markers import Marker, Ours, ours
 from reviewbot.github.pulls import Pull, require_current
-from reviewbot.github.threads import Thread, gaps_of, news_for, read_threads
+from reviewbot.github.threads import Sight, Thread, news_for, read_threads
 from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import count
 from reviewbot.render import comments, outline
@@ -20,6 +21,7 @@ from reviewbot.repo.shown import ShownDiff
 
 MOST_THREADS = 30  # open at one time; other findings go in the summary
 _MOST_IN_A_MARKER = 500
+_PATH_CHARACTERS = 3000  # of a marker, where each can take twelve bytes
 
 
 def publish(
@@ -29,14 +31,16 @@ def publish(
     diff: ShownDiff,
     login: str,
     *,
+    settings: Settings | None = None,
     can_dismiss: bool = False,
     may_start: bool = True,
     notes: Sequence[str] = (),
 ) -> str | None:
     """Returns the summary's address, if there is one. Raises `Superseded`.
 
-    `login` is whom the client posts as. Without `may_start`, a pull request that has no summary
-    is left without comments. `notes` are sentences for the summary.
+    `login` is whom the client posts as, and `settings` are those of the review. Without
+    `may_start`, a pull request that has no summary is left without comments. `notes` are
+    sentences for the summary.
     """
     posted = _summary_of(client, pull, login)
     if posted is None and not may_start:
@@ -44,7 +48,8 @@ def publish(
     threads = read_threads(client, pull, login)
     current = {finding.fingerprint for finding in report.findings}
     room = MOST_THREADS - sum(not current.isdisjoint(each.marker.findings) for each in threads)
-    wanted = list(_new_comments(report, diff, threads))
+    sight = Sight(report, diff.change, settings or Settings())
+    wanted = list(_new_comments(sight, diff, threads))
     require_current(client, pull)
 
     new, notes = wanted[: max(room, 0)], list(notes)
@@ -58,7 +63,7 @@ def publish(
     elif new:
         notes.append("GitHub refused the inline comments, so their findings are below.")
     for thread in threads:
-        if reply := news_for(thread, report):
+        if reply := news_for(thread, sight):
             _reply(client, pull, thread, reply)
 
     if posted is None and not comments.is_worth_a_comment(report):
@@ -94,9 +99,10 @@ def _put_summary(client: Client, pull: Pull, posted: Ours | None, text: str) -> 
 
 
 def _new_comments(
-    report: Report, diff: ShownDiff, threads: Sequence[Thread]
+    sight: Sight, diff: ShownDiff, threads: Sequence[Thread]
 ) -> Iterator[dict[str, object]]:
     """The gravest first."""
+    report = sight.report
     posted = {each for thread in threads for each in thread.marker.findings}
     topics = outline.topics(report, without=posted)
     for topic in sorted(topics, key=lambda topic: SEVERITIES.index(topic.first.severity)):
@@ -108,7 +114,9 @@ def _new_comments(
                 kind="finding",
                 rule=topic.first.rule,
                 findings=tuple(finding.fingerprint for finding in topic.findings),
-                gaps=tuple(islice(gaps_of(report, topic.first.rule), _MOST_IN_A_MARKER)),
+                gaps=sight.gaps(topic.first.rule)[:_MOST_IN_A_MARKER],
+                paths=_paths_of(topic, anchor),
+                job=topic.first.symbol if topic.first.rule == "rerun" else "",
             )
             body = comments.inline_comment(
                 report,
@@ -118,6 +126,14 @@ def _new_comments(
                 limit=BODY_BYTES - len(marker.on("")),
             )
             yield {**anchor.fields(), "body": marker.on(body)}
+
+
+def _paths_of(topic: outline.Topic, anchor: Anchor) -> tuple[str, ...]:
+    """As many as fit. There is no need to repeat the comment's own."""
+    paths = sorted({finding.path or anchor.path for finding in topic.findings})
+    sizes = zip(paths, accumulate(map(len, paths)), strict=True)
+    fitting = tuple(path for path, size in sizes if size <= _PATH_CHARACTERS)
+    return () if fitting == (anchor.path,) else tuple(filter(str.isprintable, fitting))
 
 
 def _post_review(client: Client, pull: Pull, report: Report, new: Sequence[object]) -> bool:

@@ -1,11 +1,16 @@
 """A pull request as it is now."""
 
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client
 from reviewbot.rule import PullRequest
+
+QUEUE_REF = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
 
 
 class Superseded(ReviewError):
@@ -23,10 +28,15 @@ class Pull:
     author: str
     head: str
     base_ref: str  # in full; the API's `base.sha` can lag behind it
+    is_into_default: bool  # its base is the default branch
     text: PullRequest
     is_open: bool
     is_draft: bool
     updated_at: float  # by GitHub's clock
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.repository_id, self.number
 
     @property
     def head_ref(self) -> str:
@@ -34,8 +44,24 @@ class Pull:
 
 
 def read_pull(client: Client, repository: str, number: int) -> Pull:
-    pull = client.get(f"/repos/{repository}/pulls/{number}")
-    home = pull["base"]["repo"]
+    return _pull(client.get(f"/repos/{repository}/pulls/{number}"))
+
+
+def open_pulls(client: Client, repository: str) -> Iterator[Pull]:
+    return map(_pull, client.items(f"/repos/{repository}/pulls", state="open"))
+
+
+def queue_entries(client: Client, repository: str) -> dict[str, int]:
+    """The number of each pull request in a merge queue, by its commit there."""
+    return {
+        ref["object"]["sha"]: int(match[1])
+        for ref in client.get(f"/repos/{repository}/git/matching-refs/heads/gh-readonly-queue")
+        if (match := QUEUE_REF.fullmatch(ref["ref"]))
+    }
+
+
+def _pull(pull: Mapping[str, Any]) -> Pull:
+    home, number = pull["base"]["repo"], pull["number"]
     labels = sorted(label["name"] for label in pull["labels"])
     return Pull(
         repository=home["full_name"],
@@ -47,6 +73,7 @@ def read_pull(client: Client, repository: str, number: int) -> Pull:
         author=(pull["user"] or {}).get("login", ""),
         head=pull["head"]["sha"],
         base_ref=f"refs/heads/{pull['base']['ref']}",
+        is_into_default=pull["base"]["ref"] == home["default_branch"],
         text=PullRequest(pull["title"], pull["body"] or "", labels),
         is_open=pull["state"] == "open",
         is_draft=pull.get("draft", False),

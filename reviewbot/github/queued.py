@@ -1,13 +1,10 @@
 """The review of a merge queue's commit, with no server to remember what was allowed."""
 
-import re
-from urllib.parse import quote
-
 from reviewbot.github import by_url
-from reviewbot.github.client import Client
+from reviewbot.github.clones import Clone
 from reviewbot.github.event import QueueEvent
 from reviewbot.github.login import access_to
-from reviewbot.github.pulls import read_pull
+from reviewbot.github.pulls import queue_entries, read_pull
 from reviewbot.model import Report
 from reviewbot.repo.repository import Repository
 from reviewbot.review import Request, review
@@ -23,8 +20,9 @@ def review_queued(event: QueueEvent) -> Report:
     repository, group = event.repository, event.merge_group
     access = access_to(repository.html_url)
     # Listed before the base is fetched, so that an entry which merges meanwhile is in one of them.
-    entries = _entries(access.client, repository.full_name, group.base_ref)
-    with by_url.cloned(access, repository.clone_url, repository.id, use_cache=True) as clone:
+    entries = queue_entries(access.client, repository.full_name)
+
+    def review_in(clone: Clone) -> Report:
         base, head = clone.fetch(group.base_ref, group.head_sha)
         request = Request(
             repo=clone.path,
@@ -43,18 +41,11 @@ def review_queued(event: QueueEvent) -> Report:
                 [tip] = clone.fetch(pull.head)
                 own = by_url.request_for(Request(), access, pull, clone, base, tip)
                 report = _with_waivers_of(review(own), report)
-    return report
+        return report
 
-
-def _entries(client: Client, repository: str, base_ref: str) -> dict[str, int]:
-    """The number of each queued pull request, by its commit in the queue."""
-    prefix = f"heads/gh-readonly-queue/{base_ref.removeprefix('refs/heads/')}/pr-"
-    name = re.compile(rf"refs/{re.escape(prefix)}(\d+)-[0-9a-f]+")
-    return {
-        ref["object"]["sha"]: int(match[1])
-        for ref in client.get(f"/repos/{repository}/git/matching-refs/{quote(prefix)}")
-        if (match := name.fullmatch(ref["ref"]))
-    }
+    where = access, repository.clone_url, repository.id
+    with by_url.in_clone(*where, review_in, use_cache=True) as report:
+        return report
 
 
 def _with_waivers_of(entry: Report, queue: Report) -> Report:

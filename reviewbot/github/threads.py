@@ -1,14 +1,18 @@
 """Our inline comments on a pull request, and what has become of their findings."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reviewbot import globs
+from reviewbot.config import Settings
 from reviewbot.github.client import Client
 from reviewbot.github.markers import Marker, ours
 from reviewbot.github.pulls import Pull
 from reviewbot.model import Report
 from reviewbot.prose import code
 from reviewbot.render.escape import inline
+from reviewbot.repo.change import Change
 
 _STATES = ("fixed", "back", "dismissed")
 
@@ -18,6 +22,7 @@ class Thread:
     id: int
     url: str
     commit: str  # the head that it was posted on
+    path: str  # that it stands on
     marker: Marker
     state: str = "finding"  # or the kind of our last reply
 
@@ -27,37 +32,69 @@ def read_threads(client: Client, pull: Pull, login: str) -> list[Thread]:
     threads: dict[int, Thread] = {}
     for marker, comment in sorted(ours(comments, login), key=lambda each: each.comment["id"]):
         if marker.kind == "finding":
-            where = comment["html_url"], comment["original_commit_id"]
+            where = comment["html_url"], comment["original_commit_id"], comment["path"]
             threads[comment["id"]] = Thread(comment["id"], *where, marker)
         elif marker.kind in _STATES and (thread := threads.get(comment.get("in_reply_to_id", 0))):
             thread.state = marker.kind
     return list(threads.values())
 
 
-def gaps_of(report: Report, rule: str) -> tuple[str, ...]:
-    gaps = (ascii((gap.path, gap.reason)) for gap in report.not_checked if gap.rule == rule)
-    return tuple(hashlib.sha256(gap.encode()).hexdigest()[:8] for gap in gaps)
+@dataclass(frozen=True)
+class Sight:
+    """What a review could see. A finding that has only gone out of sight is not fixed."""
+
+    report: Report
+    change: Change
+    settings: Settings
+
+    def gaps(self, rule: str) -> tuple[str, ...]:
+        """Digests of all that may hide a finding of the rule."""
+        gaps = map(ascii, self._blind_spots(rule))
+        return tuple(hashlib.sha256(gap.encode()).hexdigest()[:8] for gap in gaps)
+
+    def would_have_found(self, thread: Thread) -> bool:
+        marker, rule = thread.marker, thread.marker.rule
+        # A model's silence proves nothing: it may not say the same thing twice.
+        if rule == "ai" or all(each.rule != rule for each in self.report.checked):
+            return False
+        if rule == "rerun":
+            runs = self.report.runs
+            return {run.status for run in runs if marker.job in ("", run.job)} == {"passed"}
+        unread = {path for path, _ in self._blind_spots(rule)}
+        paths = marker.paths or (thread.path,)
+        is_hidden = any(path in unread or self._is_excluded(rule, path) for path in paths)
+        return not is_hidden and set(self.gaps(rule)) <= set(marker.gaps)
+
+    def _blind_spots(self, rule: str) -> Sequence[tuple[str | None, str]]:
+        report = self.report
+        every = (*report.findings, *(each.finding for each in report.waived))
+        broken = [each.path for each in every if each.rule == "syntax-error" != rule]
+        excluded = [path for path in self.change.by_new_path if self._is_excluded(rule, path)]
+        return [
+            *((gap.path, gap.reason) for gap in report.not_checked if gap.rule == rule),
+            *((path, "syntax-error") for path in broken),
+            *((path, "exclude") for path in excluded),
+        ]
+
+    def _is_excluded(self, rule: str, path: str) -> bool:
+        own = self.settings.rules.get(rule, {}).get("exclude", ())
+        return globs.matches(path, self.settings.exclude) or globs.matches(path, tuple(own))
 
 
-def news_for(thread: Thread, report: Report) -> str | None:
+def news_for(thread: Thread, sight: Sight) -> str | None:
     """The reply that the thread is due. A finding that simply remains gets none."""
-    own = set(thread.marker.findings)
+    report, own = sight.report, set(thread.marker.findings)
+    back = Marker(kind="back")
     if any(finding.fingerprint in own for finding in report.findings):
-        is_back = thread.state == "fixed"
-        return Marker(kind="back").on(f"Back in {report.head}.") if is_back else None
+        return back.on(f"Back in {report.head}.") if thread.state == "fixed" else None
     if waivers := [each for each in report.waived if each.finding.fingerprint in own]:
-        if thread.state == "dismissed" or not (by := waivers[0].by):
-            return None
+        if not (by := waivers[0].by):
+            is_back = thread.state == "fixed"
+            return back.on(f"Back in {report.head}, and waived.") if is_back else None
         text = f"Dismissed by {code(by)}, for this and every later push."
-        return Marker(kind="dismissed").on(inline(text))
-    if thread.state == "fixed" or not _would_have_found(thread.marker, report):
+        return None if thread.state == "dismissed" else Marker(kind="dismissed").on(inline(text))
+    if thread.state == "fixed" or not sight.would_have_found(thread):
         return None
     # With no new commit, it was the description, a label or the base that changed.
     text = "No longer found at" if report.head == thread.commit else "fixed in"
     return Marker(kind="fixed").on(f"{text} {report.head}")  # in full and bare, so that it links
-
-
-def _would_have_found(marker: Marker, report: Report) -> bool:
-    # A model's silence proves nothing: it may not say the same thing twice.
-    has_run = marker.rule != "ai" and any(each.rule == marker.rule for each in report.checked)
-    return has_run and set(gaps_of(report, marker.rule)) <= set(marker.gaps)

@@ -17,7 +17,8 @@ _CLOSING_BYTES = 600
 
 def is_worth_a_comment(report: Report) -> bool:
     has_verdict = any(claim.verdict != "unverified" for claim in report.claims)
-    return bool(report.findings or report.waived or report.submodules or report.runs or has_verdict)
+    has_news = report.findings or report.waived or report.submodules or report.runs
+    return bool(has_news or has_verdict or report.is_incomplete)
 
 
 def summary(
@@ -42,7 +43,8 @@ def summary(
             "A maintainer can set a finding aside: reply `/reviewbot dismiss <reason>` to its "
             "comment, or comment `/reviewbot dismiss <id> <reason>` on the pull request."
         )
-    overview = [*opening, list(_inline_index(report, threads)), coverage, closing]
+    ways_out = list(_ways_out(report)) * can_dismiss
+    overview = [*opening, list(_inline_index(report, threads)), coverage, ways_out, closing]
     body = share_out(overview, BODY_BYTES - _CLOSING_BYTES)
     room, cut = BODY_BYTES - _CLOSING_BYTES - size(body), 0
     for topic in outline.topics(report, without=threads):
@@ -56,6 +58,21 @@ def summary(
         "`reviewbot check --pr <this pull request's address>` prints them all._"
     )
     return joined([body, notice * bool(cut)])
+
+
+def _ways_out(report: Report) -> Iterator[str]:
+    """Of a review that could not be done in full."""
+    blocking = [gap for gap in report.not_checked if gap.blocks]
+    if files := {gap.fingerprint: gap.path for gap in blocking if gap.fingerprint}:
+        yield (
+            "The check does not pass while these files are unread. A maintainer can let one "
+            "through with `/reviewbot dismiss <id> <reason>`."
+        )
+        yield bullets(
+            f"{inline(code(path))} · id `{name[:ID_DIGITS]}`" for name, path in files.items()
+        )
+    if any(gap.fingerprint is None for gap in blocking):
+        yield "Part of the review failed, so the check does not pass. Re-run it to try again."
 
 
 def _inline_index(report: Report, threads: Mapping[str, str]) -> Iterator[str]:

@@ -10,7 +10,9 @@ from tests.fake_github import FakeGitHub
 @pytest.fixture(scope="package")
 def shared(tmp_path_factory):
     """One server for the tests that neither stop it nor need other settings."""
-    with FakeGitHub() as github, Server(github, tmp_path_factory.mktemp("app"), gpu_jobs=1) as app:
+    folder = tmp_path_factory.mktemp("app")
+    # One outsider opens nearly all their pull requests.
+    with FakeGitHub() as github, Server(github, folder, gpu_jobs=1, author_reviews=9999) as app:
         github.hooks.url = app.hook
         yield SimpleNamespace(github=github, app=app)
 

@@ -24,12 +24,15 @@ BASE = {
 # A blocker, at a line that the change adds.
 BROKEN = {"train.py": BASE["train.py"].replace("-step)", "-step * decay)")}
 MENDED = {"train.py": BASE["train.py"].replace("-step)", "-1 * step)")}
+OTHER_OUTPUT = {"train.py": BASE["train.py"].replace("loss(1)", "loss(2)")}
+VERIFY = "reviewbot verify"
 CLEAN = {"README.md": "A small trainer.\n"}
 _numbers = itertools.count(1)
 
 
-def with_jobs(settings=""):
-    declared = job("same-output", "output", command=["python", "train.py"])[".reviewbot.toml"]
+def with_jobs(settings="", **keys):
+    declared = job("same-output", "output", command=["python", "train.py"], **keys)
+    declared = declared[".reviewbot.toml"]
     return {
         ".reviewbot.toml": f"{declared}[actions]\npoll-interval = 0.05\n{settings}",
         ".github/workflows/reviewbot-verify.yml": (
@@ -39,12 +42,12 @@ def with_jobs(settings=""):
 
 
 class Project:
-    def __init__(self, github, folder, files=None):
+    def __init__(self, github, folder, files=None, name=None):
         self.github, self.folder = github, folder
         self.repo = Repo(folder / "origin")
         self.repo.commit(BASE | (files or {}))
         self.repo.git("checkout", "--quiet", "--detach")
-        name = f"acme/trainer-{next(_numbers)}"
+        name = name or f"acme/trainer-{next(_numbers)}"
         roles = {MAINTAINER: "write"}
         self.hosted = repositories.add(github, name, self.repo.path, roles=roles, private=True)
 
@@ -68,6 +71,10 @@ class Project:
     def conclusion(self, sha, name="reviewbot"):
         [run] = self.checks(sha, name)
         return run.conclusion or run.status
+
+    def gate(self, sha, name="reviewbot"):
+        """What branch protection goes by: the commit's newest run of that name, if any."""
+        return next((run.conclusion or run.status for run in self.checks(sha, name)[::-1]), None)
 
     def measure(self, run):
         """A runner that really carries out a dispatched job."""

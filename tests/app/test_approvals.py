@@ -1,10 +1,11 @@
 """`/ok to test`. The shared server allows one run at a time."""
 
 from tests.app.project import (
-    BASE,
     CLEAN,
     MAINTAINER,
     MENDED,
+    OTHER_OUTPUT,
+    VERIFY,
     Project,
     answers,
     ours,
@@ -14,9 +15,6 @@ from tests.app.project import (
 from tests.app.server import Server, until
 from tests.fake_github import Response
 from tests.programs import needs_bwrap
-
-VERIFY = "reviewbot verify"
-OTHER_OUTPUT = {"train.py": BASE["train.py"].replace("loss(1)", "loss(2)")}
 
 
 def test_nothing_runs_without_a_good_approval(app, project):
@@ -77,7 +75,7 @@ def test_the_phrase_is_left_to_other_bots_where_there_are_no_jobs(app, project):
 
 
 @needs_bwrap
-def test_a_failed_job_blocks_and_outlives_an_edit_but_not_a_push(app, project):
+def test_a_failed_job_blocks_and_outlives_an_edit_and_a_push(app, project):
     trainer = project(with_jobs('[app]\nvetters = ["Vetter"]\nphrase = "/run gpu"\n'))
     trainer.hosted.machine = trainer.measure
     trailer = "Change\n\nReviewbot-Waive: rerun - it is flaky"
@@ -86,16 +84,17 @@ def test_a_failed_job_blocks_and_outlives_an_edit_but_not_a_push(app, project):
     pull.comment(f"/run gpu {pull.head}", by="vetter")
     app.settle()
     assert len(trainer.hosted.runs) == 1
-    assert trainer.conclusion(pull.head) == trainer.conclusion(pull.head, VERIFY) == "failure"
+    assert trainer.gate(pull.head) == trainer.conclusion(pull.head, VERIFY) == "failure"
 
     pull.edit(body="A first line.\n\nBehaviour is unchanged.")
     app.settle()
-    assert trainer.conclusion(pull.head) == "failure"
+    assert trainer.gate(pull.head) == "failure"
     assert "1 behaviour claim refuted" in summary(pull)
     assert "Line 3 of the description: `Behaviour is unchanged" in summary(pull)
 
     trainer.push(pull, CLEAN)
     app.settle()
+    assert trainer.conclusion(pull.head) == "failure"
     assert "Unverified: `Behaviour is unchanged" in summary(pull)
     assert f"`/run gpu {pull.head}`" in summary(pull)
     assert (len(trainer.hosted.runs), ours(pull, "fixed")) == (1, [])
@@ -151,6 +150,11 @@ def test_the_local_runner_warns_and_keeps_the_key_from_the_job(github, tmp_path)
     folder = tmp_path / "server"
     probe = f"""
         import os
+        import socket
+        import tempfile
+
+        # A socket's path holds 107 bytes, of which Ray takes about 65.
+        socket.socket(socket.AF_UNIX).bind(os.path.join(tempfile.gettempdir(), "s" * 65))
         print(os.path.exists({str(folder / "key.pem")!r}), "REVIEWBOT_WEBHOOK_SECRET" in os.environ)
     """
     settings = with_jobs(
@@ -169,5 +173,5 @@ def test_the_local_runner_warns_and_keeps_the_key_from_the_job(github, tmp_path)
     assert "holds the App's key" in app.logged("warning")[0]["message"]
     assert "`output` (same-output) passed" in summary(pull)
     assert "would show it the server's own files" in summary(pull)
-    assert trainer.conclusion(pull.head, VERIFY) == "neutral"
+    assert trainer.conclusion(pull.head, VERIFY) == "action_required"
     assert trainer.hosted.runs == []

@@ -96,9 +96,13 @@ def test_a_clone_that_keeps_failing_is_admitted_and_then_made_good(app, project)
     assert [conclusion for _, conclusion in check.history] == [None, "action_required", "success"]
 
 
-def test_a_file_that_could_not_be_checked_is_not_green(app, project):
+def test_what_merely_cannot_be_had_is_neutral(app, project):
     trainer = project()
-    pull = trainer.open({"train.py": "def loss(:\n"})
+    modules = {".gitmodules": '[submodule "lib"]\npath = lib\nurl = https://github.com/a/b\n'}
+    trainer.repo.git(
+        "branch", "--force", "main", trainer.repo.commit(modules, pins={"lib": "1" * 40})
+    )
+    pull = trainer.hosted.open_pull(trainer.repo.commit(pins={"lib": "2" * 40}))
     app.settle()
     [check] = trainer.checks(pull.head)
     assert check.conclusion == "neutral"
@@ -118,7 +122,7 @@ def test_a_draft_gets_comments_only_once_it_is_ready_or_asks(app, project):
     assert (len(ready.reviews), len(asking.reviews)) == (1, 1)
 
 
-def test_an_edit_and_a_label_are_reviewed_on_the_same_check_run(app, project):
+def test_an_edit_and_a_label_are_reviewed_and_void_the_last_result_at_once(app, project):
     convention = """
         [[convention]]
         id = "ci-label"
@@ -136,8 +140,22 @@ def test_an_edit_and_a_label_are_reviewed_on_the_same_check_run(app, project):
     pull.label("CI:L1", by=MAINTAINER)
     pull.edit(body="Step time went from 10 s to 8 s (-20%).")
     app.settle()
-    assert trainer.conclusion(pull.head) == "success"
+    assert trainer.gate(pull.head) == "success"
     assert "1 delta verified" in summary(pull)
+
+    seen, fetch = [], f"GET .*{trainer.hosted.name}.git/info/refs"
+    app.github.when(fetch, lambda: seen.append(trainer.gate(pull.head)))
+    pull.unlabel("CI:L1")
+    app.settle()
+    assert (seen, trainer.gate(pull.head)) == (["in_progress"], "failure")
+
+    # A label that is gone again by the end of its review passes nothing, not even for a moment.
+    known = len(trainer.checks(pull.head))
+    app.github.when(fetch, lambda: pull.unlabel("CI:L1"))
+    pull.label("CI:L1", by=MAINTAINER)
+    app.settle()
+    later = trainer.checks(pull.head)[known:]
+    assert {conclusion for run in later for _, conclusion in run.history} == {None, "failure"}
 
 
 def test_a_refusal_to_comment_does_not_cost_the_check_run(app, project):

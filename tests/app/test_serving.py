@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import tomllib
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from reviewbot.app.web import LARGEST_BODY, is_signed
 from reviewbot.errors import ReviewError
 from tests.app.project import BROKEN, CLEAN, Project
 from tests.app.server import Server, environment, until
+from tests.support import ROOT
 
 
 def deliver(app, body, event="pull_request", **headers):
@@ -160,3 +162,10 @@ def test_children_have_no_secret_and_their_parent_is_replaced_if_it_dies(app, pr
     pull = trainer.open(CLEAN, "Second")
     app.settle()
     assert trainer.conclusion(pull.head) == "success"
+
+
+def test_the_server_is_installed_with_what_reads_a_jobs_event_files():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    assert any(each.startswith("tensorboard") for each in extras["app"])

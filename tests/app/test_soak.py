@@ -49,7 +49,9 @@ def day(github, tmp_path):
         run = CheckRun(hosted, next(github.ids), github.app.id, sha, name, summary=sha)
         run.update({"conclusion": conclusion})
         hosted.check_runs.append(run)
-    hosted.runs.append(SimpleNamespace(inputs={"head": head}, status="completed"))
+    hosted.runs.append(
+        SimpleNamespace(inputs={"head": head}, status="completed", conclusion="success")
+    )
     inline = [{"path": "train.py", "line": 5, "body": f"`{name}`"} for name in truth.faults]
     standing, mended = pull.review("Two comments.", inline, by=app).comments
     return SimpleNamespace(
@@ -77,6 +79,11 @@ def reworded(comment, old, new):
 HARMS = {
     "should conclude failure, but has []": lambda d: d.hosted.check_runs.remove(d.check),
     "but has ['success']": lambda d: d.check.update({"conclusion": "success"}),
+    "should conclude failure, but has ['success": lambda d: (
+        d.truth.faults.update(missing_1=False),
+        d.truth.approved.update({d.pull.head: False}),
+        d.check.update({"conclusion": "success"}),
+    ),
     "is left open": lambda d: d.check.update({"status": "in_progress"}),
     "was made twice": lambda d: doubled(d.hosted.check_runs, d.check),
     "speaks of another commit": lambda d: setattr(d.check, "summary", "Fine."),
@@ -111,6 +118,7 @@ def test_the_oracle_sees_each_kind_of_harm(day):
     lists = [hosted.check_runs, hosted.runs, pull.comments, pull.review_comments, pull.reviews]
     things = [thing for each in lists for thing in each]
     parts = [*lists, *map(vars, things), day.truth.dismissed, day.truth.approved, day.dropped]
+    parts.append(day.truth.faults)
     originals = list(map(copy.copy, parts))
     for miss, harm in HARMS.items():
         assert verdict() == ""

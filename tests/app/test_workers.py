@@ -149,3 +149,24 @@ def test_a_web_server_and_a_worker_share_the_work_and_outlast_the_database(
     assert trainer.conclusion(pull.heads[0]) == "cancelled"
     [finding, reply] = pull.review_comments
     assert (reply.in_reply_to, said(reply)) == (finding, f"fixed in {pull.head}")
+
+
+def test_a_run_that_was_cut_off_too_often_ends_and_can_be_approved_again(github, tmp_path):
+    trainer = Project(github, tmp_path, with_jobs())
+    runs = trainer.hosted.runs
+    with Server(github, tmp_path / "app", worker_timeout=18) as app:
+        github.hooks.url = app.hook
+        with github.hooks.holding():
+            pull = trainer.open(CLEAN)
+        pull.comment(f"/ok to test {pull.head}", by=MAINTAINER)
+        until(lambda: runs)
+        app.kill()
+        with closing(sqlite3.connect(tmp_path / "app/data/reviewbot.sqlite")) as database, database:
+            database.execute("UPDATE workflow_status SET recovery_attempts = 21 WHERE name = 'run'")
+        app.start()
+        until(lambda: trainer.gate(pull.head, "reviewbot verify") == "action_required")
+        assert runs[0].conclusion == "cancelled"
+        trainer.hosted.machine = finish
+        pull.comment(f"/ok to test {pull.head}", by=MAINTAINER)
+        app.settle()
+    assert trainer.gate(pull.head, "reviewbot verify") == "success"

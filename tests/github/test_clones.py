@@ -1,10 +1,10 @@
-import shutil
-
 import pytest
 
-from reviewbot.errors import ReviewError
-from reviewbot.github.clones import Clones, FetchFailed
-from tests.app.project import CLEAN, Project
+from reviewbot.errors import Damaged, ReviewError
+from reviewbot.github.clones import Clones, FetchFailed, healing
+from reviewbot.review import Request, review
+from tests.app.project import BROKEN, CLEAN, Project
+from tests.github.damage import HARMS
 
 MAIN = "refs/heads/main"
 
@@ -30,16 +30,42 @@ def test_the_clone_used_longest_ago_goes_first_but_never_one_in_use(github, tmp_
     assert [path.exists() for path in paths[:3]] == [False, False, True]
 
 
-@pytest.mark.parametrize("lost", ["HEAD", "objects"])
-def test_a_damaged_clone_is_made_anew(github, tmp_path, lost):
+def reviewed(clones, project, pull):
+    def work(clone):
+        base, head = clone.fetch(MAIN, f"refs/pull/{pull.number}/head")
+        return review(Request(repo=clone.path, base=base, head=head, offline=True))
+
+    with healing(lambda: opened(clones, project), work) as report:
+        return report
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_damaged_clone_is_made_anew_and_gives_the_same_review(github, tmp_path, harm):
     project, clones = Project(github, tmp_path), Clones(tmp_path / "clones", 10**9)
-    with opened(clones, project) as clone:
-        clone.fetch(MAIN)
-    shutil.move(clone.path / lost, tmp_path / "lost")
-    with pytest.raises(FetchFailed), opened(clones, project) as clone:
-        clone.fetch(MAIN)
-    with opened(clones, project) as clone:
-        assert clone.fetch(MAIN) == [project.hosted.tip("main")]
+    pull = project.open(BROKEN)
+    sound = reviewed(clones, project, pull)
+    assert [finding.rule for finding in sound.findings] == ["undefined-name"]
+    [path] = clones.folder.glob("*/clone.git")
+    HARMS[harm](path, pull.head)
+    assert reviewed(clones, project, pull) == sound
+
+
+def test_a_damaged_clone_that_is_in_use_is_replaced_beside_it_and_only_once(github, tmp_path):
+    project, clones = Project(github, tmp_path), Clones(tmp_path / "clones", 10**9)
+    tried = []
+
+    def hopeless(clone):
+        tried.append(clone.folder)
+        raise Damaged("an object is missing")
+
+    with opened(clones, project) as held:
+        held.fetch(MAIN)
+        with pytest.raises(Damaged), healing(lambda: opened(clones, project), hopeless):
+            pass
+        assert [folder == held.folder for folder in tried] == [True, False]
+        assert held.path.exists()
+    clones.trim()
+    assert not held.path.exists()
 
 
 def test_a_lock_left_by_a_killed_fetch_does_not_stop_the_next(github, tmp_path):

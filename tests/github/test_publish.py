@@ -10,7 +10,18 @@ from reviewbot.github.client import Client, RateLimited
 from reviewbot.github.markers import Marker, ours
 from reviewbot.github.publish import MOST_THREADS, publish
 from reviewbot.github.pulls import Superseded, read_pull
-from reviewbot.model import Action, Checked, Edit, Finding, NotChecked, Place, Report, Step
+from reviewbot.model import (
+    Action,
+    Checked,
+    Edit,
+    Finding,
+    NotChecked,
+    Place,
+    Report,
+    Run,
+    Step,
+    Waived,
+)
 from reviewbot.prose import code
 from reviewbot.repo.shown import shown_diff
 from tests.app.project import Project, said, summary
@@ -232,6 +243,31 @@ def test_nothing_is_posted_for_a_head_that_has_been_replaced(stage):
     with pytest.raises(Superseded):
         stage.send(Report(base=stage.base, head=stale.head, findings=(finding(),)), stale)
     assert (stage.pull.comments, stage.pull.reviews) == ([], [])
+
+
+def test_a_jobs_finding_is_fixed_only_by_that_jobs_pass(stage):
+    def post(*findings, **states):
+        runs = [Run(job=job, kind="tests", status=state) for job, state in states.items()]
+        stage.post(*findings, runs=runs, checked=(Checked(rule="rerun"),))
+        return list(map(said, stage.pull.review_comments[0].replies))
+
+    assert post(finding(rule="rerun", symbol="unit"), unit="failed") == []
+    stage.push()
+    assert post(unit="skipped", other="passed") == []
+    assert post(unit="passed", other="skipped") == [f"fixed in {stage.pull.head}"]
+
+
+def test_a_fixed_finding_that_returns_under_a_waiver_is_said_to_be_back(stage):
+    stage.post(finding())
+    stage.push()
+    stage.post()
+    stage.push()
+    waiver = Waived(finding=finding(), reason="noqa", source="linter", place=Place(path="a.txt"))
+    for _ in range(2):
+        stage.post(waived=(waiver,))
+    _, fixed, head = stage.pull.heads
+    replies = list(map(said, stage.pull.review_comments[0].replies))
+    assert replies == [f"fixed in {fixed}", f"Back in {head}, and waived."]
 
 
 def test_markers_of_format_1_are_read():

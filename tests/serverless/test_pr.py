@@ -12,6 +12,7 @@ from reviewbot.cli import cli
 from reviewbot.errors import ReviewError
 from reviewbot.github.login import access_to
 from tests.fake_github import Response
+from tests.github.damage import HARMS
 from tests.support import run_cli
 
 QUICK = "--select=undefined-name"
@@ -83,6 +84,24 @@ def test_a_private_repository_needs_the_token_and_keeps_no_copy_of_it(github, ho
     assert writes(github) == []
     cached = contents(os.environ["REVIEWBOT_CACHE_DIR"]).values()
     assert cached and not any(token.encode() in each for each in cached)
+
+
+def test_a_damaged_cache_heals_itself_and_the_review_is_printed_once(pull):
+    sound = check(pull, "--format=json")
+    [clone] = Path(os.environ["REVIEWBOT_CACHE_DIR"]).glob("clones/*/clone.git")
+    HARMS["corrupt pack"](clone, pull.head)
+    healed = check(pull, "--format=json")
+    assert (healed.exit_code, healed.stdout) == (1, sound.stdout)
+
+
+def test_a_finding_that_the_base_has_since_excluded_is_not_called_fixed(github, pull, repo):
+    token = github.user_token("maya")
+    check(pull, "--post", token=token)
+    repo.git("checkout", "--quiet", "main")
+    repo.commit({".reviewbot.toml": 'exclude = ["train.py"]\n'})
+    assert check(pull, "--post", token=token).exit_code == 0
+    [thread] = pull.review_comments
+    assert thread.replies == []
 
 
 def test_no_cache_leaves_nothing(pull):
