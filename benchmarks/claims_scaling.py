@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from reviewbot.review import Request, review
+from reviewbot.engine.review import Request, review
 from reviewbot.rule import PullRequest
 
 _TABLE = "| Run | Time (s) | Delta |\n|-|-|-|\n"

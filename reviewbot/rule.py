@@ -9,7 +9,6 @@ from functools import wraps
 from pathlib import Path
 from typing import Literal, TypeVar, cast
 
-from reviewbot import globs
 from reviewbot.config import RuleOptions, Settings
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.model import (
@@ -27,6 +26,7 @@ from reviewbot.model import (
     Submodule,
     fingerprint,
 )
+from reviewbot.repo import globs
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.text import is_source

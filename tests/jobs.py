@@ -3,11 +3,11 @@
 import json
 import sys
 
-from reviewbot.review import Request
+from reviewbot.engine.review import Request
+from reviewbot.engine.verify import verify
 from reviewbot.rule import PullRequest
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import Measurements, Result
-from reviewbot.verify import verify
 
 
 def job(kind, name="job", **keys):

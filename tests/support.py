@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from fixtures.build import git
-from reviewbot.review import Request, review
+from reviewbot.engine.review import Request, review
 
 ROOT = Path(__file__).resolve().parents[1]
 

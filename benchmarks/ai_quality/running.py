@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from reviewbot.ai.replies import Replies
+from reviewbot.engine.review import Request, cache_folder, opened, review_change
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Finding, Frozen, ModelUsage, Report
-from reviewbot.review import Request, cache_folder, opened, review_change
 from reviewbot.rule import AiAccess, PullRequest
 
 from .cases import Case

@@ -29,15 +29,15 @@ class OneFile(Snapshot):
 
 
 def shell(text: str) -> None:
-    from reviewbot.facts.shell.state import ROOT
-    from reviewbot.facts.shell.trace import Tracer
+    from reviewbot.lang.shell.state import ROOT
+    from reviewbot.lang.shell.trace import Tracer
 
     with suppress(Unreadable):
         Tracer(OneFile("ci/run.sh", text)).script("ci/run.sh", ROOT)
 
 
 def embedded_shell(text: str) -> None:
-    from reviewbot.facts.shell.embedded import snippets
+    from reviewbot.lang.shell.embedded import snippets
 
     for path in (".github/workflows/ci.yml", "Makefile", "tox.ini"):
         with suppress(Unreadable):
@@ -45,8 +45,8 @@ def embedded_shell(text: str) -> None:
 
 
 def workflow_expression(text: str) -> None:
-    from reviewbot.facts.workflows.expressions import BadExpression, parse, split_template, walk
-    from reviewbot.facts.workflows.values import FREE, Evaluator, as_text
+    from reviewbot.checks.workflow_context.values import FREE, Evaluator, as_text
+    from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
 
     for source in [text, *split_template(text)[1::2]]:
         with suppress(BadExpression):
@@ -56,7 +56,7 @@ def workflow_expression(text: str) -> None:
 
 
 def expression(text: str) -> None:
-    from reviewbot.expressions import Expression, ExpressionError
+    from reviewbot.lang.arithmetic import Expression, ExpressionError
 
     names = {"a": 3, "b": 0.5, "data": {"train/loss": {"1": 2.0}}}
     with suppress(ExpressionError):
@@ -64,7 +64,7 @@ def expression(text: str) -> None:
 
 
 def recipe(text: str) -> None:
-    from reviewbot.facts.recipes.config import load_config
+    from reviewbot.lang.data.recipes.config import load_config
 
     with suppress(Unreadable):
         config = load_config(OneFile("a.yaml", text), "a.yaml")

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from reviewbot.history import percentile
+from reviewbot.engine.history import percentile
 from tests.postgres import postgres
 
 from .people import dealt

@@ -8,7 +8,7 @@ from typing import Any
 import anthropic
 
 from reviewbot.ai.failures import NoAnswer, Unavailable
-from reviewbot.masking import masked
+from reviewbot.lang.credentials import masked
 from reviewbot.prose import code
 
 _TRIES = 3

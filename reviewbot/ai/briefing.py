@@ -7,14 +7,14 @@ cache.
 import posixpath
 from collections.abc import Iterator
 
-from reviewbot import globs
 from reviewbot.ai.diffs import LEGEND, heading
 from reviewbot.ai.parts import Part
 from reviewbot.ai.prompting import quoted
 from reviewbot.ai.trees import Trees
-from reviewbot.masking import masked
+from reviewbot.lang.credentials import masked
 from reviewbot.model import Finding
 from reviewbot.prose import code
+from reviewbot.repo import globs
 from reviewbot.rule import Context
 
 _GUIDELINE_CHARACTERS = 40_000

@@ -14,7 +14,7 @@ from reviewbot.claims.document import read_document
 from reviewbot.claims.ledger import fault_of, judge_description
 from reviewbot.claims.quotes import has_unread_prose, prose_of
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
-from reviewbot.masking import masked
+from reviewbot.lang.credentials import masked
 from reviewbot.model import Claim, NotChecked, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault, Review

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reviewbot import globs
 from reviewbot.ai.diffs import file_diff
 from reviewbot.ai.trees import Trees, precedence
 from reviewbot.errors import BinaryFile
 from reviewbot.prose import code, listing
+from reviewbot.repo import globs
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context
 

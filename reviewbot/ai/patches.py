@@ -8,13 +8,13 @@ from itertools import pairwise
 
 from reviewbot.ai.proposals import ProposedEdit, ProposedTest
 from reviewbot.ai.trees import Trees
-from reviewbot.edits import apply_edits, split_lines
 from reviewbot.errors import Unreadable
-from reviewbot.facts.documents import parse_yaml
-from reviewbot.facts.layout import is_test_module
-from reviewbot.facts.python.syntax import parse
-from reviewbot.masking import MASK
+from reviewbot.lang.credentials import MASK
+from reviewbot.lang.data.documents import parse_yaml
+from reviewbot.lang.layout import is_test_module
+from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit
+from reviewbot.repo.edits import apply_edits, split_lines
 from reviewbot.rule import Context
 
 _PLAIN_PATH = re.compile(r"(?:\w[\w.-]*/)*\w+\.py", re.ASCII)

@@ -3,7 +3,7 @@
 import hashlib
 from importlib.resources import files
 
-from reviewbot.masking import masked
+from reviewbot.lang.credentials import masked
 
 
 def system_prompt(name: str, *more: str) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from reviewbot.ai.patches import checked_edits, checked_test
 from reviewbot.ai.proposals import Citation, Proposal
 from reviewbot.ai.trees import Trees
-from reviewbot.edits import split_lines
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Step
 from reviewbot.prose import code
+from reviewbot.repo.edits import split_lines
 from reviewbot.rule import Context, Fault
 
 _SHORTEST_QUOTE = 8  # unless it is the whole line

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reviewbot.ai.trees import Located, Trees, precedence
 from reviewbot.errors import Unreadable
-from reviewbot.facts.python.references import references
+from reviewbot.lang.python.references import references
 from reviewbot.prose import count
 from reviewbot.repo.search import search
 

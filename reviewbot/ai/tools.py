@@ -10,10 +10,10 @@ from reviewbot.ai.schemas import Shape, schema_of
 from reviewbot.ai.searches import matches
 from reviewbot.ai.trees import Side, Trees
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
-from reviewbot.facts.recipes.config import load_config
 from reviewbot.flops.counting import count_flops
 from reviewbot.flops.models import built_in_configs, built_in_name
-from reviewbot.masking import MASK, masked
+from reviewbot.lang.credentials import MASK, masked
+from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.repo.blame import blame
 
 RESULT_CHARACTERS = 12_000

@@ -7,15 +7,15 @@ import posixpath
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from reviewbot.analysis.pins import Pins
-from reviewbot.edits import split_lines
 from reviewbot.errors import Unreadable
-from reviewbot.facts.layout import is_test_code
-from reviewbot.masking import masked
+from reviewbot.lang.credentials import masked
+from reviewbot.lang.layout import is_test_code
 from reviewbot.model import Place
+from reviewbot.repo.edits import split_lines
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.repo.submodules.gitlinks import Gitlink, read_gitlinks
 from reviewbot.rule import Context
+from reviewbot.submodules.gitlinks import Gitlink, read_gitlinks
+from reviewbot.submodules.pins import Pins
 
 Side = Literal["head", "base"]
 _CODE = (".py", ".cu", ".cuh", ".cpp", ".cc", ".c", ".h")

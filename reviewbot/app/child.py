@@ -16,10 +16,10 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING, TextIO
 
 from reviewbot.app.task import CANCEL, RESULT_FILE, Jobs, Task
+from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.github.clones import DAMAGE
 from reviewbot.model import Report
-from reviewbot.review import Request, opened, review_change
 from reviewbot.rule import AiAccess, PullRequest
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _carry_out(task: Task, parent: _Parent) -> object:
 
         return idle_jobs(request)
     if task.jobs:
-        from reviewbot.verify import verify
+        from reviewbot.engine.verify import verify
 
         is_offline = task.offline and task.jobs.runner == "local"
         request = replace(request, select=(), offline=is_offline)

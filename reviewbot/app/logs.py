@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from reviewbot.masking import MASK, masked
+from reviewbot.lang.credentials import MASK, masked
 
 _subject: ContextVar[Mapping[str, object] | None] = ContextVar("subject", default=None)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import Unreadable
-from reviewbot.review import Request, opened, review_change
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.plan import CannotRun, RunFailed

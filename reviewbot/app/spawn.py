@@ -10,12 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from reviewbot import config_files
 from reviewbot.app.lease import Interrupted
 from reviewbot.app.nursery import Child
 from reviewbot.app.task import CANCEL, RESULT_FILE, Task
 from reviewbot.app.visit import Visit
 from reviewbot.config import Settings
+from reviewbot.config import files as config_files
 from reviewbot.errors import Damaged, Failure, ReviewError
 from reviewbot.github.client import GitHubError
 from reviewbot.github.clones import Clone

@@ -42,11 +42,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from reviewbot import globs
 from reviewbot.config import Globs, Pattern, RuleOptions, Table
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count, listing
+from reviewbot.repo import globs
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
@@ -143,7 +143,7 @@ def _texts(head: Snapshot, patterns: tuple[str, ...]) -> list[str]:
 def _is_cosmetic(context: Context, file: FileChange) -> bool:
     if not (file.path.endswith(".py") and file.old_file and file.old_file == file.new_file):
         return False
-    from reviewbot.facts.python.module import read_module
+    from reviewbot.lang.python.module import read_module
 
     try:
         old, new = (read_module(side, file.path).tree for side in (context.base, context.head))

@@ -36,14 +36,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from reviewbot.analysis.bumps import Bump, bumps
 from reviewbot.model import Action, Severity, Step
 from reviewbot.prose import code, count, listing
-from reviewbot.repo.submodules.gitlinks import Gitlink
 from reviewbot.rule import Context, Fault
+from reviewbot.submodules.bumps import Bump, bumps
+from reviewbot.submodules.gitlinks import Gitlink
 
 if TYPE_CHECKING:
-    from reviewbot.repo.submodules.fates import Fate
+    from reviewbot.submodules.fates import Fate
 
 SEVERITY: Severity = "blocker"
 

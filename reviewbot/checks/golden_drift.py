@@ -32,7 +32,8 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field
 
-from reviewbot.analysis.goldens import (
+from reviewbot.config import RuleOptions
+from reviewbot.lang.data.goldens import (
     at,
     changed_goldens,
     importance,
@@ -40,7 +41,6 @@ from reviewbot.analysis.goldens import (
     not_readable,
     read_golden,
 )
-from reviewbot.config import RuleOptions
 from reviewbot.model import Step
 from reviewbot.prose import count
 from reviewbot.rule import Context, Fault, step

@@ -30,10 +30,10 @@ It reads English, and judges only whether figures are there, not whether they su
 
 from collections.abc import Iterator
 
-from reviewbot import globs
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.model import Action, Severity, Step
 from reviewbot.prose import code, count
+from reviewbot.repo import globs
 from reviewbot.rule import Context, Fault, step
 
 SEVERITY: Severity = "note"

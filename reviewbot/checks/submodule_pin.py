@@ -33,13 +33,13 @@ every fork through the parent's URL; such a pin can be fetched, and so is not re
 import shlex
 from collections.abc import Iterator
 
-from reviewbot.analysis.bumps import Bump, bumps
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Severity, Step
 from reviewbot.prose import code, count, listing
-from reviewbot.repo.submodules.gitlinks import GITMODULES, Gitlink
-from reviewbot.repo.submodules.history import subjects
 from reviewbot.rule import Context, Fault, step
+from reviewbot.submodules.bumps import Bump, bumps
+from reviewbot.submodules.gitlinks import GITMODULES, Gitlink
+from reviewbot.submodules.history import subjects
 
 SEVERITY: Severity = "blocker"
 

@@ -10,6 +10,7 @@ import click
 from reviewbot.cli import cli, main
 from reviewbot.cli.options import FAIL_ON, FILE
 from reviewbot.cli.reviewing import exit_status
+from reviewbot.engine.review import Request, review
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
 from reviewbot.github.clones import Clone
@@ -21,7 +22,6 @@ from reviewbot.model import Report
 from reviewbot.render import comments
 from reviewbot.render.annotations import render_annotations, render_failure
 from reviewbot.render.text import render_text
-from reviewbot.review import Request, review
 
 
 @click.command()

@@ -7,11 +7,11 @@ import click
 from reviewbot.cli.options import IGNORE, SELECT
 from reviewbot.cli.progress import status_line
 from reviewbot.cli.reviewing import reviewing
+from reviewbot.engine.review import Request, review
+from reviewbot.engine.staged import review_staged
 from reviewbot.errors import ReviewError
 from reviewbot.model import Report
 from reviewbot.render.escape import printable
-from reviewbot.review import Request, review
-from reviewbot.staged import review_staged
 
 
 @click.command()
@@ -34,7 +34,7 @@ def check(
         request = replace(request, select=select, ignore=ignore or (), progress=progress)
         if not fix:
             return review_staged(request) if staged else review(request)
-        from reviewbot.fix import review_and_fix
+        from reviewbot.engine.fix import review_and_fix
 
         fixes = review_and_fix(request)
     notices = [f"fixed {each.rule} in {each.path}" for each in fixes.applied]

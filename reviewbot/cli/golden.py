@@ -129,7 +129,7 @@ def _case_beside(golden_path: Path, recording: "Recording") -> "Case | None":
     file = golden_path.parent / MODEL_CONFIG
     if not (golden_path.is_file() and file.is_file()):
         return None
-    from reviewbot.analysis.golden_case import read_case
+    from reviewbot.golden.case_file import read_case
     from reviewbot.repo.text import read_text
 
     with file.open("rb") as stream:

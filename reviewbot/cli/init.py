@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from reviewbot.cli.options import FOLDER
+from reviewbot.config.starter import write_starter
 from reviewbot.render.escape import printable
-from reviewbot.starter import write_starter
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 
 from reviewbot.cli.options import FILE, FOLDER, SOURCES
 from reviewbot.cli.progress import status_line
+from reviewbot.engine.review import Request
 from reviewbot.render.escape import printable
-from reviewbot.review import Request
 
 
 def _full_sha(_context: click.Context, _option: click.Parameter, value: str) -> str:
@@ -39,7 +39,7 @@ def measure(
     The job runs in a container of its image, or else under bubblewrap. Exit status: 0 once the
     reply is written, even if it tells of a skip or an error.
     """
-    from reviewbot.measure import measure
+    from reviewbot.github.measure import measure
     from reviewbot.runs.orders import Order
 
     order = Order(base=base, head=head, job=job, request=request)

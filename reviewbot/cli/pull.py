@@ -6,6 +6,7 @@ from dataclasses import replace
 import click
 
 from reviewbot.cli.progress import status_line
+from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
 from reviewbot.github.client import GitHubError
@@ -14,7 +15,6 @@ from reviewbot.github.login import own_login
 from reviewbot.github.pulls import Superseded
 from reviewbot.model import Report
 from reviewbot.render.escape import printable
-from reviewbot.review import Request
 
 
 def review_pull(

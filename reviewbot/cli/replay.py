@@ -17,7 +17,7 @@ from reviewbot.cli.options import (
     SOURCES,
     format_option,
 )
-from reviewbot.review import Request
+from reviewbot.engine.review import Request
 
 
 @click.command()
@@ -50,9 +50,9 @@ def replay(
 
     Exit status: 0 whatever it finds, and 2 if no commit could be reviewed.
     """
+    from reviewbot.engine.replay import recent_commits, replayed, summed_up
     from reviewbot.render.history import history_markdown, history_text
     from reviewbot.render.json import render_json
-    from reviewbot.replay import recent_commits, replayed, summed_up
 
     request = Request(
         repo=repo,

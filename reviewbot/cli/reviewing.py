@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 from reviewbot import __version__
 from reviewbot.cli.options import CONFIG, FAIL_ON, NO_CACHE, OFFLINE, REPO, SOURCES, format_option
+from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import listing
@@ -19,7 +20,6 @@ from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
 from reviewbot.repo.text import read_text
-from reviewbot.review import Request
 from reviewbot.rule import AiAccess, PullRequest
 
 # The pull request itself says what these would, and must be fetched.

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from reviewbot import catalogue
 from reviewbot.cli.options import CONFIG, FOLDER, format_option
 from reviewbot.cli.settings import settings_here
 from reviewbot.conventions.loading import as_rule, conventions
 from reviewbot.conventions.schema import Convention
+from reviewbot.engine import catalogue
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code
 from reviewbot.render.escape import printable
@@ -47,7 +47,7 @@ def rules(
 
 
 def _test(declared: list[Convention]) -> bool:
-    from reviewbot.examples import run_examples
+    from reviewbot.engine.examples import run_examples
 
     outcomes = list(run_examples(declared))
     failures = [outcome for outcome in outcomes if outcome.failure]

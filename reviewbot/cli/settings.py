@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from reviewbot import config_files
 from reviewbot.config import Configuration
+from reviewbot.config import files as config_files
 from reviewbot.errors import ReviewError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.worktree import current_snapshot

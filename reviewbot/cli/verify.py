@@ -8,10 +8,10 @@ import click
 
 from reviewbot.cli.progress import status_line
 from reviewbot.cli.reviewing import reviewing
+from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Report
 from reviewbot.prose import code
-from reviewbot.review import Request
 
 if TYPE_CHECKING:
     from reviewbot.runs.runner import Runner
@@ -45,7 +45,7 @@ def verify(request: Request, names: tuple[str, ...], sandbox: bool | None, where
 
     Exit status: as for check, and also 1 if a job ended in an error.
     """
-    from reviewbot.verify import verify
+    from reviewbot.engine.verify import verify
 
     runner = _actions_runner(request) if where == "actions" else _local_runner(sandbox)
     with status_line() as progress:

@@ -8,10 +8,10 @@ from typing import Annotated, Self
 
 from pydantic import StringConstraints, model_validator
 
-from reviewbot import globs
 from reviewbot.config import SETTINGS_FILE, Globs, Pattern, Table
 from reviewbot.model import Action, Origin, Severity, Step
 from reviewbot.prose import code
+from reviewbot.repo import globs
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from threading import Event
 from urllib.parse import urlsplit
 
-from reviewbot import config_files
+from reviewbot.config import files as config_files
 from reviewbot.errors import ReviewError
 from reviewbot.github.artifact import only_file
 from reviewbot.github.client import Client, GitHubError

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
+from reviewbot.engine.review import Request
 from reviewbot.github.client import Client, unless_refused
 from reviewbot.github.login import Access
 from reviewbot.github.pulls import Pull
 from reviewbot.prose import code
-from reviewbot.review import Request
 
 _COMMAND = "/reviewbot allow-waivers"
 _CANNOT_TELL = (

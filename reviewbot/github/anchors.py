@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from reviewbot.edits import split_lines
 from reviewbot.model import Edit, Place
 from reviewbot.render.escape import printable
 from reviewbot.render.outline import Topic
+from reviewbot.repo.edits import split_lines
 from reviewbot.repo.shown import ShownDiff
 
 _SUGGESTION_CHARACTERS = 8_000

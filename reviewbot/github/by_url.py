@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from reviewbot.engine.review import Request, cache_folder, opened
 from reviewbot.errors import ReviewError
 from reviewbot.github.allowance import with_allowance
 from reviewbot.github.checks import review_check, reviewed
@@ -24,7 +25,6 @@ from reviewbot.prose import code
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.shown import shown_diff
-from reviewbot.review import Request, cache_folder, opened
 
 _T = TypeVar("_T")
 _ADDRESS = re.compile(

@@ -1,5 +1,6 @@
 """The review of a merge queue's commit, with no server to remember what was allowed."""
 
+from reviewbot.engine.review import Request, review
 from reviewbot.github import by_url
 from reviewbot.github.clones import Clone
 from reviewbot.github.event import QueueEvent
@@ -7,7 +8,6 @@ from reviewbot.github.login import access_to
 from reviewbot.github.pulls import queue_entries, read_pull
 from reviewbot.model import Report
 from reviewbot.repo.repository import Repository
-from reviewbot.review import Request, review
 
 _HOW_TO_ALLOW = (
     "In a merge queue, a waiver counts only for what it waived on its pull request. "

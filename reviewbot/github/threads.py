@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewbot import globs
 from reviewbot.config import Settings
 from reviewbot.github.client import Client
 from reviewbot.github.markers import Marker, ours
@@ -12,6 +11,7 @@ from reviewbot.github.pulls import Pull
 from reviewbot.model import Report
 from reviewbot.prose import code
 from reviewbot.render.escape import inline
+from reviewbot.repo import globs
 from reviewbot.repo.change import Change
 
 _STATES = ("fixed", "back", "dismissed")

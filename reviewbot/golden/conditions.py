@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reviewbot import expressions
 from reviewbot.errors import ReviewError
-from reviewbot.expressions import Expression, ExpressionError
 from reviewbot.golden.recording import Recording
+from reviewbot.lang import arithmetic as expressions
+from reviewbot.lang.arithmetic import Expression, ExpressionError
 from reviewbot.prose import code, did_you_mean, nearest
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reviewbot.history import Fate, History, Replayed
+from reviewbot.engine.history import Fate, History, Replayed
 from reviewbot.model import SEVERITIES, Place, Report
 from reviewbot.prose import code, count
 from reviewbot.render import links

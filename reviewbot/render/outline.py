@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
-from reviewbot.edits import split_lines
 from reviewbot.model import (
     SEVERITIES,
     Action,
@@ -18,6 +17,7 @@ from reviewbot.model import (
     Waived,
 )
 from reviewbot.prose import code, count, listing
+from reviewbot.repo.edits import split_lines
 
 # Maintainers forbid comments on formatting, so these are one paragraph.
 LINT_RULES = ("import-order", "lint")

@@ -8,13 +8,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewbot.analysis.golden_standard import Standard
 from reviewbot.golden.compare import Result, compare_series
 from reviewbot.golden.noise import is_within_noise
 from reviewbot.golden.recording import Recording
 from reviewbot.golden.series import Series
 from reviewbot.golden.tolerances import Criteria, varies
 from reviewbot.prose import code, count
+from reviewbot.runs.golden_standard import Standard
 from reviewbot.runs.job import Settlement
 
 

@@ -13,7 +13,6 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from reviewbot.analysis.pins import pinned_snapshot
 from reviewbot.errors import Unreadable
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
@@ -26,6 +25,7 @@ from reviewbot.runs.programs import scripts_of
 from reviewbot.runs.scripts import script
 from reviewbot.runs.scripts.own_checkout import Copies
 from reviewbot.runs.workspace import MAX_NESTING
+from reviewbot.submodules.pins import pinned_snapshot
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _IMPORT_ROOTS = re.compile(r"(?:(?:src|python|lib)/)?(\w+\.py|(?:\w+/){1,2}__init__\.py)")

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from reviewbot import globs
 from reviewbot.claims.ledger import ledger_of
 from reviewbot.errors import Damaged, ReviewError, Unreadable, is_debugging
 from reviewbot.model import Action, Claim, Run, Step
 from reviewbot.prose import code
+from reviewbot.repo import globs
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.crashes import at_base, judge_crash
 from reviewbot.runs.job import BaseJob, Failure, Outcome, Settlement

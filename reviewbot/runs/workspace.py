@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from reviewbot.analysis.pins import pinned_snapshot
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.prose import code
 from reviewbot.repo.checkout import check_out
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
 from reviewbot.runs.plan import MachineFailed, RunFailed, Side
+from reviewbot.submodules.pins import pinned_snapshot
 
 MAX_NESTING = 5
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewbot.masking import MASK, masked
-from reviewbot.review import Request, opened
-from reviewbot.review import review as run_review
+from reviewbot.engine.review import Request, opened
+from reviewbot.engine.review import review as run_review
+from reviewbot.lang.credentials import MASK, masked
 from reviewbot.rule import AiAccess, Fault
 from reviewbot.rule import step as rule_step
 from tests.ai.change import brief, commit, gaps, proposal, read, review, step

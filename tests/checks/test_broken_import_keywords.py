@@ -1,6 +1,6 @@
 """Each test changes `lib.py` and names the callers that must be reported."""
 
-from reviewbot.edits import apply_edits
+from reviewbot.repo.edits import apply_edits
 
 RULE = "broken-import"
 IMPORTS = (

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewbot.edits import apply_edits
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 HELPER = "def scale_loss(x):\n    return x\n"

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from reviewbot.checks import dropped_patch
-from reviewbot.repo.submodules import fates, patches
+from reviewbot.submodules import fates, patches
 from tests.submodules.support import PATH, RULES, Library, bump, lines, statuses
 from tests.support import said
 

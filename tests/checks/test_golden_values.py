@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reviewbot.edits import apply_edits
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 PATH = "case/golden_values.json"

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from reviewbot.facts.linters.import_text import import_layout, imported_paths
-from reviewbot.fix import review_and_fix
-from reviewbot.review import Request
+from reviewbot.engine.fix import review_and_fix
+from reviewbot.engine.review import Request
+from reviewbot.linters.import_text import import_layout, imported_paths
 from tests.linting import OUR_ISORT, UNSORTED, details, hooks, program, review_both
 from tests.support import said
 

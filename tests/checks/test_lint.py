@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruff.__main__ import find_ruff_bin
 
-from reviewbot.analysis.linting import scope
-from reviewbot.analysis.linting.rewrites import rewrites
-from reviewbot.edits import apply_edits
-from reviewbot.facts.linters.runs import inside
+from reviewbot.linters import scope
+from reviewbot.linters.rewrites import rewrites
+from reviewbot.linters.runs import inside
+from reviewbot.repo.edits import apply_edits
 from tests.linting import OUR_RUFF, details, hooks, program, review_both
 
 RULE = "lint"

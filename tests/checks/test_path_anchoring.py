@@ -5,9 +5,9 @@ import textwrap
 
 import pytest
 
-from reviewbot.fix import review_and_fix
+from reviewbot.engine.fix import review_and_fix
+from reviewbot.engine.review import Request
 from reviewbot.render.outline import topics
-from reviewbot.review import Request
 from tests.support import said
 
 RULE = "path-anchoring"

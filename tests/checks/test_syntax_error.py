@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from reviewbot.errors import PastLimit
-from reviewbot.facts.python.child_parser import compile_in_child
+from reviewbot.lang.python.child_parser import compile_in_child
 from tests.support import said
 
 RULE = "syntax-error"

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from reviewbot.edits import apply_edits
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 RULE = "undefined-name"

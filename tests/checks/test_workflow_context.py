@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from reviewbot.edits import apply_edits
-from reviewbot.facts.workflows.expressions import BadExpression, parse
-from reviewbot.facts.workflows.values import Evaluator
+from reviewbot.checks.workflow_context.values import Evaluator
+from reviewbot.lang.data.workflows.expressions import BadExpression, parse
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 PATH = ".github/workflows/ci.yml"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.claims_scaling import TEXTS
 from reviewbot.claims.derived.description import judge_derived
 from reviewbot.claims.document import read_document
-from reviewbot.review import Request, review
+from reviewbot.engine.review import Request, review
 from reviewbot.rule import PullRequest
 from tests.support import Repo
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from github import Auth
 
+from reviewbot.engine.review import Request
+from reviewbot.engine.verify import verify
 from reviewbot.github.actions import ARTIFACT, ARTIFACT_FILE, ActionsRunner
 from reviewbot.github.client import Client
-from reviewbot.review import Request
 from reviewbot.runs.orders import Order, Reply, digest
 from reviewbot.runs.plan import Measurements, Plan, Result, Task
-from reviewbot.verify import verify
 from tests.fake_github import repositories
 from tests.jobs import job
 from tests.linting import program

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from reviewbot.measure import measure
-from reviewbot.review import Request
+from reviewbot.engine.review import Request
+from reviewbot.github.measure import measure
 from reviewbot.runs.orders import Order, digest
 from reviewbot.runs.plan import CannotRun
 from tests.fleet.support import COMMAND, Docker

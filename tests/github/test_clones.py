@@ -1,8 +1,8 @@
 import pytest
 
+from reviewbot.engine.review import Request, review
 from reviewbot.errors import Damaged, ReviewError
 from reviewbot.github.clones import Clones, FetchFailed, healing
-from reviewbot.review import Request, review
 from tests.app.project import BROKEN, CLEAN, Project
 from tests.github.damage import HARMS
 

@@ -8,19 +8,19 @@ import pytest
 
 from benchmarks.fuzz.targets import TARGETS, OneFile
 from reviewbot import mfu
+from reviewbot.checks.duplicate_definition.data import json_repeats
+from reviewbot.checks.workflow_context.triggers import triggers
+from reviewbot.checks.workflow_context.values import UNSURE, Evaluator
+from reviewbot.engine.review import Request, review
 from reviewbot.errors import ReviewError, Unreadable
-from reviewbot.facts.python.syntax import parse
-from reviewbot.facts.recipes.config import load_config
-from reviewbot.facts.recipes.setting import UNKNOWN, scalar
-from reviewbot.facts.repeats.data import json_repeats
-from reviewbot.facts.shell import state
-from reviewbot.facts.shell.embedded import snippets
-from reviewbot.facts.shell.trace import Tracer
-from reviewbot.facts.workflows import expressions
-from reviewbot.facts.workflows.triggers import triggers
-from reviewbot.facts.workflows.values import UNSURE, Evaluator
-from reviewbot.repo.toml import parse_toml
-from reviewbot.review import Request, review
+from reviewbot.lang.data.recipes.config import load_config
+from reviewbot.lang.data.recipes.setting import UNKNOWN, scalar
+from reviewbot.lang.data.toml import parse_toml
+from reviewbot.lang.data.workflows import expressions
+from reviewbot.lang.python.syntax import parse
+from reviewbot.lang.shell import state
+from reviewbot.lang.shell.embedded import snippets
+from reviewbot.lang.shell.trace import Tracer
 from reviewbot.rule import Rule
 from tests.support import ROOT
 

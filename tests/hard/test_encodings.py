@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from reviewbot.cli import cli
-from reviewbot.facts.recipes.family import descendants
+from reviewbot.lang.data.recipes.family import descendants
 from reviewbot.repo.change import open_change
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot

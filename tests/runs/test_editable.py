@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
-from reviewbot.review import Request
-from reviewbot.verify import verify
+from reviewbot.engine.review import Request
+from reviewbot.engine.verify import verify
 from tests.jobs import job
 from tests.programs import needs_bwrap
 from tests.runs.support import RUNNERS, runner_of

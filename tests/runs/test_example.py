@@ -3,10 +3,10 @@
 import pytest
 
 from fixtures.build import build
-from reviewbot.review import Request
+from reviewbot.engine.review import Request
+from reviewbot.engine.verify import verify
 from reviewbot.rule import PullRequest
 from reviewbot.runs.local import LocalRunner
-from reviewbot.verify import verify
 from tests.support import ROOT, said
 
 pytestmark = pytest.mark.slow

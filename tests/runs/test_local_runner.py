@@ -11,9 +11,9 @@ import time
 import psutil
 import pytest
 
-from reviewbot.review import Request
+from reviewbot.engine.review import Request
+from reviewbot.engine.verify import verify
 from reviewbot.runs.local import LocalRunner
-from reviewbot.verify import verify
 from tests.jobs import job, verify_change
 from tests.linting import program
 from tests.programs import needs_bwrap

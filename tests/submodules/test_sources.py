@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from reviewbot.analysis.bumps import bumps
-from reviewbot.analysis.pins import pinned_snapshot
+from reviewbot.engine.review import Request, review
 from reviewbot.errors import Unreadable
-from reviewbot.review import Request, review
 from reviewbot.rule import Rule
+from reviewbot.submodules.bumps import bumps
+from reviewbot.submodules.pins import pinned_snapshot
 from tests.submodules.support import PATH, RULES, Library, bump, gitmodules, lines, statuses
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewbot.repo.submodules.transport import git_for
+from reviewbot.submodules.transport import git_for
 
 
 @pytest.mark.parametrize(

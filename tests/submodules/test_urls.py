@@ -1,6 +1,6 @@
 import pytest
 
-from reviewbot.repo.submodules import urls
+from reviewbot.submodules import urls
 
 
 @pytest.mark.parametrize(

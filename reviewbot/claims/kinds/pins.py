@@ -14,8 +14,8 @@ def claims(document: Sequence[Block], context: Context) -> Iterator[Claim]:
     counts = limited(find_commit_counts(document), "commits", context)
     if not (pins or counts) or not context.head.gitlinks:
         return
-    from reviewbot.analysis.bumps import bumps
     from reviewbot.claims.statements.pin_verdicts import judge_commit_count, judge_pins
+    from reviewbot.submodules.bumps import bumps
 
     moved, judged = bumps(context.review), judge_pins(pins, context.review)
     yield from allowing_for_drafts([(claim.place, claim) for claim in judged])

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from reviewbot.analysis.bumps import Bump, bumps
 from reviewbot.claims.statements.pins import CommitCount, PinStatement
 from reviewbot.model import Claim, Place
 from reviewbot.prose import code, count
-from reviewbot.repo.submodules.gitlinks import Gitlink, read_gitlinks
 from reviewbot.rule import Review
+from reviewbot.submodules.bumps import Bump, bumps
+from reviewbot.submodules.gitlinks import Gitlink, read_gitlinks
 
 NOUN = r"(?:sub-?module|gitlink|pin)"
 _FILLER = rf"(?:[ :(,]+(?:{NOUN}|pointer|commit|ref|sha|is|now|moves|goes|\w+ed))*[ :(,]*$"

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from reviewbot.claims.statements.settings import SettingStatement
 from reviewbot.errors import Unreadable
-from reviewbot.facts.recipes import YAML_SUFFIXES
-from reviewbot.facts.recipes.config import load_config
-from reviewbot.facts.recipes.family import descendants, stem
-from reviewbot.facts.recipes.setting import UNKNOWN, Setting, scalar
+from reviewbot.lang.data.recipes import YAML_SUFFIXES
+from reviewbot.lang.data.recipes.config import load_config
+from reviewbot.lang.data.recipes.family import descendants, stem
+from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting, scalar
 from reviewbot.model import Claim, Place
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import Change

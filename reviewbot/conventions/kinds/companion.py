@@ -5,10 +5,10 @@ import posixpath
 from collections.abc import Iterator
 from typing import Literal
 
-from reviewbot import globs
 from reviewbot.conventions.schema import Convention, fill
 from reviewbot.model import Origin
 from reviewbot.prose import code
+from reviewbot.repo import globs
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 

@@ -11,7 +11,7 @@ from reviewbot.config import Pattern
 from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention, breach
 from reviewbot.errors import Unreadable
-from reviewbot.facts.documents import yaml_documents, yaml_items, yaml_line
+from reviewbot.lang.data.documents import yaml_documents, yaml_items, yaml_line
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from reviewbot import globs
 from reviewbot.config import Globs
 from reviewbot.conventions.schema import Convention, fill
 from reviewbot.model import Origin
 from reviewbot.prose import code
+from reviewbot.repo import globs
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 

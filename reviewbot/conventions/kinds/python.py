@@ -12,8 +12,8 @@ from pydantic import Field, model_validator
 from reviewbot.config import Table
 from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention
-from reviewbot.facts.python.module import Module, import_prefix, read_module, uncalled
-from reviewbot.facts.python.origins import origins, star_imports
+from reviewbot.lang.python.module import Module, import_prefix, read_module, uncalled
+from reviewbot.lang.python.origins import origins, star_imports
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot

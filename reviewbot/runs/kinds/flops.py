@@ -9,7 +9,7 @@ from pydantic import Field, FiniteFloat
 
 from reviewbot.claims.figures import figures
 from reviewbot.config import ConventionName
-from reviewbot.config_files import packs_folder
+from reviewbot.config.files import packs_folder
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
 from reviewbot.flops.conventions import CONVENTIONS

@@ -5,7 +5,6 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from reviewbot.analysis.golden_standard import Standard, standard_of
 from reviewbot.claims.statements.open_claims import claims_only_a_golden_match
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.golden.conditions import check_conditions, parse_condition
@@ -14,6 +13,7 @@ from reviewbot.golden.tolerances import EVERY, Criteria
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
+from reviewbot.runs.golden_standard import Standard, standard_of
 from reviewbot.runs.job import BaseJob, Command, Outcome, RepositoryPath
 from reviewbot.runs.losses import against_base_runs, describe, matches_golden, same_as_golden
 from reviewbot.runs.plan import Measurements, Plan, RunFailed, Task

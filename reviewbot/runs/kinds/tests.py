@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from reviewbot import globs
 from reviewbot.claims.statements.open_claims import claimed_test_count
 from reviewbot.config import Globs
-from reviewbot.facts.layout import is_test_module
-from reviewbot.facts.pytest_runs.discovery import pytest_runs
+from reviewbot.lang.layout import is_test_module
+from reviewbot.lang.pytest_runs.discovery import pytest_runs
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
+from reviewbot.repo import globs
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 from reviewbot.runs import junit

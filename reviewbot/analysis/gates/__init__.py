@@ -1,1 +1,0 @@
-"""The three ways in which a change can leave a gate stale."""

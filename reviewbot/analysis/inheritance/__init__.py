@@ -1,1 +1,0 @@
-"""What a change does to the configs that inherit from the ones it edits."""

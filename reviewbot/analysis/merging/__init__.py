@@ -1,1 +1,0 @@
-"""What happens when the change meets the base's tip."""

@@ -1,1 +1,0 @@
-"""Workflow expressions that a change leaves without the output that they need."""

@@ -1,1 +1,0 @@
-"""Whether a recipe's sizes fit together, by arithmetic that packs and settings declare."""

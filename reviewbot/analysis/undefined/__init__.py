@@ -1,1 +1,0 @@
-"""Names that a change leaves without an import or a definition."""

@@ -1,0 +1,72 @@
+"""A first-party module, name or call keyword does not resolve after the change.
+
+It reports what resolved at the base and no longer does, in any file, touched or not, and what the
+change newly writes that does not resolve:
+
+- a module in an import, `importlib.import_module` or `pytest.importorskip`;
+- a name in `from module import name`, or in `module.name`;
+- a keyword passed to a function, a constructor, a dataclass (with its inherited fields), a method
+  called through `self`, `cls`, `super()` or its class, or `functools.partial` of any of them.
+
+Where a wide pattern of `.gitignore`, such as `checkpoint*` or `data/`, keeps the missing module out
+of git, the finding names that line. So it does in a working tree, where the file may be on disk.
+
+Code in a submodule counts as first-party. After a bump, nested ones included, it reports what the
+repository uses and the new pin lacks. A bumped pin that cannot be had is listed as not checked. A
+pin that the change leaves alone is read only if a clone on this machine holds it.
+
+Two cases are warnings: a guarded import that resolved at the base and now makes a test skip, and
+an import that only type checkers read.
+
+### When it stays quiet
+
+- It was already broken at the base, even if the change moves the code.
+- The error is caught or expected, or the file first asks with `hasattr`, `find_spec` or
+  `inspect.signature`. A fallback in an `except` clause counts only if the first choice is gone too.
+- A star import, a module `__getattr__`, `globals()`, `sys.modules`, an import hook or an assignment
+  from another file may supply the name.
+- The module is compiled or generated, a patch file in the repository adds it, or a line of
+  `.gitignore` is aimed at it, as `build_info.py` or `pkg/schema/` is.
+- Another distribution may supply it: it is directly in a namespace package, or a manifest requires
+  it. A package of the same name elsewhere in the tree counts only if it is a project, or if
+  `sys.path`, `PYTHONPATH` or a manifest leads to it.
+- The callee takes `**kwargs`, has a decorator that may change its signature, may come from a base
+  outside the repository, or is overridden by a subclass that takes the keyword.
+- A use of a submodule is behind a test of a version or a feature. Other uses behind such a test,
+  or in a file that adds an outside folder to `sys.path`, count only if they resolved at the base.
+
+### Fix
+
+After a rename or a move, the finding has a diff to the new name or home. `--fix` does not apply
+it, since what was renamed may have changed its meaning too.
+
+### Limits
+
+Types are not inferred, so calls on other objects are not checked. Nor are positional arguments,
+attributes of classes, dotted paths in strings and configs, or a submodule's own imports.
+"""
+
+from collections.abc import Iterator
+
+from reviewbot.repo.change import Change, FileChange
+from reviewbot.rule import Context, Fault
+
+SEVERITY = "blocker"
+
+
+def silenced_by_files(change: Change) -> list[FileChange]:
+    return change.changed(".gitignore") if change.changed(".py") else []
+
+
+def check(context: Context) -> Iterator[Fault]:
+    change = context.change
+    if change.changed(".py") or any(file.new and file.new.is_gitlink for file in change.files):
+        from reviewbot.checks.broken_import.find import broken_imports
+
+        yield from broken_imports(context)
+
+
+def read_ahead(context: Context, file: FileChange) -> None:
+    from reviewbot.checks.broken_import.losses import lost_by_edit
+
+    lost_by_edit(context, file)

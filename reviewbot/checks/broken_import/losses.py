@@ -1,0 +1,181 @@
+"""What changed files may have stopped offering. It narrows the search, and proves nothing."""
+
+import ast
+import posixpath
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from reviewbot.checks.broken_import.sides import Sides
+from reviewbot.errors import Unreadable
+from reviewbot.lang.layout import is_test_code, is_test_module
+from reviewbot.lang.python.bindings import Binding, effective, local_bindings, module_bindings
+from reviewbot.lang.python.classes import origin
+from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
+from reviewbot.lang.python.module import Definition, Function, Module
+from reviewbot.lang.python.signatures import fields_of, keywords_of
+from reviewbot.lang.python.tree import Tree
+from reviewbot.repo.change import FileChange
+from reviewbot.rule import Context, per_file
+
+
+class Loss(NamedTuple):
+    """A module's path with names, or a callable's name with keywords. None is any of them."""
+
+    kind: Literal["module", "function", "class"]
+    owner: str
+    words: frozenset[str] | None
+
+
+def losses(sides: Sides) -> Iterator[Loss]:
+    """A rename is a file that goes and one that comes, and also one that is edited."""
+    for file in sides.context.change.files:
+        old, new = _python_paths(file)
+        if old and old != new:
+            yield Loss("module", old, None)
+        if new and new != old and _hides_a_module(sides, new):
+            yield Loss("module", new, None)
+        with sides.reading():
+            yield from lost_by_edit(sides.context, file)
+    for old, new in _changed_in_submodules(sides):
+        if new is None:
+            yield Loss("module", old, None)
+            continue
+        with sides.reading():
+            yield from _compare(sides.base.tree, old, sides.head.tree, new)
+
+
+@per_file
+def lost_by_edit(context: Context, file: FileChange) -> Iterator[Loss]:
+    old, new = _python_paths(file)
+    if old and new and file.old != file.new:
+        yield from _compare(Tree(context.base), old, Tree(context.head), new)
+
+
+def _python_paths(file: FileChange) -> tuple[str | None, str | None]:
+    old, new = (p if p and p.endswith(".py") else None for p in (file.old_path, file.new_path))
+    return old, new
+
+
+def _changed_in_submodules(sides: Sides) -> Iterator[tuple[str, str | None]]:
+    for bump in sides.bumps:
+        before, after = bump.old_snapshot(), bump.new_snapshot()
+        assert bump.old and before and after
+        for path in before.files(".py"):
+            if before.entries[path] != after.entries.get(path) and not is_test_code(path):
+                new = f"{bump.path}/{path}" if path in after.entries else None
+                yield f"{bump.old.path}/{path}", new
+
+
+def _compare(base: Tree, old: str, head: Tree, new: str) -> Iterable[Loss]:
+    try:
+        before = base.module(old)
+    except Unreadable:
+        return [Loss("module", old, None)]
+    return _between(new, before, head.module(new))
+
+
+def _hides_a_module(sides: Sides, path: str) -> bool:
+    folder, name = posixpath.split(path)
+    return name == "__init__.py" and sides.base.tree.kind(f"{folder}.py") is not None
+
+
+def _between(path: str, before: Module, after: Module) -> Iterator[Loss]:
+    old, new = module_bindings(before), module_bindings(after)
+    names = _real_names(before) - _real_names(after) - {"*"}
+    served, listed = dynamic_names(before), star_names(before)
+    still_served, still_listed = dynamic_names(after), star_names(after)
+    names |= (served or set()) - (still_served or set())
+    if still_listed is not None:
+        names |= (old.keys() if listed is None else listed) - still_listed
+    if is_test_module(path):
+        names = {name for name in names if not name.startswith(("test", "Test"))}
+    old_stars, new_stars = ({each.imported for each in side.get("*", ())} for side in (old, new))
+    if (
+        old_stars - new_stars
+        or (served is None and still_served is not None)
+        or (hooks_imports(before.source) and not hooks_imports(after.source))
+    ):
+        yield Loss("module", path, None)
+    elif names:
+        yield Loss("module", path, frozenset(names))
+
+    for name in old.keys() & new.keys():
+        was, now = effective(old[name]), effective(new[name])
+        if was and now:
+            yield from _of_binding(path, name, (before, was), (after, now))
+
+
+def _real_names(module: Module) -> set[str]:
+    return {
+        name
+        for name, bindings in module_bindings(module).items()
+        if not all(each.is_typing_only for each in bindings)
+    }
+
+
+def _of_binding(
+    path: str, name: str, before: tuple[Module, Binding], after: tuple[Module, Binding]
+) -> Iterator[Loss]:
+    (old_module, was), (new_module, now) = before, after
+    old, new = was.node, now.node
+    if isinstance(old, Function) and isinstance(new, Function):
+        yield from _of_function("function", name, old, new)
+    elif isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
+        if _header(old_module, old) != _header(new_module, new):
+            yield Loss("class", name, None)
+        yield from _of_class(old, new)
+    elif (
+        isinstance(old, Definition)
+        or isinstance(new, Definition)
+        or (path.endswith("__init__.py") and was.imported != now.imported)
+        or _alias(was) != _alias(now)
+    ):
+        yield Loss("class", name, None)
+
+
+def _of_class(old: ast.ClassDef, new: ast.ClassDef) -> Iterator[Loss]:
+    before, after = (
+        {name for name, is_taken in fields_of(each) if is_taken} for each in (old, new)
+    )
+    withheld = set(fields_of(new)) - set(fields_of(old))
+    if lost := (before - after) | {name for name, is_taken in withheld if not is_taken}:
+        yield Loss("class", new.name, frozenset(lost))
+    was, now = _methods(old), _methods(new)
+    if ("__init__" in was) != ("__init__" in now):
+        yield Loss("class", new.name, None)
+    for name, method in was.items():
+        if name == "__init__" and name in now:
+            yield from _of_function("class", new.name, method, now[name])
+        elif name in now:
+            yield from _of_function("function", name, method, now[name])
+        elif new.bases and not name.startswith(("test", "__")):  # an inherited one takes over
+            yield Loss(
+                "function", name, None if method.args.kwarg else frozenset(keywords_of(method))
+            )
+
+
+def _of_function(
+    kind: Literal["function", "class"], name: str, old: Function, new: Function
+) -> Iterator[Loss]:
+    if new.args.kwarg or name.startswith("test_"):
+        return
+    if old.args.kwarg or len(old.decorator_list) > len(new.decorator_list):
+        yield Loss(kind, name, None)
+    elif lost := set(keywords_of(old)) - set(keywords_of(new)):
+        yield Loss(kind, name, frozenset(lost))
+
+
+def _methods(node: ast.ClassDef) -> dict[str, Function]:
+    last = {name: bindings[-1].node for name, bindings in local_bindings(node).items()}
+    return {name: each for name, each in last.items() if isinstance(each, Function)}
+
+
+def _header(module: Module, node: ast.ClassDef) -> list[str]:
+    return [
+        *(origin(module, each) for each in node.bases),
+        *(ast.dump(each) for each in (*node.decorator_list, *node.keywords)),
+    ]
+
+
+def _alias(binding: Binding) -> str | None:
+    return ast.dump(binding.value) if isinstance(binding.value, ast.Name | ast.Attribute) else None

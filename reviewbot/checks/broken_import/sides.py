@@ -1,0 +1,80 @@
+"""The base and the head, each with the submodules that can be seen into."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from reviewbot.errors import Unreadable
+from reviewbot.lang.python.resolver import Resolver
+from reviewbot.lang.python.tree import Tree
+from reviewbot.repo.git import GitError
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Context
+
+if TYPE_CHECKING:
+    from reviewbot.submodules.bumps import Bump
+
+
+@dataclass(frozen=True)
+class Sides:
+    context: Context
+    base: Resolver
+    head: Resolver
+    bumps: "list[Bump]"  # those whose two pins differ and are both at hand
+
+    def bump_of(self, path: str) -> "Bump | None":
+        """The bump of the innermost submodule that holds a path of the head."""
+        prefix = self.head.tree.holder(path)[0]
+        return next((bump for bump in self.bumps if bump.path == prefix), None)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Like `Context.reading`, but a submodule that the change leaves alone is not its gap."""
+        try:
+            yield
+        except Unreadable as error:
+            if not self.head.tree.holder(error.path)[0] or self.bump_of(error.path):
+                self.context.skip_unreadable(error)
+
+
+def open_sides(context: Context) -> Sides:
+    change = context.change
+    pins: dict[str, Snapshot | None] = {}
+    compared = []
+    entries = (entry for file in change.files for entry in (file.old, file.new))
+    if any(entry and entry.is_gitlink for entry in entries) and change.head.files(".py"):
+        from reviewbot.submodules.bumps import bumps
+
+        for bump in bumps(context.review):
+            if bump.old and bump.new and bump.old.pin != bump.new.pin:
+                # One pin alone cannot tell what the bump broke from what was broken.
+                pins |= {bump.old.pin: None, bump.new.pin: None}
+                with context.reading():
+                    pins |= {bump.old.pin: bump.old_snapshot(), bump.new.pin: bump.new_snapshot()}
+                    compared.append(bump)
+                    context.skip_unreadable(*filter(None, [bump.nested_gap]))
+
+    at_hand = cache(partial(_local_snapshot, context))
+
+    def mount(path: str, pin: str) -> Snapshot | None:
+        return pins[pin] if pin in pins else at_hand(path, pin)
+
+    base, head = (Resolver(Tree(side, mount)) for side in (change.base, change.head))
+    return Sides(context, base, head, compared)
+
+
+def _local_snapshot(context: Context, path: str, pin: str) -> Snapshot | None:
+    review, repository = context.review, context.change.repository
+    if repository.work_tree is None and not review.submodule_sources:
+        return None
+    from reviewbot.submodules.gitlinks import Gitlink
+    from reviewbot.submodules.pins import Pins
+
+    # The first store is the clones on this machine. Asking for no other fetches nothing.
+    store = next(review.once(Pins).stores([Gitlink(path, pin, name=None, url=None)]))
+    with suppress(GitError):
+        snapshot = Snapshot.of(store, pin)
+        return snapshot if snapshot.entries else None
+    return None

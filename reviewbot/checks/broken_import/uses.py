@@ -1,0 +1,88 @@
+"""What a file needs of other code: the modules, names and keywords that it writes."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from reviewbot.lang.python.bindings import Binding, Reference, effective, module_bindings, visible
+from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name, string_value
+
+_LOADERS = ("importlib.import_module", "pytest.importorskip")
+
+
+@dataclass(frozen=True)
+class Use:
+    kind: Literal["import", "loader", "attribute", "keyword"]
+    node: ast.alias | ast.Call | ast.Attribute | ast.keyword
+    context: ast.Import | ast.ImportFrom | ast.expr  # the statement, the callee or the node itself
+    # The dotted name with its first part replaced by what the file imports under that name.
+    # For a keyword, that of the callee.
+    spelling: str
+    keyword: str = ""
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.spelling, self.keyword
+
+
+def uses(module: Module) -> Iterator[Use]:
+    """Those that may concern first-party code."""
+    for statement in module.import_statements():
+        for alias in statement.names:
+            if not _is_standard(spelling := str(Reference.of(statement, alias))):
+                yield Use("import", alias, statement, spelling)
+    imported = {name for name, origin in module.imported.items() if not _is_standard(origin)}
+    for node in module.nodes(ast.Attribute):
+        is_imported = isinstance(node.value, ast.Name) and node.value.id in imported
+        if is_imported and (chain := _longest_read(module, node)):
+            yield Use("attribute", chain, chain, module.resolve(chain) or "")
+    for call in module.nodes(ast.Call):
+        name = last_name(call.func)
+        if name in ("import_module", "importorskip") and module.resolve(call.func) in _LOADERS:
+            target = string_value(call.args[0]) if call.args else None
+            if target and all(map(str.isidentifier, target.split("."))):
+                yield Use("loader", call, call, target)
+        if call.keywords:
+            is_partial = call.args and module.resolve(call.func) == "functools.partial"
+            callee = call.args[0] if is_partial else call.func
+            spelling = module.resolve(callee) or f"super().{called_name(callee)}"
+            for keyword in call.keywords:
+                if keyword.arg:
+                    yield Use("keyword", keyword, callee, spelling, keyword.arg)
+
+
+def reference_of(module: Module, use: Use) -> Reference | None:
+    """None for a keyword, and for an attribute of something that is not surely an import."""
+    if isinstance(use.node, ast.alias) and isinstance(use.context, ast.Import | ast.ImportFrom):
+        return Reference.of(use.context, use.node)
+    if use.kind == "loader":
+        return Reference(0, tuple(use.spelling.split(".")))
+    binding = import_behind(module, use) if use.kind == "attribute" else None
+    if not (binding and (start := binding.imported) and isinstance(use.node, ast.Attribute)):
+        return None
+    attributes = (dotted_name(use.node) or "").split(".")[1:]
+    return start._replace(names=(*start.names, *attributes))
+
+
+def import_behind(module: Module, use: Use) -> Binding | None:
+    """The import that binds the first name of an attribute or a callee."""
+    if not (isinstance(use.context, ast.expr) and (dotted := dotted_name(use.context))):
+        return None
+    first = dotted.partition(".")[0]
+    local = visible(module, use.context, first)
+    binding = effective(module_bindings(module).get(first, ()) if local is None else local)
+    return binding if binding and binding.imported else None
+
+
+def _longest_read(module: Module, node: ast.Attribute) -> ast.Attribute | None:
+    while isinstance(parent := module.parent(node), ast.Attribute):
+        node = parent
+    if isinstance(node.ctx, ast.Load):
+        return node
+    return node.value if isinstance(node.value, ast.Attribute) else None
+
+
+def _is_standard(dotted: str) -> bool:
+    return dotted.partition(".")[0] in sys.stdlib_module_names

@@ -1,0 +1,173 @@
+"""The repeated definitions that are new at the head."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from reviewbot.checks.duplicate_definition.data import json_repeats, yaml_repeats
+from reviewbot.checks.duplicate_definition.flags import repeated_flags
+from reviewbot.checks.duplicate_definition.python import python_repeats
+from reviewbot.checks.duplicate_definition.repeat import Repeat
+from reviewbot.errors import BinaryFile, Malformed, Unreadable
+from reviewbot.lang.python.module import read_module
+from reviewbot.model import Action, Edit, Step
+from reviewbot.prose import code, count
+from reviewbot.repo.change import FileChange
+from reviewbot.repo.edits import split_lines
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Context, Fault, per_file, step
+
+_PYTHON = (".py", ".pyi")
+_SUFFIXES = (*_PYTHON, ".yaml", ".yml", ".json")
+_TEMPLATE = re.compile(r"(?<!\$)\{\{|\{%|<%|^version https://git-lfs", re.MULTILINE)
+_COPIES_SHOWN = 4
+_OUTCOMES = {
+    "argparse flag": "Neither wins: the second call raises `argparse.ArgumentError`, so the "
+    "program stops before it reads its arguments.",
+    "YAML key": "PyYAML silently keeps the last; stricter loaders, such as OmegaConf's, refuse the "
+    "file.",
+    "JSON key": "Python's `json` silently keeps the last.",
+}
+
+
+def duplicate_definitions(context: Context) -> Iterator[Fault]:
+    files = [file for file in context.change.changed(*_SUFFIXES) if file.old != file.new]
+    now: dict[FileChange, list[Repeat]] = {}
+    for file in files:
+        if not context.is_excluded(file.new_file):
+            try:
+                now[file] = repeats_at_head(context, file)
+            except Unreadable as error:
+                if not _was_never_data(context, file, error):
+                    context.skip_unreadable(error)
+    names = {repeat.name for repeats in now.values() for repeat in repeats}
+    if not names:
+        return
+
+    unparsed = set()
+    before: dict[FileChange, Counter[tuple[str, str, str]]] = {}
+    for file in files:
+        try:
+            old = file.old_file
+            if old and (now.get(file) or any(name in context.base.text(old) for name in names)):
+                before[file] = _surplus(_repeats(context.base, old))
+        except Unreadable as error:
+            if isinstance(error, Malformed):
+                unparsed.add(file)
+            elif now.pop(file, None):
+                reason = f"at the base {error.reason}, so old and new cannot be told apart"
+                context.skip(file.path, reason, error.remedy)
+    # A repeat that left one place and shows in another was moved, or its holder was renamed.
+    departed: Counter[tuple[str, str]] = Counter()
+    for file, surplus in before.items():
+        for (kind, _, name), number in (surplus - _surplus(now.get(file, ()))).items():
+            departed[kind, name] += number
+    for file, repeats in now.items():
+        for (kind, scope, name), number in (
+            _surplus(repeats) - before.get(file, Counter())
+        ).items():
+            moved = min(number, departed[kind, name])
+            departed[kind, name] -= moved
+            if number > moved:
+                alike = [r for r in repeats if (r.kind, r.scope, r.name) == (kind, scope, name)]
+                repeat = _most_recent(context, file, alike)
+                fault = _fault(context, file, repeat)
+                yield _brought_to_life(context, file, repeat, fault) if file in unparsed else fault
+
+
+@per_file
+def repeats_at_head(context: Context, file: FileChange) -> list[Repeat]:
+    path = file.new_file
+    is_judged = path and path.endswith(_SUFFIXES) and file.old != file.new
+    return _repeats(context.head, file.path) if is_judged else []
+
+
+def _repeats(snapshot: Snapshot, path: str) -> list[Repeat]:
+    if path.endswith(_PYTHON):
+        module = read_module(snapshot, path)
+        return [*python_repeats(module), *repeated_flags(module)]
+    return list((json_repeats if path.endswith(".json") else yaml_repeats)(snapshot, path))
+
+
+def _surplus(repeats: Sequence[Repeat]) -> Counter[tuple[str, str, str]]:
+    return Counter((r.kind, r.scope, r.name) for r in repeats for _ in r.copies[1:])
+
+
+def _brought_to_life(context: Context, file: FileChange, repeat: Repeat, fault: Fault) -> Fault:
+    """A file that did not parse defined nothing, though its text may have had the copies."""
+    added = context.change.added_lines(file)
+    if any(copy.line in added for copy in repeat.copies):
+        return fault
+    text = "The base has these lines too, but does not parse; this change makes them take effect."
+    dormant = step(text, context.base, file.old_file or file.path)
+    return replace(fault, origin="made-stale", evidence=[*fault.evidence, dormant])
+
+
+def _was_never_data(context: Context, file: FileChange, error: Unreadable) -> bool:
+    """Whether a file that does not parse is a template or the like, and so has no keys to check."""
+    if file.path.endswith(_PYTHON) or not isinstance(error, Malformed):
+        return isinstance(error, BinaryFile) and not file.path.endswith(_PYTHON)
+    if file.old_file:
+        try:
+            _repeats(context.base, file.old_file)
+        except Unreadable:
+            return True
+    with suppress(Unreadable):
+        text = context.head.text(file.path)
+        return bool(_TEMPLATE.search(text)) and "\n<<<<<<<" not in text
+    return False
+
+
+def _most_recent(context: Context, file: FileChange, repeats: Sequence[Repeat]) -> Repeat:
+    """Of repeats that have the same name and scope, the one that the change wrote most of."""
+    added = context.change.added_lines(file)
+    return max(repeats, key=lambda repeat: sum(copy.line in added for copy in repeat.copies))
+
+
+def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
+    head, path, copies = context.head, file.path, repeat.copies
+    lines, added = head.lines(path), context.change.added_lines(file)
+    is_flag = repeat.kind == "argparse flag"
+    times = "twice" if len(copies) == 2 else count(len(copies), "time")
+    where = " on one parser" if is_flag else f" in {code(repeat.scope)}" * bool(repeat.scope)
+    if is_flag:
+        verdict = "argparse refuses the second"
+    elif repeat.differs:
+        verdict = "the copies differ, and the last one wins"
+    else:
+        verdict = "the copies say the same"
+    evidence = []
+    for number, copy in list(enumerate(copies))[-_COPIES_SHOWN:]:
+        text = code(" ".join(lines[copy.line - 1 : copy.end_line if is_flag else copy.line]), 100)
+        which = "Defined again" if number else "First defined"
+        by = ", by this change" * (copy.line in added and file.old_file is not None)
+        evidence.append(step(f"{which} here{by}: {text}", head, path, copy.line))
+    outcome = _OUTCOMES.get(repeat.kind, "Python silently keeps the last.")
+    if is_flag:
+        outcome += f" Their settings {'differ' if repeat.differs else 'are the same'}."
+    newest = next((copy for copy in reversed(copies) if copy.line in added), copies[-1])
+    return Fault(
+        path=path,
+        line=newest.line,
+        symbol=f"{repeat.scope} {repeat.name}".lstrip(),
+        summary=f"The {repeat.kind} {code(repeat.name)} is defined {times}{where}; {verdict}.",
+        origin="introduced",
+        evidence=[*evidence, Step(text=outcome)],
+        actions=[_action(head, path, repeat)],
+    )
+
+
+def _action(head: Snapshot, path: str, repeat: Repeat) -> Action:
+    if repeat.differs:
+        return Action(text="Join the copies into one, or rename one of them.")
+    later, lines = repeat.copies[1:], split_lines(head.text(path))
+    edits = tuple(
+        Edit(path=path, line=c.line, old="".join(lines[c.line - 1 : c.end_line]), new="")
+        for c in later
+    )
+    can_cut = all(copy.fills_lines for copy in later)
+    return Action(
+        text="Keep the first, and delete the rest.", edits=edits if can_cut else (), whole=can_cut
+    )

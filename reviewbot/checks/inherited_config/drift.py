@@ -1,0 +1,102 @@
+"""The values that change in untouched configs, each with the edited file that causes it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from reviewbot.lang.data.recipes.config import Config, load_config
+from reviewbot.lang.data.recipes.family import descendants
+from reviewbot.lang.data.recipes.setting import Setting
+from reviewbot.lang.data.recipes.tree import Document, Node, Section, node_at, read_document
+from reviewbot.repo import globs
+from reviewbot.rule import Context
+
+
+@dataclass(frozen=True)
+class Drift:
+    config: str
+    key: str
+    old: Setting
+    new: Setting
+    cause: str
+    is_routine: bool  # the cause holds shared defaults
+
+
+def orphans(context: Context, edited: Sequence[str]) -> dict[str, str]:
+    """The configs that still name a parent which the change deletes or moves, with that parent."""
+    head, found = context.head, {}
+    gone = [path for path in edited if path not in head.entries]
+    for path in descendants(head, gone).paths if gone else ():
+        lost = [parent for parent in read_document(head, path).parents if parent in gone]
+        if lost and not context.is_excluded(path):
+            found[path] = lost[0]
+    return found
+
+
+def find(
+    context: Context,
+    edited: Sequence[str],
+    shared: Sequence[str],
+    ignored: Sequence[str],
+    orphaned: Collection[str],
+) -> list[Drift]:
+    change = context.change
+    family = descendants(context.head, edited)
+    context.skip_unreadable(*family.unreadable)
+    drifts = []
+    unloadable = {*orphaned, *descendants(context.head, orphaned).paths}
+    for path in family.paths:
+        # A narrowed change does not list every file that it adds.
+        is_untouched = path not in change.by_new_path and path in context.base.entries
+        if not is_untouched or path in unloadable or context.is_excluded(path):
+            continue
+        with context.reading():
+            after, before = load_config(context.head, path), load_config(context.base, path)
+            for key, old, new in after.differences(before):
+                if old and new and not any(fnmatchcase(key, pattern) for pattern in ignored):
+                    causes = list(_causes(context, after, key, old, new))
+                    specific = [c for c in causes if not _is_shared(context, c, shared)]
+                    cause = (specific or causes)[0]
+                    drifts.append(Drift(path, key, old, new, cause, is_routine=not specific))
+    # A parent that repeats a shared default, and is edited in step with it, is routine as well.
+    routine = {(each.key, each.new.shown) for each in drifts if each.is_routine}
+    return [replace(each, is_routine=(each.key, each.new.shown) in routine) for each in drifts]
+
+
+def _is_shared(context: Context, path: str, shared: Sequence[str]) -> bool:
+    return not read_document(context.head, path).parents or globs.matches(path, shared)
+
+
+def _causes(
+    context: Context, config: Config, key: str, old: Setting, new: Setting
+) -> Iterator[str]:
+    """For the key, or for each changed value that it is computed from, the edit that wins."""
+    keys = [key]
+    if new.written and new.written == old.written:
+        olds = {name: each.value for name, each in old.inputs}
+        moved = [(name, each) for name, each in new.inputs if olds.get(name) != each.value]
+        keys = [name for name, each in moved if not each.written] or [n for n, _ in moved] or keys
+    edits = {path: _sides(context, path) for path in config.files if _is_edited(context, path)}
+    for name in keys:
+        set_by = (p for p, (a, b) in edits.items() if _said(a, name) != _said(b, name))
+        moved_by = (p for p, (a, b) in edits.items() if a.parents != b.parents)
+        yield next(set_by, None) or next(moved_by, None) or next(iter(edits), config.files[-1])
+
+
+def _is_edited(context: Context, path: str) -> bool:
+    """A new file is not: the cause is the edit that made it an ancestor."""
+    return path in context.change.by_new_path and path in context.base.entries
+
+
+def _sides(context: Context, path: str) -> tuple[Document, Document]:
+    return read_document(context.base, path), read_document(context.head, path)
+
+
+def _said(document: Document, key: str) -> object:
+    return _plain(node_at(document.root, key))
+
+
+def _plain(node: Node | None) -> object:
+    if isinstance(node, Section):
+        return {name: _plain(item) for name, item in node.items.items()}
+    return node and [node.value]

@@ -1,0 +1,194 @@
+"""The change adds a violation of the repository's own `ruff check` or `ruff format` settings.
+
+### What it reports
+
+In changed `.py` and `.pyi` files, what ruff reports at the head and did not at the base. Renames
+are followed, and a violation that was only moved or edited is not new. Each side is judged by its
+own settings and scope. Import order is left to `import-order`, and a fault that
+`undefined-name`, `duplicate-definition` or `syntax-error` reports is not told twice.
+
+Where a tool runs is read from the first of these that has it:
+
+1. Hooks in `.pre-commit-config.yaml`, local ones too, with their `args`, `files` and `exclude`;
+   and the `runs` setting below.
+2. Steps of GitHub workflows. One that selects other rules counts beside a hook.
+3. Commands in a `Makefile`, `justfile`, `tox.ini`, `.gitlab-ci.yml` or lint script.
+4. The tool's settings alone, for the folder that they are in. `ruff format` is assumed only where
+   they have a `format` table, and black has no hook or settings.
+
+Ruff runs on a scratch copy of the changed files. It gets only the settings and arguments that
+decide its verdict, with no path that leaves the copy, and none of your own.
+
+### Versions
+
+The pin is the hook's `rev`, or else comes from requirements, `required-version` or a lock file.
+That version is used if it is reviewbot's own or the one on `PATH`. Otherwise ours runs, the report
+says so, and:
+
+- The pinned version's default rules and target Python apply.
+- Rules that became stable after the pin, preview rules and `RUF100` are left out.
+- A formatting difference is listed as not checked if versions are known to disagree on its kind
+  (such as lambdas, lines with a pragma, stubs and the preview style), or if ours would also
+  reformat plain code in the base file.
+
+### When it stays quiet
+
+The repository does not run ruff on the file, or runs it with `--exit-zero`; or the statement was
+already unformatted, and no more of it is now. What only the change's own comments or settings let
+pass is listed as waived. A repository that uses another linter in place of ruff is not checked.
+
+### The fix
+
+`--fix` applies ruff's safe fixes, unless one would also mend an old violation, and formats the
+reported statements only.
+
+### Settings
+
+Name a run that only a script makes. It counts while that script mentions the tool.
+
+```toml
+[[rules.lint.runs]]
+command = "ruff check"
+script = "ci/tidy.sh"
+paths = ["/src/", "/tests/"]
+```
+
+### Limits
+
+A rule whose reach has grown since the pin can report more than the pinned version would, and one
+that was removed or recoded is missed. A command whose paths are computed is taken to cover all
+that its settings allow. Notebooks and line endings are not checked. When settings get stricter,
+untouched files are listed as not checked.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from reviewbot.linters.options import LinterOptions, changed_settings
+from reviewbot.model import Action, Severity
+from reviewbot.prose import code, listing
+from reviewbot.repo.edits import edits_between
+from reviewbot.rule import Context, Fault, step
+
+if TYPE_CHECKING:
+    from reviewbot.checks.lint.formatting import Unformatted
+    from reviewbot.checks.lint.violations import Violation
+
+SEVERITY: Severity = "warning"
+silenced_by_files = changed_settings
+_PLACES_SHOWN = 5
+_FORMAT = "ruff format"
+_TOLD_BETTER_BY = {
+    "F821": "undefined-name",
+    **dict.fromkeys(("F811", "F601", "F602", "PIE794"), "duplicate-definition"),
+    **dict.fromkeys(("invalid-syntax", "F404", "F406", "F407", "F621", "F622"), "syntax-error"),
+    **dict.fromkeys(("F701", "F702", "F704", "F706", "F707", "PLE0115", "PLE0117"), "syntax-error"),
+    **dict.fromkeys(("PLE0118", "PLE1132", "PLE1142", "PLE1700", "PLE2514"), "syntax-error"),
+}
+
+
+class Options(LinterOptions):
+    pass
+
+
+def silenced_by_comment(comment: str, symbol: str | None) -> bool:
+    """Taking any comment away can alter a layout, so only the formatter's own count for that."""
+    for_format, for_check = re.search("fmt:|yapf:", comment), re.search("(?i)noqa|ruff:", comment)
+    return bool({None: for_format or for_check, _FORMAT: for_format}.get(symbol, for_check))
+
+
+def check(context: Context) -> Iterator[Fault]:
+    if not context.change.changed(".py", ".pyi", ".toml"):
+        return
+    from reviewbot.checks.lint import formatting, violations
+    from reviewbot.linters import others, sides
+
+    sides.admit_untouched_files(context, "ruff", sides.stricter_settings(context, "ruff"))
+    paths = sides.changed_sources(context)
+    for violation in violations.new_violations(context, paths):
+        if not _is_told_elsewhere(context, violation):
+            yield _violation_fault(context, violation)
+    for unformatted in formatting.newly_unformatted(context, paths):
+        yield _format_fault(context, unformatted)
+    sides.admit_what_did_not_run(context, others.CHECKERS, "linter")
+
+
+def _is_told_elsewhere(context: Context, violation: "Violation") -> bool:
+    """What the other rule lets pass still fails the repository's lint job, and stays here."""
+    first = violation.diagnostics[0]
+    rule_id = _TOLD_BETTER_BY.get(first.code)
+    if rule_id is None or rule_id not in context.review.chosen:
+        return False
+    from reviewbot.engine.other_rules import outcome_of
+
+    faults = [f for f in outcome_of(context.review, rule_id).faults if f.path == violation.path]
+    if rule_id == "syntax-error":  # a file has one, however many places are wrong
+        return bool(faults)
+    return any(
+        re.search(rf"(?<!\w){re.escape(fault.symbol.rpartition(' ')[2])}(?!\w)", first.message)
+        for fault in faults
+    )
+
+
+def _violation_fault(context: Context, violation: "Violation") -> Fault:
+    from reviewbot.checks.lint.violations import wording
+    from reviewbot.linters.ruff import apply_splices
+
+    job, path, diagnostics = violation.job, violation.path, violation.diagnostics
+    first = diagnostics[0]
+    message = " ".join(first.message.split())[:300].rstrip(".")
+    where = f" in {code(violation.scope)}" if violation.scope else ""
+    times = f" ({len(diagnostics)} times)" if len(diagnostics) > 1 else ""
+    # A fix is whole or absent, so of those that overlap the later ones wait for the next round.
+    splices: list[tuple[int, int, str]] = []
+    for each in diagnostics:
+        fresh = [splice for splice in each.fix if splice not in splices]
+        if not any(a[0] <= b[1] and b[0] <= a[1] for a in fresh for b in splices):
+            splices += fresh
+    text = context.head.text(path)
+    edits = edits_between(path, text, apply_splices(text, splices)) if splices else ()
+    is_safe = violation.fix_is_confined and all(d.fix_is_safe for d in diagnostics if d.fix)
+    advice = " ".join((first.fix_message or "Change the code so that ruff accepts it").split())
+    reported = f"{job.tool} reports {first.code} here, and did not at the base."
+    return Fault(
+        path=path,
+        line=first.line,
+        symbol=f"{first.code} {violation.scope}: {wording(first)}",
+        summary=f"ruff {first.code}{where}: {message}{times}.",
+        origin="introduced",
+        evidence=[
+            job.configured(),
+            *(step(reported, context.head, path, d.line) for d in diagnostics[:_PLACES_SHOWN]),
+        ],
+        actions=[Action(text=f"{advice.rstrip('.')}.", edits=edits, safe=is_safe and bool(edits))],
+    )
+
+
+def _format_fault(context: Context, unformatted: "Unformatted") -> Fault:
+    from reviewbot.linters.rewrites import describe
+
+    job, path, rewrites = unformatted.job, unformatted.path, unformatted.rewrites
+    last_line = len(context.head.lines(path))
+    places = [(describe(each.lines), min(each.lines.start, last_line)) for each in rewrites]
+    return Fault(
+        path=path,
+        line=places[0][1],
+        symbol=_FORMAT,
+        summary=f"`ruff format` would change {listing([lines for lines, _ in places], 3)}.",
+        origin="introduced",
+        evidence=[
+            job.configured(),
+            *(
+                step(f"{job.tool} would reformat {lines}.", context.head, path, line)
+                for lines, line in places[:_PLACES_SHOWN]
+            ),
+        ],
+        actions=[
+            Action(
+                text="Format these lines with the repository's `ruff format`.",
+                edits=tuple(each.edit(path) for each in rewrites) if unformatted.can_apply else (),
+                safe=unformatted.can_apply,
+            )
+        ],
+    )

@@ -1,0 +1,123 @@
+"""Work out a framework's constraints for one run."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from reviewbot.checks.topology.schema import PLACEHOLDER, Framework, Source
+from reviewbot.lang.arithmetic import ExpressionError, parse
+from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting, show
+
+
+@dataclass(frozen=True)
+class Run:
+    """One way in which a recipe is started."""
+
+    path: str  # where a fault is reported
+    line: int | None
+    name: str  # tells it from the other runs of that path
+    get: Callable[[str], Setting | None]
+    is_complete: bool = True  # a key that it lacks is surely not set
+    started_by: tuple[str, int] | None = None
+
+
+class Undecided(Exception):
+    """A value that is needed cannot be known."""
+
+
+class _Unsaid(Undecided):
+    """The recipe does not mention it, and its default may not hold."""
+
+
+def _unknown() -> NoReturn:
+    raise Undecided
+
+
+def _distinct(items: Any) -> int:
+    return len(set(items.values() if isinstance(items, dict) else items))
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "min": min,
+    "max": max,
+    "len": len,
+    "distinct": _distinct,
+    "unknown": _unknown,
+}
+
+
+class Sizes(Mapping[str, Any]):
+    """A run's values and derived values by name, each worked out when it is first needed."""
+
+    def __init__(
+        self,
+        framework: Framework,
+        source: Source,
+        run: Run,
+        assumed: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.framework = framework
+        self.source = source
+        self.run = run
+        self.is_undecided = False
+        self._known = dict(assumed or {})
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._known:
+            formula = self.framework.derived.get(name)
+            self._known[name] = self.of(formula) if formula else self._read(name)
+        return self._known[name]
+
+    def __iter__(self) -> Iterator[str]:
+        """The names that have been needed so far."""
+        return iter(self._known)
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def of(self, formula: str) -> Any:
+        return parse(formula).evaluate(self, FUNCTIONS)
+
+    def setting(self, name: str) -> tuple[str, Setting] | None:
+        keys = self.framework.values[name].key
+        return next(((key, found) for key in keys if (found := self.run.get(key))), None)
+
+    def default(self, name: str) -> Any:
+        return self.source.defaults.get(name, self.framework.values[name].default)
+
+    def broken(self) -> dict[str, str]:
+        """The constraints that surely fail, each with its message."""
+        messages = {}
+        for name, each in self.framework.constraints.items():
+            try:
+                if (
+                    self.of(self.framework.when)
+                    and self.of(each.when)
+                    and not self.of(each.require)
+                ):
+                    messages[name] = PLACEHOLDER.sub(lambda m: self._shown(m[1]), each.message)
+            except Undecided as error:
+                self.is_undecided |= not isinstance(error, _Unsaid)
+            except ExpressionError:  # such as arithmetic on a value that this recipe does not have
+                # A quoted number is there, but only the program knows whether it converts it.
+                texts = (value for value in self._known.values() if isinstance(value, str))
+                self.is_undecided |= any(text.isdecimal() for text in texts)
+        return messages
+
+    def _shown(self, name: str) -> str:
+        value = self[name]
+        return show(value) if isinstance(value, int | float | None) else f"a {type(value).__name__}"
+
+    def _read(self, name: str) -> Any:
+        if found := self.setting(name):
+            return _unknown() if found[1].value is UNKNOWN else found[1].value
+        if name in self.source.defaults and self.run.is_complete:
+            return self.source.defaults[name]
+        if self.source.kind == "keywords":  # the callee has defaults of its own
+            raise _Unsaid
+        # Text that cannot be seen is not taken to flip a switch, or nothing could be judged.
+        value = self.framework.values[name]
+        is_size = type(value.default) in (int, float) or value.default is None
+        if is_size and not self.run.is_complete:
+            raise _Unsaid if value.default is None else Undecided
+        return self.default(name)

@@ -1,0 +1,125 @@
+"""The ways in which a workflow starts, and what the `github` context holds in each."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from reviewbot.checks.workflow_context.values import FREE, PRESENT, UNSURE, Value
+from reviewbot.errors import Unreadable
+
+_PULL_EVENTS = ("pull_request", "pull_request_target")
+_REVIEW_EVENTS = ("pull_request_review", "pull_request_review_comment")
+# The parts of a payload that only some events have.
+_PAYLOADS = {
+    "pull_request": (*_PULL_EVENTS, *_REVIEW_EVENTS),
+    "number": _PULL_EVENTS,
+    "merge_group": ("merge_group",),
+    "release": ("release",),
+    "schedule": ("schedule",),
+    "issue": ("issues", "issue_comment"),
+    "workflow_run": ("workflow_run",),
+}
+_ON_DEFAULT_BRANCH = (
+    *("schedule", "workflow_dispatch", "workflow_run", "repository_dispatch"),
+    *("issues", "issue_comment", "pull_request_target"),
+)
+_NAMED_BRANCH = re.compile(r"'refs/heads/([\w./-]*\w)'|ref_name *[=!]= *'([\w./-]+)'")
+_FILTER_PIECE = re.compile(r"\\.|\*\*|\[[^\]]+\]|.")
+_MAX_SPLITS = 10_000_000  # of a name among a filter's wildcards, which a match may all try
+_ANY_NAME = "example"
+
+
+@dataclass(frozen=True)
+class Trigger:
+    event: str
+    # Refs that such a run can have. With several, only one is real and we do not know which.
+    refs: tuple[str | None, ...]
+    filter: str | None = None  # the branch or tag pattern of a push
+
+
+def triggers(on: Any, text: str) -> list[Trigger]:
+    """From the value of `on`, and the workflow's text. A called workflow's event is not known."""
+    events = on if isinstance(on, dict) else dict.fromkeys(map(str, _listed(on)))
+    named = [first or second for first, second in _NAMED_BRANCH.findall(text)]
+    defaults = tuple(f"refs/heads/{name}" for name in dict.fromkeys(["main", "master", *named]))
+    found: list[Trigger] = []
+    for event, filters in events.items():
+        if event == "push":
+            found += _pushes(filters if isinstance(filters, dict) else {})
+        elif event == "merge_group":
+            found.insert(0, Trigger(event, ("refs/heads/gh-readonly-queue/main/pr-1-0",)))
+        elif event in _ON_DEFAULT_BRANCH:
+            found.append(Trigger(event, defaults))
+        elif event != "workflow_call":
+            found.append(
+                Trigger(event, ("refs/pull/1/merge" if event == "pull_request" else None,))
+            )
+    return found
+
+
+def github_value(event: str, ref: str | None, keys: Sequence[str]) -> Value:
+    """`github.<keys>` in such a run."""
+    match keys:
+        case ["event_name"]:
+            return event
+        case ["ref"] if ref:
+            return ref
+        case ["ref_name"] if ref:
+            return ref.split("/", 2)[2]
+        case ["ref_type"] if ref:
+            return "tag" if ref.startswith("refs/tags/") else "branch"
+        case ["head_ref" | "base_ref"] if event not in _REVIEW_EVENTS:
+            return PRESENT if event in _PULL_EVENTS else ""
+        case ["repository" | "repository_owner"]:
+            return FREE
+        case ["event", "inputs", *_] if event != "workflow_dispatch":
+            return None
+        case ["event", part, *rest] if part in _PAYLOADS:
+            return None if event not in _PAYLOADS[part] else UNSURE if rest else PRESENT
+    return UNSURE
+
+
+def _pushes(filters: dict[str, Any]) -> Iterator[Trigger]:
+    for key, prefix in (("branches", "refs/heads/"), ("tags", "refs/tags/")):
+        patterns = [str(each) for each in _listed(filters.get(key))]
+        ignored = [f"!{each}" for each in _listed(filters.get(f"{key}-ignore"))]
+        # With no filter at all tags start it too, but the repository may never push one.
+        is_unfiltered = key == "branches" and not {"tags", "tags-ignore"} & filters.keys()
+        if not patterns and (ignored or is_unfiltered):
+            patterns = ["**", *ignored]
+        for pattern in patterns:
+            name = _example(pattern)
+            if not pattern.startswith("!") and _passes(name, patterns):
+                yield Trigger("push", (prefix + name,), pattern)
+
+
+def _example(pattern: str) -> str:
+    """A name that the filter matches."""
+    fills = {"*": _ANY_NAME, "**": _ANY_NAME, "+": "", "?": ""}
+    pieces = _FILTER_PIECE.findall(pattern)
+    return "".join(fills.get(piece, piece[len(piece) > 1]) for piece in pieces)
+
+
+def _passes(name: str, patterns: Sequence[str]) -> bool:
+    """The last pattern that matches decides."""
+    wildcards = {"*": "[^/]*", "**": ".*", "+": "+", "?": "?"}
+    for pattern in reversed(patterns):
+        regex = "".join(
+            wildcards.get(piece, piece if len(piece) > 1 else re.escape(piece))
+            for piece in _FILTER_PIECE.findall(re.sub(r"\*{3,}", "**", pattern.removeprefix("!")))
+        )
+        repeats = sum(map(regex.count, "*+?"))
+        if math.comb(len(name) + repeats, repeats) > _MAX_SPLITS:
+            raise Unreadable(".", "a workflow's branch or tag filter has too many wildcards")
+        try:
+            if re.fullmatch(regex, name):
+                return not pattern.startswith("!")
+        except re.error:
+            return False
+    return False
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

@@ -1,1 +1,0 @@
-"""How a repository runs ruff and isort: where, with which settings and at which version."""

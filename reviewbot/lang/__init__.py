@@ -1,0 +1,1 @@
+"""What files say: one reader for each language, which every rule asks."""

@@ -1,0 +1,1 @@
+"""YAML, TOML and JSON with their lines, and what is written in them."""

@@ -1,0 +1,73 @@
+"""The golden files of a change, read once for the rules that judge them."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from reviewbot.errors import Unreadable
+from reviewbot.prose import code
+from reviewbot.repo import globs
+from reviewbot.repo.change import FileChange
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Context
+
+if TYPE_CHECKING:
+    from reviewbot.golden.series import Golden, MalformedGolden, Series
+
+DEFAULT_FILES = ("golden_values*.json", "**/golden_values/**/*.json")
+
+
+def changed_goldens(context: Context) -> Iterator[FileChange]:
+    """Those that the head has. One setting, `golden-values.files`, names them for every rule."""
+    patterns = context.review.settings.rules.get("golden-values", {}).get("files", DEFAULT_FILES)
+    for file in context.change.files:
+        if not (file.new and globs.matches(file.path, patterns)) or context.is_excluded(file.path):
+            continue
+        if file.new_file:
+            yield file
+        elif file.new.is_link:
+            context.skip(file.path, "it is a symbolic link, which is not followed")
+
+
+def not_readable(path: str, error: "MalformedGolden") -> Unreadable:
+    return Unreadable(path, f"it cannot be read as a golden, since it {error}")
+
+
+def read_golden(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
+    """The series, or what is wrong with the file. Raises `Unreadable`."""
+    return snapshot.derive(_read, path)
+
+
+def is_timing(metric: str) -> bool:
+    return bool(re.search(r"(?<![a-z])(time|timing|latency|ttft|tpot|throughput)(?![a-z])", metric))
+
+
+def importance(metric: str) -> int:
+    """2 for what the model computed, 0 for timings, which differ on every run, and else 1."""
+    if is_timing(metric):
+        return 0
+    return 2 if re.search(r"loss|log_?probs|generated_tokens|reward", metric) else 1
+
+
+def name_of(series: "Series") -> str:
+    return code(series.metric) + (f" of entry {code(series.request)}" if series.request else "")
+
+
+def at(series: "Series", step: int) -> str:
+    """Where a value is, as words that follow a verb."""
+    if series.form == "scalar":
+        return ""
+    return f" at {'step' if series.has_steps else 'position'} {step}"
+
+
+def _read(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
+    from reviewbot.golden.series import ForeignGolden, MalformedGolden, parse
+
+    text = snapshot.text(path)
+    if text.startswith("version https://git-lfs"):
+        raise Unreadable(path, "its content is kept in Git LFS")
+    try:
+        return parse(text) or ForeignGolden("holds no series of numbers")
+    except MalformedGolden as error:
+        is_other_syntax = error.line and not path.lower().endswith(".json")
+        return ForeignGolden(str(error), error.line) if is_other_syntax else error

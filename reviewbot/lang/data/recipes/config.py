@@ -1,0 +1,200 @@
+"""A YAML config as its program would see it: parents merged, interpolations resolved."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from reviewbot.errors import PastLimit, Unreadable
+from reviewbot.lang.data.recipes.interpolation import interpolate
+from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
+from reviewbot.lang.data.recipes.tree import MISSING, Node, Section, inherit, merge, read_document
+from reviewbot.prose import code
+from reviewbot.repo.snapshot import Snapshot
+
+_MAX_GENERATIONS = 50
+# In characters that references copy, since lists of references to lists grow exponentially.
+_MAX_COPIED_TO_KEY = 200_000
+_MAX_COPIED = 5_000_000
+Key = tuple[str, ...]
+
+
+class Difference(NamedTuple):
+    """None is a key that the side lacks."""
+
+    key: str
+    old: Setting | None
+    new: Setting | None
+
+
+class Config:
+    def __init__(self, root: Section, files: tuple[str, ...]) -> None:
+        self.root = root
+        self.files = files  # itself, then its ancestors, the one that wins first
+        self._resolved: dict[Key, Setting] = {}
+        self._copied = 0
+
+    def get(self, key: str) -> Setting | None:
+        """The setting at a dotted key; None if there is none. A section comes as a dict.
+
+        The value is UNKNOWN if any part of it is: an unknown resolver, a reference that leads
+        nowhere or in a circle, or `???`.
+        """
+        try:
+            return self._get(tuple(key.split(".")))
+        except RecursionError:
+            return Setting(UNKNOWN, self.root.path, self.root.line)
+
+    def settings(self) -> dict[str, Setting]:
+        """Every scalar and list, by dotted key."""
+        return {".".join(key): self._leaf(key, node) for key, node in _leaves(self.root, ())}
+
+    def with_overrides(self, overrides: Iterable[tuple[str, Setting]]) -> "Config":
+        """With dotted keys set as a command line sets them, before interpolation."""
+        root = self.root
+        for key, setting in overrides:
+            first, *inner = key.split(".")
+            node: Node = setting
+            for name in reversed(inner):
+                node = Section({name: node}, setting.path, setting.line)
+            root = merge(root, Section({first: node}, root.path, root.line))
+        return Config(root, self.files)
+
+    def differences(self, before: "Config") -> Iterator[Difference]:
+        """The keys whose resolved value is not what it was. Two unknowns compare as written."""
+        olds = dict(_leaves(before.root, ()))
+        for key, node in _leaves(self.root, ()):
+            was = olds.pop(key, None)
+            if was is None:
+                yield Difference(".".join(key), None, self._leaf(key, node))
+            elif was.value != node.value or _is_interpolated(node.value):
+                old, new = before._leaf(key, was), self._leaf(key, node)
+                is_known = old.value is not UNKNOWN and new.value is not UNKNOWN
+                if old.shown != new.shown and (
+                    old.value != new.value if is_known else was.value != node.value
+                ):
+                    yield Difference(".".join(key), old, new)
+        for key, was in olds.items():
+            yield Difference(".".join(key), before._leaf(key, was), None)
+
+    def _leaf(self, key: Key, node: Setting) -> Setting:
+        try:
+            return self._resolve(key, node)
+        except RecursionError:
+            return replace(node, value=UNKNOWN)
+
+    def _get(self, key: Key) -> Setting | None:
+        node: Node = self.root
+        for depth, name in enumerate(key):
+            if isinstance(node, Setting):
+                return _inside(self._resolve(key[:depth], node), key[depth:])
+            if name not in node.items:
+                return Setting(UNKNOWN, node.path, node.line) if node.is_open else None
+            node = node.items[name]
+        return self._resolve(key, node)
+
+    def _resolve(self, key: Key, node: Node) -> Setting:
+        if isinstance(node, Setting) and node.value == MISSING:
+            return Setting(UNKNOWN, node.path, node.line, MISSING)
+        if isinstance(node, Setting) and not _is_interpolated(node.value):
+            return node
+        if key not in self._resolved:
+            self._resolved[key] = Setting(UNKNOWN, node.path, node.line)  # what a cycle will find
+            if isinstance(node, Setting):
+                self._resolved[key] = self._interpolated(key, node)
+            elif not node.is_open:
+                items = {n: self._resolve((*key, n), item).value for n, item in node.items.items()}
+                if UNKNOWN not in items.values():
+                    self._resolved[key] = Setting(items, node.path, node.line)
+        return self._resolved[key]
+
+    def _interpolated(self, key: Key, node: Setting) -> Setting:
+        inputs: dict[str, Setting] = {}
+        copied = 0
+
+        def lookup(reference: str) -> Any:
+            nonlocal copied
+            name = reference.lstrip(".")
+            dots = len(reference) - len(name)
+            if dots > len(key) or (dots and not isinstance(node.value, str)):
+                return UNKNOWN
+            target = (*(key[:-dots] if dots else ()), *re.findall(r"[^.\[\]]+", name))
+            found = self._get(target)
+            if found is None or copied > _MAX_COPIED_TO_KEY or self._copied > _MAX_COPIED:
+                return UNKNOWN
+            size = len(str(found.value)) + 20 * len(found.inputs)
+            copied, self._copied = copied + size, self._copied + size
+            inputs.update([(".".join(target), found), *found.inputs])
+            return found.value
+
+        def expand(value: Any) -> Any:
+            if isinstance(value, dict):
+                items = expand(list(value.values()))
+                return items if items is UNKNOWN else dict(zip(value, items, strict=True))
+            if isinstance(value, list):
+                items = [expand(item) for item in value]
+                return UNKNOWN if UNKNOWN in items else items
+            return interpolate(value, lookup) if _is_interpolated(value) else value
+
+        value = expand(node.value)
+        return Setting(value, node.path, node.line, node.shown, tuple(inputs.items()))
+
+
+def load_config(snapshot: Snapshot, path: str) -> Config:
+    """Raises `Unreadable` for invalid YAML, a missing parent, or parents that form a cycle."""
+    return _load(snapshot, path, ())
+
+
+def _load(snapshot: Snapshot, path: str, heirs: tuple[str, ...]) -> Config:
+    loaded = snapshot.derive(_loaded)
+    if path not in loaded:
+        document = read_document(snapshot, path)
+        root = Section({}, path, 1)
+        files: tuple[str, ...] = ()
+        for parent in document.parents:
+            if parent in (*heirs, path):
+                raise Unreadable(path, f"its `defaults` form a cycle through {code(parent)}")
+            if len(heirs) >= _MAX_GENERATIONS:
+                raise PastLimit(heirs[0], f"it has over {_MAX_GENERATIONS} levels of `defaults`")
+            if parent not in snapshot.entries:
+                reason = f"its `defaults` name {code(parent)}, which is not in the repository"
+                raise Unreadable(path, reason, "Correct the path, which is relative to the file.")
+            inherited = _load(snapshot, parent, (*heirs, path))
+            root, files = inherit(root, inherited.root), (*inherited.files, *files)
+        root = inherit(root, document.root) if document.parents else document.root
+        loaded[path] = Config(root, tuple(dict.fromkeys((path, *files))))
+    return loaded[path]
+
+
+def _loaded(_: Snapshot) -> dict[str, Config]:
+    return {}
+
+
+def _leaves(section: Section, key: Key) -> list[tuple[Key, Setting]]:
+    leaves = []
+    for name, node in section.items.items():
+        if isinstance(node, Section):
+            leaves += _leaves(node, (*key, name))
+        else:
+            leaves.append(((*key, name), node))
+    return leaves
+
+
+def _inside(setting: Setting, key: Key) -> Setting | None:
+    """A part of a list, or of a section that an interpolation copied."""
+    value = setting.value
+    for name in key:
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        if value is UNKNOWN:
+            break
+        if not isinstance(value, dict) or name not in value:
+            return None
+        value = value[name]
+    return replace(setting, value=value)
+
+
+def _is_interpolated(value: Any) -> bool:
+    if isinstance(value, str):
+        return "${" in value
+    return isinstance(value, list | dict) and "${" in str(value)

@@ -1,0 +1,59 @@
+"""Where a file mentions a name in code. Comments and docstrings are not code."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from typing import Literal, NamedTuple
+
+from reviewbot.lang.python.module import Module, read_module
+from reviewbot.repo.snapshot import Snapshot
+
+Kind = Literal["name", "attribute", "import", "export", "string"]
+WORD = re.compile(r"[^\W\d]\w*")
+
+
+class Reference(NamedTuple):
+    kind: Kind
+    line: int
+
+
+def references(snapshot: Snapshot, path: str) -> dict[str, list[Reference]]:
+    return snapshot.derive(references_to, path, None)
+
+
+def references_to(
+    snapshot: Snapshot, path: str, names: Set[str] | None
+) -> dict[str, list[Reference]]:
+    """Those of some names, which is quicker than of all (None), and is not kept."""
+    found: dict[str, list[Reference]] = defaultdict(list)
+    for name, kind, line in _mentions(read_module(snapshot, path), path):
+        if names is None or name in names:
+            found[name].append(Reference(kind, line))
+    return dict(found)
+
+
+def _mentions(module: Module, path: str) -> Iterator[tuple[str, Kind, int]]:
+    for name in module.nodes(ast.Name):
+        if not isinstance(name.ctx, ast.Store):
+            yield name.id, "name", name.lineno
+    for attribute in module.nodes(ast.Attribute):
+        yield attribute.attr, "attribute", attribute.end_lineno or 0
+    for statement in module.nodes(ast.ImportFrom):
+        for alias in statement.names:
+            kind: Kind = "export" if _is_export(module, path, statement, alias) else "import"
+            yield alias.name, kind, alias.lineno
+    for constant in module.nodes(ast.Constant):
+        if isinstance(constant.value, str) and not isinstance(module.parent(constant), ast.Expr):
+            for word in set(WORD.findall(constant.value)):
+                yield word, "string", constant.lineno
+
+
+def _is_export(module: Module, path: str, statement: ast.ImportFrom, alias: ast.alias) -> bool:
+    """Whether the import matters even though this file never uses the name as written."""
+    lines = (module.lines[statement.lineno - 1], module.lines[alias.lineno - 1])
+    return (
+        path.endswith("__init__.py")
+        or alias.asname is not None
+        or any("noqa" in line or "unused-import" in line for line in lines)
+    )

@@ -1,0 +1,209 @@
+"""Expand words and decide conditions, as far as the script and the tree allow."""
+
+import glob
+import operator
+import posixpath
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from reviewbot.lang.shell.state import ROOT, UNKNOWN, State, in_repository
+from reviewbot.lang.shell.syntax import Block, Literal, Parameter, Substitution, Word
+from reviewbot.repo.snapshot import Snapshot
+
+_MAX_VALUE = 20_000  # a script can double a string on every line
+_MAX_ITEMS = 2_000
+_MAX_PATTERN = 1_000  # compiling one takes quadratic time
+_COMPARISONS = {
+    f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
+}
+
+
+@dataclass
+class Expander:
+    snapshot: Snapshot
+    state: State
+    output_of: Callable[[Block], str]
+    spend: Callable[[int], None]  # from the tracer's budget
+
+    def text(self, word: Word) -> str:
+        """The word as an assignment takes it: neither split nor matched against files."""
+        text = "".join(" ".join(self._values(part)) for part in word)
+        return text if len(text) <= _MAX_VALUE else UNKNOWN
+
+    def pattern(self, word: Word) -> str:
+        pattern = "".join((glob.escape if p.quoted else str)(self.text((p,))) for p in word)
+        self.spend(20 * len(pattern))
+        return pattern if len(pattern) <= _MAX_PATTERN else UNKNOWN
+
+    def fields(self, words: Sequence[Word]) -> list[str]:
+        fields = [field for word in words for field in self._fields(word)]
+        too_large = len(fields) > _MAX_ITEMS or any(len(field) > _MAX_VALUE for field in fields)
+        return [UNKNOWN] if too_large else fields
+
+    def _fields(self, word: Word) -> list[str]:
+        fields: list[str] = []
+        is_open = is_pattern = False
+        for part in word:
+            values = self._values(part)
+            if not (part.quoted or isinstance(part, Literal)):
+                joined = " ".join(values)
+                is_open &= not joined[:1].isspace()
+                values = joined.split()
+                closes = joined[-1:].isspace()
+            else:
+                closes = False
+            self.spend(10 * len(values))
+            for index, value in enumerate(values):
+                if is_open and not index:
+                    fields[-1] = (fields[-1] + value)[: _MAX_VALUE + 1]  # enough to be refused
+                else:
+                    fields.append(value)
+                is_open = True
+                is_pattern |= not part.quoted and glob.has_magic(value)
+            is_open &= not closes
+        return [name for f in fields for name in self._matches(f)] if is_pattern else fields
+
+    def _matches(self, pattern: str) -> list[str]:
+        inside = in_repository(self.state.absolute(pattern))
+        if inside is None or not glob.has_magic(pattern):
+            return [pattern]
+        if len(pattern) > _MAX_PATTERN:
+            return [UNKNOWN]
+        self.spend(20 * len(pattern) + len(self.snapshot.entries) // 4)
+        wanted, prefix = inside.split("/"), inside.partition("*")[0].partition("?")[0]
+        prefix = prefix.partition("[")[0]
+        found = sorted(
+            f"{ROOT}/{path}"
+            for path in (*self.snapshot.entries, *self.snapshot.folders)
+            if path.startswith(prefix)
+            and path.count("/") == len(wanted) - 1
+            and all(map(fnmatchcase, path.split("/"), wanted))
+        )
+        if not pattern.startswith("/"):
+            found = [posixpath.relpath(path, self.state.directory) for path in found]
+        return found or [pattern]
+
+    def _values(self, part: Literal | Parameter | Substitution) -> list[str]:
+        values = self._expanded(part)
+        self.spend(10 + len(values) + sum(map(len, values)))
+        return values
+
+    def _expanded(self, part: Literal | Parameter | Substitution) -> list[str]:
+        if isinstance(part, Literal):
+            return [part.text]
+        if isinstance(part, Substitution):
+            return [self.output_of(part.body)]
+        values, operation = self._lookup(part), part.operator.removeprefix(":")
+        if operation in ("-", "=", "+"):
+            # A variable that nothing in view sets is taken to be unset, so its default holds.
+            is_set = any(values or ()) if ":" in part.operator else bool(values)
+            if operation == "+":
+                return self.fields([part.operand]) if is_set else [""] * (part.index is None)
+            if not is_set:
+                values = [self.text(part.operand)]
+                if operation == "=":
+                    self.state.variables[part.name] = tuple(values)
+        if values is None:
+            return [UNKNOWN]
+        if operation == "length":
+            is_counted = part.index in ("@", "*") and UNKNOWN not in "".join(values)
+            return [str(len(values)) if is_counted else UNKNOWN]
+        if operation[:1] in ("#", "%"):
+            self.spend(sum(len(value) * (10 + len(value) // 10) for value in values))
+            return [_strip(value, operation, self.pattern(part.operand)) for value in values]
+        return values
+
+    def _lookup(self, part: Parameter) -> list[str] | None:
+        state, name = self.state, part.name
+        is_counted = UNKNOWN not in "".join(state.arguments)
+        if name in ("@", "*"):
+            return list(state.arguments) if name == "@" else [" ".join(state.arguments)]
+        if name == "#":
+            return [str(len(state.arguments)) if is_counted else UNKNOWN]
+        if name.isdecimal() and len(name) < 4:
+            before = (state.script, *state.arguments)[: int(name) + 1]
+            if UNKNOWN in "".join(before[1:-1]):  # an unknown word may have been several
+                return [UNKNOWN]
+            return [before[-1] if len(before) > int(name) else "" if is_counted else UNKNOWN]
+        special = {"PWD": state.directory, "BASH_SOURCE": state.source, "": UNKNOWN}
+        values = (special[name],) if name in special else state.variables.get(name)
+        if values is None:
+            return None
+        if part.index == "@":
+            return list(values)
+        if part.index == "*":
+            return [" ".join(values)]
+        return list(values[:1] or [""]) if part.index in (None, "0") else [UNKNOWN]
+
+    def holds(self, words: Sequence[Word]) -> bool | None:
+        """The truth of `[[ words ]]`, `[ words ]` or `test words`; None if it is not known."""
+        texts = [self.text(word) for word in words]
+        for connectives, decisive in ((("||", "-o"), True), (("&&", "-a"), False)):
+            at = next((i for i, text in enumerate(texts) if i and text in connectives), None)
+            if at is not None:
+                if any(text.startswith("(") for text in texts):
+                    return None
+                sides = {self.holds(words[:at]), self.holds(words[at + 1 :])}
+                return decisive if decisive in sides else None if None in sides else not decisive
+        if texts[:1] == ["!"]:
+            truth = self.holds(words[1:])
+            return None if truth is None else not truth
+        if UNKNOWN in "".join(texts):
+            return None
+        match texts:
+            case [text] | ["-n", text]:
+                return bool(text)
+            case ["-z", text]:
+                return not text
+            case ["-e" | "-d" | "-f" as kind, text]:
+                # What the tree lacks may still be made by the time that the script runs.
+                path = in_repository(self.state.absolute(text))
+                is_folder, is_file = path in self.snapshot.folders, path in self.snapshot.entries
+                return (is_folder and kind != "-f") or (is_file and kind != "-d") or None
+            case [text, "=" | "==" | "!=" as sign, _]:
+                pattern = self.pattern(words[2])
+                return None if UNKNOWN in pattern else fnmatchcase(text, pattern) == (sign != "!=")
+            case [left, sign, right] if sign in _COMPARISONS and _is_number(left, right):
+                return bool(_COMPARISONS[sign](int(left), int(right)))
+        return None
+
+
+def printed_by(argv: Sequence[str], state: State) -> str:
+    """The output of the commands with which scripts find their own place."""
+    operands = [word for word in argv[1:] if not word.startswith("-")]
+    match [argv[0], *operands]:
+        case ["echo", *_]:
+            return " ".join(argv[2:] if argv[1:2] in (["-n"], ["-e"]) else argv[1:])
+        case ["pwd"]:
+            return state.directory
+        case ["git", "rev-parse"] if "--show-toplevel" in argv:
+            is_outside = UNKNOWN not in state.directory and in_repository(state.directory) is None
+            return UNKNOWN if is_outside else ROOT
+        case ["git", folder, "rev-parse"] if "--show-toplevel" in argv and argv[1] == "-C":
+            return UNKNOWN if in_repository(state.absolute(folder)) is None else ROOT
+        case ["dirname", path] if UNKNOWN not in path:
+            return posixpath.dirname(path.rstrip("/")) or "."
+        case ["basename", path] if UNKNOWN not in path:
+            return posixpath.basename(path.rstrip("/"))
+        case ["realpath", path] if not any(word.startswith("--relative") for word in argv):
+            return state.absolute(path)
+        case ["readlink", path] if not {"-f", "-e", "-m"}.isdisjoint(argv):
+            return state.absolute(path)
+    return UNKNOWN
+
+
+def _is_number(*texts: str) -> bool:
+    return all(text.isdecimal() and len(text) < 20 for text in texts)
+
+
+def _strip(value: str, operation: str, pattern: str) -> str:
+    if UNKNOWN in value + pattern:
+        return UNKNOWN
+    sizes = range(len(value) + 1)
+    for size in reversed(sizes) if len(operation) == 2 else sizes:
+        cut = size if operation[0] == "#" else len(value) - size
+        gone, kept = (value[:cut], value[cut:])[:: 1 if operation[0] == "#" else -1]
+        if fnmatchcase(gone, pattern):
+            return kept
+    return value

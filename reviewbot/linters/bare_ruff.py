@@ -1,0 +1,47 @@
+"""Our own ruff as a reader of Python, with nobody's settings."""
+
+import json
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from reviewbot.errors import Failure
+from reviewbot.linters.tools import execute, ruff_program
+from reviewbot.prose import code
+from reviewbot.repo.repository import Repository
+
+# The minor versions of Python 3 that ruff tells apart. The newest has every builtin and all syntax.
+OLDEST, NEWEST = 7, 15
+_OPTIONS = "--isolated --no-cache --ignore-noqa --no-respect-gitignore --exit-zero"
+
+
+class Remark(NamedTuple):
+    code: str | None
+    message: str
+    line: int
+    column: int  # in characters, from 0
+
+
+def check(
+    repository: Repository, sources: Mapping[str, str], rules: Sequence[str], minor: int = NEWEST
+) -> dict[str, list[Remark]]:
+    """By path, what these rules find, and the syntax errors for that version of Python."""
+    found: dict[str, list[Remark]] = {path: [] for path in sources}
+    if not sources:
+        return found
+    paths = list(sources)
+    with tempfile.TemporaryDirectory(dir=repository.scratch) as folder:
+        for number, path in enumerate(paths):
+            suffix = ".pyi" if path.endswith(".pyi") else ".py"
+            Path(folder, f"{number}{suffix}").write_bytes(sources[path].encode())
+        chosen = (f"--select={','.join(rules)}", f"--target-version=py3{minor}")
+        command = [ruff_program(), "check", *_OPTIONS.split(), *chosen, "--output-format=json", "."]
+        done = execute(command, Path(folder))
+    if done.returncode:
+        raise Failure(f"ruff failed: {code(done.stderr)}")
+    for raw in json.loads(done.stdout):
+        at = raw["location"]
+        remark = Remark(raw["code"], raw["message"], at["row"], at["column"] - 1)
+        found[paths[int(Path(raw["filename"]).stem)]].append(remark)
+    return found

@@ -1,0 +1,102 @@
+"""Split what a tool would do to a file into pieces that can be judged one by one."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from reviewbot.model import Edit
+from reviewbot.repo.edits import split_lines
+from reviewbot.repo.hunks import Hunk
+
+_SPACING = re.compile(r"[\s'\"]")
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    lines: range  # empty for an insertion before its start
+    old: str
+    new: str
+
+    def edit(self, path: str) -> Edit:
+        return Edit(path=path, line=self.lines.start, old=self.old, new=self.new)
+
+    def changed_lines(self) -> list[str]:
+        """The lines that it removes or adds."""
+        old, new = split_lines(self.old), split_lines(self.new)
+        return [line for i, j, k, m in _differences(old, new) for line in (*old[i:j], *new[k:m])]
+
+
+def rewrites(before: str, after: str, widen: Callable[[range], range]) -> list[Rewrite]:
+    """`widen` extends changed lines to the whole of what they are part of."""
+    old, new = split_lines(before), split_lines(after)
+    pieces: list[tuple[int, int, int]] = []  # a slice of `old`, and the lines that it gains
+    for i, j, k, m in _line_by_line(old, new):
+        wide = widen(range(i + 1, j + 1))
+        start, end, gain = min(i, wide.start - 1), max(j, wide.stop - 1), (m - k) - (j - i)
+        while pieces and (start < pieces[-1][1] or start == pieces[-1][0]):
+            earlier = pieces.pop()
+            start, end, gain = min(start, earlier[0]), max(end, earlier[1]), gain + earlier[2]
+        pieces.append((start, end, gain))
+    found, shift = [], 0
+    for start, end, gain in pieces:
+        replacement = "".join(new[start + shift : end + shift + gain])
+        found.append(Rewrite(range(start + 1, end + 1), "".join(old[start:end]), replacement))
+        shift += gain
+    return found
+
+
+def _line_by_line(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
+    """The differences, with neighbours taken apart where a line is only respaced or requoted."""
+    for i, j, k, m in _differences(old, new):
+        while j - i > 1 and m - k > 1 and _SPACING.sub("", old[i]) == _SPACING.sub("", new[k]):
+            if old[i] != new[k]:
+                yield i, i + 1, k, k + 1
+            i, k = i + 1, k + 1
+        yield i, j, k, m
+
+
+def _differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int, int]]:
+    # Most of a file is the same, and difflib is slow to find that out.
+    shortest = min(len(old), len(new))
+    lead = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+    tail = next((n for n in range(shortest - lead) if old[~n] != new[~n]), shortest - lead)
+    matcher = difflib.SequenceMatcher(
+        None, old[lead : len(old) - tail], new[lead : len(new) - tail]
+    )
+    return [
+        (lead + i, lead + j, lead + k, lead + m)
+        for tag, i, j, k, m in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def lines_at_base(hunks: Sequence[Hunk], lines: range) -> range:
+    """Where lines of the head were. Rewritten lines map to all that they replaced."""
+
+    def at_base(line: int) -> range:
+        shift = 0
+        for hunk in hunks:
+            if line in hunk.added:
+                return hunk.removed
+            if hunk.added.stop <= line:
+                shift = hunk.removed.stop - hunk.added.stop
+        return range(line + shift, line + shift + 1)
+
+    start = at_base(lines.start).start
+    return range(start, at_base(lines[-1]).stop if lines else start)
+
+
+def meet(first: range, second: range) -> bool:
+    """Whether they share a line, or are the same gap between lines."""
+    shared = range(max(first.start, second.start), min(first.stop, second.stop))
+    return bool(shared) or (not first and not second and first.start == second.start)
+
+
+def cover(spans: Iterable[range]) -> range:
+    spans = list(spans)
+    return range(min(span.start for span in spans), max(span.stop for span in spans))
+
+
+def describe(lines: range) -> str:
+    return f"lines {lines.start}-{lines[-1]}" if len(lines) > 1 else f"line {lines.start}"
