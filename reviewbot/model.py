@@ -10,6 +10,7 @@ from reviewbot.prose import code
 Severity = Literal["blocker", "warning", "note"]
 Origin = Literal["introduced", "made-stale"]
 Verdict = Literal["verified", "refuted", "unverified"]
+AtMerge = Literal["conflict", "heads-up"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
 
 
@@ -78,6 +79,7 @@ class Finding(Frozen):
     excerpt: str | None = None  # the source line at `line`
     group: str | None = None  # findings of one rule with the same group share one cause
     written_by: str | None = None  # the model that proposed it, where no rule did
+    at_merge: AtMerge | None = None  # where it shows only against the base's tip
 
 
 class Waived(Frozen):

@@ -4,6 +4,7 @@ Report text is plain text in which `backticks` mark code. Nothing else is markup
 escape the rest.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -34,3 +35,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     known = sorted(choices)
     match = nearest(word, known)
     return f"Did you mean {code(match)}?" if match else f"Known: {', '.join(known) or 'none'}."
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. Unlike `str.splitlines`, a form feed ends no line."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)

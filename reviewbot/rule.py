@@ -1,29 +1,23 @@
 """What a rule is given, and what it hands back."""
 
 import ast
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
-from typing import Literal, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from reviewbot.config import RuleOptions, Settings
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.model import (
     Action,
-    Claim,
-    Edit,
-    Finding,
-    ModelUsage,
+    AtMerge,
     NotChecked,
     Origin,
     Place,
-    Run,
     Severity,
     Step,
-    Submodule,
     fingerprint,
 )
 from reviewbot.repo import globs
@@ -34,6 +28,13 @@ from reviewbot.repo.text import is_source
 PAST_A_LIMIT = "limit"  # stands for a rule's id where such a file is waived or dismissed
 T = TypeVar("T")
 _Options = TypeVar("_Options", bound=RuleOptions)
+
+
+class Better(NamedTuple):
+    """Another rule's fault in the same file, by its `name` or symbol. None stands for any."""
+
+    rule: str
+    name: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,22 +53,35 @@ class Fault:
     severity: Severity | None = None  # where it is not the rule's
     rank: int = 0  # among a rule's findings of one severity, a lower one comes first
     group: str | None = None  # a sentence naming a cause that several faults share
+    name: str | None = None  # what it is about, as the code spells it
+    yields_to: Better | None = None  # it is dropped where that one is reported
+    # Where it raises, the error names one of these. A test that fails so is added as proof.
+    error_names: Sequence[str] = ()
     written_by: str | None = None  # the model that proposed it
+    at_merge: AtMerge | None = None  # where it shows only against the base's tip
+    silenced_by: Step | None = None  # the comment or setting with which the change hides it
 
 
 @dataclass(frozen=True)
-class Rule:
+class Reporter:
+    """A rule or a stage, as settings and reports know it."""
+
     id: str
     severity: Severity
     manual: str  # Markdown; its first line is the summary
+    options: type[RuleOptions] = field(default=RuleOptions, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Rule(Reporter):
     check: Callable[["Context"], Iterable[Fault]]
-    options: type[RuleOptions] = RuleOptions
     # Calls the rule's `per_file` facts for one changed Python file, before any rule runs.
     read_ahead: Callable[["Context", FileChange], object] | None = None
-    # Whether a comment such as `# noqa` may keep it from reporting a symbol, or (None) anything.
+    # Whether a comment for a linter may keep it from reporting a symbol, or (None) anything.
     silenced_by_comment: Callable[[str, str | None], bool] | None = None
     # The changed files that may keep it from reporting, such as a linter's settings.
     silenced_by_files: Callable[[Change], Sequence[FileChange]] | None = None
+    checks_merges: bool = False  # it also runs on the merge with the base's tip
 
 
 @dataclass(frozen=True)
@@ -79,27 +93,20 @@ class PullRequest:
     labels: Sequence[str] | None = None
 
 
+class Words(NamedTuple):
+    """How a rule's sentences open when they speak of the two sides."""
+
+    at_base: str = "At the base"
+    at_head: str = "At the head"
+    change: str = "The change"
+
+
+_OF_A_MERGE = Words("Before the merge", "In the merge", "The merge")
+
+
 @dataclass(frozen=True)
-class AiAccess:
-    """The user's leave to send code to the model. No setting of a repository can give it."""
-
-    is_offline: bool = False  # only the cache answers
-    record: Path | None = None  # a folder that gets a copy of each request
-    seconds: float = math.inf  # a limit on top of the settings'
-
-
-@dataclass(frozen=True)
-class Trial:
-    """What became of running a proposed test at the head."""
-
-    outcome: Literal["failed", "passed", "not run"]
-    account: str  # a sentence with the error, or with why it was not run
-    provenance: str | None = None
-
-
-@dataclass
 class Review:
-    """One review's inputs, and the work that its rules share."""
+    """One review's inputs. No rule or stage leaves a result here."""
 
     change: Change
     settings: Settings
@@ -110,30 +117,15 @@ class Review:
     submodule_sources: Sequence[Path] = ()
     repository_url: str | None = None
     pull_request: PullRequest = field(default_factory=PullRequest)
-    chosen: frozenset[str] = frozenset()  # the ids of the rules that run
-    options: Mapping[str, RuleOptions] = field(default_factory=dict)  # of every rule, by id
-    submodules: dict[str, Submodule] = field(default_factory=dict)  # the report's table, by path
-    claims: list[Claim] = field(default_factory=list)  # the report's ledger
-    # The rest of the ledger, which a model read. Kept apart, so that no other rule sees it.
-    model_claims: list[Claim] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
-    run_jobs: "Callable[[Context], Iterable[Fault]] | None" = None  # only under `verify`
-    run_test: "Callable[[Context, Edit], Trial] | None" = None  # likewise
-    findings: list[Finding] = field(default_factory=list)  # of the rules that have run so far
-    ai: AiAccess | None = None
-    usage: ModelUsage | None = None
     focus: frozenset[str] | None = None  # every other path counts as excluded
-    _shared: dict[object, object] = field(default_factory=dict)
-
-    def of(self, change: Change, focus: frozenset[str] | None = None) -> "Review":
-        """A trial on another change, which adds nothing to the report."""
-        return replace(self, change=change, focus=focus, submodules={}, _shared={})
+    is_merge: bool = False  # the change is a trial merge, which no author wrote
+    _known: dict[object, object] = field(default_factory=dict, init=False)
 
     def once(self, compute: Callable[["Review"], T]) -> T:
         """`compute(self)`, worked out once for all rules."""
-        if compute not in self._shared:
-            self._shared[compute] = compute(self)
-        return cast(T, self._shared[compute])
+        if compute not in self._known:
+            self._known[compute] = compute(self)
+        return cast(T, self._known[compute])
 
 
 class Context:
@@ -144,6 +136,7 @@ class Context:
         self.change = review.change
         self.base = review.change.base
         self.head = review.change.head
+        self.words = _OF_A_MERGE if review.is_merge else Words()
         self.rule_id = rule_id
         self.not_checked: list[NotChecked] = []
         self.details: list[str] = []  # shown beside the rule under "checked"

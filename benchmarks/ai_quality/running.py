@@ -6,11 +6,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from reviewbot.ai import AiAccess
 from reviewbot.ai.replies import Replies
 from reviewbot.engine.review import Request, cache_folder, opened, review_change
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Finding, Frozen, ModelUsage, Report
-from reviewbot.rule import AiAccess, PullRequest
+from reviewbot.rule import PullRequest
 
 from .cases import Case
 

@@ -5,7 +5,7 @@ cache.
 """
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reviewbot.ai.diffs import LEGEND, heading
 from reviewbot.ai.parts import Part
@@ -63,14 +63,14 @@ def _guideline_files(context: Context, part: Part) -> Iterator[str]:
         yield from (path for path in entries if globs.matches(path, named))
 
 
-def brief(context: Context, trees: Trees, part: Part) -> str:
+def brief(context: Context, trees: Trees, part: Part, findings: Sequence[Finding]) -> str:
     review = context.review
     description = masked(review.pull_request.body or "").strip() or "There is none."
     if len(description) > _DESCRIPTION_CHARACTERS:
         description = description[:_DESCRIPTION_CHARACTERS] + "\n[cut]"
     found = [
         f"{each.path}:{each.line or 1} {each.rule}: {_summary(trees, each)}"
-        for each in review.findings
+        for each in findings
         if each.path and not trees.is_withheld(each.path)
     ]
     others = [heading(file) for file in context.change.files if file.path not in part.diffs]

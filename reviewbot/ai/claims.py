@@ -1,7 +1,7 @@
 """Claims in prose that our readers missed. The model reads them, and our code judges them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from reviewbot.ai.challenges import challenge
 from reviewbot.ai.conversation import converse
@@ -10,56 +10,60 @@ from reviewbot.ai.prompting import quoted, system_prompt
 from reviewbot.ai.proof import Dropped
 from reviewbot.ai.readings import Read, Reading
 from reviewbot.ai.session import Session
-from reviewbot.claims.document import read_document
-from reviewbot.claims.ledger import fault_of, judge_description
+from reviewbot.claims.document import MAX_CHARACTERS, Block, read_document
+from reviewbot.claims.ledger import fault_of
 from reviewbot.claims.quotes import has_unread_prose, prose_of
-from reviewbot.errors import ReviewError, Unreadable, is_debugging
+from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.lang.credentials import masked
-from reviewbot.model import Claim, NotChecked, Step
+from reviewbot.model import Claim, Step
 from reviewbot.prose import code
-from reviewbot.rule import Context, Fault, Review
+from reviewbot.rule import Context, Fault
 
 _PROSE_CHARACTERS = 20_000
 _MOST_CLAIMS = 40
-_Check = Callable[[Context], Iterable[Fault]]
 
 
-@dataclass(frozen=True)
-class _Read:
-    shown: str  # the description, as the model saw it
-    gaps: list[NotChecked]
+def read_claims(context: Context, session: Session, known: Sequence[Claim]) -> list[Claim]:
+    """`known` are those that our readers found."""
+    document = _document(context)
+    if not has_unread_prose(document, known):
+        return []
+    if len(prose_of(document)) > _PROSE_CHARACTERS:
+        context.skip(None, f"it read claims only in {_PROSE_CHARACTERS:,} characters")
+    try:
+        return _ask(context, session, Judge(context.review, document, list(known)))
+    except ReviewError as error:
+        context.skip(None, f"{error}, so it read no claims in the description")
+        return []
 
 
-def after_reading(run_jobs: _Check) -> _Check:
-    """Puts the claims in the ledger first, so that the jobs settle the open ones."""
-
-    def check(context: Context) -> Iterator[Fault]:
-        context.review.once(_read)
-        with context.review.once(Session).paused():
-            yield from run_jobs(context)
-
-    return check
-
-
-def claim_faults(context: Context, session: Session) -> Iterator[Fault]:
-    """A refuted claim stays in the ledger only if its reading outlasts a challenge."""
-    read, ledger = context.review.once(_read), context.review.model_claims
-    context.not_checked += read.gaps
-    refuted = [claim for claim in ledger if claim.verdict == "refuted"]
-    ledger[:] = [claim for claim in ledger if claim.verdict != "refuted"]
+def challenge_claims(
+    context: Context, session: Session, read: Sequence[Claim]
+) -> tuple[list[Claim], list[Fault]]:
+    """A refuted claim stays, and is a fault, only if its reading outlasts a challenge."""
+    refuted = [claim for claim in read if claim.verdict == "refuted"]
     session.proposed += len(refuted)
+    upheld = []
     for claim in refuted:
         # Not our working: it may hold the content of a file that is withheld.
         reading = quoted("reading", f"Quote: {claim.text}\nRead as: {claim.read_as}")
-        asked = f"{read.shown}\n\n# The reading\n\n{reading}"
+        asked = f"{_shown(_document(context))}\n\n# The reading\n\n{reading}"
         try:
             challenge(context, session, system_prompt("challenge_reading"), asked)
+            upheld.append(claim)
         except Dropped as cause:
             session.dropped[str(cause)] += 1
-        else:
-            ledger.append(claim)
-            yield _fault(claim)
-    ledger.sort(key=lambda claim: claim.line or 0)
+    staying = [*(claim for claim in read if claim.verdict != "refuted"), *upheld]
+    return sorted(staying, key=lambda claim: claim.line or 0), list(map(_fault, upheld))
+
+
+def _document(context: Context) -> Sequence[Block]:
+    description = context.review.pull_request.body or ""
+    return read_document(masked(description)) if len(description) <= MAX_CHARACTERS else []
+
+
+def _shown(document: Sequence[Block]) -> str:
+    return f"# The description\n\n{quoted('description', prose_of(document)[:_PROSE_CHARACTERS])}"
 
 
 def _fault(claim: Claim) -> Fault:
@@ -75,38 +79,9 @@ def _fault(claim: Claim) -> Fault:
     )
 
 
-def _read(review: Review) -> _Read:
-    """Fills `review.model_claims`. It may run ahead of the jobs, which no failure here may stop."""
-    context, shown = _context(review, "ai"), ""
-    if not {"ai", "claim"} <= review.chosen or not (body := review.pull_request.body):
-        return _Read(shown, [])
-    try:
-        # Under `verify` the ledger is yet to be made, and its gaps are another rule's to admit.
-        known = list(review.claims or judge_description(_context(review, "claim"), body))
-        document = read_document(masked(body))
-        if has_unread_prose(document, known):
-            prose = prose_of(document)
-            if len(prose) > _PROSE_CHARACTERS:
-                context.skip(None, f"it read claims only in {_PROSE_CHARACTERS:,} characters")
-            shown = f"# The description\n\n{quoted('description', prose[:_PROSE_CHARACTERS])}"
-            _ask(context, shown, Judge(review, document, known))
-    except ReviewError as error:
-        context.skip(None, f"{error}, so it read no claims in the description")
-    except Exception as error:
-        if is_debugging():
-            raise
-        context.skip(None, f"the reading of the description's claims crashed with {error!r}")
-    return _Read(shown, context.not_checked)
-
-
-def _context(review: Review, rule: str) -> Context:
-    return Context(review, rule, review.options[rule])
-
-
-def _ask(context: Context, shown: str, judge: Judge) -> None:
-    review = context.review
-    session = review.once(Session)
-    review.progress("ai: the description")
+def _ask(context: Context, session: Session, judge: Judge) -> list[Claim]:
+    context.review.progress("ai: the description")
+    shown = _shown(judge.document)
     # Our readers saw the text unmasked, and may have cut a credential so that no mask fits it.
     bare = shown.replace("`", "")
     known = "\n".join(dict.fromkeys(f"{c.kind}: {c.text}" for c in judge.known if c.text in bare))
@@ -116,10 +91,12 @@ def _ask(context: Context, shown: str, judge: Judge) -> None:
     found += [*reading.runs, *reading.statements]
     if len(found) > _MOST_CLAIMS:
         context.skip(None, f"only {_MOST_CLAIMS} of the claims that the model read were checked")
+    claims = []
     for read in found[:_MOST_CLAIMS]:
         try:
-            review.model_claims += judge.claims(read)
+            claims += judge.claims(read)
         except Dropped as cause:
             session.dropped[str(cause)] += 1
         except Unreadable as error:
             context.skip_unreadable(error)
+    return claims

@@ -14,7 +14,8 @@ from reviewbot.lang.data.documents import parse_yaml
 from reviewbot.lang.layout import is_test_module
 from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit
-from reviewbot.repo.edits import apply_edits, split_lines
+from reviewbot.prose import split_lines
+from reviewbot.repo.edits import apply_edits
 from reviewbot.rule import Context
 
 _PLAIN_PATH = re.compile(r"(?:\w[\w.-]*/)*\w+\.py", re.ASCII)

@@ -7,9 +7,8 @@ from reviewbot.ai.patches import checked_edits, checked_test
 from reviewbot.ai.proposals import Citation, Proposal
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, Place, Step
-from reviewbot.prose import code
-from reviewbot.repo.edits import split_lines
+from reviewbot.model import Action, Finding, Place, Step
+from reviewbot.prose import code, split_lines
 from reviewbot.rule import Context, Fault
 
 _SHORTEST_QUOTE = 8  # unless it is the whole line
@@ -23,7 +22,7 @@ class Dropped(Exception):
     """Its text is the cause, under which it is counted."""
 
 
-def proven(context: Context, trees: Trees, proposal: Proposal) -> Fault:
+def proven(context: Context, trees: Trees, proposal: Proposal, found: Sequence[Finding]) -> Fault:
     """Raises `Dropped`."""
     if not 0 < len(proposal.steps) <= _MOST_STEPS or not proposal.summary.strip():
         raise Dropped("malformed")
@@ -33,7 +32,7 @@ def proven(context: Context, trees: Trees, proposal: Proposal) -> Fault:
         raise Dropped("false citation")
     if not any(_is_changed(context, c, place) for c, place in zip(cited, every, strict=True)):
         raise Dropped("not about this change")
-    known = (each for each in context.review.findings if each.rule not in _INCIDENTAL)
+    known = (each for each in found if each.rule not in _INCIDENTAL)
     if any((each.path, each.line) == (home.path, home.line) for each in known):
         raise Dropped("repeat")
     line = " ".join(context.head.lines(home.path)[home.line - 1].split())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
+from reviewbot.ai import AiAccess
 from reviewbot.ai.failures import NoAnswer, Unavailable
 from reviewbot.ai.replies import Replies, Reply
 from reviewbot.errors import missing_extra
@@ -25,10 +26,7 @@ def most_tokens(request: dict[str, Any]) -> int:
 
 
 class Session:
-    """One for each review: `review.once(Session)`."""
-
-    def __init__(self, review: Review) -> None:
-        assert review.ai
+    def __init__(self, review: Review, access: AiAccess) -> None:
         self.settings = review.settings.ai
         # A replayed reply counts too, so that a second review stops where the first did.
         self.tokens_left = self.settings.max_tokens
@@ -36,9 +34,9 @@ class Session:
         self.has_thought = False
         self.dropped: Counter[str] = Counter()
         self.ended_early: Counter[str] = Counter()  # conversations, by the cap that ended them
-        self._review, self._access = review, review.ai
+        self._review, self._access = review, access
         self._replies = Replies(review.cache_dir / "ai")
-        self._deadline = time.monotonic() + min(self.settings.max_seconds, review.ai.seconds)
+        self._deadline = time.monotonic() + min(self.settings.max_seconds, access.seconds)
         self._paid: list[Reply] = []
         self._asked = self._replayed = 0
         self._api: Api | None = None

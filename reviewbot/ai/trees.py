@@ -11,7 +11,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.credentials import masked
 from reviewbot.lang.layout import is_test_code
 from reviewbot.model import Place
-from reviewbot.repo.edits import split_lines
+from reviewbot.prose import split_lines
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 from reviewbot.submodules.gitlinks import Gitlink, read_gitlinks

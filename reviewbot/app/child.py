@@ -11,16 +11,18 @@ import tempfile
 import traceback
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, TextIO
 
+from reviewbot.ai import AiAccess
 from reviewbot.app.task import CANCEL, RESULT_FILE, Jobs, Task
 from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.github.clones import DAMAGE
 from reviewbot.model import Report
-from reviewbot.rule import AiAccess, PullRequest
+from reviewbot.rule import PullRequest
 
 if TYPE_CHECKING:
     from reviewbot.runs.runner import Runner
@@ -87,10 +89,10 @@ def _carry_out(task: Task, parent: _Parent) -> object:
         request = replace(request, select=(), offline=is_offline)
         return verify(request, _runner(task.jobs, parent), cancel=parent.cancel).model_dump()
     if task.verified:
-        from reviewbot.runs.recall import Recall
+        from reviewbot.runs.recall import recall
 
         earlier = Report.model_validate(json.loads(task.verified))
-        request = replace(request, run_jobs=Recall(earlier).check)
+        request = replace(request, run_jobs=partial(recall, earlier))
     with opened(request) as (change, configuration, rules):
         if task.ai:
             ai = configuration.settings.ai.model_copy(update={"max_tokens": task.ai.tokens})

@@ -27,7 +27,13 @@ _INHERITED = (
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
 )
 _PRELOADED = (
-    *("reviewbot.checks", "reviewbot.analysis", "reviewbot.claims", "reviewbot.conventions"),
+    *(
+        "reviewbot.checks",
+        "reviewbot.lang",
+        "reviewbot.linters",
+        "reviewbot.claims",
+        "reviewbot.conventions",
+    ),
     "reviewbot.runs.kinds",
 )
 _NICENESS = 15  # webhooks come first

@@ -15,7 +15,7 @@ from reviewbot.app.nursery import Child
 from reviewbot.app.task import CANCEL, RESULT_FILE, Task
 from reviewbot.app.visit import Visit
 from reviewbot.config import Settings
-from reviewbot.config import files as config_files
+from reviewbot.config.files import load_settings
 from reviewbot.errors import Damaged, Failure, ReviewError
 from reviewbot.github.client import GitHubError
 from reviewbot.github.clones import Clone
@@ -47,7 +47,7 @@ def declared_at(clone: Clone, commit: str) -> tuple[Settings, list[str]]:
     """A commit's settings and the names of their jobs. Raises `NoReport` for a mistake in them."""
     try:
         with Repository(clone.path, offline=True) as repository:
-            configuration = config_files.load(Snapshot.of(repository, commit), None)
+            configuration = load_settings(Snapshot.of(repository, commit), None)
         return configuration.settings, [job.name for job in read_jobs(configuration)]
     except (Damaged, Failure):
         raise

@@ -88,7 +88,7 @@ def check(context: Context) -> Iterator[Fault]:
 
 
 def _refreshes(context: Context) -> Iterator[_Refresh]:
-    for file in changed_goldens(context):
+    for file in changed_goldens(context.change, context.review.settings.rules):
         from reviewbot.golden.drift import drifts
 
         if not (file.old_file and file.old and file.new) or file.old.oid == file.new.oid:

@@ -46,6 +46,7 @@ class Options(RuleOptions):
 def check(context: Context) -> Iterator[Fault]:
     patterns, pull_request = context.options(Options).paths, context.review.pull_request
     if not patterns:
+        context.stand_down("no path is marked as sensitive to speed")
         return
     if pull_request.body is None:
         context.stand_down("no --description was given")

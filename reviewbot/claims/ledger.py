@@ -13,14 +13,6 @@ from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 
 
-def ledger_of(context: Context) -> list[Claim]:
-    """The review's claims. They are judged once, and jobs may then settle the open ones."""
-    review = context.review
-    if not review.claims and review.pull_request.body:
-        review.claims += judge_description(context, review.pull_request.body)
-    return review.claims
-
-
 def judge_description(context: Context, description: str) -> list[Claim]:
     """In the order of the text."""
     if len(description) > MAX_CHARACTERS:

@@ -1,16 +1,17 @@
 """What `check` and `verify` share: from their options to a request, and a report to an exit."""
 
-import functools
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from reviewbot import __version__
+from reviewbot.ai import AiAccess
 from reviewbot.cli.options import CONFIG, FAIL_ON, NO_CACHE, OFFLINE, REPO, SOURCES, format_option
 from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
@@ -20,8 +21,9 @@ from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
 from reviewbot.repo.text import read_text
-from reviewbot.rule import AiAccess, PullRequest
+from reviewbot.rule import PullRequest
 
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 # The pull request itself says what these would, and must be fetched.
 _NOT_WITH_PR = ("base", "head", "title", "description", "labels", "offline", "staged", "fix")
 _OPTIONS = [
@@ -57,68 +59,69 @@ _OPTIONS = [
 ]
 
 
-def reviewing(command: Callable[..., Report]) -> Callable[..., None]:
-    """Make a command of a function from a `Request`, and options of its own, to a report."""
+def review_options(command: _Command) -> _Command:
+    """Adds the options that fill an `Invocation`."""
+    for option in reversed(_OPTIONS):
+        option(command)
+    return command
 
-    @functools.wraps(command)
-    def run(
-        *,
-        repo: Path,
-        base: str | None,
-        head: str | None,
-        pr: str | None,
-        post: bool,
-        config: Path | None,
-        title: str | None,
-        description: BinaryIO | None,
-        labels: tuple[str, ...],
-        offline: bool,
-        sources: tuple[Path, ...],
-        ai: bool,
-        record: Path | None,
-        no_cache: bool,
-        form: str,
-        fail_on: str,
-        **own: Any,
-    ) -> None:
-        _refuse_conflicts(pr, post)
-        if record and not ai:
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    repo: Path
+    base: str | None
+    head: str | None
+    pr: str | None
+    post: bool
+    config: Path | None
+    title: str | None
+    description: BinaryIO | None
+    labels: tuple[str, ...]
+    offline: bool
+    sources: tuple[Path, ...]
+    ai: bool
+    record: Path | None
+    no_cache: bool
+    form: str
+    fail_on: str
+
+    def carry_out(self, review: Callable[[Request], Report]) -> int:
+        """Review, print the report, post it if asked to, and give the exit status."""
+        _refuse_conflicts(self.pr, self.post)
+        if self.record and not self.ai:
             raise ReviewError("--ai-requests needs --ai. Add --offline too, to send nothing.")
-        pull_request = PullRequest(
-            title=title,
-            body=read_text("--description", description) if description else None,
-            labels=[label for label in labels if label] if labels else None,
-        )
-        request = Request(
-            repo=repo,
-            base=base,
-            head=head,
-            config=config,
-            offline=offline,
-            submodule_sources=sources,
-            pull_request=pull_request,
-            use_cache=not no_cache,
-            ai=AiAccess(is_offline=offline, record=record) if ai else None,
-        )
 
         def review_and_print(request: Request) -> Report:
-            report = command(request, **own)
-            click.echo(_render(report, form), nl=False)
+            report = review(request)
+            click.echo(_render(report, self.form), nl=False)
             return report
 
-        if pr is None:
-            report = review_and_print(request)
-        else:
-            try:
-                from reviewbot.cli.pull import review_pull
-            except ImportError as error:
-                raise missing_extra("github", error) from None
-            report = review_pull(pr, request, review_and_print, post=post)
-        sys.exit(exit_status(report, fail_on))
+        if self.pr is None:
+            return exit_status(review_and_print(self._request()), self.fail_on)
+        try:
+            from reviewbot.cli.pull import review_pull
+        except ImportError as error:
+            raise missing_extra("github", error) from None
+        report = review_pull(self.pr, self._request(), review_and_print, post=self.post)
+        return exit_status(report, self.fail_on)
 
-    for option in reversed(_OPTIONS):
-        option(run)
-    return run
+    def _request(self) -> Request:
+        pull_request = PullRequest(
+            title=self.title,
+            body=read_text("--description", self.description) if self.description else None,
+            labels=[label for label in self.labels if label] if self.labels else None,
+        )
+        return Request(
+            repo=self.repo,
+            base=self.base,
+            head=self.head,
+            config=self.config,
+            offline=self.offline,
+            submodule_sources=self.sources,
+            pull_request=pull_request,
+            use_cache=not self.no_cache,
+            ai=AiAccess(is_offline=self.offline, record=self.record) if self.ai else None,
+        )
 
 
 def _refuse_conflicts(pr: str | None, post: bool) -> None:

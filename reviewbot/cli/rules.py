@@ -13,7 +13,7 @@ from reviewbot.engine import catalogue
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code
 from reviewbot.render.escape import printable
-from reviewbot.rule import Rule
+from reviewbot.rule import Reporter
 
 
 @click.command()
@@ -60,15 +60,15 @@ def _test(declared: list[Convention]) -> bool:
     return not failures
 
 
-def _summary(rule: Rule) -> str:
+def _summary(rule: Reporter) -> str:
     return rule.manual.partition("\n")[0]
 
 
-def _page(rule: Rule) -> str:
+def _page(rule: Reporter) -> str:
     return f"## {rule.id}\n\nDefault severity: {rule.severity}.\n\n{rule.manual}"
 
 
-def _manual(rules: list[Rule]) -> str:
+def _manual(rules: list[Reporter]) -> str:
     rows = (f"| [{r.id}](#{r.id}) | {r.severity} | {_summary(r)} |" for r in rules)
     table = "\n".join(["| Rule | Severity | Fires when |", "|---|---|---|", *rows])
     notice = "<!-- Generated from the rules' docstrings by `make docs`. -->"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reviewbot.config import Configuration
-from reviewbot.config import files as config_files
+from reviewbot.config.files import load_settings
 from reviewbot.errors import ReviewError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.worktree import current_snapshot
@@ -16,6 +16,6 @@ def settings_here(repo: Path | None, file: Path | None) -> tuple[Configuration, 
     except ReviewError:
         if repo:
             raise
-        return config_files.load(None, file), None
+        return load_settings(None, file), None
     with repository:
-        return config_files.load(current_snapshot(repository), file), repository.work_tree
+        return load_settings(current_snapshot(repository), file), repository.work_tree

@@ -1,13 +1,14 @@
 """`reviewbot verify`"""
 
 import os
+import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from reviewbot.cli.progress import status_line
-from reviewbot.cli.reviewing import reviewing
+from reviewbot.cli.reviewing import Invocation, review_options
 from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import Report
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@reviewing
+@review_options
 @click.option(
     "--job",
     "names",
@@ -40,16 +41,19 @@ if TYPE_CHECKING:
     show_default=True,
     help="This machine, or GitHub Actions runners, where jobs are always enclosed.",
 )
-def verify(request: Request, names: tuple[str, ...], sandbox: bool | None, where: str) -> Report:
+def verify(names: tuple[str, ...], sandbox: bool | None, where: str, **shared: Any) -> None:
     """Review a change, and run the jobs that the settings declare. This runs its code.
 
     Exit status: as for check, and also 1 if a job ended in an error.
     """
     from reviewbot.engine.verify import verify
 
-    runner = _actions_runner(request) if where == "actions" else _local_runner(sandbox)
-    with status_line() as progress:
-        return verify(replace(request, progress=progress), runner, names)
+    def run(request: Request) -> Report:
+        runner = _actions_runner(request) if where == "actions" else _local_runner(sandbox)
+        with status_line() as progress:
+            return verify(replace(request, progress=progress), runner, names)
+
+    sys.exit(Invocation(**shared).carry_out(run))
 
 
 def _local_runner(sandbox: bool | None) -> "Runner":

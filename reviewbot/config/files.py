@@ -20,7 +20,7 @@ class _File(NamedTuple):
     text: str
 
 
-def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
+def load_settings(snapshot: Snapshot | None, file: Path | None) -> Configuration:
     """Read `file` if there is one, else the settings in the snapshot."""
     if file:
         origin = f"{code(file.name)}, from --config"
@@ -30,10 +30,10 @@ def load(snapshot: Snapshot | None, file: Path | None) -> Configuration:
     return _configuration(snapshot, _table(found, snapshot), _source(found, snapshot), origin)
 
 
-def for_change(change: Change, file: Path | None) -> Configuration:
+def settings_for(change: Change, file: Path | None) -> Configuration:
     """`file`, or else the base's settings with any edit that the user has not committed."""
     if file:
-        return load(change.trusted, file)
+        return load_settings(change.trusted, file)
     tip, head = change.base_tip, change.head
     found = _file_in(tip)
     origin = f"{code(found.name)} of the base" if found else "the defaults"
@@ -108,7 +108,7 @@ def _frameworks_found(snapshot: Snapshot, shipped: dict[str, Raw]) -> Raw:
 
 
 def packs_folder() -> Path:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / "_packs" if (package / "_packs").is_dir() else package.parent / "rules"
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from reviewbot import config
-from reviewbot.config import files as config_files
+from reviewbot.config.files import load_settings
 from reviewbot.errors import ReviewError
 from reviewbot.lang.layout import is_test_code
 from reviewbot.repo.repository import Repository
@@ -59,7 +59,7 @@ def write_starter(folder: Path) -> Path:
 
 
 def _starter(snapshot: Snapshot) -> str:
-    packs = config_files.load(snapshot, None).packs
+    packs = load_settings(snapshot, None).packs
     sources = [path for path in snapshot.files(".py") if path.isprintable()]
     vendored = {
         "/".join(parts[: index + 1])

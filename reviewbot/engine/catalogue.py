@@ -5,41 +5,62 @@ import importlib.util
 import inspect
 import pkgutil
 import sysconfig
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
 from reviewbot import checks
-from reviewbot.config import Configuration, RuleOptions
+from reviewbot.config import Configuration, RuleOptions, validate
 from reviewbot.conventions.loading import as_rule, conventions
+from reviewbot.engine.stages import JOBS, MODEL, STAGES
 from reviewbot.errors import Failure, ReviewError
 from reviewbot.model import SEVERITIES
 from reviewbot.prose import code, did_you_mean
-from reviewbot.rule import Context, Rule
+from reviewbot.rule import Context, Reporter, Review, Rule
 
 
-def all_rules(configuration: Configuration, work_tree: Path | None) -> dict[str, Rule]:
-    """Ours, then those of installed packages, then the conventions in the settings."""
+@dataclass(frozen=True)
+class Choice:
+    """What one review runs."""
+
+    known: Mapping[str, Reporter]
+    chosen: Sequence[Reporter]  # in the report's order
+    options: Mapping[str, RuleOptions]  # of all that are known
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [each for each in self.chosen if isinstance(each, Rule)]
+
+    def has(self, reporter: Reporter) -> bool:
+        return any(each.id == reporter.id for each in self.chosen)
+
+    def context(self, review: Review, reporter: Reporter) -> Context:
+        options = self.options.get(reporter.id) or reporter.options.model_construct()
+        return Context(review, reporter.id, options)
+
+
+def all_rules(configuration: Configuration, work_tree: Path | None) -> dict[str, Reporter]:
+    """Ours and the stages, then those of installed packages, then the settings' conventions."""
     rules = python_rules(work_tree)
     return rules | {each.id: as_rule(each) for each in conventions(configuration, rules)}
 
 
-def python_rules(work_tree: Path | None) -> dict[str, Rule]:
+def python_rules(work_tree: Path | None) -> dict[str, Reporter]:
     rules = built_in_rules()
     for entry in entry_points(group="reviewbot.rules"):
         rules.setdefault(entry.name, _plugin(entry, work_tree))
     return rules
 
 
-def built_in_rules() -> dict[str, Rule]:
-    names = sorted(module.name for module in pkgutil.iter_modules(checks.__path__))
+def built_in_rules() -> dict[str, Reporter]:
     rules = (
         rule_of(name.replace("_", "-"), importlib.import_module(f"{checks.__name__}.{name}"))
-        for name in names
+        for _, name, _ in pkgutil.iter_modules(checks.__path__)
     )
-    return {rule.id: rule for rule in rules}
+    return {each.id: each for each in sorted((*rules, *STAGES), key=lambda each: each.id)}
 
 
 def rule_of(rule_id: str, module: ModuleType) -> Rule:
@@ -52,6 +73,7 @@ def rule_of(rule_id: str, module: ModuleType) -> Rule:
         read_ahead=getattr(module, "read_ahead", None),
         silenced_by_comment=getattr(module, "silenced_by_comment", None),
         silenced_by_files=getattr(module, "silenced_by_files", None),
+        checks_merges=getattr(module, "CHECKS_MERGES", False),
     )
 
 
@@ -75,7 +97,7 @@ def _not_loaded(entry: EntryPoint, why: str, kind: type[ReviewError]) -> Rule:
     def refuse(_: Context) -> NoReturn:
         raise kind(reason)
 
-    return Rule(entry.name, "note", reason, refuse, _AnyOptions)
+    return Rule(entry.name, "note", reason, refuse, options=_AnyOptions)
 
 
 class _AnyOptions(RuleOptions, extra="ignore"):
@@ -102,7 +124,30 @@ def require_known(ids: Iterable[str], known: Collection[str], source: str) -> No
 
 
 def choose(
-    rules: Mapping[str, Rule], select: Collection[str] | None, ignore: Collection[str]
-) -> list[Rule]:
-    wanted = (rule for rule in rules.values() if select is None or rule.id in select)
-    return [rule for rule in wanted if rule.id not in ignore]
+    known: Mapping[str, Reporter],
+    configuration: Configuration,
+    select: Collection[str] | None,
+    ignore: Collection[str],
+    *,
+    has_jobs: bool,
+) -> Choice:
+    """`select` and `ignore` are the command line's. A selection there overrides the settings."""
+    settings, source = configuration.settings, configuration.source
+    require_known([*(settings.select or ()), *settings.ignore, *settings.rules], known, source)
+    require_known(select or (), known, "--select")
+    require_known(ignore, known, "--ignore")
+    options = {
+        each.id: validate(each.options, settings.rules[each.id], source, ("rules", each.id))
+        if each.id in settings.rules
+        else each.options.model_construct()  # the defaults, without building a validator
+        for each in known.values()
+    }
+    if select is None:
+        select, ignore = settings.select, [*settings.ignore, *ignore]
+    chosen = [
+        each
+        for each in known.values()
+        if ((select is None or each.id in select) and each.id not in ignore)
+        or (has_jobs and each is JOBS)
+    ]
+    return Choice(known, sorted(chosen, key=lambda each: each is MODEL), options)

@@ -15,6 +15,7 @@ from reviewbot.errors import ReviewError
 from reviewbot.model import Finding, Report
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Rule
 
 
 def fates_of(request: Request, report: Report, later: Sequence[str]) -> list[Fate]:
@@ -31,7 +32,8 @@ def fates_of(request: Request, report: Report, later: Sequence[str]) -> list[Fat
             since = Change(change.head, head, change.head)
             paths = {path: since.head_path(path) for path in involved}
             whole = Change(change.base, head, change.base_tip, (commit,))
-            silencers = rules[rule].silenced_by_files  # so that silenced is not taken for mended
+            # So that silenced is not taken for mended.
+            silencers = known.silenced_by_files if isinstance(known := rules[rule], Rule) else None
             settings = [file.path for file in silencers(whole)] if silencers else []
             narrow = whole.narrowed({*involved, *settings, *filter(None, paths.values())})
             return review_change(

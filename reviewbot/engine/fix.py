@@ -11,13 +11,13 @@ from reviewbot.engine.review import Request, opened, review, review_change
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit, Finding, Report
-from reviewbot.prose import code, listing
+from reviewbot.prose import code, listing, split_lines
 from reviewbot.repo.change import Change
 from reviewbot.repo.editing import with_texts
-from reviewbot.repo.edits import apply_edits, overlap, split_lines
+from reviewbot.repo.edits import apply_edits, overlap
 from reviewbot.repo.rewrite import rewrite
 from reviewbot.repo.text import decode
-from reviewbot.rule import Rule
+from reviewbot.rule import Reporter
 
 # One fix can call for another: an added import must then be sorted.
 _MAX_ROUNDS = 10
@@ -67,7 +67,7 @@ class _Fixer:
     change: Change
     request: Request
     configuration: Configuration
-    rules: Mapping[str, Rule]
+    rules: Mapping[str, Reporter]
 
     @cached_property
     def first(self) -> Report:

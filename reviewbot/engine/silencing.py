@@ -1,4 +1,4 @@
-"""Findings that a change hides from the rules, as by a `# noqa` or a linter's setting.
+"""Findings that a change hides from the rules, as by a linter's comment or setting.
 
 The rule runs again on the change without them. What it finds only then, the change silenced.
 """
@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
+from reviewbot.config import RuleOptions
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.pragmas import PRAGMA, is_for_many_lines, without_pragmas
-from reviewbot.model import Action, Place
+from reviewbot.model import Action, Place, Step
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.editing import with_entries, with_texts
 from reviewbot.repo.snapshot import Snapshot
@@ -21,19 +21,13 @@ Comments = Mapping[str, Mapping[int, str]]  # by path and line
 _LINES_QUOTED = 3
 
 
-class Silencer(NamedTuple):
-    text: str  # the comment or the setting, as written
-    place: Place
-
-
-def silenced_faults(
-    review: Review, rule: Rule, shown: Sequence[Fault]
-) -> Iterator[tuple[Fault, Silencer]]:
+def silenced_faults(context: Context, rule: Rule, shown: Sequence[Fault]) -> Iterator[Fault]:
     """`shown` is what the rule found in the change as it is."""
+    review = context.review
     seen = {(fault.path, fault.symbol) for fault in shown}
 
     def only_in(trial: Review) -> Iterator[Fault]:
-        for fault in rule.check(Context(trial, rule.id, review.options[rule.id])):
+        for fault in rule.check(Context(trial, rule.id, context.options(RuleOptions))):
             if (fault.path, fault.symbol) not in seen:
                 seen.add((fault.path, fault.symbol))
                 # Its edits would fit a text that the author does not have.
@@ -45,37 +39,43 @@ def silenced_faults(
         paths = {p for p in comments if any(silences(each, None) for each in comments[p].values())}
         if paths:
             change = review.once(_without_comments)
-            for fault in only_in(review.of(change, focus=frozenset(paths))):
+            for fault in only_in(replace(review, change=change, focus=frozenset(paths))):
                 in_file = comments.get(fault.path or "", {})
                 if fitting := {n: c for n, c in in_file.items() if silences(c, fault.symbol)}:
-                    yield fault, _nearest_comment(change, fault, fitting)
+                    yield replace(fault, silenced_by=_nearest_comment(change, fault, fitting))
 
     if rule.silenced_by_files and (files := rule.silenced_by_files(review.change)):
         added = {file.new_path: None for file in files if file.new_path}
         olds = {file.old_path: file.old for file in files if file.old_path}
         restored = with_entries(change.head, {**added, **olds})
-        for fault in only_in(review.of(_between(review.change, change.base, restored))):
-            yield fault, _nearest_file(review.change, fault, files)
+        for fault in only_in(
+            replace(review, change=_between(review.change, change.base, restored))
+        ):
+            yield replace(fault, silenced_by=_nearest_file(review.change, fault, files))
 
 
-def _nearest_comment(change: Change, fault: Fault, comments: Mapping[int, str]) -> Silencer:
+def _nearest_comment(change: Change, fault: Fault, comments: Mapping[int, str]) -> Step:
     own = {fault.line, *(step.place.line for step in fault.evidence if step.place)}
 
     def distance(line: int) -> tuple[bool, bool, int]:
         return line not in own, not is_for_many_lines(comments[line]), abs(line - (fault.line or 1))
 
     line = min(comments, key=distance)
-    return Silencer(comments[line], Place(path=fault.path, line=line, commit=change.head.commit))
+    return Step(
+        text=comments[line], place=Place(path=fault.path, line=line, commit=change.head.commit)
+    )
 
 
-def _nearest_file(change: Change, fault: Fault, files: Sequence[FileChange]) -> Silencer:
+def _nearest_file(change: Change, fault: Fault, files: Sequence[FileChange]) -> Step:
     def nearness(file: FileChange) -> int:
         folder = file.path[: file.path.rfind("/") + 1]
         return len(folder) if (fault.path or "").startswith(folder) else -1
 
     file = max(files, key=nearness)
     if not file.new_file:
-        return Silencer("the file is removed", Place(path=file.path, commit=change.base.commit))
+        return Step(
+            text="the file is removed", place=Place(path=file.path, commit=change.base.commit)
+        )
     added: dict[int, str] = {}
     with suppress(Unreadable):
         lines = change.head.lines(file.new_file)
@@ -83,9 +83,11 @@ def _nearest_file(change: Change, fault: Fault, files: Sequence[FileChange]) -> 
             n: text for n in sorted(change.added_lines(file)) if (text := lines[n - 1].strip())
         }
     if not 0 < len(added) <= _LINES_QUOTED:
-        return Silencer("the file is edited", Place(path=file.path, commit=change.head.commit))
+        return Step(
+            text="the file is edited", place=Place(path=file.path, commit=change.head.commit)
+        )
     place = Place(path=file.path, line=min(added), commit=change.head.commit)
-    return Silencer(" ".join(added.values()), place)
+    return Step(text=" ".join(added.values()), place=place)
 
 
 def _added_comments(review: Review) -> Comments:

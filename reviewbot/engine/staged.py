@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from reviewbot.config import files as config_files
+from reviewbot.config.files import settings_for
 from reviewbot.engine import catalogue
 from reviewbot.engine.review import Request, review_change
 from reviewbot.errors import ReviewError
@@ -22,7 +22,7 @@ def review_staged(request: Request) -> Report:
         raise ReviewError("--staged reviews the index, so it cannot be used with --head")
     with Repository(request.repo, offline=request.offline) as repository:
         changes = _changes(_snapshot_index(repository), request.base)
-        configuration = config_files.for_change(changes[0], request.config)
+        configuration = settings_for(changes[0], request.config)
         rules = catalogue.all_rules(configuration, repository.work_tree)
         report, *others = [
             review_change(change, request, configuration, rules) for change in changes

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from reviewbot.engine.silencing import Silencer
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Finding, NotChecked, Place, Step, Waived
 from reviewbot.prose import code
@@ -14,7 +14,7 @@ from reviewbot.rule import PAST_A_LIMIT
 _COMMENT = re.compile(r"(?:#|//|<!--)\s*reviewbot:\s*ignore\[([^\]]*)\](.*)", re.IGNORECASE)
 # Anywhere in the message, since a squash merge leaves trailers in the middle.
 _TRAILER = re.compile(r"^Reviewbot-Waive:[ \t]*(\S+)[ \t]+(.*)", re.IGNORECASE | re.MULTILINE)
-_NEEDS_REASON = Action(text="A waiver names this finding but gives no reason. Add one after it.")
+_NEEDS_REASON = "A waiver names this finding but gives no reason. Add one after it."
 _NEEDS_MAINTAINER = "This pull request waives the finding, but cannot waive its own blocker."
 
 
@@ -24,48 +24,48 @@ class _Request(NamedTuple):
     place: Place
 
 
-def apply_waiver(
-    change: Change,
-    finding: Finding,
-    silencer: Silencer | None,
-    how_to_allow: str,
-    *,
-    may_waive_blockers: bool,
-) -> Finding | Waived:
-    requests = [*_comments(change, finding), *_trailers(change, finding.rule, finding.path)]
-    if silencer:
-        requests.append(_Request(silencer.text, "linter", silencer.place))
-    allowed = requests
-    if finding.severity == "blocker" and not may_waive_blockers:
-        allowed = [
-            each
-            for each in requests
-            if each.source == "comment" and _is_from_base(change, each.place, finding)
-        ]
-    for reason, source, place in allowed:
-        if reason:
-            return Waived(finding=finding, reason=reason, source=source, place=place)
-    if silencer:
-        text = f"The change silences this, and does not mend it: {code(silencer.text, 200)}."
-        evidence = (*finding.evidence, Step(text=text, place=silencer.place))
-        finding = finding.model_copy(update={"evidence": evidence})
-    if requests:
-        advice = _NEEDS_REASON if allowed else Action(text=f"{_NEEDS_MAINTAINER} {how_to_allow}")
-        return finding.model_copy(update={"actions": (*finding.actions, advice)})
-    return finding
+@dataclass(frozen=True)
+class Waivers:
+    change: Change
+    count_for_blockers: bool  # those that the change itself brings
+    how_to_allow: str  # said where they do not
 
+    def apply(self, finding: Finding, silencer: Step | None) -> Finding | Waived:
+        change = self.change
+        requests = [*_comments(change, finding), *_trailers(change, finding.rule, finding.path)]
+        if silencer and silencer.place:
+            requests.append(_Request(silencer.text, "linter", silencer.place))
+        allowed = requests
+        if finding.severity == "blocker" and not self.count_for_blockers:
+            allowed = [
+                each
+                for each in requests
+                if each.source == "comment" and _is_from_base(change, each.place, finding)
+            ]
+        for reason, source, place in allowed:
+            if reason:
+                return Waived(finding=finding, reason=reason, source=source, place=place)
+        if not requests:
+            return finding
+        evidence = finding.evidence
+        if silencer:
+            text = f"The change silences this, and does not mend it: {code(silencer.text, 200)}."
+            evidence += (Step(text=text, place=silencer.place),)
+        advice = _NEEDS_REASON if allowed else f"{_NEEDS_MAINTAINER} {self.how_to_allow}"
+        actions = (*finding.actions, Action(text=advice))
+        return finding.model_copy(update={"evidence": evidence, "actions": actions})
 
-def waive_limit(
-    change: Change, gap: NotChecked, how_to_allow: str, *, may_waive_blockers: bool
-) -> NotChecked:
-    """A trailer lets a file past a limit go unread."""
-    for reason, _, place in _trailers(change, PAST_A_LIMIT, gap.path) if gap.fingerprint else ():
-        if reason and not may_waive_blockers:
-            remedy = f"{gap.remedy} This pull request cannot waive that by itself. {how_to_allow}"
-            return gap.model_copy(update={"remedy": remedy})
-        if reason and place.commit:
-            return gap.set_aside(f"Waived by a trailer in {code(place.commit[:9])}: {code(reason)}")
-    return gap
+    def apply_to_gap(self, gap: NotChecked) -> NotChecked:
+        """A trailer lets a file past a limit go unread."""
+        trailers = _trailers(self.change, PAST_A_LIMIT, gap.path) if gap.fingerprint else ()
+        for reason, _, place in trailers:
+            if reason and not self.count_for_blockers:
+                refusal = f"This pull request cannot waive that by itself. {self.how_to_allow}"
+                return gap.model_copy(update={"remedy": f"{gap.remedy} {refusal}"})
+            if reason and place.commit:
+                commit = code(place.commit[:9])
+                return gap.set_aside(f"Waived by a trailer in {commit}: {code(reason)}")
+        return gap
 
 
 def _is_from_base(change: Change, waiver: Place, finding: Finding) -> bool:

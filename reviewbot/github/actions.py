@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from threading import Event
 from urllib.parse import urlsplit
 
-from reviewbot.config import files as config_files
+from reviewbot.config.files import load_settings
 from reviewbot.errors import ReviewError
 from reviewbot.github.artifact import only_file
 from reviewbot.github.client import Client, GitHubError
@@ -112,7 +112,7 @@ def _order(review: Review, job: BaseJob, seed: str) -> Order:
         raise CannotRun("a working tree cannot be sent to GitHub Actions; push it as a commit")
     if review.offline:
         raise CannotRun("GitHub Actions cannot be reached offline")
-    if job not in read_jobs(config_files.load(base, None)):
+    if job not in read_jobs(load_settings(base, None)):
         raise RunFailed(
             f"the fleet takes its jobs from the base's settings, where {code(job.name)} is "
             "absent or differs"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reviewbot.model import Edit, Place
+from reviewbot.prose import split_lines
 from reviewbot.render.escape import printable
 from reviewbot.render.outline import Topic
-from reviewbot.repo.edits import split_lines
 from reviewbot.repo.shown import ShownDiff
 
 _SUGGESTION_CHARACTERS = 8_000

@@ -1,17 +1,19 @@
 """`reviewbot measure`: the fleet's half of a rerun. It runs one job, and judges nothing."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from reviewbot.config import Configuration
-from reviewbot.engine.review import Request, opened, review_change
+from reviewbot.config import RuleOptions
+from reviewbot.engine.outcome import admitting
+from reviewbot.engine.review import Request, inputs, opened
+from reviewbot.engine.stages import JOBS
 from reviewbot.errors import Damaged, ReviewError, Unreadable
 from reviewbot.prose import code
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context
 from reviewbot.runs.container import Container
 from reviewbot.runs.enclosure import Enclosure
 from reviewbot.runs.job import BaseJob
@@ -30,31 +32,19 @@ _RUNNER_FOLDERS = ("RUNNER_TEMP", "RUNNER_WORKSPACE")
 
 def measure(request: Request, order: Order) -> Reply:
     """Whatever keeps the job from running is in the reply, since only that reaches the caller."""
-    replies: list[Reply] = []
-    request = replace(request, base=order.base, head=order.head, config=None, select=["rerun"])
+    request = replace(request, base=order.base, head=order.head, config=None)
     try:
-        with opened(request) as (change, configuration, rules):
+        with opened(request) as (change, configuration, _):
             if (change.base_tip.commit, change.head.commit) != (order.base, order.head):
                 raise ReviewError("the base and the head must be the full ids of commits")
             [job] = read_jobs(configuration, [order.job])
-
-            def run_job(context: Context) -> Iterable[Fault]:
-                replies.append(_run(context, job, order))
-                return ()
-
-            configuration = _for_rules(rules, configuration)
-            report = review_change(change, replace(request, run_jobs=run_job), configuration, rules)
+            with inputs(change, request, configuration) as review:
+                context = Context(review, JOBS.id, RuleOptions())
+                with admitting(context):
+                    return _run(context, job, order)
+                return _failure(order, context.not_checked[-1].reason, is_ours=True)
     except (ReviewError, Unreadable, OSError) as error:
         return _failure(order, str(error), is_ours=isinstance(error, Damaged | OSError))
-    return replies[0] if replies else _failure(order, report.not_checked[-1].reason, is_ours=True)
-
-
-def _for_rules(installed: Collection[str], configuration: Configuration) -> Configuration:
-    """No rule runs here, so the fleet need not have the packages whose rules the settings name."""
-    settings = configuration.settings
-    tables = {name: table for name, table in settings.rules.items() if name in installed}
-    update = {"select": None, "ignore": (), "rules": tables}
-    return replace(configuration, settings=settings.model_copy(update=update))
 
 
 def _run(context: Context, job: BaseJob, order: Order) -> Reply:

@@ -9,7 +9,7 @@ from typing import Any
 
 from reviewbot.errors import ReviewError
 from reviewbot.golden.recording import Recording
-from reviewbot.lang import arithmetic as expressions
+from reviewbot.lang import arithmetic
 from reviewbot.lang.arithmetic import Expression, ExpressionError
 from reviewbot.prose import code, did_you_mean, nearest
 
@@ -48,7 +48,7 @@ class _Values(dict[str, Any]):
 def parse_condition(text: str) -> Expression:
     """Raises `ReviewError` for text that could not be judged against any run."""
     try:
-        expression = expressions.parse(text)
+        expression = arithmetic.parse(text)
     except ExpressionError as error:
         raise ReviewError(f"cannot read the check {code(text)}: {error}") from None
     for used, known in ((expression.names, ["data"]), (expression.functions, list(_FUNCTIONS))):
@@ -79,7 +79,7 @@ def _outcome(expression: Expression, names: dict[str, Any]) -> Outcome:
         if isinstance(tree := expression.tree, ast.Compare):
             left = any(isinstance(node, ast.Name) for node in ast.walk(tree.left))
             side = tree.left if left else tree.comparators[0]
-            value = expressions.evaluate(side, names, _FUNCTIONS)
+            value = arithmetic.evaluate(side, names, _FUNCTIONS)
     except ExpressionError as error:
         return Outcome(expression.text, passed=False, error=str(error))
     if not isinstance(answer, bool):
@@ -124,7 +124,7 @@ def _step_name(step: object) -> str:
     return str(step)
 
 
-_FUNCTIONS: expressions.Functions = {
+_FUNCTIONS: arithmetic.Functions = {
     "min": lambda value: min(_between(value)),
     "max": lambda value: max(_between(value)),
     "mean": _mean,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.model import Edit
-from reviewbot.repo.edits import split_lines
+from reviewbot.prose import split_lines
 from reviewbot.repo.hunks import Hunk
 
 _SPACING = re.compile(r"[\s'\"]")

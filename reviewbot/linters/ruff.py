@@ -17,8 +17,7 @@ from reviewbot.linters.pins import Version, parse_version
 from reviewbot.linters.runs import Run
 from reviewbot.linters.skeleton import Skeleton, skeleton_of, toml_lines
 from reviewbot.linters.tools import Tool, batches, execute
-from reviewbot.prose import code
-from reviewbot.repo.edits import split_lines
+from reviewbot.prose import code, split_lines
 from reviewbot.repo.snapshot import Snapshot
 
 UNSORTED = "I001"
@@ -44,6 +43,7 @@ class Diagnostic:
     fix: tuple[Splice, ...] = ()
     fix_message: str | None = None
     fix_is_safe: bool = False
+    marked: str = ""  # the source that it underlines
 
 
 def skeleton_for(snapshot: Snapshot, tool: Tool) -> Skeleton:
@@ -255,4 +255,5 @@ def _diagnostics(
                 ),
                 fix.get("message"),
                 is_safe,
+                text[offset(raw["location"]) : offset(raw["end_location"])],
             )

@@ -16,13 +16,10 @@ from reviewbot.model import (
     Submodule,
     Waived,
 )
-from reviewbot.prose import code, count, listing
-from reviewbot.repo.edits import split_lines
+from reviewbot.prose import code, count, listing, split_lines
 
 # Maintainers forbid comments on formatting, so these are one paragraph.
 LINT_RULES = ("import-order", "lint")
-# How `merge-conflict` begins the symbols of two kinds of finding that have a place of their own.
-_CONFLICT, _HEADS_UP = "conflict", "heads-up "
 HEADS_UP_NOTE = "Not defects at this head: these break once the change meets the base's tip."
 _LINT_WAIVERS_SHOWN = 10
 WAIVERS = {
@@ -53,11 +50,11 @@ class Topic:
 
     @property
     def is_conflict(self) -> bool:
-        return self.first.rule == "merge-conflict" and self.first.symbol == _CONFLICT
+        return self.first.at_merge == "conflict"
 
     @property
     def is_heads_up(self) -> bool:
-        return self.first.rule == "merge-conflict" and self.first.symbol.startswith(_HEADS_UP)
+        return self.first.at_merge == "heads-up"
 
     @property
     def origin(self) -> str:

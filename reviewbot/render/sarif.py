@@ -7,13 +7,12 @@ from typing import Any
 from urllib.parse import quote
 
 from reviewbot.model import Action, Edit, Finding, Place, Report, Waived
-from reviewbot.prose import code
+from reviewbot.prose import code, split_lines
 from reviewbot.render import links, outline
 from reviewbot.render.escape import printable
 from reviewbot.render.json import json_text
 from reviewbot.render.outline import Topic
 from reviewbot.render.runs import run_line
-from reviewbot.repo.edits import split_lines
 
 _Object = dict[str, Any]
 _SCHEMA = (

@@ -57,6 +57,11 @@ class Change:
     def repository(self) -> Repository:
         return self.head.repository
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether the base has moved on since the change left it, so that they must be merged."""
+        return bool(self.files) and self.base_tip.commit != self.base.commit
+
     @cached_property
     def committed(self) -> list[Snapshot]:
         """The commits that hold the change. Checked out, it is no more the user's own for that."""

@@ -4,11 +4,7 @@ import re
 from collections.abc import Iterable
 
 from reviewbot.model import Edit
-
-
-def split_lines(text: str) -> list[str]:
-    """Lines with their endings. Unlike `str.splitlines`, a form feed ends no line."""
-    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+from reviewbot.prose import split_lines
 
 
 def edits_between(path: str, before: str, after: str) -> tuple[Edit, ...]:

@@ -1,41 +1,42 @@
 """Put what the jobs showed at this head into a later review, without running them again."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from reviewbot.claims.ledger import ledger_of
-from reviewbot.model import Claim, Report
+from reviewbot.model import Claim, Finding, Report
 from reviewbot.rule import Context, Fault
+from reviewbot.runs.results import JobResults
 
 
-@dataclass(frozen=True)
-class Recall:
-    earlier: Report
+def recall(earlier: Report, context: Context, claims: Sequence[Claim]) -> JobResults:
+    for gap in earlier.not_checked:
+        if gap.rule == context.rule_id:
+            (context.fail if gap.blocks else context.skip)(gap.path, gap.reason, gap.remedy)
+    findings = (*earlier.findings, *(each.finding for each in earlier.waived))
+    # The description may have been edited. A claim keeps its verdict while its words stand.
+    settled = {_words(claim): claim for claim in earlier.claims if claim.job}
 
-    def check(self, context: Context) -> Iterator[Fault]:
-        earlier = self.earlier
-        context.review.runs += earlier.runs
-        for gap in earlier.not_checked:
-            if gap.rule == context.rule_id:
-                context.skip(gap.path, gap.reason, gap.remedy)
-        for finding in (*earlier.findings, *(each.finding for each in earlier.waived)):
-            if finding.rule == context.rule_id:
-                yield Fault(
-                    path=finding.path,
-                    line=finding.line,
-                    symbol=finding.symbol,
-                    summary=finding.summary,
-                    origin=finding.origin,
-                    evidence=finding.evidence,
-                    actions=finding.actions[:1],  # any other is about a waiver, and is added anew
-                )
-        # The description may have been edited. A claim keeps its verdict while its words stand.
-        settled = {_words(claim): claim for claim in earlier.claims if claim.job}
-        claims = ledger_of(context)
-        for index, claim in enumerate(claims):
-            if claim.verdict == "unverified" and (known := settled.get(_words(claim))):
-                claims[index] = known.model_copy(update={"line": claim.line})
+    def recalled(claim: Claim) -> Claim:
+        known = settled.get(_words(claim)) if claim.verdict == "unverified" else None
+        return known.model_copy(update={"line": claim.line}) if known else claim
+
+    return JobResults(
+        claims=list(map(recalled, claims)),
+        runs=earlier.runs,
+        faults=[_fault(each) for each in findings if each.rule == context.rule_id],
+    )
+
+
+def _fault(finding: Finding) -> Fault:
+    return Fault(
+        path=finding.path,
+        line=finding.line,
+        symbol=finding.symbol,
+        summary=finding.summary,
+        origin=finding.origin,
+        evidence=finding.evidence,
+        actions=finding.actions[:1],  # any other is about a waiver, and is added anew
+    )
 
 
 def _words(claim: Claim) -> tuple[object, ...]:
-    return claim.kind, claim.text, claim.stated, claim.settled_by
+    return claim.kind, claim.text, claim.stated, claim.settled_by, claim.read_by

@@ -7,12 +7,13 @@ from pathlib import PurePosixPath
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import Edit, Run
 from reviewbot.prose import code
-from reviewbot.rule import Context, Trial
+from reviewbot.rule import Context
 from reviewbot.runs import junit
 from reviewbot.runs.kinds.tests import Job, is_out_of_memory
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import CannotRun, Plan, RunFailed
 from reviewbot.runs.rerun import Rerun, command_of, require_results, with_provenance, with_setup
+from reviewbot.runs.results import Trial
 
 # pytest calls these failures too, though they say nothing of the code's behaviour.
 _NO_REAL_FAILURE = re.compile(r"\b(?:ImportError|ModuleNotFoundError)\b|^\[XPASS")

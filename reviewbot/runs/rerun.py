@@ -3,11 +3,10 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from reviewbot.claims.ledger import ledger_of
 from reviewbot.errors import Damaged, ReviewError, Unreadable, is_debugging
 from reviewbot.model import Action, Claim, Run, Step
 from reviewbot.prose import code
@@ -27,6 +26,7 @@ from reviewbot.runs.plan import (
     how_it_ended,
     is_disk_full,
 )
+from reviewbot.runs.results import JobResults
 from reviewbot.runs.runner import Runner
 
 _NOT_IN_A_NAME = re.compile(r"[^\w .+!()@/-]")
@@ -38,25 +38,23 @@ class Rerun:
     runner: Runner
     cancel: Event = field(default_factory=Event)
     by_name: bool = False  # the user asked for these jobs, whatever paths changed
-    failures: list[tuple[Run, Failure]] = field(default_factory=list)
 
-    def check(self, context: Context) -> Iterator[Fault]:
-        try:
-            ledger_of(context)
-        except Exception as error:  # no description may keep the jobs from running
-            if is_debugging() and not isinstance(error, ReviewError):
-                raise
-            context.skip(None, f"the jobs could settle no claim: {error}")
+    def run(self, context: Context, claims: Sequence[Claim]) -> JobResults:
+        runs, faults = [], []
+        failures: list[tuple[Run, Failure]] = []
         for job in self.jobs:
-            run, outcome = self._run(context, job)
-            context.review.runs.append(run)
+            run, outcome = self._run(context, job, claims)
+            runs.append(run)
             if outcome:
-                _settle(context.review.claims, run, outcome)
-                self.failures += [(run, failure) for failure in outcome.failures]
+                claims = [_settled(claim, run, outcome) for claim in claims]
+                failures += [(run, failure) for failure in outcome.failures]
             if outcome and run.status == "failed":
-                yield _fault(context, run, outcome)
+                faults.append(_fault(context, run, outcome))
+        return JobResults(claims=claims, runs=runs, faults=faults, failures=failures)
 
-    def _run(self, context: Context, job: BaseJob) -> tuple[Run, Outcome | None]:
+    def _run(
+        self, context: Context, job: BaseJob, claims: Sequence[Claim]
+    ) -> tuple[Run, Outcome | None]:
         run = Run(job=job.name, kind=job.kind, status="skipped", commit=context.head.commit)
         if not self.by_name and not is_concerned(context, job):
             return run.model_copy(update={"summary": "None of its paths changed."}), None
@@ -73,8 +71,7 @@ class Rerun:
             run = with_provenance(run, measured)
             if not (outcome := judge_crash(job, plan, measured)):
                 require_results(plan, measured, is_cancelled=self.cancel.is_set())
-                outcome = job.judge(context, measured, _open_to(job, context.review.claims))
-                _settle_model_claims(context, job, run, measured)
+                outcome = _judge(context, job, measured, claims)
         except CannotRun as error:
             context.skip(None, f"the job {code(job.name)} was skipped: {error}")
             summary = f"It was not started: {error}."
@@ -179,30 +176,28 @@ def _error(
     return run.model_copy(update=update)
 
 
-def _open_to(job: BaseJob, claims: Sequence[Claim]) -> list[Claim]:
-    return [c for c in claims if c.settled_by == job.kind and (c.verdict == "unverified" or c.job)]
-
-
-def _settle_model_claims(context: Context, job: BaseJob, run: Run, measured: Measurements) -> None:
-    """In a judgement of their own, so that nothing a model says can bear on the job's result."""
-    review = context.review
-    if claims := _open_to(job, review.model_claims):
+def _judge(
+    context: Context, job: BaseJob, measured: Measurements, claims: Sequence[Claim]
+) -> Outcome:
+    due = [c for c in claims if c.settled_by == job.kind and (c.verdict == "unverified" or c.job)]
+    outcome = job.judge(context, measured, [claim for claim in due if not claim.read_by])
+    # In a judgement of their own, so that nothing a model says can bear on the job's result.
+    if by_model := [claim for claim in due if claim.read_by]:
         try:
-            _settle(review.model_claims, run, job.judge(context, measured, claims))
+            settled = job.judge(context, measured, by_model).settled
+            return replace(outcome, settled={**outcome.settled, **settled})
         except Exception:  # they stay open
             if is_debugging():
                 raise
+    return outcome
 
 
-def _settle(claims: list[Claim], run: Run, outcome: Outcome) -> None:
-    for index, claim in enumerate(claims):
-        if (settlement := outcome.settled.get(claim)) is None:
-            continue
-        if claim.job is None or _weight(settlement) > _weight(claim):
-            reason = f"{settlement.reason} {run.provenance}"
-            claims[index] = claim.model_copy(
-                update={**settlement._asdict(), "reason": reason, "job": run.job}
-            )
+def _settled(claim: Claim, run: Run, outcome: Outcome) -> Claim:
+    settlement = outcome.settled.get(claim)
+    if settlement is None or (claim.job and _weight(settlement) <= _weight(claim)):
+        return claim
+    reason = f"{settlement.reason} {run.provenance}"
+    return claim.model_copy(update={**settlement._asdict(), "reason": reason, "job": run.job})
 
 
 def _weight(said: Settlement | Claim) -> tuple[bool, ...]:

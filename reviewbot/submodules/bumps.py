@@ -86,7 +86,7 @@ class Bump:
 
 
 def bumps(review: Review) -> list[Bump]:
-    """Every bump, each before those nested in it. It also fills the report's table."""
+    """Every bump, each before those nested in it."""
     return review.once(_find)
 
 
@@ -101,9 +101,7 @@ def _find(review: Review) -> list[Bump]:
     before, after = (
         read_gitlinks(side, review.repository_url, None) for side in (change.base, change.head)
     )
-    found = list(_between(review, before, after, None, depth=1))
-    review.submodules.update((bump.path, _row(bump)) for bump in found)
-    return found
+    return list(_between(review, before, after, None, depth=1))
 
 
 def _between(
@@ -181,7 +179,7 @@ def _fates(
     return classify(fork, lambda path: globs.matches(path, generated))
 
 
-def _row(bump: Bump) -> Submodule:
+def row_of(bump: Bump) -> Submodule:
     return Submodule(
         path=bump.path,
         old=bump.old.pin if bump.old else None,

@@ -1,6 +1,7 @@
 """A change with a fault that no rule finds, and what a model would say of it."""
 
-from reviewbot.rule import AiAccess, PullRequest
+from reviewbot.ai import AiAccess
+from reviewbot.rule import PullRequest
 
 BASE = {
     "metrics.py": """

@@ -9,8 +9,8 @@ import time
 
 import pytest
 
+from reviewbot.ai import AiAccess
 from reviewbot.render.text import render_text
-from reviewbot.rule import AiAccess
 from tests.ai.change import commit, gaps, proposal, read, review
 from tests.messages import (
     Failure,

@@ -5,9 +5,10 @@ import time
 
 import pytest
 
+from reviewbot.ai import AiAccess
 from reviewbot.render.json import render_json
 from reviewbot.render.text import render_text
-from reviewbot.rule import AiAccess, PullRequest
+from reviewbot.rule import PullRequest
 from reviewbot.runs.plan import Measurements, Result
 from tests.ai.change import brief, commit, gaps, proposal, review
 from tests.jobs import job, verify_change

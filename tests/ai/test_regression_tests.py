@@ -2,9 +2,9 @@
 
 import pytest
 
+from reviewbot.ai import AiAccess
 from reviewbot.cli.reviewing import exit_status
 from reviewbot.github.actions import ActionsRunner
-from reviewbot.rule import AiAccess
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.sandbox import Sandbox
 from tests.ai.change import BASE, HEAD, commit, proposal, review

@@ -2,16 +2,16 @@
 
 import json
 import textwrap
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reviewbot.ai import AiAccess
 from reviewbot.engine.review import Request, opened
 from reviewbot.engine.review import review as run_review
 from reviewbot.lang.credentials import MASK, masked
-from reviewbot.rule import AiAccess, Fault
+from reviewbot.rule import Fault, Rule
 from reviewbot.rule import step as rule_step
 from tests.ai.change import brief, commit, gaps, proposal, read, review, step
 from tests.messages import answer, results, stands, use
@@ -342,7 +342,7 @@ def test_a_rules_finding_that_rests_on_a_withheld_file_is_not_quoted(repo, api):
             path="use.py", line=1, symbol="a", summary=summary, origin="introduced", evidence=proof
         )
 
-    rules = {"ai": (ai := all_rules_of(repo)["ai"]), "own": replace(ai, id="own", check=check)}
+    rules = {"ai": all_rules_of(repo)["ai"], "own": Rule("own", "warning", "", check)}
     api.script(answer(findings=[]))
     run_review(Request(repo=repo.path, base="HEAD~1", head="HEAD", ai=AiAccess()), rules)
     assert "use.py:1 own" in brief(api.requests[0])

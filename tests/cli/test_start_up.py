@@ -6,24 +6,20 @@ import pytest
 
 from tests.support import run_cli
 
-# Each name stands for all that is under it.
+# Each name stands for all that is under it, and without a last dot, for itself too.
 NEVER_FOR_A_SMALL_EDIT = [
     *("anthropic", "dbos", "fastapi", "github", "isort", "libcst", "markdown_it", "matplotlib"),
     *("packaging", "pathspec", "psutil", "requests", "torch", "yaml"),
-    *(f"reviewbot.{name}" for name in ("ai", "app", "claims", "fix", "flops", "github", "golden")),
-    *(f"reviewbot.{name}" for name in ("replay", "runs", "facts.pytest_runs", "facts.shell")),
-    "reviewbot.checks.stale_gate.provenance",
-    "reviewbot.submodules.pins",
-    "reviewbot.checks.path_anchoring.file_reads.collect",
+    *(f"reviewbot.{name}" for name in ("app", "claims", "flops", "github", "golden")),
+    *(f"reviewbot.engine.{name}" for name in ("fix", "replay", "heads_ups")),
+    *("reviewbot.ai.model_pass", "reviewbot.runs.rerun", "reviewbot.submodules.pins"),
+    *("reviewbot.lang.pytest_runs", "reviewbot.lang.shell"),
 ]
+# Of a rule that is a folder, only the file with its manual is always loaded.
+STALE_GATE = "reviewbot.checks.stale_gate."
 ONLY_FOR_CODE = [
-    "ruff",
-    "reviewbot.checks.broken_import.find",
-    "reviewbot.analysis.gates",
-    "reviewbot.analysis.undefined",
-    "reviewbot.facts.linters",
-    "reviewbot.lang.python.imports",
-    "reviewbot.checks.duplicate_definition.repeat",
+    *("ruff", "reviewbot.linters.runs", "reviewbot.lang.python.resolver", STALE_GATE),
+    *("reviewbot.checks.broken_import.", "reviewbot.checks.undefined_name."),
 ]
 
 
@@ -35,7 +31,7 @@ ONLY_FOR_CODE = [
         (
             "tests/test_train.py",
             "def test_steps():\n    assert {}\n",
-            [*NEVER_FOR_A_SMALL_EDIT, "reviewbot.analysis.gates"],
+            [*NEVER_FOR_A_SMALL_EDIT, STALE_GATE],
         ),
     ],
     ids=["prose", "code", "test"],
@@ -48,4 +44,8 @@ def test_a_one_line_change_imports_nothing_heavy(repo, path, text, unwanted):
     imported = re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE)
     assert done.returncode == 0
     assert "reviewbot.checks.path_anchoring" in imported
-    assert [n for n in unwanted if any(f"{each}.".startswith(f"{n}.") for each in imported)] == []
+    assert [
+        n
+        for n in unwanted
+        if any(each == n or each.startswith(n.rstrip(".") + ".") for each in imported)
+    ] == []

@@ -52,6 +52,7 @@ from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY = "blocker"
+CHECKS_MERGES = True
 
 
 def silenced_by_files(change: Change) -> list[FileChange]:

@@ -43,6 +43,7 @@ def fault(sides: Sides, broken: Break) -> Fault:
         origin="introduced" if broken.is_written else "made-stale",
         evidence=list(_evidence(sides, broken, owner, subject, cure)),
         actions=list(_actions(sides, broken, cure)),
+        error_names=[missing.name, subject],
         severity=None if broken.effect == "raises" else "warning",
         group=f"{lack}, but several files{still} {'pass' if now.signature else 'use'} it{outcome}.",
     )
@@ -80,34 +81,37 @@ def _evidence(
 ) -> Iterator[Step]:
     missing, now, before = broken.missing, broken.now, broken.before
     base, head, name = sides.base.tree, sides.head.tree, code(missing.name)
+    words = sides.context.words
     if bump := sides.bump_of(broken.submodule):
         yield from bump.opening_steps()
     if before and isinstance(found := before.answer, Location | Value):
         line = found.line if isinstance(found, Value) else None
         if before.signature:
             how = " through `**`" * (missing.name not in before.signature.keywords)
-            text = f"At the base, {code(owner)} took {name}{how}."
+            text = f"{words.at_base}, {code(owner)} took {name}{how}."
         elif missing.kind == "module":
-            text, line = f"At the base, {code(subject)} existed.", None
+            text, line = f"{words.at_base}, {code(subject)} existed.", None
         else:
-            text = f"At the base, {code(owner)} had {name}."
+            text = f"{words.at_base}, {code(owner)} had {name}."
         yield _step(sides, base, text, found.path, line)
     if now.signature:
         taken = [code(each) for each in now.signature.keywords if each not in ("self", "cls")]
         takes = f"takes {listing(taken, 6)}" if taken else "takes no keywords"
-        text = f"At the head it {takes}, with no {name} and no `**kwargs`."
+        text = f"{words.at_head} it {takes}, with no {name} and no `**kwargs`."
         if not before:
             text = f"{code(owner)} {takes}, with no {name} and no `**kwargs`."
         yield _step(sides, head, text, now.signature.target.path, now.signature.target.line)
     elif missing.owner is None:
-        yield Step(text=f"At the head no file provides {name}, and no manifest requires it.")
+        yield Step(text=f"{words.at_head} no file provides {name}, and no manifest requires it.")
     else:
         if missing.kind == "module":
-            text = f"At the head, {code(owner)} holds no module or package {name}."
+            text = f"{words.at_head}, {code(owner)} holds no module or package {name}."
         elif missing.is_typing_only:
-            text = f"At the head, {code(owner)} binds {name} only for type checkers."
+            text = f"{words.at_head}, {code(owner)} binds {name} only for type checkers."
         else:
-            text = f"At the head, {code(owner)} neither defines, imports nor lazily serves {name}."
+            text = (
+                f"{words.at_head}, {code(owner)} neither defines, imports nor lazily serves {name}."
+            )
         yield _step(sides, head, text, missing.owner.path, None)
     if ignored := broken.ignored:
         text = f"{code(ignored.pattern)} matches {code(ignored.file)}, so `git add` passes over it."

@@ -84,9 +84,9 @@ def _moved_module(sides: Sides, broken: Break) -> Remedy | None:
     )
     if not (new and new.endswith(".py")) or (new == old.file and before.path == now.path):
         return None
-    finding = f"The change renames it to {code(new)}."
+    finding = f"{sides.context.words.change} renames it to {code(new)}."
     if new == old.file:
-        finding = "The change moves the importing file away from it."
+        finding = f"{sides.context.words.change} moves the importing file away from it."
     dotted = _spelling(sides, broken, new)
     if not _is_importable(dotted):
         return Remedy(finding, new, None, "Give the file a name that Python can import.", ())

@@ -38,6 +38,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from reviewbot.checks.dead_helper.helpers import Helper, helpers_in
+from reviewbot.checks.dead_helper.liveness import (
+    Unused,
+    add_companions,
+    definitions_of,
+    find_unused,
+)
 from reviewbot.checks.dead_helper.lost_uses import (
     LostUse,
     lost_in_python,
@@ -46,8 +53,7 @@ from reviewbot.checks.dead_helper.lost_uses import (
     used_in,
 )
 from reviewbot.config import Globs, RuleOptions
-from reviewbot.lang.python.helpers import Helper, helpers_in
-from reviewbot.lang.python.liveness import Spot, Unused, add_companions, definitions_of, find_unused
+from reviewbot.lang.python.references import Spot
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import FileChange

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reviewbot.checks.dead_helper.helpers import Helper, helpers_in
+from reviewbot.checks.dead_helper.liveness import could_reach
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.helpers import Helper, helpers_in
-from reviewbot.lang.python.liveness import could_reach, without_comment
 from reviewbot.lang.python.module import read_module
-from reviewbot.lang.python.references import WORD, Kind, references_to
+from reviewbot.lang.python.references import WORD, Kind, references_to, without_comment
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, per_file

@@ -40,6 +40,7 @@ from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "blocker"
+CHECKS_MERGES = True
 
 
 def silenced_by_comment(comment: str, _: str | None) -> bool:

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING
 from reviewbot.checks.duplicate_definition.repeat import Copy, Repeat
 from reviewbot.errors import Malformed, PastLimit
 from reviewbot.lang.data.documents import yaml_documents, yaml_line, yaml_value
+from reviewbot.lang.data.lenient_json import STRING, without_json_extras
 from reviewbot.repo.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import yaml
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_JSON_TOKEN = re.compile(rf"({_STRING})(\s*:\s*)?|[{{}}\[\]]")
-# What is never closed runs to the end, or each opening would be read to there again.
-_JSON_EXTRAS = re.compile(rf"({_STRING}?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[}}\]])", re.DOTALL)
+_JSON_TOKEN = re.compile(rf"({STRING})(\s*:\s*)?|[{{}}\[\]]")
 _COMMENT_KEY = re.compile(r"(//|#).*|[_$]*comments?_*|_*", re.IGNORECASE)  # JSON has no others
 
 
@@ -74,13 +72,6 @@ def json_repeats(snapshot: Snapshot, path: str) -> Iterator[Repeat]:
         raise PastLimit(path, "it nests too deeply to parse") from None
     if repeats:
         yield from _scan_json(text)
-
-
-def without_json_extras(text: str) -> str:
-    """Without comments and trailing commas, and with every line where it was."""
-    for _ in ("comments", "commas that they hid"):
-        text = _JSON_EXTRAS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    return text
 
 
 def _has_repeats(text: str) -> bool:

@@ -13,9 +13,8 @@ from reviewbot.checks.duplicate_definition.repeat import Repeat
 from reviewbot.errors import BinaryFile, Malformed, Unreadable
 from reviewbot.lang.python.module import read_module
 from reviewbot.model import Action, Edit, Step
-from reviewbot.prose import code, count
+from reviewbot.prose import code, count, split_lines
 from reviewbot.repo.change import FileChange
-from reviewbot.repo.edits import split_lines
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, per_file, step
 
@@ -142,7 +141,8 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
     for number, copy in list(enumerate(copies))[-_COPIES_SHOWN:]:
         text = code(" ".join(lines[copy.line - 1 : copy.end_line if is_flag else copy.line]), 100)
         which = "Defined again" if number else "First defined"
-        by = ", by this change" * (copy.line in added and file.old_file is not None)
+        is_authors = copy.line in added and file.old_file and not context.review.is_merge
+        by = ", by this change" if is_authors else ""
         evidence.append(step(f"{which} here{by}: {text}", head, path, copy.line))
     outcome = _OUTCOMES.get(repeat.kind, "Python silently keeps the last.")
     if is_flag:
@@ -152,6 +152,7 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
         path=path,
         line=newest.line,
         symbol=f"{repeat.scope} {repeat.name}".lstrip(),
+        name=repeat.name,
         summary=f"The {repeat.kind} {code(repeat.name)} is defined {times}{where}; {verdict}.",
         origin="introduced",
         evidence=[*evidence, Step(text=outcome)],

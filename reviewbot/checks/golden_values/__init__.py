@@ -54,7 +54,7 @@ class Options(RuleOptions):
 
 
 def check(context: Context) -> Iterator[Fault]:
-    for file in changed_goldens(context):
+    for file in changed_goldens(context.change, context.review.settings.rules):
         from reviewbot.checks.golden_values.faults import faults_in
 
         gate = context.options(Options).gate

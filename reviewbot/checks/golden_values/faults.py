@@ -18,9 +18,9 @@ from reviewbot.lang.data.goldens import (
     read_golden,
 )
 from reviewbot.model import Action, Edit, Step
-from reviewbot.prose import code, count
+from reviewbot.prose import code, count, split_lines
 from reviewbot.repo.change import FileChange
-from reviewbot.repo.edits import edits_between, split_lines
+from reviewbot.repo.edits import edits_between
 from reviewbot.rule import Context, Fault, step
 
 Age = Literal["lost", "new", "old"]  # lost: it was finite at the base

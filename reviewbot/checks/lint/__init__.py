@@ -69,11 +69,12 @@ from reviewbot.linters.options import LinterOptions, changed_settings
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code, listing
 from reviewbot.repo.edits import edits_between
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Better, Context, Fault, step
 
 if TYPE_CHECKING:
     from reviewbot.checks.lint.formatting import Unformatted
     from reviewbot.checks.lint.violations import Violation
+    from reviewbot.linters.ruff import Diagnostic
 
 SEVERITY: Severity = "warning"
 silenced_by_files = changed_settings
@@ -107,28 +108,21 @@ def check(context: Context) -> Iterator[Fault]:
     sides.admit_untouched_files(context, "ruff", sides.stricter_settings(context, "ruff"))
     paths = sides.changed_sources(context)
     for violation in violations.new_violations(context, paths):
-        if not _is_told_elsewhere(context, violation):
-            yield _violation_fault(context, violation)
+        yield _violation_fault(context, violation)
     for unformatted in formatting.newly_unformatted(context, paths):
         yield _format_fault(context, unformatted)
     sides.admit_what_did_not_run(context, others.CHECKERS, "linter")
 
 
-def _is_told_elsewhere(context: Context, violation: "Violation") -> bool:
+def _better(diagnostic: "Diagnostic") -> Better | None:
     """What the other rule lets pass still fails the repository's lint job, and stays here."""
-    first = violation.diagnostics[0]
-    rule_id = _TOLD_BETTER_BY.get(first.code)
-    if rule_id is None or rule_id not in context.review.chosen:
-        return False
-    from reviewbot.engine.other_rules import outcome_of
-
-    faults = [f for f in outcome_of(context.review, rule_id).faults if f.path == violation.path]
+    if (rule_id := _TOLD_BETTER_BY.get(diagnostic.code)) is None:
+        return None
     if rule_id == "syntax-error":  # a file has one, however many places are wrong
-        return bool(faults)
-    return any(
-        re.search(rf"(?<!\w){re.escape(fault.symbol.rpartition(' ')[2])}(?!\w)", first.message)
-        for fault in faults
-    )
+        return Better(rule_id)
+    # Ruff marks a name, a key in its quotes, or a field's whole statement.
+    name = re.match(r"""(["'])(.*)\1$|[\w.-]*""", diagnostic.marked)
+    return Better(rule_id, name[2] or name[0]) if name else None
 
 
 def _violation_fault(context: Context, violation: "Violation") -> Fault:
@@ -162,6 +156,7 @@ def _violation_fault(context: Context, violation: "Violation") -> Fault:
             *(step(reported, context.head, path, d.line) for d in diagnostics[:_PLACES_SHOWN]),
         ],
         actions=[Action(text=f"{advice.rstrip('.')}.", edits=edits, safe=is_safe and bool(edits))],
+        yields_to=_better(first),
     )
 
 

@@ -13,7 +13,8 @@ from reviewbot.linters import ruff
 from reviewbot.linters.rewrites import Rewrite, cover, lines_at_base, meet, rewrites
 from reviewbot.linters.ruff_settings import layers
 from reviewbot.linters.sides import Job, jobs
-from reviewbot.repo.edits import apply_edits, split_lines
+from reviewbot.prose import split_lines
+from reviewbot.repo.edits import apply_edits
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 

@@ -64,9 +64,11 @@ def check(context: Context) -> Iterator[Fault]:
         if path and file.old != file.new and not path.lower().endswith(_BINARY):
             with context.reading(), suppress(BinaryFile):
                 yield from _markers(context, file, path)
-    if change.files and change.base_tip.commit != change.base.commit:
+    if change.is_behind:
+        from reviewbot.checks.merge_conflict.conflicts import conflict_faults
+
         with context.reading():
-            yield from _against_tip(context)
+            yield from conflict_faults(context)
 
 
 def _markers(context: Context, file: FileChange, path: str) -> Iterator[Fault]:
@@ -98,16 +100,3 @@ def _markers(context: Context, file: FileChange, path: str) -> Iterator[Fault]:
             ],
             actions=[Action(text="Keep what is right of each side, and delete the marker lines.")],
         )
-
-
-def _against_tip(context: Context) -> Iterator[Fault]:
-    from reviewbot.checks.merge_conflict.conflicts import conflict_faults, settle_pins
-    from reviewbot.repo.merge import trial_merge
-
-    trial = settle_pins(context, trial_merge(context.change))
-    if trial.conflicts:
-        yield from conflict_faults(context, trial)
-    else:
-        from reviewbot.checks.merge_conflict.heads_ups import heads_ups
-
-        yield from heads_ups(context, trial.merged)

@@ -9,16 +9,27 @@ from reviewbot.model import Action, Place, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import Change
 from reviewbot.repo.editing import with_entries
-from reviewbot.repo.merge import Conflict, TrialMerge
+from reviewbot.repo.merge import Conflict, TrialMerge, trial_merge
 from reviewbot.repo.snapshot import Entry, Snapshot
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Review
 
 _IMPORTS = re.compile(r"(?:\s*+(?:from \S+ )?import (?:\([^()]*\))?+.*\n)++\s*")
 _REGION = re.compile(r"^<{7,} .*?\n(.*?)^={7,}\n(.*?)^>{7,} .*?\n", re.MULTILINE | re.DOTALL)
 
 
-def settle_pins(context: Context, trial: TrialMerge) -> TrialMerge:
+def clean_merge(context: Context) -> Snapshot | None:
+    """The change merged with the base's tip, if nothing conflicts. Raises `Unreadable`."""
+    trial = _settled(context)
+    return None if trial.conflicts else trial.merged
+
+
+def _tried(review: Review) -> TrialMerge:
+    return trial_merge(review.change)
+
+
+def _settled(context: Context) -> TrialMerge:
     """Without the submodule, git calls any two moves of a pin a conflict. Ask its history."""
+    trial = context.review.once(_tried)
     conflicts, pins = [], {}
     for conflict in trial.conflicts:
         sides = (conflict.base, conflict.tip, conflict.head)
@@ -63,7 +74,9 @@ def _merged_pin(context: Context, conflict: Conflict) -> str | None:
     raise pins.absent(links[-1], what)
 
 
-def conflict_faults(context: Context, trial: TrialMerge) -> Iterator[Fault]:
+def conflict_faults(context: Context) -> Iterator[Fault]:
+    if not (trial := _settled(context)).conflicts:
+        return
     change, tip = context.change, context.change.base_tip
     conflicts = [each for each in trial.conflicts if not context.is_excluded(each.path)]
     behind = change.repository.git.text("rev-list", "--count", f"{change.base.tree}..{tip.tree}")
@@ -89,6 +102,7 @@ def conflict_faults(context: Context, trial: TrialMerge) -> Iterator[Fault]:
             evidence=shared,
             actions=[action],
             group=group,
+            at_merge="conflict",
         )
 
 

@@ -104,6 +104,7 @@ def _fault(head: Snapshot, symbol: str, misses: "list[Miss]", origin: Origin) ->
         path=first.path,
         line=first.origin.node.lineno,
         symbol=symbol,
+        error_names=paths,
         summary=f"{summary}.",
         origin=origin,
         evidence=evidence,

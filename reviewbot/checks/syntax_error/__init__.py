@@ -49,18 +49,16 @@ workflow's `run` or a notebook's cell, is not parsed. Python 3.7 stands for ever
 """  # noqa: E501
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Better, Context, Fault
 
 SEVERITY = "blocker"
+CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault]:
     from reviewbot.checks.syntax_error.find import syntax_errors
 
-    told = {
-        each.path
-        for each in context.review.findings
-        if (each.rule, each.symbol, each.severity) == ("merge-conflict", "markers", SEVERITY)
-    }
-    return (fault for fault in syntax_errors(context) if fault.path not in told)
+    markers = Better("merge-conflict", "markers")
+    return (replace(fault, yields_to=markers) for fault in syntax_errors(context))

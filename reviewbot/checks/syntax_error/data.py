@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reviewbot.checks.duplicate_definition.data import without_json_extras
 from reviewbot.checks.syntax_error.sources import Source
 from reviewbot.errors import Malformed, PastLimit
 from reviewbot.lang.data.documents import parse_yaml, toml_document
+from reviewbot.lang.data.lenient_json import without_json_extras
 
 if TYPE_CHECKING:
     import yaml

@@ -44,6 +44,7 @@ from reviewbot.model import Severity
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "blocker"
+CHECKS_MERGES = True
 silenced_by_files = changed_settings
 
 

@@ -92,6 +92,7 @@ def _fault(context: Context, path: str, uses: Sequence[Use], cause: _Cause) -> F
         path=path,
         line=first.line,
         symbol=name,
+        error_names=[name],
         summary=f"{code(name)} {cause.problem}{times}.",
         origin="introduced" if is_written_now else "made-stale",
         evidence=[*evidence, *cause.steps, Step(text=outcome)],

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.workflow_context.find import Breakage
+from reviewbot.checks.workflow_context.outline import Unit, Workflow
 from reviewbot.checks.workflow_context.run import Failure, Run, condition_source
 from reviewbot.checks.workflow_context.triggers import Trigger
 from reviewbot.checks.workflow_context.values import truth
 from reviewbot.lang.data.documents import yaml_items, yaml_line
 from reviewbot.lang.data.workflows.expressions import Call, Literal, Path, parse, walk
-from reviewbot.lang.data.workflows.outline import Unit, Workflow
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.change import FileChange

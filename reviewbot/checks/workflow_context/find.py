@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from reviewbot.checks.workflow_context.outline import Workflow, read_workflow, scalars
 from reviewbot.checks.workflow_context.run import Failure, Run
 from reviewbot.checks.workflow_context.triggers import Trigger
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.data.documents import yaml_line
 from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template
-from reviewbot.lang.data.workflows.outline import Workflow, read_workflow, scalars
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context

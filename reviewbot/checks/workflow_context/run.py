@@ -17,6 +17,7 @@ from functools import reduce
 
 from yaml import Node, ScalarNode
 
+from reviewbot.checks.workflow_context.outline import Unit, Workflow, scalars, text_of
 from reviewbot.checks.workflow_context.triggers import github_value
 from reviewbot.checks.workflow_context.values import (
     FREE,
@@ -37,7 +38,6 @@ from reviewbot.lang.data.workflows.expressions import (
     split_template,
     walk,
 )
-from reviewbot.lang.data.workflows.outline import Unit, Workflow, scalars, text_of
 
 _STATUS_FUNCTIONS = ("success", "always", "failure", "cancelled")
 _JOB_SETTINGS = (

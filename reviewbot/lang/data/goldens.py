@@ -1,15 +1,14 @@
 """The golden files of a change, read once for the rules that judge them."""
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from reviewbot.errors import Unreadable
 from reviewbot.prose import code
 from reviewbot.repo import globs
-from reviewbot.repo.change import FileChange
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context
 
 if TYPE_CHECKING:
     from reviewbot.golden.series import Golden, MalformedGolden, Series
@@ -17,16 +16,14 @@ if TYPE_CHECKING:
 DEFAULT_FILES = ("golden_values*.json", "**/golden_values/**/*.json")
 
 
-def changed_goldens(context: Context) -> Iterator[FileChange]:
+def changed_goldens(change: Change, rule_tables: Mapping[str, Any]) -> list[FileChange]:
     """Those that the head has. One setting, `golden-values.files`, names them for every rule."""
-    patterns = context.review.settings.rules.get("golden-values", {}).get("files", DEFAULT_FILES)
-    for file in context.change.files:
-        if not (file.new and globs.matches(file.path, patterns)) or context.is_excluded(file.path):
-            continue
-        if file.new_file:
-            yield file
-        elif file.new.is_link:
-            context.skip(file.path, "it is a symbolic link, which is not followed")
+    patterns = rule_tables.get("golden-values", {}).get("files", DEFAULT_FILES)
+    return [
+        file
+        for file in change.files
+        if file.new and not file.new.is_gitlink and globs.matches(file.path, patterns)
+    ]
 
 
 def not_readable(path: str, error: "MalformedGolden") -> Unreadable:
@@ -63,6 +60,8 @@ def at(series: "Series", step: int) -> str:
 def _read(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
     from reviewbot.golden.series import ForeignGolden, MalformedGolden, parse
 
+    if snapshot.entries[path].is_link:
+        raise Unreadable(path, "it is a symbolic link, which is not followed")
     text = snapshot.text(path)
     if text.startswith("version https://git-lfs"):
         raise Unreadable(path, "its content is kept in Git LFS")

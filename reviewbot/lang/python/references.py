@@ -10,6 +10,7 @@ from reviewbot.lang.python.module import Module, read_module
 from reviewbot.repo.snapshot import Snapshot
 
 Kind = Literal["name", "attribute", "import", "export", "string"]
+Spot = tuple[str, int]  # a path and a line
 WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -31,6 +32,10 @@ def references_to(
         if names is None or name in names:
             found[name].append(Reference(kind, line))
     return dict(found)
+
+
+def without_comment(line: str) -> str:
+    return re.split(r"(?:^|\s)#(?:\s|$)", line, maxsplit=1)[0]
 
 
 def _mentions(module: Module, path: str) -> Iterator[tuple[str, Kind, int]]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from reviewbot.checks.dead_helper.helpers import Helper, helpers_in, is_reached_implicitly
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.helpers import Helper, helpers_in, is_reached_implicitly
 from reviewbot.lang.python.module import Function, read_module
-from reviewbot.lang.python.references import Reference, references
+from reviewbot.lang.python.references import Reference, Spot, references, without_comment
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.rule import Context
@@ -17,8 +17,6 @@ _PROSE = (".md", ".mdx", ".rst", ".patch", ".diff", ".lock", ".log")
 _OPAQUE = (".pyi", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4", ".bin", ".pt", ".gz")
 # A name that this many files mention is in use; parsing them all to be sure is not worth it.
 _WIDELY_MENTIONED = 12
-
-Spot = tuple[str, int]
 
 
 @dataclass
@@ -159,10 +157,6 @@ def _is_in_data(context: Context, helper: Helper, mentions: dict[str, list[int]]
         if any(helper.name in without_comment(text[line - 1]) for line in lines):
             return True
     return False
-
-
-def without_comment(line: str) -> str:
-    return re.split(r"(?:^|\s)#(?:\s|$)", line, maxsplit=1)[0]
 
 
 def _names_in(context: Context, helper: Helper) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """The pass itself: investigate each part, prove each proposal, and admit what was not done."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
+from reviewbot.ai import AiAccess
 from reviewbot.ai.briefing import brief, guidelines
 from reviewbot.ai.challenges import challenge
-from reviewbot.ai.claims import claim_faults
+from reviewbot.ai.claims import challenge_claims, read_claims
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.parts import Part, split
@@ -16,33 +18,53 @@ from reviewbot.ai.session import Session
 from reviewbot.ai.tools import Tools
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import ReviewError
-from reviewbot.model import Step
+from reviewbot.model import Claim, Finding, ModelUsage, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault
+from reviewbot.runs.results import RunTest
 
 _SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
 
 
-def model_faults(context: Context) -> Iterator[Fault]:
-    session = context.review.once(Session)
-    try:
-        yield from claim_faults(context, session)
-        yield from _Pass(context, session, Trees(context)).faults()
-    finally:
-        context.review.usage = session.usage()
-        for cap, number in session.ended_early.items():
-            context.details.append(f"`ai.{cap}` ended {count(number, 'conversation')} early")
-        if session.has_thought and not session.settings.thinking:
-            context.details.append(
-                "this model thinks whatever `ai.thinking` says; lower `ai.effort` instead"
-            )
+class ModelPass:
+    """The model's stage. One session spans its steps, so that they share the caps."""
+
+    def __init__(self, context: Context, access: AiAccess) -> None:
+        self._context, self._session = context, Session(context.review, access)
+
+    def read_claims(self, known: Sequence[Claim]) -> list[Claim]:
+        return read_claims(self._context, self._session, known)
+
+    def paused(self) -> AbstractContextManager[None]:
+        return self._session.paused()
+
+    def challenge_claims(self, read: Sequence[Claim]) -> tuple[list[Claim], list[Fault]]:
+        return challenge_claims(self._context, self._session, read)
+
+    def investigate(self, found: Sequence[Finding], run_test: RunTest | None) -> Iterator[Fault]:
+        """`found` is what the rules and the jobs have reported."""
+        context, session = self._context, self._session
+        try:
+            yield from _Investigation(context, session, Trees(context), found, run_test).faults()
+        finally:
+            for cap, number in session.ended_early.items():
+                context.details.append(f"`ai.{cap}` ended {count(number, 'conversation')} early")
+            if session.has_thought and not session.settings.thinking:
+                context.details.append(
+                    "this model thinks whatever `ai.thinking` says; lower `ai.effort` instead"
+                )
+
+    def usage(self) -> ModelUsage:
+        return self._session.usage()
 
 
 @dataclass
-class _Pass:
+class _Investigation:
     context: Context
     session: Session
     trees: Trees
+    found: Sequence[Finding]
+    run_test: RunTest | None
     said: set[tuple[str | None, str]] = field(default_factory=set)
 
     def faults(self) -> Iterator[Fault]:
@@ -63,7 +85,7 @@ class _Pass:
     def _review(self, part: Part, allowance: int) -> Iterator[Fault]:
         session, floor = self.session, self.session.tokens_left - allowance
         rules = guidelines(self.context, self.trees, part)
-        told = brief(self.context, self.trees, part)
+        told = brief(self.context, self.trees, part, self.found)
         proposals = converse(
             session,
             system_prompt("investigate", rules),
@@ -76,7 +98,7 @@ class _Pass:
         for index, proposal in enumerate(proposals):
             share = (session.tokens_left - floor) // (len(proposals) - index)
             try:
-                fault = proven(self.context, self.trees, proposal)
+                fault = proven(self.context, self.trees, proposal, self.found)
                 if (fault.path, fault.symbol) in self.said:
                     raise Dropped("repeat")
                 if self.context.is_excluded(fault.path):
@@ -96,7 +118,7 @@ class _Pass:
 
     def _with_test_run(self, fault: Fault) -> Fault:
         """Raises `Dropped` if the test, which is its last action, shows no fault."""
-        if (run_test := self.context.review.run_test) is None:
+        if (run_test := self.run_test) is None:
             return fault
         *others, action = fault.actions
         with self.session.paused():

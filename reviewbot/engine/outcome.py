@@ -1,0 +1,86 @@
+"""What became of one rule or stage, however its work ended."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reviewbot.config import RuleOptions
+from reviewbot.errors import Damaged, Failure, PastLimit, ReviewError, Unreadable, is_debugging
+from reviewbot.model import Finding, Severity, fingerprint
+from reviewbot.rule import Context, Fault, Reporter
+
+_EXCERPT_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reporter: Reporter
+    context: Context  # which holds what it could not check
+    faults: list[Fault] = field(default_factory=list)
+
+    @property
+    def shown(self) -> list[Fault]:
+        return [fault for fault in self.faults if not self.context.is_excluded(fault.path)]
+
+    def severity_of(self, fault: Fault) -> Severity:
+        return (
+            self.context.options(RuleOptions).severity or fault.severity or self.reporter.severity
+        )
+
+    def finding_of(self, fault: Fault) -> Finding:
+        change = self.context.change
+        # A rename by the change leaves the finding the same.
+        home = fault.path and (change.base_path(fault.path) or fault.path)
+        excerpt = None
+        if fault.path and fault.line:
+            with suppress(Unreadable, IndexError):
+                excerpt = change.head.lines(fault.path)[fault.line - 1][:_EXCERPT_CHARACTERS]
+        return Finding(
+            rule=self.reporter.id,
+            severity=self.severity_of(fault),
+            path=fault.path,
+            line=fault.line,
+            symbol=fault.symbol,
+            summary=fault.summary,
+            origin=fault.origin,
+            evidence=tuple(fault.evidence),
+            actions=tuple(fault.actions),
+            fingerprint=fingerprint(self.reporter.id, home or "", fault.symbol),
+            excerpt=excerpt,
+            group=fault.group,
+            written_by=fault.written_by,
+            at_merge=fault.at_merge,
+        )
+
+
+@contextmanager
+def admitting(context: Context) -> Iterator[None]:
+    """List whatever stops the work inside, so that it costs no other rule its findings."""
+    try:
+        yield
+    except Unreadable as error:
+        where = "" if error.path == "." else f"it stopped at {error.path}: "
+        context.skip(None, where + error.reason, error.remedy)
+        if isinstance(error, PastLimit):
+            context.skip_unreadable(error)
+    except Damaged:  # nothing that was read from such a clone can be relied on
+        raise
+    except (Failure, OSError) as error:
+        context.fail(None, str(error))
+    except ReviewError as error:
+        context.skip(None, str(error))
+    except RecursionError:
+        context.fail(None, "a file that it reads nests too deeply to follow")
+    except MemoryError:
+        context.fail(None, "it ran out of memory")
+    except Exception as error:
+        if is_debugging():
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        context.fail(
+            None,
+            f"the rule crashed in {Path(frame.filename).name}:{frame.lineno} with {error!r}",
+            "This is a bug in the rule. Please report it, with the base and head.",
+        )

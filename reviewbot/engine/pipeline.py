@@ -1,0 +1,193 @@
+"""The stages of a review, in their order: rules, jobs, claims, the model."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from reviewbot.ai import AiAccess
+from reviewbot.engine.catalogue import Choice
+from reviewbot.engine.outcome import Outcome, admitting
+from reviewbot.engine.silencing import silenced_faults
+from reviewbot.engine.stages import CLAIMS, JOBS, MODEL
+from reviewbot.lang.python.module import parsed_modules
+from reviewbot.model import SEVERITIES, Claim, Finding, ModelUsage, Run, Submodule
+from reviewbot.rule import Context, Fault, Reporter, Review, Rule
+from reviewbot.runs.results import JobResults, RunTest
+
+if TYPE_CHECKING:
+    from reviewbot.ai.model_pass import ModelPass
+
+RunJobs = Callable[[Context, Sequence[Claim]], JobResults]
+_ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
+
+
+@dataclass(frozen=True)
+class Results:
+    outcomes: list[Outcome]
+    claims: Sequence[Claim]
+    runs: Sequence[Run]
+    submodules: Sequence[Submodule]
+    usage: ModelUsage | None
+
+
+def run_stages(
+    review: Review,
+    choice: Choice,
+    run_jobs: RunJobs | None,
+    ai: AiAccess | None,
+    run_test: RunTest | None,
+) -> Results:
+    by_rules = _check_rules(review, choice)
+    for_jobs, for_claims, for_model = (
+        _begin(review, choice, each) for each in (JOBS, CLAIMS, MODEL)
+    )
+    model = _start_model(for_model.context, ai) if choice.has(MODEL) else None
+
+    # Claims are read ahead of the jobs, which settle those that arithmetic leaves open.
+    claims: list[Claim] = []
+    if choice.has(CLAIMS) or run_jobs:
+        claims = _read_claims((for_claims if choice.has(CLAIMS) else for_jobs).context)
+    if model and choice.has(CLAIMS):
+        with admitting(for_model.context):
+            claims += model.read_claims(claims)
+
+    with model.paused() if model else nullcontext():
+        jobs = _run_jobs(for_jobs.context, run_jobs, claims)
+    by_rules = [replace(each, faults=list(map(jobs.with_proof, each.faults))) for each in by_rules]
+    for_jobs = replace(for_jobs, faults=list(jobs.faults))
+
+    claims = [claim for claim in jobs.claims if not claim.read_by]
+    for_claims = _refute(for_claims, claims)
+
+    if model:
+        others = [*by_rules, for_jobs, *[for_claims] * choice.has(CLAIMS)]
+        read = [claim for claim in jobs.claims if claim.read_by]
+        for_model, upheld = _ask_model(for_model, model, read, _findings(others), run_test)
+        claims += upheld
+
+    stages = [each for each in (for_jobs, for_claims, for_model) if choice.has(each.reporter)]
+    usage = model.usage() if model else None
+    return Results([*by_rules, *stages], claims, jobs.runs, _submodules(review, by_rules), usage)
+
+
+def _begin(review: Review, choice: Choice, reporter: Reporter) -> Outcome:
+    context = choice.context(review, reporter)
+    context.skip_unreadable(*review.change.left_out)
+    return Outcome(reporter, context)
+
+
+def _check_rules(review: Review, choice: Choice) -> list[Outcome]:
+    _read_ahead(review, choice)
+    outcomes = {rule.id: _check(rule, _begin(review, choice, rule)) for rule in choice.rules}
+    if (conflicts := outcomes.get("merge-conflict")) and review.change.is_behind:
+        from reviewbot.engine.heads_ups import heads_ups
+
+        with admitting(conflicts.context):
+            conflicts.faults.extend(heads_ups(conflicts.context, choice, outcomes))
+    return [
+        replace(each, faults=[f for f in each.faults if not _is_told_better(each, f, outcomes)])
+        for each in outcomes.values()
+    ]
+
+
+def _read_ahead(review: Review, choice: Choice) -> None:
+    """File by file, so that each is parsed once even where the trees do not all fit in memory."""
+    readers = [(r.read_ahead, choice.context(review, r)) for r in choice.rules if r.read_ahead]
+    review.progress("parsing the changed files")
+    for file in review.change.changed(".py"):
+        with suppress(Exception):  # the rules read the file themselves, and report what fails
+            for read, context in readers:
+                if not context.is_excluded(file.path):
+                    read(context, file)
+        if file.old and file.old != file.new:
+            parsed_modules.demote(file.old.oid)  # from here on, rules mostly read the head
+
+
+def _check(rule: Rule, outcome: Outcome) -> Outcome:
+    """What the rule found, even if it stopped early, and what the change hid from it."""
+    context, faults = outcome.context, outcome.faults
+    context.review.progress(rule.id)
+    with admitting(context):
+        faults.extend(rule.check(context))
+        faults.extend(silenced_faults(context, rule, list(faults)))
+    return outcome
+
+
+def _is_told_better(own: Outcome, fault: Fault, outcomes: dict[str, Outcome]) -> bool:
+    if not (fault.yields_to and (other := outcomes.get(fault.yields_to.rule))):
+        return False
+    return any(
+        each.path == fault.path
+        and fault.yields_to.name in (None, each.name or each.symbol)
+        and SEVERITIES.index(other.severity_of(each)) <= SEVERITIES.index(own.severity_of(fault))
+        and (fault.silenced_by or not each.silenced_by)
+        for each in other.shown
+    )
+
+
+def _read_claims(context: Context) -> list[Claim]:
+    if description := context.review.pull_request.body:
+        from reviewbot.claims.ledger import judge_description
+
+        with admitting(context):
+            return judge_description(context, description)
+    return []
+
+
+def _run_jobs(context: Context, run_jobs: RunJobs | None, claims: Sequence[Claim]) -> JobResults:
+    if run_jobs is None:
+        context.stand_down("only `reviewbot verify` runs jobs")
+    else:
+        with admitting(context):
+            return run_jobs(context, claims)
+    return JobResults(claims=claims)
+
+
+def _refute(outcome: Outcome, claims: Sequence[Claim]) -> Outcome:
+    if outcome.context.review.pull_request.body is None:
+        outcome.context.stand_down("no --description was given")
+    if not (refuted := [claim for claim in claims if claim.verdict == "refuted"]):
+        return outcome
+    from reviewbot.claims.ledger import fault_of
+
+    return replace(outcome, faults=list(map(fault_of, refuted)))
+
+
+def _start_model(context: Context, access: AiAccess | None) -> "ModelPass | None":
+    if access is None:
+        context.stand_down("the Claude pass was not asked for")
+        return None
+    from reviewbot.ai.model_pass import ModelPass
+
+    return ModelPass(context, access)
+
+
+def _ask_model(
+    outcome: Outcome,
+    model: "ModelPass",
+    claims: Sequence[Claim],
+    known: Sequence[Finding],
+    run_test: RunTest | None,
+) -> tuple[Outcome, list[Claim]]:
+    """Its faults, and those of the claims that it read which stay in the report."""
+    faults: list[Fault] = []
+    upheld = [claim for claim in claims if claim.verdict != "refuted"]
+    with admitting(outcome.context):
+        upheld, faults = model.challenge_claims(claims)
+        faults.extend(model.investigate(known, run_test))
+    return replace(outcome, faults=faults), upheld
+
+
+def _findings(outcomes: Sequence[Outcome]) -> list[Finding]:
+    return [each.finding_of(fault) for each in outcomes for fault in each.shown]
+
+
+def _submodules(review: Review, outcomes: Sequence[Outcome]) -> list[Submodule]:
+    """The report's table, which goes with the rules that judge its rows."""
+    if not any(each.reporter.id in _ABOUT_SUBMODULES and each.context.has_run for each in outcomes):
+        return []
+    from reviewbot.submodules.bumps import bumps, row_of
+
+    rows = {bump.path: row_of(bump) for bump in bumps(review)}
+    return [rows[path] for path in sorted(rows)]
