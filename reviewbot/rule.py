@@ -186,6 +186,8 @@ class Context:
                     fingerprint=fingerprint(PAST_A_LIMIT, error.path, ""),
                 )
                 self._admit(gap)
+            elif error in self.change.left_out and is_source(error.path):
+                self.fail(error.path, error.reason, error.remedy)
             else:
                 self.skip(None if error.path == "." else error.path, error.reason, error.remedy)
 

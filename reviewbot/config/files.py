@@ -14,6 +14,8 @@ from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.text import read_text
 
+_PROJECT_FILE = "pyproject.toml"
+
 
 class _File(NamedTuple):
     name: str
@@ -34,21 +36,21 @@ def settings_for(change: Change, file: Path | None) -> Configuration:
     """`file`, or else the base's settings with any edit that the user has not committed."""
     if file:
         return load_settings(change.trusted, file)
-    tip, head = change.base_tip, change.head
+    tip = change.base_tip
     found = _file_in(tip)
     origin = f"{code(found.name)} of the base" if found else "the defaults"
-    if (own := _edited(change, found)) is None:
+    source = SETTINGS_FILE if SETTINGS_FILE in change.trusted.entries else _PROJECT_FILE
+    if (own := _edited(change, source)) is None:
         own, source = _table(found, tip), _source(found, tip)
     else:
-        source = _source(_file_in(head), head)
         origin += ", with your uncommitted edit"
-    if _commits_settings(change):
+    if commits_settings(change):
         origin += "; those that the change commits apply once it is merged"
     return _configuration(change.trusted, own, source, origin)
 
 
-def _commits_settings(change: Change) -> bool:
-    if {SETTINGS_FILE, "pyproject.toml"}.isdisjoint(file.path for file in change.files):
+def commits_settings(change: Change) -> bool:
+    if {SETTINGS_FILE, _PROJECT_FILE}.isdisjoint(file.path for file in change.files):
         return False
     try:
         before = _table(_file_in(change.base), change.base)
@@ -57,16 +59,16 @@ def _commits_settings(change: Change) -> bool:
         return True
 
 
-def _edited(change: Change, of_base: _File | None) -> Raw | None:
+def _edited(change: Change, name: str) -> Raw | None:
     """The base's table with the user's uncommitted edit made to it, or None if there is none."""
     tip, head, commits = change.base_tip, change.head, change.committed
-    if head.commit:
-        return None
-    mine, theirs = _file_in(head), list(map(_file_in, commits))
-    if mine in theirs:
-        return None
+    of_base = _file_in(tip, name)
+    if name not in change.uncommitted:
+        is_uncovered = name != SETTINGS_FILE and SETTINGS_FILE in change.uncommitted  # deleted
+        return _table(of_base, tip) if is_uncovered else None
+    mine, theirs = _file_in(head, name), [_file_in(commit, name) for commit in commits]
     edited = _table(mine, head)
-    if theirs == [of_base] and of_base and of_base.name == SETTINGS_FILE:
+    if theirs == [of_base] and name == SETTINGS_FILE:
         return edited  # without parsing the base's, which the edit may be mending
     olds = list(map(_table, theirs, commits))
     return None if edited in olds else dict(with_edit(_table(of_base, tip), olds, edited))
@@ -146,16 +148,17 @@ def _read_file(file: Path) -> Raw:
         raise ReviewError(f"cannot read settings from {file}: {error.strerror}") from None
     except Unreadable as error:
         raise ReviewError(f"cannot read settings from {error}") from None
-    return _parse(str(file), text, nested=file.name == "pyproject.toml")
+    return _parse(str(file), text, nested=file.name == _PROJECT_FILE)
 
 
-def _file_in(snapshot: Snapshot) -> _File | None:
+def _file_in(snapshot: Snapshot, only: str | None = None) -> _File | None:
     try:
-        if SETTINGS_FILE in snapshot.entries:
+        if only != _PROJECT_FILE and SETTINGS_FILE in snapshot.entries:
             return _File(SETTINGS_FILE, snapshot.text(SETTINGS_FILE))
         # A broken pyproject.toml that holds nothing of ours must not stop the review.
-        if "pyproject.toml" in snapshot.entries and "reviewbot" in snapshot.text("pyproject.toml"):
-            return _File("pyproject.toml", snapshot.text("pyproject.toml"))
+        has_project = only != SETTINGS_FILE and _PROJECT_FILE in snapshot.entries
+        if has_project and "reviewbot" in snapshot.text(_PROJECT_FILE):
+            return _File(_PROJECT_FILE, snapshot.text(_PROJECT_FILE))
     except Unreadable as error:
         raise ReviewError(f"cannot read settings from {error}. {error.remedy or ''}") from None
     return None
@@ -170,7 +173,7 @@ def _source(file: _File | None, snapshot: Snapshot | None) -> str:
 def _table(file: _File | None, snapshot: Snapshot | None) -> Raw:
     if file is None:
         return {}
-    return _parse(_source(file, snapshot), file.text, nested=file.name == "pyproject.toml")
+    return _parse(_source(file, snapshot), file.text, nested=file.name == _PROJECT_FILE)
 
 
 def _parse(source: str, text: str, *, nested: bool) -> Raw:

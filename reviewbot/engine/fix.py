@@ -11,7 +11,7 @@ from reviewbot.engine.review import Request, opened, review, review_change
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit, Finding, Report
-from reviewbot.prose import code, listing, split_lines
+from reviewbot.prose import code, split_lines
 from reviewbot.repo.change import Change
 from reviewbot.repo.editing import with_texts
 from reviewbot.repo.edits import apply_edits, overlap
@@ -132,14 +132,14 @@ class _Fixer:
     def _require_no_loss(self, path: str, edits: Sequence[Edit]) -> None:
         """A rewrite keeps what the code meant. A deletion must be one that git can undo."""
         old, new = (_words(texts) for texts in zip(*((e.old, e.new) for e in edits), strict=True))
-        if old - new and new <= old:
+        if old - new and new - {"pass"} <= old:
             held = {line for text in _texts_in_git(self.change, path) for line in split_lines(text)}
-            own = _words(set(split_lines(self.change.head.text(path))) - held)
-            if lost := sorted((old - new) & own):
-                what = listing(list(map(code, lost)))
-                raise ValueError(
-                    f"it would delete {what}, which git does not hold: `git add` first"
-                )
+            for line in split_lines(self.change.head.text(path)):
+                is_edited = any(line in edit.old for edit in edits)
+                if line not in held and is_edited and _words([line]) & (old - new):
+                    raise ValueError(
+                        f"it would cut {code(line)}, which git does not hold: `git add` first"
+                    )
 
     def _harm(self, attempt: _Attempt) -> str | None:
         if not attempt.applied:
@@ -147,9 +147,13 @@ class _Fixer:
         before, after = self._all_at_first, self._review_all(attempt.change)
         known = {finding.fingerprint for finding in _found(before)}
         for finding in _found(after):
+            if finding.fingerprint in attempt.refused and finding.fingerprint not in known:
+                return attempt.refused[finding.fingerprint][1]  # why its own fix cannot follow
             if finding.fingerprint not in known:
                 return f"it would bring a new finding: {finding.summary.rstrip('.')}"
-        if before.is_incomplete or after.is_incomplete:
+        if self.first.is_incomplete or any(
+            g.blocks and not g.fingerprint for g in after.not_checked
+        ):
             return "the review is incomplete, so nothing shows that the fix is harmless"
         return None
 
@@ -161,11 +165,15 @@ class _Fixer:
         return review_change(change, self.request, self.configuration, self.rules)
 
     def _review_all(self, change: Change) -> Report:
-        """With every rule that can block too, even where `--select` or `ignore` leaves it out."""
+        """With every rule that can block, and in every path, whatever the settings leave out."""
         off = set(self.first.disabled)
         wanted = [r.id for r in self.rules.values() if r.id not in off or r.severity == "blocker"]
         request = replace(self.request, select=wanted, ignore=())
-        return review_change(change, request, self.configuration, self.rules)
+        settings = self.configuration.settings
+        tables = {rule: table | {"exclude": []} for rule, table in settings.rules.items()}
+        settings = settings.model_copy(update={"exclude": (), "rules": tables})
+        configuration = replace(self.configuration, settings=settings)
+        return review_change(change, request, configuration, self.rules)
 
 
 def _edits(finding: Finding) -> tuple[Edit, ...]:

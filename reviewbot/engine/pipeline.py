@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from reviewbot.ai import AiAccess
 from reviewbot.engine.catalogue import Choice
+from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, admitting
 from reviewbot.engine.silencing import silenced_faults
 from reviewbot.engine.stages import CLAIMS, JOBS, MODEL
@@ -80,6 +81,9 @@ def _begin(review: Review, choice: Choice, reporter: Reporter) -> Outcome:
 def _check_rules(review: Review, choice: Choice) -> list[Outcome]:
     _read_ahead(review, choice)
     outcomes = {rule.id: _check(rule, _begin(review, choice, rule)) for rule in choice.rules}
+    if syntax := outcomes.get("syntax-error"):
+        with admitting(syntax.context):
+            syntax.faults.extend(invalid_settings(syntax.context))
     if (conflicts := outcomes.get("merge-conflict")) and review.change.is_behind:
         from reviewbot.engine.heads_ups import heads_ups
 

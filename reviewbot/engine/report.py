@@ -36,7 +36,10 @@ def report_of(
             if each.has_run and not each.idle_because
         ),
         not_checked=tuple(
-            waivers.apply_to_gap(gap) for each in contexts for gap in each.not_checked
+            waivers.apply_to_gap(gap)
+            for each in contexts
+            for gap in each.not_checked
+            if gap.blocks or not each.idle_because
         ),
         not_applicable=tuple(
             NotApplicable(rule=each.rule_id, reason=each.idle_because)

@@ -115,7 +115,7 @@ def _comments(
             with suppress(Unreadable):  # the rules admit it
                 lines = side.lines(path)
                 for number in lines_of(file) if PRAGMA.search(side.text(path)) else ():
-                    if pragmas := [each[0] for each in PRAGMA.finditer(lines[number - 1])]:
+                    if pragmas := PRAGMA.findall(lines[number - 1]):
                         found[path][number] = " ".join(pragmas)
     return found
 

@@ -22,6 +22,7 @@ from reviewbot.prose import code, count, listing, split_lines
 LINT_RULES = ("import-order", "lint")
 HEADS_UP_NOTE = "Not defects at this head: these break once the change meets the base's tip."
 _LINT_WAIVERS_SHOWN = 10
+_RULES_NAMED = 6
 WAIVERS = {
     "comment": "a comment",
     "trailer": "a trailer",
@@ -135,7 +136,7 @@ def lint_status(report: Report) -> str | None:
         files = count(len({finding.path for finding in findings}), "file")
         verdict = f"{count(len(findings), 'new problem')} in {files}."
     elif any(gap.rule in LINT_RULES for gap in report.not_checked):
-        verdict = "No new problem in what could be checked."
+        verdict = "No new problem in what could be checked." if details else "Not checked."
     elif details:
         verdict = "No new problem."
     else:
@@ -214,7 +215,8 @@ def gaps(report: Report) -> list[str]:
         rules_by_gap.setdefault(gap.model_copy(update={"rule": ""}), []).append(gap.rule)
     paths_by_gap: dict[NotChecked, list[str]] = {}
     for gap, rules in rules_by_gap.items():
-        cause = gap.model_copy(update={"rule": ", ".join(rules), "path": None, "fingerprint": None})
+        who = ", ".join(rules) if len(rules) <= _RULES_NAMED else count(len(rules), "rule")
+        cause = gap.model_copy(update={"rule": who, "path": None, "fingerprint": None})
         paths_by_gap.setdefault(cause, []).extend([code(gap.path)] if gap.path else [])
     return [
         (f"{listing(paths)} ({gap.rule})" if paths else gap.rule) + f": {why_not_checked(gap)}"

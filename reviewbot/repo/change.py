@@ -1,5 +1,6 @@
 """What differs between two snapshots."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,11 +14,12 @@ from reviewbot.repo.git import GitError
 from reviewbot.repo.hunks import Hunk
 from reviewbot.repo.partial import fetch_missing, missing_objects
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.snapshot import Entry, Snapshot, missing_blob
+from reviewbot.repo.snapshot import Entry, Snapshot, differs_in, missing_blob
 from reviewbot.repo.worktree import snapshot_work_tree
 
 # One git process compares this many Python files, since most rules ask about each.
 _BATCH = 64
+_CONVERTED = re.compile(rb"\r|\$Id[^$\n]*")  # by the attributes `text` and `ident`
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,41 @@ class Change:
         return [Snapshot.of(self.repository, tip) for tip in self.tips]
 
     @cached_property
-    def trusted(self) -> Snapshot:
-        """The files that may steer a review: the base's, and those that the user has edited."""
+    def uncommitted(self) -> dict[str, Entry | None]:
+        """The user's own edits, by path. None is a deletion."""
         if self.head.commit:
-            return self.base_tip
-        if self.tips == (self.base_tip.commit,):
-            return self.head
+            return {}
         now, others = self.head.entries, [each.entries for each in self.committed]
-        edited = {
+        differing = {
             path: now.get(path)
             for path in set(now).union(*others)
             if all(now.get(path) != other.get(path) for other in others)
         }
-        return with_entries(self.base_tip, edited)
+        return {
+            path: entry for path, entry in differing.items() if not self._only_seems_edited(path)
+        }
+
+    def _only_seems_edited(self, path: str) -> bool:
+        """Git converts a file on checkout, so one that the change wrote can differ at once."""
+        before = self.base.entries.get(path)
+        for commit in self.committed:
+            if path in self.head.entries and commit.entries.get(path) not in (None, before):
+                if differs_in(self.base, commit, ".gitattributes"):
+                    return True
+                try:
+                    ours, theirs = (_CONVERTED.sub(b"", s.read(path)) for s in (self.head, commit))
+                except Unreadable:
+                    return True
+                if ours == theirs:
+                    return True
+        return False
+
+    @cached_property
+    def trusted(self) -> Snapshot:
+        """The files that may steer a review: the base's, and those that the user has edited."""
+        if not self.head.commit and self.tips == (self.base_tip.commit,):
+            return self.head
+        return with_entries(self.base_tip, self.uncommitted)
 
     @cached_property
     def files(self) -> list[FileChange]:
@@ -210,11 +234,14 @@ def open_change(repository: Repository, base: str | None, head: str | None) -> C
     fetch_missing(repository, merge_base, base_tip, *tips)
 
     left_out: list[Unreadable] = []
+    before = Snapshot.of(repository, merge_base)
     if head is None:
-        after, left_out = snapshot_work_tree(repository)
+        commits = (Snapshot.of(repository, tip) for tip in tips if tip != merge_base)
+        # A change must not bring the user's ignored files, such as `.env`, into its own review.
+        alters_ignores = any(differs_in(before, commit, ".gitignore") for commit in commits)
+        after, left_out = snapshot_work_tree(repository, before if alters_ignores else None)
     else:
         after = Snapshot.of(repository, tips[0])
-    before = Snapshot.of(repository, merge_base)
     tip = before if base_tip == merge_base else Snapshot.of(repository, base_tip)
     return Change(before, after, tip, tuple(tips), left_out)
 

@@ -31,3 +31,12 @@ def check_out(snapshot: Snapshot, folder: Path) -> None:
     if indexer.returncode:
         raise GitError("index-pack", stderr)
     clone.run("checkout", "--quiet", "--detach", commit, "--")
+
+
+def write_files_named(snapshot: Snapshot, name: str, folder: Path) -> None:
+    """Only the files of that name, each in its place, for git to read its rules from."""
+    for path in snapshot.files(name):
+        parts = path.lower().split("/")
+        if parts[-1] == name and {"", "..", ".git"}.isdisjoint(parts):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(snapshot.read(path))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.change import Change
+from reviewbot.repo.checkout import write_files_named
 from reviewbot.repo.git import IDENTITY, ISOLATED, Git, GitError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import USE_A_FULL_CLONE, Entry, Snapshot
@@ -79,9 +80,5 @@ def _without_settings(repository: Repository, tip: Snapshot) -> Git:
     git.init(tip.tree)
     if repository.shallow_commits:
         shutil.copyfile(repository.common_dir / "shallow", folder / ".git/shallow")
-    for path in tip.files(".gitattributes"):
-        parts = path.lower().split("/")
-        if parts[-1] == ".gitattributes" and {"", "..", ".git"}.isdisjoint(parts):
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(tip.read(path))
+    write_files_named(tip, ".gitattributes", folder)
     return git.with_environment(GIT_OBJECT_DIRECTORY=str(repository.scratch / "objects"))

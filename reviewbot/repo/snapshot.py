@@ -126,6 +126,15 @@ class Snapshot:
         return data
 
 
+def differs_in(first: Snapshot, second: Snapshot, name: str) -> bool:
+    """Whether any file of that name, in whatever folder and letter case, differs."""
+    one, other = (
+        {path: entry for path, entry in side.entries.items() if path.lower().endswith(name)}
+        for side in (first, second)
+    )
+    return one != other
+
+
 def missing_blob(path: str) -> Unreadable:
     return Unreadable(path, "its content is not in this clone", USE_A_FULL_CLONE)
 

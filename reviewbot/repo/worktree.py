@@ -3,19 +3,28 @@
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.prose import code
 from reviewbot.repo import refs
+from reviewbot.repo.checkout import write_files_named
+from reviewbot.repo.git import Git
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.text import MAX_FILE_BYTES, too_large
 
 
-def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadable]]:
-    """The working tree with its untracked files, and the files that had to be left out."""
+def snapshot_work_tree(
+    repository: Repository, ignoring_as: Snapshot | None = None
+) -> tuple[Snapshot, list[Unreadable]]:
+    """The working tree with its untracked files, and the files that had to be left out.
+
+    What `ignoring_as` ignores stays ignored, whatever the working tree says.
+    """
     root = repository.work_tree
     has_index = (repository.git_dir / "index").is_file()
     if root is None or (not has_index and repository.commit("HEAD")):  # bare, or never checked out
@@ -27,6 +36,9 @@ def snapshot_work_tree(repository: Repository) -> tuple[Snapshot, list[Unreadabl
     git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
     git = git.with_config("core.safecrlf=false")
     listed = git.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    if ignoring_as and listed:
+        ignored = _ignored_by(ignoring_as, git, listed)
+        listed = [path for path in listed if path not in ignored]
     gone: list[str] = []
     present: list[str] = []
     left_out = []
@@ -51,6 +63,16 @@ def current_snapshot(repository: Repository) -> Snapshot:
     if repository.work_tree is None:
         return Snapshot.of(repository, refs.resolve(repository, "HEAD"))
     return snapshot_work_tree(repository)[0]
+
+
+def _ignored_by(snapshot: Snapshot, git: Git, paths: Sequence[str]) -> set[str]:
+    """Git decides, in a folder that holds only the snapshot's `.gitignore` files."""
+    folder = Path(tempfile.mkdtemp(dir=snapshot.repository.scratch))
+    write_files_named(snapshot, ".gitignore", folder)
+    elsewhere = replace(git, directory=folder).with_environment(GIT_WORK_TREE=str(folder))
+    names = _names([f"./{path}" for path in paths])  # so that none is read as a pathspec's magic
+    found = elsewhere.fields("check-ignore", "-z", "--stdin", stdin=names, ok=(0, 1))
+    return {path.removeprefix("./") for path in found}
 
 
 def _filtered(repository: Repository, paths: Sequence[str]) -> dict[str, Unreadable]:

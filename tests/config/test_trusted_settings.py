@@ -73,6 +73,12 @@ def test_another_edit_of_pyproject_does_not_adopt_its_table(repo):
     assert settings_of(repo).exclude == ()
 
 
+def test_deleting_the_settings_does_not_uncover_the_changes_others(checked_out):
+    checked_out.commit({"pyproject.toml": '[tool.reviewbot]\nexclude = ["*"]\n'})
+    checked_out.write({".reviewbot.toml": None})
+    assert settings_of(checked_out).exclude == ()
+
+
 def test_a_merge_in_progress_is_no_edit_of_the_users(checked_out):
     checked_out.git("checkout", "--quiet", "main")
     checked_out.git("merge", "--quiet", "--no-ff", "--no-commit", "topic")
@@ -101,3 +107,49 @@ def test_config_uses_the_file_whole_and_the_report_says_so(checked_out):
     )
     assert "Settings: `.reviewbot.toml`, from --config." in done.stdout
     assert "No findings" in done.stdout
+
+
+@pytest.mark.parametrize("whose", ["base", "change"])
+@pytest.mark.parametrize(("attribute", "text"), [("ident", "$Id: x $"), ("text", "x")])
+def test_what_git_converts_on_checkout_is_no_edit_of_the_users(repo, whose, attribute, text):
+    attributes = {".gitattributes": f"* {attribute}\n"}
+    repo.commit(attributes if whose == "base" else {})
+    repo.branch("topic")
+    repo.commit(attributes)
+    content = f'exclude = ["{text}"]\r\n'.encode()
+    repo.write({".reviewbot.toml": content})
+    blob = repo.git("hash-object", "-w", "--no-filters", ".reviewbot.toml")
+    repo.git("update-index", "--add", "--cacheinfo", f"100644,{blob},.reviewbot.toml")
+    repo.git("commit", "--quiet", "--message", "Settings")
+    assert repo.git("diff", "--name-only") == ".reviewbot.toml"
+    with opened(Request(repo=repo.path, base="main")) as (change, configuration, _):
+        assert configuration.settings.exclude == ()
+        assert ".reviewbot.toml" not in change.trusted.entries
+
+
+@pytest.mark.parametrize("head", [{".gitignore": ""}, {"a/.gitignore": "!.env\n"}])
+def test_a_change_cannot_bring_in_what_the_base_ignores(repo, head):
+    repo.commit({".gitignore": ".env\n"})
+    repo.branch("topic")
+    repo.commit(head)
+    repo.write({"a/.env": "TOKEN=1\n", "a/mine.py": ""})
+    with opened(Request(repo=repo.path, base="main")) as (change, _, _):
+        assert ("a/.env" in change.head.entries, "a/mine.py" in change.head.entries) == (
+            False,
+            True,
+        )
+
+
+@pytest.mark.parametrize(
+    ("settings", "symbols"),
+    [
+        ("exclde = []", ["settings"]),
+        ('ignore = ["lnt"]', ["settings"]),
+        ('[[job]]\nname = "a"\nkind = "golden"', ["settings"]),
+        ("exclude = [", ["syntax"]),
+        ("exclude = []", []),
+    ],
+)
+def test_settings_that_would_stop_every_later_review_are_a_blocker(repo, settings, symbols):
+    found = repo.review_change("syntax-error", {}, {".reviewbot.toml": settings})
+    assert [finding.symbol for finding in found] == symbols

@@ -46,11 +46,25 @@ def test_a_fix_that_breaks_another_file_is_refused_and_the_rest_are_made(topic, 
 def test_code_is_deleted_only_once_git_holds_it(topic):
     topic.write({"a.py": "import plugin\n\nprint(1)\n"})
     [(_, why)] = fix(topic).refused
-    assert "`plugin`, which git does not hold" in why
+    assert "`import plugin`, which git does not hold" in why
     assert "import plugin" in (topic.path / "a.py").read_text()
     topic.git("add", "a.py")
     assert fix(topic).refused == []
     assert "plugin" not in (topic.path / "a.py").read_text()
+
+
+def test_nor_is_it_replaced_by_pass(topic):
+    topic.write({"a.py": "def register():\n    import plugin\n"})
+    assert fix(topic).applied == []
+
+
+def test_a_fix_does_not_break_an_excluded_file(repo):
+    repo.commit(BASE | {".reviewbot.toml": 'exclude = ["use.py"]'})
+    repo.branch("topic")
+    repo.commit(
+        {"pkg/compat.py": "from pkg.store import load\n", "use.py": "from pkg.compat import load\n"}
+    )
+    assert fix(repo).applied == []
 
 
 def test_code_that_git_does_not_hold_is_still_sorted_and_rewritten(topic):

@@ -168,3 +168,19 @@ def test_beside_ruff_another_linter_is_named(repo):
     repo.commit(RUFF | {".pylintrc": ""})
     repo.commit({"a.py": "x = 1\n"})
     assert "also uses pylint, which did not run" in render_text(repo.review("lint"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '"""\n#\nruff: noqa\n"""\n' + LOST,
+        "print(lost)  # type: ignore[name-defined\n",
+        "print(lost)  # noqa noqa\n",
+        "print(lost)  #\f noqa\n",
+    ],
+)
+def test_no_spelling_of_a_comment_hides_a_blocker_unseen(repo, source):
+    assert (
+        len(repo.review_change("undefined-name", {}, {"a.py": source}, may_waive_blockers=False))
+        == 1
+    )

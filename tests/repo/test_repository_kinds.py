@@ -259,5 +259,6 @@ def test_no_filter_runs_and_what_it_would_hide_is_not_read(repo, tmp_path, key):
     report = repo.review("undefined-name", "duplicate-definition", base="HEAD", head=None)
     assert [finding.path for finding in report.findings] == ["a.py"]
     assert {gap.path for gap in report.not_checked} == {"keys.yaml"}
+    assert report.is_incomplete
     review_staged(Request(repo=repo.path, offline=True, select=["undefined-name"]))
     assert not (tmp_path / "ran").exists()

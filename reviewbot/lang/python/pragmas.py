@@ -7,9 +7,10 @@ from collections.abc import Collection
 UNDEFINED = ("F821", "E0602", "undefined-name", "undefined-variable", "name-defined")
 REDEFINED = ("F811", "F601", "F602", "PIE794", "function-redefined", "duplicate-key", "no-redef")
 _CODES = r"noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
-_ON_LINE = re.compile(rf"#\s*{_CODES}", re.IGNORECASE)
-_ON_FILE = re.compile(rf"^#\s*(?:ruff|flake8):\s*{_CODES}", re.IGNORECASE | re.MULTILINE)
+_NOQA = re.compile(rf"#\s*{_CODES}", re.IGNORECASE)
+_FOR_THE_FILE = re.compile(rf"#\s*(?:ruff|flake8):\s*{_CODES}", re.IGNORECASE)
 _BY_NAME = re.compile(r"#\s*(?:pylint:\s*disable\s*=|(?:type|pyright|ruff):\s*ignore\[)([\w, -]+)")
+# Only what this finds on a line allows anything, so that all of it can be taken out again.
 PRAGMA = re.compile(
     r"#[ \t]*(?:(?:(?:ruff|flake8):\s*)?noqa(?::\s*[A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*)?"
     r"|pylint:\s*disable\s*=[\w, -]+|(?:type|pyright|ruff):\s*[\w-]+\[[\w, -]+\]"
@@ -20,7 +21,9 @@ PRAGMA = re.compile(
 
 def without_pragmas(line: str) -> str:
     """What follows one stays a comment, or stays in its string."""
-    return PRAGMA.sub("#", line).rstrip("# \t")
+    while PRAGMA.search(line):
+        line = PRAGMA.sub("#", line)
+    return line.rstrip("# \t")
 
 
 def is_for_many_lines(comment: str) -> bool:
@@ -28,15 +31,19 @@ def is_for_many_lines(comment: str) -> bool:
 
 
 def allows(comment: str, checks: Collection[str]) -> bool:
-    return line_allows(comment, checks) or file_allows(comment, checks)
+    return line_allows(comment, checks) or _names_any(_FOR_THE_FILE.findall(comment), checks)
 
 
 def line_allows(line: str, checks: Collection[str]) -> bool:
-    return _names_any([*_ON_LINE.findall(line), *_BY_NAME.findall(line)], checks)
+    pragmas = " ".join(PRAGMA.findall(line))
+    return _names_any([*_NOQA.findall(pragmas), *_BY_NAME.findall(pragmas)], checks)
 
 
 def file_allows(source: str, checks: Collection[str]) -> bool:
-    return _names_any(_ON_FILE.findall(source), checks)
+    pragmas = filter(None, map(PRAGMA.match, source.split("\n")))
+    return _names_any(
+        [codes for each in pragmas for codes in _FOR_THE_FILE.findall(each[0])], checks
+    )
 
 
 def _names_any(lists: list[str], checks: Collection[str]) -> bool:
