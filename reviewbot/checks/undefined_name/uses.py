@@ -14,6 +14,7 @@ from itertools import pairwise
 from reviewbot.errors import Failure, Unreadable
 from reviewbot.lang.python import scopes
 from reviewbot.lang.python.module import Module, dotted_name, is_type_checking, read_module
+from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
 from reviewbot.lang.python.submodule_names import may_be_bound_by_import
 from reviewbot.lang.python.syntax import type_parameters
@@ -96,7 +97,7 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
     module = read_module(snapshot, path)  # it raises for a real syntax error
     candidates = [(each, _node_at(module, each)) for each in found if each]
     candidates += _never_assigned_globals(module)
-    if not candidates or scopes.writes_globals(module.source):
+    if not candidates or writes_globals(module):
         return
     if file_allows(module.source, UNDEFINED):
         return

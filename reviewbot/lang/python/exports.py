@@ -8,15 +8,13 @@ from reviewbot.lang.python.module import (
     Function,
     Module,
     called_name,
-    dotted_name,
+    last_name,
     per_module,
     string_value,
 )
+from reviewbot.lang.python.namespace import namespace_writers
 
-_SIGNS_OF_DYNAMIC_NAMES = (
-    *("globals()", "locals()", "vars()", "exec(", "global_enum", ".export_to("),
-    *("modules[__name__", "modules.get(__name__", "import_module(__name__"),
-)
+_TABLE_EDITS = ("add", "append", "extend", "insert", "setdefault", "update")
 _IMPORT_HOOK = re.compile(
     r"\bsys\.modules(?:\[.*\] *=[^=]|\.(?:setdefault|update)\()|\bmeta_path\.(?:insert|append)\("
     r"|^\s*__path__\b|declare_namespace\(",
@@ -38,9 +36,7 @@ def hooks_imports(source: str) -> bool:
 @per_module
 def dynamic_names(module: Module) -> frozenset[str] | None:
     """The names that a module serves without binding them. None if that could be any name."""
-    if any(sign in module.source for sign in _SIGNS_OF_DYNAMIC_NAMES) and _writes_own_namespace(
-        module
-    ):
+    if not all(_is_in_hook(module, each) for each in namespace_writers(module)):
         return None
     hooks = module_bindings(module).get("__getattr__")
     if not hooks:
@@ -49,31 +45,10 @@ def dynamic_names(module: Module) -> frozenset[str] | None:
     return _served(module, hook.node) if hook and isinstance(hook.node, Function) else None
 
 
-def _writes_own_namespace(module: Module) -> bool:
-    for name in module.nodes(ast.Name):
-        if name.id not in ("globals", "locals", "vars", "exec", "__name__"):
-            continue
-        function, parent = module.enclosing_function(name), module.parent(name)
-        if function and function.name in ("__getattr__", "__dir__"):
-            continue
-        if name.id == "__name__":
-            holder = getattr(parent, "value", None) or getattr(parent, "func", None)
-            if holder and re.search(r"modules\b|import_module", dotted_name(holder) or ""):
-                return True
-        elif isinstance(parent, ast.Call) and (name.id == "globals" or not function):
-            is_own = not parent.args
-            if name.id == "exec" or (is_own and not _is_only_read(module, parent)):
-                return True
-    return "global_enum" in module.source or ".export_to(" in module.source
-
-
-def _is_only_read(module: Module, namespace: ast.Call) -> bool:
-    user = module.parent(namespace)
-    return (
-        isinstance(user, ast.Compare)
-        or (isinstance(user, ast.Subscript) and isinstance(user.ctx, ast.Load))
-        or (isinstance(user, ast.Attribute) and user.attr in ("get", "items", "keys", "values"))
-    )
+def _is_in_hook(module: Module, node: ast.expr) -> bool:
+    """There it only keeps what the hook serves."""
+    function = module.enclosing_function(node)
+    return function is not None and function.name in ("__getattr__", "__dir__")
 
 
 def _served(module: Module, hook: Function) -> frozenset[str] | None:
@@ -113,10 +88,20 @@ def _served(module: Module, hook: Function) -> frozenset[str] | None:
 
 def _literal_table(module: Module, name: str) -> frozenset[str] | None:
     bindings = module_bindings(module).get(name, [])
-    changed = rf"\b{name}(?:\.(?:add|append|extend|insert|setdefault|update)\b|\[.*\] *=[^=])"
-    if len(bindings) != 1 or re.search(changed, module.source):
+    if len(bindings) != 1 or is_edited(module, name):
         return None
     return _keys(bindings[0].value)
+
+
+def is_edited(module: Module, name: str) -> bool:
+    """Whether code adds to the list, set or dict of that name in place."""
+    if f"{name}." not in module.source and f"{name}[" not in module.source:
+        return False
+    edits = [
+        *(each.value for each in module.nodes(ast.Attribute) if each.attr in _TABLE_EDITS),
+        *(each.value for each in module.nodes(ast.Subscript) if isinstance(each.ctx, ast.Store)),
+    ]
+    return name in map(last_name, edits)
 
 
 def _keys(node: ast.expr | None) -> frozenset[str] | None:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from reviewbot.lang.python.exports import is_edited
 from reviewbot.lang.python.finder import module_of
 from reviewbot.lang.python.module import (
     Definition,
@@ -15,17 +16,12 @@ from reviewbot.lang.python.module import (
     read_module,
     string_value,
 )
+from reviewbot.lang.python.namespace import namespace_writers
 from reviewbot.repo.snapshot import Snapshot
 
 _SCOPES = (
     *(ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda),
     *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
-)
-_WRITES_GLOBALS = re.compile(
-    r"(?:globals|locals|vars)\(\)(?:\.(?:update|setdefault)\(|\[.*\]\s*=(?!=))"
-    r"|=\s*globals\(\)\s*$|\b(?:exec|execfile)\(.*globals\(\)|^exec(?:file)?\("
-    r"|setattr\(\s*sys\.modules\[|sys\.modules\[__name__\]\.__dict__",
-    re.MULTILINE,
 )
 
 
@@ -60,12 +56,6 @@ def bindings(module: Module) -> dict[ast.AST, dict[str, list[ast.AST]]]:
     return found
 
 
-def writes_globals(source: str) -> bool:
-    """Whether the module makes names that cannot be read from its text."""
-    hints = ("globals()", "locals()", "vars()", "exec", "sys.modules[")
-    return any(hint in source for hint in hints) and bool(_WRITES_GLOBALS.search(source))
-
-
 def star_imports(snapshot: Snapshot, path: str) -> list[tuple[ast.ImportFrom, str | None]]:
     """Each `from x import *`, with the file of `x` if the repository holds it."""
     found = []
@@ -95,7 +85,7 @@ def exported_names(snapshot: Snapshot, path: str, via: tuple[str, ...] = ()) -> 
     if "__all__" in own:
         return _listed(module, own["__all__"])
     starred = starred_names(snapshot, path, via)
-    if starred is None or writes_globals(module.source):
+    if starred is None or namespace_writers(module):
         return None
     names = starred | {name for name in own if not name.startswith("_")}
     if path.endswith("__init__.py"):  # a submodule is an attribute once anything has imported it
@@ -106,7 +96,7 @@ def exported_names(snapshot: Snapshot, path: str, via: tuple[str, ...] = ()) -> 
 
 
 def _listed(module: Module, targets: list[ast.AST]) -> set[str] | None:
-    if re.search(r"__all__\.\w+\(", module.source):
+    if is_edited(module, "__all__"):
         return None
     names: set[str] = set()
     for target in targets:
