@@ -12,18 +12,22 @@ if TYPE_CHECKING:
     from reviewbot.errors import NotSupported, ReviewError
     from reviewbot.flops.counting import count_flops
     from reviewbot.flops.peaks import mfu
-    from reviewbot.model import Action
+    from reviewbot.model import Action, Edit, Step
+    from reviewbot.prose import code
     from reviewbot.rule import Context, Fault, step
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Action",
     "Context",
+    "Edit",
     "Fault",
     "NotSupported",
     "ReviewError",
     "RuleOptions",
+    "Step",
     "__version__",
+    "code",
     "count_flops",
     "mfu",
     "step",
@@ -31,10 +35,13 @@ __all__ = [
 _HOMES = {
     "Action": "model",
     "Context": "rule",
+    "Edit": "model",
     "Fault": "rule",
     "NotSupported": "errors",
     "ReviewError": "errors",
     "RuleOptions": "config",
+    "Step": "model",
+    "code": "prose",
     "count_flops": "flops.counting",
     "mfu": "flops.peaks",
     "step": "rule",
