@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code, is_test_module
-from reviewbot.lang.python.bindings import Binding, effective, local_bindings, module_bindings
+from reviewbot.lang.python.bindings import Binding, class_bindings, effective, module_bindings
 from reviewbot.lang.python.classes import origin
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.lang.python.module import Definition, Function, Module
@@ -166,7 +166,7 @@ def _of_function(
 
 
 def _methods(node: ast.ClassDef) -> dict[str, Function]:
-    last = {name: bindings[-1].node for name, bindings in local_bindings(node).items()}
+    last = {name: bindings[-1].node for name, bindings in class_bindings(node).items()}
     return {name: each for name, each in last.items() if isinstance(each, Function)}
 
 

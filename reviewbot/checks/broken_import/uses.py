@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from reviewbot.lang.python.bindings import Binding, Reference, effective, module_bindings, visible
+from reviewbot.lang.python.bindings import Binding, Reference, bindings_of, effective
 from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name, string_value
 
 _LOADERS = ("importlib.import_module", "pytest.importorskip")
@@ -70,9 +70,7 @@ def import_behind(module: Module, use: Use) -> Binding | None:
     """The import that binds the first name of an attribute or a callee."""
     if not (isinstance(use.context, ast.expr) and (dotted := dotted_name(use.context))):
         return None
-    first = dotted.partition(".")[0]
-    local = visible(module, use.context, first)
-    binding = effective(module_bindings(module).get(first, ()) if local is None else local)
+    binding = effective(bindings_of(module, use.context, dotted.partition(".")[0]))
     return binding if binding and binding.imported else None
 
 

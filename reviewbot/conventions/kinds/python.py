@@ -12,8 +12,8 @@ from pydantic import Field, model_validator
 from reviewbot.config import Table
 from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention
+from reviewbot.lang.python.bindings import bindings_of, module_bindings
 from reviewbot.lang.python.module import Module, import_prefix, read_module, uncalled
-from reviewbot.lang.python.origins import origins, star_imports
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
@@ -178,11 +178,13 @@ def _meanings(module: Module, node: ast.expr, patterns: Sequence[str]) -> list[s
     _, dot, last = suffix.rpartition(".")
     if dot and not any(_may_end_in(pattern, last) for pattern in patterns):
         return []
-    imported = origins(module, node)
-    if imported is None:
+    bindings = bindings_of(module, node, node.id)
+    if not bindings:
         # A wildcard would match any name at all that a star import might bring.
-        starred = (prefix + node.id + suffix for prefix in star_imports(module))
+        stars = (each.imported for each in module_bindings(module).get("*", ()))
+        starred = (f"{star._replace(names=(node.id,))}{suffix}" for star in stars if star)
         return [node.id + suffix, *(name for name in starred if name in patterns)]
+    imported = [str(each.imported) for each in bindings if each.imported]
     if not imported and not suffix and node.id in vars(builtins):
         return []  # the file's own `eval` is not Python's
     return [name + suffix for name in imported or [node.id]]

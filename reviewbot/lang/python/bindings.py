@@ -1,4 +1,7 @@
-"""The names that a module, a class or a function binds."""
+"""The names that each scope binds, and the scopes that a node sees.
+
+A table of names is read from statements alone, so it needs no index of the file's nodes.
+"""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -15,6 +18,9 @@ from reviewbot.lang.python.module import (
     parameters,
     per_module,
 )
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Scope = ast.Module | Definition | ast.Lambda | Comprehension
 
 
 class Reference(NamedTuple):
@@ -43,8 +49,10 @@ class Reference(NamedTuple):
 class Binding(NamedTuple):
     node: ast.AST  # a definition, an import's alias, a parameter or a target
     statement: ast.stmt
+    value: ast.expr | None = None  # what a plain assignment, or `:=`, binds the name to
     is_typing_only: bool = False
     is_fallback: bool = False  # in an `except` clause
+    is_deferred: bool = False  # made from an inner scope, under `global`
 
     @property
     def imported(self) -> Reference | None:
@@ -59,56 +67,72 @@ class Binding(NamedTuple):
             return Reference(0, reference.module[:1])
         return reference
 
-    @property
-    def value(self) -> ast.expr | None:
-        """What a plain assignment binds the name to."""
-        statement = self.statement
-        if isinstance(statement, ast.Assign) and self.node in statement.targets:
-            return statement.value
-        return statement.value if isinstance(statement, ast.AnnAssign) else None
-
 
 Bindings = dict[str, list[Binding]]  # star imports are under "*"
+
+
+class _Table(NamedTuple):
+    own: Bindings
+    declared: Bindings  # the names under `global`, with what this scope binds them to
 
 
 @per_module
 def module_bindings(module: Module) -> Bindings:
     found = _collect(module.tree.body, _has_walrus(module))
     if "global " in module.source:
-        for statement in _global_statements(module.tree.body):
-            for name in statement.names:
-                found.setdefault(name, []).append(Binding(statement, statement))
+        for scope in dict.fromkeys(_declaring_scopes(module.tree.body, None)):
+            for name, bindings in _table(scope, _has_walrus(module)).declared.items():
+                for each in bindings:
+                    found.setdefault(name, []).append(each._replace(is_deferred=True))
     return found
 
 
-@lru_cache(maxsize=64)
-def local_bindings(scope: Definition, has_walrus: bool = False) -> Bindings:
-    found = _collect(scope.body, has_walrus)
-    if isinstance(scope, Function):
-        for each in parameters(scope.args):
-            found.setdefault(each.arg, []).append(Binding(each, scope))
-    return found
+def class_bindings(node: ast.ClassDef) -> Bindings:
+    """What the body defines and assigns, for a caller that does not hold the module."""
+    return _table(node, False).own
+
+
+def bindings_in(module: Module, scope: Scope) -> Bindings:
+    """Shared: do not change the result."""
+    if isinstance(scope, ast.Module):
+        return module_bindings(module)
+    if isinstance(scope, Definition):
+        return _table(scope, _has_walrus(module)).own
+    named: list[tuple[str, ast.AST]]
+    if isinstance(scope, ast.Lambda):
+        named = [(each.arg, each) for each in parameters(scope.args)]
+    else:
+        named = [(n.id, n) for each in scope.generators for n in _stored_names(each.target)]
+    statement = next(each for each in module.ancestors(scope) if isinstance(each, ast.stmt))
+    return {name: [Binding(node, statement)] for name, node in named}
+
+
+def scopes_of(module: Module, node: ast.AST) -> Iterator[Scope]:
+    """The scopes whose names the node can see, innermost first, ending with the module."""
+    is_innermost, child, grandchild = True, node, node
+    for parent in module.ancestors(node):
+        if isinstance(parent, Scope) and _is_inside(parent, child, grandchild):
+            if is_innermost or not isinstance(parent, ast.ClassDef):  # as for a method
+                yield parent
+            is_innermost = False
+        child, grandchild = parent, child
 
 
 def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
     """The bindings of a name in the innermost scope around a node; None if it is a global."""
-    inner, is_innermost = at, True
-    for scope in module.ancestors(at):
-        names: list[str] = []
-        if isinstance(scope, ast.Lambda):
-            names = [each.arg for each in parameters(scope.args)]
-        elif isinstance(scope, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
-            names = [n.id for each in scope.generators for n in _stored_names(each.target)]
-        elif isinstance(scope, Definition) and inner in scope.body:
-            if is_innermost or isinstance(scope, Function):  # a method does not see its class's
-                found = local_bindings(scope, _has_walrus(module)).get(name)
-                if found:
-                    return found
-            is_innermost = False
-        if name in names:
-            return []
-        inner = scope
+    for scope in scopes_of(module, at):
+        if isinstance(scope, ast.Module):
+            break
+        if found := bindings_in(module, scope).get(name):
+            return found
+        if isinstance(scope, Definition) and name in _table(scope, _has_walrus(module)).declared:
+            break
     return None
+
+
+def bindings_of(module: Module, at: ast.AST, name: str) -> list[Binding]:
+    """All that may give a name its value at a node, whether it is a local or a global."""
+    return visible(module, at, name) or module_bindings(module).get(name, [])
 
 
 def effective(bindings: Sequence[Binding]) -> Binding | None:
@@ -126,6 +150,26 @@ def _has_walrus(module: Module) -> bool:
     return ":=" in module.source
 
 
+def _is_inside(scope: Scope, child: ast.AST, grandchild: ast.AST) -> bool:
+    """Decorators, defaults, bases and a comprehension's first iterable run in the scope around."""
+    if isinstance(scope, ast.Lambda):
+        return child is scope.body
+    if isinstance(scope, Comprehension):
+        return grandchild is not scope.generators[0].iter
+    return isinstance(child, ast.stmt)
+
+
+@lru_cache(maxsize=64)
+def _table(scope: Definition, has_walrus: bool) -> _Table:
+    own = _collect(scope.body, has_walrus)
+    if isinstance(scope, Function):
+        for each in parameters(scope.args):
+            own.setdefault(each.arg, []).append(Binding(each, scope))
+    statements = (each for each, _, _ in _in_scope(scope.body, False, False))
+    names = [name for each in statements if isinstance(each, ast.Global) for name in each.names]
+    return _Table(own, {name: own.pop(name, []) for name in dict.fromkeys(names)})
+
+
 def _is_placeholder(binding: Binding) -> bool:
     if isinstance(binding.node, Function):
         return any(called_name(each) == "overload" for each in binding.node.decorator_list)
@@ -135,8 +179,9 @@ def _is_placeholder(binding: Binding) -> bool:
 def _collect(body: Sequence[ast.stmt], has_walrus: bool) -> Bindings:
     found: Bindings = {}
     for statement, is_typing, is_fallback in _in_scope(body, False, False):
-        for name, node in _bound_by(statement, has_walrus):
-            found.setdefault(name, []).append(Binding(node, statement, is_typing, is_fallback))
+        for name, node, value in _bound_by(statement, has_walrus):
+            binding = Binding(node, statement, value, is_typing, is_fallback)
+            found.setdefault(name, []).append(binding)
     return found
 
 
@@ -164,42 +209,55 @@ def _blocks(statement: ast.stmt) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:
             yield clause, clause.body
 
 
-def _global_statements(body: Sequence[ast.stmt]) -> Iterator[ast.Global]:
+def _declaring_scopes(body: Sequence[ast.stmt], scope: Definition | None) -> Iterator[Definition]:
+    """The function or class of each `global` statement."""
     for statement in body:
-        if isinstance(statement, ast.Global):
-            yield statement
+        if scope and isinstance(statement, ast.Global):
+            yield scope
         for _, block in _blocks(statement):
-            yield from _global_statements(block)
+            inner = statement if isinstance(statement, Definition) else scope
+            yield from _declaring_scopes(block, inner)
 
 
-def _bound_by(statement: ast.stmt, has_walrus: bool) -> Iterator[tuple[str, ast.AST]]:
-    targets: list[ast.AST] = []
+def _bound_by(
+    statement: ast.stmt, has_walrus: bool
+) -> Iterator[tuple[str, ast.AST, ast.expr | None]]:
+    """Each name, the node that binds it, and its value."""
+    targets: Sequence[ast.AST] = ()
+    value = None
     if isinstance(statement, Definition):
-        yield statement.name, statement
-        return
-    if isinstance(statement, ast.Import | ast.ImportFrom):
-        for alias in statement.names:
-            yield bound_name(alias), alias
+        yield statement.name, statement, None
+    elif isinstance(statement, ast.Import | ast.ImportFrom):
+        yield from ((bound_name(alias), alias, None) for alias in statement.names)
     elif isinstance(statement, ast.Assign):
-        targets += statement.targets
-    elif isinstance(statement, ast.AnnAssign | ast.AugAssign | ast.For | ast.AsyncFor):
-        targets.append(statement.target)
+        targets, value = statement.targets, statement.value
+    elif isinstance(statement, ast.AnnAssign):
+        targets, value = [statement.target], statement.value
+    elif isinstance(statement, ast.AugAssign | ast.For | ast.AsyncFor):
+        targets = [statement.target]
     elif isinstance(statement, ast.With | ast.AsyncWith):
-        targets += (item.optional_vars for item in statement.items if item.optional_vars)
+        targets = [item.optional_vars for item in statement.items if item.optional_vars]
     elif isinstance(statement, ast.Try | ast.TryStar):
-        yield from ((each.name, each) for each in statement.handlers if each.name)
+        yield from ((each.name, each, None) for each in statement.handlers if each.name)
     elif isinstance(statement, ast.Match):
         for node in (node for case in statement.cases for node in ast.walk(case.pattern)):
             if name := getattr(node, "name", None) or getattr(node, "rest", None):
-                yield name, node
+                yield name, node, None
     elif isinstance(alias_name := getattr(statement, "name", None), ast.Name):  # `type X = ...`
-        targets.append(alias_name)
-    if has_walrus:
-        for part in ast.iter_child_nodes(statement):
-            if isinstance(part, ast.expr | ast.withitem):
-                targets += (n.target for n in ast.walk(part) if isinstance(n, ast.NamedExpr))
+        targets = [alias_name]
     for target in targets:
-        yield from ((node.id, node) for node in _stored_names(target))
+        yield from ((n.id, n, value if n is target else None) for n in _stored_names(target))
+    if has_walrus:
+        yield from ((each.target.id, each.target, each.value) for each in _walruses(statement))
+
+
+def _walruses(statement: ast.stmt) -> Iterator[ast.NamedExpr]:
+    """Those outside the statement's blocks."""
+    pending: list[ast.AST] = [statement]
+    for node in pending:
+        if isinstance(node, ast.NamedExpr):
+            yield node
+        pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.stmt))
 
 
 def _stored_names(target: ast.AST) -> list[ast.Name]:

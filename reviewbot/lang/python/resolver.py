@@ -281,7 +281,9 @@ class Resolver:
             answer = self.lookup(path, reference._replace(names=(*reference.names, *rest)))
         elif isinstance(binding.node, Definition) and not rest:
             answer = Value(path, name, binding.node.lineno, binding.node)
-        elif not is_local and binding.value and (alias := dotted_name(binding.value)):
+        elif is_local or binding.is_deferred:
+            return None
+        elif binding.value and (alias := dotted_name(binding.value)):
             first, *others = alias.split(".")
             answer = self.member(Location(path, None), first)
             for part in (*others, *rest):

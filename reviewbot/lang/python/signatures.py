@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from reviewbot.lang.python.bindings import effective, local_bindings, visible
+from reviewbot.lang.python.bindings import class_bindings, effective, visible
 from reviewbot.lang.python.classes import Ancestor, class_value, linearize, origin, subclasses
 from reviewbot.lang.python.module import Definition, Function, Module, called_name, last_name
 from reviewbot.lang.python.resolver import Resolver, Value
@@ -47,7 +47,7 @@ def signature(resolver: Resolver, path: str, module: Module, callee: ast.expr) -
         cls = class_value(path, owner)
         # Most calls are to a method of the class itself, so its ancestors need not be read.
         is_own = holder is not callee and not isinstance(holder, ast.Call)
-        is_own = is_own and last_name(callee) in local_bindings(owner)
+        is_own = is_own and last_name(callee) in class_bindings(owner)
         found = _through(resolver, [cls] if is_own else linearize(resolver, cls), cls, callee)
         return found and replace(found, receiver=cls)
     target = resolver.evaluate(path, module, callee)
@@ -89,7 +89,7 @@ def keywords_of(function: Function) -> tuple[str, ...]:
 
 def fields_of(node: ast.ClassDef) -> Iterator[tuple[str, bool]]:
     """Each annotated name of a class, and whether a generated `__init__` would take it."""
-    for name, bindings in local_bindings(node).items():
+    for name, bindings in class_bindings(node).items():
         for statement in (each.statement for each in bindings):
             if isinstance(statement, ast.AnnAssign):
                 annotation = statement.annotation
@@ -157,7 +157,7 @@ def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | N
         if (
             not _is_undisguised(resolver, each)
             or any(last_name(keyword.value) != "ABCMeta" for keyword in each.node.keywords)
-            or local_bindings(each.node).keys() & {"__new__", "__init_subclass__"}
+            or class_bindings(each.node).keys() & {"__new__", "__init_subclass__"}
         ):
             return None
     found = _method(resolver, order, "__init__")
@@ -172,7 +172,7 @@ def _method(resolver: Resolver, order: Sequence[Ancestor], name: str) -> Signatu
             return None
         assert isinstance(cls.node, ast.ClassDef)
         label = f"{cls.name}.{name}"
-        if bindings := local_bindings(cls.node).get(name):
+        if bindings := class_bindings(cls.node).get(name):
             binding = effective(bindings)
             if not (binding and isinstance(binding.node, Function)):
                 return None
