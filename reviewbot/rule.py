@@ -193,8 +193,14 @@ class Context:
 
     def _is_changed_source(self, path: str) -> bool:
         if file := self.change.by_new_path.get(path):
-            return is_source(path) and file.old != file.new
+            return file.old != file.new and (is_source(path) or self._is_script(path))
         return is_source(path) and any(each.path == path for each in self.change.left_out)
+
+    def _is_script(self, path: str) -> bool:
+        try:
+            return self.head.read(path).startswith(b"#!")
+        except Unreadable:  # too large for any file, so a program or data
+            return False
 
     @contextmanager
     def reading(self) -> Iterator[None]:

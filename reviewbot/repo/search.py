@@ -44,8 +44,8 @@ def search(
     """Find literal terms, as whole words unless `words` is off.
 
     Pathspecs are git's: `*.py` matches at any depth, `:!docs/` excludes. Where two terms overlap
-    in the text, only the longer is reported. `utf_16` also finds ASCII terms in such files, if git
-    has PCRE.
+    in the text, only the longer is reported. `utf_16` also finds ASCII terms in UTF-16 and UTF-32,
+    if git has PCRE.
     """
     hits = Hits()
     unread: set[str] = set()
@@ -98,7 +98,7 @@ def _grep(
     where = ("--no-recurse-submodules", snapshot.tree, "--", *pathspecs)
     pattern = _any_of(terms)
     if utf_16:
-        pattern += "".join("|" + r"\x00".join(map(re.escape, term)) for term in terms)
+        pattern += "".join("|" + r"\x00{1,3}".join(map(re.escape, term)) for term in terms)
     perl = rf"(?<!\w)(?:{pattern})(?!\w)" if words else pattern
     done = git.attempt(*options, "-P", "-e", perl, *where)
     if b"USE_LIBPCRE" in done.stderr:  # this git was built without the faster engine

@@ -30,7 +30,7 @@ def size_limit(path: str) -> int:
 
 def is_source(path: str) -> bool:
     """Whether it is code or settings, as opposed to data that no review needs to read."""
-    return path.endswith((*_SOURCE_SUFFIXES, ".sh", ".bash"))
+    return path.endswith((*_SOURCE_SUFFIXES, ".sh", ".bash", ".sbatch", ".slurm", ".sub", ".pbs"))
 
 
 def too_large(path: str) -> PastLimit:

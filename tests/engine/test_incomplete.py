@@ -52,8 +52,9 @@ def test_a_rule_that_lacks_its_input_passes_but_is_not_listed_as_checked(repo):
         ("a.py", HUGE),
         ("a.py", b"a." * 100_000 + b"b = 1"),
         ("a.yaml", b"a: " + b"[" * 200 + b"]" * 200),
+        ("train", b"#!/usr/bin/env python3\n" + b"a." * 100_000 + b"b = 1"),
     ],
-    ids=["large", "deep", "deep YAML"],
+    ids=["large", "deep", "deep YAML", "script"],
 )
 def test_a_changed_source_file_past_a_limit_fails_the_review(repo, path, content):
     repo.commit()

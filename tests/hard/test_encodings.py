@@ -60,6 +60,12 @@ def test_goldens_and_their_config(tmp_path, save):
     assert CliRunner().invoke(cli, command, catch_exceptions=False).exit_code == 0
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_helper_that_only_such_a_file_names_is_in_use(repo, encoding):
+    head = {"a.py": "def _hook(): ...\n", "run.yaml": "x: 1\nhook: a._hook\n".encode(encoding)}
+    assert repo.review_change("dead-helper", {}, head) == ()
+
+
 def test_a_quoted_size_is_admitted(repo):
     repo.commit({".reviewbot.toml": (TOPOLOGY / ".reviewbot.toml").read_bytes()})
     repo.commit({"configs/a.yaml": 'cluster: {gpus: "3"}\nparallel: {tensor: 2}\n'})

@@ -63,7 +63,7 @@ def find_unused(
         return []
 
     others = [f":!*{suffix}" for suffix in (".py", *_PROSE, *_OPAQUE)]
-    elsewhere = search(context.head, [each.helper.name for each in unused], others)
+    elsewhere = search(context.head, [each.helper.name for each in unused], others, utf_16=True)
     # An absent blob of Python may hold the use. An absent data file is admitted, but not feared.
     context.skip_unreadable(*hits.unreadable, *elsewhere.unreadable)
     if hits.unreadable:

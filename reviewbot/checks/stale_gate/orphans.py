@@ -52,7 +52,8 @@ def faults(context: Context, external: Sequence[str]) -> Iterator[Fault]:
         return
     # Data files are large, so they are searched only for the few names that are left.
     terms = {term for name in orphans for term in (name, *_spellings(name, removed[name]))}
-    others = search(context.head, terms, [":!*.py", ":!*.patch", ":!*.diff", ":!*.lock"])
+    not_python = [":!*.py", ":!*.patch", ":!*.diff", ":!*.lock"]
+    others = search(context.head, terms, not_python, utf_16=True)
     unread = [e for e in (*hits.unreadable, *others.unreadable) if can_hold_producers(e.path)]
     unread = [error for error in unread if not is_test_code(error.path)]
     for name, sources in orphans.items():

@@ -61,7 +61,7 @@ def find_unread(
                     continue
                 if may_be_built(head, option) or _siblings_are_unread(head, path, option):
                     continue
-                others = search(head, [option.name], OTHER_FILES)
+                others = search(head, [option.name], OTHER_FILES, utf_16=True)
                 context.skip_unreadable(*others.unreadable)
                 hits = python.of(option.name) | others.of(option.name)
                 if mentions := mentions_if_unread(head, path, option, hits):
