@@ -112,6 +112,8 @@ def test_what_only_looks_like_an_export(repo):
         "local": "def start():\n    load = 1",
         "member": "class Reader:\n    load = 1",
         "unlisted": "from pkg.listed import *",
+        "star_cycle": "from pkg.star_cycle import *",
+        "remark": "# globals().update(make())",
         "other_table": "T = {'x': 1}\ndef __getattr__(n):\n    if n in T: return 1\n    raise E",
         "reads_globals": "def find(name):\n    return globals()[name]",
     }

@@ -17,8 +17,9 @@ from reviewbot.checks.undefined_name.restore import (
 )
 from reviewbot.checks.undefined_name.uses import Use
 from reviewbot.errors import Unreadable
-from reviewbot.lang.python import scopes
+from reviewbot.lang.python.bindings import bindings_in, scopes_of
 from reviewbot.lang.python.module import Module, read_module
+from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.search import search
@@ -172,24 +173,24 @@ def _former_bindings(context: Context, path: str, use: Use) -> Iterator[_Binding
             if not (old := next(known, None)) or use.name not in snapshot.text(old):
                 continue
             module = read_module(snapshot, old)
-            for scope, names in list(scopes.bindings(module).items()):
-                is_around = isinstance(scope, ast.FunctionDef | ast.AsyncFunctionDef) and (
-                    use.name in names
-                    and f"{use.scope}.".startswith(f"{module.qualified_name(scope)}.")
-                )
-                if is_around or scope is module.tree:
-                    for node in names.get(use.name, ()):
-                        yield _Binding(snapshot, old, module, node)
+            around = (
+                each
+                for each in module.functions()
+                if f"{use.scope}.".startswith(f"{module.qualified_name(each)}.")
+            )
+            for scope in (module.tree, *around):
+                for binding in bindings_in(module, scope).get(use.name, ()):
+                    yield _Binding(snapshot, old, module, binding.node)
 
 
 def _lost_from_star(context: Context, path: str, name: str) -> list[Step]:
     base, head, old = context.base, context.head, context.change.base_path(path)
     with suppress(Unreadable):
-        for statement, source in scopes.star_imports(base, old) if old else ():
-            if old and source and name in (scopes.exported_names(base, source) or ()):
+        for statement, source in resolver_of(base).star_imports(old) if old else ():
+            if old and source and name in (resolver_of(base).exported_names(source) or ()):
                 steps = [step(f"It came from {code(source)} by `import *`.", base, old, statement)]
                 moved = context.change.head_path(source)
-                if moved and name not in (scopes.exported_names(head, moved) or ()):
+                if moved and name not in (resolver_of(head).exported_names(moved) or ()):
                     steps.append(step("That module no longer exports it.", head, moved))
                 return steps
     return []
@@ -207,11 +208,7 @@ def _guesses(head: Snapshot, path: str, uses: Sequence[Use]) -> Iterator[Action]
     if name in sys.stdlib_module_names and isinstance(module.parent(uses[0].node), ast.Attribute):
         yield Action(text=f"Add {code(f'import {name}')}.")
         return
-    visible = {
-        each
-        for scope in scopes.scopes_of(module, uses[0].node)
-        for each in scopes.bindings(module)[scope]
-    }
+    visible = {n for scope in scopes_of(module, uses[0].node) for n in bindings_in(module, scope)}
     for nearest in difflib.get_close_matches(name, sorted(visible | set(dir(builtins))), 1, 0.8):
         yield Action(text=f"Did you mean {code(nearest)}?")
 
@@ -224,7 +221,7 @@ def _precedent(head: Snapshot, path: str, name: str) -> tuple[_Binding, ast.alia
     for other in nearest[:_PRECEDENTS_READ]:
         with suppress(Unreadable):
             module = read_module(head, other)
-            for node in scopes.bindings(module)[module.tree].get(name, ()):
+            for node in (each.node for each in bindings_in(module, module.tree).get(name, ())):
                 if isinstance(node, ast.alias) and still_resolves(
                     head, path, head, other, module, node
                 ):

@@ -9,10 +9,10 @@ from contextlib import suppress
 from reviewbot.checks.undefined_name.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_module
-from reviewbot.lang.python import scopes
 from reviewbot.lang.python.finder import module_of
 from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.references import WORD
+from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -73,8 +73,8 @@ def _star_importers(context: Context) -> list[str]:
     lost: set[str] = set()
     for old, new in suspects:
         with suppress(Unreadable):
-            if new in sources and (kept := scopes.exported_names(head, new)) is not None:
-                lost |= (scopes.exported_names(base, old) or set()) - kept
+            if new in sources and (kept := resolver_of(head).exported_names(new)) is not None:
+                lost |= (resolver_of(base).exported_names(old) or set()) - kept
     return [path for path in hits.paths if any(name in head.text(path) for name in lost)]
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from reviewbot.checks.undefined_name.uses import Use
 from reviewbot.errors import Unreadable
-from reviewbot.lang.python import scopes
+from reviewbot.lang.python.bindings import module_bindings, scopes_of
 from reviewbot.lang.python.finder import module_of
 from reviewbot.lang.python.module import (
     Definition,
@@ -17,6 +17,7 @@ from reviewbot.lang.python.module import (
     is_type_checking,
     read_module,
 )
+from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.model import Edit
 from reviewbot.repo.edits import edits_between
 from reviewbot.repo.snapshot import Snapshot
@@ -46,9 +47,9 @@ def still_resolves(
     if not source or len(rest) > 2 or file == path:
         return False
     try:
-        exporter = read_module(head, file)
-        names = scopes.bindings(exporter)[exporter.tree]
-        return alias.name in names or alias.name in (scopes.starred_names(head, file) or ())
+        if alias.name in module_bindings(read_module(head, file)):
+            return True
+        return alias.name in (resolver_of(head).starred_names(file) or ())
     except Unreadable:
         return False
 
@@ -101,7 +102,7 @@ def import_edits(head: Snapshot, path: str, additions: Sequence[Addition]) -> tu
 
 def _is_in_body(module: Module, use: Use) -> bool:
     """As opposed to a function's decorators, defaults and annotations, which run at once."""
-    return any(isinstance(scope, Function) for scope in scopes.scopes_of(module, use.node))
+    return any(isinstance(scope, Function) for scope in scopes_of(module, use.node))
 
 
 def _is_one_to_a_line(body: Sequence[ast.stmt]) -> bool:

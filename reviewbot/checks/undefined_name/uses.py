@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from reviewbot.errors import Failure, Unreadable
-from reviewbot.lang.python import scopes
+from reviewbot.lang.python.bindings import Binding, Scope, bindings_in, module_bindings, scopes_of
 from reviewbot.lang.python.module import Module, dotted_name, is_type_checking, read_module
 from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
+from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.lang.python.submodule_names import may_be_bound_by_import
 from reviewbot.lang.python.syntax import type_parameters
 from reviewbot.linters import bare_ruff
@@ -101,7 +102,7 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         return
     if file_allows(module.source, UNDEFINED):
         return
-    starred = scopes.starred_names(snapshot, path)
+    starred = resolver_of(snapshot).starred_names(path)
     for candidate, node in sorted(candidates, key=lambda each: each[0].line):
         name, text = candidate.name, module.lines[candidate.line - 1]
         if node is None or starred is None or name in starred or _PROVIDED.fullmatch(name):
@@ -114,8 +115,8 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         is_evaluated = not path.endswith(".pyi") and _is_evaluated(module, node, annotation)
         bound = [
             (scope, binder)
-            for scope in scopes.scopes_of(module, node)
-            for binder in scopes.bindings(module)[scope].get(name, ())
+            for scope in scopes_of(module, node)
+            for binder in bindings_in(module, scope).get(name, ())
         ]
         if bound and (annotation or not is_evaluated or _may_be_bound(module, node, bound)):
             continue
@@ -127,7 +128,7 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
             text=text.strip(),
             node=node,
             is_evaluated=is_evaluated,
-            binding=getattr(bound[0][1], "lineno", None) if bound else None,
+            binding=getattr(bound[0][1].node, "lineno", None) if bound else None,
         )
 
 
@@ -166,7 +167,7 @@ def _never_assigned_globals(module: Module) -> list[tuple[_Candidate, ast.AST | 
     declared = {name for statement in module.nodes(ast.Global) for name in statement.names}
     if not declared:
         return []
-    missing = declared - scopes.bindings(module)[module.tree].keys() - vars(builtins).keys()
+    missing = declared - module_bindings(module).keys() - vars(builtins).keys()
     return [
         (_Candidate(name.id, name.lineno, 0), name)
         for name in module.nodes(ast.Name)
@@ -214,7 +215,7 @@ def _is_evaluated(module: Module, node: ast.AST, annotated: ast.AST | None) -> b
         module.imported.get("annotations") == "__future__.annotations"
         or (
             isinstance(annotated, ast.AnnAssign)
-            and not isinstance(next(scopes.scopes_of(module, annotated)), ast.Module | ast.ClassDef)
+            and not isinstance(next(scopes_of(module, annotated)), ast.Module | ast.ClassDef)
         )
     ):
         return False
@@ -224,25 +225,25 @@ def _is_evaluated(module: Module, node: ast.AST, annotated: ast.AST | None) -> b
     )
 
 
-def _may_be_bound(module: Module, node: ast.AST, bound: list[tuple[ast.AST, ast.AST]]) -> bool:
+def _may_be_bound(module: Module, node: ast.AST, bound: list[tuple[Scope, Binding]]) -> bool:
     """Ruff goes by the order of the text, which a loop, a closure or a branch can get round."""
-    own = next(scopes.scopes_of(module, node))
+    own = next(scopes_of(module, node))
     around = set(module.ancestors(node))
     line = getattr(node, "lineno", 0)
     if all(
-        scope is own and isinstance(binder, ast.ExceptHandler) and binder not in around
+        scope is own and isinstance(binder.node, ast.ExceptHandler) and binder.node not in around
         for scope, binder in bound
     ):
         return False  # Python unbinds an exception's name at the end of its clause
     for scope, binder in bound:
-        if scope is not own or next(scopes.scopes_of(module, binder)) is not own:
+        if scope is not own or binder.is_deferred:
             return True
         if any(
             isinstance(each, ast.For | ast.AsyncFor | ast.While) and each in around
-            for each in module.ancestors(binder)
+            for each in module.ancestors(binder.node)
         ):
             return True
-    if all(getattr(binder, "lineno", 0) >= line for _, binder in bound):
+    if all(getattr(binder.node, "lineno", 0) >= line for _, binder in bound):
         return False
     # It was bound earlier, so only a `del` on the way here settles it.
     return not any(

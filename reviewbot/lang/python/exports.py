@@ -88,12 +88,16 @@ def _served(module: Module, hook: Function) -> frozenset[str] | None:
 
 def _literal_table(module: Module, name: str) -> frozenset[str] | None:
     bindings = module_bindings(module).get(name, [])
-    if len(bindings) != 1 or is_edited(module, name):
+    parts = [
+        _keys(each.statement.value if isinstance(each.statement, ast.AugAssign) else each.value)
+        for each in bindings
+    ]
+    if not parts or None in parts or _is_edited(module, name):
         return None
-    return _keys(bindings[0].value)
+    return frozenset(key for part in parts for key in part or ())
 
 
-def is_edited(module: Module, name: str) -> bool:
+def _is_edited(module: Module, name: str) -> bool:
     """Whether code adds to the list, set or dict of that name in place."""
     if f"{name}." not in module.source and f"{name}[" not in module.source:
         return False

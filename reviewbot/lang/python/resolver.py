@@ -6,7 +6,7 @@ An answer is what was found, or `Missing`, or None where the files cannot tell.
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -15,6 +15,7 @@ from reviewbot.lang.python.bindings import Binding, Reference, effective, module
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.lang.python.finder import Location, Root
 from reviewbot.lang.python.module import Definition, Module, dotted_name
+from reviewbot.lang.python.namespace import namespace_writers
 from reviewbot.lang.python.skim import definition_line
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.snapshot import Snapshot
@@ -62,6 +63,7 @@ class Resolver:
         self.orders: dict[Value, list[Value | str]] = {}  # for `classes.linearize`
         self._lookups: dict[tuple[str, Reference, bool], Answer] = {}
         self._members: dict[tuple[Location, str, bool], Answer] = {}
+        self._exports: dict[str, frozenset[str] | None] = {}
         self._open: set[tuple[Location, str, bool]] = set()
         self._cycles = 0
 
@@ -127,6 +129,49 @@ class Resolver:
         if cycles == self._cycles or not self._open:  # within a cycle, it is not the last word
             self._members[key] = answer
         return answer
+
+    def star_imports(self, path: str) -> list[tuple[ast.stmt, str | None]]:
+        """Each `from x import *` of a file, with the file of `x` if the tree holds it."""
+        return [(star, source and source.file) for star, source in self._stars(path)]
+
+    def starred_names(self, path: str) -> frozenset[str] | None:
+        """All that a file's star imports bring. None where one of them could bring anything."""
+        return self._brought([file for _, file in self.star_imports(path)], {path})
+
+    def exported_names(self, path: str) -> frozenset[str] | None:
+        """What `import *` takes from a file, or None where that is computed."""
+        if path not in self._exports:
+            self._exports[path] = self._brought([path], set())
+        return self._exports[path]
+
+    def _stars(self, path: str) -> Iterator[tuple[ast.stmt, Location | None]]:
+        for star in module_bindings(self.tree.module(path)).get("*", ()):
+            source = self.lookup(path, star.imported) if star.imported else None
+            yield star.statement, source if isinstance(source, Location) else None
+
+    def _brought(self, files: list[str | None], seen: set[str]) -> frozenset[str] | None:
+        names: set[str] = set()
+        for path in files:  # which grows
+            if path is None:
+                return None
+            if path in seen:
+                continue
+            seen.add(path)
+            module = self.tree.module(path)
+            own = module_bindings(module).keys() - {"*"}
+            if "__all__" in own:
+                if (listed := star_names(module)) is None:
+                    return None
+                names |= listed
+                continue
+            if namespace_writers(module):
+                return None
+            folder, file = posixpath.split(path)
+            if file == "__init__.py":  # a submodule is an attribute once anything has imported it
+                own |= {each.partition(".")[0] for each in self.tree.listing(folder)}
+            names |= {name for name in own if not name.startswith("_")}
+            files += [inner for _, inner in self.star_imports(path)]
+        return frozenset(names)
 
     def _under(self, root: Root, reference: Reference, follow: bool) -> Answer:
         top = finder.child(self.tree, root.folder, reference.module[0])
@@ -208,7 +253,7 @@ class Resolver:
             return self._bound(path, module, real, name, []) or here
         if submodule:
             return submodule
-        starred = self._starred(path, module, name, follow)
+        starred = self._starred(path, name, follow)
         if not isinstance(starred, Missing):
             return starred
         served = dynamic_names(module)
@@ -229,18 +274,17 @@ class Resolver:
             self.lookup(package.file, reference._replace(names=())) == package
         )
 
-    def _starred(self, path: str, module: Module, name: str, follow: bool) -> Answer:
+    def _starred(self, path: str, name: str, follow: bool) -> Answer:
         answer: Answer = Missing("name", name, None)
-        for star in reversed(module_bindings(module).get("*", ())):
-            source = self.lookup(path, star.imported) if star.imported else None
-            if not isinstance(source, Location):
+        for _, source in reversed([*self._stars(path)]):
+            if source is None:
                 answer = None
-            if not (isinstance(source, Location) and source.file):
+            if not (source and source.file):
+                continue
+            exported = self.exported_names(source.file)
+            if exported is not None and name not in exported:
                 continue
             exporter = self.tree.module(source.file)
-            listed = star_names(exporter)
-            if listed is not None and name not in listed:
-                continue
             if name.startswith("_") and "__all__" not in module_bindings(exporter):
                 continue
             found = self.member(source, name, follow=follow)
@@ -260,7 +304,7 @@ class Resolver:
             if _may_be_overwritten(module, bindings):
                 return None
             return self._bound(path, module, bindings, name, rest)
-        starred = None if rest else self._starred(path, module, name, True)
+        starred = None if rest else self._starred(path, name, True)
         return None if isinstance(starred, Missing) else starred
 
     def _bound(
