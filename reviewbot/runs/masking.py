@@ -44,5 +44,6 @@ def masked(result: Result, names: Mapping[str, str]) -> Result:
         mask_text(name): data if is_binary(data) else mask(data)
         for name, data in result.files.items()
     }
-    update = {"stdout": mask(result.stdout), "log_tail": mask_text(result.log_tail), "files": files}
+    printed = {"stdout": mask(result.stdout), "stderr": mask(result.stderr)}
+    update = {**printed, "log_tail": mask_text(result.log_tail), "files": files}
     return result.model_copy(update=update)

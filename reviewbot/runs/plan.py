@@ -66,6 +66,7 @@ class Result(Frozen):
     stopped_by: Stop | None = None
     seconds: float = Field(ge=0, allow_inf_nan=False)
     stdout: bytes = b""
+    stderr: bytes = b""
     log_tail: str = ""  # the ends of stdout and stderr
     files: dict[str, bytes] = {}  # by path below the output folder
 

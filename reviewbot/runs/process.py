@@ -92,6 +92,7 @@ def run_process(launch: Launch, output: Path, logs: Path, budget: Budget, watch:
         status=answer["status"],
         seconds=answer["seconds"],
         stdout=(logs / "stdout").read_bytes(),
+        stderr=(logs / "stderr").read_bytes(),
         log_tail=tail,
         files=files,
     )

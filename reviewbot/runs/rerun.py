@@ -11,6 +11,8 @@ from reviewbot.errors import Damaged, ReviewError, Unreadable, is_debugging
 from reviewbot.model import Action, Claim, Run, Step
 from reviewbot.prose import code
 from reviewbot.repo import globs
+from reviewbot.repo.change import Change
+from reviewbot.repo.text import is_source
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.crashes import at_base, judge_crash
 from reviewbot.runs.job import BaseJob, Failure, Outcome, Settlement
@@ -50,6 +52,8 @@ class Rerun:
                 failures += [(run, failure) for failure in outcome.failures]
             if outcome and run.status == "failed":
                 faults.append(_fault(context, run, outcome))
+        if left_out := _left_out_of_the_run(context.change):
+            claims = [_withheld(claim, left_out) for claim in claims]
         return JobResults(claims=claims, runs=runs, faults=faults, failures=failures)
 
     def _run(
@@ -198,6 +202,22 @@ def _settled(claim: Claim, run: Run, outcome: Outcome) -> Claim:
         return claim
     reason = f"{settlement.reason} {run.provenance}"
     return claim.model_copy(update={**settlement._asdict(), "reason": reason, "job": run.job})
+
+
+def _left_out_of_the_run(change: Change) -> Unreadable | None:
+    """A file that the jobs had in an older version or not at all, unless it is untracked data."""
+    tracked = change.head.entries
+    return next((e for e in change.left_out if e.path in tracked or is_source(e.path)), None)
+
+
+def _withheld(claim: Claim, left_out: Unreadable) -> Claim:
+    if claim.verdict != "verified":
+        return claim
+    reason = (
+        f"The working tree's {code(left_out.path)} was left out of the review, since "
+        f"{left_out.reason}. Run `git add` on it, and verify again."
+    )
+    return claim.model_copy(update={"verdict": "unverified", "reason": reason})
 
 
 def _weight(said: Settlement | Claim) -> tuple[bool, ...]:

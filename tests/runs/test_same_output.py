@@ -1,5 +1,8 @@
 import pytest
 
+from reviewbot.engine.review import Request
+from reviewbot.engine.verify import verify
+from reviewbot.rule import PullRequest
 from tests.jobs import Reporting, job, verify_change
 from tests.support import said
 
@@ -55,6 +58,38 @@ def test_files_are_compared_instead_of_what_is_printed(repo):
     """
     [run] = verify_change(repo, job("same-output") | {"run.py": script}, {}).runs
     assert (run.status, run.summary) == ("passed", "Base and head give the same `out.txt`.")
+
+
+@pytest.mark.parametrize(
+    ("stream", "keys", "verdict"),
+    [(1, {}, "unverified"), (2, {}, "unverified"), (1, {"ignore_text": ["at .*"]}, "verified")],
+)
+def test_a_log_that_differs_fails_no_job_and_verifies_no_claim(repo, stream, keys, verdict):
+    script = "echo started >$REVIEWBOT_OUTPUT/log.txt; echo at {} >&{}"
+    base = job("same-output", command=["sh", "run.sh"], **keys)
+    base["run.sh"], head = script.format(1, stream), {"run.sh": script.format(2, stream)}
+    report = verify_change(repo, base, head, description="Behaviour is unchanged.")
+    [claim] = report.claims
+    assert (report.runs[0].status, claim.verdict) == ("passed", verdict)
+    assert ("`at 1` at base and `at 2` at head" in claim.reason) == (verdict == "unverified")
+
+
+@pytest.mark.parametrize(
+    ("path", "verdict"),
+    [("tracked.dat", "unverified"), ("new.sh", "unverified"), ("checkpoint.dat", "verified")],
+)
+def test_nothing_is_verified_without_a_file_that_was_left_out(repo, path, verdict):
+    filtered = {".gitattributes": "*.dat filter=crypt\n*.sh filter=crypt", "tracked.dat": "1"}
+    repo.commit(job("same-output") | filtered)
+    repo.git("config", "filter.crypt.clean", "cat")
+    repo.write({path: "22", "notes.txt": "edited"})
+    described = PullRequest(body="Behaviour is unchanged.")
+    request = Request(
+        repo=repo.path, base="HEAD", offline=True, select=["claim"], pull_request=described
+    )
+    [claim] = verify(request, Reporting(base=b"1", head=b"1")).claims
+    assert claim.verdict == verdict
+    assert (path in claim.reason and "`git add`" in claim.reason) == (verdict == "unverified")
 
 
 @pytest.mark.parametrize("output", ["", '{"loss": []}', '{"time": 1}', "took 1"])

@@ -55,10 +55,21 @@ class Job(BaseJob):
             if len(differences) > 1 and (largest := _largest_share(comparison, base, head)):
                 summary += f" Numbers differ by up to {largest * 100:.3g}%."
             settlement = _settle_difference(summary, comparison, at_base, head, fails=bool(beyond))
+        details = [f"{text}." for text in differences[1:_SHOWN]]
+        logs = [_logs(measured.results[name]) for name in self._base_tasks()]
+        # A log may hold the time, so it fails no job. It may also hold the result.
+        if not beyond and (found := _in_logs(comparison, logs, _logs(measured.results["head"]))):
+            details.append(
+                f"What they print differs: {found}. If that is no behaviour, such as a time, "
+                "`ignore-text` leaves it out."
+            )
+            if settlement.verdict == "verified":
+                reason = f"{settlement.reason} {details[-1]}"
+                settlement = Settlement("unverified", reason, differs=True)
         return Outcome(
             "failed" if beyond else "passed",
             summary,
-            details=[f"{text}." for text in differences[1:_SHOWN]],
+            details=details,
             settled=dict.fromkeys(claims, settlement),
         )
 
@@ -80,6 +91,14 @@ def _settle_difference(
     if len(at_base) > 1:
         noise = f"That is beyond the noise of {runs} of the base."
     return Settlement("unverified", f"{summary} {noise}", differs=True)
+
+
+def _in_logs(comparison: Comparison, at_base: Sequence[Outputs], head: Outputs) -> str | None:
+    """The first difference that is not within both the tolerance and the noise."""
+    if beyond := next(_differences(comparison, at_base[0], head), None):
+        return beyond
+    first = next(_differences(replace(comparison, rtol=0, atol=0), at_base[0], head), None)
+    return None if first and len(at_base) > 1 and _is_noise(comparison, at_base, head) else first
 
 
 def _largest_share(comparison: Comparison, base: Outputs, head: Outputs) -> float:
@@ -136,6 +155,11 @@ def _holds_something(comparison: Comparison, content: bytes) -> bool:
 
 def _text(content: bytes) -> str:
     return content.decode(errors="backslashreplace")
+
+
+def _logs(result: Result) -> Outputs:
+    """What it printed beside its `_outputs`."""
+    return {"stdout": result.stdout if result.files else b"", "stderr": result.stderr}
 
 
 def _outputs(result: Result) -> Outputs:
