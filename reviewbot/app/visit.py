@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
-from urllib.parse import quote
 
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
@@ -16,6 +15,7 @@ from reviewbot.app.turns import Turns
 from reviewbot.github.checks import CheckRun
 from reviewbot.github.client import Client, RenewedToken, unless_refused
 from reviewbot.github.clones import Clone, Clones, healing
+from reviewbot.github.permissions import may_write
 from reviewbot.github.pulls import Pull, Superseded, queue_entries, read_pull
 
 _T = TypeVar("_T")
@@ -74,13 +74,11 @@ class Visit:
             raise Superseded(f"GitHub does not show {what}")
 
     def may_write(self, login: str) -> bool:
-        """Not by `author_association`, which is a relationship rather than a permission."""
         if login and login not in self._writers:
-            path = f"/repos/{self.event.repository}/collaborators/{quote(login, safe='')}"
-            permission = None
-            with unless_refused(403, 404):
-                permission = self.client.get(f"{path}/permission")["permission"]
-            self._writers[login] = permission in ("admin", "write")
+            is_writer = False
+            with unless_refused(403):
+                is_writer = may_write(self.client, self.event.repository, login)
+            self._writers[login] = is_writer
         return self._writers.get(login, False)
 
     def in_clone(self, pull: Pull, work: Callable[[Clone], _T]) -> _T:

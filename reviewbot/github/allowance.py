@@ -7,11 +7,11 @@ permission and bots can add one, and it stays on through later pushes.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from urllib.parse import quote
 
 from reviewbot.engine.review import Request
 from reviewbot.github.client import Client, unless_refused
 from reviewbot.github.login import Access
+from reviewbot.github.permissions import may_write
 from reviewbot.github.pulls import Pull
 from reviewbot.prose import code
 
@@ -27,7 +27,7 @@ def with_allowance(request: Request, access: Access, pull: Pull, head: str) -> R
     if access.token is not None:
         with unless_refused(403):  # to a person who cannot push
             logins = _vouching(access.client, pull, head)
-            is_allowed = any(_may_write(access.client, pull, login) for login in logins)
+            is_allowed = any(may_write(access.client, pull.repository, login) for login in logins)
             return replace(request, may_waive_blockers=is_allowed, how_to_allow=_advice(head))
     return replace(request, may_waive_blockers=False, how_to_allow=_CANNOT_TELL)
 
@@ -54,11 +54,3 @@ def _vouching(client: Client, pull: Pull, head: str) -> Iterator[str]:
         for comment in client.items(f"{repository}/issues/{pull.number}/comments")
         if comment["user"] and command.fullmatch(comment.get("body", "").strip())
     }
-
-
-def _may_write(client: Client, pull: Pull, login: str) -> bool:
-    """Not by `author_association`, which is a relationship rather than a permission."""
-    path = f"/repos/{pull.repository}/collaborators/{quote(login, safe='')}/permission"
-    with unless_refused(404):  # the account is gone
-        return client.get(path)["permission"] in ("admin", "write")
-    return False
