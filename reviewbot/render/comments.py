@@ -17,7 +17,11 @@ _CLOSING_BYTES = 600
 
 def is_worth_a_comment(report: Report) -> bool:
     has_verdict = any(claim.verdict != "unverified" for claim in report.claims)
-    has_news = report.findings or report.waived or report.submodules or report.runs
+    # A `# noqa` for a warning is routine, and the check run lists it.
+    has_waiver = any(
+        each.source != "linter" or each.finding.severity == "blocker" for each in report.waived
+    )
+    has_news = report.findings or has_waiver or report.submodules or report.runs
     return bool(has_news or has_verdict or report.is_incomplete)
 
 

@@ -270,6 +270,25 @@ def test_a_fixed_finding_that_returns_under_a_waiver_is_said_to_be_back(stage):
     assert replies == [f"fixed in {fixed}", f"Back in {head}, and waived."]
 
 
+@pytest.mark.parametrize(
+    ("source", "severity", "is_incomplete", "comments"),
+    [
+        ("linter", "warning", False, 0),
+        ("linter", "warning", True, 1),
+        ("linter", "blocker", False, 1),
+        ("comment", "warning", False, 1),
+    ],
+)
+def test_silenced_lint_warnings_alone_get_no_summary(
+    stage, source, severity, is_incomplete, comments
+):
+    silenced = finding().model_copy(update={"severity": severity})
+    waiver = Waived(finding=silenced, reason="noqa", source=source, place=Place(path="a.txt"))
+    gap = NotChecked(rule="rule", path=None, reason="it crashed", blocks=is_incomplete)
+    stage.post(waived=(waiver,), not_checked=(gap,))
+    assert len(stage.pull.comments) == comments
+
+
 def test_markers_of_format_1_are_read():
     line = '<!-- reviewbot {"v":1,"kind":"finding","rule":"a-\\u002db","findings":["0f"]} -->'
     marker = Marker(kind="finding", rule="a--b", findings=("0f",))
