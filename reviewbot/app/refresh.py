@@ -65,9 +65,9 @@ def refresh(visit: Visit) -> None:
 def _open_checks(visit: Visit, pull: Pull) -> bool:
     """End what has lapsed, before any wait or fetch. Returns whether a review is due."""
     store, key = visit.store, visit.key
-    taken_by = twins.say_of(visit, pull).taken_by if pull.is_open else None
+    say = twins.say_of(visit, pull) if pull.is_open else twins.Say()
     approved.cancel_lapsed(visit, pull)
-    verify_check.show_runs(visit, pull, has_say=not taken_by)
+    verify_check.show_runs(visit, pull, has_say=not say.taken_by)
     for sha in store.open_checks(key):
         if sha != pull.head or not pull.is_open:
             _check(visit, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
@@ -75,9 +75,9 @@ def _open_checks(visit: Visit, pull: Pull) -> bool:
     if not pull.is_open:
         return False
     store.set_check_open(key, pull.head, True)
-    if taken_by:
-        with _unless_forbidden():
-            twins.warn(visit, pull, taken_by)
+    with _unless_forbidden():
+        twins.warn(visit, pull, say)
+    if say.taken_by:
         return True
     if is_open := _check(visit, pull, pull.head).begin("Reviewing"):
         store.set_posted(key, None)

@@ -19,6 +19,7 @@ class Say(NamedTuple):
 
     peers: tuple[Pull, ...] = ()  # that decide them together with it
     taken_by: str | None = None  # Markdown for whatever decides them instead
+    displaced: tuple[Pull, ...] = ()  # that would decide them, but for its author's
 
 
 def say_of(visit: Visit, pull: Pull) -> Say:
@@ -31,13 +32,23 @@ def say_of(visit: Visit, pull: Pull) -> Say:
     live = {each.number: each for each in open_pulls(visit.client, pull.repository)}
     live[pull.number] = pull
     twins = [live[each] for each in order if each in live and live[each].head == pull.head]
-    if not (deciders := [each for each in twins if visit.may_write(each.author)]):
-        # Else a first one into a lax branch would pass a second one into the default branch.
-        first = next((each for each in twins if each.is_into_default), twins[0])
-        deciders = [each for each in twins if each.author == first.author]
-    if pull in deciders:
-        return Say(peers=tuple(each for each in deciders if each != pull))
-    return Say(taken_by=_link(deciders[0]))
+    if pull not in (deciders := _deciders(visit, twins)):
+        return Say(taken_by=_link(deciders[0]))
+    before = _deciders(visit, [each for each in twins if each.author != pull.author])
+    return Say(
+        peers=tuple(each for each in deciders if each != pull),
+        displaced=tuple(each for each in before if each not in deciders),
+    )
+
+
+def _deciders(visit: Visit, twins: list[Pull]) -> list[Pull]:
+    """Of those in the order in which they came to the head. The base is anyone's to choose."""
+    if (writers := [each for each in twins if visit.may_write(each.author)]) or not twins:
+        return writers
+    # Only the first one's fork says whose commit it is: anyone can then push it to their own.
+    first = twins[0]
+    owners = [each for each in twins if each.author == first.head_owner]
+    return owners or [each for each in twins if each.author == first.author]
 
 
 def show_for_all(
@@ -58,7 +69,15 @@ def show_for_all(
     return False
 
 
-def warn(visit: Visit, pull: Pull, taken_by: str) -> None:
+def warn(visit: Visit, pull: Pull, say: Say) -> None:
+    """Tell whichever has lost the checks. One that is displaced gets no event of its own."""
+    if say.taken_by:
+        _warn(visit, pull, say.taken_by)
+    for other in say.displaced:
+        _warn(visit, other, _link(pull))
+
+
+def _warn(visit: Visit, pull: Pull, taken_by: str) -> None:
     """Once for each head."""
     marker = Marker(kind="shared", key=pull.head)
     if all(each.marker != marker for each in our_comments(visit.client, pull, visit.login)):

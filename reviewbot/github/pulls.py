@@ -27,8 +27,8 @@ class Pull:
     url: str
     author: str
     head: str
+    head_owner: str | None  # of the repository that it comes from, unless that was deleted
     base_ref: str  # in full; the API's `base.sha` can lag behind it
-    is_into_default: bool  # its base is the default branch
     text: PullRequest
     is_open: bool
     is_draft: bool
@@ -61,7 +61,7 @@ def queue_entries(client: Client, repository: str) -> dict[str, int]:
 
 
 def _pull(pull: Mapping[str, Any]) -> Pull:
-    home, number = pull["base"]["repo"], pull["number"]
+    home, source, number = pull["base"]["repo"], pull["head"]["repo"], pull["number"]
     labels = sorted(label["name"] for label in pull["labels"])
     return Pull(
         repository=home["full_name"],
@@ -72,8 +72,8 @@ def _pull(pull: Mapping[str, Any]) -> Pull:
         url=pull["html_url"],
         author=(pull["user"] or {}).get("login", ""),
         head=pull["head"]["sha"],
+        head_owner=source["owner"]["login"] if source and source["owner"] else None,
         base_ref=f"refs/heads/{pull['base']['ref']}",
-        is_into_default=pull["base"]["ref"] == home["default_branch"],
         text=PullRequest(pull["title"], pull["body"] or "", labels),
         is_open=pull["state"] == "open",
         is_draft=pull.get("draft", False),

@@ -1,5 +1,7 @@
 """Pull requests that share a head, and so its checks."""
 
+import pytest
+
 from tests.app.fleet import finish
 from tests.app.project import (
     BROKEN,
@@ -50,14 +52,32 @@ def test_a_strangers_copy_holds_nothing_back(app, project):
     assert trainer.gate(decoy.head) == "failure"
 
 
-def test_a_strangers_copy_masks_nothing_even_if_it_came_first(app, project):
+@pytest.mark.parametrize(
+    ("fork", "lax", "conclusion"), [(True, "release", "success"), ("a-lab", "main", "failure")]
+)
+def test_a_copy_into_the_default_branch_takes_nothing_over(app, project, fork, lax, conclusion):
+    trainer = project()
+    head = trainer.commit(BROKEN)
+    trainer.repo.git("branch", "release", "main")
+    trainer.repo.git("branch", "--force", lax, trainer.commit(LAX))
+    real = copy(trainer, head, by=OUTSIDER, base="release", fork=fork)
+    app.settle()
+    decoy = copy(trainer, head)  # pushed to the stranger's own fork
+    app.settle()
+    newest = trainer.checks(head)[-1]
+    assert (newest.conclusion, newest.details_url) == (conclusion, real.html_url)
+    assert (len(ours(real, "shared")), len(ours(decoy, "shared"))) == (0, 1)
+
+
+def test_a_copy_from_the_authors_fork_masks_nothing_even_if_it_came_first(app, project):
     trainer = project()
     trainer.repo.git("branch", "lax", trainer.commit(LAX))
-    decoy = copy(trainer, trainer.commit(BROKEN), base="lax")
+    decoy = copy(trainer, trainer.commit(BROKEN), base="lax", fork=OUTSIDER)
     app.settle()
     assert trainer.gate(decoy.head) == "success"
     real = copy(trainer, decoy.head, by=OUTSIDER)
     app.settle()
+    assert f"[#2]({real.html_url})" in said(*ours(decoy, "shared"))
     decoy.edit(title="Another try")
     copy(trainer, real.head, base="lax", by="accomplice")
     app.settle()

@@ -16,7 +16,7 @@ class Pull:
     title: str = "Change"
     body: str | None = None
     draft: bool = False
-    fork: bool = False
+    fork: bool | str = False  # true for the author's own, or the login of its owner
     state: str = "open"
     heads: list = field(default_factory=list)  # every one that it has had, oldest first
     labels: list = field(default_factory=list)
@@ -141,7 +141,8 @@ class Pull:
     def described(self):
         ours = theirs = self.repository.described()
         if self.fork:
-            name = f"{self.user}/{self.repository.short_name}"
+            owner = self.user if self.fork is True else self.fork
+            name = f"{owner}/{self.repository.short_name}"
             theirs = shapes.repository(
                 self.github, name, ours["default_branch"], private=ours["private"], fork=True
             )
