@@ -4,7 +4,7 @@ import secrets
 from contextlib import suppress
 from typing import NamedTuple
 
-from reviewbot.app import grammar
+from reviewbot.app import grammar, results
 from reviewbot.app.events import COMMENT_CHARACTERS, Comment
 from reviewbot.app.spawn import NoReport, declared_at
 from reviewbot.app.store import ACTIVE, Dismissal, Terms
@@ -80,7 +80,7 @@ def _dismiss(visit: Visit, pull: Pull, comment: Comment, text: str) -> Effect:
         reason = text
     else:
         name, reason = grammar.finding_named(text)
-        found = _findings_named(visit, name) if name else []
+        found = _findings_named(visit, pull, name) if name else []
     if not found and not comment.thread and visit.store.last_review(visit.key).report is None:
         text = "Nothing was dismissed, as no review was at hand. Try again once the check has run."
         _answer(visit, pull, str(comment.id), text)
@@ -94,11 +94,11 @@ def _dismiss(visit: Visit, pull: Pull, comment: Comment, text: str) -> Effect:
     return Effect(is_stale=True)
 
 
-def _findings_named(visit: Visit, name: str) -> list[str]:
+def _findings_named(visit: Visit, pull: Pull, name: str) -> list[str]:
     """An id stands for its whole line among the blockers."""
     store, key = visit.store, visit.key
     reports = [store.last_review(key).report, *store.group_reports(key)]
-    reports += [approval.report for approval in store.approvals(key)]  # a failed job may stand
+    reports += [run.report for run in results.history(visit, pull)]  # a failed job may stand
     for report in filter(None, reports):
         topics = (topic.findings for topic in outline.topics(report))
         for findings in (*topics, outline.lint_findings(report)):

@@ -18,6 +18,7 @@ from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.events import Event
 from reviewbot.app.merge_queue import check_group
 from reviewbot.app.refresh import refresh
+from reviewbot.app.results import heirs
 from reviewbot.app.visit import Services, Visit
 
 PULLS, GPU = "pulls", "gpu"
@@ -116,6 +117,10 @@ class Queue:
                 services.store.advance(here.key, approval, "error", setback.reason)
             return setback.pause if setback else None
 
+        @DBOS.step(name="heirs", **patiently)
+        def others(approval: str, event: _Json) -> list[int]:
+            return heirs(services.store, visit(event, 0).key, approval)
+
         @DBOS.workflow(name="handle", max_recovery_attempts=_RECOVERIES)
         def handle(name: str, fields: _Json, tries: int) -> None:
             event = Event.model_validate(fields)
@@ -142,6 +147,9 @@ class Queue:
             self.add(f"started/{approval}", event)
             if (pause := jobs(approval, fields, tries)) is None:
                 self.add(f"ended/{approval}", event)
+                for number in others(approval, fields):  # one may have been opened meanwhile
+                    other = event.model_copy(update={"number": number, "is_side_effect": True})
+                    self.add(f"ended/{approval}/{number}", other)
             else:
                 self._add_run(approval, event, tries + 1, pause)
 

@@ -106,7 +106,7 @@ def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[No
 
 
 def _check(visit: Visit, pull: Pull, sha: str) -> CheckRun:
-    failures = results.failed_runs(visit.store, pull)
+    failures = results.failed_runs(visit, pull)
     return checks.review_check(visit.client, pull, sha, visit.settings.app_id, failures)
 
 
@@ -186,7 +186,7 @@ def _has_failed(report: Report) -> bool:
 
 def _as_it_stands(visit: Visit, fetched: _Fetched, report: Report) -> Report:
     pull, phrase = fetched.pull, fetched.settings.app.phrase
-    report = results.with_failed_jobs(visit.store, pull, report, fetched.selected or (), phrase)
+    report = results.with_failed_jobs(visit, pull, report, fetched.selected or (), phrase)
     return with_dismissals(report, visit.store.dismissals(pull.key))
 
 

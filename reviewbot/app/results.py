@@ -1,9 +1,11 @@
 """What a pull request's approved runs have shown, over all the heads and bases that it has had."""
 
+import math
 import shlex
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
-from reviewbot.app.store import Approval, Store, Terms
+from reviewbot.app.store import Approval, Key, Store, Terms
+from reviewbot.app.visit import Visit
 from reviewbot.github.pulls import Pull
 from reviewbot.model import Action, Finding, Report
 from reviewbot.prose import code
@@ -22,18 +24,58 @@ def latest_result(store: Store, pull: Pull) -> str | None:
     return (telling or done)[-1].result if done else None
 
 
-def failed_runs(store: Store, pull: Pull) -> list[str]:
-    return [each.id for each in store.approvals(pull.key) if _jobs(each.report, "failed")]
+def history(visit: Visit, pull: Pull) -> list[Approval]:
+    """Its runs and those that it inherits, so that opening it anew clears nothing. Oldest first."""
+
+    def is_trusted(number: int) -> bool:
+        author = visit.author_of(number)
+        return bool(author) and (
+            author in (pull.author, pull.head_owner) or visit.may_write(author)
+        )
+
+    runs = visit.store.approvals(pull.key)
+    if _inherited(visit.store, pull, lambda _: True):  # else GitHub need not be asked who is who
+        runs += _inherited(visit.store, pull, is_trusted)
+    return sorted(runs, key=lambda each: each.at)
+
+
+def _inherited(store: Store, pull: Pull, is_trusted: Callable[[int], bool]) -> list[Approval]:
+    """What others ran against this base, up to a head that they share with it or each other."""
+    reached, todo = {pull.number: math.inf}, [pull.number]
+    while todo:
+        number = todo.pop()
+        for other, since in store.shared_heads((pull.repository_id, number), reached[number]):
+            if since > reached.get(other, -math.inf) and is_trusted(other):
+                reached[other] = since
+                todo.append(other)
+    del reached[pull.number]
+    runs = []
+    for number, until in reached.items():
+        key = pull.repository_id, number
+        heads = {sha for sha, at in store.heads(key).items() if at <= until}
+        runs += [each for each in store.approvals(key) if each.terms.head in heads]
+    return [each for each in runs if each.terms.base_ref == pull.base_ref]
+
+
+def failed_runs(visit: Visit, pull: Pull) -> list[str]:
+    return [each.id for each in history(visit, pull) if _jobs(each.report, "failed")]
+
+
+def heirs(store: Store, key: Key, name: str) -> list[int]:
+    """The other pull requests that may inherit a failure from this run."""
+    approval = store.approval(key, name)
+    others = store.pulls_at(key[0], approval.terms.head) if _jobs(approval.report, "failed") else []
+    return [number for number in others if number != approval.number]
 
 
 def with_failed_jobs(
-    store: Store, pull: Pull, report: Report, selected: Collection[str], phrase: str
+    visit: Visit, pull: Pull, report: Report, selected: Collection[str], phrase: str
 ) -> Report:
     """With a finding for each selected job that has failed and not passed since, and no other."""
-    standing = {job: run for job, run in _failures(store, pull).items() if job in selected}
+    standing = {job: run for job, run in _failures(visit, pull).items() if job in selected}
     recalled = _jobs(report, "failed")
     carried = [
-        _carried(finding, approval.terms, pull, phrase)
+        _carried(finding, approval, pull, phrase)
         for job, approval in standing.items()
         if job not in recalled and (earlier := approval.report)
         for finding in earlier.findings
@@ -44,10 +86,10 @@ def with_failed_jobs(
     return report.model_copy(update={"findings": (*carried, *kept)})
 
 
-def _failures(store: Store, pull: Pull) -> dict[str, Approval]:
+def _failures(visit: Visit, pull: Pull) -> dict[str, Approval]:
     failed: dict[str, Approval] = {}
     # A push can return to a commit that has been run. What that showed outweighs the rest.
-    for approval in sorted(store.approvals(pull.key), key=lambda each: is_for(each.terms, pull)):
+    for approval in sorted(history(visit, pull), key=lambda each: is_for(each.terms, pull)):
         report, base = approval.report, approval.terms.base_ref
         for job in _jobs(report, "passed") & failed.keys() if approval.state == "done" else ():
             if base in (pull.base_ref, failed[job].terms.base_ref):  # another's job may be laxer
@@ -60,8 +102,11 @@ def _jobs(report: Report | None, *states: str) -> set[str]:
     return {run.job for run in report.runs if run.status in states} if report else set()
 
 
-def _carried(finding: Finding, terms: Terms, pull: Pull, phrase: str) -> Finding:
+def _carried(finding: Finding, approval: Approval, pull: Pull, phrase: str) -> Finding:
+    terms = approval.terms
     where = code(terms.head[:9])
+    if approval.number != pull.number:
+        where += f", in pull request {approval.number}"
     if terms.base_ref != pull.base_ref:
         where += f", against {code(terms.base_ref.removeprefix('refs/heads/'))}"
     summary = f"{finding.summary} That was at {where}, and the job has not passed since."

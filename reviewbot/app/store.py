@@ -69,6 +69,8 @@ class Approval(NamedTuple):
     result: str | None
     shown: str | None
     salvage: str | None
+    number: int  # of the pull request
+    at: float
 
     @property
     def report(self) -> Report | None:
@@ -115,6 +117,18 @@ class Store:
         """Those that have had this head, in the order in which they came to it."""
         query = heads.select().where(heads.c.repository == repository, heads.c.sha == sha)
         return [row.number for row in self._read(query.order_by(heads.c.seen_at, heads.c.number))]
+
+    def shared_heads(self, key: Key, until: float) -> list[tuple[int, float]]:
+        """The other pull requests that had a head which this one had by then, and since when."""
+        other = heads.alias()
+        is_same = (other.c.repository == heads.c.repository) & (other.c.sha == heads.c.sha)
+        query = sa.select(other.c.number, other.c.seen_at, heads.c.seen_at).where(
+            is_same,
+            heads.c.repository == key[0],
+            heads.c.number == key[1],
+            other.c.number != key[1],
+        )
+        return [(number, theirs) for number, theirs, ours in self._read(query) if ours <= until]
 
     def set_check_open(self, key: Key, sha: str, is_open: bool) -> None:
         self._update(heads, key, heads.c.sha == sha, has_open_check=is_open)
@@ -179,7 +193,11 @@ class Store:
         """The oldest first."""
         terms = Terms.model_validate_json
         return [
-            Approval(row.id, terms(row.terms), row.state, row.result, row.shown, row.salvage)
+            Approval(
+                *(row.id, terms(row.terms), row.state, row.result, row.shown, row.salvage),
+                number=row.number,
+                at=row.at,
+            )
             for row in sorted(self._rows(approvals, key), key=lambda row: row.at)
         ]
 

@@ -44,6 +44,7 @@ class Visit:
         self.key = event.key
         self.attempt = tries - event.waits  # how many failed before
         self._writers: dict[str, bool] = {}
+        self._authors: dict[int, str] = {}
 
     def token(self) -> str:
         token = self.services.credentials.token(self.event.installation, self.event.repository_id)
@@ -80,6 +81,15 @@ class Visit:
                 is_writer = may_write(self.client, self.event.repository, login)
             self._writers[login] = is_writer
         return self._writers.get(login, False)
+
+    def author_of(self, number: int) -> str:
+        """Empty if the pull request or the account is gone."""
+        if number not in self._authors:
+            author = ""
+            with unless_refused(404):
+                author = read_pull(self.client, self.event.repository, number).author
+            self._authors[number] = author
+        return self._authors[number]
 
     def in_clone(self, pull: Pull, work: Callable[[Clone], _T]) -> _T:
         """The work is done again in a new clone, if this one proves damaged."""

@@ -12,6 +12,7 @@ from tests.app.project import (
     MAINTAINER,
     MENDED,
     OTHER_OUTPUT,
+    OUTSIDER,
     VERIFY,
     summary,
     with_jobs,
@@ -72,6 +73,45 @@ def test_only_a_pass_clears_it(app, trainer, run, failed):
     assert trainer.gate(first) == trainer.gate(first, VERIFY) == "failure"
 
 
+def replace(trainer, pull):
+    pull.close()
+    return trainer.hosted.open_pull(pull.head, by=OUTSIDER, fork=True)
+
+
+def test_a_new_pull_request_at_the_commit_does_not_clear_it(app, trainer, run, failed):
+    second = replace(trainer, failed)
+    app.settle()
+    assert trainer.gate(second.head) == "failure"
+    assert f"That was at `{failed.head[:9]}`, in pull request 1" in summary(second)
+
+    trainer.push(second, CLEAN)
+    third = replace(trainer, second)
+    app.settle()
+    assert trainer.gate(third.head) == "failure"
+    name = re.search(r"id `(\w+)`", summary(third))[1]
+    third.comment(f"/reviewbot dismiss {name}", by=MAINTAINER)
+    app.settle()
+    assert trainer.gate(third.head) == "success"
+
+    run(third, finish)
+    fourth = replace(trainer, third)
+    app.settle()
+    newest = trainer.checks(fourth.head)[-1]
+    assert (newest.conclusion, newest.details_url) == ("success", fourth.html_url)
+
+
+def test_a_strangers_pull_request_brings_no_failure(app, trainer, run, failed):
+    """Neither its own, nor one of the author's from another commit that it has had."""
+    real = trainer.open(MENDED)
+    decoy = trainer.hosted.open_pull(failed.head, by="stranger", fork=True)
+    decoy.push(real.head)
+    run(decoy, FAIL)
+    assert "The job `output` failed" in summary(decoy)
+    decoy.close()
+    app.settle()
+    assert trainer.gate(real.head) == "success"
+
+
 def test_a_cancelled_rerun_does_not_clear_it(app, trainer, failed):
     trainer.hosted.machine = lambda _: None
     failed.comment(f"/ok to test {failed.head}", by=MAINTAINER)
@@ -96,7 +136,8 @@ def test_it_is_gone_while_the_change_does_not_select_it_and_can_be_dismissed(app
     assert trainer.gate(failed.head) == "success"
 
 
-def test_a_push_in_the_middle_of_a_run_keeps_a_job_that_has_failed(app, project):
+@pytest.mark.parametrize("move", [lambda trainer, pull: trainer.push(pull, CLEAN), replace])
+def test_a_run_that_is_cut_short_keeps_a_job_that_has_failed(app, project, move):
     second = '[[job]]\nname = "slow"\nkind = "same-output"\ncommand = ["true"]\n'
     trainer = project(with_jobs(second))
     trainer.hosted.machine = lambda run: run.inputs["job"] == "output" and FAIL(run)
@@ -104,7 +145,7 @@ def test_a_push_in_the_middle_of_a_run_keeps_a_job_that_has_failed(app, project)
         pull = trainer.open(OTHER_OUTPUT)
     pull.comment(f"/ok to test {pull.head}", by=MAINTAINER)
     until(lambda: len(trainer.hosted.runs) == 2)
-    trainer.push(pull, CLEAN)
+    pull = move(trainer, pull) or pull
     app.settle()
     assert trainer.gate(pull.head) == "failure"
     assert "The job `output` failed" in summary(pull)
