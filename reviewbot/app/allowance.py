@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 
 from reviewbot.ai.replies import Replies
 from reviewbot.ai.session import most_tokens
+from reviewbot.app.context import JobContext
 from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.store import Cost
 from reviewbot.app.task import ModelPass
-from reviewbot.app.visit import Visit
 from reviewbot.github.clones import Clone
 from reviewbot.github.pulls import Pull
 from reviewbot.model import NotChecked, Report
@@ -29,13 +29,13 @@ _WAY_THROUGH = (
 class Allowance:
     """Of a pull request's author, for one job."""
 
-    def __init__(self, visit: Visit, pull: Pull) -> None:
-        self._visit, self._pull = visit, pull
+    def __init__(self, context: JobContext, pull: Pull) -> None:
+        self._context, self._pull = context, pull
         self._author = pull.author.lower()
         self._model_seconds = 0.0
 
     def why_used_up(self) -> str | None:
-        spent, settings = self._spent(), self._visit.settings
+        spent, settings = self._spent(), self._context.settings
         if spent.reviews >= settings.author_reviews:
             allowed = count(settings.author_reviews, "review")
         elif spent.seconds >= settings.author_seconds:
@@ -47,12 +47,12 @@ class Allowance:
     @contextmanager
     def reviewing(self) -> Iterator[None]:
         """Charges the time, however the work ends. The model's is limited by its tokens."""
-        visit, name, began = self._visit, secrets.token_hex(8), time.monotonic()
-        if visit.event.is_side_effect:  # or a stranger could spend it
+        context, name, began = self._context, secrets.token_hex(8), time.monotonic()
+        if context.event.is_side_effect:  # or a stranger could spend it
             yield
             return
-        reviews = int(visit.attempt == 0)  # an outage is not the author's doing
-        visit.store.charge(name, self._author, Cost(reviews))
+        reviews = int(context.attempt == 0)  # an outage is not the author's doing
+        context.store.charge(name, self._author, Cost(reviews))
         try:
             yield
         finally:
@@ -63,24 +63,24 @@ class Allowance:
         self, wanted: int, clone: Clone, review: Callable[[ModelPass | None], Report]
     ) -> Report:
         """Make a review whose model pass has `wanted` tokens, or else those that are left."""
-        left = self._visit.settings.author_tokens - self._spent().tokens
+        left = self._context.settings.author_tokens - self._spent().tokens
         if left >= wanted or self._is_exempt():
             return self._charged(wanted, clone, review)
         report = self._charged(left, clone, review) if left > 0 else review(None)
         if left > 0 and all(gap.rule != "ai" for gap in report.not_checked):
             return report
-        reason = self._used_up(f"{self._visit.settings.author_tokens:,} model tokens")
+        reason = self._used_up(f"{self._context.settings.author_tokens:,} model tokens")
         gap = NotChecked(rule="ai", path=None, reason=reason, remedy=_WAY_THROUGH)
         idle = tuple(each for each in report.not_applicable if each.rule != "ai")
         update = {"not_checked": (*report.not_checked, gap), "not_applicable": idle}
         return report.model_copy(update=update)
 
     def _charged(self, tokens: int, clone: Clone, review: Callable[[ModelPass], Report]) -> Report:
-        visit, name, began = self._visit, secrets.token_hex(8), time.monotonic()
+        context, name, began = self._context, secrets.token_hex(8), time.monotonic()
         # All of them at first, so that a pass beside this one cannot spend them too.
-        visit.store.charge(name, self._author, Cost(tokens=tokens))
-        with TemporaryDirectory(dir=visit.services.lease.scratch) as folder:
-            seconds, record, used = visit.settings.review_seconds, Path(folder), None
+        context.store.charge(name, self._author, Cost(tokens=tokens))
+        with TemporaryDirectory(dir=context.services.lease.scratch) as folder:
+            seconds, record, used = context.settings.review_seconds, Path(folder), None
             try:
                 report = review(ModelPass(seconds=seconds, tokens=tokens, record=record))
                 used = _paid_for(report)
@@ -93,20 +93,20 @@ class Allowance:
 
     def _settle(self, name: str, cost: Cost) -> None:
         with suppress(*DATABASE_AWAY):  # which must not hide how the work ended
-            self._visit.store.charge(name, self._author, cost)
+            self._context.store.charge(name, self._author, cost)
 
     def _spent(self) -> Cost:
-        return self._visit.store.spent(self._author, time.time() - _DAY)
+        return self._context.store.spent(self._author, time.time() - _DAY)
 
     def _used_up(self, allowed: str) -> str:
         return f"{code(self._pull.author)} has used up the day's allowance of {allowed}"
 
     def _is_exempt(self) -> bool:
         """A maintainer's pull request is, and so is whatever a maintainer or a vetter sets off."""
-        visit, sender = self._visit, self._visit.event.sender
-        approved = (each.terms for each in visit.store.approvals(visit.key))
+        context, sender = self._context, self._context.event.sender
+        approved = (each.terms for each in context.store.approvals(context.key))
         has_approved = any((each.by, each.head) == (sender, self._pull.head) for each in approved)
-        return has_approved or any(map(visit.may_write, (self._pull.author, sender)))
+        return has_approved or any(map(context.may_write, (self._pull.author, sender)))
 
 
 def _paid_for(report: Report) -> int:

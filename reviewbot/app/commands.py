@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from reviewbot.app import grammar, results
+from reviewbot.app.context import JobContext
 from reviewbot.app.events import COMMENT_CHARACTERS, Comment
 from reviewbot.app.spawn import NoReport, declared_at
 from reviewbot.app.store import ACTIVE, Dismissal, Terms
-from reviewbot.app.visit import Visit
 from reviewbot.config import Settings
 from reviewbot.github.client import unless_refused
 from reviewbot.github.clones import Clone
@@ -31,74 +31,77 @@ class Effect(NamedTuple):
     approval: str | None = None  # whose jobs are to run
 
 
-def obey(visit: Visit, delivery: str) -> Effect:
-    event, pull = visit.event, visit.live_pull()
+def obey(context: JobContext, delivery: str) -> Effect:
+    event, pull = context.event, context.live_pull()
     if not pull.is_open:
         return Effect()
     if event.comment:
-        return _comment(visit, pull, event.comment) if _stands(visit, event.comment) else Effect()
+        return (
+            _comment(context, pull, event.comment) if _stands(context, event.comment) else Effect()
+        )
     if event.kind == "verify-again":
-        return _verify_again(visit, pull, delivery)
-    visit.store.ask_for_review(visit.key)  # GitHub offers the button only to those who may write
+        return _verify_again(context, pull, delivery)
+    # GitHub offers the button only to those who may write.
+    context.store.ask_for_review(context.key)
     return Effect(is_stale=True)
 
 
-def _stands(visit: Visit, comment: Comment) -> bool:
+def _stands(context: JobContext, comment: Comment) -> bool:
     """A delivery can be days late, and its comment since deleted or changed."""
     kind = "pulls" if comment.is_inline else "issues"
     with unless_refused(404):
-        live = visit.client.get(f"/repos/{visit.event.repository}/{kind}/comments/{comment.id}")
+        live = context.client.get(f"/repos/{context.event.repository}/{kind}/comments/{comment.id}")
         return bool((live["body"] or "")[:COMMENT_CHARACTERS] == comment.body)
-    visit.doubt("the comment")
+    context.doubt("the comment")
     return False
 
 
-def _comment(visit: Visit, pull: Pull, comment: Comment) -> Effect:
+def _comment(context: JobContext, pull: Pull, comment: Comment) -> Effect:
     if (command := grammar.own_command(comment.body)) is None:
-        return Effect() if comment.is_inline else _approve(visit, pull, comment)
-    sender, may_write = visit.event.sender, visit.may_write(visit.event.sender)
+        return Effect() if comment.is_inline else _approve(context, pull, comment)
+    sender, may_write = context.event.sender, context.may_write(context.event.sender)
     if command.verb == "review" and (may_write or sender == pull.author):
-        visit.store.ask_for_review(visit.key)
-        _acknowledge(visit, comment)
+        context.store.ask_for_review(context.key)
+        _acknowledge(context, comment)
         return Effect(is_stale=True)
     if command.verb == "dismiss" and may_write:
-        return _dismiss(visit, pull, comment, command.rest)
+        return _dismiss(context, pull, comment, command.rest)
     if command.verb == "dismiss":
         text = f"Nothing was dismissed: that takes write permission, which {code(sender)} lacks."
-        _answer(visit, pull, f"dismiss {sender}", text)
+        _answer(context, pull, f"dismiss {sender}", text)
     elif may_write or sender == pull.author:
-        _answer(visit, pull, "usage", _USAGE)
+        _answer(context, pull, "usage", _USAGE)
     return Effect()
 
 
-def _dismiss(visit: Visit, pull: Pull, comment: Comment, text: str) -> Effect:
+def _dismiss(context: JobContext, pull: Pull, comment: Comment, text: str) -> Effect:
     if comment.thread:
-        threads = read_threads(visit.client, pull, visit.login)
+        threads = read_threads(context.client, pull, context.login)
         found = [
             name for each in threads if each.id == comment.thread for name in each.marker.findings
         ]
         reason = text
     else:
         name, reason = grammar.finding_named(text)
-        found = _findings_named(visit, pull, name) if name else []
-    if not found and not comment.thread and visit.store.last_review(visit.key).report is None:
+        found = _findings_named(context, pull, name) if name else []
+    if not found and not comment.thread and context.store.last_review(context.key).report is None:
         text = "Nothing was dismissed, as no review was at hand. Try again once the check has run."
-        _answer(visit, pull, str(comment.id), text)
+        _answer(context, pull, str(comment.id), text)
         return Effect(is_stale=True)  # it may have been pruned, while its summary still stands
     if not found:
-        _answer(visit, pull, str(comment.id), f"That names none of our findings. {_USAGE}")
+        _answer(context, pull, str(comment.id), f"That names none of our findings. {_USAGE}")
         return Effect()
     reason = printable(" ".join(reason.split()))
-    visit.store.dismiss(visit.key, found, Dismissal(visit.event.sender, reason, pull.head))
-    _acknowledge(visit, comment)
+    context.store.dismiss(context.key, found, Dismissal(context.event.sender, reason, pull.head))
+    _acknowledge(context, comment)
     return Effect(is_stale=True)
 
 
-def _findings_named(visit: Visit, pull: Pull, name: str) -> list[str]:
+def _findings_named(context: JobContext, pull: Pull, name: str) -> list[str]:
     """An id stands for its whole line among the blockers."""
-    store, key = visit.store, visit.key
+    store, key = context.store, context.key
     reports = [store.last_review(key).report, *store.group_reports(key)]
-    reports += [run.report for run in results.history(visit, pull)]  # a failed job may stand
+    reports += [run.report for run in results.history(context, pull)]  # a failed job may stand
     for report in filter(None, reports):
         topics = (topic.findings for topic in outline.topics(report))
         for findings in (*topics, outline.lint_findings(report)):
@@ -110,43 +113,43 @@ def _findings_named(visit: Visit, pull: Pull, name: str) -> list[str]:
     return []
 
 
-def _approve(visit: Visit, pull: Pull, comment: Comment) -> Effect:
-    base, settings, jobs = _base_settings(visit, pull)
+def _approve(context: JobContext, pull: Pull, comment: Comment) -> Effect:
+    base, settings, jobs = _base_settings(context, pull)
     if settings is None or not jobs:  # the phrase is then meant for another bot
         return Effect()
-    phrase, sender = settings.app.phrase, visit.event.sender
+    phrase, sender = settings.app.phrase, context.event.sender
     if (typed := grammar.approved_sha(comment.body, phrase)) is None:
         return Effect()
-    if not _may_approve(visit, settings):
+    if not _may_approve(context, settings):
         text = (
             f"reviewbot ran nothing: {code(sender)} has no write permission here and is not among "
             "its vetters. A maintainer can approve the run after reading the change."
         )
-        _answer(visit, pull, f"approve {sender} {pull.head}", text)
+        _answer(context, pull, f"approve {sender} {pull.head}", text)
         return Effect()
-    heads = visit.store.heads(visit.key)
+    heads = context.store.heads(context.key)
     if problem := grammar.sha_problem(typed, pull.head, heads, comment.created_at):
         text = (
             f"reviewbot ran nothing, as {problem}. Once you have read the current head, comment "
             f"{code(f'{phrase} {pull.head}')} to run the jobs on it."
         )
-        _answer(visit, pull, str(comment.id), text)
+        _answer(context, pull, str(comment.id), text)
         return Effect()
-    effect = _record(visit, pull, f"c{comment.id}", base, settings, jobs)
-    _acknowledge(visit, comment)
+    effect = _record(context, pull, f"c{comment.id}", base, settings, jobs)
+    _acknowledge(context, comment)
     return effect
 
 
-def _verify_again(visit: Visit, pull: Pull, delivery: str) -> Effect:
+def _verify_again(context: JobContext, pull: Pull, delivery: str) -> Effect:
     """The button approves only the commit whose check run it is on."""
-    base, settings, jobs = _base_settings(visit, pull)
-    is_current = visit.event.head == pull.head
-    if is_current and settings and jobs and _may_approve(visit, settings):
-        return _record(visit, pull, f"d{delivery}", base, settings, jobs)
+    base, settings, jobs = _base_settings(context, pull)
+    is_current = context.event.head == pull.head
+    if is_current and settings and jobs and _may_approve(context, settings):
+        return _record(context, pull, f"d{delivery}", base, settings, jobs)
     return Effect()
 
 
-def _base_settings(visit: Visit, pull: Pull) -> tuple[str, Settings | None, list[str]]:
+def _base_settings(context: JobContext, pull: Pull) -> tuple[str, Settings | None, list[str]]:
     """The base's tip, its settings and their jobs."""
 
     def read(clone: Clone) -> tuple[str, Settings | None, list[str]]:
@@ -155,18 +158,18 @@ def _base_settings(visit: Visit, pull: Pull) -> tuple[str, Settings | None, list
             return base, *declared_at(clone, base)
         return base, None, []
 
-    return visit.in_clone(pull, read)
+    return context.in_clone(pull, read)
 
 
 def _record(
-    visit: Visit, pull: Pull, name: str, base: str, settings: Settings, jobs: list[str]
+    context: JobContext, pull: Pull, name: str, base: str, settings: Settings, jobs: list[str]
 ) -> Effect:
-    for known in visit.store.approvals(visit.key):
+    for known in context.store.approvals(context.key):
         is_same = (known.terms.head, known.terms.base_ref) == (pull.head, pull.base_ref)
         if known.id == name or (is_same and known.state in ACTIVE):
             return Effect(is_stale=True, approval=known.id)
     terms = Terms(
-        by=visit.event.sender,
+        by=context.event.sender,
         head=pull.head,
         base_ref=pull.base_ref,
         base=base,
@@ -174,28 +177,28 @@ def _record(
         workflow=settings.actions.workflow,
         seed=secrets.token_hex(16),
     )
-    visit.store.approve(visit.key, name, terms)
+    context.store.approve(context.key, name, terms)
     return Effect(is_stale=True, approval=name)
 
 
-def _may_approve(visit: Visit, settings: Settings) -> bool:
+def _may_approve(context: JobContext, settings: Settings) -> bool:
     vetters = map(str.lower, settings.app.vetters)
-    return visit.event.sender.lower() in vetters or visit.may_write(visit.event.sender)
+    return context.event.sender.lower() in vetters or context.may_write(context.event.sender)
 
 
-def _answer(visit: Visit, pull: Pull, key: str, text: str) -> None:
+def _answer(context: JobContext, pull: Pull, key: str, text: str) -> None:
     """Once for each key and for each comment, and never to a bot, which might answer back."""
-    assert visit.event.comment
-    marker = Marker(kind="answer", key=key, to=visit.event.comment.id)
-    earlier = (each.marker for each in our_comments(visit.client, pull, visit.login))
+    assert context.event.comment
+    marker = Marker(kind="answer", key=key, to=context.event.comment.id)
+    earlier = (each.marker for each in our_comments(context.client, pull, context.login))
     is_answered = any(each.key == key or each.to == marker.to for each in earlier)
-    if not visit.event.is_from_bot and not is_answered:
+    if not context.event.is_from_bot and not is_answered:
         path = f"/repos/{pull.repository}/issues/{pull.number}/comments"
-        visit.client.write("POST", path, {"body": marker.on(inline(text))})
+        context.client.write("POST", path, {"body": marker.on(inline(text))})
 
 
-def _acknowledge(visit: Visit, comment: Comment) -> None:
+def _acknowledge(context: JobContext, comment: Comment) -> None:
     kind = "pulls" if comment.is_inline else "issues"
-    path = f"/repos/{visit.event.repository}/{kind}/comments/{comment.id}/reactions"
+    path = f"/repos/{context.event.repository}/{kind}/comments/{comment.id}/reactions"
     with unless_refused(403, 404, 422):
-        visit.client.write("POST", path, {"content": "rocket"})  # copy-pr-bot uses the thumb
+        context.client.write("POST", path, {"content": "rocket"})  # copy-pr-bot uses the thumb

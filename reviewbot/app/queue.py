@@ -14,12 +14,12 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflo
 from reviewbot.app.approved import run_jobs
 from reviewbot.app.attempts import attempt
 from reviewbot.app.commands import Effect, obey
+from reviewbot.app.context import JobContext, Services
 from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.events import Event
 from reviewbot.app.merge_queue import check_group
 from reviewbot.app.refresh import refresh
 from reviewbot.app.results import heirs
-from reviewbot.app.visit import Services, Visit
 
 PULLS, GPU = "pulls", "gpu"
 # Jobs are recovered only under the version that began them. Change it only if the order of the
@@ -78,23 +78,23 @@ class Queue:
     def _register(self) -> None:
         services = self._services
 
-        def visit(event: _Json, tries: int) -> Visit:
-            return Visit(services, Event.model_validate(event), tries)
+        def context_of(event: _Json, tries: int) -> JobContext:
+            return JobContext(services, Event.model_validate(event), tries)
 
         @DBOS.step(name="command")
         def command(name: str, event: _Json, tries: int) -> _Json:
-            effects, here = [Effect()], visit(event, tries)
-            setback = attempt(here, "command", lambda: effects.append(obey(here, name)))
-            return {**effects[-1]._asdict(), "pause": setback and setback.pause}
+            effects, context = [Effect()], context_of(event, tries)
+            retry = attempt(context, "command", lambda: effects.append(obey(context, name)))
+            return {**effects[-1]._asdict(), "pause": retry and retry.pause}
 
         @DBOS.step(name="review")
         def review(event: _Json, tries: int) -> _Json | float | None:
-            here = visit(event, tries)
-            work = check_group if here.event.kind == "merge-group" else refresh
-            setback = attempt(here, "review", lambda: work(here))
-            if setback and setback.author is not None:
-                return {"pause": setback.pause, "author": setback.author}
-            return setback.pause if setback else None
+            context = context_of(event, tries)
+            work = check_group if context.event.kind == "merge-group" else refresh
+            retry = attempt(context, "review", lambda: work(context))
+            if retry and retry.author is not None:
+                return {"pause": retry.pause, "author": retry.author}
+            return retry.pause if retry else None
 
         # A step that raises ends its job for good, and would leave its check run open.
         patiently: _Json = {
@@ -107,19 +107,19 @@ class Queue:
 
         @DBOS.step(name="start", **patiently)
         def start(approval: str, event: _Json) -> None:
-            services.store.advance(visit(event, 0).key, approval, "running")
+            services.store.advance(context_of(event, 0).key, approval, "running")
 
         @DBOS.step(name="jobs", **patiently)
         def jobs(approval: str, event: _Json, tries: int) -> float | None:
-            here = visit(event, tries)
-            setback = attempt(here, "jobs", lambda: run_jobs(here, approval))
-            if setback and setback.pause is None:
-                services.store.advance(here.key, approval, "error", setback.reason)
-            return setback.pause if setback else None
+            context = context_of(event, tries)
+            retry = attempt(context, "jobs", lambda: run_jobs(context, approval))
+            if retry and retry.pause is None:
+                services.store.advance(context.key, approval, "error", retry.reason)
+            return retry.pause if retry else None
 
         @DBOS.step(name="heirs", **patiently)
         def others(approval: str, event: _Json) -> list[int]:
-            return heirs(services.store, visit(event, 0).key, approval)
+            return heirs(services.store, context_of(event, 0).key, approval)
 
         @DBOS.workflow(name="handle", max_recovery_attempts=_RECOVERIES)
         def handle(name: str, fields: _Json, tries: int) -> None:

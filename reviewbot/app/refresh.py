@@ -10,13 +10,13 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from reviewbot import __version__
-from reviewbot.app import approved, metrics, results, twins, verify_check
+from reviewbot.app import approved, metrics, results, shared_head, verify_check
 from reviewbot.app.allowance import Allowance
+from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
 from reviewbot.app.spawn import NoReport, declared_at, report_of, task_for
 from reviewbot.app.store import digest
 from reviewbot.app.task import ModelPass
-from reviewbot.app.visit import Visit
 from reviewbot.config import Settings
 from reviewbot.errors import ReviewError
 from reviewbot.github import checks
@@ -35,58 +35,58 @@ _QUIET_REFUSALS = 2  # the job is given up after the next
 _log = logging.getLogger(__name__)
 
 
-def refresh(visit: Visit) -> None:
-    store, key, turns = visit.store, visit.key, visit.services.turns
-    if visit.event.waits:  # before any request, of which a long wait would make thousands
-        turns.require_free(visit.event.author)
-    pull = visit.live_pull()
+def refresh(context: JobContext) -> None:
+    store, key, turns = context.store, context.key, context.services.turns
+    if context.event.waits:  # before any request, of which a long wait would make thousands
+        turns.require_free(context.event.author)
+    pull = context.live_pull()
     if any(at > pull.updated_at for at in store.heads(key).values()):
-        visit.doubt("the last push yet")
-    is_due = _open_checks(visit, pull)
+        context.doubt("the last push yet")
+    is_due = _open_checks(context, pull)
     if not pull.is_open:
         return
 
     def admit(reason: str, status: Status | None = None) -> None:
         store.void_review(key)
-        _show(visit, pull, status or checks.not_reviewed(pull.head, reason), lambda _: False)
+        _show(context, pull, status or checks.not_reviewed(pull.head, reason), lambda _: False)
         with _unless_forbidden():
-            retract(visit.client, pull, visit.login, reason)
+            retract(context.client, pull, context.login, reason)
 
-    allowance = Allowance(visit, pull)
+    allowance = Allowance(context, pull)
     if (why := allowance.why_used_up()) is None:
-        with turns.taken(pull.author), allowance.reviewing(), admitting_failure(visit, admit):
-            visit.in_clone(pull, partial(_review_in, visit, pull, allowance))
+        with turns.taken(pull.author), allowance.reviewing(), admitting_failure(context, admit):
+            context.in_clone(pull, partial(_review_in, context, pull, allowance))
     elif is_due:  # or else its result still holds
         summary = comments.failure(pull.head, why)
         admit(why, Status("action_required", "The author's allowance is used up", summary))
     store.set_check_open(key, pull.head, False)
 
 
-def _open_checks(visit: Visit, pull: Pull) -> bool:
+def _open_checks(context: JobContext, pull: Pull) -> bool:
     """End what has lapsed, before any wait or fetch. Returns whether a review is due."""
-    store, key = visit.store, visit.key
-    say = twins.say_of(visit, pull) if pull.is_open else twins.Say()
-    approved.cancel_lapsed(visit, pull)
-    verify_check.show_runs(visit, pull, has_say=not say.taken_by)
+    store, key = context.store, context.key
+    say = shared_head.say_of(context, pull) if pull.is_open else shared_head.Say()
+    approved.cancel_lapsed(context, pull)
+    verify_check.show_runs(context, pull, has_say=not say.taken_by)
     for sha in store.open_checks(key):
         if sha != pull.head or not pull.is_open:
-            _check(visit, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
+            _check(context, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
             store.set_check_open(key, sha, False)
     if not pull.is_open:
         return False
     store.set_check_open(key, pull.head, True)
     with _unless_forbidden():
-        twins.warn(visit, pull, say)
+        shared_head.warn(context, pull, say)
     if say.taken_by:
         return True
-    if is_open := _check(visit, pull, pull.head).begin("Reviewing"):
+    if is_open := _check(context, pull, pull.head).begin("Reviewing"):
         store.set_posted(key, None)
-        verify_check.void_other_pass(visit, pull)
+        verify_check.void_other_pass(context, pull)
     return is_open
 
 
 @contextmanager
-def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[None]:
+def admitting_failure(context: JobContext, admit: Callable[[str], None]) -> Iterator[None]:
     """A review that cannot be made is said to have failed, though it may still be tried again."""
     try:
         yield
@@ -98,23 +98,30 @@ def admitting_failure(visit: Visit, admit: Callable[[str], None]) -> Iterator[No
     except Exception as error:
         is_refusal = isinstance(error, GitHubError) and error.status != 401
         is_hopeless = is_refusal or isinstance(error, DAMAGE)
-        if visit.attempt >= (_QUIET_REFUSALS if is_hopeless else _QUIET_ATTEMPTS):
+        if context.attempt >= (_QUIET_REFUSALS if is_hopeless else _QUIET_ATTEMPTS):
             metrics.FAILED_REVIEWS.inc()
             is_known = isinstance(error, ReviewError)
             admit(str(error) if is_known else "reviewbot crashed. The server's log has the cause.")
         raise
 
 
-def _check(visit: Visit, pull: Pull, sha: str) -> CheckRun:
-    failures = results.failed_runs(visit, pull)
-    return checks.review_check(visit.client, pull, sha, visit.settings.app_id, failures)
+def _check(context: JobContext, pull: Pull, sha: str) -> CheckRun:
+    failures = results.failed_runs(context, pull)
+    return checks.review_check(context.client, pull, sha, context.settings.app_id, failures)
 
 
 def _show(
-    visit: Visit, pull: Pull, status: Status, passes: Callable[[Pull], bool], *, anew: bool = True
+    context: JobContext,
+    pull: Pull,
+    status: Status,
+    passes: Callable[[Pull], bool],
+    *,
+    anew: bool = True,
 ) -> None:
-    check = _check(visit, pull, pull.head)
-    if not twins.show_for_all(visit, pull, status, passes, partial(check.show, even_if_same=anew)):
+    check = _check(context, pull, pull.head)
+    if not shared_head.show_for_all(
+        context, pull, status, passes, partial(check.show, even_if_same=anew)
+    ):
         check.abandon("Another pull request has this commit")
 
 
@@ -129,24 +136,24 @@ class _Fetched:
     selected: list[str] | None  # None if it declares no job
 
 
-def _fetch(visit: Visit, pull: Pull, clone: Clone) -> _Fetched:
+def _fetch(context: JobContext, pull: Pull, clone: Clone) -> _Fetched:
     base = clone.fetch_pull(pull)
     settings, jobs = declared_at(clone, base)
-    selected = verify_check.selected_jobs(visit, clone, pull, base) if jobs else None
+    selected = verify_check.selected_jobs(context, clone, pull, base) if jobs else None
     return _Fetched(pull, clone, base, settings, selected)
 
 
-def _review_in(visit: Visit, pull: Pull, allowance: Allowance, clone: Clone) -> None:
-    fetched = _fetch(visit, pull, clone)
-    verify_check.show_verdict(visit, clone, pull, fetched.selected)
-    for with_model in _passes(visit, pull):
-        _post(visit, fetched, _review(visit, fetched, allowance if with_model else None))
+def _review_in(context: JobContext, pull: Pull, allowance: Allowance, clone: Clone) -> None:
+    fetched = _fetch(context, pull, clone)
+    verify_check.show_verdict(context, clone, pull, fetched.selected)
+    for with_model in _passes(context, pull):
+        _post(context, fetched, _review(context, fetched, allowance if with_model else None))
 
 
-def _passes(visit: Visit, pull: Pull) -> list[bool]:
+def _passes(context: JobContext, pull: Pull) -> list[bool]:
     """Whether each asks the model. That takes minutes, so a new head first gets the rules alone."""
-    last = visit.store.last_review(visit.key)
-    if not visit.settings.ai or (pull.is_draft and not last.was_asked):
+    last = context.store.last_review(context.key)
+    if not context.settings.ai or (pull.is_draft and not last.was_asked):
         return [False]
     return [True] if last.report and last.report.head == pull.head else [False, True]
 
@@ -156,26 +163,26 @@ def _identity(pull: Pull) -> str:
     return digest(pull.head, pull.base_ref, pull.text)
 
 
-def _review(visit: Visit, fetched: _Fetched, for_model: Allowance | None) -> Report:
+def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None) -> Report:
     pull, clone, base = fetched.pull, fetched.clone, fetched.base
-    verified = results.latest_result(visit.store, pull)
-    sources = visit.settings.sources_for(pull.repository)
+    verified = results.latest_result(context.store, pull)
+    sources = context.settings.sources_for(pull.repository)
     rest = __version__, base, pull.repository_url, verified, bool(for_model), sources
-    inputs, last = _identity(pull) + digest(*rest), visit.store.last_review(visit.key)
+    inputs, last = _identity(pull) + digest(*rest), context.store.last_review(context.key)
     if last.report and last.inputs == inputs and not _has_failed(last.report):
         return last.report
-    task = task_for(visit, clone, pull, base, pull.head, **asdict(pull.text), verified=verified)
+    task = task_for(context, clone, pull, base, pull.head, **asdict(pull.text), verified=verified)
 
     def review(ai: ModelPass | None) -> Report:
         task.ai = ai
         with metrics.REVIEW_SECONDS.time():
-            return report_of(visit, clone, task, lambda: require_current(visit.client, pull))
+            return report_of(context, clone, task, lambda: require_current(context.client, pull))
 
     wanted = fetched.settings.ai.max_tokens
     report = for_model.with_model(wanted, clone, review) if for_model else review(None)
     if _has_failed(report):
         metrics.FAILED_REVIEWS.inc()
-    visit.store.keep_review(visit.key, inputs, report)
+    context.store.keep_review(context.key, inputs, report)
     return report
 
 
@@ -184,22 +191,22 @@ def _has_failed(report: Report) -> bool:
     return any(gap.blocks and not gap.fingerprint for gap in report.not_checked)
 
 
-def _as_it_stands(visit: Visit, fetched: _Fetched, report: Report) -> Report:
+def _as_it_stands(context: JobContext, fetched: _Fetched, report: Report) -> Report:
     pull, phrase = fetched.pull, fetched.settings.app.phrase
-    report = results.with_failed_jobs(visit, pull, report, fetched.selected or (), phrase)
-    return with_dismissals(report, visit.store.dismissals(pull.key))
+    report = results.with_failed_jobs(context, pull, report, fetched.selected or (), phrase)
+    return with_dismissals(report, context.store.dismissals(pull.key))
 
 
-def _post(visit: Visit, fetched: _Fetched, report: Report) -> None:
-    pull, clone, report = fetched.pull, fetched.clone, _as_it_stands(visit, fetched, report)
-    last = visit.store.last_review(visit.key)
+def _post(context: JobContext, fetched: _Fetched, report: Report) -> None:
+    pull, clone, report = fetched.pull, fetched.clone, _as_it_stands(context, fetched, report)
+    last = context.store.last_review(context.key)
     may_start = not pull.is_draft or last.was_asked or bool(report.runs)
     notes = [] if report.runs or not fetched.selected else [_invitation(fetched)]
     if is_news := last.posted != (posted := digest(report, may_start, notes)):
-        visit.store.set_posted(visit.key, None)
+        context.store.set_posted(context.key, None)
         with _unless_forbidden(), shown_diff(clone.path, fetched.base, pull.head) as diff:
             publish(
-                *(visit.client, pull, report, diff, visit.login),
+                *(context.client, pull, report, diff, context.login),
                 settings=fetched.settings,
                 can_dismiss=True,
                 may_start=may_start,
@@ -207,17 +214,17 @@ def _post(visit: Visit, fetched: _Fetched, report: Report) -> None:
             )
 
     def passes(peer: Pull) -> bool:
-        theirs = visit.store.last_review(peer.key)
+        theirs = context.store.last_review(peer.key)
         if theirs.report is None or not (theirs.inputs or "").startswith(_identity(peer)):
             return False
-        standing = _as_it_stands(visit, _fetch(visit, peer, clone), theirs.report)
+        standing = _as_it_stands(context, _fetch(context, peer, clone), theirs.report)
         return checks.conclusion_of(standing) in checks.PASSING
 
     status = checks.reviewed(report, can_dismiss=True)
-    if status.state in checks.PASSING and _identity(visit.live_pull()) != _identity(pull):
+    if status.state in checks.PASSING and _identity(context.live_pull()) != _identity(pull):
         raise Superseded("the pull request changed during its review")
-    _show(visit, pull, status, passes, anew=is_news)
-    visit.store.set_posted(visit.key, posted)
+    _show(context, pull, status, passes, anew=is_news)
+    context.store.set_posted(context.key, posted)
 
 
 def _invitation(fetched: _Fetched) -> str:

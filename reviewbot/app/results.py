@@ -4,8 +4,8 @@ import math
 import shlex
 from collections.abc import Callable, Collection
 
+from reviewbot.app.context import JobContext
 from reviewbot.app.store import Approval, Key, Store, Terms
-from reviewbot.app.visit import Visit
 from reviewbot.github.pulls import Pull
 from reviewbot.model import Action, Finding, Report
 from reviewbot.prose import code
@@ -24,18 +24,18 @@ def latest_result(store: Store, pull: Pull) -> str | None:
     return (telling or done)[-1].result if done else None
 
 
-def history(visit: Visit, pull: Pull) -> list[Approval]:
+def history(context: JobContext, pull: Pull) -> list[Approval]:
     """Its runs and those that it inherits, so that opening it anew clears nothing. Oldest first."""
 
     def is_trusted(number: int) -> bool:
-        author = visit.author_of(number)
+        author = context.author_of(number)
         return bool(author) and (
-            author in (pull.author, pull.head_owner) or visit.may_write(author)
+            author in (pull.author, pull.head_owner) or context.may_write(author)
         )
 
-    runs = visit.store.approvals(pull.key)
-    if _inherited(visit.store, pull, lambda _: True):  # else GitHub need not be asked who is who
-        runs += _inherited(visit.store, pull, is_trusted)
+    runs = context.store.approvals(pull.key)
+    if _inherited(context.store, pull, lambda _: True):  # else GitHub need not be asked who is who
+        runs += _inherited(context.store, pull, is_trusted)
     return sorted(runs, key=lambda each: each.at)
 
 
@@ -57,8 +57,8 @@ def _inherited(store: Store, pull: Pull, is_trusted: Callable[[int], bool]) -> l
     return [each for each in runs if each.terms.base_ref == pull.base_ref]
 
 
-def failed_runs(visit: Visit, pull: Pull) -> list[str]:
-    return [each.id for each in history(visit, pull) if _jobs(each.report, "failed")]
+def failed_runs(context: JobContext, pull: Pull) -> list[str]:
+    return [each.id for each in history(context, pull) if _jobs(each.report, "failed")]
 
 
 def heirs(store: Store, key: Key, name: str) -> list[int]:
@@ -69,10 +69,10 @@ def heirs(store: Store, key: Key, name: str) -> list[int]:
 
 
 def with_failed_jobs(
-    visit: Visit, pull: Pull, report: Report, selected: Collection[str], phrase: str
+    context: JobContext, pull: Pull, report: Report, selected: Collection[str], phrase: str
 ) -> Report:
     """With a finding for each selected job that has failed and not passed since, and no other."""
-    standing = {job: run for job, run in _failures(visit, pull).items() if job in selected}
+    standing = {job: run for job, run in _failures(context, pull).items() if job in selected}
     recalled = _jobs(report, "failed")
     carried = [
         _carried(finding, approval, pull, phrase)
@@ -86,10 +86,10 @@ def with_failed_jobs(
     return report.model_copy(update={"findings": (*carried, *kept)})
 
 
-def _failures(visit: Visit, pull: Pull) -> dict[str, Approval]:
+def _failures(context: JobContext, pull: Pull) -> dict[str, Approval]:
     failed: dict[str, Approval] = {}
     # A push can return to a commit that has been run. What that showed outweighs the rest.
-    for approval in sorted(history(visit, pull), key=lambda each: is_for(each.terms, pull)):
+    for approval in sorted(history(context, pull), key=lambda each: is_for(each.terms, pull)):
         report, base = approval.report, approval.terms.base_ref
         for job in _jobs(report, "passed") & failed.keys() if approval.state == "done" else ():
             if base in (pull.base_ref, failed[job].terms.base_ref):  # another's job may be laxer

@@ -16,15 +16,15 @@ import uvicorn
 
 from reviewbot.app import database, logs, metrics
 from reviewbot.app.attempts import pause_after
+from reviewbot.app.context import Services
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.deliveries import catch_up
+from reviewbot.app.fork_server import ForkServer
 from reviewbot.app.lease import Lease
-from reviewbot.app.nursery import Nursery
 from reviewbot.app.queue import Queue
 from reviewbot.app.settings import ServerSettings, data_dir, load_settings
 from reviewbot.app.store import Store
 from reviewbot.app.turns import Turns
-from reviewbot.app.visit import Services
 from reviewbot.app.web import web_app
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import RateLimited
@@ -90,8 +90,8 @@ def _services(settings: ServerSettings, credentials: Credentials, url: sa.URL) -
     engine = database.connect(url)
     clones = Clones(folder / "clones", int(settings.clones_gb * 10**9))
     lease = Lease(engine, folder / "workers", settings.worker_timeout)
-    nursery, turns = Nursery(lease.scratch), Turns(max(settings.reviews // 2, 1))
-    return Services(settings, credentials, Store(engine), clones, lease, nursery, turns)
+    fork_server, turns = ForkServer(lease.scratch), Turns(max(settings.reviews // 2, 1))
+    return Services(settings, credentials, Store(engine), clones, lease, fork_server, turns)
 
 
 def _every(seconds: float, chore: Callable[[], object]) -> None:

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from reviewbot.app.context import JobContext
+from reviewbot.app.fork_server import Child
 from reviewbot.app.lease import Interrupted
-from reviewbot.app.nursery import Child
 from reviewbot.app.task import CANCEL, RESULT_FILE, Task
-from reviewbot.app.visit import Visit
 from reviewbot.config import Settings
 from reviewbot.config.files import load_settings
 from reviewbot.errors import Damaged, Failure, ReviewError
@@ -55,37 +55,41 @@ def declared_at(clone: Clone, commit: str) -> tuple[Settings, list[str]]:
         raise NoReport(str(error)) from None
 
 
-def task_for(visit: Visit, clone: Clone, pull: Pull, base: str, head: str, **rest: Any) -> Task:
+def task_for(
+    context: JobContext, clone: Clone, pull: Pull, base: str, head: str, **rest: Any
+) -> Task:
     return Task(
         repo=clone.path,
         base=base,
         head=head,
         repository_url=pull.repository_url,
-        offline=not visit.settings.fetch_submodules,
-        submodule_sources=visit.settings.sources_for(pull.repository),
+        offline=not context.settings.fetch_submodules,
+        submodule_sources=context.settings.sources_for(pull.repository),
         **rest,
     )
 
 
 def report_of(
-    visit: Visit, clone: Clone, task: Task, require_wanted: Callable[[], object]
+    context: JobContext, clone: Clone, task: Task, require_wanted: Callable[[], object]
 ) -> Report:
     """`require_wanted` is called now and then, and raises to stop the work."""
-    return Report.model_validate(answer_to(visit, clone, task, require_wanted))
+    return Report.model_validate(answer_to(context, clone, task, require_wanted))
 
 
-def answer_to(visit: Visit, clone: Clone, task: Task, require_wanted: Callable[[], object]) -> Any:
-    services = visit.services
+def answer_to(
+    context: JobContext, clone: Clone, task: Task, require_wanted: Callable[[], object]
+) -> Any:
+    services = context.services
     names = _FOR_THE_MODEL if task.ai else ()
     environment = {name: os.environ[name] for name in names if name in os.environ}
     environment["REVIEWBOT_CACHE_DIR"] = str(clone.cache_dir)
     with TemporaryDirectory(dir=services.lease.scratch, ignore_cleanup_errors=True) as folder:
         file = Path(folder, RESULT_FILE)
-        with services.nursery.child() as child:
+        with services.fork_server.child() as child:
             fields = task.model_dump() | {"folder": folder, "environment": environment}
             child.tell(json.dumps(fields, default=str))
             try:
-                _watch(visit, child, task, require_wanted)
+                _watch(context, child, task, require_wanted)
             except Superseded as reason:
                 result = json.loads(file.read_text()) if task.jobs and file.exists() else {}
                 if "answer" in result:
@@ -94,25 +98,27 @@ def answer_to(visit: Visit, clone: Clone, task: Task, require_wanted: Callable[[
         return _result(file)
 
 
-def _watch(visit: Visit, child: Child, task: Task, require_wanted: Callable[[], object]) -> None:
-    settings = visit.settings
+def _watch(
+    context: JobContext, child: Child, task: Task, require_wanted: Callable[[], object]
+) -> None:
+    settings = context.settings
     needs_token = task.jobs is not None and task.jobs.runner == "actions"
-    child.tell(visit.token() if needs_token else "")
+    child.tell(context.token() if needs_token else "")
     # Jobs have time limits of their own.
     seconds = settings.review_seconds + (task.ai.seconds if task.ai else 0)
     deadline = float("inf") if task.jobs else time.monotonic() + seconds
-    known, due = _news(visit), time.monotonic() + _LOOK_SECONDS
+    known, due = _news(context), time.monotonic() + _LOOK_SECONDS
     while not child.has_ended(min(2 * settings.poll_seconds, deadline - time.monotonic())):
         if (now := time.monotonic()) >= deadline:
             raise NoReport(f"the review took more than {seconds:g} s")
-        if (news := _news(visit)) == known and now < due:
+        if (news := _news(context)) == known and now < due:
             continue
         known, due = news, now + _LOOK_SECONDS
         try:
             with suppress(GitHubError):  # not knowing is no reason to throw the work away
                 require_wanted()
                 if needs_token:
-                    child.tell(visit.token())
+                    child.tell(context.token())
         except Interrupted:
             raise  # whoever resumes the job takes over its run
         except ReviewError:
@@ -122,10 +128,10 @@ def _watch(visit: Visit, child: Child, task: Task, require_wanted: Callable[[], 
             raise
 
 
-def _news(visit: Visit) -> object:
+def _news(context: JobContext) -> object:
     """Changes when a push is delivered, or an approval is withdrawn."""
-    states = [approval.state for approval in visit.store.approvals(visit.key)]
-    return visit.store.heads(visit.key).keys(), states
+    states = [approval.state for approval in context.store.approvals(context.key)]
+    return context.store.heads(context.key).keys(), states
 
 
 def _result(file: Path) -> Any:

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from reviewbot.app import twins
+from reviewbot.app import shared_head
+from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
 from reviewbot.app.results import is_for
 from reviewbot.app.spawn import NoReport, answer_to, declared_at, task_for
 from reviewbot.app.store import ACTIVE, Approval, digest
-from reviewbot.app.visit import Visit
 from reviewbot.github import checks
 from reviewbot.github.checks import PASSING, CheckRun, Conclusion, Status
 from reviewbot.github.clones import Clone
@@ -25,24 +25,24 @@ _UNAPPROVED = Status(
 _VOID = Status("cancelled", "No result yet", "The last one was for another base or pull request.")
 
 
-def selected_jobs(visit: Visit, clone: Clone, pull: Pull, base: str) -> list[str] | None:
+def selected_jobs(context: JobContext, clone: Clone, pull: Pull, base: str) -> list[str] | None:
     """None if the base declares no job at all."""
     _, declared = declared_at(clone, base)
     if not declared:
         return None
-    task, idle = task_for(visit, clone, pull, base, pull.head, only_selects=True), []
+    task, idle = task_for(context, clone, pull, base, pull.head, only_selects=True), []
     with suppress(NoReport):
-        idle = answer_to(visit, clone, task, lambda: None)
+        idle = answer_to(context, clone, task, lambda: None)
     return [job for job in declared if job not in idle]
 
 
-def verdict(visit: Visit, pull: Pull, selected: list[str] | None) -> Status:
-    approval = _current(visit, pull)
+def verdict(context: JobContext, pull: Pull, selected: list[str] | None) -> Status:
+    approval = _current(context, pull)
     if not selected and not (approval and approval.state in ACTIVE):
         return _NO_JOB
     if approval is None:
         return _UNAPPROVED
-    status, report = _status(visit, pull, approval), approval.report
+    status, report = _status(context, pull, approval), approval.report
     ran = {run.job for run in report.runs if run.status != "skipped"} if report else set()
     if status.state in PASSING and (missing := [job for job in selected or () if job not in ran]):
         said = f"The change selects {listing(list(map(code, missing)))}, which did not run."
@@ -50,35 +50,35 @@ def verdict(visit: Visit, pull: Pull, selected: list[str] | None) -> Status:
     return status
 
 
-def show_runs(visit: Visit, pull: Pull, *, has_say: bool) -> None:
+def show_runs(context: JobContext, pull: Pull, *, has_say: bool) -> None:
     """All but a result for this head and base, which is for `show_verdict` to judge."""
-    current = _current(visit, pull)
-    for approval in visit.store.approvals(visit.key):
-        status = _status(visit, pull, approval)
+    current = _current(context, pull)
+    for approval in context.store.approvals(context.key):
+        status = _status(context, pull, approval)
         is_result = approval == current and approval.state == "done" and pull.is_open
         if is_result or approval.shown == digest(status):
             continue
         if has_say or approval.terms.head != pull.head:
-            _check(visit, pull, approval).update(status)
+            _check(context, pull, approval).update(status)
         else:
-            _check(visit, pull, approval).abandon("Another pull request has this commit")
-        visit.store.set_shown(visit.key, approval.id, digest(status))
+            _check(context, pull, approval).abandon("Another pull request has this commit")
+        context.store.set_shown(context.key, approval.id, digest(status))
 
 
-def void_other_pass(visit: Visit, pull: Pull) -> None:
-    _check(visit, pull, _current(visit, pull)).withdraw_pass(_VOID, even_its_own=False)
+def void_other_pass(context: JobContext, pull: Pull) -> None:
+    _check(context, pull, _current(context, pull)).withdraw_pass(_VOID, even_its_own=False)
 
 
-def show_verdict(visit: Visit, clone: Clone, pull: Pull, selected: list[str] | None) -> None:
+def show_verdict(context: JobContext, clone: Clone, pull: Pull, selected: list[str] | None) -> None:
     """Until a run is approved there is no check run, which GitHub shows as expected."""
-    approval = _current(visit, pull)
-    check, has_jobs = _check(visit, pull, approval), selected is not None or approval is not None
+    approval = _current(context, pull)
+    check, has_jobs = _check(context, pull, approval), selected is not None or approval is not None
 
     def passes(peer: Pull) -> bool:
         nonlocal has_jobs
-        theirs = selected_jobs(visit, clone, peer, clone.fetch_pull(peer))
+        theirs = selected_jobs(context, clone, peer, clone.fetch_pull(peer))
         has_jobs |= theirs is not None
-        return verdict(visit, peer, theirs).state in PASSING
+        return verdict(context, peer, theirs).state in PASSING
 
     def show(status: Status) -> None:
         if status == _UNAPPROVED:
@@ -86,26 +86,26 @@ def show_verdict(visit: Visit, clone: Clone, pull: Pull, selected: list[str] | N
         elif has_jobs:
             check.show(status)
 
-    if not twins.show_for_all(visit, pull, verdict(visit, pull, selected), passes, show):
+    if not shared_head.show_for_all(context, pull, verdict(context, pull, selected), passes, show):
         check.abandon("Another pull request has this commit")
     if approval and approval.state == "done":
-        visit.store.set_shown(visit.key, approval.id, digest(_status(visit, pull, approval)))
+        context.store.set_shown(context.key, approval.id, digest(_status(context, pull, approval)))
 
 
-def _current(visit: Visit, pull: Pull) -> Approval | None:
-    approvals = reversed(visit.store.approvals(pull.key))
+def _current(context: JobContext, pull: Pull) -> Approval | None:
+    approvals = reversed(context.store.approvals(pull.key))
     return next((each for each in approvals if is_for(each.terms, pull)), None)
 
 
-def _check(visit: Visit, pull: Pull, approval: Approval | None) -> CheckRun:
+def _check(context: JobContext, pull: Pull, approval: Approval | None) -> CheckRun:
     if approval:
         subject = f"verify:{pull.number}:{approval.id}"
-        return visit.check_run(pull, VERIFY_CHECK, approval.terms.head, subject)
+        return context.check_run(pull, VERIFY_CHECK, approval.terms.head, subject)
     subject, edition = f"verify:{pull.number}:none", checks.edition_of(pull.base_ref)
-    return visit.check_run(pull, VERIFY_CHECK, pull.head, subject, edition)
+    return context.check_run(pull, VERIFY_CHECK, pull.head, subject, edition)
 
 
-def _status(visit: Visit, pull: Pull, approval: Approval) -> Status:
+def _status(context: JobContext, pull: Pull, approval: Approval) -> Status:
     terms, result = approval.terms, approval.result or ""
     jobs = listing(list(map(code, terms.jobs)), limit=20)
     said = f"{code(terms.by)} approved {jobs} for {code(terms.head[:9])}."
@@ -123,7 +123,7 @@ def _status(visit: Visit, pull: Pull, approval: Approval) -> Status:
             return Status("cancelled", "The base has changed", inline(void))
     report = approval.report
     assert report
-    report = with_dismissals(report, visit.store.dismissals(pull.key))
+    report = with_dismissals(report, context.store.dismissals(pull.key))
     states = [run.status for run in report.runs]
     tally = ", ".join(f"{states.count(each)} {each}" for each in dict.fromkeys(states))
     summary = comments.summary(report.model_copy(update={"disabled": ()}), {}, notes=[said])

@@ -16,9 +16,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
 from reviewbot.app import logs, metrics
+from reviewbot.app.context import Services
 from reviewbot.app.events import take_in
 from reviewbot.app.queue import Queue
-from reviewbot.app.visit import Services
 
 LARGEST_BODY = 25 * 2**20  # GitHub sends nothing larger
 _log = logging.getLogger(__name__)

@@ -156,9 +156,9 @@ def test_children_have_no_secret_and_their_parent_is_replaced_if_it_dies(app, pr
     trainer = project()
     trainer.open(CLEAN, "First")
     app.settle()
-    [nursery] = psutil.Process(app.process.pid).children()
-    assert not [name for name in nursery.environ() if name.startswith("REVIEWBOT_")]
-    nursery.kill()
+    [fork_server] = psutil.Process(app.process.pid).children()
+    assert not [name for name in fork_server.environ() if name.startswith("REVIEWBOT_")]
+    fork_server.kill()
     pull = trainer.open(CLEAN, "Second")
     app.settle()
     assert trainer.conclusion(pull.head) == "success"

@@ -7,7 +7,7 @@ pass. Any other writes no check run there, and can neither hold them back nor hi
 from collections.abc import Callable
 from typing import NamedTuple
 
-from reviewbot.app.visit import Visit
+from reviewbot.app.context import JobContext
 from reviewbot.github.checks import PASSING, Status
 from reviewbot.github.markers import Marker
 from reviewbot.github.publish import our_comments
@@ -22,37 +22,37 @@ class Say(NamedTuple):
     displaced: tuple[Pull, ...] = ()  # that would decide them, but for its author's
 
 
-def say_of(visit: Visit, pull: Pull) -> Say:
-    if number := visit.queue_entries.get(pull.head):
+def say_of(context: JobContext, pull: Pull) -> Say:
+    if number := context.queue_entries.get(pull.head):
         return Say(taken_by=f"the merge queue's entry for #{number}")
-    order = visit.store.pulls_at(pull.repository_id, pull.head)
+    order = context.store.pulls_at(pull.repository_id, pull.head)
     if set(order) <= {pull.number}:  # as nearly always
         return Say()
     # One listing, since a stranger can open any number of them.
-    live = {each.number: each for each in open_pulls(visit.client, pull.repository)}
+    live = {each.number: each for each in open_pulls(context.client, pull.repository)}
     live[pull.number] = pull
-    twins = [live[each] for each in order if each in live and live[each].head == pull.head]
-    if pull not in (deciders := _deciders(visit, twins)):
+    sharing = [live[each] for each in order if each in live and live[each].head == pull.head]
+    if pull not in (deciders := _deciders(context, sharing)):
         return Say(taken_by=_link(deciders[0]))
-    before = _deciders(visit, [each for each in twins if each.author != pull.author])
+    before = _deciders(context, [each for each in sharing if each.author != pull.author])
     return Say(
         peers=tuple(each for each in deciders if each != pull),
         displaced=tuple(each for each in before if each not in deciders),
     )
 
 
-def _deciders(visit: Visit, twins: list[Pull]) -> list[Pull]:
+def _deciders(context: JobContext, sharing: list[Pull]) -> list[Pull]:
     """Of those in the order in which they came to the head. The base is anyone's to choose."""
-    if (writers := [each for each in twins if visit.may_write(each.author)]) or not twins:
+    if (writers := [each for each in sharing if context.may_write(each.author)]) or not sharing:
         return writers
     # Only the first one's fork says whose commit it is: anyone can then push it to their own.
-    first = twins[0]
-    owners = [each for each in twins if each.author == first.head_owner]
-    return owners or [each for each in twins if each.author == first.author]
+    first = sharing[0]
+    owners = [each for each in sharing if each.author == first.head_owner]
+    return owners or [each for each in sharing if each.author == first.author]
 
 
 def show_for_all(
-    visit: Visit,
+    context: JobContext,
     pull: Pull,
     status: Status,
     passes: Callable[[Pull], bool],
@@ -60,7 +60,7 @@ def show_for_all(
 ) -> bool:
     """Show a status that passes only if the peers do. False if the pull request has no say."""
     shown = None
-    while not (say := say_of(visit, pull)).taken_by:  # their lanes run beside this one
+    while not (say := say_of(context, pull)).taken_by:  # their lanes run beside this one
         peers = say.peers if status.state in PASSING else ()
         objector = next((each for each in peers if not passes(each)), None)
         if (wanted := _held_back(status, objector) if objector else status) == shown:
@@ -69,25 +69,25 @@ def show_for_all(
     return False
 
 
-def warn(visit: Visit, pull: Pull, say: Say) -> None:
+def warn(context: JobContext, pull: Pull, say: Say) -> None:
     """Tell whichever has lost the checks. One that is displaced gets no event of its own."""
     if say.taken_by:
-        _warn(visit, pull, say.taken_by)
+        _warn(context, pull, say.taken_by)
     for other in say.displaced:
-        _warn(visit, other, _link(pull))
+        _warn(context, other, _link(pull))
 
 
-def _warn(visit: Visit, pull: Pull, taken_by: str) -> None:
+def _warn(context: JobContext, pull: Pull, taken_by: str) -> None:
     """Once for each head."""
     marker = Marker(kind="shared", key=pull.head)
-    if all(each.marker != marker for each in our_comments(visit.client, pull, visit.login)):
+    if all(each.marker != marker for each in our_comments(context.client, pull, context.login)):
         text = (
             f"**The checks on this pull request are not its own.** GitHub keeps checks by commit, "
             f"and {pull.head} is also the head of {taken_by}, which decides them for as long as "
             "that is so. Do not merge on their strength: push a new commit to get checks here."
         )
         path = f"/repos/{pull.repository}/issues/{pull.number}/comments"
-        visit.client.write("POST", path, {"body": marker.on(text)})
+        context.client.write("POST", path, {"body": marker.on(text)})
 
 
 def _held_back(status: Status, peer: Pull) -> Status:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
+from reviewbot.app.fork_server import ForkServer
 from reviewbot.app.lease import Lease
-from reviewbot.app.nursery import Nursery
 from reviewbot.app.settings import ServerSettings
 from reviewbot.app.store import Store
 from reviewbot.app.turns import Turns
@@ -31,11 +31,11 @@ class Services:
     store: Store
     clones: Clones
     lease: Lease
-    nursery: Nursery
+    fork_server: ForkServer
     turns: Turns
 
 
-class Visit:
+class JobContext:
     def __init__(self, services: Services, event: Event, tries: int = 0) -> None:
         self.services = services
         self.settings = services.settings

@@ -64,7 +64,7 @@ class Child:
             self._line.settimeout(None)
 
 
-class Nursery:
+class ForkServer:
     """The server's side. Its process is started when first needed, and again if it has died."""
 
     def __init__(self, home: Path) -> None:
