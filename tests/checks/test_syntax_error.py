@@ -272,26 +272,73 @@ def test_a_template_is_quiet_unless_the_error_is_elsewhere(repo):
     assert_refused(repo, cases, quiet, base={"slip.py": "home = 1"})
 
 
+def test_a_file_that_parsed_is_no_template(repo):
+    chat = "{% for m in ms %}{{ m }}{% endfor %}"
+    guarded = "{% if a %}\nb: {{ c }}\n{% endif %}\n"
+    broken = {
+        "chat.py": (f'T = "{chat}"', f"T = {chat}"),
+        "recipe.yaml": (f'chat: "{chat}"', f"chat: {chat}"),
+        "block.yaml": ("chat: |\n  {{ c }}\n", "chat: |\n" + guarded),
+        "prompt.yaml": ('prompt: "{question} Answer"', "prompt: {question} Answer"),
+        "c.json": ('{"lr": 1}', '{"lr": <TODO>}'),
+        "chart/templates/plain.yaml": ("a: [1]", "a: [1"),
+    }
+    quiet = {
+        "jinja.yaml": ("b: {{ c }}", guarded),
+        "jinja.py": ("b = {{ c }}", guarded),
+        "chart/templates/a.yaml": ("a: 1", "{{- if .a }}\na: 1\n{{- end }}"),
+        "chart/Chart.yaml": ("name: a", "name: b"),
+    }
+    base, head = ({path: texts[n] for path, texts in (broken | quiet).items()} for n in (0, 1))
+    assert paths(repo.review_change(RULE, base, head)) == broken.keys()
+
+
+def test_jinja_in_a_string_or_a_comment_makes_no_template(repo):
+    head = {
+        "open.py": 'S = {a}\nT = "{% for m in ms %}{{ m }}{% endfor %}',
+        "comment.py": "print(1  # {% x %}",
+        "quotes.py": 'T = "{{ m["role"] }}"',
+        "escaped.py": 'f("a\\" {% if b %}" c)',
+        "long.py": 'f("""\n{% if b %}""" c d, 1 +)',
+        "open.json": '{"chat": "{% if a %}b{% endif %}}',
+        "comment.toml": "a = = 1  # {% x %}",
+    }
+    assert paths(repo.review_change(RULE, {}, head)) == head.keys()
+
+
 def test_data_that_is_faulty_on_purpose(repo):
-    edited = ["tests/fixtures/model.json", "tests/fixtures/now_invalid.json"]
-    slips = ["tests/cases/gpt/golden.json", "bad_words.json", "data/vocab.json", edited[0]]
-    slips += ["examples/truncated_sampling.json"]
-    meant = ["tests/fixtures/a.json", "pkg/testdata/b.json", "tests/data/c.json", edited[1]]
-    meant += ["tests/malformed_config.json", "examples/invalid/d.json", "tests/cut.json"]
+    edited = ["tests/fixtures/model.json", "tests/fixtures/invalid.json"]
+    slips = ["tests/cases/gpt/golden.json", "bad_words.json", "data/vocab.json", *edited]
+    slips += ["examples/truncated_sampling.json", "examples/grpo_invalid_action.json"]
+    slips += ["tests/cases/invalid_tokens/model.json", "pkg/snapshots/index.json"]
+    meant = ["tests/fixtures/a.json", "pkg/testdata/b.json", "tests/data/c.json"]
+    meant += ["tests/malformed_reply.json", "examples/invalid/d.json", "tests/cut.json"]
+    meant += ["tests/badConfig2.json", "tests/model_invalid.json", "docs/invalid-syntax.json"]
     head = {path: f'{{"{path}"' for path in (*slips, *meant)} | {
-        "tests/data/test_invalid_input.py": OPEN,
-        "tests/unit/data/__init__.py": "",
-        "tests/unit/data/helpers.py": OPEN + "helpers = 1",
-        "tests/fixtures/project/test_a.py": OPEN + "sample = 1",
-        "tests/sample.py": "# Deliberately broken, for the linter's tests.\n" + OPEN,
         "tests/test_load.py": "with pytest.raises(ValueError):\n    load(HERE / 'cut.json')",
     }
-    findings = repo.review_change(RULE, dict.fromkeys(edited, "{}"), head)
-    assert paths(findings) == {
-        *slips,
-        "tests/data/test_invalid_input.py",
-        "tests/unit/data/helpers.py",
-    }
+    assert paths(repo.review_change(RULE, dict.fromkeys(edited, "{}"), head)) == {*slips}
+
+
+def test_python_that_is_faulty_on_purpose(repo):
+    admission = "# Deliberately broken, for the linter's tests.\n"
+    base = dict.fromkeys(["pkg/__init__.py", "tests/__init__.py", "tests/a/data/__init__.py"], "")
+    base |= {"tests/said.py": admission, "tests/says.py": "x = 1"}
+    base |= {"tests/conftest.py": "from tests.fixtures.models import tiny"}
+    slips = ["tests/fixtures/conftest.py", "tests/fixtures/test_x.py", "tests/fixtures/models.py"]
+    slips += ["pkg/fixtures/save.py", "tests/a/data/invalid.py", "examples/bad_words_filter.py"]
+    meant = ["tests/fixtures/a.py", "tests/lint/syntax_error.py"]
+    head = dict.fromkeys([*slips, *meant], OPEN)
+    slips += ["tests/said.py", "tests/test_input.py"]
+    head |= dict.fromkeys([*slips[-2:], "tests/says.py"], admission + OPEN)
+    assert paths(repo.review_change(RULE, base, head)) == {*slips}
+
+
+def test_adding_a_python2_shebang_excuses_nothing(repo):
+    two = "#!/usr/bin/env python2\n"
+    base = {"a.py": "x = 1", "bin/b": "#!/usr/bin/python3\n", "had.py": two, "old.py": "print 1"}
+    head = dict.fromkeys([*base, "new.py"], two + "print 2")
+    assert paths(repo.review_change(RULE, base, head)) == {"a.py", "bin/b"}
 
 
 def test_only_what_the_change_broke(repo):

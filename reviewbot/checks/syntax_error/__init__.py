@@ -24,17 +24,22 @@ Conflict markers that `merge-conflict` reports are not told twice.
 ### When it stays quiet
 
 - The file did not parse at the base either.
-- It is a template: the parser stops at a placeholder, such as `{{ x }}`, `{% if %}`, `{x}`, `${X}`,
-  `@X@` or `<your path>`, or the file is one of a Helm chart's or a cookiecutter's templates. An
-  error elsewhere in a file with placeholders is reported.
-- It is faulty on purpose: a new file in a folder of fixtures or test data, or a file among the
-  tests or examples whose name or opening comment says so, or that a test expects to fail. The
-  folder alone does not excuse a fixture that parsed at the base, or a module of a package.
+- It is a template: a new or renamed file in which the parser stops at a placeholder, such as
+  `{{ x }}`, `{% if %}`, `{x}`, `${X}`, `@X@` or `<your path>`, or one of a Helm chart's or a
+  cookiecutter's templates. An error elsewhere in a file with placeholders is reported, and what
+  stands in Python's strings and comments is no placeholder. Any other file that parsed at the base
+  is a template only if it had a bare `{{ x }}` there.
+- It is faulty on purpose. Among tests, fixtures or examples, that is a file whose opening comment
+  newly says so, one that a test expects to fail, a new one in a folder of fixtures or test data
+  that no test imports, or a new one named for its fault: `invalid_config.yaml`, but not
+  `bad_words.py`. No name or folder excuses a file that parsed at the base, a test module, a
+  `conftest.py` or a module of a package.
 - Its reader takes more: comments and trailing commas in `tsconfig.json`, editors' settings and the
   like, or wherever the base had them; one JSON value to a line; TOML 1.1 for Cargo, uv or ruff.
 - It is empty, a symbolic link, a Git LFS pointer, or encrypted by git-crypt.
 - Newer Python is in a stub, in a file named after a version, or in a module that is imported
   behind a test of the version.
+- It has a `python2` shebang, and is new or had that at the base.
 - A script is for another shell, turns on aliases, or has ended before the error, as one with an
   archive at its end does.
 

@@ -20,6 +20,8 @@ def syntax_errors(context: Context) -> Iterator[Fault]:
             with context.reading():
                 if not (source := read_source(context.head, file.new_file)):
                     continue
+                if source.language == "Python 2" and _was_python_3(context, file):
+                    source = source._replace(language="Python")
                 if error := error_in(source):
                     yield from _if_new(context, file, source, error)
                 elif source.language == "Python":
@@ -28,6 +30,12 @@ def syntax_errors(context: Context) -> Iterator[Fault]:
         from reviewbot.checks.syntax_error.too_new import too_new
 
         yield from too_new(context, compiled)
+
+
+def _was_python_3(context: Context, file: FileChange) -> bool:
+    """A `python2` shebang that the change adds does not stop Python 3 from importing the file."""
+    before = read_source(context.base, file.old_file) if file.old_file else None
+    return before is not None and before.language == "Python"
 
 
 def _if_new(context: Context, file: FileChange, now: Source, error: Malformed) -> Iterator[Fault]:
@@ -42,10 +50,8 @@ def _if_new(context: Context, file: FileChange, now: Source, error: Malformed) -
         if before.language != "JSON" or not (remaining := error_despite_comments(before, now)):
             return
         error = remaining
-    stayed = bool(before) and file.old_file == file.new_file
-    if is_template(now, error, parsed_before=stayed):
-        return
-    if not is_faulty_on_purpose(now, parsed_before=stayed):
+    in_place = before if file.old_file == file.new_file else None
+    if not (is_template(now, error, in_place) or is_faulty_on_purpose(now, in_place)):
         yield _fault(now, before, error)
 
 

@@ -11,7 +11,7 @@ from reviewbot.errors import BinaryFile, Malformed, PastLimit
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.text import decode, encoding_of
 
-Language = Literal["Python", "YAML", "JSON", "TOML", "shell"]
+Language = Literal["Python", "Python 2", "YAML", "JSON", "TOML", "shell"]
 _BY_SUFFIX: dict[str, Language] = {
     **dict.fromkeys((".py", ".pyi"), "Python"),
     **dict.fromkeys((".yaml", ".yml"), "YAML"),
@@ -46,8 +46,8 @@ def read_source(snapshot: Snapshot, path: str) -> Source | None:
     language = _language(suffix, data)
     if language is None or data.startswith(_STAND_INS):
         return None
-    if language == "Python":
-        return _python(snapshot, path, data)
+    if language in ("Python", "Python 2"):
+        return _python(snapshot, path, data)._replace(language=language)
     if language == "shell":  # an archive may follow the commands
         return Source(snapshot, path, language, decode(path, data.replace(b"\0", b"")))
     with suppress(BinaryFile):
@@ -61,6 +61,8 @@ def read_source(snapshot: Snapshot, path: str) -> Source | None:
 
 def error_in(source: Source) -> Malformed | None:
     """The first error. Each parser is imported only for a file of its own."""
+    if source.language == "Python 2":
+        return None
     if source.undecodable or not source.text.strip():
         return source.undecodable
     if source.language == "Python":
@@ -82,7 +84,7 @@ def _language(suffix: str, data: bytes) -> Language | None:
         return named
     program = shebang[1]
     if program.startswith(b"python2"):
-        return None
+        return "Python 2"
     runs_with_uv = program == b"uv" and b"run" in shebang[2].split()
     if named == "Python" or runs_with_uv or re.fullmatch(rb"python[\d.]*", program):
         return "Python"

@@ -3,14 +3,21 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from reviewbot.checks.syntax_error.sources import Language, Source, error_in
 from reviewbot.errors import Malformed
 from reviewbot.lang.locations import folders_above
 
-# Jinja, Go and ERB. A statement that opens inside quotes is data, such as a chat template.
+# Jinja, Go and ERB.
 _STATEMENT = r"\{%.{0,500}?(?:%\}|$)|\{#[\s-].{0,500}?#\}|^\{#.{0,500}|<%[^=].{0,500}?%>"
-_STATEMENTS = re.compile(rf"""({_STATEMENT})|"[^"\n]{{0,2000}}"|'[^'\n]{{0,2000}}'""", re.MULTILINE)
+# A statement that opens in a string or a comment is data, such as a chat template. A string that
+# is never closed is the error itself.
+_QUOTED = r""""[^"\n]*+"?|'[^'\n]{0,2000}'|(?<!\S)#.*"""
+_QUOTED_IN_PYTHON = (
+    r"""(?P<long>"{3}|'{3})(?s:\\.|(?!(?P=long)).)*+(?P=long)?"""
+    r"""|(?P<short>["'])(?:\\[\s\S]|(?!(?P=short)).)*+(?P=short)?|#.*"""
+)
 _VALUE = r"(?<!\$)\{\{(?:.{1,500}?\}\}|[-/].{0,500})|<%=.{0,500}?%>"
 _BLANK_TO_FILL = r"(?<![<\w])<[A-Za-z][^<>\n]{0,100}>|@[A-Z][A-Z\d_]{0,100}@"
 _FIELD = r"(?<!\$)\{\w[\w.\[\]]{0,100}\}|%\(\w{1,100}\)[sdfr]|(?<=[:=] )%[sdf]\b"
@@ -26,25 +33,49 @@ _PLACEHOLDERS: dict[Language, str] = {
 }
 
 
-def is_template(source: Source, error: Malformed, *, parsed_before: bool) -> bool:
-    """Whether the error is a placeholder: with those filled in, the parser gets further."""
+def is_template(source: Source, error: Malformed, before: Source | None) -> bool:
+    """Whether the error is a placeholder: with those filled in, the parser gets further.
+
+    `before` is the file as it parsed at the base, if it had the same name there.
+    """
     if source.undecodable or source.path.startswith(".github/workflows/"):
         return False
-    if _is_among_templates(source):
+    if _is_among_templates(source) and (not before or re.search(r"\{[{%#]", source.text)):
         return True
+    if before and not _parsed_by_chance(before):
+        return False
     line = error.line or 1
     near = _lines_up_to(source.text, line)
-    if any(_STATEMENTS.findall("".join(near[-1:]))):
+    plain = _outside_strings(source, _STATEMENT, "", source.text)
+    if _lines_up_to(plain, line)[-1:] != near[-1:]:
         return True
-    # A stray `$x` or `{x}` in a working module is a slip.
-    is_module = parsed_before and source.language == "Python"
-    placeholder = _VALUE if is_module else _PLACEHOLDERS[source.language]
-    for text in dict.fromkeys(_filled_in(source, placeholder)):
+    for text in dict.fromkeys(_filled_in(source, plain)):
         if text != source.text:
             after = error_in(source._replace(text=text))
             if after is None or ((after.line or 0) > line and _lines_up_to(text, line) != near):
                 return True
     return False
+
+
+def _parsed_by_chance(source: Source) -> bool:
+    """A bare `{{ x }}` parses, as a mapping in a mapping or as words, though no reader wants it."""
+    if source.language != "YAML":
+        return _outside_strings(source, _VALUE, "", source.text) != source.text
+    import yaml
+
+    with suppress(yaml.YAMLError):  # only libyaml took it
+        for token in yaml.scan(source.text, Loader=yaml.SafeLoader):
+            is_mapping = isinstance(token, yaml.FlowMappingStartToken)
+            if is_mapping and source.text.startswith("{{", token.start_mark.index):
+                return True
+    return False
+
+
+def _outside_strings(source: Source, pattern: str, value: str, text: str) -> str:
+    """Replace the matches that open in neither a string nor a comment."""
+    quoted = _QUOTED_IN_PYTHON if source.language == "Python" else _QUOTED
+    either = f"(?m)(?P<wanted>{pattern})|{quoted}"
+    return re.sub(either, lambda found: value if found["wanted"] else found[0], text)
 
 
 def _lines_up_to(text: str, line: int) -> list[str]:
@@ -62,13 +93,15 @@ def _is_among_templates(source: Source) -> bool:
     )
 
 
-def _filled_in(source: Source, placeholder: str) -> Iterator[str]:
+def _filled_in(source: Source, text: str) -> Iterator[str]:
     """Guesses at the result. Every line stays where it was."""
-    value = "_" if source.language == "Python" else "1"
-    text = _STATEMENTS.sub(lambda found: "" if found[1] else found[0], source.text)
-    yield re.sub(f"(?m){placeholder}", value, text)
+    placeholder = _PLACEHOLDERS[source.language]
     # Alone on its line, one may stand for any number of lines.
     emptied = re.sub(rf"(?m)^[ \t]*(?:{placeholder})[ \t]*$", "", text)
-    yield re.sub(f"(?m){placeholder}", value, emptied)
+    for each in (text, emptied):
+        if source.language == "Python":
+            yield _outside_strings(source, placeholder, "_", each)
+        else:
+            yield re.sub(f"(?m){placeholder}", "1", each)
     if source.language == "JSON" and re.search(_FIELD, text):  # for `str.format`
-        yield re.sub(_FIELD, value, text).replace("{{", "{").replace("}}", "}")
+        yield re.sub(_FIELD, "1", text).replace("{{", "{").replace("}}", "}")

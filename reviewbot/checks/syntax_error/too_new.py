@@ -66,7 +66,8 @@ def _under_a_lower_floor(context: Context) -> Iterator[Source]:
         is_near = any(is_within(path, home) for home in homes)
         if is_near and path not in change.by_new_path and not context.is_excluded(path):
             with context.reading():
-                if _is_lowered(context, path) and (source := read_source(context.head, path)):
+                source = read_source(context.head, path) if _is_lowered(context, path) else None
+                if source and source.language == "Python":
                     yield source
 
 
@@ -112,7 +113,7 @@ def _is_exempt(use: _Use) -> bool:
     from reviewbot.checks.syntax_error.samples import is_faulty_on_purpose
 
     source = use.source
-    return is_faulty_on_purpose(source, parsed_before=False) or is_for_newer_versions(source)
+    return is_faulty_on_purpose(source, None) or is_for_newer_versions(source)
 
 
 def _file_fault(use: _Use) -> Fault:
