@@ -28,7 +28,7 @@ Conflict markers that `merge-conflict` reports are not told twice.
   `{{ x }}`, `{% if %}`, `{x}`, `${X}`, `@X@` or `<your path>`, or one of a Helm chart's or a
   cookiecutter's templates. An error elsewhere in a file with placeholders is reported, and what
   stands in Python's strings and comments is no placeholder. Any other file that parsed at the base
-  is a template only if it had a bare `{{ x }}` there.
+  is a template only if it had a bare `{{ x }}` there, or starts to use Helm's `.Values`.
 - It is faulty on purpose. Among tests, fixtures or examples, that is a file whose opening comment
   newly says so, one that a test expects to fail, a new one in a folder of fixtures or test data
   that no test imports, or a new one named for its fault: `invalid_config.yaml`, but not

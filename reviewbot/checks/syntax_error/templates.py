@@ -42,7 +42,7 @@ def is_template(source: Source, error: Malformed, before: Source | None) -> bool
         return False
     if _is_among_templates(source) and (not before or re.search(r"\{[{%#]", source.text)):
         return True
-    if before and not _parsed_by_chance(before):
+    if before and not (_parsed_by_chance(before) or _becomes_a_chart(before, source)):
         return False
     line = error.line or 1
     near = _lines_up_to(source.text, line)
@@ -69,6 +69,12 @@ def _parsed_by_chance(source: Source) -> bool:
             if is_mapping and source.text.startswith("{{", token.start_mark.index):
                 return True
     return False
+
+
+def _becomes_a_chart(before: Source, now: Source) -> bool:
+    """A new Jinja block proves nothing, as it may be a chat template that lacks its quotes."""
+    is_new = now.language == "YAML" and "{{" not in before.text
+    return is_new and bool(re.search(r"\{\{[^{}\n]{0,200}\.(Values|Release|Chart)\.", now.text))
 
 
 def _outside_strings(source: Source, pattern: str, value: str, text: str) -> str:
