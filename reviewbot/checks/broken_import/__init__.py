@@ -9,7 +9,9 @@ change newly writes that does not resolve:
   called through `self`, `cls`, `super()` or its class, or `functools.partial` of any of them.
 
 Where a wide pattern of `.gitignore`, such as `checkpoint*` or `data/`, keeps the missing module out
-of git, the finding names that line. So it does in a working tree, where the file may be on disk.
+of git, the finding names that line. A top-level name could also be an installed package, so it is
+reported only if it replaces a deleted module, or if the review is of a working tree that has its
+source on disk. A clone, a link or a file with a generator's header does not count.
 
 Code in a submodule counts as first-party. After a bump, nested ones included, it reports what the
 repository uses and the new pin lacks. A bumped pin that cannot be had is listed as not checked. A

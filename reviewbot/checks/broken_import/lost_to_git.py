@@ -2,16 +2,74 @@
 
 import ast
 import posixpath
+import re
+import sys
 from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
 
 from reviewbot.checks.broken_import import supplied
-from reviewbot.checks.broken_import.ignored import Ignored, ignoring, is_generated
+from reviewbot.checks.broken_import.ignored import (
+    Ignored,
+    ignoring,
+    is_generated,
+    is_left_out_on_purpose,
+)
 from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.uses import Use
 from reviewbot.errors import Unreadable
+from reviewbot.lang.locations import folders_above
 from reviewbot.lang.python import finder
 from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.finder import Location
+from reviewbot.lang.python.resolver import Missing
+
+_GENERATORS_NOTE = re.compile(rb"(?i)generated (by|from|code|file)|(auto-?|@)generated|do not edit")
+_HEADER_BYTES = 2000
+
+
+def left_on_disk(sides: Sides, path: str, reference: Reference, missing: Missing) -> Ignored | None:
+    """Whether the working tree has the module, where git ignores it.
+
+    That shows it to be the author's own, though its name could be that of an installed package.
+    """
+    context, tree, name = sides.context, sides.head.tree, missing.name
+    root = context.change.repository.work_tree
+    if root is None or context.head.commit or context.review.is_merge:
+        return None
+    if isinstance(missing.owner, Location) and missing.owner.folder is not None:
+        folders = [missing.owner.folder]
+    elif missing.owner is None and name not in sys.stdlib_module_names:
+        above = (each for each in folders_above(path) if not finder.is_in_package(tree, each))
+        folders = [home for each in above for home in (each, posixpath.join(each, "src"))]
+    else:
+        return None
+    for folder in folders:
+        if (
+            _is_handwritten(root / folder, reference.parts[missing.position :])
+            and (ignored := ignoring(tree, folder, name))
+            and not finder.is_dependency(tree, reference.parts[0])
+            and not supplied.is_built(tree, folder, name)
+            and not is_left_out_on_purpose(tree, folder, name)
+        ):
+            is_package = (root / folder / name).is_dir()
+            stem = posixpath.join(folder, name)
+            return ignored._replace(file=f"{stem}/" if is_package else f"{stem}.py")
+    return None
+
+
+def _is_handwritten(folder: Path, parts: tuple[str, ...]) -> bool:
+    """Whether the name leads to source. `wandb/` holds only logs, and a clone is another's code."""
+    with suppress(OSError):
+        for part in takewhile(str.isidentifier, parts):
+            folder /= part
+            if folder.is_symlink() or (folder / ".git").exists():
+                return False
+            for file in (folder / "__init__.py", folder.with_name(f"{part}.py")):
+                if file.is_file() and not file.is_symlink():
+                    with file.open("rb") as opened:
+                        return not _GENERATORS_NOTE.search(opened.read(_HEADER_BYTES))
+    return False
 
 
 def renamed_out_of_git(sides: Sides, path: str, use: Use, name: str) -> Ignored | None:

@@ -10,7 +10,7 @@ from typing import Literal
 from reviewbot.checks.broken_import import supplied
 from reviewbot.checks.broken_import.guards import Guards, guards, skip_caused
 from reviewbot.checks.broken_import.ignored import Ignored, ignoring, is_left_out_on_purpose
-from reviewbot.checks.broken_import.lost_to_git import renamed_out_of_git
+from reviewbot.checks.broken_import.lost_to_git import left_on_disk, renamed_out_of_git
 from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.suspects import Suspicion
 from reviewbot.checks.broken_import.uses import Use, import_behind, reference_of, uses
@@ -92,10 +92,12 @@ def resolve(resolver: Resolver, path: str, module: Module, use: Use) -> Outcome:
 def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     module, use, tree = now.module, now.use, sides.head.tree
     before = _resolved_before(sides, now)
-    renamed = None
+    lost = None
     if missing.kind == "module" and not before:
-        renamed = renamed_out_of_git(sides, now.path, use, missing.name)
-    if not (before or missing.is_certain or renamed):
+        lost = renamed_out_of_git(sides, now.path, use, missing.name)
+    if now.reference and not (before or missing.is_certain or lost):
+        lost = left_on_disk(sides, now.path, now.reference, missing)
+    if not (before or missing.is_certain or lost):
         return None
     around = guards(module, use, missing)
     behind = import_behind(module, use)
@@ -123,10 +125,10 @@ def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
         return None  # the callee has only become clearer, and may never have taken it
     if _was_broken(sides, now, missing):
         return None
-    if not renamed and _is_supplied(sides, now, missing, before):
+    if not lost and _is_supplied(sides, now, missing, before):
         return None
     effect: Effect = "skips" if skip else "typing" if is_typing else "raises"
-    ignored = renamed or (None if submodule else _ignored(sides, missing, before))
+    ignored = lost or (None if submodule else _ignored(sides, missing, before))
     return Break(now, missing, before, submodule, is_written, effect, skip, ignored)
 
 
