@@ -98,7 +98,10 @@ def test_built_in_drivers_apply_and_configured_ones_never_run(repo, tmp_path, mo
     repo.git("config", "merge.mine.driver", command)
     for name, value in (("COUNT", "1"), ("KEY_0", "merge.mine.driver"), ("VALUE_0", command)):
         monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
-    assert [f.path for f in repo.review(RULE, base="main").findings] == ["a.txt"]
+    [finding] = repo.review(RULE, base="main").findings
+    assert (finding.path, finding.evidence[-1].place.path) == ("a.txt", ".gitattributes")
+    assert finding.group is None
+    assert "driver `mine`, which neither this review nor GitHub runs" in finding.evidence[-1].text
     assert not (tmp_path / "ran").exists()
 
 

@@ -11,6 +11,8 @@
 
 The merge is `git merge-tree`, in a scratch repository that has none of your settings, so no merge
 driver or filter runs. Git's built-in `merge=union` and `binary` attributes are read from the base.
+A custom driver is a command in one clone's settings, and GitHub runs none. So a conflict in a file
+that has one stops the pull request too; the finding names the driver and the attributes' file.
 
 Where both sides move a submodule's pin, its history decides, as it does in `git merge`: there is
 no conflict if both moved forward and one pin contains the other. Without that history, the pin is
@@ -29,9 +31,9 @@ Resolve the conflict by hand. A heads-up needs nothing at this head, and its fix
 
 ### Limits
 
-The trial merge needs git 2.38; with an older one it is listed as not checked. A file that only a
-custom merge driver can merge is reported as a conflict. A rebase replays commits one at a time, and
-can stop where a merge does not. A rule under `ignore` in the settings gives no heads-ups.
+The trial merge needs git 2.38; with an older one it is listed as not checked. A rebase replays
+commits one at a time, and can stop where a merge does not. A rule under `ignore` in the settings
+gives no heads-ups.
 """
 
 from collections import Counter

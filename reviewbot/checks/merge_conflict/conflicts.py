@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from reviewbot.checks.merge_conflict.drivers import custom_drivers
 from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Step
 from reviewbot.prose import code, count, listing
@@ -87,21 +88,25 @@ def conflict_faults(context: Context) -> Iterator[Fault]:
         ),
         Step(text="A trial merge with that tip stops, so the change cannot be merged as it is."),
     ]
-    names = listing([code(each.path) for each in conflicts])
-    group = f"The change conflicts with the base's tip in {count(len(conflicts), 'file')}: {names}."
+    drivers = custom_drivers(tip, [each.path for each in conflicts if "contents" in each.kinds])
+    # A group shows its evidence once, so a file with a driver stands alone.
+    plain = [code(each.path) for each in conflicts if each.path not in drivers]
+    files = f"{count(len(plain), 'file')}: {listing(plain)}"
+    group = f"The change conflicts with the base's tip in {files}."
     action = Action(text="Merge or rebase onto the base's tip, and resolve the conflicts.")
     for conflict in conflicts:
         path = _path_at_head(change, conflict)
         line, how = _describe(context.head, trial.merged, path, conflict)
+        driver = drivers.get(conflict.path)
         yield Fault(
             path=path,
             line=line,
             symbol="conflict",
             summary=f"{code(conflict.path)} conflicts with the base's tip: {how}.",
             origin="introduced",
-            evidence=shared,
+            evidence=[*shared, driver] if driver else shared,
             actions=[action],
-            group=group,
+            group=None if driver else group,
             at_merge="conflict",
         )
 
