@@ -1,10 +1,12 @@
-"""A submodule bump loses a patch that the old pin had.
+"""A submodule's new pin lacks the edits of a patch that the old pin had.
 
 ### What it reports
 
 When the old and new pins have diverged, each commit that only the old pin has is judged kept,
-dropped or unsure. A gitlink with any dropped commit gets one finding, which names them oldest
-first, with their files and the command that restores them. Nested submodules count.
+dropped or unsure. "Dropped" is a fact about text: the new pin has at most a fifth of the lines that
+the commit adds or, if it adds none, still has much of what it removes or renames. A gitlink with
+any such commit gets one finding, which names them oldest first, with their files, the count of
+lines and the command that restores them. Nested submodules count.
 
 ### When it stays quiet
 
@@ -15,8 +17,8 @@ first, with their files and the command that restores them. Nested submodules co
 
 ### The fix
 
-Cherry-pick the commits onto the new pin, push the result and pin that. If the loss is meant, say
-so in a commit message of the change:
+Cherry-pick the commits onto the new pin, push the result and pin that. If the edits are not needed,
+as when upstream solved the problem another way, say so in a commit message of the change:
 
     Reviewbot-Waive: dropped-patch third_party/kernels upstream replaced our workaround
 
@@ -27,9 +29,8 @@ also tells where pins come from and how a commit is judged.
 
 ### Limits
 
-It compares text, so a fix that upstream wrote anew in other words can be called dropped, and a
-change of indentation alone is at most unsure. A pin that cannot be had is listed as not
-checked.
+It shows that the edits are absent, and says nothing of how the new pin behaves. A change of
+indentation alone is at most unsure. A pin that cannot be had is listed as not checked.
 """
 
 import shlex
@@ -74,8 +75,8 @@ def _summary(bump: Bump, dropped: "Sequence[Fate]") -> str:
     which = listing([code(fate.sha[:9]) for fate in dropped], limit=10)
     if len(dropped) == 1:
         which += f" ({code(dropped[0].subject, limit=80)})"
-    lost = count(len(dropped), "patch", "patches")
-    return f"The new pin of {code(bump.path)} drops {lost} that the old pin had: {which}."
+    lost = f"the edits of {count(len(dropped), 'patch', 'patches')}"
+    return f"The new pin of {code(bump.path)} lacks {lost} that the old pin had: {which}."
 
 
 def _evidence(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Iterator[Step]:
@@ -90,11 +91,11 @@ def _evidence(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Iterator[S
         yield Step(text=f"The pins share no history: the old one has {only_old}.")
     for fate in dropped[:_COMMITS_SHOWN]:
         files = listing([code(path) for path in fate.files], limit=3)
-        text = f"Dropped: {code(fate.subject)}, in {files}; {fate.reason}."
+        text = f"Absent: {code(fate.subject)}, in {files}; {fate.reason}."
         yield Step(text=text, place=bump.place(old, fate.sha))
     if rest := dropped[_COMMITS_SHOWN:]:
         more = count(len(rest), "later commit")
-        yield Step(text=f"Also dropped: {more}, which `--format json` lists under `submodules`.")
+        yield Step(text=f"Also absent: {more}, which `--format json` lists under `submodules`.")
     if unsure := [code(fate.sha[:9]) for fate in bump.fates if fate.status == "unsure"]:
         yield Step(text=f"Could not be told either way, and not counted: {listing(unsure)}.")
 
@@ -126,4 +127,7 @@ def _restore(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Action:
 
 def _waive(bump: Bump) -> Action:
     trailer = code(f"Reviewbot-Waive: dropped-patch {bump.path} <reason>", limit=400)
-    return Action(text=f"If the loss is meant, add {trailer} to a commit message instead.")
+    return Action(
+        text="Only text was compared. If the new pin does the same another way, or the edits are "
+        f"not needed, add {trailer} to a commit message instead."
+    )

@@ -163,7 +163,8 @@ def test_a_switch_of_branch_is_summarised(repo, lib, monkeypatch):
     old = lib.line("old", *({f"{name}.py": lines(name)} for name in "wxyz"))
     report = review(repo, lib, old[-1], *lib.line("new", OTHER))
     text = said(report.findings[0])
-    assert "Also dropped: 2 later commits" in text
+    assert "Also absent: 2 later commits" in text
+    assert "lacks the edits of" in report.findings[0].summary
     assert "cherry-pick" not in text
     assert "not 1 more" in report.not_checked[0].reason
 
