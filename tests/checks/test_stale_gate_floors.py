@@ -61,6 +61,15 @@ def test_specifiers_and_pre_releases(repo, floor, fires):
     assert len(raise_floor(repo, {"a.py": checks(OLD)}, floor)) == fires
 
 
+@pytest.mark.parametrize("before", ["lib==2.1", "lib>=2.0,<2.2"])
+def test_a_moved_pin_reports_only_the_answers_that_it_changes(repo, before):
+    installed = "parse(lib.__version__)"
+    expected = {OLD: False, f"{installed} != parse('2.1')": True}
+    same = [f"{installed} == parse('2.2')", f"parse('2.2') <= {installed} < parse('2.3')"]
+    base = project(before) | {"a.py": checks(*expected, *same, f"{installed} < parse('2.5')")}
+    assert answers(repo.review_change(RULE, base, project("lib==2.3"))) == expected
+
+
 def test_helpers_are_understood_from_their_definitions(repo):
     compat = f"""{IMPORTS}
 try:

@@ -11,10 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import yaml
+from tests.test_ci_formats import annotations
 
 from tests.linting import program
 from tests.support import ROOT
-from tests.test_ci_formats import annotations
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 

@@ -15,7 +15,8 @@ if it shares a name, or a telling word where the commit added only those two gua
 **A version check below the floor.** The change raises the floor of a dependency or of Python, and a
 check, or one term of an `and` or `or`, now has one answer. Floors come from `pyproject.toml`,
 `setup.py`, `setup.cfg` and requirements files, up to the nearest project above the file. Helpers
-are understood from their definitions in the repository. One raised floor is told once.
+are understood from their definitions in the repository. One raised floor is told once. An exact pin
+is a floor too: moving it past a check flips the answer, and leaves the branch that ran dead.
 
 ### When it stays quiet
 
@@ -30,6 +31,7 @@ are understood from their definitions in the repository. One raised floor is tol
   more than four lines, as one that builds a feature does.
 - The floor does not hold everywhere: it is in an extra only, or behind a marker, or another
   declaration is lower. Nor is an error for versions below exactly the new floor reported.
+- The check asks for a version or a range that neither the old requirement nor the new one allows.
 
 ### The fix
 
@@ -48,9 +50,9 @@ comparable-versions = ["torch"]        # its `__version__` compares as a version
 ### Limits
 
 Only Python gates are read, directly or through one variable. Names built at run time are seen only
-as f-strings in changed files. Ceilings are ignored, so moving an exact pin past a check reports it.
-Blame credits a reformatted line to the reformatting commit, which hides a twin. Where a shallow or
-partial clone lacks the history that would decide, the file is listed as not checked.
+as f-strings in changed files. A ceiling alone makes no check stale. Blame credits a reformatted
+line to the reformatting commit, which hides a twin. Where a shallow or partial clone lacks the
+history that would decide, the file is listed as not checked.
 """
 
 from collections.abc import Iterator

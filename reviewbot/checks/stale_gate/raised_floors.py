@@ -4,6 +4,8 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from packaging.requirements import Requirement
+
 from reviewbot.checks.stale_gate.branches import branch_of, only_complains, terms
 from reviewbot.checks.stale_gate.lines import is_own_code, written_as
 from reviewbot.checks.stale_gate.version_values import Check
@@ -118,6 +120,8 @@ def _constants(
         value = _outcome(checks, package, new)
         if new is None or value is None or _outcome(checks, package, old) is not None:
             continue
+        if _was_out_of_reach(checks, old):
+            continue
         branch = branch_of(module, node)
         # An error for exactly what the floor rules out is how the floor is enforced at run time.
         enforces = branch and only_complains(branch) and branch.test in (node, module.parent(node))
@@ -153,6 +157,22 @@ def _outcome(checks: list[Check | None], package: str, floor: Declaration | None
         for check in checks
     }
     return False if False in outcomes else None if None in outcomes else True
+
+
+def _was_out_of_reach(checks: list[Check | None], old: Declaration | None) -> bool:
+    """Whether it asks for one version, or a range, above the base's ceiling.
+
+    A pin that steps over those leaves the answer as it was.
+    """
+    if old is None or old.floor is None:
+        return False
+    allowed = Requirement(old.text).specifier
+    starts = ("==", "!=", ">=", ">") if len(checks) > 1 else ("==", "!=")
+    return any(
+        check.version > old.floor and not allowed.contains(check.version, prereleases=True)
+        for check in checks
+        if check and check.op in starts
+    )
 
 
 def _trips(module: Module, node: ast.expr, value: bool) -> bool:
