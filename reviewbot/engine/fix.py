@@ -170,7 +170,7 @@ class _Fixer:
         wanted = [r.id for r in self.rules.values() if r.id not in off or r.severity == "blocker"]
         request = replace(self.request, select=wanted, ignore=())
         settings = self.configuration.settings
-        tables = {rule: table | {"exclude": []} for rule, table in settings.rules.items()}
+        tables = {rule: {**table, "exclude": ()} for rule, table in settings.rules.items()}
         settings = settings.model_copy(update={"exclude": (), "rules": tables})
         configuration = replace(self.configuration, settings=settings)
         return review_change(change, request, configuration, self.rules)

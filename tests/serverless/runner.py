@@ -11,9 +11,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import yaml
-from tests.test_ci_formats import annotations
 
 from tests.linting import program
+from tests.render.test_ci_formats import annotations
 from tests.support import ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
