@@ -10,7 +10,6 @@ import jsonschema
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.test_render import BASE, HEAD, PIECES, URL, finding, report
 
 from reviewbot.cli import cli
 from reviewbot.model import Action, NotChecked, Place, Run, Step, Waived
@@ -18,6 +17,7 @@ from reviewbot.render.annotations import render_annotations
 from reviewbot.render.escape import printable
 from reviewbot.render.sarif import render_sarif
 from reviewbot.repo.edits import edits_between
+from tests.render.test_render import BASE, HEAD, PIECES, URL, finding, report
 
 HOSTILE = st.lists(
     st.sampled_from([*PIECES, "::error::", "%0A", "%", ",line=9", ":", "##[error]", "{0}"]),
