@@ -107,7 +107,7 @@ class Bench:
             watch = cleanup.enter_context(Watch(self._limits, self.scratch, self._written))
             result = run_process(launch, output, logs, budget, watch)
             self._written = watch.written - size_of(temporary)[0]
-        own_code.require_no_other_copy(launch.stand_ins)
+        own_code.require_no_other_copy(launch, is_enclosed=self.enclosure is not None)
         return masked(result, paths | secrets_in(self.job.pass_env))
 
     def _prepare(self, task: Task) -> OwnCode:

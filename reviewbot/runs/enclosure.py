@@ -30,6 +30,7 @@ class Launch:
     editables: Sequence[Path]  # the host's code that those can import from outside themselves
     copies: Copies
     stand_ins: Sequence[Path] = ()  # where it sees its checkout in the place of another copy
+    is_sealed: bool = False  # it can reach no Python or copy that the fields above do not tell of
     # Called with the exit status and the log's tail. Says if the enclosure stopped the command.
     finish: Callable[[int | None, str], tuple[Stop, str] | None] = lambda *_: None
 

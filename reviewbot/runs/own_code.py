@@ -2,42 +2,52 @@
 
 scripts/own_checkout.py redirects a Python's imports. A Python that does not load it, because a
 script replaced PYTHONPATH, still shows what it imported, by the bytecode that it writes.
+One that would do neither is refused while another copy is within its reach.
 """
 
 import json
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from reviewbot.errors import Unreadable
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
-from reviewbot.runs.editables import importables_in, sites_of
+from reviewbot.runs.covers import outdated_in
+from reviewbot.runs.editables import editables_of, importables_in
 from reviewbot.runs.enclosure import TMPDIR, Launch
 from reviewbot.runs.job import BaseJob
+from reviewbot.runs.launches import blinding, blinding_of, recorded_in
 from reviewbot.runs.plan import RunFailed, Side
-from reviewbot.runs.programs import scripts_of
+from reviewbot.runs.programs import prefixes_of, scripts_of, with_scripts
 from reviewbot.runs.scripts import script
-from reviewbot.runs.scripts.own_checkout import Copies
+from reviewbot.runs.scripts.own_checkout import LAUNCHES, RECORDING, Copies
 from reviewbot.runs.workspace import MAX_NESTING
 from reviewbot.submodules.pins import pinned_snapshot
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-_IMPORT_ROOTS = re.compile(r"(?:(?:src|python|lib)/)?(\w+\.py|(?:\w+/){1,2}__init__\.py)")
+_SOURCE_FOLDERS = ("src", "python", "lib")
+# How setuptools, Poetry, PDM, uv and maturin name the packages' folder, and how Hatch does.
+_DECLARES_A_FOLDER = re.compile(
+    r"""(?:\b(?:where|from|package[-_]dir|module-root|python-source)|""|'')\s*[=:][\s=\["']*([\w./-]+)"""
+    r"""|\bpackages\s*=\s*\[\s*["']([\w./-]+)/\w+["']"""
+)
+_MODULE = re.compile(r"(?:\w+/)*\w+\.py")
 _IN_ANY_PROJECT = re.compile(r"(?:^|/)(?:tests?/|docs?/|(?:setup|conftest|noxfile)\.py$)")
 _SAMPLE = 40
-# What keeps a Python from both loading the hook and leaving a trace.
-_PYTHON = r"(?:python[\d.]*|\$[({]?\w*py\w*[)}]?)[\"']?(?: +-[a-zA-Z]+)*? +"
-_IGNORES_VARIABLES = re.compile(rf"(?i:{_PYTHON})-[a-zA-Z]*[IE]\b|\benv +(?:-i?|--ignore-env\S*) ")
-_WRITES_NO_BYTECODE = re.compile(
-    rf"(?i:{_PYTHON})-[a-zA-Z]*B|PYTHONDONTWRITEBYTECODE|PYTHONPYCACHEPREFIX"
-)
-_DROPS_THE_PATH = re.compile(r"PYTHONPATH=(?!\S*\$\{?PYTHONPATH)|(?:unset|-u) +PYTHONPATH")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    oid: str
+    snapshot: Snapshot = field(compare=False)
+    path: str = field(compare=False)  # in that snapshot
 
 
 class OwnCode:
@@ -77,26 +87,46 @@ class OwnCode:
 
     def require_traceable(self, launch: Launch) -> None:
         """Before a task, for the Pythons that would neither be redirected nor leave a trace."""
-        text = "\n".join(scripts_of(self._job, self._snapshot))
-        blind = _IGNORES_VARIABLES.search(text)
-        if _WRITES_NO_BYTECODE.search(" ".join([text, *self._job.env, *self._job.pass_env])):
-            blind = blind or _DROPS_THE_PATH.search(text)
-        if blind and (copy := next(self._installed_copies(launch), None)):
-            raise RunFailed(
-                f"with {code(blind[0])}, Python would import {code(copy)}, which is not the "
-                f"{self._side}'s checkout. The job must leave PYTHONPATH in effect"
-            )
+        copy = next(self._within_reach(launch, launch.programs.prefixes), None)
+        texts = [*scripts_of(self._job, self._snapshot), *self._job.env, *self._job.pass_env]
+        if copy and (words := blinding(texts, leaves_trace=True)):
+            raise self._blind(words, copy)
+        if copy or not launch.is_sealed:
+            (self.hook / RECORDING).touch()
 
-    def _installed_copies(self, launch: Launch) -> Iterator[Path]:
-        for editable in launch.editables:
+    def require_no_other_copy(self, launch: Launch, *, is_enclosed: bool) -> None:
+        """After a task."""
+        self._require_no_trace(launch.stand_ins)
+        for started in recorded_in(self._traces.with_name(LAUNCHES)):
+            command = started.command.replace(f"{self.copies.checkout}/", "")
+            if words := blinding_of(started, with_scripts([command], self._snapshot)):
+                program, prefixes = (
+                    Path(os.path.normpath(started.program)),
+                    launch.programs.prefixes,
+                )
+                # The job names it, and must not have us read what it cannot.
+                if any(map(program.is_relative_to, self._job.mounts if is_enclosed else ["/"])):
+                    prefixes = prefixes | prefixes_of(program)
+                # Only the job can see into an image.
+                seen = _not_replaced(map(Path, started.copies), launch.stand_ins)
+                if copy := next(chain(self._within_reach(launch, prefixes), seen), None):
+                    raise self._blind(words, copy)
+
+    def _blind(self, words: str, copy: Path) -> RunFailed:
+        return RunFailed(
+            f"with {code(words, limit=200)}, Python would import {code(copy)}, which is not the "
+            f"{self._side}'s checkout. The job must leave PYTHONPATH in effect in every process"
+        )
+
+    def _within_reach(self, launch: Launch, prefixes: Iterable[Path]) -> Iterator[Path]:
+        added = set(prefixes) - launch.programs.prefixes
+        for editable in chain(launch.editables, *map(editables_of, added)):
             yield from filter(self.copies.counterpart, chain([editable], importables_in(editable)))
-        for site in (each for prefix in launch.programs.prefixes for each in sites_of(prefix)):
-            for file in (site / name for name in self.copies.changed):
-                if file.exists() and self.copies.outdated(os.path.realpath(file)):
-                    yield file
+        installed = (copy for copy, _ in outdated_in(prefixes, self.copies))
+        yield from _not_replaced(installed, launch.stand_ins)
 
-    def require_no_other_copy(self, stand_ins: Sequence[Path]) -> None:
-        """After a task. At the `stand_ins`, it was shown the checkout."""
+    def _require_no_trace(self, stand_ins: Sequence[Path]) -> None:
+        """At the `stand_ins`, the task was shown the checkout."""
         for folder, _, names in os.walk(self._traces) if not self._traces.is_symlink() else ():
             for name in names:
                 inner = Path(folder).relative_to(self._traces)
@@ -110,6 +140,13 @@ class OwnCode:
                     )
 
 
+def _not_replaced(copies: Iterable[Path], stand_ins: Sequence[Path]) -> Iterator[Path]:
+    for copy in copies:
+        real = Path(os.path.realpath(copy))
+        if not any(real.is_relative_to(each) or each.is_relative_to(real) for each in stand_ins):
+            yield copy
+
+
 def _projects(
     review: Review, *, submodules: bool
 ) -> tuple[dict[str, list[str]], dict[str, list[str]], dict[str, str]]:
@@ -119,7 +156,8 @@ def _projects(
     either = sorted({*base, *head})
     roots = {posixpath.dirname(p) for p in either if posixpath.basename(p) in _PROJECT_FILES}
     roots |= {path.removesuffix("/") for path in either if path.endswith("/")}
-    altered = [path for path in either if base.get(path) != head.get(path)]
+    altered = [PurePosixPath(path) for path in either if base.get(path) != head.get(path)]
+    touched = {str(each) for path in altered for each in (path, *path.parents)}
     files, samples, changed = {}, {}, {}
     for root in sorted({"", *roots}):
         prefix = f"{root}/" if root else ""
@@ -128,19 +166,33 @@ def _projects(
         telling = [path for path in own if not _IN_ANY_PROJECT.search(path)]
         lasting = [path for path in telling if prefix + path in base and prefix + path in head]
         samples[root] = lasting[:: len(lasting) // _SAMPLE + 1]
-        for match in filter(None, map(_IMPORT_ROOTS.fullmatch, telling)):
-            package = prefix + match[0].removesuffix("__init__.py")
-            if not _IN_ANY_PROJECT.search(prefix) and any(p.startswith(package) for p in altered):
-                changed[match[1]] = prefix + match[0]
+        folders = [
+            *_SOURCE_FOLDERS,
+            *_declared_folders(prefix, base),
+            *_declared_folders(prefix, head),
+        ]
+        for path in telling if not _IN_ANY_PROJECT.search(prefix) else ():
+            if (prefix + path).removesuffix("/__init__.py") in touched:
+                inside = (f"{each}/" for each in folders if path.startswith(f"{each}/"))
+                name = path.removeprefix(max(inside, key=len, default=""))
+                if _MODULE.fullmatch(name) and name != "__init__.py":
+                    changed[name] = prefix + path
     return files, samples, changed
+
+
+def _declared_folders(prefix: str, entries: Mapping[str, _Entry]) -> Iterator[str]:
+    for entry in filter(None, (entries.get(prefix + name) for name in _PROJECT_FILES)):
+        with suppress(Unreadable):
+            for names in _DECLARES_A_FOLDER.findall(entry.snapshot.text(entry.path)):
+                yield posixpath.normpath("".join(names))
 
 
 def _entries(
     review: Review, top: Snapshot, snapshot: Snapshot, prefix: str, submodules: bool, depth: int = 0
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, _Entry]]:
     """Each path with its object. A submodule's ends in a slash."""
     for path, entry in snapshot.entries.items():
-        yield prefix + path + "/" * entry.is_gitlink, entry.oid
+        yield prefix + path + "/" * entry.is_gitlink, _Entry(entry.oid, snapshot, path)
         if entry.is_gitlink and submodules and depth < MAX_NESTING:
             with suppress(Unreadable):  # which its checkout will report, if this side is run
                 pinned = pinned_snapshot(review, top, prefix + path)

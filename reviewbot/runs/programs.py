@@ -9,7 +9,7 @@ import posixpath
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,7 +40,11 @@ def commands_of(job: BaseJob) -> list[tuple[str, ...]]:
 
 def scripts_of(job: BaseJob, snapshot: Snapshot) -> list[str]:
     """The job's commands, and the repository's scripts that those lead to."""
-    texts = [("", " ".join(words)) for words in commands_of(job)]
+    return with_scripts(map(" ".join, commands_of(job)), snapshot)
+
+
+def with_scripts(commands: Iterable[str], snapshot: Snapshot) -> list[str]:
+    texts = [("", command) for command in commands]
     seen: set[str] = set()
     for folder, text in texts:
         for word in _WORD.findall(text):
@@ -79,6 +83,12 @@ def find_programs(job: BaseJob, trusted: Snapshot, environment: Mapping[str, str
         elif word in started or _prefix_of(program) or _prefix_of(Path(os.path.realpath(program))):
             _add(found, program)
     return found
+
+
+def prefixes_of(program: Path) -> set[Path]:
+    found = Programs([])
+    _add(found, program)
+    return found.prefixes
 
 
 def parts_of(prefix: Path, private: list[Path]) -> Iterator[Path]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code
+from reviewbot.runs.covers import covers_for
 from reviewbot.runs.enclosure import Launch
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.plan import CannotRun, RunFailed
@@ -19,6 +20,7 @@ from reviewbot.runs.view import view_for
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _PRIVATE = ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+_SYSTEM_PREFIXES = (Path("/usr"), Path("/usr/local"))
 _SYSTEM_SETTINGS = (
     "/etc/ld.so.cache",
     "/etc/alternatives",
@@ -88,6 +90,11 @@ class Sandbox:
             options += ["--ro-bind", str(path), str(path)]
         for path in launch.writable:
             options += ["--bind", str(path), str(path)]
+        mounted = [*(e for e in system if not e.is_symlink()), *view.needed, *useful, *named]
+        prefixes = {*launch.programs.prefixes, *launch.programs.bases, *_SYSTEM_PREFIXES}
+        covers = covers_for(prefixes, launch.copies, mounted, launch.private)
+        for path, cover in covers.items():
+            options += ["--ro-bind", str(cover), str(path)]
         for path, target in (view.links | view.stand_ins).items():
             options += ["--symlink", str(target), str(path)]
         for name, text in _identity(launch).items():
@@ -108,7 +115,8 @@ class Sandbox:
             editables=[
                 e for e in launch.editables if any(map(e.is_relative_to, [*system, *named]))
             ],
-            stand_ins=[*view.stand_ins],
+            stand_ins=[*view.stand_ins, *covers],
+            is_sealed=not named,
         )
 
     def _exposes(self, path: Path) -> bool:

@@ -10,7 +10,7 @@ import pytest
 
 from reviewbot.engine.review import Request
 from reviewbot.engine.verify import verify
-from tests.jobs import job
+from tests.jobs import job, verify_change
 from tests.programs import needs_bwrap
 from tests.runs.support import RUNNERS, runner_of
 from tests.support import Repo
@@ -101,6 +101,56 @@ def test_a_copy_that_is_no_clone_on_a_passed_path(setting, tmp_path, monkeypatch
 def test_an_installed_copy_of_what_the_change_alters(setting, shell, says):
     shutil.copytree(setting.copy / "kern", setting.site / "kern")
     assert says in setting.run("plain", shell).summary
+
+
+def launching(code, options="", keys=""):
+    command = f"[sys.executable, {options} '-c', {code!r}]"
+    return f"import subprocess, sys\nsubprocess.run({command}, {keys})"
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("how", [{"keys": "env={'RANK': '0'}"}, {"options": "'-I',"}])
+def test_a_launcher_whose_python_is_not_redirected(setting, runner, how):
+    shutil.copytree(setting.copy / "kern", setting.site / "kern")
+    setting.script = launching(setting.script, **how)
+    assert (DIFFERS if runner == "sandbox" else "would import") in setting.run(runner).summary
+
+
+@needs_bwrap
+def test_a_launcher_that_can_reach_a_mounted_copy(setting):
+    setting.add_path()
+    setting.script = launching(setting.script, keys="env={}")
+    assert "would import" in setting.run("sandbox", mounts=[str(setting.copy)]).summary
+
+
+def test_a_launcher_that_keeps_the_path_for_its_pythons(setting):
+    setting.add_path()
+    setting.script = launching(setting.script) + "\nsubprocess.run(['true'], env={})"
+    assert DIFFERS in setting.run("plain").summary
+
+
+@needs_bwrap
+@pytest.mark.parametrize(
+    ("source", "installed"),
+    [
+        ("src/kern.py", "kern.py"),
+        ("src/space/deep/kern.py", "space/deep/kern.py"),
+        ("code/kern/__init__.py", "kern/__init__.py"),
+    ],
+)
+def test_an_installed_copy_is_covered_in_any_layout(repo, tmp_path, source, installed):
+    venv.create(tmp_path / "env", symlinks=True)
+    [site] = tmp_path.glob("env/lib/*/site-packages")
+    (site / installed).parent.mkdir(parents=True, exist_ok=True)
+    (site / installed).write_text("SCALE = 1")
+    module = installed.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    base = job("same-output", command=[str(tmp_path / "env/bin/python"), "run.py"]) | {
+        "pyproject.toml": '[tool.setuptools.packages.find]\nwhere = ["code"]',
+        "run.py": launching(f"from {module} import SCALE; print(SCALE)", keys="env={}"),
+        source: "SCALE = 1",
+    }
+    [run] = verify_change(repo, base, {source: "SCALE = 2"}, runner=runner_of("sandbox")).runs
+    assert DIFFERS in run.summary
 
 
 @pytest.mark.parametrize("runner", RUNNERS)

@@ -15,9 +15,14 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from importlib import machinery, util
 from pathlib import Path
+from typing import Any
 
+RECORDING = "recording"  # a file beside this one, which asks for the next
+LAUNCHES = "launches.jsonl"  # beside the checkout
 _INSTALLED = re.compile(r"/(?:site|dist)-packages(?:/|$)|/lib(?:64)?/python\d[\d.]*t?(?:/|$)")
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 
@@ -73,6 +78,7 @@ class Copies:
     def outdated(self, name: str) -> Path | None:
         """The source of an installed package that the change alters, unless it was built here."""
         site, _, path = name.rpartition("-packages/")
+        path = path.rpartition(".egg/")[2]
         if path not in self.changed:
             return None
         origins = Path(site + "-packages").glob("*.dist-info/direct_url.json")
@@ -145,9 +151,68 @@ class _Redirect:
         raise ModuleNotFoundError(f"No module named {name!r}: {reason}", name=name)
 
 
+class _Recorder:
+    """Writes down each process that this one starts, since it may not load this file."""
+
+    def __init__(self, copies: Copies, hook: Path) -> None:
+        self._copies, self._hook = copies, str(hook)
+        self._written: set[str] = set()
+
+    def audit(self, event: str, details: tuple[Any, ...]) -> None:
+        if event in {"subprocess.Popen", "os.exec", "os.posix_spawn"}:
+            self._record(details[0], details[1], details[-1])
+        elif event == "os.system":
+            self._record("sh", [details[0]], None)
+
+    def _record(self, program: Any, words: Any, environment: Any) -> None:
+        given = os.environ if environment is None else environment
+        variables = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
+        name = os.fsdecode(words[0] if isinstance(program, int) else program)
+        places = (Path(folder, name) for folder in os.get_exec_path(variables))
+        found = next((each for each in places if os.access(each, os.X_OK)), Path(name))
+        record = {
+            "program": _printable(found),
+            "shebang": _shebang(found),
+            "command": " ".join(map(_printable, words)),
+            "has_hook": self._hook in variables.get("PYTHONPATH", "").split(os.pathsep),
+            "leaves_trace": bool(variables.get("PYTHONPYCACHEPREFIX"))
+            and not variables.get("PYTHONDONTWRITEBYTECODE"),
+            "copies": self._other_copies,
+        }
+        if (line := json.dumps(record)) not in self._written:
+            self._written.add(line)
+            with self._copies.checkout.with_name(LAUNCHES).open("a", encoding="ascii") as file:
+                file.write(line + "\n")
+
+    @cached_property
+    def _other_copies(self) -> list[str]:
+        finders = [module for name, module in [*sys.modules.items()] if "__editable__" in name]
+        mapped = [path for each in finders for path in getattr(each, "MAPPING", {}).values()]
+        entries = [str(each) for each in (*sys.path, *mapped) if os.access(each, os.F_OK)]
+        files = (f"{entry}/{name}" for entry in entries for name in self._copies.changed)
+        installed = [
+            each for each in files if os.access(each, os.F_OK) and self._copies.outdated(each)
+        ]
+        return [*map(_printable, [*filter(self._copies.counterpart, entries), *installed])]
+
+
+def _shebang(program: Path) -> str:
+    with suppress(OSError), program.open("rb") as file:
+        if file.read(2) == b"#!":
+            return _printable(file.readline(256))
+    return ""
+
+
+def _printable(word: Any) -> str:
+    return os.fsencode(word).decode(errors="replace")
+
+
 def _start() -> None:
     here = Path(__file__).parent
-    redirect = _Redirect(Copies(*json.loads((here / "copies.json").read_text("utf-8"))))
+    copies = Copies(*json.loads((here / "copies.json").read_text("utf-8")))
+    if (here / RECORDING).exists():
+        sys.addaudithook(_Recorder(copies, here).audit)
+    redirect = _Redirect(copies)
     sys.path_hooks.insert(0, redirect.path_hook)
     sys.meta_path.insert(0, redirect)  # type: ignore[arg-type]
     sys.path_importer_cache.clear()
