@@ -86,6 +86,27 @@ def test_gate_through_a_variable_of_the_same_name(repo):
     assert [f.line for f in remove(repo, "flag", {"run.py": reader})] == [3]
 
 
+def test_arguments_on_a_live_state_are_not_saved_ones(repo):
+    def reader(receiver, first="pass", signature="state"):
+        test = f"getattr({receiver}, 'fast_sync', False)"
+        return f"import lib\ndef run({signature}):\n    {first}\n    if {test}:\n        sync()\n"
+
+    live = {
+        "run.py": reader("state.args"),
+        "aliased.py": reader("args", "args = state.args"),
+        "fetched.py": reader("state.args", "state = get_state()", ""),
+    }
+    outside = {
+        "keyed.py": reader("state['args']"),
+        "loaded.py": reader("state.args", "state = load_state(path)", "path"),
+        "part.py": reader("state.args", "state = blob['state']", "blob"),
+        "foreign.py": reader("state.args", signature="state: lib.State"),
+        "saved.py": reader("saved_state.args", signature="saved_state"),
+    }
+    findings = remove(repo, "flag", live | outside)
+    assert {f.path for f in findings} == live.keys()
+
+
 def test_tests_comments_messages_and_old_docs_keep_nothing_alive(repo):
     others = {
         "tests/test_run.py": "args.fast_sync = True\n" + ARGS_GATE,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from reviewbot.checks.stale_gate.reads import Read, read_of
-from reviewbot.lang.python.following import sole_assignment
+from reviewbot.lang.python.bindings import sole_assignment
 from reviewbot.lang.python.module import Module, dotted_name, per_module
 
 Branch = ast.If | ast.IfExp | ast.While | ast.Assert

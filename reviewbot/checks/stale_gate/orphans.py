@@ -16,8 +16,8 @@ from reviewbot.checks.stale_gate.producers import (
     producers,
 )
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.following import Source
 from reviewbot.lang.python.module import read_module
+from reviewbot.lang.python.resolver import Source
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.repo.change import FileChange

@@ -8,17 +8,13 @@ from reviewbot.checks.stale_gate.branches import Gate, only_complains
 from reviewbot.checks.stale_gate.lines import mentions
 from reviewbot.checks.stale_gate.producers import Producer
 from reviewbot.checks.stale_gate.reads import access_path, words_of
-from reviewbot.lang.python.following import (
-    Source,
-    find_class,
-    lineage,
-    locate,
-    parameter,
-    sole_assignment,
-)
-from reviewbot.lang.python.module import dotted_name, read_module
+from reviewbot.lang.python.ancestry import ancestry
+from reviewbot.lang.python.bindings import bindings_of, sole_assignment
+from reviewbot.lang.python.module import Function, dotted_name, read_module
+from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.prose import code
 from reviewbot.repo.blame import blame, history_is_cut
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
 # Set by the system, CI, launchers and accelerator libraries, or plainly a user's knob.
@@ -32,6 +28,11 @@ _OUTSIDE_VARIABLE = re.compile(
 _PARSED_ARGUMENTS = {"args", "arguments", "opt", "opts", "options", "flags", "namespace", "ns"}
 # What an earlier version saved, or another program sent, outlives the code that wrote it.
 _STORED = {"checkpoint", "ckpt", "state", "saved", "loaded", "response", "request", "resp", "hf"}
+_LOADING = {"load", "loads", "read", "restore", "resume"}
+# Base classes that give an instance no setting of their own.
+_PLAIN_BASES = frozenset(
+    {"object", "ABC", "Generic", "Protocol", "TypedDict", "NamedTuple", "BaseModel", "Module"}
+)
 
 
 def may_come_from_outside(context: Context, source: Source, gate: Gate) -> bool:
@@ -44,9 +45,33 @@ def may_come_from_outside(context: Context, source: Source, gate: Gate) -> bool:
             node.value == read.name for node in module.nodes(ast.Constant)
         ) and not (gate.alias and mentions(module.segment(gate.term), read.name))
         return explained or _OUTSIDE_VARIABLE.match(read.name) is not None
-    if words_of(*access_path(module, read.receiver)) & _STORED:
+    stored = words_of(*access_path(module, read.receiver)) & _STORED
+    if stored and not (stored == {"state"} and _is_kept_arguments(context, source, read.receiver)):
         return True
     return _classes(context, source, read.receiver) is None
+
+
+def _is_kept_arguments(context: Context, source: Source, receiver: ast.expr) -> bool:
+    """Whether it is this run's arguments on a live object, as `state.args` is.
+
+    A state that was saved is read by key, or comes from a call that loads it.
+    """
+    module = source.module
+    if isinstance(receiver, ast.Name) and (statement := sole_assignment(module, receiver)):
+        receiver = statement.value or receiver
+    if not (isinstance(receiver, ast.Attribute) and words_of(receiver.attr) & _PARSED_ARGUMENTS):
+        return False
+    while isinstance(receiver, ast.Attribute):
+        receiver = receiver.value
+    if not isinstance(receiver, ast.Name):
+        return False
+    for binding in bindings_of(module, receiver, receiver.id):
+        if isinstance(binding.node, ast.arg) or binding.imported:
+            continue
+        maker = dotted_name(binding.value.func) if isinstance(binding.value, ast.Call) else None
+        if maker is None or words_of(maker) & (_LOADING | _STORED) - {"state"}:
+            return False
+    return _classes(context, source, receiver) is not None
 
 
 def _classes(context: Context, source: Source, receiver: ast.expr) -> list[str] | None:
@@ -55,25 +80,38 @@ def _classes(context: Context, source: Source, receiver: ast.expr) -> list[str] 
     written: list[ast.AST] = [receiver]
     if isinstance(receiver, ast.Name):
         if receiver.id == "self" and (owner := module.enclosing_class(receiver)):
-            return lineage(context.head, source, owner)
-        if argument := parameter(module.enclosing_function(receiver), receiver.id):
+            return _lineage(context.head, source, owner)
+        nodes = (each.node for each in bindings_of(module, receiver, receiver.id))
+        if argument := next((each for each in nodes if isinstance(each, ast.arg)), None):
             written = list(ast.walk(argument.annotation)) if argument.annotation else []
         elif (statement := sole_assignment(module, receiver)) and statement.value:
             written = [statement.value]
     classes: list[str] = []
     for node in written:
         node = node.func if isinstance(node, ast.Call) else node
-        dotted = (dotted_name(node) if isinstance(node, ast.expr) else None) or ""
-        if own := find_class(context.head, source, dotted):
-            if (names := lineage(context.head, *own)) is None:
+        if not (isinstance(node, ast.expr) and (dotted := dotted_name(node))):
+            continue
+        home = locate(context.head, source, node)
+        if home and isinstance(own := home.definition, ast.ClassDef):
+            if (names := _lineage(context.head, home.source, own)) is None:
                 return None
             classes += names
-        elif origin := module.imported.get(dotted.partition(".")[0]):
+        elif not home and (origin := module.imported.get(dotted.partition(".")[0])):
             top = origin.partition(".")[0]
-            is_neutral = top in sys.stdlib_module_names and top not in ("json", "pickle", "tomllib")
-            if not is_neutral and not locate(context.head, source, dotted):
+            if top not in sys.stdlib_module_names or top in ("json", "pickle", "tomllib"):
                 return None
     return classes
+
+
+def _lineage(snapshot: Snapshot, source: Source, node: ast.ClassDef) -> list[str] | None:
+    """The names of a class and its ancestors; None if it can get attributes from elsewhere."""
+    family = ancestry(snapshot, source.path, node)
+    members = (each for owner in family.classes for each in owner.body)
+    if any(isinstance(each, Function) and each.name == "__getattr__" for each in members):
+        return None
+    if any(base.rpartition(".")[2] not in _PLAIN_BASES for base in family.foreign):
+        return None
+    return [each.name for each in family.classes]
 
 
 def was_fed_by(
@@ -125,6 +163,6 @@ def _is_self_contained(context: Context, field: Producer) -> bool:
         if path:
             source = Source(path, read_module(snapshot, path))
             owners = [n for n in source.module.nodes(ast.ClassDef) if n.name == field.holder]
-            if any(lineage(snapshot, source, owner) is None for owner in owners):
+            if any(_lineage(snapshot, source, owner) is None for owner in owners):
                 return False
     return True

@@ -13,8 +13,8 @@ from reviewbot.checks.stale_gate.versions import Versions, results_of
 from reviewbot.lang.data.declarations import PYTHON, Declaration, declarations, line_of
 from reviewbot.lang.data.floors import floor_for
 from reviewbot.lang.data.manifests import is_manifest
-from reviewbot.lang.python.following import Source
 from reviewbot.lang.python.module import Function, Module, dotted_name, read_module
+from reviewbot.lang.python.resolver import Source
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code
 from reviewbot.repo.edits import overlap

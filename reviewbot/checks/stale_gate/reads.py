@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from reviewbot.lang.python.following import sole_assignment
+from reviewbot.lang.python.bindings import sole_assignment
 from reviewbot.lang.python.module import Module, string_value
 
 Kind = Literal["attribute", "key", "environment variable"]

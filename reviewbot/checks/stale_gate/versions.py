@@ -18,15 +18,9 @@ from reviewbot.checks.stale_gate.version_values import (
     recast,
 )
 from reviewbot.lang.data.declarations import PYTHON
-from reviewbot.lang.python.following import (
-    Source,
-    assigned_value,
-    definition,
-    locate,
-    parameter,
-    stores,
-)
-from reviewbot.lang.python.module import Function, dotted_name, parameter_defaults
+from reviewbot.lang.python.bindings import Binding, visible
+from reviewbot.lang.python.module import Function, dotted_name, parameter_defaults, parameters
+from reviewbot.lang.python.resolver import Home, Source, locate
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_STEPS = 2000  # for one expression, however its helpers recurse
@@ -46,7 +40,7 @@ _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 # The arguments of the calls being followed.
-Bindings = Mapping[ast.arg, Value]
+Given = Mapping[ast.arg, Value]
 
 
 class Versions:
@@ -60,7 +54,7 @@ class Versions:
         self._comparable = comparable
         self._steps = 0
         self._seen: set[str | None] = set()
-        self._homes: dict[tuple[str, str], tuple[Source, str] | None] = {}
+        self._homes: dict[tuple[str, ast.expr], Home | None] = {}
         self._open: set[ast.AST] = set()
 
     def mentioned(self, source: Source, node: ast.expr) -> set[str | None]:
@@ -79,7 +73,7 @@ class Versions:
             values = [self._value(source, node, {})]
         return [value if isinstance(value, Check) else None for value in values]
 
-    def _value(self, source: Source, node: ast.expr | None, given: Bindings) -> Value:
+    def _value(self, source: Source, node: ast.expr | None, given: Given) -> Value:
         self._steps += 1
         if node is None or node in self._open or self._steps > _MAX_STEPS or len(self._open) > 60:
             return None
@@ -92,14 +86,14 @@ class Versions:
             self._seen.add(value.package)
         return value
 
-    def _condition(self, source: Source, test: ast.expr, given: Bindings) -> Value:
+    def _condition(self, source: Source, test: ast.expr, given: Given) -> Value:
         """A function that merely branches on a version does not give one out."""
         seen = set(self._seen)
         value = self._value(source, test, given)
         self._seen = seen
         return value
 
-    def _evaluate(self, source: Source, node: ast.expr, given: Bindings) -> Value:
+    def _evaluate(self, source: Source, node: ast.expr, given: Given) -> Value:
         match node:
             case ast.Constant(value=constant):
                 return Known(constant)
@@ -134,40 +128,34 @@ class Versions:
                     return self._value(source, body if answer.value else orelse, given)
         return None
 
-    def _name(self, source: Source, node: ast.Name, given: Bindings) -> Value:
-        for scope in source.module.ancestors(node):
-            if isinstance(scope, Function):
-                targets = stores(source.module, node.id, scope)
-                if argument := parameter(scope, node.id):
-                    return None if targets else given.get(argument)
-                if targets:
-                    return self._assigned(source, targets, given)
-        return self._global(source, node)
+    def _name(self, source: Source, node: ast.Name, given: Given) -> Value:
+        local = [each for each in visible(source.module, node, node.id) or () if not each.imported]
+        if not local:
+            return self._global(source, node)
+        if isinstance(argument := local[-1].node, ast.arg):
+            return given.get(argument) if len(local) == 1 else None
+        return self._assigned(source, local, given)
 
     def _global(self, source: Source, node: ast.Name | ast.Attribute) -> Value:
-        if home := self._locate(source, dotted_name(node) or ""):
-            return self._assigned(home[0], stores(home[0].module, home[1], None), {})
+        if home := self._locate(source, node):
+            return self._assigned(home.source, home.bindings, {})
         package, _, last = (source.module.resolve(node) or "").rpartition(".")
         root = (dotted_name(node) or "").partition(".")[0]
         if last == "__version__" and root in source.module.imported and package.strip("."):
             return Installed(canonicalize_name(self._distributions.get(package, package)), "text")
         return None
 
-    def _locate(self, source: Source, name: str) -> tuple[Source, str] | None:
-        if (source.path, name) not in self._homes:
-            self._homes[source.path, name] = locate(self._snapshot, source, name, about="version")
-        return self._homes[source.path, name]
+    def _locate(self, source: Source, node: ast.expr) -> Home | None:
+        if (source.path, node) not in self._homes:
+            self._homes[source.path, node] = locate(self._snapshot, source, node, about="version")
+        return self._homes[source.path, node]
 
-    def _assigned(self, source: Source, targets: Sequence[ast.Name], given: Bindings) -> Value:
+    def _assigned(self, source: Source, bindings: Sequence[Binding], given: Given) -> Value:
         # An empty cache, or a stand-in for a failed import, is not the value of a required package.
-        values = [
-            self._value(source, assigned_value(source.module, target), given)
-            for target in targets
-            if not any(type(a) is ast.ExceptHandler for a in source.module.ancestors(target))
-        ]
+        values = [self._value(source, b.value, given) for b in bindings if not b.is_fallback]
         return agreed([value for value in values if value != Known(None)])
 
-    def _attribute(self, source: Source, node: ast.Attribute, given: Bindings) -> Value:
+    def _attribute(self, source: Source, node: ast.Attribute, given: Given) -> Value:
         if node.attr not in ("release", "major", "base_version", "public"):
             return self._global(source, node)
         inner = self._value(source, node.value, given)
@@ -179,7 +167,7 @@ class Versions:
             return replace(inner, form="major", width=1)
         return replace(inner, form="tuple")
 
-    def _call(self, source: Source, call: ast.Call, given: Bindings) -> Value:
+    def _call(self, source: Source, call: ast.Call, given: Given) -> Value:
         called = source.module.resolve(call.func) or ""
         match call:
             case ast.Call(
@@ -215,27 +203,24 @@ class Versions:
         return None
 
     def _helper(self, source: Source, call: ast.Call) -> tuple[Source, Function] | None:
-        name = dotted_name(call.func) or ""
-        scope = source.module.enclosing_function(call)
-        found = definition(source.module, name, scope) if scope else None
-        if found is None and (home := self._locate(source, name)):
-            source, found = home[0], definition(home[0].module, home[1])
-        if not isinstance(found, Function):
+        home = self._locate(source, call.func)
+        if not (home and isinstance(found := home.definition, Function)):
             return None
         is_short = (found.end_lineno or 0) - found.lineno <= _MAX_HELPER_LINES
-        return (source, found) if is_short else None
+        return (home.source, found) if is_short else None
 
     def _follow(
-        self, caller: Source, call: ast.Call, given: Bindings, home: Source, helper: Function
+        self, caller: Source, call: ast.Call, given: Given, home: Source, helper: Function
     ) -> Value:
         if any(type(a) is ast.Starred for a in call.args) or not all(k.arg for k in call.keywords):
             return None
         spec = helper.args
         positional = [*spec.posonlyargs, *spec.args]
         defaults = parameter_defaults(spec)
+        by_name = {each.arg: each for each in parameters(spec)}
         passed = [
             *zip(positional, call.args, strict=False),
-            *((parameter(helper, each.arg or ""), each.value) for each in call.keywords),
+            *((by_name.get(each.arg or ""), each.value) for each in call.keywords),
         ]
         bound = {**given, **{name: self._value(home, value, {}) for name, value in defaults}}
         bound |= {name: self._value(caller, value, given) for name, value in passed if name}
@@ -244,7 +229,7 @@ class Versions:
         return agreed(returns) if ends else None
 
     def _returns(
-        self, source: Source, body: Sequence[ast.stmt], given: Bindings, found: list[Value]
+        self, source: Source, body: Sequence[ast.stmt], given: Given, found: list[Value]
     ) -> bool:
         """Collect what the statements can return. True if they never run past their end."""
         for statement in body:
@@ -266,7 +251,7 @@ class Versions:
                 return True
         return False
 
-    def _links(self, source: Source, node: ast.Compare, given: Bindings) -> list[Value]:
+    def _links(self, source: Source, node: ast.Compare, given: Given) -> list[Value]:
         if any(isinstance(op, ast.In | ast.NotIn) for op in node.ops):
             return [None]
         sides = [self._value(source, side, given) for side in (node.left, *node.comparators)]

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from reviewbot.checks.unread_option.options import Option
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.ancestry import ancestry
-from reviewbot.lang.python.following import Source, locate
 from reviewbot.lang.python.module import Function, Module, dotted_name, read_module, string_value
 from reviewbot.lang.python.references import references
+from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -213,11 +213,10 @@ def _destinations(
     if written.partition(".")[0] in module.imported and package in _COPYING_MODULES:
         if callee not in _COPYING_CALLS:
             yield None
-    elif home := locate(head, source, written):
-        there = (
-            _parameters(home[0].module, home[1], call.args.index(use)) if use in call.args else []
-        )
-        yield home[0].path, frozenset([keyword] if keyword else there)
+    elif home := locate(head, source, call.func):
+        path, other = home.source
+        there = _parameters(other, home.name, call.args.index(use)) if use in call.args else []
+        yield path, frozenset([keyword] if keyword else there)
     elif not (written == f"self.{callee}" and f"def {callee}(" in module.source):
         yield None
 

@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml, table
-from reviewbot.lang.python.following import sole_assignment
+from reviewbot.lang.python.bindings import sole_assignment
 from reviewbot.lang.python.module import Module, read_module, string_value
 from reviewbot.repo.snapshot import Snapshot
 

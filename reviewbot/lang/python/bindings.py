@@ -79,17 +79,17 @@ class _Table(NamedTuple):
 @per_module
 def module_bindings(module: Module) -> Bindings:
     found = _collect(module.tree.body, _has_walrus(module))
-    if "global " in module.source:
-        for scope in dict.fromkeys(_declaring_scopes(module.tree.body, None)):
-            for name, bindings in _table(scope, _has_walrus(module)).declared.items():
-                for each in bindings:
-                    found.setdefault(name, []).append(each._replace(is_deferred=True))
+    for scope in _declared_globals(module):
+        for name, bindings in _table(module, scope).declared.items():
+            for each in bindings:
+                found.setdefault(name, []).append(each._replace(is_deferred=True))
     return found
 
 
+@lru_cache(maxsize=64)
 def class_bindings(node: ast.ClassDef) -> Bindings:
     """What the body defines and assigns, for a caller that does not hold the module."""
-    return _table(node, False).own
+    return _collect(node.body, has_walrus=False)
 
 
 def bindings_in(module: Module, scope: Scope) -> Bindings:
@@ -97,7 +97,7 @@ def bindings_in(module: Module, scope: Scope) -> Bindings:
     if isinstance(scope, ast.Module):
         return module_bindings(module)
     if isinstance(scope, Definition):
-        return _table(scope, _has_walrus(module)).own
+        return _table(module, scope).own
     named: list[tuple[str, ast.AST]]
     if isinstance(scope, ast.Lambda):
         named = [(each.arg, each) for each in parameters(scope.args)]
@@ -125,7 +125,7 @@ def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
             break
         if found := bindings_in(module, scope).get(name):
             return found
-        if isinstance(scope, Definition) and name in _table(scope, _has_walrus(module)).declared:
+        if isinstance(scope, Definition) and name in _table(module, scope).declared:
             break
     return None
 
@@ -133,6 +133,15 @@ def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
 def bindings_of(module: Module, at: ast.AST, name: str) -> list[Binding]:
     """All that may give a name its value at a node, whether it is a local or a global."""
     return visible(module, at, name) or module_bindings(module).get(name, [])
+
+
+def sole_assignment(module: Module, name: ast.Name) -> ast.Assign | ast.AnnAssign | None:
+    """The statement that gives a variable its only value."""
+    bindings = bindings_of(module, name, name.id)
+    if len(bindings) != 1 or any(name.id in each.names for each in module.nodes(ast.Nonlocal)):
+        return None
+    statement = module.parent(bindings[0].node)
+    return statement if isinstance(statement, ast.Assign | ast.AnnAssign) else None
 
 
 def effective(bindings: Sequence[Binding]) -> Binding | None:
@@ -159,15 +168,23 @@ def _is_inside(scope: Scope, child: ast.AST, grandchild: ast.AST) -> bool:
     return isinstance(child, ast.stmt)
 
 
-@lru_cache(maxsize=64)
-def _table(scope: Definition, has_walrus: bool) -> _Table:
-    own = _collect(scope.body, has_walrus)
+@per_module
+def _table(module: Module, scope: Definition) -> _Table:
+    own = _collect(scope.body, _has_walrus(module))
     if isinstance(scope, Function):
         for each in parameters(scope.args):
             own.setdefault(each.arg, []).append(Binding(each, scope))
-    statements = (each for each, _, _ in _in_scope(scope.body, False, False))
-    names = [name for each in statements if isinstance(each, ast.Global) for name in each.names]
-    return _Table(own, {name: own.pop(name, []) for name in dict.fromkeys(names)})
+    names = dict.fromkeys(_declared_globals(module).get(scope, ()))
+    return _Table(own, {name: own.pop(name, []) for name in names})
+
+
+@per_module
+def _declared_globals(module: Module) -> dict[Definition, list[str]]:
+    found: dict[Definition, list[str]] = {}
+    if "global " in module.source:
+        for scope, statement in _global_statements(module.tree.body, None):
+            found.setdefault(scope, []).extend(statement.names)
+    return found
 
 
 def _is_placeholder(binding: Binding) -> bool:
@@ -209,14 +226,15 @@ def _blocks(statement: ast.stmt) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:
             yield clause, clause.body
 
 
-def _declaring_scopes(body: Sequence[ast.stmt], scope: Definition | None) -> Iterator[Definition]:
-    """The function or class of each `global` statement."""
+def _global_statements(
+    body: Sequence[ast.stmt], scope: Definition | None
+) -> Iterator[tuple[Definition, ast.Global]]:
     for statement in body:
         if scope and isinstance(statement, ast.Global):
-            yield scope
+            yield scope, statement
         for _, block in _blocks(statement):
             inner = statement if isinstance(statement, Definition) else scope
-            yield from _declaring_scopes(block, inner)
+            yield from _global_statements(block, inner)
 
 
 def _bound_by(

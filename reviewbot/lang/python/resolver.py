@@ -8,13 +8,20 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from reviewbot.lang.python import finder
-from reviewbot.lang.python.bindings import Binding, Reference, effective, module_bindings, visible
+from reviewbot.lang.python.bindings import (
+    Binding,
+    Reference,
+    bindings_of,
+    effective,
+    module_bindings,
+    visible,
+)
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.lang.python.finder import Location, Root
-from reviewbot.lang.python.module import Definition, Module, dotted_name
+from reviewbot.lang.python.module import Definition, Module, dotted_name, read_module
 from reviewbot.lang.python.namespace import namespace_writers
 from reviewbot.lang.python.skim import definition_line
 from reviewbot.lang.python.tree import Tree
@@ -46,20 +53,64 @@ class Missing:
 Answer = Location | Value | Missing | None
 
 
-def resolver_of(snapshot: Snapshot) -> "Resolver":
+class Source(NamedTuple):
+    path: str
+    module: Module
+
+
+class Home(NamedTuple):
+    """Where a name is defined or assigned, as opposed to imported."""
+
+    source: Source
+    name: str
+    bindings: list[Binding]
+
+    @property
+    def definition(self) -> Definition | None:
+        """The last function or class among the bindings."""
+        nodes = (each.node for each in reversed(self.bindings))
+        return next((node for node in nodes if isinstance(node, Definition)), None)
+
+
+def resolver_of(snapshot: Snapshot, about: str = "") -> "Resolver":
     """The shared resolver of a snapshot, which sees into no submodule."""
-    return snapshot.derive(_plain_resolver)
+    return snapshot.derive(_plain_resolver, about)
 
 
-def _plain_resolver(snapshot: Snapshot) -> "Resolver":
-    return Resolver(snapshot.derive(Tree))
+def _plain_resolver(snapshot: Snapshot, about: str) -> "Resolver":
+    return Resolver(snapshot.derive(Tree), about)
+
+
+def locate(snapshot: Snapshot, source: Source, node: ast.expr, about: str = "") -> Home | None:
+    """The home of a dotted name, if the repository holds it. A function's variable has none."""
+    module = source.module
+    if isinstance(node, ast.Name) and (
+        home := _home(source, node.id, bindings_of(module, node, node.id))
+    ):
+        return home if home.definition or visible(module, node, node.id) is None else None
+    value = resolver_of(snapshot, about).evaluate(source.path, module, node)
+    if not isinstance(value, Value):
+        return None
+    # Not the value's own node, which may belong to a parse that was dropped since.
+    module = read_module(snapshot, value.path)
+    bindings = module_bindings(module).get(value.name, ())
+    return _home(Source(value.path, module), value.name, bindings)
+
+
+def _home(source: Source, name: str, bindings: Iterable[Binding]) -> Home | None:
+    own = [each for each in bindings if not each.imported]
+    return Home(source, name, own) if own else None
 
 
 class Resolver:
-    """Its methods raise `Unreadable` if a file on the way cannot be read."""
+    """Its methods raise `Unreadable` if a file on the way cannot be read.
 
-    def __init__(self, tree: Tree) -> None:
+    A file without the word `about` is not parsed for a name, unless it may only pass the name on.
+    """
+
+    def __init__(self, tree: Tree, about: str = "") -> None:
         self.tree = tree
+        self._about = about
         self.orders: dict[Value, list[Value | str]] = {}  # for `classes.linearize`
         self._lookups: dict[tuple[str, Reference, bool], Answer] = {}
         self._members: dict[tuple[Location, str, bool], Answer] = {}
@@ -240,6 +291,8 @@ class Resolver:
             return submodule
         if not follow and (line := definition_line(text, name)):
             return Value(path, name, line)
+        if self._about and owner.folder is None and self._about not in text.lower():
+            return None
         module = self.tree.module(path)
         bindings = [
             each
@@ -332,6 +385,8 @@ class Resolver:
             answer = self.member(Location(path, None), first)
             for part in (*others, *rest):
                 answer = self.member(answer, part) if isinstance(answer, Location) else None
+            if isinstance(answer, Value) and answer.node is None:
+                return None  # only a module, a class or a function is known by its aliases
         return None if isinstance(answer, Missing) else answer
 
 
