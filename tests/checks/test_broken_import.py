@@ -114,6 +114,8 @@ def test_what_only_looks_like_an_export(repo):
         "unlisted": "from pkg.listed import *",
         "star_cycle": "from pkg.star_cycle import *",
         "remark": "# globals().update(make())",
+        "example": "'''Use it so:\nload = Reader()\n'''",
+        "hook_remark": "# sys.modules['pkg.hook_remark.load'] = shim",
         "other_table": "T = {'x': 1}\ndef __getattr__(n):\n    if n in T: return 1\n    raise E",
         "reads_globals": "def find(name):\n    return globals()[name]",
     }

@@ -14,7 +14,9 @@ are all quoted, it is reported only where the change lost its import or definiti
 
 ### When it stays quiet
 
-- The file has a star import from outside the repository, or writes to `globals()`.
+- The file has a star import from outside the repository, or makes names at run time: it writes
+  to `globals()` or hands it to other code, runs `exec` at its top level, or has an
+  `enum.global_enum`. The same holds for a file that imports `*` from such a module.
 - The name is a builtin of any Python version, is put into `builtins` by the repository, or is
   bound on any branch, by `global` in any function, or by an earlier turn of a loop.
 - In `__init__.py`, the name is a module of the package that something may have imported by then.

@@ -10,9 +10,9 @@ from reviewbot.checks.undefined_name.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_module
 from reviewbot.lang.python.finder import module_of
-from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.references import WORD
 from reviewbot.lang.python.resolver import resolver_of
+from reviewbot.lang.python.skim import without_prose
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -176,9 +176,19 @@ def _is_supplied(context: Context, path: str, name: str) -> bool:
                     return True
     if name == "tags" and path.rpartition("/")[2] == "conf.py":  # Sphinx
         return True
-    if "get_ipython" in read_module(head, path).source and name in ("display", "In", "Out"):
+    if name in ("display", "In", "Out") and _has_code(head, path, ["get_ipython"]):
         return True
     installers = [f"builtins.{name} =", *(f"builtins, {q}{name}{q}" for q in "'\"")]
     installers += [f"builtins__[{q}{name}{q}] =" for q in "'\""]
     installers += ["gettext.install("] * (name in ("_", "ngettext"))
-    return bool(search(head, installers, ["*.py"], words=False).paths)
+    files = search(head, installers, ["*.py"], words=False).paths
+    return any(_has_code(head, file, installers) for file in files)
+
+
+def _has_code(snapshot: Snapshot, path: str, pieces: list[str]) -> bool:
+    """A file that cannot be read may have them."""
+    try:
+        text = without_prose(snapshot.text(path))
+    except Unreadable:
+        return True
+    return any(piece in text for piece in pieces)

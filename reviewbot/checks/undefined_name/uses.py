@@ -17,6 +17,7 @@ from reviewbot.lang.python.module import Module, dotted_name, is_type_checking, 
 from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
 from reviewbot.lang.python.resolver import resolver_of
+from reviewbot.lang.python.skim import without_prose
 from reviewbot.lang.python.submodule_names import may_be_bound_by_import
 from reviewbot.lang.python.syntax import type_parameters
 from reviewbot.linters import bare_ruff
@@ -159,7 +160,8 @@ def _is_shaped(module: Module, node: ast.Subscript) -> bool:
 def _may_lack_a_global(source: str) -> bool:
     lists = re.findall(r"global (\w+(?:, *\w+)*) *(?:#.*)?\n", source)
     names = {name.strip() for each in lists for name in each.split(",")}
-    return any(f"{name} = " not in source and f"\n{name}: " not in source for name in names)
+    text = without_prose(source) if names else ""
+    return any(f"{name} = " not in text and f"\n{name}: " not in text for name in names)
 
 
 def _never_assigned_globals(module: Module) -> list[tuple[_Candidate, ast.AST | None]]:

@@ -13,6 +13,7 @@ from reviewbot.lang.python.module import (
     string_value,
 )
 from reviewbot.lang.python.namespace import namespace_writers
+from reviewbot.lang.python.skim import without_prose
 
 _TABLE_EDITS = ("add", "append", "extend", "insert", "setdefault", "update")
 _IMPORT_HOOK = re.compile(
@@ -30,7 +31,8 @@ def star_names(module: Module) -> frozenset[str] | None:
 def hooks_imports(source: str) -> bool:
     """Whether the code may make modules importable that have no file."""
     signs = ("sys.modules", "meta_path", "__path__", "declare_namespace")
-    return any(sign in source for sign in signs) and bool(_IMPORT_HOOK.search(source))
+    is_suspect = any(sign in source for sign in signs) and _IMPORT_HOOK.search(source)
+    return bool(is_suspect and _IMPORT_HOOK.search(without_prose(source)))
 
 
 @per_module

@@ -7,6 +7,23 @@ from functools import lru_cache
 _FROM_IMPORT = re.compile(r"from +([\w.]+) +import\s*(\((?:#.*\n|[^)#])*\)|(?:.*\\\n)*.*)")
 _CLASS_HEADER = re.compile(r"class (\w+)(?:\[[^\]]*\])?\(((?:[^()]|\([^()]*\))*)\)")
 _ALIAS = re.compile(r"\n(\w+) = (?:[\w.]+\.)?(\w+)(?= *[#\n])")
+# A string that is never closed matches too, or each quote in it would start a new search.
+_COMMENT_OR_STRING = re.compile(
+    r"""#[^\n]*|("{3}|'{3})(?:\\.?|[^\\])*?(?:\1|\Z)|(["'])(?:\\.?|[^\\\n])*?(?:\2|(?=\n)|\Z)""",
+    re.DOTALL,
+)
+_QUOTED_NAME = re.compile(r"""["'][\w.]*["']""")
+
+
+def without_prose(text: str) -> str:
+    """With no comment, and with every string emptied that is more than a dotted name."""
+
+    def kept(found: re.Match[str]) -> str:
+        if found[0].startswith("#"):
+            return ""
+        return found[0] if _QUOTED_NAME.fullmatch(found[0]) else '""'
+
+    return _COMMENT_OR_STRING.sub(kept, text)
 
 
 @lru_cache(maxsize=1)
@@ -33,4 +50,6 @@ def definition_line(text: str, name: str) -> int | None:
     """Where the text plainly defines or assigns a top-level name."""
     pattern = rf"\n(?:(?:async def|def|class) {name}\b|{name}(?: =|: .* =) )"
     found = re.search(pattern, f"\n{text}")
-    return text.count("\n", 0, found.start()) + 1 if found else None
+    if not found or any(text.count(mark * 3, 0, found.start()) % 2 for mark in "\"'"):
+        return None  # the line may be in a docstring
+    return text.count("\n", 0, found.start()) + 1
