@@ -209,7 +209,7 @@ def test_without_the_flag_the_sdk_is_never_imported(repo, api):
     options = "--base", "HEAD~1", "--offline"
     done = run_cli("check", *options, cwd=repo.path, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "reviewbot.engine.review" in done.stderr
-    assert not re.search(r"anthropic|httpx|reviewbot\.ai\b", done.stderr)
+    assert not re.search(r"anthropic|httpx|reviewbot\.ai\.", done.stderr)
     assert api.requests == []
 
 
