@@ -38,6 +38,9 @@ _DECLARES_A_FOLDER = re.compile(
     r"""(?:\b(?:where|from|package[-_]dir|module-root|python-source)|""|'')\s*[=:][\s=\["']*([\w./-]+)"""
     r"""|\bpackages\s*=\s*\[\s*["']([\w./-]+)/\w+["']"""
 )
+# setuptools can also install a folder under another name: `package_dir = {"kern": "code"}`.
+_PACKAGE_DIR = re.compile(r"package[-_]dir\W*?[={\n](.*?)(?:\}|\n\s*\n|\n\[|\Z)", re.DOTALL)
+_RENAMES = re.compile(r"""([\w.]+)["']?[ \t]*[=:][ \t]*["']?([\w./-]+)""")
 _MODULE = re.compile(r"(?:\w+/)*\w+\.py")
 _IN_ANY_PROJECT = re.compile(r"(?:^|/)(?:tests?/|docs?/|(?:setup|conftest|noxfile)\.py$)")
 _SAMPLE = 40
@@ -166,25 +169,28 @@ def _projects(
         telling = [path for path in own if not _IN_ANY_PROJECT.search(path)]
         lasting = [path for path in telling if prefix + path in base and prefix + path in head]
         samples[root] = lasting[:: len(lasting) // _SAMPLE + 1]
-        folders = [
-            *_SOURCE_FOLDERS,
-            *_declared_folders(prefix, base),
-            *_declared_folders(prefix, head),
-        ]
+        folders = dict.fromkeys(_SOURCE_FOLDERS, "")
+        for entries in (base, head):
+            folders.update(_declared_folders(prefix, entries))
         for path in telling if not _IN_ANY_PROJECT.search(prefix) else ():
             if (prefix + path).removesuffix("/__init__.py") in touched:
-                inside = (f"{each}/" for each in folders if path.startswith(f"{each}/"))
-                name = path.removeprefix(max(inside, key=len, default=""))
+                inside = (each for each in folders if path.startswith(f"{each}/"))
+                folder = max(inside, key=len, default="")
+                name = posixpath.join(folders.get(folder, ""), path.removeprefix(f"{folder}/"))
                 if _MODULE.fullmatch(name) and name != "__init__.py":
                     changed[name] = prefix + path
     return files, samples, changed
 
 
-def _declared_folders(prefix: str, entries: Mapping[str, _Entry]) -> Iterator[str]:
+def _declared_folders(prefix: str, entries: Mapping[str, _Entry]) -> Iterator[tuple[str, str]]:
+    """Each with its path when installed, which is empty for one that only holds packages."""
     for entry in filter(None, (entries.get(prefix + name) for name in _PROJECT_FILES)):
         with suppress(Unreadable):
-            for names in _DECLARES_A_FOLDER.findall(entry.snapshot.text(entry.path)):
-                yield posixpath.normpath("".join(names))
+            text = entry.snapshot.text(entry.path)
+            for names in _DECLARES_A_FOLDER.findall(text):
+                yield posixpath.normpath("".join(names)), ""
+            for package, folder in _RENAMES.findall("\n".join(_PACKAGE_DIR.findall(text))):
+                yield posixpath.normpath(folder), package.replace(".", "/")
 
 
 def _entries(

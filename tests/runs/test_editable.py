@@ -136,6 +136,7 @@ def test_a_launcher_that_keeps_the_path_for_its_pythons(setting):
         ("src/kern.py", "kern.py"),
         ("src/space/deep/kern.py", "space/deep/kern.py"),
         ("code/kern/__init__.py", "kern/__init__.py"),
+        ("renamed/__init__.py", "kern/__init__.py"),
     ],
 )
 def test_an_installed_copy_is_covered_in_any_layout(repo, tmp_path, source, installed):
@@ -146,6 +147,7 @@ def test_an_installed_copy_is_covered_in_any_layout(repo, tmp_path, source, inst
     module = installed.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     base = job("same-output", command=[str(tmp_path / "env/bin/python"), "run.py"]) | {
         "pyproject.toml": '[tool.setuptools.packages.find]\nwhere = ["code"]',
+        "setup.py": 'setup(package_dir={"kern": "renamed"})',
         "run.py": launching(f"from {module} import SCALE; print(SCALE)", keys="env={}"),
         source: "SCALE = 1",
     }
