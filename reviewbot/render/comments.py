@@ -17,7 +17,7 @@ _CLOSING_BYTES = 600
 
 def is_worth_a_comment(report: Report) -> bool:
     has_verdict = any(claim.verdict != "unverified" for claim in report.claims)
-    # A `# noqa` for a warning is routine, and the check run lists it.
+    # Silencing a lint warning is routine, and the check run lists it.
     has_waiver = any(
         each.source != "linter" or each.finding.severity == "blocker" for each in report.waived
     )

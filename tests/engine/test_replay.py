@@ -51,7 +51,8 @@ def history(repo):
     repo.commit({"b.py": "print(lost)\n"}, "On the side")
     repo.git("checkout", "--quiet", "main")
     repo.git("merge", "--quiet", "--no-ff", "--message", "Merge @acme/all \x1b[31m", "side")
-    repo.commit({"b.py": "print(2)\n", ".reviewbot.toml": "ignor = []\n"}, "Mend")
+    message = "Mend\n\nReviewbot-Waive: syntax-error .reviewbot.toml it fails the next review"
+    repo.commit({"b.py": "print(2)\n", ".reviewbot.toml": "ignor = []\n"}, message)
     repo.commit({".reviewbot.toml": None}, "Drop the settings")
     return repo
 
