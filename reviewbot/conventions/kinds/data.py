@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Self
 from pydantic import model_validator
 
 from reviewbot.config import Pattern
-from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention, breach
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import yaml_documents, yaml_items, yaml_line
 from reviewbot.prose import code
+from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 

@@ -10,12 +10,12 @@ from typing import NamedTuple, Self
 from pydantic import Field, model_validator
 
 from reviewbot.config import Table
-from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention
 from reviewbot.lang.python.bindings import bindings_of, module_bindings
 from reviewbot.lang.python.module import Module, import_prefix, read_module, uncalled
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
+from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
@@ -76,7 +76,7 @@ class PythonConvention(Convention):
                             key=lambda use: not edited.isdisjoint(range(use.first, use.last + 1))
                         )
                         before = self._uses(context.base, file.old_path or "")
-                        uses = list(unmatched(uses, before, _identity))
+                        uses = unmatched(uses, before, _identity)
                     added += uses
         for use in unmatched(added, self._taken_out(context) if added else (), _identity):
             seen = step(use.sentence, context.head, use.path, use.first)

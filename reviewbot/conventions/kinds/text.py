@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 from pydantic import model_validator
 
 from reviewbot.config import Pattern
-from reviewbot.conventions.novelty import unmatched
 from reviewbot.conventions.schema import Convention, fill
 from reviewbot.errors import BinaryFile
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
+from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, Review, step
 

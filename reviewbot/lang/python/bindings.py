@@ -14,6 +14,7 @@ from reviewbot.lang.python.module import (
     Module,
     bound_name,
     called_name,
+    dotted_name,
     is_type_checking,
     parameters,
     per_module,
@@ -133,6 +134,42 @@ def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
 def bindings_of(module: Module, at: ast.AST, name: str) -> list[Binding]:
     """All that may give a name its value at a node, whether it is a local or a global."""
     return visible(module, at, name) or module_bindings(module).get(name, [])
+
+
+def origin(module: Module, node: ast.expr, at: ast.stmt | None = None) -> str | None:
+    """`os.path.join` for `osp.join` under `import os.path as osp`, and a builtin's own name.
+
+    None for a name that the file itself defines or assigns. A relative import keeps its dots.
+    Asking `at` the statement that holds the node spares indexing the file's expressions.
+    """
+    if (dotted := dotted_name(node)) is None:
+        return None
+    first, dot, rest = dotted.partition(".")
+    if not (bindings := bindings_of(module, at or node, first)):
+        return dotted
+    binding = effective(bindings)
+    return f"{binding.imported}{dot}{rest}" if binding and binding.imported else None
+
+
+def spelling(module: Module, node: ast.expr, at: ast.stmt | None = None) -> str:
+    """The origin of a dotted name, or else the name as written; "" for any other expression."""
+    return origin(module, node, at) or dotted_name(node) or ""
+
+
+@per_module
+def imports(module: Module) -> list[tuple[str, Reference]]:
+    """Each name that an import binds, in whatever scope, with what it binds it to."""
+    bindings = (Binding(a, each) for each in module.import_statements() for a in each.names)
+    return [
+        (bound_name(each.node), each.imported)
+        for each in bindings
+        if isinstance(each.node, ast.alias) and each.imported
+    ]
+
+
+def defers_annotations(module: Module) -> bool:
+    future = Reference(0, ("__future__",), ("annotations",))
+    return any(each.imported == future for each in module_bindings(module).get("annotations", ()))
 
 
 def sole_assignment(module: Module, name: ast.Name) -> ast.Assign | ast.AnnAssign | None:
