@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests import postgres
-from tests.support import Repo
+from tests.support import Repo, postgres
 
-pytest_plugins = ["tests.gate"]
+pytest_plugins = ["tests.support.gate"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from reviewbot.engine.history import percentile
-from tests.postgres import postgres
+from tests.support.postgres import postgres
 
 from .people import dealt
 from .run import Outcome, Plan, soak

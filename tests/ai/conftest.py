@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.messages import Messages
+from tests.ai.messages import Messages
 
 
 @pytest.fixture

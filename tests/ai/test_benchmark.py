@@ -13,7 +13,7 @@ from benchmarks.ai_quality.running import Outcome, run_case
 from reviewbot.errors import ReviewError
 from tests.ai import change
 from tests.ai.change import cite, proposal, step
-from tests.messages import Failure, answer, reply, stands, text
+from tests.ai.messages import Failure, answer, reply, stands, text
 from tests.support import ROOT
 
 URL = "https://example.com/team/repo.git"

@@ -12,7 +12,7 @@ import pytest
 from reviewbot.ai import AiAccess
 from reviewbot.render.text import render_text
 from tests.ai.change import commit, gaps, proposal, read, review
-from tests.messages import (
+from tests.ai.messages import (
     Failure,
     Messages,
     Stream,

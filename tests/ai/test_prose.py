@@ -11,8 +11,8 @@ from reviewbot.render.text import render_text
 from reviewbot.rule import PullRequest
 from reviewbot.runs.plan import Measurements, Result
 from tests.ai.change import brief, commit, gaps, proposal, review
-from tests.jobs import job, verify_change
-from tests.messages import Failure, answer, reply, stands, text
+from tests.ai.messages import Failure, answer, reply, stands, text
+from tests.runs.jobs import job, verify_change
 from tests.support import Repo, said
 
 OLD, NEW = "a1" * 20, "b2" * 20

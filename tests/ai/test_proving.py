@@ -11,7 +11,7 @@ from reviewbot.github.checks import reviewed
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
 from tests.ai.change import HEAD, brief, cite, commit, edit, gaps, proposal, read, review, step
-from tests.messages import answer, reply, results, stands, text, use
+from tests.ai.messages import answer, reply, results, stands, text, use
 from tests.support import run_cli
 
 

@@ -8,10 +8,10 @@ from reviewbot.github.actions import ActionsRunner
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.sandbox import Sandbox
 from tests.ai.change import BASE, HEAD, commit, proposal, review
-from tests.jobs import job, verify_change
-from tests.messages import answer, stands
-from tests.programs import needs_bwrap
+from tests.ai.messages import answer, stands
+from tests.runs.jobs import job, verify_change
 from tests.support import said
+from tests.support.programs import needs_bwrap
 
 FAILS = """\
 from metrics import mean_loss

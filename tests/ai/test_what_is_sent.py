@@ -14,7 +14,7 @@ from reviewbot.lang.credentials import MASK, masked
 from reviewbot.rule import Fault, Rule
 from reviewbot.rule import step as rule_step
 from tests.ai.change import brief, commit, gaps, proposal, read, review, step
-from tests.messages import answer, results, stands, use
+from tests.ai.messages import answer, results, stands, use
 from tests.support import Repo
 
 # Put together here, so that no scanner takes this file for a leak.

@@ -4,7 +4,7 @@ import itertools
 import json
 
 from tests.fake_github import repositories
-from tests.jobs import job
+from tests.runs.jobs import job
 from tests.support import ROOT, Repo, run_cli
 
 MAINTAINER, OUTSIDER = "maintainer", "outsider"

@@ -14,7 +14,7 @@ from tests.app.project import (
 )
 from tests.app.server import Server, until
 from tests.fake_github import Response
-from tests.programs import needs_bwrap
+from tests.support.programs import needs_bwrap
 
 
 def test_nothing_runs_without_a_good_approval(app, project):

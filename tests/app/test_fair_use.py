@@ -8,10 +8,10 @@ import pytest
 from reviewbot.app.settings import load_settings
 from reviewbot.errors import ReviewError
 from tests.ai import change
+from tests.ai.messages import Messages, answer
 from tests.app.project import BROKEN, CLEAN, MAINTAINER, MENDED, Project, summary
 from tests.app.server import Server, environment, until
 from tests.fake_github import Response
-from tests.messages import Messages, answer
 from tests.support import Repo
 
 

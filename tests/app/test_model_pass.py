@@ -1,7 +1,7 @@
 from tests.ai import change
+from tests.ai.messages import Messages, answer, stands
 from tests.app.project import Project, summary
 from tests.app.server import Server
-from tests.messages import Messages, answer, stands
 
 
 def test_the_model_follows_the_rules_costs_once_and_never_fails_the_check(github, tmp_path):

@@ -8,7 +8,7 @@ from tests.app.project import (
     summary,
     with_jobs,
 )
-from tests.programs import needs_bwrap
+from tests.support.programs import needs_bwrap
 
 
 @needs_bwrap

@@ -6,8 +6,9 @@ import pytest
 from reviewbot.engine.fix import review_and_fix
 from reviewbot.engine.review import Request
 from reviewbot.linters.import_text import import_layout, imported_paths
-from tests.linting import OUR_ISORT, UNSORTED, details, hooks, program, review_both
+from tests.linters.support import OUR_ISORT, UNSORTED, details, hooks, review_both
 from tests.support import said
+from tests.support.programs import program
 
 RULE = "import-order"
 RUFF = {"ruff.toml": 'lint.select = ["I"]'}

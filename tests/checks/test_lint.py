@@ -11,7 +11,8 @@ from reviewbot.linters import scope
 from reviewbot.linters.rewrites import rewrites
 from reviewbot.linters.runs import inside
 from reviewbot.repo.edits import apply_edits
-from tests.linting import OUR_RUFF, details, hooks, program, review_both
+from tests.linters.support import OUR_RUFF, details, hooks, review_both
+from tests.support.programs import program
 
 RULE = "lint"
 FLAKES = {"ruff.toml": 'lint.select = ["F"]'}

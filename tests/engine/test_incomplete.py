@@ -15,8 +15,8 @@ from reviewbot.errors import Damaged
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.sarif import render_sarif
 from reviewbot.rule import Rule
-from tests.linting import program
 from tests.support import ROOT, run_cli
+from tests.support.programs import program
 
 HUGE = b"print(lost)\n" + b"#" * 2**21
 LAST = ("check", "--offline", "--base", "HEAD~1", "--head", "HEAD")

@@ -5,7 +5,7 @@ import pytest
 from reviewbot.engine.fate import fates_of
 from reviewbot.engine.review import Request
 from reviewbot.render.text import render_text
-from tests.linting import UNSORTED, hooks
+from tests.linters.support import UNSORTED, hooks
 from tests.support import said
 
 RUFF = {"ruff.toml": '[lint]\nselect = ["E4", "F", "I"]\n\n[format]\n'}

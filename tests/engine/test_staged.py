@@ -8,8 +8,8 @@ import yaml
 from reviewbot.engine.review import Request
 from reviewbot.engine.staged import review_staged
 from reviewbot.errors import ReviewError
-from tests.linting import program
 from tests.support import ROOT, run_cli
+from tests.support.programs import program
 
 BROKEN = "print(missing)\n"
 

@@ -4,8 +4,8 @@ import pytest
 
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.sandbox import Sandbox
-from tests.jobs import job, verify_change
-from tests.programs import needs_bwrap
+from tests.runs.jobs import job, verify_change
+from tests.support.programs import needs_bwrap
 
 RUNNERS = ["plain", pytest.param("sandbox", marks=needs_bwrap)]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from reviewbot.runs.plan import Result
-from tests.jobs import Reporting, job, verify_change
+from tests.runs.jobs import Reporting, job, verify_change
 from tests.support import said
 
 CRASH = "import sys\ntry: {}['width']\nfinally: sys.stderr.write('closing\\n')"

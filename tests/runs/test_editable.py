@@ -10,10 +10,10 @@ import pytest
 
 from reviewbot.engine.review import Request
 from reviewbot.engine.verify import verify
-from tests.jobs import job, verify_change
-from tests.programs import needs_bwrap
+from tests.runs.jobs import job, verify_change
 from tests.runs.support import RUNNERS, runner_of
 from tests.support import Repo
+from tests.support.programs import needs_bwrap
 
 DIFFERS = "`1` at base and `2` at head"
 PROJECT = '[project]\nname = "kern"\nversion = "1"\n[tool.setuptools]\npackages = ["{}"]'

@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from tests.jobs import Reporting, job, verify_change
+from tests.runs.jobs import Reporting, job, verify_change
 
 GOLDEN, CONFIG = "case/golden.json", "case/model_config.yaml"
 EXACT = "METRICS: [lm loss, num-zeros]\n"

@@ -5,7 +5,7 @@ import pytest
 from reviewbot import count_flops
 from reviewbot.runs.plan import Measurements
 from reviewbot.runs.timing import paired_ratio
-from tests.jobs import Reporting, job, verify_change
+from tests.runs.jobs import Reporting, job, verify_change
 from tests.support import ROOT, said
 
 

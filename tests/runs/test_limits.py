@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.jobs import job, verify_change
-from tests.programs import needs_bwrap
+from tests.runs.jobs import job, verify_change
 from tests.runs.support import RUNNERS, head_prints, runner_of
+from tests.support.programs import needs_bwrap
 
 START = "import os, subprocess, tempfile, threading, time\nMIB = b'x' * 2**20\n"
 FILL = "f = {}\nfor _ in range(150): f.write(MIB)\nf.flush()"

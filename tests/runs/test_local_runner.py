@@ -14,11 +14,10 @@ import pytest
 from reviewbot.engine.review import Request
 from reviewbot.engine.verify import verify
 from reviewbot.runs.local import LocalRunner
-from tests.jobs import job, verify_change
-from tests.linting import program
-from tests.programs import needs_bwrap
+from tests.runs.jobs import job, verify_change
 from tests.runs.support import RUNNERS, head_prints, runner_of
 from tests.support import ROOT, Repo, run_cli, said
+from tests.support.programs import needs_bwrap, program
 
 
 def test_a_failed_job_is_a_blocker_with_its_provenance(repo):

@@ -3,7 +3,7 @@ import pytest
 from reviewbot.engine.review import Request
 from reviewbot.engine.verify import verify
 from reviewbot.rule import PullRequest
-from tests.jobs import Reporting, job, verify_change
+from tests.runs.jobs import Reporting, job, verify_change
 from tests.support import said
 
 

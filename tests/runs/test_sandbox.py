@@ -8,11 +8,10 @@ import venv
 import pytest
 
 from reviewbot.runs.sandbox import remedy_for
-from tests.jobs import job, verify_change
-from tests.linting import program
-from tests.programs import needs_bwrap
+from tests.runs.jobs import job, verify_change
 from tests.runs.support import head_prints, runner_of
 from tests.support import run_cli
+from tests.support.programs import needs_bwrap, program
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,8 @@ from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import Measurements, Result
 from reviewbot.runs.sandbox import Sandbox
 from reviewbot.runs.timing import Ratio
-from tests.jobs import Reporting, job, verify_change
-from tests.linting import program
-from tests.programs import needs_bwrap
+from tests.runs.jobs import Reporting, job, verify_change
+from tests.support.programs import needs_bwrap, program
 
 NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 TESTS = job("tests", command=None, env=NO_PLUGINS)

@@ -22,11 +22,11 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-from tests import postgres
 from tests.app.fleet import finish
 from tests.app.project import BASE, CLEAN, MAINTAINER, Project, with_jobs
 from tests.app.server import Server, until
 from tests.fake_github import FakeGitHub, repositories
+from tests.support import postgres
 
 HERE = Path(__file__).parent
 _RUN = ("name", "head_sha", "external_id", "status", "conclusion", "title", "summary")

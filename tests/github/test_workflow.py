@@ -6,10 +6,9 @@ import pytest
 import yaml
 
 from tests.fake_github.machine import Machine
-from tests.fleet.support import WORKFLOW, Docker, client_of
-from tests.linting import program
-from tests.programs import needs_actionlint, needs_bwrap
+from tests.github.fleet import WORKFLOW, Docker, client_of
 from tests.support import ROOT, run_cli
+from tests.support.programs import needs_actionlint, needs_bwrap, program
 
 
 @pytest.fixture

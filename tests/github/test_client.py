@@ -10,7 +10,7 @@ from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client, GitHubError, NoAnswer, RateLimited
 from reviewbot.github.login import client_from_environment
 from tests.fake_github import Response, repositories
-from tests.fleet.support import client_of
+from tests.github.fleet import client_of
 
 REPOSITORY = "/repos/acme/trainer"
 

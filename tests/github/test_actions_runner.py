@@ -18,8 +18,8 @@ from reviewbot.render.runs import run_details
 from reviewbot.runs.plan import RunFailed
 from tests.fake_github import Response
 from tests.fake_github.actions import zipped
-from tests.fleet.support import client_of, succeeds
-from tests.jobs import job
+from tests.github.fleet import client_of, succeeds
+from tests.runs.jobs import job
 from tests.support import ROOT, Repo, run_cli
 
 DISPATCH, POLL, CANCEL = "POST .*/dispatches", r"GET .*/runs/\d+$", "POST .*/cancel"

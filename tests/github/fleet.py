@@ -14,9 +14,9 @@ from reviewbot.github.client import Client
 from reviewbot.runs.orders import Order, Reply, digest
 from reviewbot.runs.plan import Measurements, Plan, Result, Task
 from tests.fake_github import repositories
-from tests.jobs import job
-from tests.linting import program
+from tests.runs.jobs import job
 from tests.support import ROOT
+from tests.support.programs import program
 
 WORKFLOW = ROOT / "workflows/reviewbot-verify.yml"
 COMMAND = [sys.executable, "run.py"]

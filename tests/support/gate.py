@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.programs import BWRAP_DENIED
+from tests.support.programs import BWRAP_DENIED
 
 
 def pytest_addoption(parser):

@@ -7,8 +7,8 @@ import pytest
 from reviewbot.github.event import QueueEvent
 from reviewbot.github.queued import review_queued
 from tests.fake_github import Response
-from tests.serverless.runner import event_of
-from tests.serverless.test_pr import check
+from tests.github.runner import event_of
+from tests.github.test_pr import check
 
 WAIVED = "print(rank)  # reviewbot: ignore[undefined-name] the launcher sets it\n"
 TOO_LARGE = {"table.py": "rows = 1\n" + "#" * 2**21}

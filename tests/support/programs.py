@@ -1,4 +1,4 @@
-"""Marks for tests that need a program, which skip and name it where it is missing."""
+"""Stand-ins for programs, and marks that skip a test and name the program that it lacks."""
 
 import shutil
 
@@ -26,3 +26,9 @@ needs_actionlint = pytest.mark.skipif(
     not shutil.which("actionlint"),
     reason="needs the program actionlint: install it from conda-forge, or with `go install`",
 )
+
+
+def program(folder, name, script):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)

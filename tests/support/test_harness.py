@@ -7,8 +7,8 @@ import textwrap
 
 import psycopg
 
-from tests.programs import BWRAP_DENIED, needs_bwrap
 from tests.support import ROOT
+from tests.support.programs import BWRAP_DENIED, needs_bwrap
 
 SKIPPING = f"""
 import pytest
@@ -34,7 +34,7 @@ def test_each_postgres_database_starts_empty(postgres_server):
 
 
 def run_pytest(folder, *options):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.gate", *options]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.support.gate", *options]
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
@@ -55,7 +55,7 @@ def test_skips_are_summed_up_and_the_gate_then_fails_those_that_skip_again(tmp_p
 def test_the_bare_machine_has_no_root_and_none_of_the_optional_programs():
     script = """
         import os, shutil
-        from tests.postgres import find_programs
+        from tests.support.postgres import find_programs
         paths = os.environ["PATH"] + ":" + os.defpath
         print(os.geteuid(), os.access("/usr", os.W_OK), find_programs())
         print(*filter(lambda name: shutil.which(name, path=paths), ["git", "bwrap", "npm"]))

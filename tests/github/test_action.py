@@ -3,8 +3,8 @@
 import re
 
 from tests.fake_github import Response
-from tests.linting import OUR_ISORT, UNSORTED, hooks
-from tests.serverless.runner import ACTION, event_of
+from tests.github.runner import ACTION, event_of
+from tests.linters.support import OUR_ISORT, UNSORTED, hooks
 from tests.support import ROOT
 
 BLOCKER = "reviewbot: undefined-name (blocker)"

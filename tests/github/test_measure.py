@@ -7,10 +7,10 @@ from reviewbot.engine.review import Request
 from reviewbot.github.measure import measure
 from reviewbot.runs.orders import Order, digest
 from reviewbot.runs.plan import CannotRun
-from tests.fleet.support import COMMAND, Docker
-from tests.jobs import job, verify_change
-from tests.linting import program
+from tests.github.fleet import COMMAND, Docker
+from tests.runs.jobs import job, verify_change
 from tests.support import run_cli
+from tests.support.programs import program
 
 IMAGE = "trainer:1"
 

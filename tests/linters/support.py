@@ -21,9 +21,3 @@ def review_both(repo, rule, base, head):
     repo.commit(base)
     repo.commit(head)
     return repo.review(rule)
-
-
-def program(folder, name, script):
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-    (folder / name).chmod(0o755)

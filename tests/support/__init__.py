@@ -9,7 +9,7 @@ from pathlib import Path
 from fixtures.build import git
 from reviewbot.engine.review import Request, review
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 
 
 class Repo:

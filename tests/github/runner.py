@@ -12,9 +12,9 @@ from types import SimpleNamespace
 
 import yaml
 
-from tests.linting import program
 from tests.render.test_ci_formats import annotations
 from tests.support import ROOT
+from tests.support.programs import program
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
