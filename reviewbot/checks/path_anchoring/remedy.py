@@ -11,6 +11,7 @@ from reviewbot.checks.path_anchoring.file_reads.collect import relative_reads
 from reviewbot.checks.path_anchoring.find import Miss
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import fixed_part, folders_above, may_exist, resolve
+from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.import_edits import read_style
 from reviewbot.lang.python.module import Module, last_name, string_value
 from reviewbot.model import Action
@@ -61,7 +62,7 @@ def _takes_path(module: Module, miss: Miss) -> bool:
     call = module.parent(miss.origin.node)
     if not isinstance(call, ast.Call) or call.args[:1] != [miss.origin.node]:
         return False
-    if _TAKE_PATH.fullmatch(module.resolve(call.func) or ""):
+    if _TAKE_PATH.fullmatch(spelling(module, call.func)):
         return True
     callee = next((hop.callee for hop in miss.read.hops if hop.call is call), None)
     parameters = [] if callee is None else [*callee.args.posonlyargs, *callee.args.args]

@@ -21,6 +21,7 @@ from reviewbot.checks.path_anchoring.file_reads.values import (
     join,
     truth,
 )
+from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.module import Function, dotted_name, uncalled
 
 MAX_ITEMS = 32
@@ -66,7 +67,11 @@ class Evaluator:
                 return Constant(constant)
             case ast.Name(name):
                 holder = frame.scope.holder(name)
-                return holder.names[name] if holder else Imported(name, frame.scope.path)
+                return (
+                    holder.names[name]
+                    if holder
+                    else Imported(Reference(0, (name,)), frame.scope.path)
+                )
             case ast.Attribute(owner, name):
                 return member(self.value(owner, frame), name)
             case ast.Call():
@@ -164,7 +169,8 @@ def rounds(iterable: Value) -> list[Value]:
 def member(owner: Value, name: str) -> Value:
     match owner:
         case Imported():
-            return Imported(f"{owner.name}.{name}", owner.importer)
+            names = (*owner.reference.names, name)
+            return Imported(owner.reference._replace(names=names), owner.importer)
         case Text():
             return library.attribute(owner, name)
         case Namespace():

@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from typing import cast
 
 from reviewbot.checks.path_anchoring.file_reads import library
 from reviewbot.checks.path_anchoring.file_reads.expressions import (
@@ -32,9 +34,10 @@ from reviewbot.checks.path_anchoring.file_reads.values import (
 )
 from reviewbot.errors import PastLimit
 from reviewbot.lang.locations import fixed_part, is_within, resolve
-from reviewbot.lang.python.finder import module_of
+from reviewbot.lang.python import resolver
+from reviewbot.lang.python.bindings import Binding
 from reviewbot.lang.python.module import (
-    import_prefix,
+    bound_name,
     last_name,
     parameter_defaults,
     parameters,
@@ -155,16 +158,10 @@ class Flow:
                 inner = replace(frame, is_muted=True) if is_caught else frame
                 goes_on = self._block(node.body, inner) and self._block(node.orelse, frame)
                 return self._block(node.finalbody, frame) and goes_on
-            case ast.Import(aliases):
-                for alias in aliases:
-                    origin = alias.name if alias.asname else alias.name.partition(".")[0]
-                    names[alias.asname or origin] = Imported(origin, frame.scope.path)
-            case ast.ImportFrom(names=aliases):
-                prefix = import_prefix(node)
-                for alias in aliases:
-                    names[alias.asname or alias.name] = Imported(
-                        prefix + alias.name, frame.scope.path
-                    )
+            case ast.Import() | ast.ImportFrom():
+                for alias in node.names:
+                    if reference := Binding(alias, node).imported:
+                        names[bound_name(alias)] = Imported(reference, frame.scope.path)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 scope = frame.scope
                 names[node.name] = Callee(node, scope.outer[-1] if scope.kind == "class" else scope)
@@ -265,15 +262,15 @@ class Flow:
             inside = tuple(value.names.values())
         return depth < 2 and any(self._is_of_interest(each, depth + 1) for each in inside)
 
-    def _first_party(self, value: Value) -> Value:
-        for _ in range(_MAX_DEPTH):  # through re-exports
-            if not isinstance(value, Imported):
-                return value
-            if not (found := module_of(self.snapshot, value.importer, value.name)):
-                break
-            value = self.load(found[0])
-            for name in found[1]:
-                value = member(value, name)
+    def _first_party(self, imported: Imported) -> Value:
+        names = imported.reference.names
+        for end in range(1, len(names) + 1):  # the names after a class are its attributes
+            reference = imported.reference._replace(names=names[:end])
+            found = resolver.resolver_of(self.snapshot).lookup(imported.importer, reference)
+            if isinstance(found, resolver.Value):
+                return reduce(
+                    member, (found.name, *names[end:]), cast(Value, self.load(found.path))
+                )
         return None
 
     def _note(self, use: library.Use, value: Value, hop: Hop, frame: Frame) -> None:

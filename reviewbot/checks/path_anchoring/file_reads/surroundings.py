@@ -11,6 +11,7 @@ from reviewbot.checks.path_anchoring.file_reads.collect import SET_UP, is_autous
 from reviewbot.checks.path_anchoring.file_reads.values import Read
 from reviewbot.lang.layout import is_test_module
 from reviewbot.lang.locations import folders_above, is_within, resolve
+from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import (
     Definition,
     Function,
@@ -47,7 +48,7 @@ def surroundings(snapshot: Snapshot, path: str, function: Function | None) -> Su
     mentioned = {name for node in nodes if (name := _name_of(node))}
     # `os.chdir` outlasts the test that calls it, unlike `monkeypatch.chdir`.
     leaks = any(
-        module.resolve(call.func) == "os.chdir" and not _is_script_code(module, call)
+        spelling(module, call.func) == "os.chdir" and not _is_script_code(module, call)
         for call in module.nodes(ast.Call)
     )
     movers = _MOVERS | _FAKE_FILES | snapshot.derive(_movers)

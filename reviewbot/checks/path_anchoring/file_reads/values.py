@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.module import Function, Module
 
 UNKNOWN = "\0"  # a piece of a string that only a real run would know
@@ -56,8 +57,12 @@ class Items:
 class Imported:
     """A dotted name from another module, or a built-in."""
 
-    name: str
+    reference: Reference
     importer: str
+
+    @property
+    def name(self) -> str:
+        return str(self.reference)
 
 
 @dataclass(eq=False)
