@@ -15,6 +15,7 @@ from reviewbot.github.login import own_login
 from reviewbot.github.pulls import Superseded
 from reviewbot.model import Report
 from reviewbot.render.escape import printable
+from reviewbot.repo.clones import announced
 
 
 def review_pull(
@@ -32,8 +33,8 @@ def review_pull(
 
     def review_in(clone: Clone) -> tuple[Request, Report]:
         with status_line() as progress:
-            progress(f"fetching {pull.repository}")
-            base, head = clone.fetch(by_url.base_of(client, pull), pull.head_ref)
+            step = announced(progress, f"fetching {pull.repository}")
+            base, head = clone.fetch(by_url.base_of(client, pull), pull.head_ref, progress=step)
         if head != pull.head:
             raise ReviewError("the pull request has just been pushed to, so try again")
         asked = by_url.request_for(request, access, pull, clone, base, head)

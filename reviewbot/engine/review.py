@@ -54,7 +54,7 @@ def review(request: Request, rules: Mapping[str, Reporter] | None = None) -> Rep
 
 @contextmanager
 def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, Reporter]]]:
-    with Repository(request.repo, offline=request.offline) as repository:
+    with Repository(request.repo, offline=request.offline, progress=request.progress) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
         configuration = settings_for(change, request.config)

@@ -20,7 +20,7 @@ def review_staged(request: Request) -> Report:
     """The index against `request.base`, or else against the parents that the commit will have."""
     if request.head is not None:
         raise ReviewError("--staged reviews the index, so it cannot be used with --head")
-    with Repository(request.repo, offline=request.offline) as repository:
+    with Repository(request.repo, offline=request.offline, progress=request.progress) as repository:
         changes = _changes(_snapshot_index(repository), request.base)
         configuration = settings_for(changes[0], request.config)
         rules = catalogue.all_rules(configuration, repository.work_tree)

@@ -15,7 +15,8 @@ from typing import TypeVar
 from reviewbot.errors import Damaged, ReviewError
 from reviewbot.github.client import is_private
 from reviewbot.github.pulls import Pull
-from reviewbot.repo.git import FETCH, Git, GitError, config_variables
+from reviewbot.repo.clones import CloneGit
+from reviewbot.repo.git import GitError, config_variables
 
 _T = TypeVar("_T")
 _FETCH_SECONDS = 1800
@@ -53,21 +54,21 @@ class Clone:
             raise FetchFailed(f"{pull.head_ref} is at {head[:9]}, not at {pull.head[:9]}")
         return base
 
-    def fetch(self, *refs: str) -> list[str]:
+    def fetch(self, *refs: str, progress: Callable[[str], None] = lambda _: None) -> list[str]:
         """The commit of each ref."""
         # Named by a digest, since a branch `a` may be followed by a branch `a/b`.
         names = [f"refs/fetched/{hashlib.sha256(ref.encode()).hexdigest()[:32]}" for ref in refs]
         specs = [f"+{ref}:{name}" for ref, name in zip(refs, names, strict=True)]
         with _locked(self.folder / "fetch.lock", fcntl.LOCK_EX):
             self.path.mkdir(exist_ok=True)
-            git = Git(self.path, {"GIT_DIR": str(self.path)})
+            git = CloneGit(self.path, {"GIT_DIR": str(self.path)}, progress=progress)
             try:
                 if not (self.path / "refs/fetched").is_dir():
                     git.run("init", "--quiet", "--bare", "--template=")
                 for stale in self.path.glob("refs/fetched/*.lock"):  # of a killed fetch
                     stale.unlink(missing_ok=True)
                 remote = git.with_environment(**self._transport())
-                remote.run(*FETCH, "--", self.url, *specs, timeout=_FETCH_SECONDS)
+                remote.fetch("--", self.url, *specs, timeout=_FETCH_SECONDS)
                 return git.text("rev-parse", *names).split()
             except GitError as error:
                 is_remote = any(sign in error.stderr for sign in _NOT_THE_CLONE)
@@ -137,7 +138,7 @@ class Clones:
         """Each fetch adds loose objects or a pack, and many of them slow git down."""
         for folder in self._folders():
             with suppress(BlockingIOError), _locked(_lock_of(folder), _IF_UNUSED):
-                git = Git(folder, {"GIT_DIR": str(folder / "clone.git")})
+                git = CloneGit(folder, {"GIT_DIR": str(folder / "clone.git")})
                 git.with_config("gc.auto=6700", "gc.autoDetach=false").attempt("gc", "--auto")
 
     def _folders(self) -> list[Path]:

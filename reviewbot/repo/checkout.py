@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from reviewbot.repo.git import ISOLATED, Git, GitError
+from reviewbot.repo.clones import CloneGit
+from reviewbot.repo.git import ISOLATED, GitError
 from reviewbot.repo.partial import missing_objects
 from reviewbot.repo.snapshot import Snapshot, missing_blob
 
@@ -14,7 +15,7 @@ def check_out(snapshot: Snapshot, folder: Path) -> None:
     if absent := set(missing_objects(repository, commit)):
         raise missing_blob(next((p for p, e in snapshot.entries.items() if e.oid in absent), "."))
     folder.mkdir(parents=True, exist_ok=True)
-    clone = Git(folder, ISOLATED)
+    clone = CloneGit(folder, ISOLATED)
     clone.init(commit)
     (folder / ".git/shallow").write_text(commit + "\n")
 

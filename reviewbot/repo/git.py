@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 from reviewbot.errors import Failure, require_resources
 
@@ -44,7 +45,6 @@ IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key in ("NAME", "EMAIL")
 }
-FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
 _SHA256_DIGITS = 64
 # An older one ignores GIT_CONFIG_GLOBAL, and so would run the user's filters in a job's checkout.
 _LEAST_VERSION = (2, 32)
@@ -66,10 +66,10 @@ class Git:
     # Hears whatever git complains of, since some commands succeed without an object they need.
     on_complaint: Callable[[str], None] = lambda _: None
 
-    def with_environment(self, **variables: str) -> "Git":
+    def with_environment(self, **variables: str) -> Self:
         return replace(self, environment={**self.environment, **variables})
 
-    def with_config(self, *settings: str) -> "Git":
+    def with_config(self, *settings: str) -> Self:
         return replace(self, config=(*self.config, *settings))
 
     def init(self, like: str, *options: str) -> None:
@@ -77,25 +77,27 @@ class Git:
         hashing = "sha256" if len(like) == _SHA256_DIGITS else "sha1"
         self.run("init", "--quiet", "--template=", f"--object-format={hashing}", *options)
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """What git's environment has on top of the process's."""
+        return {**_FIXED, **self.environment}
+
+    def command_line(self, *args: str) -> list[str]:
+        if args != ("version",):
+            _require_recent_git()
+        settings = (part for setting in (*_CONFIG, *self.config) for part in ("-c", setting))
+        return ["git", *settings, *args]
+
     def start(
         self, *args: str, stdin: int = subprocess.PIPE, stderr: int = subprocess.PIPE
     ) -> subprocess.Popen[bytes]:
-        if args != ("version",):
-            _require_recent_git()
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith("GIT_") or name.startswith(_KEPT)
-        }
+        foreign = foreign_variables()
+        inherited = {name: value for name, value in os.environ.items() if name not in foreign}
         try:
             return subprocess.Popen(
-                [
-                    "git",
-                    *(part for setting in (*_CONFIG, *self.config) for part in ("-c", setting)),
-                    *args,
-                ],
+                self.command_line(*args),
                 cwd=self.directory,
-                env={**inherited, **_FIXED, **self.environment},
+                env=inherited | self.variables,
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
@@ -107,18 +109,24 @@ class Git:
         self, *args: str, stdin: bytes = b"", timeout: float | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """Run a command whose failure is an answer."""
+        try:
+            done = self._execute(args, stdin, timeout)
+        except subprocess.TimeoutExpired:
+            raise GitError(_name(args), f"no answer in {timeout:g} s".encode()) from None
+        complaint = done.stderr.decode(errors="replace")
+        require_resources(f"git {_name(args)}", done.returncode, complaint)
+        self.on_complaint(complaint)
+        return done
+
+    def _execute(
+        self, args: tuple[str, ...], stdin: bytes, timeout: float | None
+    ) -> subprocess.CompletedProcess[bytes]:
         with self.start(*args) as process:
             try:
                 stdout, stderr = process.communicate(stdin, timeout)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                raise GitError(_name(args), f"no answer in {timeout:g} s".encode()) from None
             except BaseException:
                 process.kill()
                 raise
-        complaint = stderr.decode(errors="replace")
-        require_resources(f"git {_name(args)}", process.returncode, complaint)
-        self.on_complaint(complaint)
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def run(
@@ -140,6 +148,11 @@ class Git:
     def fields(self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> list[str]:
         """The NUL-terminated fields that `-z` prints."""
         return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def foreign_variables() -> list[str]:
+    """Those of the process that git must not see."""
+    return [name for name in os.environ if name.startswith("GIT_") and not name.startswith(_KEPT)]
 
 
 def config_variables(settings: Collection[tuple[str, str]]) -> dict[str, str]:

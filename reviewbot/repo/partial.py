@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from reviewbot.repo.git import FETCH, OFFLINE, GitError
+from reviewbot.repo.clones import CloneGit, announced
+from reviewbot.repo.git import OFFLINE, GitError
 from reviewbot.repo.repository import Repository
 
 _FETCH_SECONDS = 600
@@ -24,10 +25,12 @@ def fetch_missing(repository: Repository, *commits: str) -> None:
     ]
     if repository.offline or not remotes:
         return
-    fetch = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--stdin", "--filter=blob:none")
+    git = CloneGit.like(repository.git).with_config("fetch.negotiationAlgorithm=noop")
+    source = ("--stdin", "--filter=blob:none", "--", remotes[0])
     with suppress(GitError):
         for _ in ("trees", "blobs"):
             if not (missing := missing_objects(repository, *commits)):
                 return
             wanted = "\n".join(missing).encode() + b"\n"
-            repository.git.run(*fetch, "--", remotes[0], stdin=wanted, timeout=_FETCH_SECONDS)
+            step = announced(repository.progress, "fetching what the clone lacks")
+            git.reporting(step).fetch(*source, stdin=wanted, timeout=_FETCH_SECONDS)

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +32,9 @@ class Repository:
     Reads raise `Damaged` for a corrupt object, and for a lost one unless the clone is partial.
     """
 
-    def __init__(self, path: Path, *, offline: bool) -> None:
+    def __init__(
+        self, path: Path, *, offline: bool, progress: Callable[[str], None] = lambda _: None
+    ) -> None:
         if not path.is_dir():
             raise ReviewError(f"{path} is not a folder")
         found = Git(path)
@@ -44,6 +47,7 @@ class Repository:
         top = found.text("rev-parse", "--show-toplevel", ok=(0, 128))
         self.work_tree = Path(top) if top else None
         self.offline = offline
+        self.progress = progress  # hears of fetches
         common = self.git_dir / "commondir"  # present in a linked worktree
         relative = os.fsdecode(common.read_bytes()).rstrip("\n") if common.is_file() else "."
         self.common_dir = (self.git_dir / relative).resolve()

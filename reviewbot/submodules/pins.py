@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reviewbot.errors import Unreadable
 from reviewbot.prose import code, listing
+from reviewbot.repo.clones import announced
 from reviewbot.repo.git import GitError
 from reviewbot.repo.partial import missing_objects
 from reviewbot.repo.repository import Repository
@@ -109,9 +110,9 @@ class Pins:
         address = self._allowed(link)
         if address is None or self._review.offline:
             raise self._not_asked(link)
-        self._review.progress(f"asking {address.web_url} for {link.pin[:9]}")
+        step = announced(self._review.progress, f"asking {address.web_url} for {link.pin[:9]}")
         try:
-            return self._remote(address).has(link.pin)
+            return self._remote(address).has(link.pin, step)
         except FetchError as error:
             raise _unreachable(link, error) from None
 
@@ -152,9 +153,11 @@ class Pins:
         for via in {each.url: each for each in (link, *everyone)}.values():
             if (address := self._allowed(via)) is None:
                 continue
-            self._review.progress(f"fetching {link.pin[:9]} from {address.web_url}")
+            step = announced(
+                self._review.progress, f"fetching {link.pin[:9]} from {address.web_url}"
+            )
             try:
-                if self._remote(address).fetch(link.pin):
+                if self._remote(address).fetch(link.pin, step):
                     return True
                 failure = Unreadable(link.path, f"{code(via.location)} does not have it")
             except FetchError as error:

@@ -8,11 +8,12 @@ import hashlib
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from reviewbot.repo.git import FETCH, OFFLINE, Git, GitError
+from reviewbot.repo.clones import CloneGit
+from reviewbot.repo.git import OFFLINE, GitError
 from reviewbot.submodules import urls
 
 # How git, and servers built on JGit, turn down a request for a commit by its id.
@@ -34,7 +35,9 @@ def cache_folder(cache_dir: Path, address: urls.Address) -> Path:
 class Remote:
     """`git` comes from `transport.git_for`, and runs in a scratch folder."""
 
-    def __init__(self, address: urls.Address, git: Git, cache_dir: Path, timeout: float) -> None:
+    def __init__(
+        self, address: urls.Address, git: CloneGit, cache_dir: Path, timeout: float
+    ) -> None:
         self._address = address
         self._git = git
         self._timeout = timeout
@@ -44,8 +47,9 @@ class Remote:
         self._failure: FetchError | None = None
         self._lacks: set[str] = set()
 
-    def has(self, pin: str) -> bool:
+    def has(self, pin: str, progress: Callable[[str], None]) -> bool:
         """Whether the URL serves the commit now, whatever the cache holds."""
+        self._git = self._git.reporting(progress)
         if pin in self._lacks:
             return False
         if pin in self._advertised().values():
@@ -54,15 +58,16 @@ class Remote:
         probe = self._in(self._private(pin))
         one_commit = ("--depth=1", "--filter=tree:0", "--", self._address.url, pin)
         try:
-            probe.run(*FETCH, *one_commit, timeout=self._timeout)
+            probe.fetch(*one_commit, timeout=self._timeout)
         except GitError as error:
             if not _REFUSED.search(error.stderr):
                 raise FetchError(_cause(error)) from None
             return self._fetch(pin, by_id=False)
         return True
 
-    def fetch(self, pin: str) -> bool:
+    def fetch(self, pin: str, progress: Callable[[str], None]) -> bool:
         """Bring the commit and its history into `folder`. False if the URL provably lacks it."""
+        self._git = self._git.reporting(progress)
         return pin not in self._lacks and self._fetch(pin, by_id=True)
 
     def abandon_cache(self, like: str) -> None:
@@ -115,7 +120,7 @@ class Remote:
     def _download(self, oids: Sequence[str]) -> None:
         git, wanted = self._in(self.folder), sorted(set(oids))
         source = ("--stdin", "--", self._address.url)
-        git.run(*FETCH, *source, stdin=_rows(wanted), timeout=self._timeout)
+        git.fetch(*source, stdin=_rows(wanted), timeout=self._timeout)
         # Refs only make the next fetch smaller, so losing a race for one does no harm.
         updates = [f"update refs/fetched/{oid} {oid}" for oid in wanted]
         git.with_environment(**OFFLINE).attempt("update-ref", "--stdin", stdin=_rows(updates))
@@ -155,12 +160,12 @@ class Remote:
             self._address = moved
         raise GitError("ls-remote", b"it redirects too many times")
 
-    def _in(self, git_dir: Path) -> Git:
+    def _in(self, git_dir: Path) -> CloneGit:
         return self._git.with_environment(GIT_DIR=str(git_dir))
 
     def _private(self, like: str) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self._git.directory))
-        Git(folder).init(like, "--bare")
+        CloneGit(folder).init(like, "--bare")
         return folder
 
     def _create_shared(self, like: str) -> None:
@@ -170,7 +175,7 @@ class Remote:
         with tempfile.TemporaryDirectory(dir=self._shared.parent) as staging:
             fresh = Path(staging, "new")
             fresh.mkdir(mode=0o700)  # it may come to hold private code
-            Git(fresh).init(like, "--bare")
+            CloneGit(fresh).init(like, "--bare")
             with suppress(OSError):  # another run got there first
                 fresh.rename(self._shared)
 

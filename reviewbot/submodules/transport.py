@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from reviewbot.repo.clones import CloneGit
 from reviewbot.repo.git import ISOLATED, Git, config_variables
 from reviewbot.submodules import urls
 
@@ -31,7 +32,7 @@ def user_settings(git: Git) -> list[Setting]:
     ]
 
 
-def git_for(host: str, directory: Path, user: Sequence[Setting], timeout: float) -> Git:
+def git_for(host: str, directory: Path, user: Sequence[Setting], timeout: float) -> CloneGit:
     settings = list(user)
     if token := _token(host):
         # The empty value clears the user's helpers, which would otherwise store the token.
@@ -54,7 +55,7 @@ def git_for(host: str, directory: Path, user: Sequence[Setting], timeout: float)
         "GIT_ASKPASS": "",
         "REVIEWBOT_HOST_TOKEN": token or "",
     }
-    return Git(directory, environment)
+    return CloneGit(directory, environment)
 
 
 def _token(host: str) -> str | None:
