@@ -120,9 +120,9 @@ def golden(text: str) -> None:
 
 
 def diff(text: str) -> None:
-    from reviewbot.repo.shown import _parse
+    from reviewbot.repo.patch import read_patch
 
-    for hunk in _parse(text):
+    for hunk in (hunk for file in read_patch(text) for hunk in file.hunks):
         assert set(hunk.added) <= hunk.lines.keys()
 
 

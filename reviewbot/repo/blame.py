@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.git import GitError
+from reviewbot.repo.patch import read_patch
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import USE_A_FULL_CLONE
 
@@ -32,7 +33,8 @@ def blame(
     options = ("--line-porcelain", "-w", "--no-textconv", "--no-ignore-revs-file")
     found: dict[int, Commit] = {}
     sha, number = "", 0
-    for row in _history(repository, path, "blame", *options, *ranges, commit, "--", path):
+    output = _history(repository, path, "blame", *options, *ranges, commit, "--", path)
+    for row in output.split("\n"):
         if header := _HEADER.match(row):
             sha, number = header[1], int(header[2])
         elif row.startswith("summary "):
@@ -50,14 +52,9 @@ def lines_added_by(
     shape = ("-r", "-p", "--root", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-renames")
     command = ("-c", "core.quotePath=false", "diff-tree", *shape, commit, "--", *pathspecs)
     added: dict[str, list[str]] = {}
-    path, in_header = "", False
-    for row in _history(repository, about, *command):
-        if row.startswith(("diff --git ", "@@")):
-            in_header = row.startswith("diff")
-        elif in_header and row.startswith("+++ "):
-            path = row[4:].strip('"\t').removeprefix("b/")
-        elif row.startswith("+"):
-            added.setdefault(path, []).append(row[1:])
+    for file in read_patch(_history(repository, about, *command)):
+        if lines := [line for hunk in file.hunks for line in hunk.lines.values()]:
+            added[file.path] = lines
     return added
 
 
@@ -69,8 +66,8 @@ def history_is_cut(path: str, question: str) -> Unreadable:
     )
 
 
-def _history(repository: Repository, path: str, *command: str) -> list[str]:
+def _history(repository: Repository, path: str, *command: str) -> str:
     try:
-        return repository.git.run(*command, timeout=_SECONDS).decode(errors="replace").split("\n")
+        return repository.git.run(*command, timeout=_SECONDS).decode(errors="replace")
     except GitError as error:
         raise Unreadable(path, f"its history cannot be read ({error})", USE_A_FULL_CLONE) from None

@@ -1,17 +1,14 @@
 """Which lines differ between two versions of a file, as git sees them."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from reviewbot.repo.git import Git
+from reviewbot.repo.patch import FileDiff, read_patch
 
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--ignore-cr-at-eol")
 _SHAPE = ("--unified=0", "--inter-hunk-context=0", "--diff-algorithm=histogram")
 _PATCH = ("--patch", "--full-index", "--indent-heuristic", *_PLAIN, *_SHAPE)
-# A file's own lines begin with a sign, so they cannot pass for either of these.
-_BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
-_HUNK = re.compile(rb"\n@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 class Hunk(NamedTuple):
@@ -22,7 +19,8 @@ class Hunk(NamedTuple):
 
 
 def between_blobs(git: Git, old: str, new: str) -> list[Hunk]:
-    return _hunks(git.run("diff", *_PATCH, old, new, "--"))
+    files = read_patch(git.text("diff", *_PATCH, old, new, "--"))
+    return [hunk for file in files for hunk in _hunks(file)]
 
 
 def between_texts(git: Git, old: str, new: str) -> list[Hunk]:
@@ -35,19 +33,9 @@ def between_trees(
 ) -> dict[tuple[str, str], list[Hunk]]:
     """By the ids of a file's two blobs. A file in which no line differs may be left out."""
     pathspecs = (f":(top,literal){path}" for path in paths)
-    patch = git.run("diff-tree", "-r", "--no-renames", *_PATCH, old, new, "--", *pathspecs)
-    parts = iter(_BLOBS.split(patch)[1:])
-    return {
-        (before.decode(), after.decode()): _hunks(rest)
-        for before, after, rest in zip(parts, parts, parts, strict=True)
-    }
+    patch = git.text("diff-tree", "-r", "--no-renames", *_PATCH, old, new, "--", *pathspecs)
+    return {file.blobs: _hunks(file) for file in read_patch(patch)}
 
 
-def _hunks(patch: bytes) -> list[Hunk]:
-    return [Hunk(_span(*found[:2]), _span(*found[2:])) for found in _HUNK.findall(patch)]
-
-
-def _span(start: bytes, length: bytes) -> range:
-    size = int(length or 1)
-    first = int(start) + (size == 0)
-    return range(first, first + size)
+def _hunks(file: FileDiff) -> list[Hunk]:
+    return [Hunk(hunk.old, hunk.new) for hunk in file.hunks]
