@@ -1,12 +1,14 @@
 """Linter command lines in workflows, task runners and lint scripts."""
 
 import re
-import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_yaml, table
+from reviewbot.lang.shell.written import COMPUTED, Written, written_commands
 from reviewbot.linters.runs import Run, inside, invocation
 from reviewbot.repo.snapshot import Snapshot
 
@@ -16,8 +18,10 @@ _TASK_FILE = re.compile(
     r"|(?:(?:scripts|tools|\.?ci|dev)/)?[\w-]*(?:lint|format|style)[\w-]*\.sh"
 )
 _ASSIGNMENT = re.compile(r"^(?:export )?(\w+) *[:?]?= *[\"']?([\w./ -]+?)[\"']? *$", re.MULTILINE)
-_VARIABLE = re.compile(r"\"?\$[({]?(\w+)[)}]?\"?")
-_UNKNOWN = re.compile(r"\$?\{\{.*?\}\}|\$\([^()]*\)|\$\{[^{}]*\}|\{posargs[^{}]*\}")
+_PLACEHOLDER = re.compile(r"\$?\{\{.*?\}\}|\{posargs[^{}]*\}")  # of Actions, just and tox
+_WORTH_READING = re.compile(r"\b(?:ruff|isort|cd)\b")
+_BEFORE_COMMAND = re.compile(r"^\s*(?:commands *=|- |@)")  # in tox, GitLab and make
+_CONDITION = re.compile(r"^\s*if (.*); *then\s*$")
 
 
 def may_run_linters(path: str) -> bool:
@@ -60,43 +64,41 @@ def _step_runs(path: str, step: dict[str, Any]) -> Iterator[Run]:
 
 
 def _script_runs(path: str, script: str, start: str) -> Iterator[Run]:
-    values = dict(_ASSIGNMENT.findall(script))
-    folder, next_number = start, 1
-    for line in re.split(r"(?<!\\)\n", script):
-        number, next_number = next_number, next_number + line.count("\n") + 1
+    folder = start
+    for commands in _pieces(path, script):
         if path == "Makefile":  # each line of a recipe has its own shell
             folder = start
-        if not re.search(r"\b(?:ruff|isort|cd)\b", line) or re.search(r"\|\| *(?:true|:)", line):
-            continue
-        line = _VARIABLE.sub(lambda name: values.get(name[1], name[0]), line.replace("\\\n", " "))
-        line = re.sub(r"^\s*(?:commands *=|- |@)", "", _UNKNOWN.sub("$UNKNOWN", line))
-        for words in _simple_commands(line):
-            if words[0] == "cd" and words[1:]:
+        for line, words, may_fail in commands:
+            if may_fail or not words[1:]:  # a lone name is a dependency
+                continue
+            if words[0] == "cd":
                 # A computed folder is nearly always the root.
-                folder = inside(folder, words[1]) or ""
-            elif words[1:] and (started := invocation(words)):  # a lone name is a dependency
+                folder = inside(folder, words[-1]) or ""
+            elif started := invocation(words):
                 command, args, version = started
                 yield Run(
                     command=command,
                     args=tuple(arg for arg in args if "$" not in arg),
                     source=path,
-                    line=number,
+                    line=line,
                     folder=folder,
                     version=version,
                     names_paths=True,
                 )
 
 
-def _simple_commands(line: str) -> list[list[str]]:
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word.strip("();<>|&"):
-                commands[-1].append(word)
-            else:
-                commands.append([])
-    except ValueError:  # a quotation that goes on past this line
-        return []
-    return [words for words in commands if words]
+def _pieces(path: str, script: str) -> Iterator[list[Written]]:
+    """The commands of a whole shell script, or of each line of a file that only holds some."""
+    values = dict(_ASSIGNMENT.findall(script))
+    script = _PLACEHOLDER.sub(COMPUTED, script)
+    if path.endswith(".sh") or path.startswith(".github/workflows/"):
+        with suppress(Unreadable):  # a step may be for another shell
+            yield written_commands(path, script, values)
+            return
+    number = 1
+    for line in re.split(r"(?<!\\)\n", script):
+        if _WORTH_READING.search(line):
+            text = _CONDITION.sub(r"\1", _BEFORE_COMMAND.sub("", line))
+            with suppress(Unreadable):
+                yield written_commands(path, text, values, number)
+        number += line.count("\n") + 1

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import (
     read_yaml,
     strings,
@@ -15,6 +16,7 @@ from reviewbot.lang.data.documents import (
     yaml_line,
     yaml_value,
 )
+from reviewbot.lang.shell.written import written_commands
 from reviewbot.linters.runs import Run, invocation
 from reviewbot.repo.snapshot import Snapshot
 
@@ -77,10 +79,12 @@ def _hooks(snapshot: Snapshot) -> Iterator[tuple[dict[str, Any], dict[str, Any],
 
 def _words(entry: str) -> list[str]:
     try:
-        words = shlex.split(entry)
-        return shlex.split(words[2]) if words[1:2] == ["-c"] and words[2:] else words
-    except ValueError:
+        words = shlex.split(entry)  # as pre-commit does
+        if words[1:2] == ["-c"] and words[2:]:
+            return next((each.words for each in written_commands(CONFIG, words[2], {})), [])
+    except (ValueError, Unreadable):
         return []
+    return words
 
 
 def _revision(snapshot: Snapshot, rev: str) -> str | None:

@@ -13,7 +13,7 @@ _PROGRAM = re.compile(r"(?:.*/)?(ruff|isort)(?:(?:@|==)v?([\d.]+|latest))?")
 # Words that start a program. After any other, `ruff` is an argument, as in `pip install ruff`.
 _LAUNCHER = re.compile(
     r"(?:.*/)?(?:python[\d.]*|uvx?|poetry|pdm|hatch|pixi|pipx|pipenv|tool|run|exec|time|xargs|env)"
-    r"|if|then|do|!|-.*|\w+=.*|\$[({]?\w+[)}]?"
+    r"|-.*|\w+=.*|\$[({]?\w+[)}]?"
 )
 _LAUNCHER_OPTIONS = ("--group", "--only-group", "--extra", "--with", "--from", "--python", "-e")
 _NOT_LINTING = re.compile(r"version|--version|-V|rule|config|clean|analyze|help|[:?]?[=<>~].*")
