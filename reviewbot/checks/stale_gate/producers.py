@@ -14,6 +14,7 @@ from typing import Literal
 from reviewbot.checks.stale_gate.branches import is_message
 from reviewbot.checks.stale_gate.reads import access_path, read_of
 from reviewbot.lang.python.arguments import arguments
+from reviewbot.lang.python.bindings import imports
 from reviewbot.lang.python.module import Module, dotted_name, read_module, string_value
 from reviewbot.repo.snapshot import Snapshot
 
@@ -71,7 +72,7 @@ def _is_more_than_read(text: str, word: str) -> bool:
 
 def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:
     """Whether the file does anything with a name besides read it and talk about it."""
-    if any(each.dest == name for each in arguments(module)) or name in module.imported:
+    if any(each.dest == name for each in arguments(module)) or name in dict(imports(module)):
         return True
     mention = re.compile("|".join(rf"(?<!\w){re.escape(s)}(?![\w-])" for s in (name, *spellings)))
     return (

@@ -96,9 +96,10 @@ def _classes(context: Context, source: Source, receiver: ast.expr) -> list[str] 
             if (names := _lineage(context.head, home.source, own)) is None:
                 return None
             classes += names
-        elif not home and (origin := module.imported.get(dotted.partition(".")[0])):
-            top = origin.partition(".")[0]
-            if top not in sys.stdlib_module_names or top in ("json", "pickle", "tomllib"):
+        elif not home:
+            bindings = bindings_of(module, node, dotted.partition(".")[0])
+            tops = {str(each.imported).partition(".")[0] for each in bindings if each.imported}
+            if tops - (sys.stdlib_module_names - {"json", "pickle", "tomllib"}):
                 return None
     return classes
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from reviewbot.lang.python.bindings import sole_assignment
+from reviewbot.lang.python.bindings import origin, sole_assignment
 from reviewbot.lang.python.module import Module, string_value
 
 Kind = Literal["attribute", "key", "environment variable"]
@@ -41,11 +41,11 @@ def read_of(module: Module, node: ast.AST | None) -> Read | None:
             fallback = _default(node)
             if fallback is _NONE and getattr(node.func, "attr", "") == "pop":
                 fallback = None
-        case ast.Call(func=receiver, args=[key, *_]) if module.resolve(receiver) == "os.getenv":
+        case ast.Call(func=receiver, args=[key, *_]) if origin(module, receiver) == "os.getenv":
             kind, fallback = "environment variable", _default(node)
         case _:
             return None
-    if module.resolve(receiver) == "os.environ":
+    if origin(module, receiver) == "os.environ":
         kind = "environment variable"
     name = string_value(key)
     return Read(kind, name, receiver, node, fallback) if name else None

@@ -18,8 +18,8 @@ from reviewbot.checks.stale_gate.version_values import (
     recast,
 )
 from reviewbot.lang.data.declarations import PYTHON
-from reviewbot.lang.python.bindings import Binding, visible
-from reviewbot.lang.python.module import Function, dotted_name, parameter_defaults, parameters
+from reviewbot.lang.python.bindings import Binding, origin, spelling, visible
+from reviewbot.lang.python.module import Function, parameter_defaults, parameters
 from reviewbot.lang.python.resolver import Home, Source, locate
 from reviewbot.repo.snapshot import Snapshot
 
@@ -101,7 +101,7 @@ class Versions:
                 values = [self._value(source, item, given) for item in items]
                 known = tuple(each.value for each in values if isinstance(each, Known))
                 return Known(known) if len(known) == len(values) else None
-            case ast.Name() | ast.Attribute() if source.module.resolve(node) == "sys.version_info":
+            case ast.Name() | ast.Attribute() if origin(source.module, node) == "sys.version_info":
                 return Installed(PYTHON, "tuple")
             case ast.Name():
                 return self._name(source, node, given)
@@ -139,11 +139,13 @@ class Versions:
     def _global(self, source: Source, node: ast.Name | ast.Attribute) -> Value:
         if home := self._locate(source, node):
             return self._assigned(home.source, home.bindings, {})
-        package, _, last = (source.module.resolve(node) or "").rpartition(".")
-        root = (dotted_name(node) or "").partition(".")[0]
-        if last == "__version__" and root in source.module.imported and package.strip("."):
-            return Installed(canonicalize_name(self._distributions.get(package, package)), "text")
-        return None
+        package, _, last = (origin(source.module, node) or "").rpartition(".")
+        return self._version_of(package) if last == "__version__" else None
+
+    def _version_of(self, package: str | None) -> Value:
+        if not package or package.startswith("."):
+            return None
+        return Installed(canonicalize_name(self._distributions.get(package, package)), "text")
 
     def _locate(self, source: Source, node: ast.expr) -> Home | None:
         if (source.path, node) not in self._homes:
@@ -168,7 +170,7 @@ class Versions:
         return replace(inner, form="tuple")
 
     def _call(self, source: Source, call: ast.Call, given: Given) -> Value:
-        called = source.module.resolve(call.func) or ""
+        called = spelling(source.module, call.func)
         match call:
             case ast.Call(
                 func=ast.Attribute(attr="split", value=text), args=[ast.Constant() as on]
@@ -189,7 +191,7 @@ class Versions:
             case ast.Call(func=ast.Name(id="hasattr"), args=[_, ast.Constant(value="__version__")]):
                 return Known(True)
             case ast.Call(func=ast.Name(id="getattr"), args=[of, ast.Constant("__version__"), *_]):
-                return self._global(source, ast.Attribute(of, "__version__"))
+                return self._version_of(origin(source.module, of))
             case ast.Call(args=[argument]) if called == "str":
                 return recast(self._value(source, argument, given), ("text", "parsed"), "text")
             case ast.Call(args=[argument]) if called in _LOOKUPS:
