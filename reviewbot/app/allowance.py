@@ -8,12 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from reviewbot.ai import AiAccess
 from reviewbot.ai.replies import Replies
 from reviewbot.ai.session import most_tokens
+from reviewbot.app.child import ModelPass
 from reviewbot.app.context import JobContext
 from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.store import Cost
-from reviewbot.app.task import ModelPass
 from reviewbot.github.clones import Clone
 from reviewbot.github.pulls import Pull
 from reviewbot.model import NotChecked, Report
@@ -82,7 +83,7 @@ class Allowance:
         with TemporaryDirectory(dir=context.services.lease.scratch) as folder:
             seconds, record, used = context.settings.review_seconds, Path(folder), None
             try:
-                report = review(ModelPass(seconds=seconds, tokens=tokens, record=record))
+                report = review(ModelPass(AiAccess(record=record, seconds=seconds), tokens))
                 used = _paid_for(report)
                 return report
             finally:

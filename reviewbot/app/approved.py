@@ -4,13 +4,13 @@ The job that runs them only writes to the store. Like all else that a pull reque
 run is written by the pull request's own lane, so that no two workers post at once.
 """
 
-from dataclasses import asdict
+from dataclasses import replace
 
+from reviewbot.app.child import JobsTask
 from reviewbot.app.context import JobContext
+from reviewbot.app.parent import NoReport, Stopped, report_of, request_for
 from reviewbot.app.settings import data_dir
-from reviewbot.app.spawn import NoReport, Stopped, report_of, task_for
 from reviewbot.app.store import ACTIVE, Approval, Terms, dump_report
-from reviewbot.app.task import Jobs
 from reviewbot.github.actions import cancel_leftovers
 from reviewbot.github.client import unless_refused
 from reviewbot.github.clones import Clone
@@ -58,17 +58,16 @@ def _run(context: JobContext, approval: Approval) -> Report:
         return pull
 
     pull = still_approved()
-    jobs = Jobs(
-        runner=settings.runner,
-        seed=terms.seed,
-        github_url=settings.github_url,
-        secrets=[settings.private_key_file.absolute(), data_dir()],
-    )
 
     def run(clone: Clone) -> Report:
         clone.fetch_pull(pull)
-        task = task_for(
-            context, clone, pull, terms.base, terms.head, **asdict(pull.text), jobs=jobs
+        request = request_for(context, clone, pull, terms.base, terms.head)
+        task = JobsTask(
+            replace(request, pull_request=pull.text),
+            runner=settings.runner,
+            seed=terms.seed,
+            github_url=settings.github_url,
+            secrets=[settings.private_key_file.absolute(), data_dir()],
         )
         return report_of(context, clone, task, still_approved)
 

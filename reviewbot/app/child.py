@@ -1,31 +1,116 @@
-"""The process in which one review, or one approved run, takes place.
+"""The process in which one review, or one approved run, takes place. `parent` is the other side.
 
 It has neither the App's key nor the database. A hard input can cost its memory or its life, but
 not the server's. Only a run on Actions is handed a token, for that one repository.
+
+The parent sends a pickled task, and then tokens or `CANCEL`, a line each. The child may have run
+a change's code, so it answers only in JSON.
 """
 
+import base64
+import gc
+import importlib
 import json
 import os
+import pickle
+import pkgutil
 import signal
+import socket
 import tempfile
 import traceback
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
-from typing import TYPE_CHECKING, TextIO
+from typing import Literal, TextIO
 
 from reviewbot.ai import AiAccess
-from reviewbot.app.task import CANCEL, RESULT_FILE, Jobs, Task
-from reviewbot.engine.review import Request, opened, review_change
+from reviewbot.config import RuleOptions
+from reviewbot.engine.outcome import admitting
+from reviewbot.engine.review import Request, inputs, opened, review_change
+from reviewbot.engine.stages import JOBS
+from reviewbot.engine.verify import verify
 from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.github.actions import ActionsRunner
+from reviewbot.github.client import Client, RenewedToken
 from reviewbot.github.clones import DAMAGE
 from reviewbot.model import Report
-from reviewbot.rule import PullRequest
+from reviewbot.rule import Context
+from reviewbot.runs.loading import read_jobs
+from reviewbot.runs.local import LocalRunner
+from reviewbot.runs.plan import CannotRun, RunFailed
+from reviewbot.runs.recall import recall
+from reviewbot.runs.rerun import is_concerned
+from reviewbot.runs.runner import Runner
+from reviewbot.runs.sandbox import Sandbox
 
-if TYPE_CHECKING:
-    from reviewbot.runs.runner import Runner
+# In the child's folder: an "answer", an "error", "damage" to the clone, or a "crash".
+RESULT_FILE = "result.json"
+CANCEL = "cancel"
+_PRELOADED = ("checks", "lang", "linters", "claims", "conventions", "runs.kinds")
+_NICENESS = 15  # webhooks come first
+
+
+@dataclass(frozen=True)
+class ModelPass:
+    access: AiAccess
+    tokens: int
+
+
+@dataclass(frozen=True)
+class ReviewTask:
+    """Answered with a report."""
+
+    request: Request
+    verified: str | None = None  # the report of an earlier run of the jobs on this head
+    model_pass: ModelPass | None = None
+
+
+@dataclass(frozen=True)
+class JobsTask:
+    """Answered with the report of the jobs alone."""
+
+    request: Request
+    runner: Literal["actions", "local"]
+    seed: str
+    github_url: str
+    secrets: list[Path]  # that no job may mount
+
+
+@dataclass(frozen=True)
+class IdleJobsTask:
+    """Answered with the names of the jobs that the change gives nothing to do."""
+
+    request: Request
+
+
+Task = ReviewTask | JobsTask | IdleJobsTask
+
+
+def fork_children() -> None:
+    """Forks once for each socket that it is sent, until the server is gone."""
+    os.nice(_NICENESS)
+    gc.set_threshold(500_000)  # as on the command line
+    requests = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for package in (importlib.import_module(f"reviewbot.{name}") for name in _PRELOADED):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nothing waits for them
+    while handles := socket.recv_fds(requests, 1, 1)[1]:
+        with socket.socket(fileno=handles[0]) as line:
+            if os.fork() == 0:
+                try:
+                    requests.close()
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    os.setpgid(0, 0)
+                    line.set_inheritable(False)
+                    line.sendall(b"%d" % os.getpid())
+                    _main(line.makefile(encoding="utf-8"))
+                finally:
+                    os._exit(0)
 
 
 class _Parent:
@@ -45,10 +130,10 @@ class _Parent:
         os.killpg(0, signal.SIGKILL)
 
 
-def main(lines: TextIO) -> None:
-    task = Task.model_validate(json.loads(lines.readline()))
-    os.chdir(task.folder)
-    os.environ.update(task.environment, HOME=str(task.folder), TMPDIR=str(task.folder))
+def _main(lines: TextIO) -> None:
+    task, folder, environment = pickle.loads(base64.b64decode(lines.readline()))
+    os.chdir(folder)
+    os.environ.update(environment, HOME=folder, TMPDIR=folder)
     tempfile.tempdir = None
     log = os.open("log", os.O_WRONLY | os.O_CREAT)  # the server's own log holds only JSON
     for stream in (1, 2):
@@ -67,48 +152,51 @@ def main(lines: TextIO) -> None:
 
 
 def _carry_out(task: Task, parent: _Parent) -> object:
-    request = Request(
-        repo=task.repo,
-        base=task.base,
-        head=task.head,
-        offline=task.offline,
-        submodule_sources=task.submodule_sources,
-        pull_request=PullRequest(task.title, task.body, task.labels),
-        repository_url=task.repository_url,
-        may_waive_blockers=False,
-        ai=AiAccess(seconds=task.ai.seconds, record=task.ai.record) if task.ai else None,
-    )
-    if task.only_selects:
-        from reviewbot.app.selection import idle_jobs
+    match task:
+        case ReviewTask():
+            return _review(task).model_dump()
+        case JobsTask():
+            return _run_jobs(task, parent).model_dump()
+        case IdleJobsTask():
+            return _idle_jobs(task.request)
 
-        return idle_jobs(request)
-    if task.jobs:
-        from reviewbot.engine.verify import verify
 
-        is_offline = task.offline and task.jobs.runner == "local"
-        request = replace(request, select=(), offline=is_offline)
-        return verify(request, _runner(task.jobs, parent), cancel=parent.cancel).model_dump()
+def _review(task: ReviewTask) -> Report:
+    request = task.request
     if task.verified:
-        from reviewbot.runs.recall import recall
-
         earlier = Report.model_validate(json.loads(task.verified))
         request = replace(request, run_jobs=partial(recall, earlier))
     with opened(request) as (change, configuration, rules):
-        if task.ai:
-            ai = configuration.settings.ai.model_copy(update={"max_tokens": task.ai.tokens})
+        if model_pass := task.model_pass:
+            request = replace(request, ai=model_pass.access)
+            ai = configuration.settings.ai.model_copy(update={"max_tokens": model_pass.tokens})
             settings = configuration.settings.model_copy(update={"ai": ai})
             configuration = replace(configuration, settings=settings)
-        return review_change(change, request, configuration, rules).model_dump()
+        return review_change(change, request, configuration, rules)
 
 
-def _runner(jobs: Jobs, parent: _Parent) -> "Runner":
-    if jobs.runner == "local":
-        from reviewbot.runs.local import LocalRunner
-        from reviewbot.runs.sandbox import Sandbox
+def _run_jobs(task: JobsTask, parent: _Parent) -> Report:
+    request = replace(task.request, select=())
+    runner: Runner
+    if task.runner == "local":
+        runner = LocalRunner(Sandbox(hidden=task.secrets))
+    else:
+        client = Client.connect(task.github_url, RenewedToken(lambda: parent.token))
+        runner, request = ActionsRunner(client, seed=task.seed), replace(request, offline=False)
+    return verify(request, runner, cancel=parent.cancel)
 
-        return LocalRunner(Sandbox(hidden=jobs.secrets))
-    from reviewbot.github.actions import ActionsRunner
-    from reviewbot.github.client import Client, RenewedToken
 
-    client = Client.connect(jobs.github_url, RenewedToken(lambda: parent.token))
-    return ActionsRunner(client, seed=jobs.seed)
+def _idle_jobs(request: Request) -> list[str]:
+    """Those that are shown to have nothing to do. So after any failure, a job is selected."""
+    idle: list[str] = []
+    with (
+        opened(request) as (change, configuration, _),
+        inputs(change, request, configuration) as review,
+    ):
+        context = Context(review, JOBS.id, RuleOptions())
+        with admitting(context):
+            for job in read_jobs(configuration):
+                with suppress(CannotRun, RunFailed, Unreadable):
+                    if not is_concerned(context, job) or not job.plan(context).tasks:
+                        idle.append(job.name)
+    return idle

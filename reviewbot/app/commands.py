@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reviewbot.app import grammar, results
 from reviewbot.app.context import JobContext
 from reviewbot.app.events import COMMENT_CHARACTERS, Comment
-from reviewbot.app.spawn import NoReport, declared_at
+from reviewbot.app.parent import NoReport, declared_at
 from reviewbot.app.store import ACTIVE, Dismissal, Terms
 from reviewbot.config import Settings
 from reviewbot.github.client import unless_refused

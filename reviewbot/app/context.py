@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
-from reviewbot.app.fork_server import ForkServer
 from reviewbot.app.lease import Lease
 from reviewbot.app.settings import ServerSettings
 from reviewbot.app.store import Store
@@ -17,6 +16,9 @@ from reviewbot.github.client import Client, RenewedToken, unless_refused
 from reviewbot.github.clones import Clone, Clones, healing
 from reviewbot.github.permissions import may_write
 from reviewbot.github.pulls import Pull, Superseded, queue_entries, read_pull
+
+if TYPE_CHECKING:
+    from reviewbot.app.parent import ForkServer
 
 _T = TypeVar("_T")
 _DOUBTING_ATTEMPTS = 3
@@ -31,7 +33,7 @@ class Services:
     store: Store
     clones: Clones
     lease: Lease
-    fork_server: ForkServer
+    fork_server: "ForkServer"
     turns: Turns
 
 

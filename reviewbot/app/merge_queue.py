@@ -7,10 +7,11 @@ all those ahead of it, from the tip of the branch that they are to join.
 from urllib.parse import quote
 
 from reviewbot.app import verify_check
+from reviewbot.app.child import ReviewTask
 from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
+from reviewbot.app.parent import declared_at, report_of, request_for
 from reviewbot.app.refresh import admitting_failure
-from reviewbot.app.spawn import declared_at, report_of, task_for
 from reviewbot.app.store import Group
 from reviewbot.github import checks
 from reviewbot.github.checks import Status
@@ -53,9 +54,8 @@ def check_group(context: JobContext) -> None:
             jobs = context.check_run(pull, verify_check.VERIFY_CHECK, head, subject)
             jobs.show(_jobs_of(context, clone, tip, pulls), even_if_same=True)
         # The title, description and labels were judged on the pull request itself.
-        report = report_of(
-            context, clone, task_for(context, clone, pull, tip, head), require_queued
-        )
+        task = ReviewTask(request_for(context, clone, pull, tip, head))
+        report = report_of(context, clone, task, require_queued)
         store.keep_group_report(key, head, report)
         for number in entries:
             report = with_dismissals(report, store.dismissals((pull.repository_id, number)))

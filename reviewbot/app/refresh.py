@@ -6,17 +6,17 @@ The event that asked for this does not matter, so deliveries may come late, twic
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from reviewbot import __version__
 from reviewbot.app import approved, metrics, results, shared_head, verify_check
 from reviewbot.app.allowance import Allowance
+from reviewbot.app.child import ModelPass, ReviewTask
 from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
-from reviewbot.app.spawn import NoReport, declared_at, report_of, task_for
+from reviewbot.app.parent import NoReport, declared_at, report_of, request_for
 from reviewbot.app.store import digest
-from reviewbot.app.task import ModelPass
 from reviewbot.config import Settings
 from reviewbot.errors import ReviewError
 from reviewbot.github import checks
@@ -171,10 +171,10 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     inputs, last = _identity(pull) + digest(*rest), context.store.last_review(context.key)
     if last.report and last.inputs == inputs and not _has_failed(last.report):
         return last.report
-    task = task_for(context, clone, pull, base, pull.head, **asdict(pull.text), verified=verified)
+    request = replace(request_for(context, clone, pull, base, pull.head), pull_request=pull.text)
 
-    def review(ai: ModelPass | None) -> Report:
-        task.ai = ai
+    def review(model_pass: ModelPass | None) -> Report:
+        task = ReviewTask(request, verified, model_pass)
         with metrics.REVIEW_SECONDS.time():
             return report_of(context, clone, task, lambda: require_current(context.client, pull))
 

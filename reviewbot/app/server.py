@@ -19,8 +19,8 @@ from reviewbot.app.attempts import pause_after
 from reviewbot.app.context import Services
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.deliveries import catch_up
-from reviewbot.app.fork_server import ForkServer
 from reviewbot.app.lease import Lease
+from reviewbot.app.parent import ForkServer
 from reviewbot.app.queue import Queue
 from reviewbot.app.settings import ServerSettings, data_dir, load_settings
 from reviewbot.app.store import Store

@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from reviewbot.app import shared_head
+from reviewbot.app.child import IdleJobsTask
 from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
+from reviewbot.app.parent import NoReport, answer_to, declared_at, request_for
 from reviewbot.app.results import is_for
-from reviewbot.app.spawn import NoReport, answer_to, declared_at, task_for
 from reviewbot.app.store import ACTIVE, Approval, digest
 from reviewbot.github import checks
 from reviewbot.github.checks import PASSING, CheckRun, Conclusion, Status
@@ -30,7 +31,7 @@ def selected_jobs(context: JobContext, clone: Clone, pull: Pull, base: str) -> l
     _, declared = declared_at(clone, base)
     if not declared:
         return None
-    task, idle = task_for(context, clone, pull, base, pull.head, only_selects=True), []
+    task, idle = IdleJobsTask(request_for(context, clone, pull, base, pull.head)), []
     with suppress(NoReport):
         idle = answer_to(context, clone, task, lambda: None)
     return [job for job in declared if job not in idle]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from reviewbot.engine.fate import fates_of
 from reviewbot.engine.history import History, Replayed, history_of
-from reviewbot.engine.review import Request, review
+from reviewbot.engine.review import Request, no_progress, review
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.repo import refs
 from reviewbot.repo.repository import Repository
@@ -45,7 +45,7 @@ def replayed(
     request: Request, commits: Sequence[Commit], jobs: int
 ) -> Generator[Replayed, None, None]:
     """In the order in which they end."""
-    request = replace(request, progress=_no_progress)  # it has to be pickled
+    request = replace(request, progress=no_progress)  # it has to be pickled
     shas = [commit.sha for commit in commits]
     with (
         # A worker that is killed cannot remove its own scratch folders.
@@ -119,7 +119,3 @@ def _replay(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
         error=error,
         fates=fates,
     )
-
-
-def _no_progress(_: str) -> None:
-    pass

@@ -23,6 +23,10 @@ from reviewbot.rule import PullRequest, Reporter, Review
 from reviewbot.runs.results import RunTest
 
 
+def no_progress(_: str) -> None:
+    """Not a lambda, so that a request can be pickled."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """What to review, and how. It mirrors the options of `reviewbot check`."""
@@ -43,7 +47,7 @@ class Request:
     ai: AiAccess | None = None
     run_jobs: RunJobs | None = None
     run_test: RunTest | None = None
-    progress: Callable[[str], None] = lambda _: None
+    progress: Callable[[str], None] = no_progress
 
 
 def review(request: Request, rules: Mapping[str, Reporter] | None = None) -> Report:

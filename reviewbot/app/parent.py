@@ -1,21 +1,34 @@
-"""Start the child process, watch over it, and read its report."""
+"""Start a child process, watch over it, and read its answer. `child` is the other side.
 
+Children are forked from a process that has the engine imported and has seen nothing else, since
+importing is most of the cost of a small review. `multiprocessing`'s fork server would do this too,
+but with the server's environment, and so with its secrets.
+"""
+
+import base64
 import json
 import logging
 import os
+import pickle
+import signal
+import site
+import socket
+import subprocess
+import sys
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from reviewbot.app.child import CANCEL, RESULT_FILE, JobsTask, ModelPass, ReviewTask, Task
 from reviewbot.app.context import JobContext
-from reviewbot.app.fork_server import Child
 from reviewbot.app.lease import Interrupted
-from reviewbot.app.task import CANCEL, RESULT_FILE, Task
 from reviewbot.config import Settings
 from reviewbot.config.files import load_settings
+from reviewbot.engine.review import Request
 from reviewbot.errors import Damaged, Failure, ReviewError
 from reviewbot.github.client import GitHubError
 from reviewbot.github.clones import Clone
@@ -25,6 +38,15 @@ from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.runs.loading import read_jobs
 
+# Enough to start, to reach a host through a proxy, and to find GPUs.
+_INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV"),
+    *("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"),
+    *("https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"),
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
+)
+_FORK_CHILDREN = "from reviewbot.app.child import fork_children; fork_children()"
 _FOR_THE_MODEL = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
 _LOOK_SECONDS = 30  # between looks at GitHub, while no delivery gives cause for one
 _CANCEL_SECONDS = 120
@@ -43,6 +65,78 @@ class Stopped(Superseded):
         self.report = report
 
 
+class Child:
+    """It says its process id, and then nothing more. The line closes when it ends."""
+
+    def __init__(self, line: socket.socket) -> None:
+        self._line = line
+        self.pid = 0  # if it never started
+        with suppress(ConnectionError):
+            self.pid = int(line.recv(32) or 0)
+
+    def tell(self, text: str) -> None:
+        with suppress(ConnectionError):
+            self._line.sendall(text.encode() + b"\n")
+
+    def has_ended(self, seconds: float) -> bool:
+        self._line.settimeout(max(seconds, 0.001))
+        try:
+            return not self._line.recv(1)
+        except TimeoutError:
+            return False
+        except ConnectionError:
+            return True
+        finally:
+            self._line.settimeout(None)
+
+
+class ForkServer:
+    """Its process is started when first needed, and again if it has died."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._lock = threading.Lock()
+        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def _requests(self) -> socket.socket:
+        with self._lock:
+            if self._running is None or self._running[0].poll() is not None:
+                ours, theirs = socket.socketpair()
+                with theirs:
+                    process = subprocess.Popen(
+                        [sys.executable, "-P", "-c", _FORK_CHILDREN],
+                        cwd=self._home,
+                        env=self._environment(),
+                        stdin=theirs.fileno(),
+                        process_group=0,  # in a session of its own, its niceness would not count
+                    )
+                self._running = process, ours
+            return self._running[1]
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            "HOME": str(self._home),  # the operator's logins must not fetch what a PR names
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "PYTHONUSERBASE": site.getuserbase(),
+        }
+
+    @contextmanager
+    def child(self) -> Iterator[Child]:
+        """It is killed on the way out, with all that it started."""
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs, suppress(ConnectionError):  # the child then seems to have been killed
+                socket.send_fds(self._requests(), [b"+"], [theirs.fileno()])
+            child = Child(ours)
+            try:
+                yield child
+            finally:
+                if child.pid and not child.has_ended(0):
+                    with suppress(ProcessLookupError):
+                        os.killpg(child.pid, signal.SIGKILL)
+
+
 def declared_at(clone: Clone, commit: str) -> tuple[Settings, list[str]]:
     """A commit's settings and the names of their jobs. Raises `NoReport` for a mistake in them."""
     try:
@@ -55,17 +149,16 @@ def declared_at(clone: Clone, commit: str) -> tuple[Settings, list[str]]:
         raise NoReport(str(error)) from None
 
 
-def task_for(
-    context: JobContext, clone: Clone, pull: Pull, base: str, head: str, **rest: Any
-) -> Task:
-    return Task(
+def request_for(context: JobContext, clone: Clone, pull: Pull, base: str, head: str) -> Request:
+    """Without the pull request's text, which not every task is to judge."""
+    return Request(
         repo=clone.path,
         base=base,
         head=head,
         repository_url=pull.repository_url,
         offline=not context.settings.fetch_submodules,
         submodule_sources=context.settings.sources_for(pull.repository),
-        **rest,
+        may_waive_blockers=False,
     )
 
 
@@ -80,18 +173,18 @@ def answer_to(
     context: JobContext, clone: Clone, task: Task, require_wanted: Callable[[], object]
 ) -> Any:
     services = context.services
-    names = _FOR_THE_MODEL if task.ai else ()
+    names = _FOR_THE_MODEL if _model_pass(task) else ()
     environment = {name: os.environ[name] for name in names if name in os.environ}
     environment["REVIEWBOT_CACHE_DIR"] = str(clone.cache_dir)
     with TemporaryDirectory(dir=services.lease.scratch, ignore_cleanup_errors=True) as folder:
         file = Path(folder, RESULT_FILE)
         with services.fork_server.child() as child:
-            fields = task.model_dump() | {"folder": folder, "environment": environment}
-            child.tell(json.dumps(fields, default=str))
+            child.tell(base64.b64encode(pickle.dumps((task, folder, environment))).decode())
             try:
                 _watch(context, child, task, require_wanted)
             except Superseded as reason:
-                result = json.loads(file.read_text()) if task.jobs and file.exists() else {}
+                has_result = isinstance(task, JobsTask) and file.exists()
+                result = json.loads(file.read_text()) if has_result else {}
                 if "answer" in result:
                     raise Stopped(str(reason), Report.model_validate(result["answer"])) from None
                 raise
@@ -102,11 +195,12 @@ def _watch(
     context: JobContext, child: Child, task: Task, require_wanted: Callable[[], object]
 ) -> None:
     settings = context.settings
-    needs_token = task.jobs is not None and task.jobs.runner == "actions"
+    needs_token = isinstance(task, JobsTask) and task.runner == "actions"
     child.tell(context.token() if needs_token else "")
+    model_pass = _model_pass(task)
+    seconds = settings.review_seconds + (model_pass.access.seconds if model_pass else 0)
     # Jobs have time limits of their own.
-    seconds = settings.review_seconds + (task.ai.seconds if task.ai else 0)
-    deadline = float("inf") if task.jobs else time.monotonic() + seconds
+    deadline = float("inf") if isinstance(task, JobsTask) else time.monotonic() + seconds
     known, due = _news(context), time.monotonic() + _LOOK_SECONDS
     while not child.has_ended(min(2 * settings.poll_seconds, deadline - time.monotonic())):
         if (now := time.monotonic()) >= deadline:
@@ -122,10 +216,14 @@ def _watch(
         except Interrupted:
             raise  # whoever resumes the job takes over its run
         except ReviewError:
-            if task.jobs:
+            if isinstance(task, JobsTask):
                 child.tell(CANCEL)
                 child.has_ended(_CANCEL_SECONDS)
             raise
+
+
+def _model_pass(task: Task) -> ModelPass | None:
+    return task.model_pass if isinstance(task, ReviewTask) else None
 
 
 def _news(context: JobContext) -> object:
