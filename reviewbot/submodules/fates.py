@@ -1,6 +1,6 @@
 """Say of each commit that only the old pin has whether the new pin keeps its patch.
 
-docs/submodules.md lists the tests in order. They lean towards "unsure", since "dropped" blocks.
+The tests lean towards "unsure", since "dropped" blocks.
 """
 
 import posixpath

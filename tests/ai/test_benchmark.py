@@ -213,6 +213,6 @@ def test_the_shipped_cases_are_those_that_the_manual_counts():
     cases = read_cases(file)
     faulty, faults = sum(bool(each.fault) for each in cases), sum(len(each.fault) for each in cases)
     counted = f"{faulty} changes with {faults} faults, and {len(cases) - faulty} with none known"
-    assert counted in " ".join((ROOT / "docs/ai.md").read_text().split())
+    assert counted in " ".join((ROOT / "CONTRIBUTING.md").read_text().split())
     with pytest.raises(ReviewError, match="no case is named typo"):
         read_cases(file, ["typo"])
