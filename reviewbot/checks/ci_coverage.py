@@ -1,13 +1,12 @@
 """The change touches paths that CI tests only under a label which the pull request lacks.
 
-Where labels choose the tests, a green run may never have reached the changed files. A map in the
-settings or the pack says which paths need which labels; any one of them will do. Paths that one
-label would cover make one finding.
+Where labels choose the tests, a green run may never have reached the changed files. The settings or
+the pack say which paths need which labels. It does not know whether CI has run.
 
 ### When it stays quiet
 
 - The labels are unknown. Give them with `--label`.
-- The pull request has a label that switches CI off on purpose.
+- The pull request has one of `skip-labels`.
 - The file is deleted, or is Python in which only comments, docstrings or layout change.
 
 ### Settings
@@ -18,20 +17,16 @@ skip-labels = ["Skip CI"]
 
 [[rules.ci-coverage.require]]  # put the most demanding first
 paths = ["/tests/gpu/"]
-labels = ["CI:gpu", "CI:full"]  # the first is suggested
+labels = ["CI:gpu", "CI:full"]  # any will do; the first is suggested
 reason = "GPU tests run only under these labels."
 source = ".github/workflows/ci.yml"  # optional: the entry holds only while this names a label
-# Optional. A pattern is a regular expression, with {path} and {folder} from the changed file.
 only = { files = ["/tests/suites/*.txt"], pattern = "^{path}$" }
 unless = [{ label = "CI:fast", files = ["/tests/suites/fast.txt"], pattern = "^{path}$" }]
 ```
 
-`only` narrows the entry to files that some list names. `unless` exempts the files that a list
-names, provided that the pull request has its `label`, if it gives one. A list names itself.
-
-### Limits
-
-It does not know whether CI has run, or passed.
+The optional `only` narrows the entry to files that a list names. `unless` exempts such files, if
+the pull request has its `label`. A pattern is a regular expression, with the changed file's
+`{path}` or `{folder}`.
 """
 
 import ast

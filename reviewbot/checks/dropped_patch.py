@@ -1,36 +1,21 @@
 """A submodule's new pin lacks the edits of a patch that the old pin had.
 
-### What it reports
-
-When the old and new pins have diverged, each commit that only the old pin has is judged kept,
-dropped or unsure. "Dropped" is a fact about text: the new pin has at most a fifth of the lines that
-the commit adds or, if it adds none, still has much of what it removes or renames. A gitlink with
-any such commit gets one finding, which names them oldest first, with their files, the count of
-lines and the command that restores them. Nested submodules count.
+When the old and new pins have diverged, the finding names the lost commits and the command that
+restores them. It compares text, and says nothing of how the new pin behaves.
+[Submodules](submodules.md) has the method and the settings.
 
 ### When it stays quiet
 
-- The new pin descends from the old one, or the submodule is added or removed.
+- The new pin descends from the old one.
 - The patches arrived in another form: cherry-picked, squashed, reworded, or in a renamed file.
-- The evidence is mixed. Such commits are "unsure" in the report's submodule table.
-- The pin moves backwards, which `submodule-pin` reports.
+- The evidence is mixed. Such commits are "unsure" in the report.
 
-### The fix
+### Fix
 
-Cherry-pick the commits onto the new pin, push the result and pin that. If the edits are not needed,
-as when upstream solved the problem another way, say so in a commit message of the change:
+Cherry-pick the commits onto the new pin, push the result and pin that. If they are not needed, say
+so in a commit message:
 
     Reviewbot-Waive: dropped-patch third_party/kernels upstream replaced our workaround
-
-### Settings
-
-`[submodules]` has `allowed-hosts`, `fetch-timeout` and `generated`. See docs/submodules.md, which
-also tells where pins come from and how a commit is judged.
-
-### Limits
-
-It shows that the edits are absent, and says nothing of how the new pin behaves. A change of
-indentation alone is at most unsure. A pin that cannot be had is listed as not checked.
 """
 
 import shlex

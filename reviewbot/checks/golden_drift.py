@@ -1,16 +1,10 @@
 """The change refreshes golden values; this says how far they moved.
 
-For each metric it gives the largest drift and the first step that diverges. A mean would let rises
-and falls cancel. A first step of 1 points at the forward pass or the data, and a later one at the
-backward pass or the optimizer.
+For each metric it gives the largest drift and the first step that diverges. A first step of 1
+points at the forward pass or the data, and a later one at the backward pass or the optimizer.
 
-However many files are refreshed, there is one note, worst file first. Losses, log-probabilities
-and tokens rank above counts and memory, and timings come last. Drift is relative to the old value,
-except for log-probabilities, where it is absolute.
-
-### When it stays quiet
-
-The file is new, or only moved or reformatted, or every step that is finite on both sides agrees.
+There is one note, worst file first. It does not judge whether a drift is acceptable, and ignores
+steps and metrics that are on one side only.
 
 ### Settings
 
@@ -20,11 +14,6 @@ The files are those of `files` under `[rules.golden-values]`.
 [rules.golden-drift]
 files-shown = 10  # the rest are summed up in one line
 ```
-
-### Limits
-
-It does not judge whether a drift is acceptable. Steps and metrics on one side only are ignored. A
-file that cannot be read on either side is listed as not checked.
 """
 
 from collections.abc import Iterator

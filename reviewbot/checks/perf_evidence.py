@@ -1,20 +1,12 @@
 """A change to performance-sensitive code is described as faster, with no figures.
 
-### What it reports
-
-One note, where the title or description says that the change is faster, raises throughput or cuts
-latency, and the change edits a file under `paths`.
+To fix it, give the measurement before and after, with the model, config and hardware.
 
 ### When it stays quiet
 
-- The description has a timing, a rate, a percentage, a ratio, a table of numbers, a picture or a
-  link to a Weights & Biases run. Whether those hold is for the `claim` rule.
-- What gets faster is CI, tests or a build, or the sentence denies or only hopes for a gain.
-- No `paths` are set. The packs for NeMo-RL, Megatron-LM and miles set them.
-
-### The fix
-
-Give the measurement before and after, with the model, config and hardware.
+- The description has a figure, a picture or a link to a Weights & Biases run.
+- What gets faster is CI, tests or a build.
+- The change edits nothing under `paths`. The packs for NeMo-RL, Megatron-LM and miles set them.
 
 ### Settings
 
@@ -22,10 +14,6 @@ Give the measurement before and after, with the model, config and hardware.
 [rules.perf-evidence]
 paths = ["/src/kernels/", "/src/train.py"]
 ```
-
-### Limits
-
-It reads English, and judges only whether figures are there, not whether they suffice.
 """
 
 from collections.abc import Iterator

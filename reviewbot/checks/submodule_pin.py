@@ -1,33 +1,20 @@
 """A submodule's pin moves backwards, or is not at the URL that `.gitmodules` gives.
 
-### What it reports
+A pin mostly moves backwards by accident: `git commit -a` after a rebase records a submodule that
+was never updated. A pin that its URL lacks makes `git submodule update` fail for everyone else.
+[Submodules](submodules.md) has the settings.
 
-- The new pin is an ancestor of the old one. This is mostly an accident: `git commit -a` after a
-  merge or rebase records a submodule that was never updated.
-- The submodule's URL was reached and lacks the pin, so `git submodule update` fails for everyone
-  else. The commit was never pushed, or was pushed to a fork. An added submodule and a changed URL
-  are checked too, as are nested submodules.
+### Fix
 
-### When it stays quiet
-
-The pin moves forward or to a diverged commit (see `dropped-patch`), or only the base branch moved
-it. A URL that cannot be reached proves nothing, and is listed as not checked.
-
-### The fix
-
-Restore the old pin; or push the commit, or correct the URL. For a rollback that is meant, say so in
-a commit message of the change:
+Restore the old pin, push the commit, or correct the URL. For a rollback that is meant, say so in a
+commit message:
 
     Reviewbot-Waive: submodule-pin third_party/kernels the newer kernels hang on H100
 
-### Settings
-
-`[submodules]` has `allowed-hosts` and `fetch-timeout`. See docs/submodules.md.
-
 ### Limits
 
-With `--offline` no URL is asked, so only the direction is checked. GitHub serves the commits of
-every fork through the parent's URL; such a pin can be fetched, and so is not reported.
+With `--offline`, only the direction is checked. A URL that cannot be reached is listed as not
+checked. GitHub serves a fork's commits through the parent's URL, so such a pin is not reported.
 """
 
 import shlex

@@ -23,24 +23,15 @@ an import that only type checkers read.
 ### When it stays quiet
 
 - It was already broken at the base, even if the change moves the code.
-- The error is caught or expected, or the file first asks with `hasattr`, `find_spec` or
-  `inspect.signature`. A fallback in an `except` clause counts only if the first choice is gone too.
-- A star import, a module `__getattr__`, `globals()`, `sys.modules`, an import hook or an assignment
-  from another file may supply the name.
-- The module is compiled or generated, a patch file in the repository adds it, or a line of
-  `.gitignore` is aimed at it, as `build_info.py` or `pkg/schema/` is.
-- Another distribution may supply it: it is directly in a namespace package, or a manifest requires
-  it. A package of the same name elsewhere in the tree counts only if it is a project, or if
-  `sys.path`, `PYTHONPATH` or a manifest leads to it.
-- The callee takes `**kwargs`, has a decorator that may change its signature, may come from a base
-  outside the repository, or is overridden by a subclass that takes the keyword.
-- A use of a submodule is behind a test of a version or a feature. Other uses behind such a test,
-  or in a file that adds an outside folder to `sys.path`, count only if they resolved at the base.
+- The error is caught, or the file first asks with `hasattr`, `find_spec` or the like.
+- The name may be made at run time, or another distribution may supply the module.
+- The module is compiled or generated, or `.gitignore` names it, as in `build_info.py`.
+- The callee takes `**kwargs`, or a decorator, base class or subclass may change its signature.
 
 ### Fix
 
-After a rename or a move, the finding has a diff to the new name or home. `--fix` does not apply
-it, since what was renamed may have changed its meaning too.
+After a rename or a move, the finding has a diff. `--fix` does not apply it, since the meaning may
+have changed too.
 
 ### Limits
 

@@ -1,20 +1,15 @@
 """The change removes a helper's last use outside tests, or adds a private one that nothing uses.
 
 A helper is a function, method or class. The finding sits on its definition, which is often in a
-file that the change never touched. It lists the tests that still use it, and the helpers that only
-it uses.
+file that the change never touched.
 
 ### When it stays quiet
 
-- The name appears in code, in a string, or in YAML, shell, TOML or any other file that is not
-  prose. Comments, docstrings, docs and patch files are not uses.
-- It has a decorator that could register it, is exported from a package, overrides a method, or
-  belongs to a class with a base from outside the repository.
-- Its file looks names up by reflection, or a file that knows its class or module builds a name
-  that could be this one, or the subclasses of its base are listed.
+- The name appears in code, a string or a config. Comments and docs are not uses.
+- It may be reached another way: through a decorator, a package's exports, a base class or
+  reflection.
 - It was unused before the change too, or it is new and a test uses it.
-- The change keeps it on purpose: it cuts it down to a one-line wrapper that tests still call, or
-  says in its docstring that it is deprecated or stays for compatibility.
+- Its docstring now says that it is deprecated or stays for compatibility.
 
 ### Fix
 
@@ -30,8 +25,7 @@ public-api = ["/mylib/core/"]  # other projects call the public names here
 ### Limits
 
 Uses are matched by name, so a helper that shares its name with one in use is missed. Callers in
-submodules and other repositories are not seen. Constants are not checked, nor are helpers that call
-each other in a circle.
+submodules and other repositories are not seen.
 """
 
 import ast

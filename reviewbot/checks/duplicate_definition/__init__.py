@@ -1,35 +1,23 @@
 """The change defines a field, method, function, class, key or flag a second time.
 
-### What it reports
-
-Both sides of a merge add the same thing in different places, and git keeps both:
-
-- Fields and methods of a class, and top-level functions and classes.
-- Keys of a dict literal, of a YAML mapping or of a JSON object.
-- Flags of an argparse parser. A group shares its parser's flags, and a parser is followed into the
-  functions of the same file that it is passed to.
-
-The finding says which copy wins and whether the copies differ. A duplicate that the base already
-had is not new, even if it moved; one more copy of it is. So is any in a file that did not parse at
-the base, since this change is the first to make it take effect.
+Typically, both sides of a merge add the same thing in different places, and git keeps both. Keys
+are those of a dict literal, YAML or JSON, and flags are argparse's. The finding says which copy
+wins and whether the copies differ.
 
 ### When it stays quiet
 
-- Overloads, property setters, `singledispatch`, and decorators that may register each version.
-- Copies on different branches of an `if` or `try`, and a rebinding that uses the first.
-- One flag on several parsers or subparsers, or on a parser with `conflict_handler="resolve"`.
-- YAML's `<<` and the keys that override it, and JSON keys that stand for comments, such as `"//"`.
-- Templates that are not valid YAML or JSON, and lines with `# noqa: F811` or `F601`.
+- The base already had the duplicate, or the line has `# noqa: F811` or `F601`.
+- It is meant, as with overloads, property setters, branches of an `if`, and YAML's `<<`.
 
-### The fix
+### Fix
 
-Where the copies say the same, the finding shows the lines to delete. `--fix` does not apply that,
+Where the copies are equal, the finding shows the lines to delete. `--fix` does not apply that,
 since the comments around either copy may be the ones to keep.
 
 ### Limits
 
-Flags that reach a parser from another file, through `parents=` or from a computed name are not
-seen. Repeated top-level variables and functions inside functions are not reported.
+Flags that reach a parser from another file are not seen. Repeated top-level variables, and
+functions inside functions, are not reported.
 """
 
 from collections.abc import Iterator

@@ -1,47 +1,24 @@
 """The change leaves imports in an order that the repository's own sorter rejects.
 
-### What it reports
-
-Each block of imports, at any depth, that the sorter would change and that was in order at the
-base, or is new. A block that was already unsorted is reported only if more of it is now out of
-place. Renames are followed, and each side is judged by its own settings and scope: a file that
-moves into the sorter's scope is checked whole.
-
-The sorter is ruff where its `I` rules are selected, in its settings or only in a hook's
-arguments, or isort. Where it runs, with which settings and at which version is found as for
-`lint` (see `reviewbot rules lint`). isort's settings come from `.isort.cfg`, `pyproject.toml`,
-`setup.cfg`, `tox.ini` or `.editorconfig`, and from its arguments.
+The sorter is isort, or ruff where its `I` rules are selected. Its scope, settings and version are
+found as for `lint`.
 
 ### When it stays quiet
 
-- The repository uses neither tool, or does not run it on this file.
-- The file's imports did not change.
-- One tool has settings that nothing runs, and the other is run.
+- The repository does not run a sorter on this file.
+- The block was already unsorted, and no more of it is now.
 
-Where the pinned version is not installed, ours is given the older one's behaviour: isort 5's
-profiles, and the first-party test of ruff before 0.13. Versions disagree on how to wrap an import
-that has a comment, so that alone is listed as not checked.
-
-### The fix
+### Fix
 
 `--fix` writes the sorter's own output, for the reported blocks only.
 
 ### Settings
 
-Name a run that only a script makes. It counts while that script mentions the tool.
-
-```toml
-[[rules.import-order.runs]]
-command = "isort"
-script = "ci/tidy.sh"
-paths = ["/tests/"]
-```
+`[[rules.import-order.runs]]` names a run that only a script makes, as it does for `lint`.
 
 ### Limits
 
-Plugins are never loaded, so isort settings that need one are listed as not checked. Only changed
-files are sorted: a new top-level package can make imports first party elsewhere, unseen. Ruff
-reports no order to compare where `I001` is set to be unfixable.
+Only changed files are sorted. isort settings that need a plug-in are listed as not checked.
 """
 
 from collections.abc import Iterator

@@ -1,46 +1,21 @@
 """The change adds a violation of the repository's own `ruff check` or `ruff format` settings.
 
-### What it reports
+It reports what ruff finds in changed files at the head, and did not at the base. Where ruff runs,
+and with which arguments, is read from pre-commit hooks, workflows and lint scripts, or else from
+its settings.
 
-In changed `.py` and `.pyi` files, what ruff reports at the head and did not at the base. Renames
-are followed, and a violation that was only moved or edited is not new. Each side is judged by its
-own settings and scope. Import order is left to `import-order`, and a fault that
-`undefined-name`, `duplicate-definition` or `syntax-error` reports is not told twice.
-
-Where a tool runs is read from the first of these that has it:
-
-1. Hooks in `.pre-commit-config.yaml`, local ones too, with their `args`, `files` and `exclude`;
-   and the `runs` setting below.
-2. Steps of GitHub workflows. One that selects other rules counts beside a hook.
-3. Commands in a `Makefile`, `justfile`, `tox.ini`, `.gitlab-ci.yml` or lint script.
-4. The tool's settings alone, for the folder that they are in. `ruff format` is assumed only where
-   they have a `format` table, and black has no hook or settings.
-
-Ruff runs on a scratch copy of the changed files. It gets only the settings and arguments that
-decide its verdict, with no path that leaves the copy, and none of your own.
-
-### Versions
-
-The pin is the hook's `rev`, or else comes from requirements, `required-version` or a lock file.
-That version is used if it is reviewbot's own or the one on `PATH`. Otherwise ours runs, the report
-says so, and:
-
-- The pinned version's default rules and target Python apply.
-- Rules that became stable after the pin, preview rules and `RUF100` are left out.
-- A formatting difference is listed as not checked if versions are known to disagree on its kind
-  (such as lambdas, lines with a pragma, stubs and the preview style), or if ours would also
-  reformat plain code in the base file.
+The repository's pinned version is used if it is on `PATH`. Otherwise ours runs with that version's
+defaults, and the report says so. Formatting on which versions disagree is then listed as not
+checked.
 
 ### When it stays quiet
 
-The repository does not run ruff on the file, or runs it with `--exit-zero`; or the statement was
-already unformatted, and no more of it is now. What only the change's own comments or settings let
-pass is listed as waived. A repository that uses another linter in place of ruff is not checked.
+- The repository does not run ruff on the file, or runs it with `--exit-zero`.
+- The violation was only moved or edited, or another rule reports it.
 
-### The fix
+### Fix
 
-`--fix` applies ruff's safe fixes, unless one would also mend an old violation, and formats the
-reported statements only.
+`--fix` applies ruff's safe fixes, and formats the reported statements only.
 
 ### Settings
 
@@ -55,10 +30,9 @@ paths = ["/src/", "/tests/"]
 
 ### Limits
 
-A rule whose reach has grown since the pin can report more than the pinned version would, and one
-that was removed or recoded is missed. A command whose paths are computed is taken to cover all
-that its settings allow. Notebooks and line endings are not checked. When settings get stricter,
-untouched files are listed as not checked.
+Without the pinned version, a rule whose reach has grown since can report more than that version
+would. A command whose paths are computed is taken to cover all that its settings allow. Notebooks
+are not checked, nor is a repository that uses another linter in place of ruff.
 """
 
 import re

@@ -1,39 +1,25 @@
 """The change has left-over conflict markers, or does not merge with the base's tip.
 
-### What it reports
+It reports:
 
-- **Markers** that the change adds to a file, as a whole conflict or as one forgotten line.
-- **Conflicts**: the files on which a trial merge with the tip of `--base` stops. A working tree is
-  merged as it stands, uncommitted edits included.
-- **Rebase heads-ups** (warnings): if the base has moved and the merge is clean, `undefined-name`,
-  `duplicate-definition`, `broken-import` and `syntax-error` run on the merged tree, and what breaks
-  only there is reported. Each line is cited on the side that it comes from.
-
-The merge is `git merge-tree`, in a scratch repository that has none of your settings, so no merge
-driver or filter runs. Git's built-in `merge=union` and `binary` attributes are read from the base.
-A custom driver is a command in one clone's settings, and GitHub runs none. So a conflict in a file
-that has one stops the pull request too; the finding names the driver and the attributes' file.
-
-Where both sides move a submodule's pin, its history decides, as it does in `git merge`: there is
-no conflict if both moved forward and one pin contains the other. Without that history, the pin is
-listed as not checked.
+- **Markers** that the change adds, as a whole conflict or as one forgotten line.
+- **Conflicts** in a trial merge with the tip of `--base`. As on GitHub, no custom merge driver
+  runs.
+- **Heads-ups**, as warnings: the merge is clean, but `undefined-name`, `duplicate-definition`,
+  `broken-import` or `syntax-error` finds a fault that only the merged tree has.
 
 ### When it stays quiet
 
-Underlines of headings; markers in a Python string, in a Markdown code block whose lines are all
-new, or in a document or test that talks about conflicts just there; test data with "conflict" in
-its path; `SEARCH` and `REPLACE` blocks in prompts; and files given another `conflict-marker-size`
-in `.gitattributes`.
+The marker is a heading's underline, or is quoted in a string, a document or test data.
 
-### The fix
+### Fix
 
-Resolve the conflict by hand. A heads-up needs nothing at this head, and its fix once you rebase.
+Resolve the conflict by hand. A heads-up needs its fix only once you rebase.
 
 ### Limits
 
-The trial merge needs git 2.38; with an older one it is listed as not checked. A rebase replays
-commits one at a time, and can stop where a merge does not. A rule under `ignore` in the settings
-gives no heads-ups.
+The trial merge needs git 2.38, and is otherwise listed as not checked. A rebase can stop where a
+merge does not.
 """
 
 from collections import Counter

@@ -1,25 +1,16 @@
 """The change adds a command-line flag or a config field that nothing outside tests reads.
 
 Whoever sets such an option gets no error and no effect. A flag is an argparse `add_argument`. A
-config field belongs to a dataclass, pydantic model or TypedDict whose name ends in `Config`, `Cfg`,
-`Configuration`, `Args`, `Arguments`, `Options` or `Settings`. Setting the option, documenting it
-and `_ = args.option` are not reads. It is only a note where the change adds a module that speaks of
-the flag, since a feature that lands in steps connects it later.
+config field belongs to a dataclass, pydantic model or TypedDict with a name such as `TrainConfig`
+or `ModelArgs`. Read it where it should take effect, or remove it.
 
 ### When it stays quiet
 
-- The name is read as an attribute, key or variable anywhere, or appears in a template, an
-  interpolation or a patch, or is also a field of another class, which may be filled by name.
-- The name could be built from a prefix or suffix, as in `f"engine_{name}"`.
-- The object is read whole (`vars(args)`, `asdict`, `**cfg`, a computed key), or is handed to code
-  that is not in the repository, such as a submodule's, or travels through more than a dozen files.
-- Its class has a base from outside the repository, or most of its other fields have no reader.
-- No code outside tests uses its class yet, as in the skeleton of an interface.
-- It is a field of a library's public API, or is called deprecated, ignored or reserved.
-
-### Fix
-
-Read it where it should take effect, or remove it.
+- The name is read anywhere, or could be built, as in `f"engine_{name}"`.
+- The object is read whole, as by `vars(args)` or `**cfg`, or is handed to code outside the
+  repository.
+- No code outside tests uses its class yet.
+- It is called deprecated, ignored or reserved.
 
 ### Settings
 
@@ -31,8 +22,7 @@ read-by-name = ["/mylib/arguments.py"]  # whole-object uses of these options onl
 
 ### Limits
 
-Reads are matched by name, so an option that shares its name with something in use is missed. A
-value that is read and then passed to a parameter that nothing uses counts as read.
+Reads are matched by name, so an option that shares its name with something in use is missed.
 """
 
 import re
