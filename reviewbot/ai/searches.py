@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reviewbot.ai.trees import Located, Trees, precedence
 from reviewbot.errors import Unreadable
-from reviewbot.lang.python.references import references
+from reviewbot.lang.python.mentions import mentions
 from reviewbot.prose import count
 from reviewbot.repo.search import search
 
@@ -69,6 +69,6 @@ def _excerpt(line: str, text: str) -> str:
 def _kinds(found: Located, path: str, name: str) -> dict[int, str]:
     with suppress(Unreadable):
         if path.endswith(".py"):
-            uses = references(found.snapshot, path).get(name, ())
+            uses = mentions(found.snapshot, path).get(name, ())
             return {use.line: f" [{use.kind}]" for use in uses}
     return {}

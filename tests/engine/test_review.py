@@ -10,7 +10,7 @@ from reviewbot.engine.catalogue import built_in_rules
 from reviewbot.engine.review import Request, review
 from reviewbot.errors import ReviewError
 from reviewbot.lang.python import module
-from reviewbot.lang.python.shelf import Shelf
+from reviewbot.lang.python.sweep_cache import SweepCache
 from reviewbot.lang.python.syntax import parse
 from reviewbot.rule import Rule
 from tests.support import said
@@ -58,7 +58,7 @@ def test_rules_share_one_parse_of_each_file_where_no_tree_is_kept(repo, monkeypa
     for files in sources:
         repo.commit(files)
     monkeypatch.setattr(module, "parse", counting)
-    monkeypatch.setattr(module, "parsed_modules", Shelf(110))  # both sides of one file
+    monkeypatch.setattr(module, "parsed_modules", SweepCache(110))  # both sides of one file
     repo.review("dead-helper", "duplicate-definition", "stale-gate")
     assert parsed == Counter(text for files in sources for text in files.values())
 

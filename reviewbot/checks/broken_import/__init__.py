@@ -13,6 +13,9 @@ of git, the finding names that line. A top-level name could also be an installed
 reported only if it replaces a deleted module, or if the review is of a working tree that has its
 source on disk. A clone, a link or a file with a generator's header does not count.
 
+Executable Python scripts with no suffix are read too, and so are notebooks. In a notebook, only
+what resolved at the base counts.
+
 Code in a submodule counts as first-party. After a bump, nested ones included, it reports what the
 repository uses and the new pin lacks. A bumped pin that cannot be had is listed as not checked. A
 pin that the change leaves alone is read only if a clone on this machine holds it.
@@ -41,6 +44,7 @@ attributes of classes, dotted paths in strings and configs, or a submodule's own
 
 from collections.abc import Iterator
 
+from reviewbot.lang.python.sources import changed_python
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault
 
@@ -54,7 +58,8 @@ def silenced_by_files(change: Change) -> list[FileChange]:
 
 def check(context: Context) -> Iterator[Fault]:
     change = context.change
-    if change.changed(".py") or any(file.new and file.new.is_gitlink for file in change.files):
+    is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
+    if change.changed(".py") or is_bumped or changed_python(change):
         from reviewbot.checks.broken_import.find import broken_imports
 
         yield from broken_imports(context)

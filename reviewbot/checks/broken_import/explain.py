@@ -10,6 +10,7 @@ from reviewbot.checks.broken_import.verdicts import Break
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.finder import Location, module_name
 from reviewbot.lang.python.resolver import Value
+from reviewbot.lang.python.sources import file_line, is_notebook
 from reviewbot.lang.python.tree import Tree
 from reviewbot.model import Action, Place, Step
 from reviewbot.prose import code, listing
@@ -35,9 +36,10 @@ def fault(sides: Sides, broken: Break) -> Fault:
     if broken.ignored and missing.kind == "module":
         lack += f" in git, where {code(broken.ignored.path)} ignores it"
     is_on_module = missing.kind == "module" and now.use.kind == "import"
+    line = (now.use.context if is_on_module else now.use.node).lineno
     return Fault(
         path=now.path,
-        line=(now.use.context if is_on_module else now.use.node).lineno,
+        line=file_line(sides.context.head, now.path, line),
         symbol=f"{owner}({missing.name}=)" if now.signature else subject,
         summary=f"{lack}, but this file{still} {verb} it{outcome}.",
         origin="introduced" if broken.is_written else "made-stale",
@@ -150,7 +152,7 @@ def _actions(sides: Sides, broken: Break, cure: Remedy | None) -> Iterator[Actio
             f"{ignored.line} of {code(ignored.path)} and commit it, or add it with `git add -f`."
         )
     if cure:
-        yield Action(text=cure.advice, edits=cure.edits)
+        yield Action(text=cure.advice, edits=() if is_notebook(broken.now.path) else cure.edits)
     elif ignored:
         return
     elif bump:
@@ -170,7 +172,7 @@ def _step(sides: Sides, tree: Tree, text: str, path: str, line: int | None) -> S
     link = _gitlink(sides, tree, submodule)
     place = Place(
         path=inner or None,
-        line=line,
+        line=file_line(snapshot, inner, line) if snapshot and line else line,
         commit=snapshot.commit if snapshot else None,
         submodule=submodule or None,
         repository_url=link.web_url if link else None,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reviewbot.checks.broken_import.uses import Use
-from reviewbot.lang.python.bindings import Reference
+from reviewbot.lang.python.bindings import Reference, defers_annotations
 from reviewbot.lang.python.module import (
     Definition,
     Function,
@@ -86,7 +86,7 @@ def guards(module: Module, use: Use, missing: Missing) -> Guards:
             is_deferred |= isinstance(outer, Function) and inner in outer.body
         if inner in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
             is_local = isinstance(outer, ast.AnnAssign) and module.enclosing_function(outer)
-            found.is_typing_only |= bool(is_local) or "annotations" in module.imported
+            found.is_typing_only |= bool(is_local) or defers_annotations(module)
         found.is_gated |= _follows_gate(module, outer, inner)
         inner = outer
     return found

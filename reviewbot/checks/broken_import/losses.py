@@ -9,7 +9,7 @@ from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code, is_test_module
 from reviewbot.lang.python.bindings import Binding, class_bindings, effective, module_bindings
-from reviewbot.lang.python.classes import origin
+from reviewbot.lang.python.classes import header_name
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.lang.python.module import Definition, Function, Module
 from reviewbot.lang.python.signatures import fields_of, keywords_of
@@ -172,7 +172,7 @@ def _methods(node: ast.ClassDef) -> dict[str, Function]:
 
 def _header(module: Module, node: ast.ClassDef) -> list[str]:
     return [
-        *(origin(module, each) for each in node.bases),
+        *(header_name(module, node, each) for each in node.bases),
         *(ast.dump(each) for each in (*node.decorator_list, *node.keywords)),
     ]
 

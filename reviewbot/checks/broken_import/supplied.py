@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from reviewbot.lang.layout import is_conftest, is_test_code
 from reviewbot.lang.locations import is_within
+from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.exports import hooks_imports
 from reviewbot.lang.python.module import Module, called_name, string_value
 from reviewbot.lang.python.tree import Tree
@@ -90,7 +91,7 @@ def is_assigned(tree: Tree, importer: str, owner: str, name: str) -> bool:
 
 def _sets(module: Module, owner: str, name: str) -> bool:
     def is_owner(node: ast.expr) -> bool:
-        return (module.resolve(node) or "").rpartition(".")[2] == owner
+        return spelling(module, node).rpartition(".")[2] == owner
 
     for node in module.nodes(ast.Attribute):
         if node.attr == name and isinstance(node.ctx, ast.Store) and is_owner(node.value):

@@ -15,7 +15,7 @@ from reviewbot.lang.locations import is_within
 from reviewbot.lang.python.module import Module, bound_name
 from reviewbot.lang.python.resolver import stem_of
 from reviewbot.lang.python.skim import derived_names, from_imports
-from reviewbot.repo.search import search
+from reviewbot.lang.python.sources import changed_python, search_python, written_lines
 
 
 @dataclass
@@ -52,10 +52,10 @@ class Suspicion:
 def suspects(sides: Sides) -> dict[str, Suspicion]:
     context = sides.context
     found: dict[str, Suspicion] = defaultdict(Suspicion)
-    for file in context.change.changed(".py"):
-        if (path := file.new_file) and path.endswith(".py") and not context.is_excluded(path):
+    for file in changed_python(context.change):
+        if not context.is_excluded(path := file.path):
             with context.reading():
-                lines = context.change.added_lines(file)
+                lines = written_lines(context.change, file)
                 found[path] = Suspicion(file.old_file != path, lines, is_edited=True)
     pending, seen = _merged(losses(sides)), set[Loss]()
     while pending:
@@ -64,7 +64,8 @@ def suspects(sides: Sides) -> dict[str, Suspicion]:
         for path, relevant in _mentions(sides, pending).items():
             with sides.reading():
                 text = sides.head.tree.text(path)
-                passed_on += _passed_on(path, text, relevant)
+                if path.endswith(".py"):  # nothing imports a script or a notebook
+                    passed_on += _passed_on(path, text, relevant)
                 if path in context.head.entries and not context.is_excluded(path):
                     for suspicion in _suspicions(path, text, relevant):
                         found[path].names |= suspicion.names
@@ -93,7 +94,7 @@ def _mentions(sides: Sides, wanted: set[Loss]) -> dict[str, set[Loss]]:
         snapshots |= layer
     found: dict[str, set[Loss]] = defaultdict(set)
     for prefix, snapshot in snapshots.items():
-        hits = search(snapshot, by_term, ["*.py"])
+        hits = search_python(snapshot, by_term)
         if not prefix:
             sides.context.skip_unreadable(*hits.unreadable)
         for term, paths in hits.by_term.items():

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from reviewbot.lang.python.bindings import Binding, Reference, bindings_of, effective
+from reviewbot.lang.python.bindings import (
+    Binding,
+    Reference,
+    bindings_of,
+    effective,
+    imports,
+    spelling,
+)
 from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name, string_value
 
 _LOADERS = ("importlib.import_module", "pytest.importorskip")
@@ -31,26 +38,26 @@ def uses(module: Module) -> Iterator[Use]:
     """Those that may concern first-party code."""
     for statement in module.import_statements():
         for alias in statement.names:
-            if not _is_standard(spelling := str(Reference.of(statement, alias))):
-                yield Use("import", alias, statement, spelling)
-    imported = {name for name, origin in module.imported.items() if not _is_standard(origin)}
+            if not _is_standard(reference := Reference.of(statement, alias)):
+                yield Use("import", alias, statement, str(reference))
+    imported = {name for name, reference in imports(module) if not _is_standard(reference)}
     for node in module.nodes(ast.Attribute):
         is_imported = isinstance(node.value, ast.Name) and node.value.id in imported
         if is_imported and (chain := _longest_read(module, node)):
-            yield Use("attribute", chain, chain, module.resolve(chain) or "")
+            yield Use("attribute", chain, chain, spelling(module, chain))
     for call in module.nodes(ast.Call):
         name = last_name(call.func)
-        if name in ("import_module", "importorskip") and module.resolve(call.func) in _LOADERS:
+        if name in ("import_module", "importorskip") and spelling(module, call.func) in _LOADERS:
             target = string_value(call.args[0]) if call.args else None
             if target and all(map(str.isidentifier, target.split("."))):
                 yield Use("loader", call, call, target)
         if call.keywords:
-            is_partial = call.args and module.resolve(call.func) == "functools.partial"
+            is_partial = call.args and spelling(module, call.func) == "functools.partial"
             callee = call.args[0] if is_partial else call.func
-            spelling = module.resolve(callee) or f"super().{called_name(callee)}"
+            spelled = spelling(module, callee) or f"super().{called_name(callee)}"
             for keyword in call.keywords:
                 if keyword.arg:
-                    yield Use("keyword", keyword, callee, spelling, keyword.arg)
+                    yield Use("keyword", keyword, callee, spelled, keyword.arg)
 
 
 def reference_of(module: Module, use: Use) -> Reference | None:
@@ -82,5 +89,5 @@ def _longest_read(module: Module, node: ast.Attribute) -> ast.Attribute | None:
     return node.value if isinstance(node.value, ast.Attribute) else None
 
 
-def _is_standard(dotted: str) -> bool:
-    return dotted.partition(".")[0] in sys.stdlib_module_names
+def _is_standard(reference: Reference) -> bool:
+    return not reference.level and reference.module[0] in sys.stdlib_module_names

@@ -22,6 +22,9 @@ from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Value, stem_of
 from reviewbot.lang.python.signatures import Signature, may_dispatch_elsewhere, signature
+from reviewbot.lang.python.sources import is_notebook
+from reviewbot.repo.novelty import Key, Likeness, compare
+from reviewbot.repo.snapshot import Snapshot
 
 Effect = Literal["raises", "skips", "typing"]
 
@@ -113,6 +116,7 @@ def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     is_doubtful = (
         skip
         or around.is_gated
+        or is_notebook(now.path)  # its shell commands may install, write or fetch anything
         or (
             not (now.reference and now.reference.level)
             and finder.may_import_from_outside(tree, now.path)
@@ -199,35 +203,26 @@ def _first_choice_fails(sides: Sides, now: Outcome, around: Guards) -> bool:
 
 def _was_broken(sides: Sides, now: Outcome, missing: Missing) -> bool:
     """Whether the base has the same failure: in this file, or in code that was since moved."""
-    change = sides.context.change
+    change, name = sides.context.change, missing.name
     own = change.base_path(now.path)
-    others = (file.old_file for file in change.changed(".py") if file.old_file != own)
-    for path in filter(None, [own, *others]):
-        with suppress(Unreadable):
-            text = sides.base.tree.text(path)
-            if not path.endswith(".py") or missing.name not in text:
-                continue
-            successor = change.head_path(path)
-            remains = sides.head.tree.text(successor).count(missing.name) if successor else 0
-            if path != own and remains >= text.count(missing.name):
-                continue
-            kept = (
-                {use.identity for use in uses(sides.head.tree.module(successor))}
-                if successor
-                else set()
-            )
-            module = sides.base.tree.module(path)
-            for use in uses(module):
-                is_same = path == own and use.identity == now.use.identity
-                is_moved = use.identity not in kept and missing.name in (
-                    use.keyword,
-                    *use.spelling.split("."),
-                )
-                if (is_same or is_moved) and _fails(
-                    sides.base, path, module, use, missing, is_same
-                ):
-                    return True
-    return False
+
+    def naming(snapshot: Snapshot, path: str) -> Iterator[Use]:
+        """The uses of the name. At the base, only those that fail."""
+        resolver = sides.head if snapshot is change.head else sides.base
+        if name not in resolver.tree.text(path):
+            return
+        module = resolver.tree.module(path)
+        for use in uses(module):
+            is_same = path == own and use.identity == now.use.identity
+            if (is_same or name in (use.keyword, *use.spelling.split("."))) and (
+                resolver is sides.head or _fails(resolver, path, module, use, missing, is_same)
+            ):
+                yield use
+
+    keys: list[Key[Use]] = [lambda use: use.identity, lambda _: name]
+    likeness = Likeness(keys, across_files=lambda _: name, word=lambda _: name, counted=False)
+    found = {now.path: [now.use, *naming(change.head, now.path)]}
+    return now.use not in compare(change, found, naming, likeness, [".py"]).new.get(now.path, ())
 
 
 def _fails(

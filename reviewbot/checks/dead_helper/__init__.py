@@ -47,7 +47,7 @@ from reviewbot.checks.dead_helper.lost_uses import (
     used_in,
 )
 from reviewbot.config import Globs, RuleOptions
-from reviewbot.lang.python.references import Spot
+from reviewbot.lang.python.mentions import Spot
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import FileChange

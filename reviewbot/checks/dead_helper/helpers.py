@@ -5,7 +5,8 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from reviewbot.lang.python.ancestry import ancestry
+from reviewbot.lang.python.bindings import spelling
+from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.module import (
     Definition,
     Function,
@@ -90,7 +91,9 @@ def helpers_in(snapshot: Snapshot, path: str) -> list[Helper]:
 def is_reached_implicitly(snapshot: Snapshot, helper: Helper) -> bool:
     """Whether a framework, a registry, a star export or reflection may use it."""
     module = helper.module
-    decorators = (module.resolve(uncalled(each)) for each in helper.node.decorator_list)
+    decorators = (
+        spelling(module, uncalled(each), at=helper.node) for each in helper.node.decorator_list
+    )
     if (
         (helper.name.startswith("_") and helper.name.endswith("_"))
         or _CONVENTIONAL.fullmatch(helper.name)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from reviewbot.checks.dead_helper.helpers import Helper, helpers_in, is_reached_implicitly
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.bindings import module_bindings
+from reviewbot.lang.python.mentions import Mention, Spot, mentions, without_comment
 from reviewbot.lang.python.module import Function, read_module
-from reviewbot.lang.python.references import Reference, Spot, references, without_comment
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.rule import Context
@@ -46,17 +47,17 @@ def find_unused(
     hits = search(context.head, homes, ["*.py"])
     unused = []
     for name, paths in homes.items():
-        mentions = hits.of(name)
-        if sum(not is_test_code(path) for path in mentions) > _WIDELY_MENTIONED:
+        places = hits.of(name)
+        if sum(not is_test_code(path) for path in places) > _WIDELY_MENTIONED:
             continue
         with context.reading():
-            if _is_plainly_called(context, name, mentions, {*paths, *(h.path for h in dead)}):
+            if _is_plainly_called(context, name, places, {*paths, *(h.path for h in dead)}):
                 continue
             for path in dict.fromkeys(paths):
                 for helper in helpers_in(context.head, path):
                     if helper.name != name or any(d.holds(path, helper.first_line) for d in dead):
                         continue
-                    found = _python_uses(context, helper, mentions, dead)
+                    found = _python_uses(context, helper, places, dead)
                     if found and not _is_exempt(context, helper, public_api):
                         unused.append(found)
     if not unused:
@@ -89,46 +90,47 @@ def add_companions(context: Context, roots: Sequence[Unused], public_api: Sequen
         dead += [helper for _, helper in frontier]
 
 
-def could_reach(context: Context, helper: Helper, path: str, reference: Reference) -> bool:
+def could_reach(context: Context, helper: Helper, path: str, mention: Mention) -> bool:
     """Whether a mention of the helper's name in the head could mean this helper."""
     if isinstance(helper.scope, Function):
-        inside = helper.scope.lineno <= reference.line <= (helper.scope.end_lineno or 0)
+        inside = helper.scope.lineno <= mention.line <= (helper.scope.end_lineno or 0)
         return path == helper.path and inside
-    if reference.kind in ("attribute", "string") or path == helper.path:
+    if mention.kind in ("attribute", "string") or path == helper.path:
         return True
     if helper.is_member:
         return False
     # A bare name in another file is that file's own, unless the file imports it.
-    kinds = {each.kind for each in references(context.head, path)[helper.name]}
-    return bool(kinds & {"import", "export"}) or "*" in read_module(context.head, path).imported
+    kinds = {each.kind for each in mentions(context.head, path)[helper.name]}
+    has_star = "*" in module_bindings(read_module(context.head, path))
+    return has_star or bool(kinds & {"import", "export"})
 
 
 def _is_plainly_called(
-    context: Context, name: str, mentions: dict[str, list[int]], in_doubt: Collection[str]
+    context: Context, name: str, places: dict[str, list[int]], in_doubt: Collection[str]
 ) -> bool:
     """A test on the text alone, which spares parsing for most names."""
     call = re.compile(rf"[^#`\"'>]*\b{re.escape(name)}\(")
     return any(
         call.match(context.head.lines(path)[line - 1])
-        for path, lines in mentions.items()
+        for path, lines in places.items()
         if path not in in_doubt and not is_test_code(path)
         for line in lines
     )
 
 
 def _python_uses(
-    context: Context, helper: Helper, mentions: Collection[str], dead: Sequence[Helper]
+    context: Context, helper: Helper, places: Collection[str], dead: Sequence[Helper]
 ) -> Unused | None:
     """None as soon as a real use turns up."""
     unused = Unused(helper)
-    for path in sorted(mentions, key=lambda path: (path != helper.path, is_test_code(path), path)):
-        for reference in references(context.head, path).get(helper.name, ()):
-            spot = (path, reference.line)
+    for path in sorted(places, key=lambda path: (path != helper.path, is_test_code(path), path)):
+        for mention in mentions(context.head, path).get(helper.name, ()):
+            spot = (path, mention.line)
             if any(each.holds(*spot) for each in (helper, *dead)):
                 continue
-            if not could_reach(context, helper, path, reference):
+            if not could_reach(context, helper, path, mention):
                 continue
-            if reference.kind == "import":
+            if mention.kind == "import":
                 unused.imports.append(spot)
             elif is_test_code(path) and not is_test_code(helper.path):
                 unused.tests.append(spot)
@@ -147,9 +149,9 @@ def _is_exempt(context: Context, helper: Helper, public_api: Sequence[str]) -> b
     return is_reached_implicitly(context.head, helper)
 
 
-def _is_in_data(context: Context, helper: Helper, mentions: dict[str, list[int]]) -> bool:
+def _is_in_data(context: Context, helper: Helper, places: dict[str, list[int]]) -> bool:
     """Named in YAML, shell, an entry point or other such file, outside a comment."""
-    for path, lines in mentions.items():
+    for path, lines in places.items():
         try:
             text = context.head.lines(path)
         except Unreadable:  # binary
@@ -160,6 +162,6 @@ def _is_in_data(context: Context, helper: Helper, mentions: dict[str, list[int]]
 
 
 def _names_in(context: Context, helper: Helper) -> Iterator[str]:
-    for name, spots in references(context.head, helper.path).items():
+    for name, spots in mentions(context.head, helper.path).items():
         if any(helper.holds(helper.path, s.line) and s.kind != "string" for s in spots):
             yield name

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from reviewbot.checks.dead_helper.helpers import Helper, helpers_in
 from reviewbot.checks.dead_helper.liveness import could_reach
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.bindings import imports
+from reviewbot.lang.python.mentions import WORD, Kind, mentions_of, without_comment
 from reviewbot.lang.python.module import read_module
-from reviewbot.lang.python.references import WORD, Kind, references_to, without_comment
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, per_file
@@ -60,12 +61,12 @@ def meant(context: Context, use: LostUse, helper: Helper) -> bool:
         return use.kind == "attribute" and bool(on_self or "_" in helper.name)
     if use.path == helper.path:
         return use.kind == "name"
-    module = read_module(context.base, use.path)
+    imported = dict(imports(read_module(context.base, use.path)))
     if use.kind == "attribute":
         owners = re.findall(rf"\b(\w+)\.{name}\b", line)
-        origins = [f"{module.imported.get(owner, owner)}.{helper.name}" for owner in owners]
+        origins = [f"{imported.get(owner, owner)}.{helper.name}" for owner in owners]
     else:
-        origins = list(module.imported.values())
+        origins = list(map(str, imported.values()))
     packages = "|".join([module_name, *map(re.escape, filter(None, folder.split("/")))])
     return any(re.search(rf"(^|\.)({packages})\.{name}$|^\.+{name}$", each) for each in origins)
 
@@ -84,7 +85,7 @@ def lost_in_python(context: Context, file: FileChange) -> Iterator[tuple[str, Lo
     names -= used_in(context, file.new_file, names)
     if not names:
         return
-    before = references_to(context.base, file.old_file, names)
+    before = mentions_of(context.base, file.old_file, names)
     text = "\n".join(lines[number - 1] for number in removed)
     possible = _possible_helpers(context.base, file.old_file, text)
     for name in sorted(names):
@@ -100,10 +101,11 @@ def _possible_helpers(base: Snapshot, path: str, text: str) -> dict[Kind, set[st
     """
     module = read_module(base, path)
     defined = {each.name for each in module.definitions()}
-    bound = defined | {origin.rpartition(".")[2] for origin in module.imported.values()}
+    real_names = {name: reference.parts[-1] for name, reference in imports(module) if name != "*"}
+    bound = defined | set(real_names.values())
     members = {word for word in WORD.findall(text) if "_" in word}
     for owner, name in _ATTRIBUTE.findall(text):
-        if module.imported.get(owner, owner).rpartition(".")[2] in base.derive(_module_names):
+        if real_names.get(owner, owner) in base.derive(_module_names):
             members.add(name)
     return {
         "name": bound,
@@ -122,7 +124,7 @@ def used_in(context: Context, path: str | None, names: set[str]) -> set[str]:
     """Those of the names that a file of the head uses, which spares searching the tree for them."""
     if path is None or not path.endswith(".py"):
         return set()
-    now = references_to(context.head, path, names)
+    now = mentions_of(context.head, path, names)
     own = [helper for helper in helpers_in(context.head, path) if helper.name in names]
 
     def is_used(name: str) -> bool:

@@ -1,10 +1,10 @@
 """The repeated definitions that are new at the head."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from reviewbot.checks.duplicate_definition.data import json_repeats, yaml_repeats
 from reviewbot.checks.duplicate_definition.flags import repeated_flags
@@ -15,6 +15,7 @@ from reviewbot.lang.python.module import read_module
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count, split_lines
 from reviewbot.repo.change import FileChange
+from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, per_file, step
 
@@ -29,51 +30,35 @@ _OUTCOMES = {
     "file.",
     "JSON key": "Python's `json` silently keeps the last.",
 }
+_identity = attrgetter("kind", "scope", "name")
+# A repeat that left one place and shows in another was moved, or its holder was renamed.
+_moved = attrgetter("kind", "name")
+_SAME_REPEAT: Likeness[Repeat] = Likeness((_identity, _moved), _moved, word=attrgetter("name"))
 
 
 def duplicate_definitions(context: Context) -> Iterator[Fault]:
-    files = [file for file in context.change.changed(*_SUFFIXES) if file.old != file.new]
-    now: dict[FileChange, list[Repeat]] = {}
-    for file in files:
+    now: dict[str, list[Repeat]] = {}
+    for file in context.change.changed(*_SUFFIXES):
         if not context.is_excluded(file.new_file):
             try:
-                now[file] = repeats_at_head(context, file)
+                now[file.path] = _surplus(repeats_at_head(context, file))
             except Unreadable as error:
                 if not _was_never_data(context, file, error):
                     context.skip_unreadable(error)
-    names = {repeat.name for repeats in now.values() for repeat in repeats}
-    if not names:
-        return
-
-    unparsed = set()
-    before: dict[FileChange, Counter[tuple[str, str, str]]] = {}
-    for file in files:
-        try:
-            old = file.old_file
-            if old and (now.get(file) or any(name in context.base.text(old) for name in names)):
-                before[file] = _surplus(_repeats(context.base, old))
-        except Unreadable as error:
-            if isinstance(error, Malformed):
-                unparsed.add(file)
-            elif now.pop(file, None):
-                reason = f"at the base {error.reason}, so old and new cannot be told apart"
-                context.skip(file.path, reason, error.remedy)
-    # A repeat that left one place and shows in another was moved, or its holder was renamed.
-    departed: Counter[tuple[str, str]] = Counter()
-    for file, surplus in before.items():
-        for (kind, _, name), number in (surplus - _surplus(now.get(file, ()))).items():
-            departed[kind, name] += number
-    for file, repeats in now.items():
-        for (kind, scope, name), number in (
-            _surplus(repeats) - before.get(file, Counter())
-        ).items():
-            moved = min(number, departed[kind, name])
-            departed[kind, name] -= moved
-            if number > moved:
-                alike = [r for r in repeats if (r.kind, r.scope, r.name) == (kind, scope, name)]
-                repeat = _most_recent(context, file, alike)
-                fault = _fault(context, file, repeat)
-                yield _brought_to_life(context, file, repeat, fault) if file in unparsed else fault
+    novelty = compare(
+        context.change, now, lambda *side: _surplus(_repeats(*side)), _SAME_REPEAT, _SUFFIXES
+    )
+    for path, new in novelty.new.items():
+        file, unread = context.change.by_new_path[path], novelty.unread.get(path)
+        if unread and not isinstance(unread, Malformed):
+            reason = f"at the base {unread.reason}, so old and new cannot be told apart"
+            context.skip(path, reason, unread.remedy)
+            continue
+        for identity in dict.fromkeys(map(_identity, new)):
+            alike = [each for each in now[path] if _identity(each) == identity]
+            repeat = _most_recent(context, file, alike)
+            fault = _fault(context, file, repeat)
+            yield _brought_to_life(context, file, repeat, fault) if unread else fault
 
 
 @per_file
@@ -90,8 +75,9 @@ def _repeats(snapshot: Snapshot, path: str) -> list[Repeat]:
     return list((json_repeats if path.endswith(".json") else yaml_repeats)(snapshot, path))
 
 
-def _surplus(repeats: Sequence[Repeat]) -> Counter[tuple[str, str, str]]:
-    return Counter((r.kind, r.scope, r.name) for r in repeats for _ in r.copies[1:])
+def _surplus(repeats: Sequence[Repeat]) -> list[Repeat]:
+    """Each once for every copy too many, so that a third copy is new beside an old second."""
+    return [repeat for repeat in repeats for _ in repeat.copies[1:]]
 
 
 def _brought_to_life(context: Context, file: FileChange, repeat: Repeat, fault: Fault) -> Fault:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from reviewbot.checks.duplicate_definition.repeat import Copy, Kind, Repeat
+from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Definition, Function, Module, dotted_name, uncalled
 from reviewbot.lang.python.pragmas import REDEFINED, line_allows
 
@@ -121,7 +122,7 @@ def _decorators_clash(
     module: Module, first: Definition, second: Definition, in_class: bool
 ) -> bool:
     def names(node: Definition) -> list[str]:
-        return [module.resolve(uncalled(each)) or "" for each in node.decorator_list]
+        return [spelling(module, uncalled(each), at=node) for each in node.decorator_list]
 
     def header(node: Definition) -> list[str]:
         arguments = [node.args] if isinstance(node, Function) else []

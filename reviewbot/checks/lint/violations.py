@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.lang.python.module import parses, read_module
 from reviewbot.linters import ruff
 from reviewbot.linters.rewrites import lines_at_base
 from reviewbot.linters.ruff import SYNTAX_ERROR, UNSORTED, Diagnostic
 from reviewbot.linters.sides import Job, jobs
+from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
@@ -74,7 +76,7 @@ def _compare(
             path, "it had a syntax error at the base, so new violations cannot be told apart"
         )
         return
-    new = _unmatched(context, path, found, old) if old else found
+    new = _new_diagnostics(context, path, found, old) if old else found
     old_fixes = {each.fix for each in set(found) - set(new)}
     groups = defaultdict(list)
     for each in new:
@@ -83,41 +85,37 @@ def _compare(
         yield Violation(job, path, scope, group, all(each.fix not in old_fixes for each in group))
 
 
-def _unmatched(
+class _Seen(NamedTuple):
+    snapshot: Snapshot
+    path: str
+    diagnostic: Diagnostic
+
+
+def _new_diagnostics(
     context: Context, path: str, new: Sequence[Diagnostic], old: Sequence[Diagnostic]
 ) -> Sequence[Diagnostic]:
     """Pair the sides off, by the surest sign first: an edit or a move does not make one new."""
-    base, head, file = context.base, context.head, context.change.by_new_path[path]
-    old_path, hunks = file.old_file or path, context.change.hunks(file)
+    file = context.change.by_new_path[path]
+    hunks = context.change.hunks(file)
 
-    def text(snapshot: Snapshot, name: str, each: Diagnostic) -> str:
-        return "".join(snapshot.lines(name)[each.line - 1 : each.line]).strip()
+    def kind(each: _Seen) -> Hashable:
+        return each.diagnostic.code, wording(each.diagnostic)
 
-    def same_place(now: Diagnostic, then: Diagnostic) -> bool:
-        return then.line in lines_at_base(hunks, range(now.line, now.line + 1))
+    def text(each: _Seen) -> Hashable:
+        line = each.diagnostic.line
+        return kind(each), "".join(each.snapshot.lines(each.path)[line - 1 : line]).strip()
 
-    def same_text(now: Diagnostic, then: Diagnostic) -> bool:
-        return text(head, path, now) == text(base, old_path, then)
+    def place(each: _Seen) -> Hashable:
+        """The line at the base, or all the lines that were rewritten with it."""
+        line = range(each.diagnostic.line, each.diagnostic.line + 1)
+        if each.snapshot is context.head:
+            return kind(each), lines_at_base(hunks, line)
+        return kind(each), next((h.removed for h in hunks if line.start in h.removed), line)
 
-    def same_scope(now: Diagnostic, then: Diagnostic) -> bool:
-        return scope_at(head, path, now.line) == scope_at(base, old_path, then.line)
+    def scope(each: _Seen) -> Hashable:
+        return kind(each), scope_at(each.snapshot, each.path, each.diagnostic.line)
 
-    signs: list[Callable[[Diagnostic, Diagnostic], bool]] = [
-        lambda now, then: same_text(now, then) and same_place(now, then),
-        same_text,
-        same_place,
-        same_scope,
-    ]
-    unclaimed = defaultdict(list)
-    for each in old:
-        unclaimed[each.code, wording(each)].append(each)
-    for sign in signs:
-        left = []
-        for now in new:
-            candidates = unclaimed[now.code, wording(now)]
-            if match := next((then for then in candidates if sign(now, then)), None):
-                candidates.remove(match)
-            else:
-                left.append(now)
-        new = left
-    return new
+    now = (_Seen(context.head, path, each) for each in new)
+    before = (_Seen(context.base, file.old_file or path, each) for each in old)
+    left = unmatched(now, before, lambda each: (text(each), place(each)), text, place, scope)
+    return [each.diagnostic for each in left]

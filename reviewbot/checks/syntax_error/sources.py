@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from reviewbot.errors import BinaryFile, Malformed, PastLimit
+from reviewbot.lang.shebang import interpreter
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.text import decode, encoding_of
 
@@ -20,7 +21,6 @@ _BY_SUFFIX: dict[str, Language] = {
     ".toml": "TOML",
 }
 _SCRIPT_SUFFIXES = ("", ".sbatch", ".slurm", ".sub", ".pbs")
-_SHEBANG = re.compile(rb"#![ \t]*(?:\S*/)?(?:env[ \t]+(?:(?:-|\w+=)\S*[ \t]+)*(?:\S*/)?)?(\S*)(.*)")
 _STAND_INS = (b"version https://git-lfs.", b"/annex/objects/", b"\0GITCRYPT")
 
 
@@ -79,16 +79,12 @@ def error_in(source: Source) -> Malformed | None:
 
 
 def _language(suffix: str, data: bytes) -> Language | None:
-    named, shebang = _BY_SUFFIX.get(suffix), _SHEBANG.match(data[:256])
-    if not shebang or named not in (None, "shell", "Python"):
+    named, asked = _BY_SUFFIX.get(suffix), interpreter(data)
+    if asked is None or named not in (None, "shell", "Python"):
         return named
-    program = shebang[1]
-    if program.startswith(b"python2"):
-        return "Python 2"
-    runs_with_uv = program == b"uv" and b"run" in shebang[2].split()
-    if named == "Python" or runs_with_uv or re.fullmatch(rb"python[\d.]*", program):
-        return "Python"
-    return "shell" if program in (b"sh", b"bash", b"dash", b"ash") else None
+    if named == "Python" and asked != "Python 2":
+        return named
+    return None if asked == "other" else asked
 
 
 def _python(snapshot: Snapshot, path: str, data: bytes) -> Source:

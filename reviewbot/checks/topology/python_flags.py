@@ -26,6 +26,7 @@ from reviewbot.checks.topology.python_text import (
 from reviewbot.errors import PastLimit
 from reviewbot.lang.arithmetic import ExpressionError, calculate, evaluate
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
+from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Module, dotted_name, read_module
 from reviewbot.repo.snapshot import Snapshot
 
@@ -66,7 +67,7 @@ def _calls(
     wanted = {
         call: name
         for call in module.nodes(ast.Call)
-        if (name := (module.resolve(call.func) or "").rpartition(".")[2]) in names
+        if (name := spelling(module, call.func).rpartition(".")[2]) in names
         and not _is_expected_to_fail(module, call)
     }
     if not wanted:

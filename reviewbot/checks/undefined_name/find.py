@@ -9,11 +9,12 @@ from contextlib import suppress
 from reviewbot.checks.undefined_name.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_module
-from reviewbot.lang.python.finder import module_of
-from reviewbot.lang.python.references import WORD
+from reviewbot.lang.python.bindings import Reference
+from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.lang.python.skim import without_prose
 from reviewbot.repo import globs
+from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault
@@ -22,6 +23,12 @@ _SOURCES = (".py", ".pyi")
 _STAR = re.compile(r"from (\.*)([\w.]*) import \*")
 _NOT_BOUND = re.compile(r"""^\s*from \S+ import|[=:"'].*""")
 _PROSE = re.compile(r'#[^\n]*|""".*?"""', re.DOTALL)
+_SAME_USE: Likeness[Use] = Likeness(
+    in_file=(lambda use: (use.name, use.scope), lambda use: use.name),
+    across_files=lambda use: (use.name, use.text),
+    word=lambda use: use.name,
+    counted=False,
+)
 
 
 def undefined_names(context: Context) -> Iterator[Fault]:
@@ -64,12 +71,12 @@ def _star_importers(context: Context) -> list[str]:
         return []
     hits = search(head, ["import *"], ["*.py"], words=False)
     context.skip_unreadable(*hits.unreadable)
-    sources: set[str] = set()
+    sources: set[str | None] = set()
     for path in hits.paths:
         with suppress(Unreadable):
             for dots, name in _STAR.findall(head.text(path)):
-                target = module_of(head, path, f"{dots}{name}.*" if name else f"{dots}*")
-                sources.update(target[:1] if target else ())
+                starred = Reference(len(dots), tuple(filter(None, name.split("."))))
+                sources.add(resolver_of(head).module_file(path, starred))
     lost: set[str] = set()
     for old, new in suspects:
         with suppress(Unreadable):
@@ -105,43 +112,25 @@ def _outer_lines(source: str) -> set[str]:
 
 def _new_uses(context: Context, now: dict[str, list[Use]]) -> dict[tuple[str, str], list[Use]]:
     """By path and name. Code that was renamed or moved, even to another file, is not new."""
-    change = context.change
-    names = {use.name for uses in now.values() for use in uses}
-    homes = {path: change.base_path(path) for path, uses in now.items() if uses}
-    sources = {home for home in homes.values() if home and home.endswith(_SOURCES)}
-    for file in change.changed(*_SOURCES):
-        with suppress(Unreadable):
-            if file.old_file and any(name in context.base.text(file.old_file) for name in names):
-                sources.add(file.old_file)
-    before, failures = undefined_uses(context.base, sorted(sources))
-
-    present = {(homes[path], u.name, u.scope) for path, uses in now.items() for u in uses}
-    old = {(path, u.name, u.scope) for path, uses in before.items() for u in uses}
-    old_names = {(path, name) for path, name, _ in old}
-    departed = [
-        (path, use)
-        for path, uses in before.items()
-        for use in uses
-        if (path, use.name, use.scope) not in present
-    ]
+    novelty = compare(context.change, now, _uses_in, _SAME_USE, _SOURCES)
     new = defaultdict(list)
-    for path, home in homes.items():
-        for use in now[path]:
-            if home and home in failures and _may_mention(context.base, home, use.name):
-                reason = f"at the base {failures[home].reason}, so old and new cannot be told apart"
-                context.skip(path, reason, failures[home].remedy)
-                continue
-            is_old = (
-                (home, use.name, use.scope) in old
-                or (not use.is_evaluated and (home, use.name) in old_names)
-                or any(
-                    gone.name == use.name and (source == home or gone.text == use.text)
-                    for source, gone in departed
-                )
-            )
-            if not is_old:
+    for path, uses in novelty.new.items():
+        old_names = {use.name for use in novelty.before.get(path, ())}
+        error = novelty.unread.get(path)
+        for use in uses:
+            if error and _may_mention(context.base, error.path, use.name):
+                reason = f"at the base {error.reason}, so old and new cannot be told apart"
+                context.skip(path, reason, error.remedy)
+            elif use.is_evaluated or use.name not in old_names:
                 new[path, use.name].append(use)
     return new
+
+
+def _uses_in(snapshot: Snapshot, path: str) -> list[Use]:
+    found, failures = undefined_uses(snapshot, [path])
+    if failures:
+        raise failures[path]
+    return found.get(path, [])
 
 
 def _may_mention(snapshot: Snapshot, path: str, name: str) -> bool:

@@ -7,17 +7,15 @@ from itertools import pairwise
 
 from reviewbot.checks.undefined_name.uses import Use
 from reviewbot.errors import Unreadable
-from reviewbot.lang.python.bindings import module_bindings, scopes_of
-from reviewbot.lang.python.finder import module_of
+from reviewbot.lang.python.bindings import Reference, scopes_of
+from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.module import (
     Definition,
     Function,
     Module,
-    import_prefix,
     is_type_checking,
-    read_module,
 )
-from reviewbot.lang.python.resolver import resolver_of
+from reviewbot.lang.python.resolver import Value, resolver_of
 from reviewbot.model import Edit
 from reviewbot.repo.edits import edits_between
 from reviewbot.repo.snapshot import Snapshot
@@ -36,20 +34,14 @@ def still_resolves(
 ) -> bool:
     """Whether the import would work in `path`. One from outside the tree is taken to."""
     statement = module.parent(alias)
-    source = import_prefix(statement) if isinstance(statement, ast.ImportFrom) else ""
-    dotted = source + alias.name
-    target = module_of(head, path, f"{dotted}.*")
-    if target is None:
-        return not dotted.startswith(".") and module_of(donor, donor_path, f"{dotted}.*") is None
-    file, rest = target
-    if rest == ["*"]:  # it is a module
-        return True
-    if not source or len(rest) > 2 or file == path:
-        return False
+    assert isinstance(statement, ast.Import | ast.ImportFrom)
+    reference, resolver = Reference.of(statement, alias), resolver_of(head)
     try:
-        if alias.name in module_bindings(read_module(head, file)):
-            return True
-        return alias.name in (resolver_of(head).starred_names(file) or ())
+        found = resolver.lookup(path, reference, follow=False)
+        if isinstance(found, Location | Value):
+            return found.path != path
+        homes = ((resolver, path), (resolver_of(donor), donor_path))
+        return not (reference.level or any(each.module_file(at, reference) for each, at in homes))
     except Unreadable:
         return False
 
@@ -86,9 +78,10 @@ def import_edits(head: Snapshot, path: str, additions: Sequence[Addition]) -> tu
     from reviewbot.lang.python.import_edits import read_style, with_import
 
     def is_first_party(name: str) -> bool:
-        return module_of(head, path, f"{name}.*") is not None or name.split(".")[0] in head.folders
+        parts = tuple(name.split("."))
+        return parts[0] in head.folders or bool(resolver.module_file(path, Reference(0, parts[:1])))
 
-    source, style = head.text(path), read_style(head, path)
+    source, style, resolver = head.text(path), read_style(head, path), resolver_of(head)
     try:
         tree = cst.parse_module(source)
         # Inner blocks first, since a line added to an outer one moves them.

@@ -12,7 +12,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from reviewbot.errors import Failure, Unreadable
-from reviewbot.lang.python.bindings import Binding, Scope, bindings_in, module_bindings, scopes_of
+from reviewbot.lang.python.bindings import (
+    Binding,
+    Scope,
+    bindings_in,
+    defers_annotations,
+    module_bindings,
+    scopes_of,
+    spelling,
+)
 from reviewbot.lang.python.module import Module, dotted_name, is_type_checking, read_module
 from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
@@ -152,7 +160,7 @@ def _node_at(module: Module, candidate: _Candidate) -> ast.AST | None:
 
 def _is_shaped(module: Module, node: ast.Subscript) -> bool:
     """`Float[Tensor, "batch"]`, which may come through a module that re-exports it."""
-    name = module.resolve(node.value) or ""
+    name = spelling(module, node.value)
     dtype = r"(B?Float|U?Int|Complex|Bool|Shaped|Num|Integer|Real|Inexact)\d*"
     return bool(_SHAPED.match(name) or re.fullmatch(dtype, name.rpartition(".")[2]))
 
@@ -214,7 +222,7 @@ def _is_evaluated(module: Module, node: ast.AST, annotated: ast.AST | None) -> b
     if isinstance(node, ast.Constant):
         return False
     if annotated is not None and (
-        module.imported.get("annotations") == "__future__.annotations"
+        defers_annotations(module)
         or (
             isinstance(annotated, ast.AnnAssign)
             and not isinstance(next(scopes_of(module, annotated)), ast.Module | ast.ClassDef)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from reviewbot.checks.unread_option.options import Option
 from reviewbot.errors import BinaryFile
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.mentions import Spot, without_comment
 from reviewbot.lang.python.module import Module, read_module
-from reviewbot.lang.python.references import Spot, without_comment
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 
 from reviewbot.checks.unread_option.options import Option
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.ancestry import ancestry
+from reviewbot.lang.python.bindings import origin
+from reviewbot.lang.python.classes import ancestry
+from reviewbot.lang.python.mentions import mentions
 from reviewbot.lang.python.module import Function, Module, dotted_name, read_module, string_value
-from reviewbot.lang.python.references import references
 from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -49,9 +50,9 @@ def is_schema(head: Snapshot, path: str, owner: ast.ClassDef) -> bool:
 def is_in_use(head: Snapshot, owner: ast.ClassDef) -> bool:
     """A class that is at most imported and exported is a contract for code that is not here."""
     return any(
-        reference.kind in ("name", "attribute")
+        mention.kind in ("name", "attribute")
         for file in _naming(head, [owner.name])
-        for reference in references(head, file).get(owner.name, ())
+        for mention in mentions(head, file).get(owner.name, ())
     )
 
 
@@ -209,8 +210,7 @@ def _destinations(
         return
     if callee == "getattr" and len(call.args) > 1 and string_value(call.args[1]) is not None:
         return
-    package = (module.resolve(call.func) or "").partition(".")[0]
-    if written.partition(".")[0] in module.imported and package in _COPYING_MODULES:
+    if (origin(module, call.func) or "").partition(".")[0] in _COPYING_MODULES:
         if callee not in _COPYING_CALLS:
             yield None
     elif home := locate(head, source, call.func):

@@ -153,7 +153,9 @@ def origin(module: Module, node: ast.expr, at: ast.stmt | None = None) -> str | 
 
 def spelling(module: Module, node: ast.expr, at: ast.stmt | None = None) -> str:
     """The origin of a dotted name, or else the name as written; "" for any other expression."""
-    return origin(module, node, at) or dotted_name(node) or ""
+    written = dotted_name(node) or ""
+    is_imported = written.partition(".")[0] in _imported_names(module)
+    return (is_imported and origin(module, node, at)) or written
 
 
 @per_module
@@ -189,6 +191,11 @@ def effective(bindings: Sequence[Binding]) -> Binding | None:
     if len(real) > 1 and (not real[0].imported or len({each.imported for each in real}) > 1):
         return None
     return real[0] if real else None
+
+
+@per_module
+def _imported_names(module: Module) -> set[str]:
+    return {name for name, _ in imports(module)}
 
 
 @per_module

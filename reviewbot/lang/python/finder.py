@@ -116,29 +116,6 @@ def roots(tree: Tree, importer: str, top: str) -> Iterator[list[Root]]:
     ]
 
 
-def module_of(snapshot: Snapshot, importer: str, dotted: str) -> tuple[str, list[str]] | None:
-    """The file that a dotted name most likely leads to, and the attributes that follow it.
-
-    It parses nothing, so it does not follow what that file imports in turn.
-    """
-    tree = snapshot.derive(Tree)
-    parts = dotted.lstrip(".").split(".")
-    if level := len(dotted) - len(dotted.lstrip(".")):
-        starts = [package_at(tree, importer, level)]
-    else:
-        nearest = next(roots(tree, importer, parts[0]), [])
-        starts = [Location(None, root.folder) for root in nearest if root.trust != "namesake"]
-    for found in filter(None, starts):
-        rest = parts
-        while (
-            rest[1:] and found.folder is not None and (inner := child(tree, found.folder, rest[0]))
-        ):
-            found, rest = inner, rest[1:]
-        if found.file:
-            return found.file, rest
-    return None
-
-
 def module_name(tree: Tree, path: str) -> str:
     """The dotted name by which a file or a folder is most likely imported."""
     prefix = tree.holder(path)[0]

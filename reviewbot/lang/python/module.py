@@ -7,7 +7,8 @@ from typing import TypeVar, TypeVarTuple, cast
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.node_index import NodeIndex, index_nodes, index_statements
-from reviewbot.lang.python.shelf import Shelf
+from reviewbot.lang.python.sources import is_notebook, python_text
+from reviewbot.lang.python.sweep_cache import SweepCache
 from reviewbot.lang.python.syntax import parse
 from reviewbot.repo.snapshot import Snapshot
 
@@ -87,27 +88,6 @@ class Module:
         before = self.lines[statement.lineno - 1].encode()[: statement.col_offset].strip()
         after = self.lines[last - 1].encode()[statement.end_col_offset :].strip()
         return not before and after[:1] in (b"", b"#")
-
-    @cached_property
-    def imported(self) -> dict[str, str]:
-        """Local name -> dotted origin, for imports in any scope. Relative ones keep their dots."""
-        origins = {}
-        for plain in self.nodes(ast.Import):
-            for alias in plain.names:
-                top = alias.name.partition(".")[0]
-                origins[alias.asname or top] = alias.name if alias.asname else top
-        for partial in self.nodes(ast.ImportFrom):
-            prefix = import_prefix(partial)
-            for alias in partial.names:
-                origins[alias.asname or alias.name] = prefix + alias.name
-        return origins
-
-    def resolve(self, node: ast.expr) -> str | None:
-        """`os.path.join` for `osp.join`, after `import os.path as osp`."""
-        if (name := dotted_name(node)) is None:
-            return None
-        first, dot, rest = name.partition(".")
-        return self.imported.get(first, first) + dot + rest
 
     def _index_for(self, kind: type[ast.AST]) -> NodeIndex:
         return self._statements if issubclass(kind, ast.stmt) else self._every_node
@@ -195,19 +175,19 @@ def string_value(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-parsed_modules: Shelf[Module] = Shelf(_CACHED_SOURCE_BYTES)
+parsed_modules: SweepCache[Module] = SweepCache(_CACHED_SOURCE_BYTES)
 
 
 def read_module(snapshot: Snapshot, path: str) -> Module:
     """Parse a file, or reuse a parse of the same blob. Raises `Unreadable`."""
     entry = snapshot.entries.get(path)
-    oid = entry.oid if entry and entry.is_file else None
-    module = parsed_modules.get(oid) if oid else None
+    key = entry.oid + ".ipynb" * is_notebook(path) if entry and entry.is_file else None
+    module = parsed_modules.get(key) if key else None
     if module is None:
-        source = snapshot.text(path)
+        source = python_text(snapshot, path)
         module = Module(source, parse(path, source))
-        if oid:
-            parsed_modules.put(oid, module, len(source))
+        if key:
+            parsed_modules.put(key, module, len(source))
     return module
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name, per_module
 
 # Without one of these in its text, a file is not worth indexing. The tree decides.
@@ -51,7 +52,7 @@ def _writes(module: Module, node: ast.expr) -> bool:
         case ast.Call(ast.Name("exec" | "execfile"), [_] | [_, ast.Constant(None), *_]):
             return not module.enclosing_function(node)
         case ast.Call(ast.Name("setattr"), [ast.Subscript(table), *_]):
-            return module.resolve(table) == "sys.modules"  # any key may be this module's
+            return spelling(module, table) == "sys.modules"  # any key may be this module's
         case ast.Subscript(holder, ast.Name("__name__")) | ast.Call(
             holder, [ast.Name("__name__"), *_]
         ) if re.search(r"modules\b|import_module", dotted_name(holder) or ""):
@@ -62,7 +63,7 @@ def _writes(module: Module, node: ast.expr) -> bool:
 
 
 def _is_global_enum(module: Module, node: ast.expr) -> bool:
-    return (module.resolve(node) or "").rpartition(".")[2] == "global_enum"
+    return spelling(module, node).rpartition(".")[2] == "global_enum"
 
 
 def _replaces_module(node: ast.expr) -> bool:

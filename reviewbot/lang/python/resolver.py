@@ -151,6 +151,11 @@ class Resolver:
             doubts += misses
         return max(doubts, key=lambda each: each.position)
 
+    def module_file(self, importer: str, reference: Reference) -> str | None:
+        """The file of the module that a reference starts with, if the tree surely holds it."""
+        found = self.lookup(importer, reference._replace(names=()), follow=False)
+        return found.file if isinstance(found, Location) else None
+
     def evaluate(self, path: str, module: Module, node: ast.expr) -> Answer:
         """What a dotted name stands for at the place where it is written."""
         if (dotted := dotted_name(node)) is None:

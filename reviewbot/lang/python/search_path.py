@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from reviewbot.lang.python.bindings import Reference, imports, spelling
 from reviewbot.lang.python.module import called_name, string_value
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.search import search
@@ -71,15 +72,15 @@ def _added(_: Snapshot, tree: Tree, path: str) -> list[str]:
     values = [
         call.args[-1]
         for call in module.nodes(ast.Call)
-        if call.args and module.resolve(call.func) in _EDITS
+        if call.args and spelling(module, call.func) in _EDITS
     ]
     for statement in module.nodes(ast.Assign):
         target = statement.targets[0]
         whole = target.value if isinstance(target, ast.Subscript) else target
-        if module.resolve(whole) == "sys.path":
+        if spelling(module, whole) == "sys.path":
             values += _terms(statement.value)
     values += (
-        e.value for e in module.nodes(ast.AugAssign) if module.resolve(e.target) == "sys.path"
+        e.value for e in module.nodes(ast.AugAssign) if spelling(module, e.target) == "sys.path"
     )
     return [each for value in values for each in _Paths(tree, path).of(value)]
 
@@ -109,8 +110,9 @@ class _Paths:
             case ast.Name(name):
                 for value in self._assigned(name):
                     yield from self.of(value)
-                if self.follows_imports and name in self.module.imported:
-                    yield from self._imported(self.module.imported[name])
+                for bound, reference in imports(self.module) if self.follows_imports else ():
+                    if bound == name:
+                        yield from self._imported(reference)
             case ast.List(items) | ast.Tuple(items):
                 for item in items:
                     yield from self.of(item)
@@ -142,10 +144,10 @@ class _Paths:
             found = [separator.join(pair)[-1000:] for pair in pairs][:_MAX_VALUES]
         return found
 
-    def _imported(self, dotted: str) -> Iterator[str]:
+    def _imported(self, reference: Reference) -> Iterator[str]:
         """Only by a relative import or from the root, since other roots are what is in question."""
-        *parts, name = dotted.lstrip(".").split(".")
-        ups = [".."] * (len(dotted) - len(dotted.lstrip(".")))
+        *parts, name = reference.parts
+        ups = [".."] * reference.level
         stem = posixpath.normpath(posixpath.join(self.path if ups else "", *ups, *parts))
         for file in (f"{stem}.py", f"{stem}/__init__.py"):
             if self.tree.kind(file) == "file":

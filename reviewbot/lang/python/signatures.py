@@ -6,8 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from reviewbot.lang.python.bindings import class_bindings, effective, visible
-from reviewbot.lang.python.classes import Ancestor, class_value, linearize, origin, subclasses
+from reviewbot.lang.python.bindings import class_bindings, effective
+from reviewbot.lang.python.classes import (
+    Ancestor,
+    class_value,
+    header_name,
+    linearize,
+    receiver,
+    subclasses,
+)
 from reviewbot.lang.python.module import Definition, Function, Module, called_name, last_name
 from reviewbot.lang.python.resolver import Resolver, Value
 
@@ -43,7 +50,7 @@ class Signature:
 @lru_cache(maxsize=1)  # a call's keywords are asked about one after another
 def signature(resolver: Resolver, path: str, module: Module, callee: ast.expr) -> Signature | None:
     holder = callee.value if isinstance(callee, ast.Attribute) else callee
-    if owner := _receiver(module, holder, is_called=holder is callee):
+    if owner := receiver(module, holder, is_called=holder is callee):
         cls = class_value(path, owner)
         # Most calls are to a method of the class itself, so its ancestors need not be read.
         is_own = holder is not callee and not isinstance(holder, ast.Call)
@@ -107,30 +114,6 @@ def _has_no_init(call: ast.expr | None) -> bool:
         each.arg == "init" and isinstance(each.value, ast.Constant) and not each.value.value
         for each in call.keywords
     )
-
-
-def _receiver(module: Module, node: ast.expr, *, is_called: bool) -> ast.ClassDef | None:
-    """The class for which `self`, `cls` or `super()` stands."""
-    method: ast.AST | None = None
-    if isinstance(node, ast.Name):
-        bindings = visible(module, node, node.id) or []
-        if len(bindings) == 1 and isinstance(function := bindings[0].statement, Function):
-            decorators = set(map(called_name, function.decorator_list))
-            first = [*function.args.posonlyargs, *function.args.args][:1]
-            is_bound = first == [bindings[0].node] and "staticmethod" not in decorators
-            # `self(...)` goes to `__call__`, which is seldom where the keywords end up.
-            method = (
-                function if is_bound and (not is_called or "classmethod" in decorators) else None
-            )
-    elif not is_called and isinstance(node, ast.Call) and last_name(node.func) == "super":
-        method = module.enclosing_function(node)
-    owner = module.parent(method) if method else None
-    if not isinstance(owner, ast.ClassDef):
-        return None
-    names_another = (
-        isinstance(node, ast.Call) and node.args and last_name(node.args[0]) != owner.name
-    )
-    return None if names_another else owner
 
 
 def _through(
@@ -224,4 +207,4 @@ def _dataclass_decorator(resolver: Resolver, cls: Value) -> ast.expr | None:
 def _decorators(resolver: Resolver, value: Value) -> Iterator[tuple[str, ast.expr]]:
     assert isinstance(value.node, Definition)
     for node in value.node.decorator_list:
-        yield origin(resolver.tree.module(value.path), node), node
+        yield header_name(resolver.tree.module(value.path), value.node, node), node

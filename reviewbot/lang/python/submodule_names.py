@@ -5,8 +5,8 @@ import posixpath
 import re
 
 from reviewbot.lang.python.bindings import Reference
-from reviewbot.lang.python.finder import module_of
-from reviewbot.lang.python.module import Module, called_name, import_prefix
+from reviewbot.lang.python.module import Module, called_name
+from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -34,7 +34,9 @@ def may_be_bound_by_import(
         return False
     if any(called_name(call) in _LOADERS for call in module.nodes(ast.Call)):
         return True
-    others_have_run = runs_later or any(_is_first_party(snapshot, path, each) for each in earlier)
+    others_have_run = runs_later or any(
+        _is_first_party(snapshot, path, each) for each in references
+    )
     return others_have_run and _is_imported_elsewhere(snapshot, path, name)
 
 
@@ -52,9 +54,8 @@ def _leads_through(reference: Reference, folder: str, name: str) -> bool:
     )
 
 
-def _is_first_party(snapshot: Snapshot, path: str, statement: ast.Import | ast.ImportFrom) -> bool:
-    prefix = import_prefix(statement) if isinstance(statement, ast.ImportFrom) else ""
-    return any(module_of(snapshot, path, f"{prefix}{each.name}.*") for each in statement.names)
+def _is_first_party(snapshot: Snapshot, path: str, reference: Reference) -> bool:
+    return bool(reference.level) or resolver_of(snapshot).module_file(path, reference) is not None
 
 
 def _is_imported_elsewhere(snapshot: Snapshot, path: str, name: str) -> bool:

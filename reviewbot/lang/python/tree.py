@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.module import Module, read_module
+from reviewbot.lang.python.sources import python_text
 from reviewbot.repo.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -60,7 +61,8 @@ class Tree:
         return snapshot.derive(_listings).get(inner, []) if snapshot else []
 
     def text(self, path: str) -> str:
-        return self._read(path, Snapshot.text)
+        """Of a notebook, only its code."""
+        return self._read(path, python_text)
 
     def module(self, path: str) -> Module:
         return self._read(path, read_module)

@@ -14,23 +14,21 @@ Spot = tuple[str, int]  # a path and a line
 WORD = re.compile(r"[^\W\d]\w*")
 
 
-class Reference(NamedTuple):
+class Mention(NamedTuple):
     kind: Kind
     line: int
 
 
-def references(snapshot: Snapshot, path: str) -> dict[str, list[Reference]]:
-    return snapshot.derive(references_to, path, None)
+def mentions(snapshot: Snapshot, path: str) -> dict[str, list[Mention]]:
+    return snapshot.derive(mentions_of, path, None)
 
 
-def references_to(
-    snapshot: Snapshot, path: str, names: Set[str] | None
-) -> dict[str, list[Reference]]:
+def mentions_of(snapshot: Snapshot, path: str, names: Set[str] | None) -> dict[str, list[Mention]]:
     """Those of some names, which is quicker than of all (None), and is not kept."""
-    found: dict[str, list[Reference]] = defaultdict(list)
-    for name, kind, line in _mentions(read_module(snapshot, path), path):
+    found: dict[str, list[Mention]] = defaultdict(list)
+    for name, kind, line in _scan(read_module(snapshot, path), path):
         if names is None or name in names:
-            found[name].append(Reference(kind, line))
+            found[name].append(Mention(kind, line))
     return dict(found)
 
 
@@ -38,7 +36,7 @@ def without_comment(line: str) -> str:
     return re.split(r"(?:^|\s)#(?:\s|$)", line, maxsplit=1)[0]
 
 
-def _mentions(module: Module, path: str) -> Iterator[tuple[str, Kind, int]]:
+def _scan(module: Module, path: str) -> Iterator[tuple[str, Kind, int]]:
     for name in module.nodes(ast.Name):
         if not isinstance(name.ctx, ast.Store):
             yield name.id, "name", name.lineno

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 T = TypeVar("T")
 
 
-class Shelf(Generic[T]):
+class SweepCache(Generic[T]):
     """Keeps the latest entries, and those that were asked for most often.
 
     Each rule walks the changed files in turn. Dropping the oldest would, in a large change, drop

@@ -1,0 +1,62 @@
+"""The files that hold Python: modules, notebooks, and executable scripts with no suffix."""
+
+import posixpath
+from collections.abc import Collection
+
+from reviewbot.errors import Unreadable
+from reviewbot.lang.python.notebook import read_notebook
+from reviewbot.lang.shebang import interpreter
+from reviewbot.repo.change import Change, FileChange
+from reviewbot.repo.search import Hits, search
+from reviewbot.repo.snapshot import Snapshot
+
+
+def holds_python(snapshot: Snapshot, path: str) -> bool:
+    if path.endswith(".py") or is_notebook(path):
+        return True
+    try:
+        return _may_be_script(snapshot, path) and interpreter(snapshot.read(path)) == "Python"
+    except Unreadable:  # such as a compiled program
+        return False
+
+
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
+def changed_python(change: Change) -> list[FileChange]:
+    """The changed files that hold Python at the head."""
+    return [f for f in change.files if f.new_file and holds_python(change.head, f.new_file)]
+
+
+def search_python(snapshot: Snapshot, terms: Collection[str]) -> Hits:
+    """Whole words in any of these files. A notebook's hits may be in its prose or its outputs."""
+    return search(snapshot, terms, ["*.py", "*.ipynb", *snapshot.derive(_scripts)])
+
+
+def python_text(snapshot: Snapshot, path: str) -> str:
+    return read_notebook(snapshot, path).code if is_notebook(path) else snapshot.text(path)
+
+
+def file_line(snapshot: Snapshot, path: str, line: int) -> int:
+    """Where the file has a line of its `python_text`."""
+    return read_notebook(snapshot, path).file_lines[line - 1] if is_notebook(path) else line
+
+
+def written_lines(change: Change, file: FileChange) -> set[int]:
+    """The lines of its `python_text` that the change wrote."""
+    added = change.added_lines(file)
+    if not is_notebook(file.path):
+        return added
+    lines = range(1, python_text(change.head, file.path).count("\n") + 1)
+    return {line for line in lines if file_line(change.head, file.path, line) in added}
+
+
+def _may_be_script(snapshot: Snapshot, path: str) -> bool:
+    entry = snapshot.entries.get(path)
+    return entry is not None and entry.mode == "100755" and "." not in posixpath.basename(path)
+
+
+def _scripts(snapshot: Snapshot) -> list[str]:
+    paths = (path for path in snapshot.entries if _may_be_script(snapshot, path))
+    return [f":(literal){path}" for path in paths if holds_python(snapshot, path)]
