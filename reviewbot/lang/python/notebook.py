@@ -13,7 +13,9 @@ from reviewbot.repo.snapshot import Snapshot
 
 _SOURCE = re.compile(rf'"source"\s*:\s*({STRING}|\[(?:[\s,]*{STRING})*\s*\])')
 # `%cd x`, `!ls` and `files = !ls`, which may be continued with a backslash
-_LINE_MAGIC = re.compile(r"^([ \t]*)(?:\w[\w, ]*= *)?(?:%%?|! ?)[\w./{$](?:.*\\\n)*.*", re.MULTILINE)
+_MAGIC = re.compile(
+    r"^([ \t]*)(?:\w[\w, ]*= *)?(?:%%?|! ?)[\w./{$](?:.*\\\n)*.*", re.MULTILINE
+)
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture)")
 
 
@@ -71,7 +73,7 @@ def _as_python(path: str, source: str) -> str | None:
     if _OTHER_LANGUAGE.match(source):
         return None
     source = re.sub(r"[\r\0\ud800-\udfff]", " ", source)
-    python = _LINE_MAGIC.sub(lambda magic: f"{magic[1]}pass" + "\n" * magic[0].count("\n"), source)
+    python = _MAGIC.sub(lambda magic: f"{magic[1]}pass" + "\n" * magic[0].count("\n"), source)
     try:
         parse(path, python)
     except Malformed:

@@ -25,17 +25,23 @@ def notebook(*cells, language="python", indent=1, split=True):
     return json.dumps(document, indent=indent)
 
 
-def snapshot_of(repo, files, executable=()):
-    repo.write(files)
-    for name in executable:
-        (repo.path / name).chmod(0o755)
-    return Snapshot.of(Repository.open(repo.path), repo.commit())
+@pytest.fixture
+def snapshot_of(repo):
+    with Repository(repo.path, offline=True) as repository:
+
+        def committed(files, executable=()):
+            repo.write(files)
+            for name in executable:
+                (repo.path / name).chmod(0o755)
+            return Snapshot.of(repository, repo.commit())
+
+        yield committed
 
 
 @pytest.mark.parametrize("layout", [{}, {"indent": None}, {"split": False}])
-def test_each_line_of_a_notebook_is_traced_to_the_file(repo, layout):
+def test_each_line_of_a_notebook_is_traced_to_the_file(snapshot_of, layout):
     cells = ["import os\n\nfirst = 'é'\n", ("markdown", "prose = 1"), "", "if x:\n    last = 2"]
-    head = snapshot_of(repo, {"n.ipynb": notebook(*cells, **layout)})
+    head = snapshot_of({"n.ipynb": notebook(*cells, **layout)})
     module = read_module(head, "n.ipynb")
     assert "prose" not in module.source
     for name in ("os", "first", "last"):
@@ -43,7 +49,7 @@ def test_each_line_of_a_notebook_is_traced_to_the_file(repo, layout):
         assert name in head.lines("n.ipynb")[file_line(head, "n.ipynb", line) - 1]
 
 
-def test_what_is_not_python_is_left_out(repo):
+def test_what_is_not_python_is_left_out(snapshot_of):
     cells = [
         "%load_ext autoreload\nimport one",
         "if True:\n    !python train.py \\\n      --steps 2\n    import two",
@@ -53,19 +59,19 @@ def test_what_is_not_python_is_left_out(repo):
         "import no\nthis is not Python",
     ]
     files = {"n.ipynb": notebook(*cells), "r.ipynb": notebook("x", language="R"), "b.ipynb": "{"}
-    head = snapshot_of(repo, files)
+    head = snapshot_of(files)
     statements = read_module(head, "n.ipynb").import_statements()
     assert [each.names[0].name for each in statements] == ["one", "two", "three", "four"]
     assert python_text(head, "r.ipynb") == python_text(head, "b.ipynb") == ""
 
 
-def test_a_script_is_known_by_its_first_line(repo):
+def test_a_script_is_known_by_its_first_line(snapshot_of):
     scripts = {
         "bin/train *": "#!/usr/bin/env python3\nload()\n",
         "bin/serve": "#!/usr/bin/env -S uv run --script\nload()\n",
         "bin/launch": "#!/bin/bash\nload\n",
     }
-    head = snapshot_of(repo, scripts | {"NOTES": "load", "a.py": "load()"}, executable=scripts)
+    head = snapshot_of(scripts | {"NOTES": "load", "a.py": "load()"}, executable=scripts)
     python = ["a.py", "bin/serve", "bin/train *"]
     assert [path for path in head.entries if holds_python(head, path)] == python
     assert search_python(head, ["load"]).paths == python
