@@ -13,9 +13,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 _SOURCE = re.compile(rf'"source"\s*:\s*({STRING}|\[(?:[\s,]*{STRING})*\s*\])')
 # `%cd x`, `!ls` and `files = !ls`, which may be continued with a backslash
-_MAGIC = re.compile(
-    r"^([ \t]*)(?:\w[\w, ]*= *)?(?:%%?|! ?)[\w./{$](?:.*\\\n)*.*", re.MULTILINE
-)
+_MAGIC = re.compile(r"^([ \t]*)(?:\w[\w, ]*= *)?(?:%%?|! ?)[\w./{$](?:.*\\\n)*.*", re.MULTILINE)
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture)")
 
 

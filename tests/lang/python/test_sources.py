@@ -56,7 +56,7 @@ def test_what_is_not_python_is_left_out(snapshot_of):
         "files = !ls\nimport three",
         "%%time\nimport four",
         "%%bash\nimport no",
-        "import no\nthis is not Python",
+        "import no\nno Python here",
     ]
     files = {"n.ipynb": notebook(*cells), "r.ipynb": notebook("x", language="R"), "b.ipynb": "{"}
     head = snapshot_of(files)
