@@ -8,8 +8,8 @@ from reviewbot.checks.stale_gate.branches import Gate, only_complains
 from reviewbot.checks.stale_gate.lines import mentions
 from reviewbot.checks.stale_gate.producers import Producer
 from reviewbot.checks.stale_gate.reads import access_path, words_of
-from reviewbot.lang.python.ancestry import ancestry
 from reviewbot.lang.python.bindings import bindings_of, sole_assignment
+from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.module import Function, dotted_name, read_module
 from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.prose import code
