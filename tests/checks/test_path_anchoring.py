@@ -174,6 +174,24 @@ FAULTS = {
             def test_it(self):
                 open(self.path)
     """,
+    "inherited": """
+        class Base:
+            FOLDER = "conf"
+            def read(self, name):
+                return open(f"{self.FOLDER}/{name}").read()
+        class TestIt(Base):
+            def test_it(self):
+                assert self.read("a.txt")
+    """,
+    "factory": """
+        @pytest.fixture
+        def read():
+            def read_one(name):
+                return open("conf/{name}.txt".format(name=name)).read()
+            return read_one
+        def test_it(read):
+            assert read("a")
+    """,
     "on_import": """
         TEXT = open("conf/a.txt").read()
         def test_it():
@@ -209,6 +227,33 @@ NEAR_MISSES = {
             monkeypatch.chdir("..")
         def test_it():
             open("conf/a.txt")
+    """,
+    "rebound_constant": """
+        PATH = "conf/a.txt"
+        PATH = os.path.join("..", PATH)
+        def test_it():
+            open(PATH)
+    """,
+    "rebound_attribute": """
+        class TestIt:
+            path = "conf/a.txt"
+            @classmethod
+            def setup_class(cls):
+                cls.path = Path(__file__).parents[2] / cls.path
+            def test_it(self):
+                open(self.path)
+    """,
+    "changed_object": """
+        READER = Reader("conf/a.txt")
+        READER.path = "both/a.txt"
+        def test_it():
+            READER.read()
+    """,
+    "skipped_row": """
+        ROWS = ["both/a.txt", pytest.param("conf/a.txt", marks=pytest.mark.skip)]
+        @pytest.mark.parametrize("path", ROWS)
+        def test_it(path):
+            open(path)
     """,
     "branch_not_taken": """
         @pytest.mark.parametrize("path, kind", [("conf/a.txt", "name"), ("both/a.txt", "file")])
@@ -327,6 +372,18 @@ def test_a_conftest_fixture_counts_only_if_a_test_uses_it(repo):
 )
 def test_an_old_fault_is_not_reported(repo, head):
     assert repo.review_change(RULE, TREE | RUNNER | {TEST: OPENS}, head) == ()
+
+
+def test_an_old_fault_may_move_away_from_another_of_the_same_path(repo):
+    other = OPENS.replace("test_a", "test_b")
+    head = {TEST: OPENS, "tests/unit/test_b.py": other}
+    assert repo.review_change(RULE, TREE | RUNNER | {TEST: OPENS + other}, head) == ()
+
+
+def test_a_copy_of_an_old_fault_is_new(repo):
+    head = {TEST: f"import os\n{OPENS}", "tests/unit/test_b.py": OPENS}
+    (finding,) = repo.review_change(RULE, TREE | RUNNER | {TEST: OPENS}, head)
+    assert finding.path == "tests/unit/test_b.py"
 
 
 def test_moving_the_directory_is_one_cause_for_all_tests(repo):

@@ -1,17 +1,15 @@
-"""One pytest command: what it collects, and whether its first failure ends it."""
+"""One pytest command: where it runs, its options, and which files it collects."""
 
-import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from reviewbot.lang.locations import folders_above, is_within
 from reviewbot.lang.pytest_runs.settings import Settings, find_settings, read_settings, split
-from reviewbot.lang.shell.state import ROOT, UNKNOWN, Site, State, in_repository
+from reviewbot.lang.shell.state import ROOT, UNKNOWN, State, in_repository
 from reviewbot.lang.shell.trace import Command
 from reviewbot.repo.snapshot import Snapshot
 
@@ -29,14 +27,7 @@ _RUNS_NOTHING = re.compile(
 _PYTHON_FILES = ("test_*.py", "*_test.py")
 _NO_RECURSE = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
 
-
-class Stop(NamedTuple):
-    """An option that ends the run at a failure."""
-
-    option: str
-    after: int
-    site: Site
-    in_addopts: bool
+Options = defaultdict[str, list[str]]  # the values of each
 
 
 @dataclass(frozen=True)
@@ -45,9 +36,6 @@ class Selection:
 
     targets: tuple[str, ...]
     ignored: tuple[str, ...]  # patterns
-    deselected: tuple[str, ...]
-    marks: str
-    keywords: str
     python_files: tuple[str, ...]
     no_recurse: tuple[str, ...]
 
@@ -61,17 +49,6 @@ class Selection:
             elif is_within(path, file) and self._is_found_under(file, path):
                 return target
         return None
-
-    def selects(self, path: str, test: str, marks: Collection[str]) -> bool:
-        """`test` is `name` or `Class::name`."""
-        node = f"{path}::{test}"
-        names = " ".join([posixpath.basename(path), test, *marks, *path.split("/")[-2:-1]]).lower()
-        return (
-            self.target_of(path, test) is not None
-            and not any(node.startswith(each.partition("[")[0]) for each in self.deselected)
-            and _holds(self.marks, marks.__contains__)
-            and _holds(self.keywords, lambda word: word.lower() in names)
-        )
 
     def _is_found_under(self, target: str, path: str) -> bool:
         between = [f for f in folders_above(path) if len(f) > len(target)]
@@ -88,8 +65,10 @@ class Run:
     directory: str
     selection: Selection
     names_targets: bool
-    stop: Stop | None
-    staged: frozenset[str]  # names that earlier commands copy, link or make
+    settings: Settings
+    options: Options  # the command's own
+    addopts: Options
+    earlier: tuple[Command, ...]  # the commands before it
 
 
 def read_run(snapshot: Snapshot, command: Command, earlier: Sequence[Command]) -> Run | None:
@@ -121,13 +100,8 @@ def read_run(snapshot: Snapshot, command: Command, earlier: Sequence[Command]) -
         settings = read_settings(snapshot, file) or Settings(posixpath.dirname(file))
     overrides = (each.partition("=") for each in options["-o"] + options["--override-ini"])
     lists = {**settings.lists, **{name: split(value) for name, _, value in overrides}}
-    added = _parse(lists.get("addopts", []))[0]
-    stop = _stop(added, settings.addopts_site or command.site, True)
-    if any(options[name] for name in ("-x", "--exitfirst", "--maxfail")):
-        stop = _stop(options, command.site, False)
-    for name, values in added.items():
-        options[name][:0] = values
-    if any(values and _RUNS_NOTHING.fullmatch(name) for name, values in options.items()):
+    addopts = _parse(lists.get("addopts", []))[0]
+    if any(_RUNS_NOTHING.fullmatch(name) for name in (*options, *addopts)):
         return None
 
     names_targets = bool(targets)
@@ -135,35 +109,28 @@ def read_run(snapshot: Snapshot, command: Command, earlier: Sequence[Command]) -
         targets = [path for word in lists["testpaths"] if (path := locate(word)) is not None]
     elif not targets:
         targets = [command.directory]
-    # What may be left out counts as left out. Node ids start at pytest's root, or are meant to.
-    ignored = [_pattern(shell, word) for word in options["--ignore"] + options["--ignore-glob"]]
-    deselected = [
-        posixpath.join(folder, word.partition(UNKNOWN)[0])
-        for word in options["--deselect"]
-        for folder in (command.directory, settings.folder or "")
-    ]
+    ignored = [each[name] for each in (addopts, options) for name in ("--ignore", "--ignore-glob")]
     selection = Selection(
         targets=tuple(targets),
-        ignored=tuple(ignored),
-        deselected=tuple(deselected),
-        marks="".join(options["-m"][-1:]),
-        keywords="".join(options["-k"][-1:]),
+        ignored=tuple(_pattern(shell, word) for words in ignored for word in words),
         python_files=tuple(lists.get("python_files", _PYTHON_FILES)),
         no_recurse=tuple(lists.get("norecursedirs", _NO_RECURSE)),
     )
-    staged = frozenset(
-        name
-        for each in earlier
-        if each.argv[0] in ("ln", "cp", "mv", "rsync", "mkdir")
-        for word in each.argv[1:]
-        for name in word.rstrip("/*.").split("/")[-1:]
+    return Run(
+        command,
+        command.directory,
+        selection,
+        names_targets,
+        settings,
+        options,
+        addopts,
+        (*earlier,),
     )
-    return Run(command, command.directory, selection, names_targets, stop, staged)
 
 
-def _parse(words: Sequence[str]) -> tuple[defaultdict[str, list[str]], list[str], list[str]]:
+def _parse(words: Sequence[str]) -> tuple[Options, list[str], list[str]]:
     """Options, operands, and the words that follow an option which may or may not take them."""
-    options: defaultdict[str, list[str]] = defaultdict(list)
+    options: Options = defaultdict(list)
     operands: list[str] = []
     doubtful: list[str] = []
     rest = [part for word in words for part in (word.split() if word[:1] == UNKNOWN else [word])]
@@ -189,42 +156,11 @@ def _parse(words: Sequence[str]) -> tuple[defaultdict[str, list[str]], list[str]
     return options, operands, doubtful
 
 
-def _stop(options: defaultdict[str, list[str]], site: Site, in_addopts: bool) -> Stop | None:
-    for limit in options["--maxfail"][-1:]:
-        is_limit = re.fullmatch("[1-9][0-9]{0,5}", limit)
-        return Stop(f"--maxfail={limit}", int(limit), site, in_addopts) if is_limit else None
-    return next((Stop(n, 1, site, in_addopts) for n in ("-x", "--exitfirst") if options[n]), None)
-
-
 def _pattern(shell: State, word: str) -> str:
+    """What may be left out counts as left out."""
     pattern = word.replace(UNKNOWN, "*").replace("/*", "*") if UNKNOWN in word else word
     return in_repository(shell.absolute(pattern)) or ""
 
 
 def _any_match(names: Sequence[str], patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern.rstrip("/")) for name in names for pattern in patterns)
-
-
-def _holds(expression: str, has: Callable[[str], bool]) -> bool:
-    """Evaluate a `-m` or `-k` expression. One that is not understood selects nothing."""
-
-    def truth(word: re.Match[str]) -> str:
-        return word[0] if word[0] in ("and", "or", "not") else str(has(word[0]))
-
-    def value(node: ast.expr) -> bool:
-        match node:
-            case ast.BoolOp(operator, values):
-                return (all if isinstance(operator, ast.And) else any)(map(value, values))
-            case ast.UnaryOp(operand=operand):
-                return not value(operand)
-            case ast.Constant(constant):
-                return bool(constant)
-        raise ValueError(expression)
-
-    if UNKNOWN in expression:
-        return False
-    try:
-        text = re.sub(r"[^\s()]+", truth, " ".join(expression.split())) or "True"
-        return value(ast.parse(text, mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False

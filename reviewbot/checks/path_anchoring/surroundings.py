@@ -2,14 +2,20 @@
 
 import ast
 import posixpath
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
 
-from reviewbot.checks.path_anchoring.file_reads.collect import SET_UP, is_autouse, relative_reads
-from reviewbot.checks.path_anchoring.file_reads.values import Read
-from reviewbot.lang.layout import is_test_module
+from reviewbot.checks.path_anchoring.entries import (
+    SET_UP,
+    calls_of,
+    is_autouse,
+    relative_reads,
+    used_fixtures,
+)
+from reviewbot.checks.path_anchoring.flow import Read
+from reviewbot.lang.layout import is_conftest, is_test_module
 from reviewbot.lang.locations import folders_above, is_within, resolve
 from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import (
@@ -43,7 +49,7 @@ class Surroundings:
 def surroundings(snapshot: Snapshot, path: str, function: Function | None) -> Surroundings:
     """Those of a test, or with no function, those of the module's import."""
     module = relative_reads(snapshot, path).module
-    modules = [module, *(read_module(snapshot, p) for p in conftests(snapshot, path) if p != path)]
+    modules = [module, *(read_module(snapshot, p) for p in _conftests(snapshot, path) if p != path)]
     nodes = _in_play(modules, function)
     mentioned = {name for node in nodes if (name := _name_of(node))}
     # `os.chdir` outlasts the test that calls it, unlike `monkeypatch.chdir`.
@@ -61,28 +67,22 @@ def surroundings(snapshot: Snapshot, path: str, function: Function | None) -> Su
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             patched.add(node.attr)
     is_displaced = leaks or "" in movers or not movers.isdisjoint(mentioned)
-    requested = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    for node in nodes:
-        if isinstance(node, ast.Call) and last_name(node.func) == "usefixtures":
-            requested.update(filter(None, map(string_value, node.args)))
+    requested = {node.arg for node in nodes if isinstance(node, ast.arg)} | {*used_fixtures(nodes)}
     requested -= {own.name for own in module.nodes(ast.FunctionDef)}
     return Surroundings(is_displaced, frozenset(patched), frozenset(requested))
 
 
-def conftests(snapshot: Snapshot, path: str) -> list[str]:
+def _conftests(snapshot: Snapshot, path: str) -> list[str]:
     candidates = (posixpath.join(folder, "conftest.py") for folder in folders_above(path))
     return [candidate for candidate in candidates if candidate in snapshot.entries]
 
 
 def is_ignored_by_conftest(snapshot: Snapshot, path: str) -> bool:
     """Whether a conftest that keeps files from collection names this one."""
-    for conftest in conftests(snapshot, path):
+    for conftest in _conftests(snapshot, path):
         module = read_module(snapshot, conftest)
         for node in module.tree.body:
-            if (
-                "collect_ignore" not in (text := module.segment(node))
-                and "ignore_collect" not in text
-            ):
+            if not re.search("collect_ignore|ignore_collect", module.segment(node)):
                 continue
             for name in filter(None, map(string_value, ast.walk(node))):
                 pattern = resolve(posixpath.dirname(conftest), name)
@@ -96,20 +96,15 @@ def _in_play(modules: list[Module], function: Function | None) -> list[ast.AST]:
     definitions: dict[str, list[ast.AST]] = {}
     pending: list[ast.AST] = []
     for module in modules:
-        pending += [
-            node
-            for node in module.tree.body
-            if not isinstance(node, Definition) and not _is_script_code(module, node)
-        ]
         around = module.ancestors(function) if function else ()
         classes = [each for each in around if isinstance(each, ast.ClassDef)]
         for each in classes:
             pending += [*each.decorator_list, *each.bases]
-            pending += [node for node in each.body if not isinstance(node, Definition)]
         for node in chain(module.tree.body, *(each.body for each in classes)):
-            if not isinstance(node, Definition):
-                continue
-            definitions.setdefault(node.name, []).append(node)
+            if isinstance(node, Definition):
+                definitions.setdefault(node.name, []).append(node)
+            elif not _is_script_code(module, node):
+                pending.append(node)
             if isinstance(node, Function):
                 runs_anyway = function and (is_autouse(node) or node.name in SET_UP)
                 if runs_anyway or node.name.startswith("pytest_"):
@@ -142,17 +137,12 @@ def _movers(snapshot: Snapshot) -> set[str]:
     hits = search(snapshot, ["chdir"], ["*.py"])
     if hits.unreadable:
         raise hits.unreadable[0]
-    shared = (p for p in hits.paths if not (is_test_module(p) or p.endswith("conftest.py")))
-    return {name for path in shared for name in _movers_in(read_module(snapshot, path))}
-
-
-def _movers_in(module: Module) -> Iterator[str]:
-    for call in module.nodes(ast.Call):
-        if last_name(call.func) == "chdir":
+    movers = set()
+    for path in (p for p in hits.paths if not (is_test_module(p) or is_conftest(p))):
+        module = read_module(snapshot, path)
+        for call in calls_of("chdir", module.nodes(ast.Call)):
             holders = [each for each in module.ancestors(call) if isinstance(each, Definition)]
             for outermost in holders[-1:]:
-                yield (
-                    ""
-                    if isinstance(outermost, Function) and is_autouse(outermost)
-                    else outermost.name
-                )
+                is_for_all = isinstance(outermost, Function) and is_autouse(outermost)
+                movers.add("" if is_for_all else outermost.name)
+    return movers

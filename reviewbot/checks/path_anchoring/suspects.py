@@ -1,21 +1,15 @@
-"""The misses that a change causes."""
+"""The test files in which a change may have caused a miss. Only text is read here."""
 
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from reviewbot.checks.path_anchoring.file_reads.skim import first_components
-from reviewbot.checks.path_anchoring.reads import repository_reads
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import holds_commands, is_conftest, is_test_code
-from reviewbot.lang.locations import is_within
-from reviewbot.model import Origin
+from reviewbot.lang.locations import fixed_part, homes, is_within, resolve
 from reviewbot.repo.change import FileChange
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
-
-if TYPE_CHECKING:
-    from reviewbot.checks.path_anchoring.find import Miss
 
 # What a line must hold to bear on where pytest runs, or on which tests.
 _STEERS_PYTEST = re.compile(
@@ -23,37 +17,43 @@ _STEERS_PYTEST = re.compile(
     r"|dir(ectory)?\b|root\b|\.(ba)?sh\b|--ignore|--deselect|\bunit|tests?/|\.\./|\.\.\W*$"
 )
 _ASSIGNED = re.compile(r"\b(\w+) ?[?+]?[:=]")
-_DEFINES_TESTS = re.compile(r"\bdef test")
+# The start of a string, unless it is a key, a subscript, compared, or on the right of a `/`.
+_LEADING = re.compile(r"""(?<!\w\[)(?<!== )(?<!/ )(?<!/ f)["']([^\s"'{}%]+)(?![^\s"']*["']:)""")
+_AFTER_CWD = re.compile(r"""["'}]/?([^\s"'{}%]+)""")
 
 
-def new_misses(context: Context) -> "Iterator[tuple[list[Miss], Origin]]":
-    """Lists of misses, each in one file and of one origin."""
+def suspects(context: Context) -> Iterator[str]:
+    head = context.head
     edited = [f.new_file for f in context.change.changed(".py") if f.new_file]
-    paths = dict.fromkeys(path for path in edited if is_test_code(path))
+    paths = [path for path in edited if is_test_code(path)]
     if steering := [file.path for file in context.change.files if _may_move_pytest(context, file)]:
-        from reviewbot.lang.pytest_runs.discovery import pytest_runs
+        paths += _newly_collected(context, steering)
+    paths += _no_longer_moved(context)
+    for path in dict.fromkeys(paths):
+        if not context.is_excluded(path):
+            with context.reading():
+                has_tests = is_conftest(path) or "def test" in head.text(path)
+                if has_tests and head.derive(first_components, path):
+                    yield path
 
-        paths |= dict.fromkeys(_newly_collected(context))
-        context.skip_unreadable(
-            *(e for e in pytest_runs(context.head).unreadable if e.path in steering)
-        )
-    paths |= dict.fromkeys(_no_longer_moved(context))
-    for path in paths:
-        if context.is_excluded(path):
-            continue
-        with context.reading():
-            has_tests = is_conftest(path) or _DEFINES_TESTS.search(context.head.text(path))
-            if has_tests and any(repository_reads(context.head, path)):
-                from reviewbot.checks.path_anchoring.novelty import new_in
 
-                yield from new_in(context, path)
+def first_components(snapshot: Snapshot, path: str) -> set[str]:
+    """How the file's strings begin that could name something from a folder above it."""
+    text, components = snapshot.text(path), set()
+    pattern = _AFTER_CWD if "cwd()" in text else _LEADING
+    for start in set(pattern.findall(text)):
+        # Its last component may go on, in a field of an f-string or after a `+`.
+        known = resolve("", fixed_part(start))
+        known = posixpath.dirname(known) or known
+        if known.startswith("..") or homes(snapshot, path, known):
+            components.add(known.partition("/")[0])
+    return components
 
 
 def _may_move_pytest(context: Context, file: FileChange) -> bool:
     sides = (context.base, file.old_file), (context.head, file.new_file)
-    is_bare = any(
-        e and e.mode == "100755" for e in (file.old, file.new)
-    ) and "." not in posixpath.basename(file.path)
+    is_executable = any(entry and entry.mode == "100755" for entry in (file.old, file.new))
+    is_bare = is_executable and "." not in posixpath.basename(file.path)
     if not (file.path.endswith((".sh", ".bash")) or holds_commands(file.path) or is_bare):
         return False
     try:
@@ -73,11 +73,12 @@ def _steering_lines(lines: list[str]) -> list[str]:
     return steering + [line for line in code if used.intersection(_ASSIGNED.findall(line))]
 
 
-def _newly_collected(context: Context) -> Iterator[str]:
+def _newly_collected(context: Context, steering: list[str]) -> Iterator[str]:
     """The modules that the head collects from a directory that the base did not."""
     from reviewbot.lang.pytest_runs.discovery import pytest_runs
 
     head = context.head
+    context.skip_unreadable(*(e for e in pytest_runs(head).unreadable if e.path in steering))
     runs = dict.fromkeys((run.directory, run.selection) for run in pytest_runs(head).known)
     if not runs:
         return
@@ -96,10 +97,8 @@ def _newly_collected(context: Context) -> Iterator[str]:
                 )
             if is_new:
                 with context.reading():
-                    names = first_components(head, path)
-                    if any(
-                        n == ".." or not head.exists(posixpath.join(directory, n)) for n in names
-                    ):
+                    names = head.derive(first_components, path)
+                    if any(n == ".." or not head.exists(resolve(directory, n)) for n in names):
                         yield path
 
 
