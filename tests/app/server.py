@@ -70,7 +70,13 @@ class Server:
         with self._log.open("ab") as log:
             offset = log.tell()
             self.process = subprocess.Popen(
-                [*command, *self.options], cwd=self.folder, env=self.environment, stderr=log
+                [*command, *self.options],
+                cwd=self.folder,
+                env=self.environment,
+                stderr=log,
+                # Reviews have a low priority within their session. In ours they would starve
+                # behind other tests, while the server spent the time polling.
+                start_new_session=True,
             )
 
         def listening():
