@@ -1,5 +1,6 @@
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def caches(tmp_path_factory):
+    return tmp_path_factory.mktemp("caches")
+
+
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path_factory):
+def isolated(monkeypatch, caches):
     """Keep the developer's git settings and cache out of every test."""
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("REVIEWBOT_CACHE_DIR", tempfile.mkdtemp(dir=caches))
     monkeypatch.setenv("REVIEWBOT_SANDBOX", "off")  # only the sandbox's own tests need bubblewrap
     for name in ("NO_COLOR", "FORCE_COLOR", "REVIEWBOT_DEBUG"):
         monkeypatch.delenv(name, raising=False)

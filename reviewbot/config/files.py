@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -114,6 +115,7 @@ def packs_folder() -> Path:
     return package / "_packs" if (package / "_packs").is_dir() else package.parent / "rules"
 
 
+@cache
 def shipped_packs() -> dict[str, Raw]:
     return {name: tomllib.loads(text) for name, text in _pack_texts().items()}
 

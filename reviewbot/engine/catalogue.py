@@ -7,6 +7,7 @@ import pkgutil
 import sysconfig
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -50,9 +51,14 @@ def all_rules(configuration: Configuration, work_tree: Path | None) -> dict[str,
 
 def python_rules(work_tree: Path | None) -> dict[str, Reporter]:
     rules = built_in_rules()
-    for entry in entry_points(group="reviewbot.rules"):
+    for entry in _installed():
         rules.setdefault(entry.name, _plugin(entry, work_tree))
     return rules
+
+
+@cache  # it reads the metadata of every installed package
+def _installed() -> tuple[EntryPoint, ...]:
+    return tuple(entry_points(group="reviewbot.rules"))
 
 
 def built_in_rules() -> dict[str, Reporter]:

@@ -24,7 +24,7 @@ from tests.ai.messages import (
     text,
     use,
 )
-from tests.support import run_cli
+from tests.support import call_cli
 
 BLOCKER = {"train.py": "print(undefined)\n"}
 AT_ONCE = {"retry-after": 0}
@@ -188,7 +188,7 @@ def test_the_cap_holds_for_text_that_takes_a_token_for_each_byte(repo, api, cap)
 def test_offline_it_writes_the_requests_and_sends_none(repo, api, tmp_path):
     commit(repo, head=LARGE)
     options = "--base", "HEAD~1", "--offline", "--ai", "--ai-requests", tmp_path / "out"
-    done = run_cli("check", *options, "--select", "ai", cwd=repo.path)
+    done = call_cli("check", *options, "--select", "ai", cwd=repo.path)
     assert "cannot be reached offline" in done.stdout
     assert api.requests == []
     written = [json.loads(file.read_text()) for file in sorted((tmp_path / "out").iterdir())]

@@ -12,7 +12,7 @@ from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
 from tests.ai.change import HEAD, brief, cite, commit, edit, gaps, proposal, read, review, step
 from tests.ai.messages import answer, reply, results, stands, text, use
-from tests.support import run_cli
+from tests.support import call_cli, run_cli
 
 
 def test_an_investigation_ends_in_a_rendered_finding(repo, api):
@@ -194,7 +194,7 @@ def test_it_never_fails_a_check(repo, api):
     commit(repo)
     api.script(answer(findings=[proposal()]), stands())
     options = "--base", "HEAD~1", "--head", "HEAD", "--format", "json", "--fail-on", "warning"
-    done = run_cli("check", "--ai", *options, cwd=repo.path)
+    done = call_cli("check", "--ai", *options, cwd=repo.path)
     assert done.returncode == 0, done.stderr
     assert [each["written_by"] for each in json.loads(done.stdout)["findings"]] == [
         "claude-opus-5-6"

@@ -18,7 +18,8 @@ def shared(tmp_path_factory):
 
 
 @pytest.fixture
-def app(shared):
+def app(shared, tmp_path):
+    """It asks for `tmp_path` so that the test's repositories last until the server is idle."""
     shared.app.new_errors()
     yield shared.app
     # Leave no run behind that would hold the one GPU slot.

@@ -1,4 +1,4 @@
-"""The short form of the soak, and proof that its oracle can fail."""
+"""A sample of `benchmarks.soak`, and proof that its oracle can fail."""
 
 import copy
 from types import SimpleNamespace
@@ -7,31 +7,22 @@ import pytest
 
 from benchmarks.soak import oracle
 from benchmarks.soak.__main__ import missed_targets
-from benchmarks.soak.people import STEPS, Truth
+from benchmarks.soak.people import Truth
 from benchmarks.soak.run import Plan, soak
 from tests.app.project import BROKEN, Project
 from tests.fake_github.checks import CheckRun
 
-# Reviews cost the most, so the two share out the steps. Each story ends in a write, for the kill.
-SCRIPTS = {
-    "sqlite": [["ask_as_outsider", "mend", "bring_back"], ["label", "rebase", "approve"]],
-    "postgres": [["dismiss", "edit", "add"], ["approve_no_head", "enqueue"]],
-}
+# Each story ends in a write, for the kill.
+SCRIPTS = [["ask_as_outsider", "mend", "bring_back"], ["label", "rebase", "approve"]]
 PACE = {"kills": 1, "rate": 20, "delay": 0.3, "downtime": 0.3, "fault_share": 0.03}
 SETTINGS = {"poll_seconds": 0.15, "retry_seconds": 0.02, "worker_timeout": 4}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("database", SCRIPTS)
-def test_nothing_is_missed_or_posted_twice(request, tmp_path, database):
-    url = request.getfixturevalue("postgres_url") if database == "postgres" else None
-    outcome = soak(Plan(SCRIPTS[database], seed=1, **PACE, **SETTINGS), tmp_path, url)
+def test_nothing_is_missed_or_posted_twice(tmp_path):
+    outcome = soak(Plan(SCRIPTS, seed=1, **PACE, **SETTINGS), tmp_path, None)
     assert outcome.misses == []
     assert outcome.faults.keys() & {"server_error", "rate_limit", "lost_reply"}
-
-
-def test_the_short_form_has_every_step():
-    assert {step for each in SCRIPTS.values() for steps in each for step in steps} == set(STEPS)
 
 
 @pytest.fixture

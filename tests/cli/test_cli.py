@@ -9,7 +9,7 @@ import pytest
 
 from fixtures.build import build
 from reviewbot.engine.catalogue import built_in_rules
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, call_cli, run_cli
 
 
 @pytest.fixture
@@ -60,14 +60,14 @@ def test_exit_status_when_nobody_reads(warned, options, redirection, status):
 
 
 def test_text_names_the_packs_that_applied(repo, warned):
-    assert "Packs" not in run_cli("check", "--select", "dead-helper", cwd=warned).stdout
+    assert "Packs" not in call_cli("check", "--select", "dead-helper", cwd=warned).stdout
     repo.write({".reviewbot.toml": 'packs = ["nemo-rl"]\n'})
-    done = run_cli("check", "--select", "dead-helper", cwd=warned)
+    done = call_cli("check", "--select", "dead-helper", cwd=warned)
     assert "\nPacks applied: nemo-rl.\n" in done.stdout
 
 
 def test_json_has_the_promised_keys(warned):
-    report = json.loads(run_cli("check", "--format", "json", cwd=warned).stdout)
+    report = json.loads(call_cli("check", "--format", "json", cwd=warned).stdout)
     assert (report["schema"], report["head"]) == (1, None)
     assert report.keys() >= {"base", "findings", "claims", "submodules", "runs", "not_checked"}
     keys = {"rule", "severity", "path", "line", "summary", "origin", "evidence", "actions"}
@@ -88,7 +88,7 @@ def test_json_has_the_promised_keys(warned):
     ],
 )
 def test_bad_usage_exits_2_with_the_cause(warned, arguments, message):
-    done = run_cli(*arguments, cwd=warned)
+    done = call_cli(*arguments, cwd=warned)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
 
@@ -105,12 +105,14 @@ def test_colour_on_a_terminal(warned, variables, coloured):
 
 
 def test_rules_lists_every_rule_and_prints_a_page():
-    assert [line.split()[0] for line in run_cli("rules").stdout.splitlines()] == [*built_in_rules()]
-    assert "### When it stays quiet" in run_cli("rules", "dead-helper").stdout
+    assert [line.split()[0] for line in call_cli("rules").stdout.splitlines()] == [
+        *built_in_rules()
+    ]
+    assert "### When it stays quiet" in call_cli("rules", "dead-helper").stdout
 
 
 def test_the_manual_in_docs_is_current():
-    manual = run_cli("rules", "--format", "markdown").stdout
+    manual = call_cli("rules", "--format", "markdown").stdout
     assert manual == (ROOT / "docs/rules.md").read_text("utf-8"), "run `make docs`"
 
 

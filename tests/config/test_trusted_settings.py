@@ -4,7 +4,7 @@ import pytest
 
 from reviewbot.engine.review import Request, opened
 from reviewbot.engine.staged import review_staged
-from tests.support import run_cli
+from tests.support import call_cli
 
 UNUSED = "def _unused():\n    return 1\n"
 JOB = '[[job]]\nname = "{}"\nkind = "same-output"\ncommand = ["true"]\n'
@@ -102,7 +102,7 @@ def test_other_files_that_steer_a_review_are_the_bases_unless_edited(checked_out
 
 
 def test_config_uses_the_file_whole_and_the_report_says_so(checked_out):
-    done = run_cli(
+    done = call_cli(
         "check", "--select=dead-helper", "--config=.reviewbot.toml", cwd=checked_out.path
     )
     assert "Settings: `.reviewbot.toml`, from --config." in done.stdout

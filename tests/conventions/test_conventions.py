@@ -6,7 +6,7 @@ import pytest
 from reviewbot.config.files import shipped_packs
 from reviewbot.errors import ReviewError
 from reviewbot.rule import PullRequest
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, call_cli
 
 
 def settings(keys):
@@ -168,10 +168,10 @@ def test_merges_and_bots_need_no_sign_off(repo):
 def test_a_field_that_was_not_given_is_not_called_checked(repo):
     repo.commit({".reviewbot.toml": settings('kind = "pr"\nfield = "labels"\nrequire = "CI"')})
     check = ["check", "--select", "ours", "--fail-on", "warning"]
-    unknown = run_cli(*check, cwd=repo.path)
+    unknown = call_cli(*check, cwd=repo.path)
     assert unknown.returncode == 0
     assert "Not run, as no --label was given: ours." in unknown.stdout
-    assert run_cli(*check, "--label", "", cwd=repo.path).returncode == 1
+    assert call_cli(*check, "--label", "", cwd=repo.path).returncode == 1
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_a_bad_convention_is_explained(repo, keys, message):
 def test_rules_test_names_each_example_that_fails(repo):
     examples = '\nvalid = ["a.md", "b_c.md"]\ninvalid = ["d_e.md", "f_g.txt"]'
     repo.write({".reviewbot.toml": settings(NAMES + examples)})
-    done = run_cli("rules", "--test", cwd=repo.path)
+    done = call_cli("rules", "--test", cwd=repo.path)
     assert done.returncode == 1
     assert done.stdout.splitlines() == [
         "FAILED ours, valid example 2: it is reported: The path `b_c.md` has `_`.",
@@ -209,23 +209,23 @@ def test_rules_test_names_each_example_that_fails(repo):
 def test_the_examples_of_shipped_conventions_pass(repo, pack):
     repo.write({".reviewbot.toml": f'packs = ["{pack}"]'})
     assert re.fullmatch(
-        r"\d\d+ passed, 0 failed\n", run_cli("rules", "--test", cwd=repo.path).stdout
+        r"\d\d+ passed, 0 failed\n", call_cli("rules", "--test", cwd=repo.path).stdout
     )
 
 
 def test_the_example_in_the_manual_passes(repo):
     manual = (ROOT / "docs/conventions.md").read_text("utf-8")
     repo.write({".reviewbot.toml": manual.split("```toml\n")[1].split("```")[0]})
-    assert run_cli("rules", "--test", cwd=repo.path).stdout == "2 passed, 0 failed\n"
+    assert call_cli("rules", "--test", cwd=repo.path).stdout == "2 passed, 0 failed\n"
 
 
 def test_init_writes_working_settings_and_overwrites_nothing(repo):
     repo.commit({"src/lib/a.py": "x = 1\n", "src/lib/vendor/b.py": "y = 1\n"})
-    assert run_cli("init", cwd=repo.path / "src").returncode == 0
+    assert call_cli("init", cwd=repo.path / "src").returncode == 0
     written = (repo.path / ".reviewbot.toml").read_text()
     assert 'exclude = ["/src/lib/vendor/"]' in written
-    assert run_cli("rules", "--test", cwd=repo.path).stdout == "2 passed, 0 failed\n"
-    again = run_cli("init", cwd=repo.path)
+    assert call_cli("rules", "--test", cwd=repo.path).stdout == "2 passed, 0 failed\n"
+    again = call_cli("init", cwd=repo.path)
     assert (again.returncode, "already exists" in again.stderr) == (2, True)
     assert (repo.path / ".reviewbot.toml").read_text() == written
 

@@ -15,7 +15,7 @@ from reviewbot.errors import Damaged
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.sarif import render_sarif
 from reviewbot.rule import Rule
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, call_cli, run_cli
 from tests.support.programs import program
 
 HUGE = b"print(lost)\n" + b"#" * 2**21
@@ -59,7 +59,7 @@ def test_a_rule_that_lacks_its_input_passes_but_is_not_listed_as_checked(repo):
 def test_a_changed_source_file_past_a_limit_fails_the_review(repo, path, content):
     repo.commit()
     repo.commit({path: content})
-    done = run_cli(*LAST, "--fail-on=never", cwd=repo.path)
+    done = call_cli(*LAST, "--fail-on=never", cwd=repo.path)
     assert done.returncode == 2
     assert f"`{path}`" in done.stdout
     assert "Incomplete review" in done.stdout
@@ -109,7 +109,7 @@ def test_so_is_one_with_a_cut_pack(repo):
     [pack] = (repo.path / ".git/objects/pack").glob("*.pack")
     pack.chmod(0o600)
     os.truncate(pack, pack.stat().st_size - 30)
-    done = run_cli(*LAST, cwd=repo.path)
+    done = call_cli(*LAST, cwd=repo.path)
     assert (done.returncode, "the clone is damaged" in done.stderr) == (2, True)
 
 

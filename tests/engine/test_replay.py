@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support import run_cli
+from tests.support import call_cli
 
 USED = "def _scale(x):\n    return x\n\n\nprint(_scale(1))\n"
 DEAD = "def _scale(x):\n    return x\n"
@@ -10,7 +10,7 @@ PADDING = "".join(f"print({number})\n" for number in range(20))
 
 
 def replay(repo, *options, last=100):
-    return run_cli("replay", "--repo", repo.path, "--last", last, "--offline", *options)
+    return call_cli("replay", "--repo", repo.path, "--last", last, "--offline", *options)
 
 
 def fates(repo, *options):
@@ -68,7 +68,7 @@ def test_the_json_has_each_first_parent_commit_and_the_totals(history):
     assert "unknown key `ignor`" in failed["error"]
     assert merge["seconds"] > 0
     options = "--base", f"{heads[2]}^", "--head", heads[2], "--offline", "--format", "json"
-    assert merge["report"] == json.loads(run_cli("check", *options, cwd=history.path).stdout)
+    assert merge["report"] == json.loads(call_cli("check", *options, cwd=history.path).stdout)
     totals = result["summary"]
     assert (totals["reviewed"], totals["failed"], totals["silent"]) == (2, 1, 1)
     [rule] = totals["rules"]

@@ -8,7 +8,7 @@ import yaml
 from reviewbot.engine.review import Request
 from reviewbot.engine.staged import review_staged
 from reviewbot.errors import ReviewError
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, call_cli
 from tests.support.programs import program
 
 BROKEN = "print(missing)\n"
@@ -36,8 +36,8 @@ def test_only_the_index_counts_and_nothing_is_written(repo):
 
 def test_the_report_says_whether_it_is_of_the_index(repo):
     repo.commit()
-    assert " to the index with " in run_cli("check", "--staged", cwd=repo.path).stdout
-    assert " to the working tree with " in run_cli("check", cwd=repo.path).stdout
+    assert " to the index with " in call_cli("check", "--staged", cwd=repo.path).stdout
+    assert " to the working tree with " in call_cli("check", cwd=repo.path).stdout
 
 
 def test_the_first_commit_is_all_new(repo):
@@ -78,7 +78,7 @@ def test_unmerged_files_are_named_as_the_cause(repo):
 
 @pytest.mark.parametrize("flag", ["--fix", "--head=HEAD"])
 def test_flags_that_name_another_change_are_refused(repo, flag):
-    done = run_cli("check", "--staged", flag, cwd=repo.path)
+    done = call_cli("check", "--staged", flag, cwd=repo.path)
     assert (done.returncode, "cannot be used with" in done.stderr) == (2, True)
 
 

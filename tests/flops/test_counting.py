@@ -6,7 +6,7 @@ import pytest
 from reviewbot import NotSupported, ReviewError, count_flops, mfu
 from reviewbot.flops.models import built_in_configs, built_in_name
 from reviewbot.flops.peaks import find_peak
-from tests.support import run_cli
+from tests.support import call_cli
 
 TABLE = Path(__file__).with_name("upstream_figures.tsv").read_text().splitlines()
 ROWS = [line.split("\t") for line in TABLE if not line.startswith("#")]
@@ -106,7 +106,7 @@ def test_unknown_peaks(gpu, dtype):
 
 
 def flops(folder, *arguments):
-    return run_cli("flops", "--seq-lens", "607x16", *arguments, cwd=folder)
+    return call_cli("flops", "--seq-lens", "607x16", *arguments, cwd=folder)
 
 
 def test_the_command_reads_a_config_and_gives_mfu(tmp_path):

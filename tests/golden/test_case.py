@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from reviewbot.cli import cli
 from tests.golden.test_compare import FLAT, log, training
-from tests.support import run_cli
+from tests.support import call_cli
 
 EXACT = "ENV_VARS: {NVTE_ALLOW_NONDETERMINISTIC_ALGO: 0}\n"
 LOOSE = "ENV_VARS: {NVTE_ALLOW_NONDETERMINISTIC_ALGO: 1}\n"
@@ -140,5 +140,5 @@ def test_the_first_run_is_held_to_the_golden_and_the_resumed_one_to_it(
 def test_a_config_that_cannot_be_followed_is_refused(tmp_path, config, cause):
     (tmp_path / "model_config.yaml").write_text(config)
     (golden := tmp_path / "golden.json").write_text(json.dumps(GOLDEN))
-    done = run_cli("golden", "compare", golden, golden)
+    done = call_cli("golden", "compare", golden, golden)
     assert (done.returncode, cause in done.stderr) == (2, True)

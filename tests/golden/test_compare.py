@@ -21,7 +21,7 @@ from reviewbot.golden.plot import plot
 from reviewbot.golden.recording import read_file, read_outputs
 from reviewbot.golden.tolerances import Criteria
 from reviewbot.render.golden import golden_json, golden_text
-from tests.support import run_cli
+from tests.support import call_cli
 
 FLAT = dict.fromkeys(range(1, 51), 10.0)
 
@@ -308,6 +308,6 @@ def test_command(tmp_path):
     done = run("compare", golden, tmp_path, "--format", "json", "--check", "len(data) == 2")
     assert (done.exit_code, json.loads(done.stdout)["not_compared"]) == (0, ["iteration-time"])
 
-    refused = run_cli("golden", "compare", golden, actual, "--metric", "lm los")
+    refused = call_cli("golden", "compare", golden, actual, "--metric", "lm los")
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "Did you mean `lm loss`?" in refused.stderr

@@ -11,7 +11,7 @@ from fixtures.build import git
 from reviewbot.engine.review import Request
 from reviewbot.engine.staged import review_staged
 from reviewbot.errors import ReviewError
-from tests.support import ROOT, Repo, run_cli
+from tests.support import ROOT, Repo, call_cli
 
 UNUSED = "def _unused():\n    return 1\n"
 
@@ -195,7 +195,7 @@ def test_a_huge_untracked_file_is_admitted_and_not_hashed(repo):
 def test_any_path_name(repo, name):
     repo.commit({name: "def _f(): ...\n_f()\n"})
     repo.write({name: "def _f(): ...\n"})
-    done = run_cli("check", "--repo", repo.path, "--format", "json", "--select", "dead-helper")
+    done = call_cli("check", "--repo", repo.path, "--format", "json", "--select", "dead-helper")
     assert [finding["path"] for finding in json.loads(done.stdout)["findings"]] == [name]
 
 

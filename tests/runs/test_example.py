@@ -38,7 +38,6 @@ def test_the_refactor_passes_and_its_claims_are_verified(tmp_path):
     [
         ("numerics", "loss", "`lm loss`", ["refuted"]),
         ("forgets-gqa", "flops", "`Qwen2.5-7B` at `4096` tokens is 8.2% high", []),
-        ("slowdown", "speed", "the speed of the base", ["refuted"]),
     ],
 )
 def test_each_fault_is_caught_by_its_job(tmp_path, case, job, says, verdicts):

@@ -16,7 +16,7 @@ from reviewbot.engine.verify import verify
 from reviewbot.runs.local import LocalRunner
 from tests.runs.jobs import job, verify_change
 from tests.runs.support import RUNNERS, head_prints, runner_of
-from tests.support import ROOT, Repo, run_cli, said
+from tests.support import ROOT, Repo, call_cli, run_cli, said
 from tests.support.programs import needs_bwrap, program
 
 
@@ -186,7 +186,7 @@ def test_a_hangup_leaves_no_checkout_and_no_process(repo, tmp_path):
 
 def test_an_error_fails_the_command(repo):
     repo.commit(job("same-output", command=["false"]))
-    done = run_cli("verify", "--format", "json", "--fail-on", "never", cwd=repo.path)
+    done = call_cli("verify", "--format", "json", "--fail-on", "never", cwd=repo.path)
     assert (done.returncode, json.loads(done.stdout)["runs"][0]["status"]) == (1, "error")
 
 
@@ -244,5 +244,5 @@ def test_set_up_runs_in_a_real_clone_of_the_commit(repo):
 )
 def test_bad_jobs_are_explained(repo, settings, arguments, message):
     repo.commit(settings)
-    done = run_cli("verify", *arguments, cwd=repo.path)
+    done = call_cli("verify", *arguments, cwd=repo.path)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr

@@ -10,7 +10,7 @@ import pytest
 from reviewbot.runs.sandbox import remedy_for
 from tests.runs.jobs import job, verify_change
 from tests.runs.support import head_prints, runner_of
-from tests.support import run_cli
+from tests.support import call_cli
 from tests.support.programs import needs_bwrap, program
 
 
@@ -30,14 +30,14 @@ def test_nothing_runs_outside_the_sandbox_unless_asked(repo, tmp_path, variable,
     program(tmp_path / "bin", "bwrap", "echo 'no user namespaces' >&2; exit 1")
     path = f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"
     environment = {"PATH": path, "REVIEWBOT_SANDBOX": variable}
-    done = run_cli("verify", *options, cwd=repo.path, env=environment)
+    done = call_cli("verify", *options, cwd=repo.path, env=environment)
     assert (done.returncode, (tmp_path / "ran").exists()) == ((2, False) if message else (0, True))
     assert (message or "") in done.stderr
 
 
 def test_without_bubblewrap_the_remedy_is_named(repo, tmp_path):
     (tmp_path / "git").symlink_to(shutil.which("git"))
-    done = run_cli("verify", "--sandbox", cwd=repo.path, env={"PATH": str(tmp_path)})
+    done = call_cli("verify", "--sandbox", cwd=repo.path, env={"PATH": str(tmp_path)})
     assert (done.returncode, "apt install bubblewrap" in done.stderr) == (2, True)
 
 

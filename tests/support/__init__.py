@@ -1,12 +1,18 @@
 """Real repositories and real processes for the tests."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import chdir
 from pathlib import Path
 
+import pytest
+from click.testing import CliRunner
+
 from fixtures.build import git
+from reviewbot import cli
 from reviewbot.engine.review import Request, review
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -59,6 +65,25 @@ class Repo:
         report = self.review(rule, **options)
         assert report.not_checked == ()
         return report.findings
+
+
+def call_cli(*args, cwd=None, env=None):
+    """Like `run_cli` but in this process, since starting one takes longer than most commands."""
+    stops = {
+        stop: signal.getsignal(stop) for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    with chdir(cwd or "."), CliRunner().isolation(env=env) as (stdout, stderr, _):
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as leaving:
+            patch.setattr(sys, "argv", ["reviewbot", *map(str, args)])
+            try:
+                cli._run()
+            finally:
+                for stop, handler in stops.items():
+                    signal.signal(stop, handler)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        texts = [stream.getvalue().decode() for stream in (stdout, stderr)]
+    return subprocess.CompletedProcess(args, leaving.value.code, *texts)
 
 
 def run_cli(*args, cwd=None, env=None):
