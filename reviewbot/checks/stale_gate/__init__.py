@@ -2,36 +2,23 @@
 
 ### What it reports
 
-**A name that nothing sets any more.** The change removes the last producer of an attribute, key or
-environment variable, and a condition still reads it. With `getattr(args, "sync_towers", False)`
-nothing fails: the feature silently turns off. Producers are argparse flags, class fields,
-assignments, `setattr`, dict entries, keywords to a private function, keys in YAML, JSON and TOML,
-and exports in shell scripts, Dockerfiles and workflows. Tests keep nothing alive.
-
-**The twin of a deleted guard.** The change deletes a guard on a setting, and blame shows that the
-commit which added it put a second one over related work, which still stands. The work is related
-if it shares a name, or a telling word where the commit added only those two guards.
-
-**A version check below the floor.** The change raises the floor of a dependency or of Python, and a
-check, or one term of an `and` or `or`, now has one answer. Floors come from `pyproject.toml`,
-`setup.py`, `setup.cfg` and requirements files, up to the nearest project above the file. Helpers
-are understood from their definitions in the repository. One raised floor is told once. An exact pin
-is a floor too: moving it past a check flips the answer, and leaves the branch that ran dead.
+- **A name that nothing sets any more.** The change removes the last flag, field, assignment, key or
+  export that set it, and a condition still reads it. With `getattr(args, "sync_towers", False)`
+  nothing fails: the feature silently turns off. Tests keep nothing alive.
+- **A guard left behind.** One commit put two guards on a setting, over related work. The change
+  deletes one of them, and the other still stands.
+- **A version check below the floor.** The change raises the floor of a dependency or of Python, or
+  moves a pin, and a check now has one answer. Floors come from `pyproject.toml`, `setup.py`,
+  `setup.cfg` and requirements files. Helpers are understood from their definitions.
 
 ### When it stays quiet
 
-- The gate is in a test or in vendored code, or this change wrote it.
-- Anything else may still set the name: any mention other than a read or a message counts, as does
-  a script that still passes the flag.
-- The value may come from outside: a dependency's object or base class, a saved checkpoint, a
-  submodule that the change bumps, a documented key, or a variable for users or from launchers.
-- Nothing ties the removed producer to the gate: neither its class, the parsed arguments, the name
-  of its variable, nor having come in the same commit.
-- The guard was moved, reworded or deleted with its function; or its commit mentions the setting on
-  more than four lines, as one that builds a feature does.
-- The floor does not hold everywhere: it is in an extra only, or behind a marker, or another
-  declaration is lower. Nor is an error for versions below exactly the new floor reported.
-- The check asks for a version or a range that neither the old requirement nor the new one allows.
+- The condition is in a test or in vendored code, or this change wrote it.
+- Something may still set the name. Any mention other than a read or a message counts.
+- The value may come from outside, as from a dependency, a checkpoint, a launcher or a user.
+- Neither the code nor its history ties what was removed to the condition.
+- The guard was moved, reworded or deleted with its function, or came with a whole feature.
+- The floor does not hold for every installation, or the check only enforces it.
 
 ### The fix
 
@@ -49,10 +36,9 @@ comparable-versions = ["torch"]        # its `__version__` compares as a version
 
 ### Limits
 
-Only Python gates are read, directly or through one variable. Names built at run time are seen only
-as f-strings in changed files. A ceiling alone makes no check stale. Blame credits a reformatted
-line to the reformatting commit, which hides a twin. Where a shallow or partial clone lacks the
-history that would decide, the file is listed as not checked.
+Only Python conditions are read, directly or through one variable. Names built at run time are seen
+only as f-strings in changed files. Reformatting a guard hides which commit added it. Where a clone
+lacks the history that would decide, the file is listed as not checked.
 """
 
 from collections.abc import Iterator
@@ -76,27 +62,26 @@ class Options(RuleOptions):
 def check(context: Context) -> Iterator[Fault]:
     options = context.options(Options)
     if any(map(_may_lose_code, context.change.files)):
-        from reviewbot.checks.stale_gate import orphans, twins
+        from reviewbot.checks.stale_gate import leftover_guard, removed_producer
 
-        reported = set()
-        for fault in orphans.faults(context, options.external):
-            reported.add((fault.path, fault.line))
-            yield fault
-        yield from (f for f in twins.faults(context) if (f.path, f.line) not in reported)
+        found = list(removed_producer.faults(context, options.external))
+        yield from found
+        reported = {(fault.path, fault.line) for fault in found}
+        yield from (f for f in leftover_guard.faults(context) if (f.path, f.line) not in reported)
     if any(is_manifest(file.path) for file in context.change.files):
-        from reviewbot.checks.stale_gate import raised_floors
+        from reviewbot.checks.stale_gate import raised_floor
         from reviewbot.checks.stale_gate.versions import Versions
 
         versions = Versions(context.head, options.distributions, options.comparable_versions)
-        yield from raised_floors.faults(context, versions)
+        yield from raised_floor.faults(context, versions)
 
 
 def read_ahead(context: Context, file: FileChange) -> None:
     if _may_lose_code(file):
-        from reviewbot.checks.stale_gate import orphans, twins
+        from reviewbot.checks.stale_gate import leftover_guard, removed_producer
 
-        orphans.producers_removed_from(context, file)
-        twins.deleted_guards(context, file)
+        removed_producer.removed_from(context, file)
+        leftover_guard.deleted_from(context, file)
 
 
 def _may_lose_code(file: FileChange) -> bool:

@@ -8,14 +8,12 @@ import ast
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from reviewbot.checks.stale_gate.branches import is_message
-from reviewbot.checks.stale_gate.reads import access_path, read_of
+from reviewbot.checks.stale_gate.gates import access_path, is_message, read_of
 from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.bindings import imports
-from reviewbot.lang.python.module import Module, dotted_name, read_module, string_value
+from reviewbot.lang.python.module import Module, dotted_name, last_name, read_module, string_value
 from reviewbot.repo.snapshot import Snapshot
 
 Kind = Literal["flag", "field", "assignment", "entry", "keyword", "key", "export"]
@@ -30,16 +28,21 @@ _PLAIN_STORES = [
     *(re.compile(rf"""{quote}([\w-]++)["'](?:: |\] = )""") for quote in "\"'"),
     *(re.compile(rf"{word} (?<!\w{word} )(\w+)") for word in ("def", "class")),
 ]
-_RECORDS = ("dict", "update", "Namespace", "SimpleNamespace")
+# Calls whose keywords become the entries or attributes of an object.
+_RECORDS: dict[str, Kind] = {
+    "dict": "entry",
+    "update": "entry",
+    "Namespace": "assignment",
+    "SimpleNamespace": "assignment",
+}
 
 
-@dataclass(frozen=True)
-class Producer:
+class Producer(NamedTuple):
     kind: Kind
     name: str
     path: str
     line: int
-    spellings: tuple[str, ...] = ()  # a flag's
+    flags: tuple[str, ...] = ()
     holder: str = ""  # the class, variable or function that receives the value
 
 
@@ -49,73 +52,14 @@ def can_hold_producers(path: str) -> bool:
 
 
 def producers(snapshot: Snapshot, path: str, lines: Collection[int]) -> list[Producer]:
-    """The producers on these lines of a file."""
+    """The producers on these lines of a file, none of which is a comment."""
     if path.endswith(".py"):
         return [p for p in _in_python(path, read_module(snapshot, path)) if p.line in lines]
     text = snapshot.lines(path)
-    return [each for line in sorted(lines) for each in _in_text(path, line, text[line - 1])]
-
-
-def plainly_produced(path: str, text: str, names: Iterable[str]) -> set[str]:
-    """The names for which this text settles `may_produce`, so that no file need be parsed."""
-    if text.lstrip().startswith("#"):
-        return set()
-    if path.endswith(".py"):
-        return {name for store in _PLAIN_STORES for name in store.findall(text)}.intersection(names)
-    return {name for name in names if name in text and _is_more_than_read(text, re.escape(name))}
-
-
-def _is_more_than_read(text: str, word: str) -> bool:
-    """`$NAME` only reads, though `${NAME:=1}` assigns."""
-    return bool(re.search(rf"(?<![\w$])(?<!\${{){word}(?!\w)|\${{{word}:?=", text))
-
-
-def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:
-    """Whether the file does anything with a name besides read it and talk about it."""
-    if any(each.dest == name for each in arguments(module)) or name in dict(imports(module)):
-        return True
-    mention = re.compile("|".join(rf"(?<!\w){re.escape(s)}(?![\w-])" for s in (name, *spellings)))
-    return (
-        any(each.name == name for each in module.definitions())
-        or any(a.attr == name and isinstance(a.ctx, ast.Store) for a in module.nodes(ast.Attribute))
-        or any(n.id == name and _stores(module, n, name) for n in module.nodes(ast.Name))
-        or any(k.arg == name and not _copies(module, k, name) for k in module.nodes(ast.keyword))
-        or any(
-            not _only_reads_or_talks(module, node, name)
-            for node in module.nodes(ast.Constant)
-            if isinstance(node.value, str) and mention.search(node.value)
-        )
-    )
-
-
-def _stores(module: Module, node: ast.Name, name: str) -> bool:
-    if not isinstance(node.ctx, ast.Store):
-        return False
-    if _is_field(module, node):
-        return True
-    # A function's variable is nobody's attribute, nor is a copy of the value.
-    return not (module.enclosing_function(node) or _copies(module, module.parent(node), name))
-
-
-def _only_reads_or_talks(module: Module, text: ast.Constant, name: str) -> bool:
-    read = read_of(module, module.parent(text))
-    return bool(read and read.name == name) or _is_prose(module, text)
-
-
-def may_compute(module: Module, names: Collection[str]) -> bool:
-    """Whether an f-string of the file could spell one of the names."""
-    for node in module.nodes(ast.JoinedStr):
-        parts = list(map(string_value, node.values))
-        if re.search(r"[A-Za-z]{2}", "".join(filter(None, parts))):
-            pattern = "".join(re.escape(part) if part else ".+" for part in parts)
-            if len(parts) <= 7 and any(re.fullmatch(pattern, name) for name in names):
-                return True
-    return False
+    return [each for line in lines for each in _in_text(path, line, text[line - 1])]
 
 
 def _in_text(path: str, line: int, text: str) -> Iterator[Producer]:
-    if text.lstrip().startswith("#"):
-        return
     names = [first or second for first, second in _EXPORT.findall(text)]
     if path.endswith(_DATA):
         names += _DATA_KEY.findall(text)
@@ -131,61 +75,108 @@ def _in_python(path: str, module: Module) -> Iterator[Producer]:
         if argument.dest and not any(type(a) is ast.Try for a in module.ancestors(argument.node)):
             line = (argument.node.args or [argument.node])[0].lineno
             yield Producer("flag", argument.dest, path, line, argument.flags)
-    for kind, name, node, holder in _stored(module):
-        if name:
-            is_export = kind == "entry" and (holder == "environ" or name.isupper())
-            yield Producer("export" if is_export else kind, name, path, node.lineno, holder=holder)
+    for kind, name, node, holder in _stores(module):
+        if not name:
+            continue
+        label = last_name(holder) if holder else ""
+        if holder and not label:
+            label = "".join(access_path(module, holder)[-1:])
+        owner = module.enclosing_class(node) if kind == "field" or label == "self" else None
+        if owner and kind in ("field", "assignment"):
+            yield Producer("field", name, path, node.lineno, holder=owner.name)
+        elif kind == "entry" and (label == "environ" or name.isupper()):
+            yield Producer("export", name, path, node.lineno)
+        # A public function's callers can still pass the keyword.
+        elif kind != "keyword" or label.startswith("_"):
+            yield Producer(kind, name, path, node.lineno, holder=label)
 
 
-def _stored(module: Module) -> Iterator[tuple[Kind, str | None, ast.expr | ast.keyword, str]]:
-    def on(receiver: ast.expr) -> tuple[Kind, str]:
-        owner = module.enclosing_class(receiver) if dotted_name(receiver) == "self" else None
-        return ("field", owner.name) if owner else ("assignment", _last_name(module, receiver))
-
-    for owner in module.nodes(ast.ClassDef):
-        for statement in owner.body:
-            match statement:
-                case ast.AnnAssign(target=ast.Name() as n) | ast.Assign(targets=[ast.Name() as n]):
-                    yield "field", n.id, n, owner.name
-    for attribute in module.nodes(ast.Attribute):
-        if isinstance(attribute.ctx, ast.Store):
-            kind, holder = on(attribute.value)
-            yield kind, attribute.attr, attribute, holder
-    for item in module.nodes(ast.Subscript):
-        if isinstance(item.ctx, ast.Store):
-            yield "entry", string_value(item.slice), item, _last_name(module, item.value)
-    for literal in module.nodes(ast.Dict):
-        for key in filter(None, literal.keys):
-            yield "entry", string_value(key), key, _target_name(module, literal)
-    for call in module.nodes(ast.Call):
-        match call:
+def _stores(
+    module: Module,
+) -> Iterator[tuple[Kind, str | None, ast.expr | ast.keyword, ast.expr | None]]:
+    """Each with its name, the node that spells it, and what receives the value."""
+    for statement in (each for owner in module.nodes(ast.ClassDef) for each in owner.body):
+        match statement:
+            case (
+                ast.AnnAssign(target=ast.Name() as name) | ast.Assign(targets=[ast.Name() as name])
+            ):
+                yield "field", name.id, name, None
+    for node in module.nodes(ast.Attribute, ast.Subscript, ast.Dict, ast.Call):
+        match node:
+            case ast.Attribute(ctx=ast.Store()):
+                yield "assignment", node.attr, node, node.value
+            case ast.Subscript(ctx=ast.Store()):
+                yield "entry", string_value(node.slice), node, node.value
+            case ast.Dict():
+                for key in filter(None, node.keys):
+                    yield "entry", string_value(key), key, _target(module, node)
             case ast.Call(func=ast.Name(id="setattr"), args=[receiver, key, _]):
-                kind, holder = on(receiver)
-                yield kind, string_value(key), key, holder
+                yield "assignment", string_value(key), key, receiver
             case ast.Call(func=ast.Attribute(value=receiver, attr="setdefault"), args=[key, _]):
-                yield "entry", string_value(key), key, _last_name(module, receiver)
-            case ast.Call(func=ast.Name(id=callee) | ast.Attribute(attr=callee)):
-                for keyword in call.keywords:
-                    if callee in _RECORDS:
-                        kind = "assignment" if callee.endswith("Namespace") else "entry"
-                        yield kind, keyword.arg, keyword, _target_name(module, call)
-                    else:
-                        yield "keyword", keyword.arg, keyword, callee
+                yield "entry", string_value(key), key, receiver
+            case ast.Call(keywords=[_, *_]):
+                kind = _RECORDS.get(last_name(node.func), "keyword")
+                holder = node.func if kind == "keyword" else _target(module, node)
+                yield from ((kind, each.arg, each, holder) for each in node.keywords)
 
 
-def _last_name(module: Module, node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else "".join(access_path(module, node)[-1:])
-
-
-def _target_name(module: Module, value: ast.expr) -> str:
+def _target(module: Module, value: ast.expr) -> ast.expr | None:
     match module.parent(value):
-        case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
-            return (dotted_name(target) or "").rpartition(".")[2]
-    return ""
+        case ast.Assign(targets=[target]) | ast.AnnAssign(target=target) if dotted_name(target):
+            return target
+    return None
 
 
-def _is_field(module: Module, node: ast.Name) -> bool:
-    return isinstance(module.enclosing_definition(node), ast.ClassDef)
+def plainly_produced(path: str, text: str, names: Iterable[str]) -> set[str]:
+    """The names that this text may set, as far as can be told without parsing it."""
+    if text.lstrip().startswith("#"):
+        return set()
+    if path.endswith(".py"):
+        return {name for store in _PLAIN_STORES for name in store.findall(text)}.intersection(names)
+    return {name for name in names if name in text and _is_more_than_read(text, re.escape(name))}
+
+
+def _is_more_than_read(text: str, word: str) -> bool:
+    """`$NAME` only reads, though `${NAME:=1}` assigns."""
+    return bool(re.search(rf"(?<![\w$])(?<!\${{){word}(?!\w)|\${{{word}:?=", text))
+
+
+def may_produce(module: Module, name: str, spellings: Collection[str]) -> bool:
+    """Whether the file does anything with a name besides read it and talk about it."""
+    mention = re.compile("|".join(rf"(?<!\w){re.escape(each)}(?![\w-])" for each in spellings))
+    return (
+        name in dict(imports(module))
+        or any(each.dest == name for each in arguments(module))
+        or any(each.name == name for each in module.definitions())
+        or any(a.attr == name and isinstance(a.ctx, ast.Store) for a in module.nodes(ast.Attribute))
+        or any(n.id == name and _sets_attribute(module, n) for n in module.nodes(ast.Name))
+        or any(k.arg == name and not _copies(module, k, name) for k in module.nodes(ast.keyword))
+        or any(
+            not _only_reads_or_talks(module, node, name)
+            for node in module.nodes(ast.Constant)
+            if isinstance(node.value, str) and mention.search(node.value)
+        )
+    )
+
+
+def may_compute(module: Module, spellings: Collection[str]) -> bool:
+    """Whether an f-string of the file could give one of the spellings."""
+    for node in module.nodes(ast.JoinedStr):
+        parts = list(map(string_value, node.values))
+        if len(parts) <= 7 and re.search(r"[A-Za-z]{2}", "".join(filter(None, parts))):
+            pattern = "".join(re.escape(part) if part else ".+" for part in parts)
+            if any(re.fullmatch(pattern, each) for each in spellings):
+                return True
+    return False
+
+
+def _sets_attribute(module: Module, node: ast.Name) -> bool:
+    """A function's variable is nobody's attribute, nor is a module's copy of the value."""
+    scope = module.enclosing_definition(node)
+    return isinstance(node.ctx, ast.Store) and (
+        isinstance(scope, ast.ClassDef)
+        or not (scope or _copies(module, module.parent(node), node.id))
+    )
 
 
 def _copies(module: Module, node: ast.AST | None, name: str) -> bool:
@@ -195,16 +186,15 @@ def _copies(module: Module, node: ast.AST | None, name: str) -> bool:
     return any(read and read.name == name for read in reads)
 
 
-def _is_prose(module: Module, text: ast.Constant) -> bool:
-    """A docstring, a help text or a message."""
-    if isinstance(module.parent(text), ast.Expr):
+def _only_reads_or_talks(module: Module, text: ast.Constant, name: str) -> bool:
+    """Whether it is the key of a read, a docstring, a help text or a message."""
+    parent = module.parent(text)
+    if isinstance(parent, ast.Expr) or ((read := read_of(module, parent)) and read.name == name):
         return True
     child: ast.AST = text
     for node in module.ancestors(text):
-        if isinstance(node, ast.stmt):
+        if isinstance(node, ast.stmt | ast.Dict):
             return isinstance(node, ast.Raise) or (type(node) is ast.Assert and child is node.msg)
-        if isinstance(node, ast.Dict):
-            return False
         if is_message(node) or (isinstance(node, ast.keyword) and node.arg == "help"):
             return True
         child = node

@@ -5,7 +5,7 @@ import ast
 import libcst as cst
 from libcst.metadata import CodePosition, CodeRange, MetadataWrapper, PositionProvider
 
-from reviewbot.checks.stale_gate.branches import branch_of
+from reviewbot.checks.stale_gate.gates import branch_of
 from reviewbot.lang.python.module import Module
 from reviewbot.model import Edit
 from reviewbot.repo.edits import edits_between

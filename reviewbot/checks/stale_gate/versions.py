@@ -1,70 +1,99 @@
 """Understand version checks, following helpers and constants to their definitions."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from packaging.utils import canonicalize_name
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
-from reviewbot.checks.stale_gate.version_values import (
-    Check,
-    Installed,
-    Known,
-    Value,
-    agreed,
-    indexed,
-    parsed,
-    recast,
-)
-from reviewbot.lang.data.declarations import PYTHON
+from reviewbot.lang.data.declarations import PYTHON, Declaration
 from reviewbot.lang.python.bindings import Binding, origin, spelling, visible
 from reviewbot.lang.python.module import Function, parameter_defaults, parameters
-from reviewbot.lang.python.resolver import Home, Source, locate
+from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.repo.snapshot import Snapshot
 
+Form = Literal["text", "parts", "parsed", "tuple", "major"]
+
 _MAX_STEPS = 2000  # for one expression, however its helpers recurse
+_MAX_DEPTH = 60
 _MAX_HELPER_LINES = 80
 _PARSERS = ("version.parse", "Version", "parse_version")
 _LOOKUPS = ("importlib.metadata.version", "importlib_metadata.version")
-_OPERATORS: dict[type[ast.cmpop], str] = {
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_OPERATORS = {"Lt": "<", "LtE": "<=", "Gt": ">", "GtE": ">=", "Eq": "==", "NotEq": "!="}
+_MIRRORED = str.maketrans("<>", "><")
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
-# The arguments of the calls being followed.
-Given = Mapping[ast.arg, Value]
+@dataclass(frozen=True)
+class Installed:
+    """The installed version of a package, in some form."""
+
+    package: str | None  # None in a helper that is given the package's name
+    form: Form
+    width: int | None = None  # how many leading numbers are kept
+    release_only: bool = False
 
 
+@dataclass(frozen=True)
+class Known:
+    value: object
+
+
+@dataclass(frozen=True)
+class Check:
+    installed: Installed
+    op: str
+    bound: Version | tuple[int, ...]
+    # Where the comparison is written, which for a helper is not where it is asked for.
+    path: str = field(compare=False)
+    node: ast.Compare = field(compare=False)
+
+    @property
+    def version(self) -> Version:
+        bound = self.bound
+        return bound if isinstance(bound, Version) else Version(".".join(map(str, bound)))
+
+    def outcome(self, declared: Declaration) -> bool | None:
+        """The answer for every version from the floor up; None if it varies."""
+        floor, installed = declared.floor, self.installed
+        if floor is None or installed.package != declared.package:
+            return None
+        lowest: Any = Version(floor.base_version) if installed.release_only else floor
+        if isinstance(self.bound, tuple):
+            # sys.version_info goes on after the micro version, so it is above (3, 12, 0).
+            padding = 4 if installed.package == PYTHON else installed.width or 0
+            lowest = (*floor.release, *[0] * (padding - len(floor.release)))[: installed.width]
+        equal_decides = self.op in ("<", ">=") or (declared.excludes_floor and lowest is floor)
+        if lowest > self.bound or (lowest == self.bound and equal_decides):
+            return self.op in (">", ">=", "!=")
+        return None
+
+
+Value = Installed | Known | Check | None  # None is "unknown"
+Given = Mapping[ast.arg, Value]  # the arguments of the calls being followed
+
+
+@dataclass
 class Versions:
-    """Evaluates the little language in which version checks are written. None is "unknown"."""
+    """Evaluates the little language in which version checks are written."""
 
-    def __init__(
-        self, snapshot: Snapshot, distributions: Mapping[str, str], comparable: Collection[str]
-    ) -> None:
-        self._snapshot = snapshot
-        self._distributions = distributions
-        self._comparable = comparable
-        self._steps = 0
-        self._seen: set[str | None] = set()
-        self._homes: dict[tuple[str, ast.expr], Home | None] = {}
-        self._open: set[ast.AST] = set()
+    snapshot: Snapshot
+    distributions: Mapping[str, str]
+    comparable: Collection[str]
+    _steps: int = 0
+    _seen: frozenset[str | None] = frozenset()
+    _open: set[ast.AST] = field(default_factory=set)
 
-    def mentioned(self, source: Source, node: ast.expr) -> set[str | None]:
+    def mentioned(self, source: Source, node: ast.expr) -> frozenset[str | None]:
         """The packages whose version the expression is, compares or passes to a helper."""
-        self._steps = 0
-        self._seen.clear()
+        self._steps, self._seen = 0, frozenset()
         self._value(source, node, {})
-        return set(self._seen)
+        return self._seen
 
-    def checks(self, source: Source, node: ast.Compare | ast.Call) -> list[Check | None]:
+    def checks(self, source: Source, node: ast.expr) -> list[Check | None]:
         """What must all hold for the node to be true: `a <= v < b` is two checks."""
         self._steps = 0
         if isinstance(node, ast.Compare):
@@ -75,7 +104,12 @@ class Versions:
 
     def _value(self, source: Source, node: ast.expr | None, given: Given) -> Value:
         self._steps += 1
-        if node is None or node in self._open or self._steps > _MAX_STEPS or len(self._open) > 60:
+        if (
+            not node
+            or node in self._open
+            or self._steps > _MAX_STEPS
+            or len(self._open) > _MAX_DEPTH
+        ):
             return None
         self._open.add(node)
         try:
@@ -83,152 +117,126 @@ class Versions:
         finally:
             self._open.discard(node)
         if isinstance(value, Installed):
-            self._seen.add(value.package)
+            self._seen |= {value.package}
         return value
 
-    def _condition(self, source: Source, test: ast.expr, given: Given) -> Value:
-        """A function that merely branches on a version does not give one out."""
-        seen = set(self._seen)
+    def _truth(self, source: Source, test: ast.expr, given: Given) -> bool | None:
+        seen = self._seen  # a function that merely branches on a version does not give one out
         value = self._value(source, test, given)
         self._seen = seen
-        return value
+        return bool(value.value) if isinstance(value, Known) else None
 
     def _evaluate(self, source: Source, node: ast.expr, given: Given) -> Value:
+        def value(inner: ast.expr) -> Value:
+            return self._value(source, inner, given)
+
         match node:
-            case ast.Constant(value=constant):
+            case ast.Constant(constant):
                 return Known(constant)
-            case ast.Tuple(elts=items):
-                values = [self._value(source, item, given) for item in items]
-                known = tuple(each.value for each in values if isinstance(each, Known))
-                return Known(known) if len(known) == len(values) else None
-            case ast.Name() | ast.Attribute() if origin(source.module, node) == "sys.version_info":
-                return Installed(PYTHON, "tuple")
-            case ast.Name():
-                return self._name(source, node, given)
-            case ast.Attribute():
-                return self._attribute(source, node, given)
+            case ast.Tuple(items):
+                known = tuple(each.value for each in map(value, items) if isinstance(each, Known))
+                return Known(known) if len(known) == len(items) else None
+            case ast.Attribute(whole, "release"):
+                return _recast(value(whole), "parsed", form="tuple")
+            case ast.Attribute(whole, "major"):
+                return _recast(value(whole), "parsed", "tuple", form="major", width=1)
+            case ast.Attribute(whole, "base_version" | "public" as part):
+                return _recast(value(whole), "parsed", form="text", release_only=part != "public")
+            case ast.Name() | ast.Attribute():
+                return self._named(source, node, given)
             case ast.Subscript(
-                value=ast.Call(func=ast.Attribute(whole, "split"), args=[ast.Constant("+")]),
-                slice=ast.Constant(0),
+                ast.Call(ast.Attribute(whole, "split"), [ast.Constant("+")]), ast.Constant(0)
             ):  # drops a local version, such as +cu124
-                return recast(self._value(source, whole, given), ("text",), "text")
-            case ast.Subscript(value=whole, slice=index):
-                return indexed(self._value(source, whole, given), index)
+                return _recast(value(whole), "text")
+            case ast.Subscript(whole, ast.Constant(0)):
+                return _recast(value(whole), "tuple", form="major", width=1)
+            case ast.Subscript(
+                whole, ast.Slice(None | ast.Constant(0), ast.Constant(int(n)), None)
+            ):
+                return _recast(value(whole), "tuple", "parts", width=n)
+            case ast.Call(ast.Attribute(whole, "split"), [ast.Constant(".")]):
+                return _recast(value(whole), "text", form="parts")
             case ast.Call():
                 return self._call(source, node, given)
             case ast.Compare(ops=[_]):
                 return self._links(source, node, given)[0]
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                inner = self._value(source, operand, given)
-                if isinstance(inner, Check):
+            case ast.UnaryOp(ast.Not(), operand):
+                if isinstance(inner := value(operand), Check):
                     return replace(inner, op=_NEGATED[inner.op])
                 return Known(not inner.value) if isinstance(inner, Known) else None
-            case ast.IfExp(test=test, body=body, orelse=orelse):
-                if isinstance(answer := self._condition(source, test, given), Known):
-                    return self._value(source, body if answer.value else orelse, given)
+            case ast.IfExp(test, body, orelse):
+                truth = self._truth(source, test, given)
+                return None if truth is None else value(body if truth else orelse)
         return None
 
-    def _name(self, source: Source, node: ast.Name, given: Given) -> Value:
-        local = [each for each in visible(source.module, node, node.id) or () if not each.imported]
-        if not local:
-            return self._global(source, node)
-        if isinstance(argument := local[-1].node, ast.arg):
-            return given.get(argument) if len(local) == 1 else None
-        return self._assigned(source, local, given)
-
-    def _global(self, source: Source, node: ast.Name | ast.Attribute) -> Value:
-        if home := self._locate(source, node):
+    def _named(self, source: Source, node: ast.Name | ast.Attribute, given: Given) -> Value:
+        imported = origin(source.module, node) or ""
+        if imported == "sys.version_info":
+            return Installed(PYTHON, "tuple")
+        bindings = visible(source.module, node, node.id) if isinstance(node, ast.Name) else None
+        if local := [each for each in bindings or () if not each.imported]:
+            if isinstance(argument := local[-1].node, ast.arg):
+                return given.get(argument) if len(local) == 1 else None
+            return self._assigned(source, local, given)
+        if home := locate(self.snapshot, source, node, about="version"):
             return self._assigned(home.source, home.bindings, {})
-        package, _, last = (origin(source.module, node) or "").rpartition(".")
+        package, _, last = imported.rpartition(".")
         return self._version_of(package) if last == "__version__" else None
 
     def _version_of(self, package: str | None) -> Value:
         if not package or package.startswith("."):
             return None
-        return Installed(canonicalize_name(self._distributions.get(package, package)), "text")
-
-    def _locate(self, source: Source, node: ast.expr) -> Home | None:
-        if (source.path, node) not in self._homes:
-            self._homes[source.path, node] = locate(self._snapshot, source, node, about="version")
-        return self._homes[source.path, node]
+        return Installed(canonicalize_name(self.distributions.get(package, package)), "text")
 
     def _assigned(self, source: Source, bindings: Sequence[Binding], given: Given) -> Value:
         # An empty cache, or a stand-in for a failed import, is not the value of a required package.
         values = [self._value(source, b.value, given) for b in bindings if not b.is_fallback]
-        return agreed([value for value in values if value != Known(None)])
-
-    def _attribute(self, source: Source, node: ast.Attribute, given: Given) -> Value:
-        if node.attr not in ("release", "major", "base_version", "public"):
-            return self._global(source, node)
-        inner = self._value(source, node.value, given)
-        if not isinstance(inner, Installed) or inner.form not in ("parsed", "tuple"):
-            return None
-        if node.attr in ("base_version", "public"):
-            return replace(inner, form="text", release_only=node.attr == "base_version")
-        if node.attr == "major":
-            return replace(inner, form="major", width=1)
-        return replace(inner, form="tuple")
+        return _agreed([value for value in values if value != Known(None)])
 
     def _call(self, source: Source, call: ast.Call, given: Given) -> Value:
         called = spelling(source.module, call.func)
-        match call:
-            case ast.Call(
-                func=ast.Attribute(attr="split", value=text), args=[ast.Constant() as on]
-            ):
-                parts_of = recast(self._value(source, text, given), ("text",), "parts")
-                return parts_of if on.value == "." else None
-            case ast.Call(
-                func=ast.Name(id="tuple"),
-                args=[
-                    ast.Call(func=ast.Name(id="map"), args=[ast.Name(id="int"), parts])
-                    | ast.GeneratorExp(
-                        elt=ast.Call(func=ast.Name(id="int")),
-                        generators=[ast.comprehension(iter=parts, ifs=[])],
-                    )
-                ],
-            ):
-                return recast(self._value(source, parts, given), ("parts",), "tuple")
-            case ast.Call(func=ast.Name(id="hasattr"), args=[_, ast.Constant(value="__version__")]):
+        match called, call.args:
+            case "tuple", [
+                ast.Call(ast.Name("map"), [ast.Name("int"), parts])
+                | ast.GeneratorExp(ast.Call(ast.Name("int")), [ast.comprehension(_, parts, [])])
+            ]:
+                return _recast(self._value(source, parts, given), "parts", form="tuple")
+            case "hasattr", [_, ast.Constant("__version__")]:
                 return Known(True)
-            case ast.Call(func=ast.Name(id="getattr"), args=[of, ast.Constant("__version__"), *_]):
-                return self._version_of(origin(source.module, of))
-            case ast.Call(args=[argument]) if called == "str":
-                return recast(self._value(source, argument, given), ("text", "parsed"), "text")
-            case ast.Call(args=[argument]) if called in _LOOKUPS:
+            case "getattr", [package, ast.Constant("__version__"), *_]:
+                return self._version_of(origin(source.module, package))
+            case "str", [argument]:
+                return _recast(self._value(source, argument, given), "text", "parsed", form="text")
+            case _, [argument] if called in _LOOKUPS:
                 name = self._value(source, argument, given)
                 known = isinstance(name, Known) and canonicalize_name(str(name.value))
                 return Installed(known or None, "text")
-        if helper := self._helper(source, call):
-            return self._follow(source, call, given, *helper)
+        home = locate(self.snapshot, source, call.func, about="version")
+        helper = home.definition if home else None
+        if home and isinstance(helper, Function):
+            return self._follow(source, call, given, home.source, helper)
         if called.endswith(_PARSERS) and len(call.args) == 1:
-            return parsed(self._value(source, call.args[0], given))
+            return _parsed(self._value(source, call.args[0], given))
         return None
-
-    def _helper(self, source: Source, call: ast.Call) -> tuple[Source, Function] | None:
-        home = self._locate(source, call.func)
-        if not (home and isinstance(found := home.definition, Function)):
-            return None
-        is_short = (found.end_lineno or 0) - found.lineno <= _MAX_HELPER_LINES
-        return (home.source, found) if is_short else None
 
     def _follow(
         self, caller: Source, call: ast.Call, given: Given, home: Source, helper: Function
     ) -> Value:
-        if any(type(a) is ast.Starred for a in call.args) or not all(k.arg for k in call.keywords):
+        unpacks = any(type(a) is ast.Starred for a in call.args) or not all(
+            k.arg for k in call.keywords
+        )
+        if unpacks or (helper.end_lineno or 0) - helper.lineno > _MAX_HELPER_LINES:
             return None
         spec = helper.args
-        positional = [*spec.posonlyargs, *spec.args]
-        defaults = parameter_defaults(spec)
-        by_name = {each.arg: each for each in parameters(spec)}
         passed = [
-            *zip(positional, call.args, strict=False),
-            *((by_name.get(each.arg or ""), each.value) for each in call.keywords),
+            *zip([*spec.posonlyargs, *spec.args], call.args, strict=False),
+            *((p, k.value) for k in call.keywords for p in parameters(spec) if p.arg == k.arg),
         ]
-        bound = {**given, **{name: self._value(home, value, {}) for name, value in defaults}}
-        bound |= {name: self._value(caller, value, given) for name, value in passed if name}
+        bound = dict(given)
+        bound |= {name: self._value(home, value, {}) for name, value in parameter_defaults(spec)}
+        bound |= {name: self._value(caller, value, given) for name, value in passed}
         returns: list[Value] = []
-        ends = self._returns(home, helper.body, bound, returns)
-        return agreed(returns) if ends else None
+        return _agreed(returns) if self._returns(home, helper.body, bound, returns) else None
 
     def _returns(
         self, source: Source, body: Sequence[ast.stmt], given: Given, found: list[Value]
@@ -236,20 +244,20 @@ class Versions:
         """Collect what the statements can return. True if they never run past their end."""
         for statement in body:
             blocks: list[list[ast.stmt]] = []
-            if isinstance(statement, ast.Return):
-                found.append(self._value(source, statement.value, given))
-            if isinstance(statement, ast.Return | ast.Raise):
-                return True
-            if isinstance(statement, ast.If):
-                answer = self._condition(source, statement.test, given)
-                blocks = [statement.body, statement.orelse]
-                blocks = [blocks[not answer.value]] if isinstance(answer, Known) else blocks
-            elif isinstance(statement, ast.Try):
-                blocks = [[*statement.body, *statement.orelse]]
-            elif isinstance(statement, ast.For | ast.While | ast.With | ast.Match):
-                found += [None for each in ast.walk(statement) if isinstance(each, ast.Return)]
-            ends = [self._returns(source, block, given, found) for block in blocks]
-            if ends and all(ends):
+            match statement:
+                case ast.Return(value):
+                    found.append(self._value(source, value, given))
+                    return True
+                case ast.Raise():
+                    return True
+                case ast.If(test, then, otherwise):
+                    truth = self._truth(source, test, given)
+                    blocks = [then, otherwise] if truth is None else [then if truth else otherwise]
+                case ast.Try():
+                    blocks = [[*statement.body, *statement.orelse]]
+                case ast.For() | ast.While() | ast.With() | ast.Match():
+                    found += [None for each in ast.walk(statement) if isinstance(each, ast.Return)]
+            if {self._returns(source, block, given, found) for block in blocks} == {True}:
                 return True
         return False
 
@@ -265,30 +273,38 @@ class Versions:
     ) -> Value:
         if isinstance(op, ast.Is | ast.IsNot) and left and right == Known(None):
             return Known((left == right) == isinstance(op, ast.Is))
-        if (symbol := _OPERATORS.get(type(op))) is None:
-            return None
+        symbol = _OPERATORS.get(type(op).__name__, "")
         if isinstance(right, Installed):
-            left, symbol, right = right, _MIRRORED[symbol], left
-        if not (isinstance(left, Installed) and isinstance(right, Known)):
+            left, symbol, right = right, symbol.translate(_MIRRORED), left
+        if not (symbol and isinstance(left, Installed) and isinstance(right, Known)):
             return None
-        bound = right.value
-        is_numbers = isinstance(bound, tuple) and {type(each) for each in bound} == {int}
         # Plain strings compare by character, so that "5.10" comes before "5.9".
-        if left.form == "text" and left.package in self._comparable:
-            text = ".".join(map(str, bound)) if isinstance(bound, tuple) else str(bound)
-            left, bound = replace(left, form="parsed"), getattr(parsed(Known(text)), "value", None)
-        elif left.form == "major" and type(bound) is int:
-            left, bound, is_numbers = replace(left, form="tuple"), (bound,), True
-        if (left.form == "parsed" and isinstance(bound, Version)) or (
-            left.form == "tuple" and is_numbers and isinstance(bound, tuple)
-        ):
-            return Check(left, symbol, bound, source.path, node)
+        if left.form == "text" and left.package in self.comparable:
+            parts = right.value if isinstance(right.value, tuple) else (right.value,)
+            left, right = replace(left, form="parsed"), _parsed(Known(".".join(map(str, parts))))
+        match left.form, right:
+            case "parsed", Known(Version() as version):
+                return Check(left, symbol, version, source.path, node)
+            case "major", Known(int(major)):
+                return Check(left, symbol, (major,), source.path, node)
+            case "tuple", Known(tuple(numbers)) if set(map(type, numbers)) == {int}:
+                return Check(left, symbol, numbers, source.path, node)
         return None
 
 
-def results_of(statement: ast.AST) -> Iterator[ast.expr]:
-    """The expressions that a function returns, or that an assignment stores."""
-    if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-        yield statement.value
-    elif isinstance(statement, Function):
-        yield from (n.value for n in ast.walk(statement) if isinstance(n, ast.Return) and n.value)
+def _agreed(values: Sequence[Value]) -> Value:
+    return values[0] if values and all(value == values[0] for value in values) else None
+
+
+def _recast(value: Value, *forms: Form, **changes: Any) -> Value:
+    """An installed version with these changes, if it has one of the forms."""
+    if isinstance(value, Installed) and value.form in forms:
+        return replace(value, **changes)
+    return None
+
+
+def _parsed(value: Value) -> Value:
+    if isinstance(value, Known) and isinstance(value.value, str):
+        with suppress(InvalidVersion):
+            return Known(Version(value.value))
+    return _recast(value, "text", form="parsed")
