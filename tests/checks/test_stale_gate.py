@@ -1,4 +1,4 @@
-"""Gates whose last producer is removed. Twins and version checks have files of their own."""
+"""Gates whose last producer is removed. Guards and version checks have files of their own."""
 
 import pytest
 
@@ -105,6 +105,12 @@ def test_arguments_on_a_live_state_are_not_saved_ones(repo):
     }
     findings = remove(repo, "flag", live | outside)
     assert {f.path for f in findings} == live.keys()
+
+
+def test_what_was_saved_or_sent_outlives_its_flag(repo):
+    words = ["checkpoint", "ckpt", "state", "saved", "loaded", "response", "request", "resp", "hf"]
+    readers = {f"{word}.py": ARGS_GATE.replace("args", f"{word}_args") for word in [*words, "own"]}
+    assert [f.path for f in remove(repo, "flag", readers)] == ["own.py", "run.py"]
 
 
 def test_tests_comments_messages_and_old_docs_keep_nothing_alive(repo):

@@ -70,6 +70,11 @@ def test_a_moved_pin_reports_only_the_answers_that_it_changes(repo, before):
     assert answers(repo.review_change(RULE, base, project("lib==2.3"))) == expected
 
 
+def test_a_mock_for_a_missing_package_does_not_hide_its_version(repo):
+    source = checks(OLD) + "if not HAVE_LIB:\n    lib = MagicMock()\n"
+    assert len(raise_floor(repo, {"a.py": source})) == 1
+
+
 def test_helpers_are_understood_from_their_definitions(repo):
     compat = f"""{IMPORTS}
 try:

@@ -114,7 +114,7 @@ def _stores(
                 yield "assignment", string_value(key), key, receiver
             case ast.Call(func=ast.Attribute(value=receiver, attr="setdefault"), args=[key, _]):
                 yield "entry", string_value(key), key, receiver
-            case ast.Call(keywords=[_, *_]):
+            case ast.Call(func=ast.Name() | ast.Attribute()):
                 kind = _RECORDS.get(last_name(node.func), "keyword")
                 holder = node.func if kind == "keyword" else _target(module, node)
                 yield from ((kind, each.arg, each, holder) for each in node.keywords)

@@ -10,8 +10,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from reviewbot.lang.data.declarations import PYTHON, Declaration
-from reviewbot.lang.python.bindings import Binding, origin, spelling, visible
-from reviewbot.lang.python.module import Function, parameter_defaults, parameters
+from reviewbot.lang.python.bindings import Binding, bindings_of, spelling, visible
+from reviewbot.lang.python.module import (
+    Function,
+    Module,
+    dotted_name,
+    parameter_defaults,
+    parameters,
+)
 from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.repo.snapshot import Snapshot
 
@@ -170,7 +176,7 @@ class Versions:
         return None
 
     def _named(self, source: Source, node: ast.Name | ast.Attribute, given: Given) -> Value:
-        imported = origin(source.module, node) or ""
+        imported = _imported(source.module, node)
         if imported == "sys.version_info":
             return Installed(PYTHON, "tuple")
         bindings = visible(source.module, node, node.id) if isinstance(node, ast.Name) else None
@@ -183,7 +189,7 @@ class Versions:
         package, _, last = imported.rpartition(".")
         return self._version_of(package) if last == "__version__" else None
 
-    def _version_of(self, package: str | None) -> Value:
+    def _version_of(self, package: str) -> Value:
         if not package or package.startswith("."):
             return None
         return Installed(canonicalize_name(self.distributions.get(package, package)), "text")
@@ -204,7 +210,7 @@ class Versions:
             case "hasattr", [_, ast.Constant("__version__")]:
                 return Known(True)
             case "getattr", [package, ast.Constant("__version__"), *_]:
-                return self._version_of(origin(source.module, package))
+                return self._version_of(_imported(source.module, package))
             case "str", [argument]:
                 return _recast(self._value(source, argument, given), "text", "parsed", form="text")
             case _, [argument] if called in _LOOKUPS:
@@ -290,6 +296,13 @@ class Versions:
             case "tuple", Known(tuple(numbers)) if set(map(type, numbers)) == {int}:
                 return Check(left, symbol, numbers, source.path, node)
         return None
+
+
+def _imported(module: Module, node: ast.expr) -> str:
+    """Unlike `origin`, it sees past a mock that stands in where the package is missing."""
+    first, dot, rest = (dotted_name(node) or "").partition(".")
+    sources = {each.imported for each in bindings_of(module, node, first) if each.imported}
+    return f"{sources.pop()}{dot}{rest}" if len(sources) == 1 else ""
 
 
 def _agreed(values: Sequence[Value]) -> Value:

@@ -40,14 +40,14 @@ def test_names_the_commit_and_removes_the_gate(repo):
     "guard",
     ["if cfg.packing.enabled:\n        return", "assert not cfg.packing.enabled, 'unsupported'"],
 )
-def test_twin_in_another_form(repo, guard):
+def test_leftover_in_another_form(repo, guard):
     body = '    show(out["token_count"])\n'
     driver = f"def report(cfg, out):\n    {guard}\n{body}"
     (finding,) = repo.review_change(RULE, {**BASE, "driver.py": driver}, {"worker.py": LIFTED})
     assert apply_edits(driver, finding.actions[0].edits) == f"def report(cfg, out):\n{body}"
 
 
-def test_working_tree_with_a_renamed_twin(repo):
+def test_working_tree_with_a_renamed_leftover(repo):
     repo.commit(BASE)
     repo.write({"worker.py": LIFTED, "driver.py": None, "report.py": DRIVER})
     assert [f.path for f in repo.review(RULE, base="HEAD", head=None).findings] == ["report.py"]
@@ -78,7 +78,7 @@ def test_quiet_unless_only_the_guard_is_deleted(repo, head):
     ],
     ids=["other work", "opposite", "other setting", "two ways", "feature commit"],
 )
-def test_quiet_where_the_other_gate_is_no_twin(repo, base):
+def test_quiet_where_the_other_gate_is_unrelated(repo, base):
     assert repo.review_change(RULE, BASE | base, {"worker.py": LIFTED}) == ()
 
 
@@ -87,8 +87,13 @@ def test_quiet_where_the_other_gate_is_from_another_commit(repo):
     assert repo.review_change(RULE, BASE, {"worker.py": LIFTED}) == ()
 
 
+def test_quiet_where_an_older_gate_reads_the_same_as_the_deleted_one(repo):
+    repo.commit({"driver.py": WORKER.replace("def step", "def report")})
+    assert repo.review_change(RULE, {"worker.py": WORKER}, {"worker.py": LIFTED}) == ()
+
+
 @pytest.mark.parametrize("setting_is_older", [True, False])
-def test_opt_in_guards_are_twins_only_on_an_older_setting(repo, setting_is_older):
+def test_opt_in_guards_are_a_pair_only_on_an_older_setting(repo, setting_is_older):
     repo.commit({"a.py": "packing = None\n" if setting_is_older else ""})
     base = {path: text.replace("not ", "") for path, text in BASE.items()}
     assert len(repo.review_change(RULE, base, {"worker.py": LIFTED})) == setting_is_older
