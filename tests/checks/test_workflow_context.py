@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from reviewbot.checks.workflow_context.values import Evaluator
+from reviewbot.checks.workflow_context.values import UNSURE, Evaluator
 from reviewbot.lang.data.workflows.expressions import BadExpression, parse
 from reviewbot.repo.edits import apply_edits
 from tests.support import said
@@ -51,6 +51,7 @@ FAILS = {
     "payload": steps({"run": USE}, when="github.event.pull_request.number"),
     "unrelated guard": steps({"run": USE}, **{"if": "needs.pre.outputs.docs_only == 'false'"}),
     "branch filter": pushes("main", "pr/[0-9]+"),
+    "let in again": pushes("pr/*", "!release/*", "release/next"),
     "schedule": steps({"run": USE}, on=["pull_request", "schedule"]),
     "matrix, job skipped": jobs({"if": "!cancelled()", **MATRIX}),
     "matrix, step skipped": jobs(MATRIX, job_if="true", step_if=IS_PR),
@@ -74,6 +75,7 @@ PASSES = {
     "text around if": steps({"run": USE}, when="${{ false }} && true"),
     "tolerated": steps({"run": USE, "continue-on-error": True}),
     "only those branches": pushes("pr/*", "pr/**", "main", "!main"),
+    "excluded by a pattern": pushes("pr/*", "v1.0", "!v[0-9]+.[0-9]+"),
     "default branch": steps({"run": USE}, when="github.ref == 'refs/heads/trunk'", on=["schedule"]),
     "called": steps({"run": USE}, on=["workflow_call"]),
     "skipped with its need": jobs(MATRIX),
@@ -120,6 +122,12 @@ def test_an_old_failure_is_not_news_after_a_rename_but_a_second_is(repo):
     assert "step `a`" not in said(found)
 
 
+def test_an_old_failure_is_news_on_another_event(repo):
+    before, after = steps({"run": USE}), steps({"run": USE}, on=[*ON, "schedule"])
+    (found,) = repo.review_change("workflow-context", {PATH: before}, {PATH: after})
+    assert "fails on `schedule`:" in found.summary
+
+
 def test_an_expression_that_does_not_parse_is_admitted(repo):
     repo.commit()
     repo.commit({PATH: steps({"run": "${{ fromJSON(steps.info.outputs.json }}"})})
@@ -131,13 +139,14 @@ def test_an_expression_that_does_not_parse_is_admitted(repo):
     ("source", "value"),
     [
         ("'It''s' == 'IT''S'", True),
-        ("null == '' && 0xff > '-2.5e1'", True),
+        ("null == '' && 0xff == '2.55e2'", True),
         ("'a' == 0", False),
         ("!'' == true", True),
         ("false && 1 || 'x'", "x"),
         ("contains(fromJSON('[\"a\"]'), 'A')", True),
         ("fromJSON('{\"a\": {\"b\": 2}}').a['B']", 2),
-        ("format('{{{0}}}/{1}', 1, true)", "{1}/true"),
+        ("1 < 2", UNSURE),
+        ("format('{0}', 1)", UNSURE),
     ],
 )
 def test_expressions(source, value):

@@ -91,15 +91,16 @@ def test_formats_that_double_become_unknown():
 
 
 def test_outputs_that_double_along_a_chain_of_jobs(repo):
-    job = "  NEW:\n    needs: OLD\n    outputs: {o: '" + "${{ needs.OLD.outputs.o }}" * 2 + "'}\n"
+    twice = "${{ needs.OLD.outputs.o == needs.OLD.outputs.o }}"
+    job = "  NEW:\n    needs: OLD\n    outputs: {o: '" + twice + "'}\n"
     text = "on: pull_request\njobs:\n  a0: {outputs: {o: x}}\n" + doubling(job, 30)
     text += "  last: {needs: a30, if: fromJSON(needs.a30.outputs.o)}\n"
     assert repo.review_change("workflow-context", {}, {WORKFLOW: text}) == ()
 
 
-def test_a_branch_filter_that_would_backtrack_for_ever_is_refused():
-    with pytest.raises(Unreadable, match="too many wildcards"):
-        triggers({"push": {"branches": ["a" * 60, "*a" * 20 + "b"]}}, "")
+def test_a_branch_filter_that_could_backtrack_for_ever():
+    (trigger,) = triggers({"push": {"branches": ["a" * 60, "!" + "*a" * 20 + "b"]}}, "")
+    assert trigger.refs == ("refs/heads/" + "a" * 60,)
     assert triggers({"push": {"tags": ["v[0-9]+.[0-9]+.[0-9]+-?rc[0-9]+*"]}}, "")
 
 

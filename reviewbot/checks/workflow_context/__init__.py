@@ -1,19 +1,9 @@
 """A workflow parses or needs the output of a step or job that one of its triggers skips.
 
 The usual victim is `merge_group`: the pull request's own run passes, and the merge queue then fails
-for everyone. The rule plays through a run for each trigger and each branch filter of a push. It
-reports `fromJSON` of an output that is then empty, also by way of `env` or a job's `outputs`, and
-a `runs-on` that is.
-
-| Where the expression is | It is evaluated |
-|---|---|
-| a step's `env` | whenever the job runs, **even if the step's `if` is false** |
-| a step's `if`; a job's `outputs` | whenever the job runs |
-| a step's `run`, `with` or `working-directory` | if the step runs |
-| a job's matrix, `runs-on`, `env`, `with` and other settings | if the job's `if` holds |
-| a job's `if` | unless a job it needs was skipped, and it calls no status function |
-
-A change can cause this without touching the expression, by adding a trigger or the producer's `if`.
+for everyone. The rule plays through a run for each trigger. It reports `fromJSON` of an output that
+is then empty, and an empty `runs-on`. Adding a trigger, or an `if` on the producer, is enough to
+cause this. A step's own `if` does not protect its `env`, which is evaluated first.
 
 ### When it stays quiet
 
@@ -31,9 +21,10 @@ what the step should do without the value.
 
 ### Limits
 
-Called workflows and composite actions are not followed, and `workflow_call` is not a trigger that
-can be judged. A called workflow's output with no telling name is assumed to let some `merge_group`
-and `pull_request` runs through. Runs in which something fails or is cancelled are not played.
+Called workflows and composite actions are not read. A condition on a called workflow's output is
+taken to let some `merge_group` and `pull_request` runs through, unless its name says otherwise.
+Text that is put together, as by `format`, counts as unknown. Runs in which something fails or is
+cancelled are not played.
 """
 
 import re
@@ -51,7 +42,6 @@ def check(context: Context) -> Iterator[Fault]:
             continue
         with context.reading():
             if "outputs" in context.head.text(file.path):
-                from reviewbot.checks.workflow_context.explain import explain
-                from reviewbot.checks.workflow_context.find import breakages
+                from reviewbot.checks.workflow_context.faults import faults
 
-                yield from (explain(context, file, each) for each in breakages(context, file))
+                yield from faults(context, file)

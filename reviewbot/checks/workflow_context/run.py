@@ -17,11 +17,9 @@ from functools import reduce
 
 from yaml import Node, ScalarNode
 
-from reviewbot.checks.workflow_context.outline import Unit, Workflow, scalars, text_of
-from reviewbot.checks.workflow_context.triggers import github_value
+from reviewbot.checks.workflow_context.triggers import Trigger, github_value
 from reviewbot.checks.workflow_context.values import (
     FREE,
-    MAX_TEXT,
     UNSURE,
     Chance,
     Evaluator,
@@ -30,6 +28,7 @@ from reviewbot.checks.workflow_context.values import (
     both,
     truth,
 )
+from reviewbot.checks.workflow_context.workflow import Unit, Workflow, scalars, text_of
 from reviewbot.lang.data.workflows.expressions import (
     BadExpression,
     Call,
@@ -107,7 +106,7 @@ class Run:
             for index, step in enumerate(job.steps):
                 if "fromjson" not in step.text.lower():
                     continue
-                if text_of(step.fields.get("continue-on-error")) not in ("", "false"):
+                if step.plain("continue-on-error") not in ("", "false"):
                     continue
                 yield from self._failures(_Scope(job, index, (job, root)), step, "env")
                 scope = _Scope(job, index, (step, job, root))
@@ -131,7 +130,7 @@ class Run:
             success = self._chain(unit) if unit is scope.job else True
             if "if" not in unit.fields:
                 self._runs[key] = success
-            elif condition := _parsed(condition_source(unit)):
+            elif condition := _parsed(unit.condition):
                 value = self._evaluator(scope, success).value(condition)
                 self._runs[key] = value if _has_status(condition) else both(success, value)
         return self._runs[key]
@@ -150,7 +149,7 @@ class Run:
         success = True if step or field != "if" else self._chain(scope.job)
         for node in scalars(unit.fields.get(field)):
             parts = split_template(node.value)
-            for source in [condition_source(unit)] if field == "if" else parts[1::2]:
+            for source in [unit.condition] if field == "if" else parts[1::2]:
                 if (expression := _parsed(source)) is None:
                     continue
                 if not (_is_possible(success) or _has_status(expression)):
@@ -208,8 +207,7 @@ class Run:
             case ["outputs", name] if not truth(runs).truthy:
                 return Missing(step, name, is_job=False)
             case ["outputs", name] if _is_possible(runs) and "run" in step.fields:
-                script = [text_of(step.fields["run"])]
-                script += [node.value for node in scalars(step.fields.get("env"))]
+                script = [step.plain("run"), *map(text_of, scalars(step.fields.get("env")))]
                 if not (_TRIGGER_WORD.search(name) or _READS_TRIGGER.search("\n".join(script))):
                     return FREE
         return UNSURE
@@ -234,26 +232,25 @@ class Run:
         return UNSURE
 
     def _template(self, scope: _Scope, node: Node) -> Value:
-        if (scope, node) not in self._templates:  # else a chain of outputs takes exponential time
-            self._templates[scope, node] = self._filled(scope, node)
-        return self._templates[scope, node]
-
-    def _filled(self, scope: _Scope, node: Node) -> Value:
-        parts: list[Value] = split_template(text_of(node))
-        for index in range(1, len(parts), 2):
-            expression = _parsed(parts[index])
-            value = self._evaluator(scope).value(expression) if expression else UNSURE
-            parts[index] = as_text(value)
-        if parts[::2] == ["", ""]:
-            return parts[1]
-        is_text = all(isinstance(part, str) for part in parts)
-        return "".join(parts) if is_text and sum(map(len, parts)) <= MAX_TEXT else UNSURE
+        """The value of a variable or an output that is plain text, or one expression."""
+        match split_template(text_of(node)):
+            case [text]:
+                return text
+            case ["", source, ""] if expression := _parsed(source):
+                if (scope, node) not in self._templates:  # else a chain takes exponential time
+                    self._templates[scope, node] = as_text(self._evaluator(scope).value(expression))
+                return self._templates[scope, node]
+        return UNSURE
 
 
-def condition_source(unit: Unit) -> str:
-    """The expression of an `if`. Empty where text surrounds `${{ }}`, which makes it a string."""
-    parts = split_template(text_of(unit.fields.get("if")))
-    return parts[0] if len(parts) == 1 else parts[1] if parts[::2] == ["", ""] else ""
+def certain_failures(workflow: Workflow, trigger: Trigger) -> list[Failure]:
+    """Those of every run that the trigger may stand for."""
+    runs = (Run(workflow, trigger.event, ref) for ref in trigger.refs)
+    certain = list(dict.fromkeys(next(runs).failures()))
+    while certain and (run := next(runs, None)):
+        also = set(run.failures())
+        certain = [failure for failure in certain if failure in also]
+    return certain
 
 
 def _parsed(source: str) -> Expression | None:

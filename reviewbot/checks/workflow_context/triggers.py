@@ -1,13 +1,12 @@
 """The ways in which a workflow starts, and what the `github` context holds in each."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from reviewbot.checks.workflow_context.values import FREE, PRESENT, UNSURE, Value
-from reviewbot.errors import Unreadable
 
 _PULL_EVENTS = ("pull_request", "pull_request_target")
 _REVIEW_EVENTS = ("pull_request_review", "pull_request_review_comment")
@@ -26,9 +25,7 @@ _ON_DEFAULT_BRANCH = (
     *("issues", "issue_comment", "pull_request_target"),
 )
 _NAMED_BRANCH = re.compile(r"'refs/heads/([\w./-]*\w)'|ref_name *[=!]= *'([\w./-]+)'")
-_FILTER_PIECE = re.compile(r"\\.|\*\*|\[[^\]]+\]|.")
-_MAX_SPLITS = 10_000_000  # of a name among a filter's wildcards, which a match may all try
-_ANY_NAME = "example"
+_WILDCARD = re.compile(r"(\[[^\]]+\]|\\?.)[+?]|\\.")  # those that `fnmatch` does not share
 
 
 @dataclass(frozen=True)
@@ -53,9 +50,8 @@ def triggers(on: Any, text: str) -> list[Trigger]:
         elif event in _ON_DEFAULT_BRANCH:
             found.append(Trigger(event, defaults))
         elif event != "workflow_call":
-            found.append(
-                Trigger(event, ("refs/pull/1/merge" if event == "pull_request" else None,))
-            )
+            ref = "refs/pull/1/merge" if event == "pull_request" else None
+            found.append(Trigger(event, (ref,)))
     return found
 
 
@@ -89,36 +85,17 @@ def _pushes(filters: dict[str, Any]) -> Iterator[Trigger]:
         is_unfiltered = key == "branches" and not {"tags", "tags-ignore"} & filters.keys()
         if not patterns and (ignored or is_unfiltered):
             patterns = ["**", *ignored]
-        for pattern in patterns:
+        for index, pattern in enumerate(patterns):
             name = _example(pattern)
-            if not pattern.startswith("!") and _passes(name, patterns):
+            # `fnmatch` excludes a little more than GitHub does, which can only hide a trigger.
+            exclusions = (_WILDCARD.sub("*", p[1:]) for p in patterns[index:] if p.startswith("!"))
+            if not (pattern.startswith("!") or any(fnmatchcase(name, p) for p in exclusions)):
                 yield Trigger("push", (prefix + name,), pattern)
 
 
 def _example(pattern: str) -> str:
     """A name that the filter matches."""
-    fills = {"*": _ANY_NAME, "**": _ANY_NAME, "+": "", "?": ""}
-    pieces = _FILTER_PIECE.findall(pattern)
-    return "".join(fills.get(piece, piece[len(piece) > 1]) for piece in pieces)
-
-
-def _passes(name: str, patterns: Sequence[str]) -> bool:
-    """The last pattern that matches decides."""
-    wildcards = {"*": "[^/]*", "**": ".*", "+": "+", "?": "?"}
-    for pattern in reversed(patterns):
-        regex = "".join(
-            wildcards.get(piece, piece if len(piece) > 1 else re.escape(piece))
-            for piece in _FILTER_PIECE.findall(re.sub(r"\*{3,}", "**", pattern.removeprefix("!")))
-        )
-        repeats = sum(map(regex.count, "*+?"))
-        if math.comb(len(name) + repeats, repeats) > _MAX_SPLITS:
-            raise Unreadable(".", "a workflow's branch or tag filter has too many wildcards")
-        try:
-            if re.fullmatch(regex, name):
-                return not pattern.startswith("!")
-        except re.error:
-            return False
-    return False
+    return re.sub(r"\\(.)|\[(.)[^\]]*\]|[+?]", r"\1\2", re.sub(r"\*+", "example", pattern))
 
 
 def _listed(value: Any) -> list[Any]:

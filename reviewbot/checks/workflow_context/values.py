@@ -2,8 +2,6 @@
 
 import json
 import math
-import operator
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -13,8 +11,6 @@ from typing import Any
 from reviewbot.lang.data.workflows.expressions import Call, Expression, Literal, Operation, Path
 
 Value = Any  # a JSON value, or an `Unknown`
-MAX_TEXT = 100_000  # each `format` or variable can double a string
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SEARCHES = {"contains": str.__contains__, "startswith": str.startswith, "endswith": str.endswith}
 
 
@@ -136,8 +132,6 @@ class Evaluator:
                 if isinstance(whole, str) and isinstance(part, str):
                     return _SEARCHES[name](whole.lower(), part.lower())
                 return _undecided(whole, part)
-            case "format", [str(template), *rest]:
-                return _format(template, list(map(as_text, rest)))
         return UNSURE
 
 
@@ -151,13 +145,11 @@ def _property(holder: Value, key: str) -> Value:
 def _compare(symbol: str, left: Value, right: Value) -> Value:
     if isinstance(left, Unknown | dict | list) or isinstance(right, Unknown | dict | list):
         return _undecided(left, right)
+    if symbol not in ("==", "!="):
+        return UNSURE
     if isinstance(left, str) and isinstance(right, str):
-        left, right = left.lower(), right.lower()
-    else:
-        left, right = _number(left), _number(right)
-    if symbol in _ORDERINGS:
-        return _ORDERINGS[symbol](left, right)
-    return (left == right) == (symbol == "==")
+        return (left.lower() == right.lower()) == (symbol == "==")
+    return (_number(left) == _number(right)) == (symbol == "==")
 
 
 def _undecided(left: Value, right: Value) -> Unknown:
@@ -172,12 +164,3 @@ def _number(value: Value) -> float:
         return float(value or 0)
     except (ValueError, OverflowError):
         return math.nan
-
-
-def _format(template: str, texts: list[Value]) -> Value:
-    if not all(isinstance(text, str) for text in texts):
-        return UNSURE
-    if template.count("{") * max(map(len, texts), default=0) > MAX_TEXT:
-        return UNSURE
-    fills = {"{{": "{", "}}": "}"} | {f"{{{index}}}": text for index, text in enumerate(texts)}
-    return re.sub(r"\{\{|\}\}|\{\d+\}", lambda match: fills.get(match[0], match[0]), template)

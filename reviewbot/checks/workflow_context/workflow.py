@@ -14,6 +14,7 @@ from reviewbot.lang.data.documents import (
     yaml_items,
     yaml_value,
 )
+from reviewbot.lang.data.workflows.expressions import split_template
 from reviewbot.repo.snapshot import Snapshot
 
 
@@ -44,9 +45,16 @@ class Unit:
 
     @property
     def label(self) -> str:
-        return self.id or next(
-            filter(None, (text_of(self.fields.get(key)) for key in ("name", "uses", "run"))), ""
-        )
+        return self.id or self.plain("name") or self.plain("uses") or self.plain("run")
+
+    @property
+    def condition(self) -> str:
+        """The expression of `if`. Empty where text surrounds `${{ }}`, which makes it a string."""
+        parts = split_template(self.plain("if"))
+        return parts[0] if len(parts) == 1 else parts[1] if parts[::2] == ["", ""] else ""
+
+    def plain(self, key: str) -> str:
+        return text_of(self.fields.get(key))
 
     def entry(self, table: str, name: str) -> Node | None:
         """A member of `env` or `outputs`, by its lower-case name."""

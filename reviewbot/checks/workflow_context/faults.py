@@ -1,46 +1,119 @@
-"""The trace of a breakage, and the edit that mends it."""
+"""The failures that a change brings, their trace, and the edit that mends them."""
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from reviewbot.checks.workflow_context.find import Breakage
-from reviewbot.checks.workflow_context.outline import Unit, Workflow
-from reviewbot.checks.workflow_context.run import Failure, Run, condition_source
+from reviewbot.checks.workflow_context.run import Failure, Run, certain_failures
 from reviewbot.checks.workflow_context.triggers import Trigger
 from reviewbot.checks.workflow_context.values import truth
+from reviewbot.checks.workflow_context.workflow import Unit, Workflow, read_workflow, scalars
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.data.documents import yaml_items, yaml_line
-from reviewbot.lang.data.workflows.expressions import Call, Literal, Path, parse, walk
+from reviewbot.lang.data.workflows.expressions import (
+    BadExpression,
+    Call,
+    Literal,
+    Path,
+    parse,
+    split_template,
+    walk,
+)
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.edits import edits_between
+from reviewbot.repo.novelty import unmatched
 from reviewbot.rule import Context, Fault, step
 
+_Failures = dict[tuple[str, Failure], list[Trigger]]  # by event
 _WHEN = {
-    "if": "is evaluated",
     "outputs": "are evaluated when the job ends",
     "strategy": "is evaluated before the job can start",
     "runs-on": "is evaluated before the job can start",
 }
 
 
-def explain(context: Context, file: FileChange, breakage: Breakage) -> Fault:
-    path, first = file.path, breakage.failures[0]
-    lines = context.head.lines(path)
-    producer, line = code(first.missing.producer.id), _line(lines, first)
-    on = listing(list(dict.fromkeys(map(_trigger_name, breakage.triggers))))
+def faults(context: Context, file: FileChange) -> Iterator[Fault]:
+    """One for each job, and each producer that it newly lacks."""
+    if (workflow := read_workflow(context.head, file.path)) is None:
+        return
+    _admit_bad_expressions(context, file, workflow)
+    if not (now := _failures(file.path, workflow)):
+        return
+    grouped: dict[tuple[Unit, Unit], _Failures] = {}
+    # By ever fewer names, so that a renamed step or job is not news.
+    keys = (_names, lambda each: _names(each)[:3], lambda each: _names(each)[:2])
+    for event, failure in unmatched(now, _at_base(context, file), *keys):
+        group = grouped.setdefault((failure.job, failure.missing.producer), {})
+        group[event, failure] = now[event, failure]
+    yield from (_fault(context, file, workflow, group) for group in grouped.values())
+
+
+def _failures(path: str, workflow: Workflow) -> _Failures:
+    found: _Failures = {}
+    try:
+        for trigger in workflow.triggers:
+            for failure in certain_failures(workflow, trigger):
+                found.setdefault((trigger.event, failure), []).append(trigger)
+    except RecursionError:
+        raise PastLimit(path, "its jobs or steps depend on each other too deeply") from None
+    return found
+
+
+def _at_base(context: Context, file: FileChange) -> _Failures:
+    # A file that comes from another folder, or was not YAML, never ran.
+    workflow = None
+    if file.old_file and file.old_file.startswith(".github/workflows/"):
+        context.base.read(file.old_file)  # a missing blob is admitted
+        with suppress(Unreadable):
+            workflow = read_workflow(context.base, file.old_file)
+    return _failures(file.path, workflow) if workflow else {}
+
+
+def _names(found: tuple[str, Failure]) -> tuple[str, ...]:
+    event, failure = found
+    return event, failure.missing.output, failure.job.id, failure.step.label if failure.step else ""
+
+
+def _admit_bad_expressions(context: Context, file: FileChange, workflow: Workflow) -> None:
+    for node in scalars(workflow.root.node):
+        for source in split_template(node.value)[1::2]:
+            try:
+                if "fromjson" in source.lower():
+                    parse(source)
+            except BadExpression as error:
+                if not file.old_file or source not in context.base.text(file.old_file):
+                    reason = f"an expression near line {yaml_line(node)} does not parse"
+                    context.skip(file.path, f"{reason}: {code(error)}")
+
+
+def _fault(context: Context, file: FileChange, workflow: Workflow, found: _Failures) -> Fault:
+    failures = list(dict.fromkeys(failure for _, failure in found))
+    triggers = [trigger for each in found.values() for trigger in each]
+    path, first, lines = file.path, failures[0], context.head.lines(file.path)
+    on = listing(list(dict.fromkeys(map(_trigger_name, triggers))))
     kind, verb = "job" if first.missing.is_job else "step", "parses" if first.call else "needs"
-    added = context.change.added_lines(file)
-    is_new = any(_line(lines, failure) in added for failure in breakage.failures)
+    is_new = any(_line(lines, each) in context.change.added_lines(file) for each in failures)
+    trace = [
+        *_why_it_is_empty(workflow, triggers[0], first),
+        *((_consumption(each), _line(lines, each)) for each in failures[:4]),
+    ]
+    error = "A job with an empty `runs-on` cannot start."
+    if first.call:
+        error = "`fromJSON` rejects empty text: `Error reading JToken from JsonReader`."
     return Fault(
         path=path,
-        line=line,
+        line=_line(lines, first),
         symbol=f"{first.job.id}: {first.missing.producer.id}",
         summary=f"Job {code(first.job.id)} fails on {on}: it {verb} an output of the {kind} "
-        f"{producer}, which is skipped there.",
+        f"{code(first.missing.producer.id)}, which is skipped there.",
         origin="introduced" if is_new else "made-stale",
-        evidence=list(_evidence(context, path, breakage)),
-        actions=list(_actions(path, context.head.text(path), breakage.failures)),
+        evidence=[
+            *(step(text, context.head, path, line) for text, line in trace),
+            Step(text=error),
+        ],
+        actions=list(_actions(path, context.head.text(path), failures)),
     )
 
 
@@ -52,46 +125,30 @@ def _trigger_name(trigger: Trigger) -> str:
     return f"a `push` to {code(trigger.filter)}"
 
 
-def _evidence(context: Context, path: str, breakage: Breakage) -> Iterator[Step]:
-    workflow, trigger, first = breakage.workflow, breakage.triggers[0], breakage.failures[0]
-    head, run = context.head, Run(workflow, trigger.event, trigger.refs[0])
-    yield step(
-        f"The workflow runs on {_trigger_name(trigger)}.",
-        head,
-        path,
-        _event_line(workflow, trigger),
-    )
-    producer = first.missing.producer
-    culprit = _first_skipped(run, producer) if first.missing.is_job else producer
-    chain = f"{code(producer.id)} needs {code(culprit.id)}, and " * (culprit is not producer)
-    yield step(
-        f"There {chain}{code(culprit.id)} is skipped, since {code(condition_source(culprit))} is "
-        f"false. So the output {code(first.missing.output)} is empty.",
-        head,
-        path,
-        yaml_line(culprit.fields.get("if", culprit.node)),
-    )
-    if (condition := first.job.fields.get("if")) and first.field != "if":
-        is_open = truth(run.job_runs(first.job)).falsy
-        runs = "does not rule this trigger out" if is_open else "holds, so the job runs"
-        yield step(f"The `if` of {code(first.job.id)} {runs}.", head, path, yaml_line(condition))
-    for failure in breakage.failures[:4]:
-        yield step(_consumption(failure), head, path, _line(head.lines(path), failure))
-    if first.call:
-        yield Step(text="`fromJSON` rejects empty text: `Error reading JToken from JsonReader`.")
-    else:
-        yield Step(text="A job with an empty `runs-on` cannot start.")
-
-
-def _event_line(workflow: Workflow, trigger: Trigger) -> int:
+def _why_it_is_empty(
+    workflow: Workflow, trigger: Trigger, failure: Failure
+) -> Iterator[tuple[str, int]]:
+    """Sentences, each with its line."""
     on = workflow.root.fields["on"]
-    return yaml_line(next((key for key, _ in yaml_items(on) if key.value == trigger.event), on))
+    event = next((key for key, _ in yaml_items(on) if key.value == trigger.event), on)
+    yield f"The workflow runs on {_trigger_name(trigger)}.", yaml_line(event)
+    run, missing = Run(workflow, trigger.event, trigger.refs[0]), failure.missing
+    culprit = _first_skipped(run, missing.producer) if missing.is_job else missing.producer
+    skipped = f"{code(culprit.id)} is skipped, since {code(culprit.condition)} is false"
+    if culprit is not missing.producer:
+        skipped = f"{code(missing.producer.id)} needs {code(culprit.id)}, and {skipped}"
+    line = yaml_line(culprit.fields.get("if", culprit.node))
+    yield f"There {skipped}. So the output {code(missing.output)} is empty.", line
+    if (condition := failure.job.fields.get("if")) and failure.field != "if":
+        is_open = truth(run.job_runs(failure.job)).falsy
+        runs = "does not rule this trigger out" if is_open else "holds, so the job runs"
+        yield f"The `if` of {code(failure.job.id)} {runs}.", yaml_line(condition)
 
 
 def _first_skipped(run: Run, job: Unit) -> Unit:
     """The job whose own `if` starts the chain of skips."""
     seen = {job}
-    while not re.search(r"\b(always|cancelled|failure)\(", condition_source(job)):
+    while not re.search(r"\b(always|cancelled|failure)\(", job.condition):
         needed = filter(None, map(run.workflow.jobs.get, job.needs))
         skipped = [n for n in needed if n not in seen and not truth(run.job_runs(n)).truthy]
         if not skipped:
@@ -172,7 +229,7 @@ def _guard(path: str, text: str, failure: Failure) -> Action:
     key = keys.get("if") or keys.get("needs")
     if key and not lines[key.start_mark.line][: key.start_mark.column].strip():
         start, indent = key.start_mark.line, " " * key.start_mark.column
-        old, condition = "", " ".join(condition_source(job).split())
+        old, condition = "", " ".join(job.condition.split())
         if node := job.fields.get("if"):
             end = node.end_mark.line + bool(node.end_mark.column)
             old = "".join(f"{line}\n" for line in lines[start:end])
