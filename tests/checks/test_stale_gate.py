@@ -7,6 +7,7 @@ from tests.support import said
 RULE = "stale-gate"
 FLAG = "def add(parser):\n    parser.add_argument('--steps')\n"
 WITH_FLAG = FLAG + "    parser.add_argument('--fast-sync', action='store_true')\n"
+LAZY = "class Lazy:\n    def __getattr__(self, name): ...\n"
 FIELDS = "class Options:\n    steps: int = 1\n"
 
 
@@ -137,6 +138,9 @@ def test_tests_comments_messages_and_old_docs_keep_nothing_alive(repo):
         ("flag", {"run.py": gate("hasattr(checkpoint_args, 'fast_sync')", "checkpoint_args")}),
         ("flag", {"run.py": "if hasattr(args, 'fast_sync'):\n    raise ValueError('gone')\n"}),
         ("flag", {"run.py": gate("lib.options.fast_sync", "", "import lib\n")}),
+        ("flag", {"run.py": "", "third_party/run.py": ARGS_GATE}),
+        ("flag", {"run.py": gate("args.fast_sync", "args: Lazy", LAZY)}),
+        ("field", {"run.py": gate("hasattr(o, 'fast_sync')", "o: Other", "class Other: ...\n")}),
         ("assignment", {"run.py": gate("model.fast_sync", "model")}),
         ("assignment", {"run.py": gate("hasattr(m, 'fast_sync')", "m: lib.Net", "import lib\n")}),
         ("private keyword", {"a.py": "run(fast_sync=True)\n"}),
@@ -185,6 +189,18 @@ def test_a_file_that_may_hold_a_producer_and_does_not_parse_is_admitted(repo):
     repo.commit({"cli.py": FLAG})
     report = repo.review(RULE)
     assert (report.findings, [gap.path for gap in report.not_checked]) == ((), ["bad.py"])
+
+
+def test_a_file_that_may_hold_a_producer_and_is_not_at_hand_is_admitted(repo, tmp_path):
+    repo.commit({"cli.py": WITH_FLAG, "run.py": ARGS_GATE, "recipe.yaml": "fast_sync: true\n"})
+    repo.commit({"cli.py": FLAG})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    repo.git("clone", "--quiet", "--bare", "--filter=blob:none", repo.path.as_uri(), clone)
+    for blob in ("HEAD~1:cli.py", "HEAD:cli.py", "HEAD:run.py"):
+        repo.git("-C", clone, "cat-file", "blob", blob)
+    report = repo.review(RULE, repo=clone)
+    assert (report.findings, [gap.path for gap in report.not_checked]) == ((), ["recipe.yaml"])
 
 
 @pytest.mark.parametrize(("holder", "fires"), [("cfg", True), ("row", False)])

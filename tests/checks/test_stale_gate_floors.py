@@ -70,6 +70,17 @@ def test_a_moved_pin_reports_only_the_answers_that_it_changes(repo, before):
     assert answers(repo.review_change(RULE, base, project("lib==2.3"))) == expected
 
 
+@pytest.mark.parametrize(
+    ("condition", "floor"),
+    [
+        ("parse(lib.__version__) <= parse('2.2')", "lib>2.2"),
+        ("parse(parse(lib.__version__).base_version) < parse('2.2')", "lib>=2.2a0"),
+    ],
+)
+def test_a_floor_that_only_just_decides(repo, condition, floor):
+    assert answers(raise_floor(repo, {"a.py": checks(condition)}, floor)) == {condition: False}
+
+
 def test_a_mock_for_a_missing_package_does_not_hide_its_version(repo):
     source = checks(OLD) + "if not HAVE_LIB:\n    lib = MagicMock()\n"
     assert len(raise_floor(repo, {"a.py": source})) == 1

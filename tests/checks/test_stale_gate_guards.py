@@ -99,6 +99,19 @@ def test_opt_in_guards_are_a_pair_only_on_an_older_setting(repo, setting_is_olde
     assert len(repo.review_change(RULE, base, {"worker.py": LIFTED})) == setting_is_older
 
 
+def test_quiet_where_the_other_gate_is_in_the_same_function(repo):
+    other = '    if not cfg.packing.enabled:\n        show(out["token_count"])\n    return out'
+    base, head = ({"worker.py": text.replace("    return out", other)} for text in (WORKER, LIFTED))
+    base["worker.py"] = base["worker.py"].replace("if not", "if out and not", 1)
+    assert repo.review_change(RULE, base, head) == ()
+
+
+def test_quiet_where_an_optional_step_goes_with_its_guard(repo):
+    repo.commit({"a.py": "packing = None\n"})
+    base = {path: text.replace("not ", "") for path, text in BASE.items()}
+    assert repo.review_change(RULE, base, {"worker.py": "def step(cfg, out):\n    pass\n"}) == ()
+
+
 @pytest.mark.parametrize("cut", [["--depth=2"], ["--bare", "--filter=blob:none"]])
 def test_missing_history_is_admitted(repo, tmp_path, cut):
     repo.commit(BASE)

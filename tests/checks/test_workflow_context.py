@@ -71,6 +71,13 @@ PASSES = {
         {"id": "k", "run": "kind $GITHUB_EVENT_NAME"},
         {"if": "steps.k.outputs.go == 'y'", "run": USE},
     ),
+    "variable set by a script": jobs(
+        {
+            "if": "always()",
+            "env": {"JSON": "${{ needs.plan.outputs.json }}"},
+            "steps": [{"run": "echo JSON=1 >> $GITHUB_ENV"}, {"run": "${{ fromJSON(env.JSON) }}"}],
+        }
+    ),
     "unknown producer": steps({"run": USE}, when="vars.INFO == 'on'"),
     "text around if": steps({"run": USE}, when="${{ false }} && true"),
     "tolerated": steps({"run": USE, "continue-on-error": True}),
@@ -123,9 +130,15 @@ def test_an_old_failure_is_not_news_after_a_rename_but_a_second_is(repo):
 
 
 def test_an_old_failure_is_news_on_another_event(repo):
-    before, after = steps({"run": USE}), steps({"run": USE}, on=[*ON, "schedule"])
+    before, after = (steps({"run": USE}, on=on) for on in (["schedule"], [*ON, "schedule"]))
     (found,) = repo.review_change("workflow-context", {PATH: before}, {PATH: after})
-    assert "fails on `schedule`:" in found.summary
+    assert "fails on `merge_group`:" in found.summary
+
+
+def test_a_workflow_that_comes_from_another_folder_never_ran(repo):
+    text = steps({"run": USE})
+    base, head = {"drafts/ci.yml": text}, {"drafts/ci.yml": None, PATH: text}
+    assert len(repo.review_change("workflow-context", base, head)) == 1
 
 
 def test_an_expression_that_does_not_parse_is_admitted(repo):
