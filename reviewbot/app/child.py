@@ -37,12 +37,12 @@ from reviewbot.github.client import Client, RenewedToken
 from reviewbot.github.clones import DAMAGE
 from reviewbot.model import Report
 from reviewbot.rule import Context
+from reviewbot.runs.job import Runner
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import CannotRun, RunFailed
-from reviewbot.runs.recall import recall
 from reviewbot.runs.rerun import is_concerned
-from reviewbot.runs.runner import Runner
+from reviewbot.runs.results import recall
 from reviewbot.runs.sandbox import Sandbox
 
 # In the child's folder: an "answer", an "error", "damage" to the clone, or a "crash".

@@ -8,6 +8,8 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
+from itertools import takewhile
 from threading import Thread
 from typing import Literal, NoReturn
 
@@ -18,7 +20,6 @@ from reviewbot.app import database, logs, metrics
 from reviewbot.app.attempts import pause_after
 from reviewbot.app.context import Services
 from reviewbot.app.credentials import Credentials
-from reviewbot.app.deliveries import catch_up
 from reviewbot.app.lease import Lease
 from reviewbot.app.parent import ForkServer
 from reviewbot.app.queue import Queue
@@ -27,7 +28,7 @@ from reviewbot.app.store import Store
 from reviewbot.app.turns import Turns
 from reviewbot.app.web import web_app
 from reviewbot.errors import ReviewError
-from reviewbot.github.client import RateLimited
+from reviewbot.github.client import Client, RateLimited, unless_refused
 from reviewbot.github.clones import Clones
 from reviewbot.runs.sandbox import Sandbox
 
@@ -35,6 +36,7 @@ Role = Literal["all", "web", "worker"]
 _HOUR, _DAY = 3600, 86_400
 _REDELIVERY_DAYS = 7  # on Enterprise Server; three on github.com
 _log = logging.getLogger(__name__)
+_MOST_REDELIVERIES = 5
 
 
 def serve(host: str, port: int, role: Role) -> NoReturn:
@@ -139,7 +141,7 @@ def _keep_catching_up(services: Services) -> None:
         if (began := time.time()) < due:
             return
         try:
-            missed = catch_up(services.credentials.as_app(), began - looked + _HOUR)
+            missed = _catch_up(services.credentials.as_app(), began - looked + _HOUR)
         except RateLimited as limit:
             pause = pause_after(limit, services.settings, refusals)
             _log.warning("catching up waits %.0f s: %s", pause, limit)
@@ -150,3 +152,30 @@ def _keep_catching_up(services: Services) -> None:
         looked, due, refusals = began, began + 120 * services.settings.retry_seconds, 0
 
     _every(6 * services.settings.retry_seconds, look)
+
+
+def _catch_up(client: Client, seconds: float) -> int:
+    """Ask again for the deliveries that did not arrive, since GitHub never retries one.
+
+    Looks that far back, and returns how many it asked for.
+    """
+    since = time.time() - seconds
+    recent = takewhile(
+        lambda each: datetime.fromisoformat(each["delivered_at"]).timestamp() > since,
+        client.items("/app/hook/deliveries"),  # the newest first
+    )
+    tries: dict[str, list[tuple[int, int]]] = {}
+    for each in recent:
+        tries.setdefault(each["guid"], []).append((each["id"], each["status_code"]))
+    # GitHub's own filter for failures leaves out timeouts and refused connections.
+    missed = [
+        attempts[0][0]
+        for attempts in reversed(tries.values())
+        if len(attempts) < _MOST_REDELIVERIES
+        and not any(200 <= status < 300 for _, status in attempts)
+    ]
+    for number in missed:
+        with unless_refused(400, 404, 422):  # it has just become too old
+            client.write("POST", f"/app/hook/deliveries/{number}/attempts")
+            metrics.REDELIVERIES.inc()
+    return len(missed)

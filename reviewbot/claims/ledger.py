@@ -1,12 +1,10 @@
 """Run every kind of claim over a description."""
 
-import importlib
-import pkgutil
 import re
 
-from reviewbot.claims import kinds
 from reviewbot.claims.derived.sentences import NEW_LABEL
 from reviewbot.claims.document import MAX_CHARACTERS, read_document
+from reviewbot.claims.kinds import KINDS
 from reviewbot.errors import ReviewError
 from reviewbot.model import Action, Claim, Step
 from reviewbot.prose import code
@@ -19,11 +17,9 @@ def judge_description(context: Context, description: str) -> list[Claim]:
         raise ReviewError(f"the description is longer than {MAX_CHARACTERS:,} characters")
     document = read_document(description)
     claims: list[Claim] = []
-    for module in pkgutil.iter_modules(kinds.__path__):
+    for kind in KINDS:
         with context.reading():
-            claims.extend(
-                importlib.import_module(f"{kinds.__name__}.{module.name}").claims(document, context)
-            )
+            claims.extend(kind(document, context))
     return sorted(_without_repeats(claims), key=lambda claim: claim.line or 0)
 
 

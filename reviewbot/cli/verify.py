@@ -15,7 +15,7 @@ from reviewbot.model import Report
 from reviewbot.prose import code
 
 if TYPE_CHECKING:
-    from reviewbot.runs.runner import Runner
+    from reviewbot.runs.job import Runner
 
 
 @click.command()

@@ -13,9 +13,8 @@ from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit, Finding, Report
 from reviewbot.prose import code, split_lines
 from reviewbot.repo.change import Change
-from reviewbot.repo.editing import with_texts
-from reviewbot.repo.edits import apply_edits, overlap
-from reviewbot.repo.rewrite import rewrite
+from reviewbot.repo.edits import apply_edits, overlap, rewrite
+from reviewbot.repo.snapshot import with_texts
 from reviewbot.repo.text import decode
 from reviewbot.rule import Reporter
 

@@ -13,8 +13,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.python.pragmas import PRAGMA, is_for_many_lines, without_pragmas
 from reviewbot.model import Action, Place, Step
 from reviewbot.repo.change import Change, FileChange
-from reviewbot.repo.editing import with_entries, with_texts
-from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.snapshot import Snapshot, with_entries, with_texts
 from reviewbot.rule import Context, Fault, Review, Rule
 
 Comments = Mapping[str, Mapping[int, str]]  # by path and line

@@ -8,10 +8,10 @@ from threading import Event
 from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import ReviewError
 from reviewbot.model import Report
+from reviewbot.runs.job import Runner
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.regression import run_test
 from reviewbot.runs.rerun import Rerun
-from reviewbot.runs.runner import Runner
 
 
 def verify(

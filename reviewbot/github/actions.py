@@ -13,10 +13,9 @@ from urllib.parse import urlsplit
 
 from reviewbot.config.files import load_settings
 from reviewbot.errors import ReviewError
-from reviewbot.github.artifact import only_file
 from reviewbot.github.client import Client, GitHubError
 from reviewbot.github.login import client_from_environment
-from reviewbot.github.workflow_run import WorkflowRun
+from reviewbot.github.workflow_run import WorkflowRun, only_file
 from reviewbot.prose import code
 from reviewbot.rule import Review
 from reviewbot.runs.job import BaseJob

@@ -1,6 +1,9 @@
 """One run of a workflow, from its dispatch to its artifact."""
 
+import io
 import time
+import zipfile
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,10 +11,16 @@ from itertools import islice
 from typing import Any
 
 from reviewbot.github.client import Client, GitHubError, NoAnswer, TooLarge
+from reviewbot.prose import code
+from reviewbot.runs.plan import RunFailed
 
 _NEWEST_RUNS = 300
 _CANCEL_TRIES = 10
 _CANCEL_SECONDS = 90
+_DIRECTORY_ENTRY = b"PK\x01\x02"
+_MOST_ENTRIES = 100
+# For the other methods, zipfile unpacks a whole block whatever size is asked for.
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 @dataclass
@@ -121,3 +130,24 @@ class WorkflowRun:
         if found["size_in_bytes"] > limit:
             raise TooLarge(f"the run's artifact is larger than {limit:,} bytes")
         return client.download(f"{self._actions}/artifacts/{found['id']}/zip", limit)
+
+
+def only_file(archive: bytes, name: str, limit: int) -> bytes:
+    """The artifact is not trusted. Unpacks at most `limit` bytes, and writes nothing to disk."""
+    has_others = RunFailed(f"the artifact should hold {code(name)} and nothing else")
+    if archive.count(_DIRECTORY_ENTRY) > _MOST_ENTRIES:  # before zipfile makes an object of each
+        raise has_others
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as opened:
+            if opened.namelist() != [name]:
+                raise has_others
+            entry = opened.getinfo(name)
+            if entry.compress_type not in _BOUNDED_METHODS:
+                raise RunFailed("the artifact is compressed in a way that Actions does not use")
+            if entry.file_size > limit:
+                raise RunFailed(f"the artifact unpacks to more than {limit:,} bytes")
+            with opened.open(entry) as stream:
+                # A size that lies fails the checksum. With no size, all would be unpacked first.
+                return stream.read(entry.file_size + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError):
+        raise RunFailed("the artifact is not a sound zip file") from None

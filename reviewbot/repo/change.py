@@ -9,12 +9,11 @@ from itertools import islice
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo import hunks, refs
-from reviewbot.repo.editing import with_entries
 from reviewbot.repo.git import GitError
 from reviewbot.repo.hunks import Hunk
 from reviewbot.repo.partial import fetch_missing, missing_objects
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.snapshot import Entry, Snapshot, differs_in, missing_blob
+from reviewbot.repo.snapshot import Entry, Snapshot, differs_in, missing_blob, with_entries
 from reviewbot.repo.worktree import snapshot_work_tree
 
 # One git process compares this many Python files, since most rules ask about each.

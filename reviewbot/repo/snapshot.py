@@ -1,13 +1,14 @@
 """The files of one commit, or of the working tree."""
 
+import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar, cast
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.text import decode, size_limit, too_large
+from reviewbot.repo.text import decode, encoding_of, size_limit, too_large
 
 USE_A_FULL_CLONE = "Use a full clone, or leave out --offline in a partial one."
 _MAX_LINK_HOPS = 8
@@ -155,3 +156,26 @@ def _split(text: str) -> list[str]:
 
 # Lines take three times the memory of their text, and are quick to make again.
 _recent_lines = lru_cache(maxsize=32)(_split)
+
+
+def with_entries(snapshot: Snapshot, entries: Mapping[str, Entry | None]) -> Snapshot:
+    """A copy, in the scratch folder. None removes a path. Evidence still cites the snapshot's commit."""
+    if not entries:
+        return snapshot
+    repository = snapshot.repository
+    git = repository.git.with_environment(GIT_INDEX_FILE=str(repository.scratch / "edited-index"))
+    git.run("read-tree", snapshot.tree)
+    absent = Entry("0", "0" * len(snapshot.tree))
+    rows = (f"{' '.join(entry or absent)}\t{path}\0" for path, entry in entries.items())
+    git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
+    return Snapshot(repository, git.text("write-tree", "--missing-ok"), snapshot.commit)
+
+
+def with_texts(snapshot: Snapshot, texts: Mapping[str, str]) -> Snapshot:
+    """Each file keeps its mode and its encoding."""
+    entries = {}
+    for path, text in texts.items():
+        data = text.encode(encoding_of(path, snapshot.read(path)))
+        oid = snapshot.repository.git.text("hash-object", "-w", "--stdin", stdin=data)
+        entries[path] = Entry(snapshot.entries[path].mode, oid)
+    return with_entries(snapshot, entries)

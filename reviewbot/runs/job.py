@@ -1,10 +1,11 @@
-"""What every kind of job has."""
+"""What every kind of job has, and what runs one."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, NamedTuple
+from threading import Event
+from typing import Annotated, Literal, NamedTuple, Protocol
 
 from pydantic import AfterValidator, Field, StringConstraints
 
@@ -12,7 +13,7 @@ from reviewbot.config import Globs, Table
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
 from reviewbot.model import Claim, Verdict
-from reviewbot.rule import Context
+from reviewbot.rule import Context, Review
 from reviewbot.runs.plan import Measurements, Plan
 
 
@@ -98,3 +99,8 @@ class BaseJob(Table):
 
         Raises `RunFailed` where the measurements are missing or malformed.
         """
+
+
+class Runner(Protocol):
+    def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
+        """Leaves nothing running, however it ends. Raises `CannotRun` or `RunFailed`."""

@@ -34,7 +34,7 @@ class Started(Frozen):
     copies: tuple[str, ...]  # on the `sys.path` of the Python that started it
 
 
-def blinding(texts: Iterable[str], *, leaves_trace: bool) -> str | None:
+def hook_bypass(texts: Iterable[str], *, leaves_trace: bool) -> str | None:
     """The words, in these commands and scripts, that keep a Python from both."""
     text = "\n".join(texts)
     found = _IGNORES_VARIABLES.search(text)
@@ -43,13 +43,13 @@ def blinding(texts: Iterable[str], *, leaves_trace: bool) -> str | None:
     return found[0] if found else None
 
 
-def blinding_of(started: Started, texts: list[str]) -> str | None:
+def hook_bypass_of(started: Started, texts: list[str]) -> str | None:
     """Libraries give tools such as `git` and `ldconfig` an empty environment, which is harmless."""
     text = "\n".join([started.program, started.shebang, *texts])
     leaves_trace = started.leaves_trace and not _WRITES_NO_BYTECODE.search(text)
     if not (started.has_hook or leaves_trace) and _MAY_START_PYTHON.search(text):
         return started.command
-    return blinding(texts, leaves_trace=leaves_trace)
+    return hook_bypass(texts, leaves_trace=leaves_trace)
 
 
 def recorded_in(file: Path) -> Iterator[Started]:

@@ -2,19 +2,21 @@
 
 import json
 import os
+import platform
 import re
-from collections.abc import Iterable, Sequence
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
 from reviewbot.prose import count
 from reviewbot.rule import Review
-from reviewbot.runs.bench import Bench
+from reviewbot.runs.checkouts import scratch_folder
 from reviewbot.runs.enclosure import Enclosure
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.limits import MIB
-from reviewbot.runs.machine import cpu_name, visible_gpus
 from reviewbot.runs.plan import (
     CannotRun,
     Measurements,
@@ -24,7 +26,7 @@ from reviewbot.runs.plan import (
     ends_the_job,
 )
 from reviewbot.runs.process import Budget
-from reviewbot.runs.workspace import scratch_folder
+from reviewbot.runs.workspace import Workspace
 
 _LAUNCHERS = ("env", "uv", "poetry", "pdm", "hatch", "pixi", "conda", "mamba", "micromamba")
 _VERSIONS = """\
@@ -46,18 +48,18 @@ class LocalRunner:
         if len(gpus) < job.gpus:
             raise CannotRun(f"it needs {count(job.gpus, 'GPU')}, and this machine has {len(gpus)}")
         with scratch_folder() as scratch:
-            bench = Bench(review, job, plan, self.enclosure, scratch, bool(gpus))
-            results = _run_all(bench, job, plan, cancel)
+            workspace = Workspace(review, job, plan, self.enclosure, scratch, bool(gpus))
+            results = _run_all(workspace, job, plan, cancel)
             versions = {}
             at_head = [task for task in plan.tasks if task.side == "head" and task.name in results]
             if at_head and not cancel.is_set():
                 command = [*_interpreter(at_head[-1].command), "-I", "-c", _VERSIONS]
                 question = Task("versions", "head", command, at_head[-1].directory)
-                versions = _versions(bench.run(question, Budget(60, MIB, cancel)))
+                versions = _versions(workspace.run(question, Budget(60, MIB, cancel)))
         return Measurements(gpus=gpus, cpu=cpu_name(), versions=versions, results=results)
 
 
-def _run_all(bench: Bench, job: BaseJob, plan: Plan, cancel: Event) -> dict[str, Result]:
+def _run_all(workspace: Workspace, job: BaseJob, plan: Plan, cancel: Event) -> dict[str, Result]:
     results: dict[str, Result] = {}
 
     def until_one_breaks(tasks: Iterable[Task]) -> Task | None:
@@ -66,7 +68,7 @@ def _run_all(bench: Bench, job: BaseJob, plan: Plan, cancel: Event) -> dict[str,
             if cancel.is_set():
                 break
             if task.name not in results:
-                results[task.name] = bench.run(task, budget)
+                results[task.name] = workspace.run(task, budget)
             if ends_the_job(task, results[task.name]):
                 return task
         return None
@@ -90,3 +92,38 @@ def _versions(result: Result) -> dict[str, str]:
         return {str(name): str(version) for name, version in json.loads(result.stdout).items()}
     except (ValueError, AttributeError, RecursionError):
         return {}
+
+
+def visible_gpus(environment: Mapping[str, str]) -> tuple[str, ...]:
+    """The names of the NVIDIA GPUs that `CUDA_VISIBLE_DEVICES` leaves."""
+    query = ["nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader"]
+    try:
+        listed = subprocess.run(
+            query, capture_output=True, text=True, timeout=60, check=True
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ()
+    rows = [row for line in listed.splitlines() if len(row := line.split(", ", 2)) == 3]
+    if (wanted := environment.get("CUDA_VISIBLE_DEVICES")) is None:
+        return tuple(name for _, _, name in rows)
+    names: list[str] = []
+    for each in map(str.strip, wanted.split(",")):
+        found = [
+            n
+            for index, uuid, n in rows
+            if each == index or (len(each) > 4 and uuid.startswith(each))
+        ]
+        if each.startswith("MIG-") and rows:
+            found = [f"{rows[0][2]} MIG"]  # a slice, whose peak is not the card's
+        if not found:  # CUDA ignores all that follows an invalid entry
+            break
+        names.append(found[0])
+    return tuple(names)
+
+
+def cpu_name() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return f"CPU ({line.partition(':')[2].strip()})"
+    return f"CPU ({platform.machine()})"

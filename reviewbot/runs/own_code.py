@@ -19,16 +19,16 @@ from reviewbot.errors import Unreadable
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
+from reviewbot.runs.checkouts import MAX_NESTING
 from reviewbot.runs.covers import outdated_in
 from reviewbot.runs.editables import editables_of, importables_in
 from reviewbot.runs.enclosure import TMPDIR, Launch
 from reviewbot.runs.job import BaseJob
-from reviewbot.runs.launches import blinding, blinding_of, recorded_in
+from reviewbot.runs.launches import hook_bypass, hook_bypass_of, recorded_in
 from reviewbot.runs.plan import RunFailed, Side
 from reviewbot.runs.programs import prefixes_of, scripts_of, with_scripts
 from reviewbot.runs.scripts import script
 from reviewbot.runs.scripts.own_checkout import LAUNCHES, RECORDING, Copies
-from reviewbot.runs.workspace import MAX_NESTING
 from reviewbot.submodules.pins import pinned_snapshot
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -92,7 +92,7 @@ class OwnCode:
         """Before a task, for the Pythons that would neither be redirected nor leave a trace."""
         copy = next(self._within_reach(launch, launch.programs.prefixes), None)
         texts = [*scripts_of(self._job, self._snapshot), *self._job.env, *self._job.pass_env]
-        if copy and (words := blinding(texts, leaves_trace=True)):
+        if copy and (words := hook_bypass(texts, leaves_trace=True)):
             raise self._blind(words, copy)
         if copy or not launch.is_sealed:
             (self.hook / RECORDING).touch()
@@ -102,7 +102,7 @@ class OwnCode:
         self._require_no_trace(launch.stand_ins)
         for started in recorded_in(self._traces.with_name(LAUNCHES)):
             command = started.command.replace(f"{self.copies.checkout}/", "")
-            if words := blinding_of(started, with_scripts([command], self._snapshot)):
+            if words := hook_bypass_of(started, with_scripts([command], self._snapshot)):
                 program, prefixes = (
                     Path(os.path.normpath(started.program)),
                     launch.programs.prefixes,

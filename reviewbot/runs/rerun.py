@@ -15,7 +15,7 @@ from reviewbot.repo.change import Change
 from reviewbot.repo.text import is_source
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.crashes import at_base, judge_crash
-from reviewbot.runs.job import BaseJob, Failure, Outcome, Settlement
+from reviewbot.runs.job import BaseJob, Failure, Outcome, Runner, Settlement
 from reviewbot.runs.plan import (
     CannotRun,
     MachineFailed,
@@ -29,7 +29,6 @@ from reviewbot.runs.plan import (
     is_disk_full,
 )
 from reviewbot.runs.results import JobResults
-from reviewbot.runs.runner import Runner
 
 _NOT_IN_A_NAME = re.compile(r"[^\w .+!()@/-]")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from reviewbot.model import Claim, Edit, Run, Step
+from reviewbot.model import Claim, Edit, Finding, Report, Run, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 
@@ -43,3 +43,39 @@ class Trial:
 
 
 RunTest = Callable[[Context, Edit], Trial]
+
+
+def recall(earlier: Report, context: Context, claims: Sequence[Claim]) -> JobResults:
+    """What the jobs showed in an earlier review of this head, without running them again."""
+    for gap in earlier.not_checked:
+        if gap.rule == context.rule_id:
+            (context.fail if gap.blocks else context.skip)(gap.path, gap.reason, gap.remedy)
+    findings = (*earlier.findings, *(each.finding for each in earlier.waived))
+    # The description may have been edited. A claim keeps its verdict while its words stand.
+    settled = {_words(claim): claim for claim in earlier.claims if claim.job}
+
+    def recalled(claim: Claim) -> Claim:
+        known = settled.get(_words(claim)) if claim.verdict == "unverified" else None
+        return known.model_copy(update={"line": claim.line}) if known else claim
+
+    return JobResults(
+        claims=list(map(recalled, claims)),
+        runs=earlier.runs,
+        faults=[_fault(each) for each in findings if each.rule == context.rule_id],
+    )
+
+
+def _fault(finding: Finding) -> Fault:
+    return Fault(
+        path=finding.path,
+        line=finding.line,
+        symbol=finding.symbol,
+        summary=finding.summary,
+        origin=finding.origin,
+        evidence=finding.evidence,
+        actions=finding.actions[:1],  # any other is about a waiver, and is added anew
+    )
+
+
+def _words(claim: Claim) -> tuple[object, ...]:
+    return claim.kind, claim.text, claim.stated, claim.settled_by, claim.read_by

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 from reviewbot.errors import Unreadable
 from reviewbot.model import Place, Step, Submodule, SubmoduleCommit
@@ -13,12 +12,12 @@ from reviewbot.repo.git import GitError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
+from reviewbot.submodules.fates import Fate, classify
+from reviewbot.submodules.fork import Fork
 from reviewbot.submodules.gitlinks import GITMODULES, Gitlink, changed_pairs, read_gitlinks
 from reviewbot.submodules.history import Move, relate
-
-if TYPE_CHECKING:
-    from reviewbot.submodules.fates import Fate
-    from reviewbot.submodules.pins import Pins
+from reviewbot.submodules.pins import Pins
+from reviewbot.submodules.sources import held
 
 _MAX_DEPTH = 5
 
@@ -30,10 +29,10 @@ class Bump:
     old: Gitlink | None
     new: Gitlink | None
     parent: "Bump | None"  # the bump that brings this nested one
-    pins: "Pins"
+    pins: Pins
     move: Move = field(default_factory=lambda: Move("unknown"))
     store: Repository | None = None  # holds both pins, where they differ and were compared
-    fates: "list[Fate]" = field(default_factory=list)  # where they diverged; oldest first
+    fates: list[Fate] = field(default_factory=list)  # where they diverged; oldest first
     # Why the relation is unknown, why some fates are, and why nested bumps are.
     relation_gap: Unreadable | None = None
     fates_gap: Unreadable | None = None
@@ -107,8 +106,6 @@ def _find(review: Review) -> list[Bump]:
 def _between(
     review: Review, before: list[Gitlink], after: list[Gitlink], parent: Bump | None, depth: int
 ) -> Iterator[Bump]:
-    from reviewbot.submodules.pins import Pins
-
     for old, new in changed_pairs(before, after):
         bump = Bump(old, new, parent, review.once(Pins))
         nested: list[list[Gitlink]] = []
@@ -125,8 +122,6 @@ def _between(
 
 def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[list[Gitlink]]:
     """Fill in the bump from the first store that suffices. Returns the gitlinks of both pins."""
-    from reviewbot.submodules.sources import held
-
     absent = {"old": old, "new": new}
     nested: list[list[Gitlink]] = []
     has_fates = False
@@ -168,12 +163,7 @@ def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[lis
     return nested
 
 
-def _fates(
-    review: Review, store: Repository, move: Move, old: Gitlink, new: Gitlink
-) -> "list[Fate]":
-    from reviewbot.submodules.fates import classify
-    from reviewbot.submodules.fork import Fork
-
+def _fates(review: Review, store: Repository, move: Move, old: Gitlink, new: Gitlink) -> list[Fate]:
     generated = review.settings.submodules.generated
     fork = Fork(store, move.merge_base, old.pin, new.pin)
     return classify(fork, lambda path: globs.matches(path, generated))

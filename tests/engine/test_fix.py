@@ -98,7 +98,7 @@ def test_a_write_that_finds_no_room_leaves_the_file_as_it_was(topic):
         from reviewbot.model import Edit
         from reviewbot.repo.repository import Repository
         from reviewbot.repo.snapshot import Snapshot
-        from reviewbot.repo.rewrite import rewrite
+        from reviewbot.repo.edits import rewrite
         with Repository(Path(sys.argv[1]), offline=True) as repository:
             resource.setrlimit(resource.RLIMIT_FSIZE, (6010, 6010))
             edit = Edit(path="a.py", line=1, old="", new="import something_long\\n")

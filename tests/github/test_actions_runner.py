@@ -12,8 +12,8 @@ from dataclasses import replace
 import pytest
 
 from reviewbot.github.actions import ARTIFACT_FILE
-from reviewbot.github.artifact import only_file
 from reviewbot.github.client import NoAnswer
+from reviewbot.github.workflow_run import only_file
 from reviewbot.render.runs import run_details
 from reviewbot.runs.plan import RunFailed
 from tests.fake_github import Response

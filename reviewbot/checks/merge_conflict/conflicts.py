@@ -9,9 +9,8 @@ from reviewbot.errors import Unreadable
 from reviewbot.model import Action, Place, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import Change
-from reviewbot.repo.editing import with_entries
 from reviewbot.repo.merge import Conflict, TrialMerge, trial_merge
-from reviewbot.repo.snapshot import Entry, Snapshot
+from reviewbot.repo.snapshot import Entry, Snapshot, with_entries
 from reviewbot.rule import Context, Fault, Review
 
 _IMPORTS = re.compile(r"(?:\s*+(?:from \S+ )?import (?:\([^()]*\))?+.*\n)++\s*")

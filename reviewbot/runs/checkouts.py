@@ -1,0 +1,75 @@
+"""Scratch checkouts of a change's two sides."""
+
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.prose import code
+from reviewbot.repo.checkout import check_out
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Review
+from reviewbot.runs.plan import MachineFailed, RunFailed, Side
+from reviewbot.submodules.pins import pinned_snapshot
+
+MAX_NESTING = 5
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    # A job may leave files that we cannot delete, which must not cost the report.
+    with tempfile.TemporaryDirectory(prefix="reviewbot-job-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()
+
+
+@contextmanager
+def short_name(folder: Path) -> Iterator[Path]:
+    """A socket's path holds 107 bytes, of which multiprocessing takes 32 and Ray about 65."""
+    link = Path("/tmp", f"rb-{secrets.token_hex(5)}")  # whatever TMPDIR is, since it may be long
+    link.symlink_to(folder)
+    try:
+        yield link
+    finally:
+        link.unlink(missing_ok=True)
+
+
+def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool) -> None:
+    top = review.change.head if side == "head" else review.change.base
+
+    def write(snapshot: Snapshot, prefix: str, depth: int) -> None:
+        target = folder / prefix
+        if target.resolve() != target or depth > MAX_NESTING:
+            raise RunFailed(f"the submodule {code(prefix)} is behind a link, or nested too deeply")
+        check_out(snapshot, target)
+        for path in snapshot.gitlinks if submodules else ():
+            try:
+                pinned = pinned_snapshot(review, top, prefix + path)
+            except Unreadable as error:
+                raise RunFailed(
+                    f"the submodule {code(prefix + path)} could not be checked out: "
+                    f"{error.reason}. {error.remedy or ''} "
+                    "A job that does not need it can set `submodules = false`"
+                ) from None
+            write(pinned, f"{prefix}{path}/", depth + 1)
+
+    try:
+        write(top, "", 0)
+    except (Unreadable, ReviewError, OSError) as error:
+        failure = RunFailed if isinstance(error, Unreadable) else MachineFailed
+        raise failure(f"the {side} could not be checked out: {error}") from None
+
+
+def add_files(checkout: Path, files: Mapping[str, str]) -> None:
+    """Only into a fresh checkout, where no code has run that could move a link meanwhile."""
+    for path, text in files.items():
+        target = checkout / path
+        if target.resolve() != target or not target.is_relative_to(checkout):
+            raise RunFailed(f"{code(path)} is behind a link, or outside the checkout")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise RunFailed(f"{code(path)} could not be added: {error.strerror}") from None
