@@ -21,7 +21,7 @@ from reviewbot.claims.derived.sentences import HEDGE, after, before, free_delta
 from reviewbot.claims.document import Block, Sentence
 from reviewbot.claims.figures import Figure, figures
 from reviewbot.claims.quotes import Misquoted, Quote, locate
-from reviewbot.claims.rates.finding import setup_around
+from reviewbot.claims.rates.find import setup_around
 from reviewbot.claims.rates.judging import judge
 from reviewbot.claims.rates.measurement import Measurement, Quantity, Stated
 from reviewbot.claims.rates.quantities import Name, read_named

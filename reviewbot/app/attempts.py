@@ -9,7 +9,7 @@ from reviewbot.app.context import JobContext
 from reviewbot.app.database import DATABASE_AWAY
 from reviewbot.app.lease import Interrupted
 from reviewbot.app.settings import ServerSettings
-from reviewbot.app.turns import Busy
+from reviewbot.app.slots import Busy
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import GitHubError, NoAnswer, RateLimited
 from reviewbot.github.clones import DAMAGE, FetchFailed

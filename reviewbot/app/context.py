@@ -9,8 +9,8 @@ from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
 from reviewbot.app.lease import Lease
 from reviewbot.app.settings import ServerSettings
+from reviewbot.app.slots import AuthorSlots
 from reviewbot.app.store import Store
-from reviewbot.app.turns import Turns
 from reviewbot.github.checks import CheckRun
 from reviewbot.github.client import Client, RenewedToken, unless_refused
 from reviewbot.github.clones import Clone, Clones, healing
@@ -34,7 +34,7 @@ class Services:
     clones: Clones
     lease: Lease
     fork_server: "ForkServer"
-    turns: Turns
+    slots: AuthorSlots
 
 
 class JobContext:

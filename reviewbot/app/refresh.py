@@ -36,9 +36,9 @@ _log = logging.getLogger(__name__)
 
 
 def refresh(context: JobContext) -> None:
-    store, key, turns = context.store, context.key, context.services.turns
+    store, key, slots = context.store, context.key, context.services.slots
     if context.event.waits:  # before any request, of which a long wait would make thousands
-        turns.require_free(context.event.author)
+        slots.require_free(context.event.author)
     pull = context.live_pull()
     if any(at > pull.updated_at for at in store.heads(key).values()):
         context.doubt("the last push yet")
@@ -54,7 +54,7 @@ def refresh(context: JobContext) -> None:
 
     allowance = Allowance(context, pull)
     if (why := allowance.why_used_up()) is None:
-        with turns.taken(pull.author), allowance.reviewing(), admitting_failure(context, admit):
+        with slots.taken(pull.author), allowance.reviewing(), admitting_failure(context, admit):
             context.in_clone(pull, partial(_review_in, context, pull, allowance))
     elif is_due:  # or else its result still holds
         summary = comments.failure(pull.head, why)
@@ -65,9 +65,9 @@ def refresh(context: JobContext) -> None:
 def _open_checks(context: JobContext, pull: Pull) -> bool:
     """End what has lapsed, before any wait or fetch. Returns whether a review is due."""
     store, key = context.store, context.key
-    say = shared_head.say_of(context, pull) if pull.is_open else shared_head.Say()
+    sharing = shared_head.sharing_of(context, pull) if pull.is_open else shared_head.Sharing()
     approved.cancel_lapsed(context, pull)
-    verify_check.show_runs(context, pull, has_say=not say.taken_by)
+    verify_check.show_runs(context, pull, decides=not sharing.taken_by)
     for sha in store.open_checks(key):
         if sha != pull.head or not pull.is_open:
             _check(context, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
@@ -76,8 +76,8 @@ def _open_checks(context: JobContext, pull: Pull) -> bool:
         return False
     store.set_check_open(key, pull.head, True)
     with _unless_forbidden():
-        shared_head.warn(context, pull, say)
-    if say.taken_by:
+        shared_head.warn(context, pull, sharing)
+    if sharing.taken_by:
         return True
     if is_open := _check(context, pull, pull.head).begin("Reviewing"):
         store.set_posted(key, None)

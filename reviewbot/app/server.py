@@ -24,8 +24,8 @@ from reviewbot.app.lease import Lease
 from reviewbot.app.parent import ForkServer
 from reviewbot.app.queue import Queue
 from reviewbot.app.settings import ServerSettings, data_dir, load_settings
+from reviewbot.app.slots import AuthorSlots
 from reviewbot.app.store import Store
-from reviewbot.app.turns import Turns
 from reviewbot.app.web import web_app
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client, RateLimited, unless_refused
@@ -92,8 +92,8 @@ def _services(settings: ServerSettings, credentials: Credentials, url: sa.URL) -
     engine = database.connect(url)
     clones = Clones(folder / "clones", int(settings.clones_gb * 10**9))
     lease = Lease(engine, folder / "workers", settings.worker_timeout)
-    fork_server, turns = ForkServer(lease.scratch), Turns(max(settings.reviews // 2, 1))
-    return Services(settings, credentials, Store(engine), clones, lease, fork_server, turns)
+    fork_server, slots = ForkServer(lease.scratch), AuthorSlots(max(settings.reviews // 2, 1))
+    return Services(settings, credentials, Store(engine), clones, lease, fork_server, slots)
 
 
 def _every(seconds: float, chore: Callable[[], object]) -> None:

@@ -14,41 +14,41 @@ from reviewbot.github.publish import our_comments
 from reviewbot.github.pulls import Pull, open_pulls
 
 
-class Say(NamedTuple):
-    """What one pull request has in the checks of its head."""
+class Sharing(NamedTuple):
+    """Who decides the checks of one pull request's head."""
 
     peers: tuple[Pull, ...] = ()  # that decide them together with it
     taken_by: str | None = None  # Markdown for whatever decides them instead
     displaced: tuple[Pull, ...] = ()  # that would decide them, but for its author's
 
 
-def say_of(context: JobContext, pull: Pull) -> Say:
+def sharing_of(context: JobContext, pull: Pull) -> Sharing:
     if number := context.queue_entries.get(pull.head):
-        return Say(taken_by=f"the merge queue's entry for #{number}")
+        return Sharing(taken_by=f"the merge queue's entry for #{number}")
     order = context.store.pulls_at(pull.repository_id, pull.head)
     if set(order) <= {pull.number}:  # as nearly always
-        return Say()
+        return Sharing()
     # One listing, since a stranger can open any number of them.
     live = {each.number: each for each in open_pulls(context.client, pull.repository)}
     live[pull.number] = pull
-    sharing = [live[each] for each in order if each in live and live[each].head == pull.head]
-    if pull not in (deciders := _deciders(context, sharing)):
-        return Say(taken_by=_link(deciders[0]))
-    before = _deciders(context, [each for each in sharing if each.author != pull.author])
-    return Say(
+    at_head = [live[each] for each in order if each in live and live[each].head == pull.head]
+    if pull not in (deciders := _deciders(context, at_head)):
+        return Sharing(taken_by=_link(deciders[0]))
+    before = _deciders(context, [each for each in at_head if each.author != pull.author])
+    return Sharing(
         peers=tuple(each for each in deciders if each != pull),
         displaced=tuple(each for each in before if each not in deciders),
     )
 
 
-def _deciders(context: JobContext, sharing: list[Pull]) -> list[Pull]:
+def _deciders(context: JobContext, at_head: list[Pull]) -> list[Pull]:
     """Of those in the order in which they came to the head. The base is anyone's to choose."""
-    if (writers := [each for each in sharing if context.may_write(each.author)]) or not sharing:
+    if (writers := [each for each in at_head if context.may_write(each.author)]) or not at_head:
         return writers
     # Only the first one's fork says whose commit it is: anyone can then push it to their own.
-    first = sharing[0]
-    owners = [each for each in sharing if each.author == first.head_owner]
-    return owners or [each for each in sharing if each.author == first.author]
+    first = at_head[0]
+    owners = [each for each in at_head if each.author == first.head_owner]
+    return owners or [each for each in at_head if each.author == first.author]
 
 
 def show_for_all(
@@ -58,10 +58,10 @@ def show_for_all(
     passes: Callable[[Pull], bool],
     show: Callable[[Status], object],
 ) -> bool:
-    """Show a status that passes only if the peers do. False if the pull request has no say."""
+    """Show a status that passes only if the peers do. False if another decides the checks."""
     shown = None
-    while not (say := say_of(context, pull)).taken_by:  # their lanes run beside this one
-        peers = say.peers if status.state in PASSING else ()
+    while not (sharing := sharing_of(context, pull)).taken_by:  # their lanes run beside this one
+        peers = sharing.peers if status.state in PASSING else ()
         objector = next((each for each in peers if not passes(each)), None)
         if (wanted := _held_back(status, objector) if objector else status) == shown:
             return True
@@ -69,11 +69,11 @@ def show_for_all(
     return False
 
 
-def warn(context: JobContext, pull: Pull, say: Say) -> None:
+def warn(context: JobContext, pull: Pull, sharing: Sharing) -> None:
     """Tell whichever has lost the checks. One that is displaced gets no event of its own."""
-    if say.taken_by:
-        _warn(context, pull, say.taken_by)
-    for other in say.displaced:
+    if sharing.taken_by:
+        _warn(context, pull, sharing.taken_by)
+    for other in sharing.displaced:
         _warn(context, other, _link(pull))
 
 

@@ -51,7 +51,7 @@ def verdict(context: JobContext, pull: Pull, selected: list[str] | None) -> Stat
     return status
 
 
-def show_runs(context: JobContext, pull: Pull, *, has_say: bool) -> None:
+def show_runs(context: JobContext, pull: Pull, *, decides: bool) -> None:
     """All but a result for this head and base, which is for `show_verdict` to judge."""
     current = _current(context, pull)
     for approval in context.store.approvals(context.key):
@@ -59,7 +59,7 @@ def show_runs(context: JobContext, pull: Pull, *, has_say: bool) -> None:
         is_result = approval == current and approval.state == "done" and pull.is_open
         if is_result or approval.shown == digest(status):
             continue
-        if has_say or approval.terms.head != pull.head:
+        if decides or approval.terms.head != pull.head:
             _check(context, pull, approval).update(status)
         else:
             _check(context, pull, approval).abandon("Another pull request has this commit")

@@ -20,16 +20,13 @@ so in a commit message:
 
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from reviewbot.model import Action, Severity, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault
 from reviewbot.submodules.bumps import Bump, bumps
 from reviewbot.submodules.gitlinks import Gitlink
-
-if TYPE_CHECKING:
-    from reviewbot.submodules.fates import Fate
+from reviewbot.submodules.judging import JudgedCommit
 
 SEVERITY: Severity = "blocker"
 
@@ -41,9 +38,9 @@ def check(context: Context) -> Iterator[Fault]:
     for bump in bumps(context.review):
         if bump.move.relation == "backward" or bump.follows_backward_move:
             continue
-        for gap in filter(None, (bump.relation_gap, bump.fates_gap, bump.nested_gap)):
+        for gap in filter(None, (bump.relation_gap, bump.commits_gap, bump.nested_gap)):
             context.skip(bump.path, gap.reason, gap.remedy)
-        dropped = [fate for fate in bump.fates if fate.status == "dropped"]
+        dropped = [commit for commit in bump.commits if commit.status == "dropped"]
         if dropped and bump.old:
             yield Fault(
                 path=bump.path,
@@ -56,36 +53,36 @@ def check(context: Context) -> Iterator[Fault]:
             )
 
 
-def _summary(bump: Bump, dropped: "Sequence[Fate]") -> str:
-    which = listing([code(fate.sha[:9]) for fate in dropped], limit=10)
+def _summary(bump: Bump, dropped: Sequence[JudgedCommit]) -> str:
+    which = listing([code(commit.sha[:9]) for commit in dropped], limit=10)
     if len(dropped) == 1:
         which += f" ({code(dropped[0].subject, limit=80)})"
     lost = f"the edits of {count(len(dropped), 'patch', 'patches')}"
     return f"The new pin of {code(bump.path)} lacks {lost} that the old pin had: {which}."
 
 
-def _evidence(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Iterator[Step]:
+def _evidence(bump: Bump, old: Gitlink, dropped: Sequence[JudgedCommit]) -> Iterator[Step]:
     move = bump.move
     only_old = f"{count(move.behind or 0, 'commit')} that the new one lacks"
-    if kept := sum(fate.status == "kept" for fate in bump.fates):
+    if kept := sum(commit.status == "kept" for commit in bump.commits):
         only_old += f", {kept} of them kept in another form or without effect"
     if move.merge_base:
         text = f"The pins diverged at {code(move.merge_base[:9])}: the old one has {only_old}."
         yield Step(text=text, place=bump.place(old, move.merge_base))
     else:
         yield Step(text=f"The pins share no history: the old one has {only_old}.")
-    for fate in dropped[:_COMMITS_SHOWN]:
-        files = listing([code(path) for path in fate.files], limit=3)
-        text = f"Absent: {code(fate.subject)}, in {files}; {fate.reason}."
-        yield Step(text=text, place=bump.place(old, fate.sha))
+    for commit in dropped[:_COMMITS_SHOWN]:
+        files = listing([code(path) for path in commit.files], limit=3)
+        text = f"Absent: {code(commit.subject)}, in {files}; {commit.reason}."
+        yield Step(text=text, place=bump.place(old, commit.sha))
     if rest := dropped[_COMMITS_SHOWN:]:
         more = count(len(rest), "later commit")
         yield Step(text=f"Also absent: {more}, which `--format json` lists under `submodules`.")
-    if unsure := [code(fate.sha[:9]) for fate in bump.fates if fate.status == "unsure"]:
+    if unsure := [code(commit.sha[:9]) for commit in bump.commits if commit.status == "unsure"]:
         yield Step(text=f"Could not be told either way, and not counted: {listing(unsure)}.")
 
 
-def _restore(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Action:
+def _restore(bump: Bump, old: Gitlink, dropped: Sequence[JudgedCommit]) -> Action:
     new = bump.link
     enter = shlex.join(["cd", f"./{bump.path}"])
     # The old pin may be on no branch, or live at another URL.
@@ -98,8 +95,8 @@ def _restore(bump: Bump, old: Gitlink, dropped: "Sequence[Fate]") -> Action:
             "descends from the old pin, or go through what is left behind:",
             command=f"{enter} && {fetch} && {shlex.join(log)}",
         )
-    wanted = {sha for fate in dropped for sha in (fate.sha, *fate.needs)}
-    picks = [fate.sha[:12] for fate in bump.fates if fate.sha in wanted]
+    wanted = {sha for commit in dropped for sha in (commit.sha, *commit.needs)}
+    picks = [commit.sha[:12] for commit in bump.commits if commit.sha in wanted]
     text = "Put the patches back on the new pin, push the result and pin it"
     if bump.parent:
         text += f" in {code(bump.parent.path)}"

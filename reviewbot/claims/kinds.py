@@ -23,7 +23,7 @@ _Statement = TypeVar("_Statement", bound=Hashable)
 
 
 def _derived_figures(document: Sequence[Block], context: Context) -> Iterator[Claim]:
-    """Deltas, speed-ups, ranges, counts and bounds, against the figures that they are derived from."""
+    """Deltas, speed-ups, ranges, counts and bounds, against the figures behind them."""
     found, complete = judge_derived(document)
     if not complete:
         context.skip(
@@ -56,7 +56,7 @@ def _rates(document: Sequence[Block], context: Context) -> Iterator[Claim]:
     pull_request = context.review.pull_request
     if not _MENTIONS_RATES.search(pull_request.body or ""):
         return
-    from reviewbot.claims.rates.finding import find_measurements
+    from reviewbot.claims.rates.find import find_measurements  # slow to load
     from reviewbot.claims.rates.judging import judge
 
     runs = find_measurements(document, pull_request.title or "")

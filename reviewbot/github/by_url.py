@@ -13,13 +13,13 @@ from urllib.parse import urlsplit
 
 from reviewbot.engine.review import Request, cache_folder, opened
 from reviewbot.errors import ReviewError
-from reviewbot.github.allowance import with_allowance
 from reviewbot.github.checks import review_check, reviewed
 from reviewbot.github.client import Client, GitHubError, NoAnswer, RateLimited, unless_refused
 from reviewbot.github.clones import Clone, Clones, healing
 from reviewbot.github.login import Access, access_to, configured_api
 from reviewbot.github.publish import publish
 from reviewbot.github.pulls import Pull, read_pull
+from reviewbot.github.waivers import with_waiver_permission
 from reviewbot.model import Report
 from reviewbot.prose import code
 from reviewbot.repo.remote import repository_url
@@ -103,7 +103,7 @@ def request_for(
     request: Request, access: Access, pull: Pull, clone: Clone, base: str, head: str
 ) -> Request:
     return replace(
-        with_allowance(request, access, pull, head),
+        with_waiver_permission(request, access, pull, head),
         repo=clone.path,
         base=base,
         head=head,

@@ -118,7 +118,7 @@ class Client:
             page = self._page(following, {})
 
     def write(self, verb: str, path: str, body: object = None) -> Any:
-        """Is sent again only after a rate limit. Raises `NoAnswer` if its fate is unknown."""
+        """Is sent again only after a rate limit. Raises `NoAnswer` if its result is unknown."""
         return self._retrying(lambda: self._send(verb, path, body=body), is_safe=False).data
 
     def download(self, path: str, limit: int) -> bytes:

@@ -32,17 +32,17 @@ class Marker(BaseModel):
         return f"<!-- reviewbot {text} -->\n{body}"
 
 
-class Ours(NamedTuple):
+class OwnComment(NamedTuple):
     marker: Marker
     comment: Mapping[str, Any]
 
 
-def ours(comments: Iterable[Mapping[str, Any]], login: str) -> Iterator[Ours]:
+def ours(comments: Iterable[Mapping[str, Any]], login: str) -> Iterator[OwnComment]:
     """Only the first line counts, since later ones may quote text from the pull request."""
     for comment in comments:
         author = (comment["user"] or {}).get("login", "")
         if author.lower() == login.lower() and (match := _LINE.match(comment.get("body") or "")):
             try:
-                yield Ours(Marker.model_validate_json(match[1]), comment)
+                yield OwnComment(Marker.model_validate_json(match[1]), comment)
             except ValidationError:
                 continue  # a maintainer's edit broke it

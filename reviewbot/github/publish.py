@@ -10,9 +10,9 @@ from itertools import accumulate
 from reviewbot.config import Settings
 from reviewbot.github.anchors import Anchor, anchor_for
 from reviewbot.github.client import Client, unless_refused
-from reviewbot.github.markers import Marker, Ours, ours
+from reviewbot.github.markers import Marker, OwnComment, ours
 from reviewbot.github.pulls import Pull, require_current
-from reviewbot.github.threads import Sight, Thread, news_for, read_threads
+from reviewbot.github.threads import Coverage, Thread, news_for, read_threads
 from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import count
 from reviewbot.render import comments, outline
@@ -48,8 +48,8 @@ def publish(
     threads = read_threads(client, pull, login)
     current = {finding.fingerprint for finding in report.findings}
     room = MOST_THREADS - sum(not current.isdisjoint(each.marker.findings) for each in threads)
-    sight = Sight(report, diff.change, settings or Settings())
-    wanted = list(_new_comments(sight, diff, threads))
+    coverage = Coverage(report, diff.change, settings or Settings())
+    wanted = list(_new_comments(coverage, diff, threads))
     require_current(client, pull)
 
     new, notes = wanted[: max(room, 0)], list(notes)
@@ -63,7 +63,7 @@ def publish(
     elif new:
         notes.append("GitHub refused the inline comments, so their findings are below.")
     for thread in threads:
-        if reply := news_for(thread, sight):
+        if reply := news_for(thread, coverage):
             _reply(client, pull, thread, reply)
 
     if posted is None and not comments.is_worth_a_comment(report):
@@ -80,16 +80,16 @@ def retract(client: Client, pull: Pull, login: str, reason: str) -> None:
         _put_summary(client, pull, posted, comments.failure(pull.head, reason))
 
 
-def our_comments(client: Client, pull: Pull, login: str) -> Iterator[Ours]:
+def our_comments(client: Client, pull: Pull, login: str) -> Iterator[OwnComment]:
     return ours(client.items(f"/repos/{pull.repository}/issues/{pull.number}/comments"), login)
 
 
-def _summary_of(client: Client, pull: Pull, login: str) -> Ours | None:
+def _summary_of(client: Client, pull: Pull, login: str) -> OwnComment | None:
     every = our_comments(client, pull, login)
     return next((each for each in every if each.marker.kind == "summary"), None)
 
 
-def _put_summary(client: Client, pull: Pull, posted: Ours | None, text: str) -> str:
+def _put_summary(client: Client, pull: Pull, posted: OwnComment | None, text: str) -> str:
     body, issues = Marker(kind="summary").on(text), f"/repos/{pull.repository}/issues"
     if posted is None:
         comment = client.write("POST", f"{issues}/{pull.number}/comments", {"body": body})
@@ -99,10 +99,10 @@ def _put_summary(client: Client, pull: Pull, posted: Ours | None, text: str) -> 
 
 
 def _new_comments(
-    sight: Sight, diff: ShownDiff, threads: Sequence[Thread]
+    coverage: Coverage, diff: ShownDiff, threads: Sequence[Thread]
 ) -> Iterator[dict[str, object]]:
     """The gravest first."""
-    report = sight.report
+    report = coverage.report
     posted = {each for thread in threads for each in thread.marker.findings}
     topics = outline.topics(report, without=posted)
     for topic in sorted(topics, key=lambda topic: SEVERITIES.index(topic.first.severity)):
@@ -114,7 +114,7 @@ def _new_comments(
                 kind="finding",
                 rule=topic.first.rule,
                 findings=tuple(finding.fingerprint for finding in topic.findings),
-                gaps=sight.gaps(topic.first.rule)[:_MOST_IN_A_MARKER],
+                gaps=coverage.gaps(topic.first.rule)[:_MOST_IN_A_MARKER],
                 paths=_paths_of(topic, anchor),
                 job=topic.first.symbol if topic.first.rule == "rerun" else "",
             )

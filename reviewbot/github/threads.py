@@ -40,7 +40,7 @@ def read_threads(client: Client, pull: Pull, login: str) -> list[Thread]:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Coverage:
     """What a review could see. A finding that has only gone out of sight is not fixed."""
 
     report: Report
@@ -81,9 +81,9 @@ class Sight:
         return globs.matches(path, self.settings.exclude) or globs.matches(path, tuple(own))
 
 
-def news_for(thread: Thread, sight: Sight) -> str | None:
+def news_for(thread: Thread, coverage: Coverage) -> str | None:
     """The reply that the thread is due. A finding that simply remains gets none."""
-    report, own = sight.report, set(thread.marker.findings)
+    report, own = coverage.report, set(thread.marker.findings)
     back = Marker(kind="back")
     if any(finding.fingerprint in own for finding in report.findings):
         return back.on(f"Back in {report.head}.") if thread.state == "fixed" else None
@@ -93,7 +93,7 @@ def news_for(thread: Thread, sight: Sight) -> str | None:
             return back.on(f"Back in {report.head}, and waived.") if is_back else None
         text = f"Dismissed by {code(by)}, for this and every later push."
         return None if thread.state == "dismissed" else Marker(kind="dismissed").on(inline(text))
-    if thread.state == "fixed" or not sight.would_have_found(thread):
+    if thread.state == "fixed" or not coverage.would_have_found(thread):
         return None
     # With no new commit, it was the description, a label or the base that changed.
     text = "No longer found at" if report.head == thread.commit else "fixed in"

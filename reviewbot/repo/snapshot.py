@@ -159,7 +159,7 @@ _recent_lines = lru_cache(maxsize=32)(_split)
 
 
 def with_entries(snapshot: Snapshot, entries: Mapping[str, Entry | None]) -> Snapshot:
-    """A copy, in the scratch folder. None removes a path. Evidence still cites the snapshot's commit."""
+    """A copy, in the scratch folder. None removes a path. Evidence still cites the same commit."""
     if not entries:
         return snapshot
     repository = snapshot.repository

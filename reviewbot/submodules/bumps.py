@@ -12,10 +12,10 @@ from reviewbot.repo.git import GitError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
-from reviewbot.submodules.fates import Fate, classify
 from reviewbot.submodules.fork import Fork
 from reviewbot.submodules.gitlinks import GITMODULES, Gitlink, changed_pairs, read_gitlinks
 from reviewbot.submodules.history import Move, relate
+from reviewbot.submodules.judging import JudgedCommit, classify
 from reviewbot.submodules.pins import Pins
 from reviewbot.submodules.sources import held
 
@@ -32,10 +32,10 @@ class Bump:
     pins: Pins
     move: Move = field(default_factory=lambda: Move("unknown"))
     store: Repository | None = None  # holds both pins, where they differ and were compared
-    fates: list[Fate] = field(default_factory=list)  # where they diverged; oldest first
-    # Why the relation is unknown, why some fates are, and why nested bumps are.
+    commits: list[JudgedCommit] = field(default_factory=list)  # only the old pin's; oldest first
+    # Why the relation is unknown, why some commits' statuses are, and why nested bumps are.
     relation_gap: Unreadable | None = None
-    fates_gap: Unreadable | None = None
+    commits_gap: Unreadable | None = None
     nested_gap: Unreadable | None = None
 
     @property
@@ -124,7 +124,7 @@ def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[lis
     """Fill in the bump from the first store that suffices. Returns the gitlinks of both pins."""
     absent = {"old": old, "new": new}
     nested: list[list[Gitlink]] = []
-    has_fates = False
+    is_judged = False
     for store in bump.pins.stores([old, new]):
         present = held(store, [old.pin, new.pin])
         absent = {side: link for side, link in absent.items() if link.pin not in present}
@@ -135,11 +135,11 @@ def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[lis
             bump.move, bump.store = relate(store, old.pin, new.pin), store
             nested = [read_gitlinks(Snapshot.of(store, e.pin), e.url, e) for e in (old, new)]
             if bump.move.relation == "diverged":
-                bump.fates = _fates(review, store, bump.move, old, new)
-                has_fates = all(fate.unread != "missing" for fate in bump.fates)
+                bump.commits = _judge_commits(review, store, bump.move, old, new)
+                is_judged = all(commit.unread != "missing" for commit in bump.commits)
         except GitError:  # a partial or damaged clone; the next store may do better
             continue
-        if has_fates or bump.move.relation in ("forward", "backward"):
+        if is_judged or bump.move.relation in ("forward", "backward"):
             break
 
     explain = partial(bump.pins.absent, next(iter(absent.values()), old))
@@ -150,20 +150,22 @@ def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[lis
         bump.relation_gap = explain("the history that links its pins is cut off in a shallow clone")
     elif not nested:
         bump.nested_gap = explain("the files of its pins are missing from a partial clone")
-    elif bump.move.relation == "diverged" and not has_fates:
-        unread = sum(fate.unread == "missing" for fate in bump.fates)
+    elif bump.move.relation == "diverged" and not is_judged:
+        unread = sum(commit.unread == "missing" for commit in bump.commits)
         which = count(unread or bump.move.behind or 0, "commit")
-        bump.fates_gap = explain(f"files needed to judge {which} are in no local clone")
-    elif unread := sum(fate.unread == "too large" for fate in bump.fates):
+        bump.commits_gap = explain(f"files needed to judge {which} are in no local clone")
+    elif unread := sum(commit.unread == "too large" for commit in bump.commits):
         reason = f"files needed to judge {count(unread, 'commit')} are too large to read"
-        bump.fates_gap = Unreadable(bump.path, reason)
-    elif bump.fates and (older := (bump.move.behind or 0) - len(bump.fates)):
-        reason = f"only the newest {len(bump.fates)} commits were judged, and not {older} more"
-        bump.fates_gap = Unreadable(bump.path, reason)
+        bump.commits_gap = Unreadable(bump.path, reason)
+    elif bump.commits and (older := (bump.move.behind or 0) - len(bump.commits)):
+        reason = f"only the newest {len(bump.commits)} commits were judged, and not {older} more"
+        bump.commits_gap = Unreadable(bump.path, reason)
     return nested
 
 
-def _fates(review: Review, store: Repository, move: Move, old: Gitlink, new: Gitlink) -> list[Fate]:
+def _judge_commits(
+    review: Review, store: Repository, move: Move, old: Gitlink, new: Gitlink
+) -> list[JudgedCommit]:
     generated = review.settings.submodules.generated
     fork = Fork(store, move.merge_base, old.pin, new.pin)
     return classify(fork, lambda path: globs.matches(path, generated))
@@ -179,7 +181,7 @@ def row_of(bump: Bump) -> Submodule:
             SubmoduleCommit(
                 sha=f.sha, subject=f.subject, status=f.status, reason=f.reason, files=f.files
             )
-            for f in bump.fates
+            for f in bump.commits
         ),
         ahead=bump.move.ahead,
         behind=bump.move.behind,

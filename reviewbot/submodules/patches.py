@@ -47,7 +47,7 @@ class Patch:
     sha: str
     subject: str
     is_merge: bool
-    has_twin: bool  # the other side has a commit with the same patch id
+    is_cherry_picked: bool  # the other side has a commit with the same patch id
     files: list[FilePatch] = field(default_factory=list)  # of a merge: those unlike every parent
 
 
@@ -56,13 +56,13 @@ def read_sides(store: Repository, old: str, new: str) -> tuple[list[Patch], list
     log = ("log", "-z", "--topo-order", "--reverse", "--format=%m%H %P%n%s", f"{old}...{new}")
     marks = store.git.attempt("rev-list", "--cherry-mark", "--no-merges", f"{old}...{new}", "--")
     # Without every blob there are no patch ids, and the comparison of lines has to do.
-    twins = {row[1:] for row in marks.stdout.decode().split() if row.startswith("=")}
+    picked = {row[1:] for row in marks.stdout.decode().split() if row.startswith("=")}
     sides: dict[str, list[Patch]] = {"<": [], ">": []}
     for row in store.git.fields(*log, "--left-right", "--"):
         header, _, subject = row.partition("\n")
         sha, *parents = header[1:].split()
         subject = subject.encode(errors="surrogateescape").decode(errors="replace")
-        sides[header[0]].append(Patch(sha, subject, len(parents) > 1, sha in twins))
+        sides[header[0]].append(Patch(sha, subject, len(parents) > 1, sha in picked))
     _read_files(store, sides["<"])
     _read_files(store, [patch for patch in sides[">"] if not patch.is_merge])
     return sides["<"], sides[">"]

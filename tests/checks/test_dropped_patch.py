@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from reviewbot.checks import dropped_patch
-from reviewbot.submodules import fates, patches
+from reviewbot.submodules import judging, patches
 from tests.submodules.support import PATH, RULES, Library, bump, lines, statuses
 from tests.support import said
 
@@ -159,7 +159,7 @@ def test_a_trailer_waives_it(repo, lib):
 def test_a_switch_of_branch_is_summarised(repo, lib, monkeypatch):
     monkeypatch.setattr(dropped_patch, "_COMMITS_SHOWN", 1)
     monkeypatch.setattr(dropped_patch, "_COMMITS_TO_PICK", 2)
-    monkeypatch.setattr(fates, "MAX_COMMITS", 3)
+    monkeypatch.setattr(judging, "MAX_COMMITS", 3)
     old = lib.line("old", *({f"{name}.py": lines(name)} for name in "wxyz"))
     report = review(repo, lib, old[-1], *lib.line("new", OTHER))
     text = said(report.findings[0])

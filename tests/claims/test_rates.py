@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from reviewbot import count_flops
 from reviewbot.claims.document import read_document
-from reviewbot.claims.rates.finding import find_measurements
+from reviewbot.claims.rates.find import find_measurements
 from reviewbot.claims.rates.judging import judge
 from reviewbot.claims.rates.measurement import Quantity
 from reviewbot.config import FlopsSettings

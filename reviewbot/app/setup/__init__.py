@@ -12,7 +12,7 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from reviewbot.app.settings import CREDENTIALS_FILE, data_dir
-from reviewbot.app.setup.browser import Trip
+from reviewbot.app.setup.browser import BrowserFlow
 from reviewbot.app.setup.credentials import KEY_FILE, App, prepare, store
 from reviewbot.app.setup.manifest import Registration
 from reviewbot.errors import ReviewError
@@ -30,13 +30,15 @@ def register(
     anonymous = Client.connect(registration.site.api, None)  # the code is the login
     exchange = _Exchange(anonymous, registration.site.api, data_dir())
     prepare(exchange.folder)
-    trip = Trip(registration, port, exchange.redeem, lambda problem: tell(f"error: {problem}"))
-    with trip.under_way():
+    flow = BrowserFlow(
+        registration, port, exchange.redeem, lambda problem: tell(f"error: {problem}")
+    )
+    with flow.under_way():
         is_local = open_browser and _has_browser()
-        tell(_instructions(registration, trip, is_local=is_local))
+        tell(_instructions(registration, flow, is_local=is_local))
         if is_local:  # some browsers return only when they are closed
-            threading.Thread(target=webbrowser.open, args=[trip.url], daemon=True).start()
-        if not trip.ended.wait(_FLOW_SECONDS) or exchange.app is None:
+            threading.Thread(target=webbrowser.open, args=[flow.url], daemon=True).start()
+        if not flow.ended.wait(_FLOW_SECONDS) or exchange.app is None:
             raise ReviewError(
                 "GitHub allows an hour for this, and it has passed. Nothing was stored. "
                 "If an App was created, delete it in GitHub's settings before starting again."
@@ -82,19 +84,19 @@ def _has_browser() -> bool:
     return sys.platform != "linux" or any(os.environ.get(name) for name in screens)
 
 
-def _instructions(registration: Registration, trip: Trip, *, is_local: bool) -> str:
+def _instructions(registration: Registration, flow: BrowserFlow, *, is_local: bool) -> str:
     asked = ", ".join(f"{scope}: {level}" for scope, level in registration.permissions.items())
     lines = [
         f"The App will ask for {asked}.",
         f"Open this in a browser that is signed in to {registration.site.web}:",
-        f"\n  {trip.url}\n",
+        f"\n  {flow.url}\n",
     ]
     if not is_local:
         lines += [
             "If the browser is on another machine, first run there:",
-            f"\n  ssh -N -L {trip.server_port}:127.0.0.1:{trip.server_port} THIS_HOST\n",
+            f"\n  ssh -N -L {flow.server_port}:127.0.0.1:{flow.server_port} THIS_HOST\n",
             "Or, with no tunnel, put this in its address bar:",
-            f"\n{trip.data_url}\n",
+            f"\n{flow.data_url}\n",
         ]
     lines.append(
         "Waiting. If GitHub sends you to a page that fails to load, paste its address here."

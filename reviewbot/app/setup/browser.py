@@ -1,4 +1,4 @@
-"""The trip through the user's browser: out by a page on loopback, and back by redirect or paste."""
+"""The flow through the user's browser: out by a page on loopback, and back by redirect or paste."""
 
 import base64
 import hmac
@@ -21,8 +21,8 @@ _HOST = "127.0.0.1"
 _RETURN = "/registered"
 
 
-class Trip(ThreadingHTTPServer):
-    """`redeem` takes GitHub's code and returns where to go next. If it raises, the trip goes on."""
+class BrowserFlow(ThreadingHTTPServer):
+    """`redeem` takes GitHub's code and returns where to go next. If it raises, the flow goes on."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Trip(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Trip
+    server: BrowserFlow
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]

@@ -19,7 +19,7 @@ from reviewbot.claims.derived.sentences import (
 )
 from reviewbot.claims.derived.summaries import find_summaries
 from reviewbot.claims.derived.summary_verdicts import judge_summary
-from reviewbot.claims.derived.tables import Allowance, find_series
+from reviewbot.claims.derived.tables import WorkLimit, find_series
 from reviewbot.claims.document import Block, Heading, Sentence, Table
 from reviewbot.claims.figures import Figure, figures
 from reviewbot.model import Claim
@@ -32,7 +32,7 @@ _NEARBY = (-1, 1, -2, 2, -3, 3)  # blocks
 def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     """The claims, and whether that is all of them."""
     document = list(with_sides_joined(document))
-    tries, references = Allowance(MAX_TRIES), Allowance(MAX_REFERENCES)
+    tries, references = WorkLimit(MAX_TRIES), WorkLimit(MAX_REFERENCES)
     grids = {at: Grid.of(block) for at, block in enumerate(document) if isinstance(block, Table)}
     results = list(_results(document, grids, tries))
     comparisons = {at: Comparison.of(grid) for at, grid in grids.items()}
@@ -49,7 +49,7 @@ def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
 
 
 def _results(
-    document: Sequence[Block], grids: dict[int, Grid], allowance: Allowance
+    document: Sequence[Block], grids: dict[int, Grid], work_limit: WorkLimit
 ) -> Iterator[scope.Result]:
     title, section = "", frozenset[str]()
     earlier: list[Grid] = []
@@ -63,7 +63,7 @@ def _results(
         stated = any(map(words.POSITIVE_IS_BETTER.search, [*block.header, *_around(document, at)]))
         caption = _text(document[at - 1]) if at else ""
         setting = (scope.names(caption) if caption.endswith(":") else None) or section
-        for series in find_series(grids[at], earlier, allowance, positive_is_better=stated):
+        for series in find_series(grids[at], earlier, work_limit, positive_is_better=stated):
             number += 1
             yield from scope.results(series, number, title, setting)
         earlier = [grids[at], *earlier[:1]]
@@ -86,7 +86,7 @@ def _sentence(
     sentence: Sentence,
     results: Sequence[scope.Result],
     nearby: Comparison | None,
-    allowance: Allowance,
+    work_limit: WorkLimit,
 ) -> Iterator[Claim]:
     text, line = sentence.text.replace("`", ""), sentence.line
     found = figures(text)
@@ -97,12 +97,12 @@ def _sentence(
     used |= {delta.stated.start for delta in deltas}
     summaries, summed_up = find_summaries(text, line, found)
     for summary in summaries if results else ():
-        if allowance.spend() and (claim := judge_summary(summary, results)):
+        if work_limit.spend() and (claim := judge_summary(summary, results)):
             yield claim
     for figure in found:
         if figure.start in used or figure.start in summed_up or not is_change(text, figure):
             continue
-        if allowance.spend():
+        if work_limit.spend():
             about = nearby and delta_about(nearby, text, line, figure)
             quoted = None if about and holds(about) else _quoted(text, line, figure, results)
             if delta := quoted or about:

@@ -28,7 +28,7 @@ class Series:
 
 
 @dataclass
-class Allowance:
+class WorkLimit:
     """A cap on work that is linear in the text, but with a large constant."""
 
     left: int
@@ -44,9 +44,9 @@ class Allowance:
 
 
 def find_series(
-    table: Grid, earlier: Sequence[Grid], allowance: Allowance, *, positive_is_better: bool
+    table: Grid, earlier: Sequence[Grid], work_limit: WorkLimit, *, positive_is_better: bool
 ) -> Iterator[Series]:
-    """Each try of a cell against a pair of operands comes out of the allowance."""
+    """Each try of a cell against a pair of operands counts toward the limit."""
     taken: set[tuple[tuple[int, int], int]] = set()
     grids = [(table, earlier), (table.turned, [each.turned for each in earlier])]
     lines = [
@@ -64,24 +64,24 @@ def find_series(
                 continue
             if len(entries) > MAX_CELLS:
                 del entries[MAX_CELLS:]
-                allowance.is_cut = True
+                work_limit.is_cut = True
             heading = grid.headings[index]
             named = _is_named(grid, index) or (positive_is_better and not grid.sideways)
             column = Column(heading, grid.line, entries, named, positive_is_better, _is_mixed(grid))
             candidates = [
-                replace(each, pair=partial(_metered, each, allowance))
+                replace(each, pair=partial(_metered, each, work_limit))
                 for each in sources(grid, index, others, own=own)
             ]
             metric, deltas = read_column(column, candidates)
-            if allowance.exceeded:
+            if work_limit.exceeded:
                 return
             taken |= {(grid.place(row, index), d.stated.start) for row, d in deltas.items()}
             if deltas:
                 yield Series(heading, metric, [grid.labels[r] for r in deltas], [*deltas.values()])
 
 
-def _metered(source: Source, allowance: Allowance, row: int) -> Pair | None:
-    return source.pair(row) if allowance.spend() else None
+def _metered(source: Source, work_limit: WorkLimit, row: int) -> Pair | None:
+    return source.pair(row) if work_limit.spend() else None
 
 
 def _is_named(grid: Grid, column: int) -> bool:

@@ -120,8 +120,8 @@ def _counts(bump: Bump, *, lost: bool) -> list[int]:
     counts = [total]
     for way in ("--no-merges", "--first-parent"):
         counts.append(int(bump.store.git.text("rev-list", "--count", way, span, "--")))
-    if lost and bump.fates:
-        statuses = [fate.status for fate in bump.fates]
+    if lost and bump.commits:
+        statuses = [commit.status for commit in bump.commits]
         counts += range(statuses.count("dropped"), len(statuses) - statuses.count("kept") + 1)
     return counts
 

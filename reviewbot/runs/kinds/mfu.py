@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from reviewbot.claims.document import read_document
-from reviewbot.claims.rates.finding import find_measurements
+from reviewbot.claims.rates.find import find_measurements
 from reviewbot.claims.rates.measurement import Quantity, Setup
 from reviewbot.config import ConventionName
 from reviewbot.errors import NotSupported

@@ -42,7 +42,7 @@ _SUPERSEDED: Verdict = ("kept", "none of its edits is left at the old pin")
 
 
 @dataclass(frozen=True)
-class Fate:
+class JudgedCommit:
     sha: str
     subject: str
     status: Status
@@ -61,11 +61,11 @@ class _Ancestry:
     replaced: set[Line] = field(default_factory=set)  # lines of the merge base
 
 
-def classify(fork: Fork, is_generated: Callable[[str], bool]) -> list[Fate]:
-    """The fates of the old side's newest `MAX_COMMITS` commits, oldest first."""
+def classify(fork: Fork, is_generated: Callable[[str], bool]) -> list[JudgedCommit]:
+    """The old side's newest `MAX_COMMITS` commits, oldest first."""
     judge = _Judge(fork, is_generated)
     total = len(fork.old_side)
-    return [judge.fate(index) for index in range(max(0, total - MAX_COMMITS), total)]
+    return [judge.commit(index) for index in range(max(0, total - MAX_COMMITS), total)]
 
 
 class _Judge:
@@ -80,7 +80,7 @@ class _Judge:
         for patch in fork.new_side:
             self._namesakes[_title(patch.subject)].append(patch)
 
-    def fate(self, index: int) -> Fate:
+    def commit(self, index: int) -> JudgedCommit:
         patch = self._fork.old_side[index]
         files = [file for file in patch.files if not file.is_gitlink]
         files = [file for file in files if not self._is_generated(file.path)] or files
@@ -100,11 +100,11 @@ class _Judge:
             status, reason = "unsure", "it only moves a nested submodule"
         paths = tuple(file.path for file in patch.files)
         needs = frozenset(ancestry.commits & self._superseded)
-        return Fate(patch.sha, patch.subject, status, reason, paths, needs, unread)
+        return JudgedCommit(patch.sha, patch.subject, status, reason, paths, needs, unread)
 
     def _verdict(self, patch: Patch, trails: list[Trail], ancestry: _Ancestry) -> Verdict:
         fork = self._fork
-        if patch.has_twin:
+        if patch.is_cherry_picked:
             if revert := self._revert(trails):
                 return "unsure", f"the new side took it, but {code(revert.sha[:9])} undoes it"
             return "kept", "the new pin has a commit with the same patch"

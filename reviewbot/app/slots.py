@@ -14,7 +14,7 @@ class Busy(Exception):
         self.author = author
 
 
-class Turns:
+class AuthorSlots:
     def __init__(self, most: int) -> None:
         self._most = most  # for each author, at one time
         self._held: Counter[str] = Counter()

@@ -1,6 +1,6 @@
 """Whether a pull request's own waivers count for blockers, where no App is there to dismiss them.
 
-A comment that names the commit is the allowance. A label would not do: people with triage
+A comment that names the commit allows them. A label would not do: people with triage
 permission and bots can add one, and it stays on through later pushes.
 """
 
@@ -22,7 +22,7 @@ _CANNOT_TELL = (
 )
 
 
-def with_allowance(request: Request, access: Access, pull: Pull, head: str) -> Request:
+def with_waiver_permission(request: Request, access: Access, pull: Pull, head: str) -> Request:
     """`request`, for the commit `head` of the pull request."""
     if access.token is not None:
         with unless_refused(403):  # to a person who cannot push
