@@ -20,13 +20,16 @@ so in a commit message:
 
 import shlex
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from reviewbot.model import Action, Severity, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault
 from reviewbot.submodules.bumps import Bump, bumps
 from reviewbot.submodules.gitlinks import Gitlink
-from reviewbot.submodules.judging import JudgedCommit
+
+if TYPE_CHECKING:
+    from reviewbot.submodules.judging import JudgedCommit
 
 SEVERITY: Severity = "blocker"
 
@@ -53,7 +56,7 @@ def check(context: Context) -> Iterator[Fault]:
             )
 
 
-def _summary(bump: Bump, dropped: Sequence[JudgedCommit]) -> str:
+def _summary(bump: Bump, dropped: "Sequence[JudgedCommit]") -> str:
     which = listing([code(commit.sha[:9]) for commit in dropped], limit=10)
     if len(dropped) == 1:
         which += f" ({code(dropped[0].subject, limit=80)})"
@@ -61,7 +64,7 @@ def _summary(bump: Bump, dropped: Sequence[JudgedCommit]) -> str:
     return f"The new pin of {code(bump.path)} lacks {lost} that the old pin had: {which}."
 
 
-def _evidence(bump: Bump, old: Gitlink, dropped: Sequence[JudgedCommit]) -> Iterator[Step]:
+def _evidence(bump: Bump, old: Gitlink, dropped: "Sequence[JudgedCommit]") -> Iterator[Step]:
     move = bump.move
     only_old = f"{count(move.behind or 0, 'commit')} that the new one lacks"
     if kept := sum(commit.status == "kept" for commit in bump.commits):
@@ -82,7 +85,7 @@ def _evidence(bump: Bump, old: Gitlink, dropped: Sequence[JudgedCommit]) -> Iter
         yield Step(text=f"Could not be told either way, and not counted: {listing(unsure)}.")
 
 
-def _restore(bump: Bump, old: Gitlink, dropped: Sequence[JudgedCommit]) -> Action:
+def _restore(bump: Bump, old: Gitlink, dropped: "Sequence[JudgedCommit]") -> Action:
     new = bump.link
     enter = shlex.join(["cd", f"./{bump.path}"])
     # The old pin may be on no branch, or live at another URL.

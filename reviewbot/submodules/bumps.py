@@ -1,8 +1,12 @@
-"""The submodules that a change adds, removes, moves or re-pins, worked out once for all rules."""
+"""The submodules that a change adds, removes, moves or re-pins, worked out once for all rules.
+
+Every review imports this, so it loads what fetches and compares pins only when one has changed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 from reviewbot.errors import Unreadable
 from reviewbot.model import Place, Step, Submodule, SubmoduleCommit
@@ -12,12 +16,12 @@ from reviewbot.repo.git import GitError
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
-from reviewbot.submodules.fork import Fork
 from reviewbot.submodules.gitlinks import GITMODULES, Gitlink, changed_pairs, read_gitlinks
 from reviewbot.submodules.history import Move, relate
-from reviewbot.submodules.judging import JudgedCommit, classify
-from reviewbot.submodules.pins import Pins
-from reviewbot.submodules.sources import held
+
+if TYPE_CHECKING:
+    from reviewbot.submodules.judging import JudgedCommit
+    from reviewbot.submodules.pins import Pins
 
 _MAX_DEPTH = 5
 
@@ -29,10 +33,10 @@ class Bump:
     old: Gitlink | None
     new: Gitlink | None
     parent: "Bump | None"  # the bump that brings this nested one
-    pins: Pins
+    pins: "Pins"
     move: Move = field(default_factory=lambda: Move("unknown"))
     store: Repository | None = None  # holds both pins, where they differ and were compared
-    commits: list[JudgedCommit] = field(default_factory=list)  # only the old pin's; oldest first
+    commits: "list[JudgedCommit]" = field(default_factory=list)  # only the old pin's; oldest first
     # Why the relation is unknown, why some commits' statuses are, and why nested bumps are.
     relation_gap: Unreadable | None = None
     commits_gap: Unreadable | None = None
@@ -106,6 +110,8 @@ def _find(review: Review) -> list[Bump]:
 def _between(
     review: Review, before: list[Gitlink], after: list[Gitlink], parent: Bump | None, depth: int
 ) -> Iterator[Bump]:
+    from reviewbot.submodules.pins import Pins
+
     for old, new in changed_pairs(before, after):
         bump = Bump(old, new, parent, review.once(Pins))
         nested: list[list[Gitlink]] = []
@@ -122,6 +128,8 @@ def _between(
 
 def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[list[Gitlink]]:
     """Fill in the bump from the first store that suffices. Returns the gitlinks of both pins."""
+    from reviewbot.submodules.sources import held
+
     absent = {"old": old, "new": new}
     nested: list[list[Gitlink]] = []
     is_judged = False
@@ -165,7 +173,10 @@ def _compare(review: Review, bump: Bump, old: Gitlink, new: Gitlink) -> list[lis
 
 def _judge_commits(
     review: Review, store: Repository, move: Move, old: Gitlink, new: Gitlink
-) -> list[JudgedCommit]:
+) -> "list[JudgedCommit]":
+    from reviewbot.submodules.fork import Fork
+    from reviewbot.submodules.judging import classify
+
     generated = review.settings.submodules.generated
     fork = Fork(store, move.merge_base, old.pin, new.pin)
     return classify(fork, lambda path: globs.matches(path, generated))
