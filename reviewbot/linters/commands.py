@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_yaml, table
-from reviewbot.lang.shell.written import COMPUTED, Written, written_commands
 from reviewbot.linters.runs import Run, inside, invocation
 from reviewbot.repo.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from reviewbot.lang.shell.written import Written
 
 _MENTION = re.compile(rb"\b(?:ruff|isort)\b")
 _TASK_FILE = re.compile(
@@ -87,8 +89,11 @@ def _script_runs(path: str, script: str, start: str) -> Iterator[Run]:
                 )
 
 
-def _pieces(path: str, script: str) -> Iterator[list[Written]]:
+def _pieces(path: str, script: str) -> "Iterator[list[Written]]":
     """The commands of a whole shell script, or of each line of a file that only holds some."""
+    # Late, since most reviews read no script.
+    from reviewbot.lang.shell.written import COMPUTED, written_commands
+
     values = dict(_ASSIGNMENT.findall(script))
     script = _PLACEHOLDER.sub(COMPUTED, script)
     if path.endswith(".sh") or path.startswith(".github/workflows/"):

@@ -16,7 +16,6 @@ from reviewbot.lang.data.documents import (
     yaml_line,
     yaml_value,
 )
-from reviewbot.lang.shell.written import written_commands
 from reviewbot.linters.runs import Run, invocation
 from reviewbot.repo.snapshot import Snapshot
 
@@ -81,6 +80,8 @@ def _words(entry: str) -> list[str]:
     try:
         words = shlex.split(entry)  # as pre-commit does
         if words[1:2] == ["-c"] and words[2:]:
+            from reviewbot.lang.shell.written import written_commands  # which few hooks need
+
             return next((each.words for each in written_commands(CONFIG, words[2], {})), [])
     except (ValueError, Unreadable):
         return []
