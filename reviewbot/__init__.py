@@ -1,7 +1,8 @@
 """A reviewer for ML-infrastructure repositories that proves what it says.
 
-The stable interfaces are the `reviewbot` command and its JSON. Of the Python package, only the
-names in `__all__` are public: the FLOPs core, and what a plug-in rule needs.
+The stable interfaces are the `reviewbot` command and its JSON. Of the Python package, the names
+in `__all__` are public, with `reviewbot.rule` and `reviewbot.prose`: the FLOPs core, and what a
+plug-in rule needs.
 """
 
 import importlib

@@ -200,7 +200,8 @@ def test_a_file_that_may_hold_a_producer_and_is_not_at_hand_is_admitted(repo, tm
     for blob in ("HEAD~1:cli.py", "HEAD:cli.py", "HEAD:run.py"):
         repo.git("-C", clone, "cat-file", "blob", blob)
     report = repo.review(RULE, repo=clone)
-    assert (report.findings, [gap.path for gap in report.not_checked]) == ((), ["recipe.yaml"])
+    [gap] = report.not_checked
+    assert (report.findings, "partial clone lacks files" in gap.reason) == ((), True)
 
 
 @pytest.mark.parametrize(("holder", "fires"), [("cfg", True), ("row", False)])

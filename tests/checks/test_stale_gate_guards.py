@@ -106,10 +106,11 @@ def test_quiet_where_the_other_gate_is_in_the_same_function(repo):
     assert repo.review_change(RULE, base, head) == ()
 
 
-def test_quiet_where_an_optional_step_goes_with_its_guard(repo):
+def test_an_optional_step_that_goes_with_its_guard_leaves_no_twin(repo):
     repo.commit({"a.py": "packing = None\n"})
     base = {path: text.replace("not ", "") for path, text in BASE.items()}
-    assert repo.review_change(RULE, base, {"worker.py": "def step(cfg, out):\n    pass\n"}) == ()
+    found = repo.review_change(RULE, base, {"worker.py": "def step(cfg, out):\n    pass\n"})
+    assert [each.symbol for each in found] == ["token_count"]  # only that nothing sets it now
 
 
 @pytest.mark.parametrize("cut", [["--depth=2"], ["--bare", "--filter=blob:none"]])

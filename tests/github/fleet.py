@@ -6,7 +6,6 @@ import sys
 from dataclasses import replace
 
 from github import Auth
-
 from reviewbot.engine.review import Request
 from reviewbot.engine.verify import verify
 from reviewbot.github.actions import ARTIFACT, ARTIFACT_FILE, ActionsRunner

@@ -20,7 +20,7 @@ from tests.fake_github import Response
 from tests.fake_github.actions import zipped
 from tests.github.fleet import client_of, succeeds
 from tests.runs.jobs import job
-from tests.support import ROOT, Repo, call_cli
+from tests.support import ROOT, Repo, call_cli, run_cli
 
 DISPATCH, POLL, CANCEL = "POST .*/dispatches", r"GET .*/runs/\d+$", "POST .*/cancel"
 
@@ -253,5 +253,5 @@ def test_bad_usage_exits_2(fleet, tmp_path):
     assert (done.returncode, "working tree cannot be sent" in done.stderr) == (2, True)
     (tmp_path / "github.py").write_text("raise ImportError('absent')")
     environment["PYTHONPATH"] = f"{ROOT}{os.pathsep}{tmp_path}"
-    done = call_cli(*arguments, cwd=fleet.repo.path, env=environment)
+    done = run_cli(*arguments, cwd=fleet.repo.path, env=environment)
     assert (done.returncode, "needs the `github` extra" in done.stderr) == (2, True)

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 
 import pytest
-from github import Auth
 
+from github import Auth
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client, GitHubError, NoAnswer, RateLimited
 from reviewbot.github.login import client_from_environment

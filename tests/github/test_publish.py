@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from github import Auth
 from markdown_it import MarkdownIt
 
+from github import Auth
 from reviewbot.github.client import Client, RateLimited
 from reviewbot.github.markers import Marker, ours
 from reviewbot.github.publish import MOST_THREADS, publish

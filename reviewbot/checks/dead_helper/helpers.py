@@ -4,9 +4,9 @@ import ast
 import posixpath
 import re
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from reviewbot.lang.python.bindings import spelling
-from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.module import (
     Definition,
     Function,
@@ -17,6 +17,9 @@ from reviewbot.lang.python.module import (
 )
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from reviewbot.lang.python.classes import Ancestry
 
 # These wrap a definition and register it nowhere. Any other decorator counts as a use.
 _PLAIN_DECORATORS = frozenset(
@@ -144,7 +147,7 @@ def _is_reached_from_elsewhere(snapshot: Snapshot, helper: Helper) -> bool:
         return False
     holders = [posixpath.basename(helper.path).removesuffix(".py")]
     if isinstance(owner, ast.ClassDef):
-        holders = [each.name for each in ancestry(snapshot, helper.path, owner).classes]
+        holders = [each.name for each in _family(snapshot, helper, owner).classes]
     knows_it = re.compile(rf"\b(class|import)\b.*\b({'|'.join(map(re.escape, holders))})\b")
     return any(
         "getattr" in (text := snapshot.text(path))
@@ -154,11 +157,17 @@ def _is_reached_from_elsewhere(snapshot: Snapshot, helper: Helper) -> bool:
     )
 
 
+def _family(snapshot: Snapshot, helper: Helper, node: ast.ClassDef) -> "Ancestry":
+    from reviewbot.lang.python.classes import ancestry  # late, as it loads the resolver
+
+    return ancestry(snapshot, helper.path, node)
+
+
 def _may_be_registered(snapshot: Snapshot, helper: Helper) -> bool:
     assert isinstance(helper.node, ast.ClassDef)
     if helper.is_member:  # such as `class Config` or `class Meta`
         return True
-    family = ancestry(snapshot, helper.path, helper.node)
+    family = _family(snapshot, helper, helper.node)
     listings = [f"{each.name}.__subclasses__" for each in family.classes[1:]]
     if search(snapshot, listings, ["*.py"]).paths:
         return True
@@ -182,7 +191,7 @@ def _may_be_a_hook(snapshot: Snapshot, helper: Helper, owner: ast.ClassDef) -> b
     # A mixin's other half is unknown, so it may override anything.
     if calls_super or owner.name.endswith("Mixin") or _is_mixed_in(snapshot, owner.name):
         return True
-    family = ancestry(snapshot, helper.path, owner)
+    family = _family(snapshot, helper, owner)
     if any(_defines(each, helper.name) for each in family.classes[1:]):
         return True
     foreign = {base for base in family.foreign if not _PLAIN_BASES.fullmatch(base)}
