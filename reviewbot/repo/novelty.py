@@ -4,6 +4,7 @@ A rule says what it sees in a file, and which keys make two such things the same
 paired off here, so that an edit, a rename or a move makes nothing new.
 """
 
+import posixpath
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -57,7 +58,7 @@ def compare(
 ) -> Novelty[T]:
     """Tell the new from the old among all that `read` has `found` in some files of the head.
 
-    An item may have moved there from any changed file with one of the suffixes.
+    An item may have moved there from any changed file with one of the suffixes, or from a script.
     """
     result: Novelty[T] = Novelty()
     departed: dict[str, list[T]] = {}  # by the path at the base
@@ -66,7 +67,9 @@ def compare(
         before: list[T] = []
         old_path = change.base_path(path)
         try:
-            if old_path and old_path.endswith(_suffix(path, suffixes)):
+            # What was renamed from prose into code never ran.
+            is_other_kind = not path.endswith(tuple(suffixes))
+            if old_path and (is_other_kind or _is_code(change.base, old_path, suffixes)):
                 before = result.before[path] = list(read(change.base, old_path))
         except Unreadable as error:
             result.unread[path] = error
@@ -77,10 +80,12 @@ def compare(
 
     words = {likeness.word(each.item) for each in left}
     gone: list[_Placed[T]] = []
-    for file in change.changed(*suffixes) if words else ():
+    for file in change.files if words else ():
         old_path, new_path = file.old_file, file.new_file
         with suppress(Unreadable):  # then it excuses nothing
-            if not old_path or not _lost_any(change, old_path, new_path, words):
+            if not (old_path and _is_code(change.base, old_path, suffixes)):
+                continue
+            if not _lost_any(change, old_path, new_path, words):
                 continue
             if old_path not in departed:
                 now = read(change.head, new_path) if new_path else ()
@@ -101,9 +106,9 @@ class _Placed(NamedTuple, Generic[T]):
     item: T
 
 
-def _suffix(path: str, suffixes: Sequence[str]) -> tuple[str, ...]:
-    """Those that a file must have had, if it has one now. Renamed from prose, it never ran."""
-    return tuple(suffixes) if path.endswith(tuple(suffixes)) else ("",)
+def _is_code(snapshot: Snapshot, path: str, suffixes: Sequence[str]) -> bool:
+    is_bare = "." not in posixpath.basename(path)
+    return path.endswith(tuple(suffixes)) or (is_bare and snapshot.read(path).startswith(b"#!"))
 
 
 def _lost_any(change: Change, old_path: str, path: str | None, words: Iterable[str]) -> bool:

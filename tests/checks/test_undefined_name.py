@@ -274,3 +274,10 @@ def test_a_package_binds_the_modules_that_are_imported_from_it(repo):
         RULE, base | {"indirect/other.py": "from .sub import f"}, head | plain
     )
     assert {each.path for each in found} == {*plain, *(f"{name}/__init__.py" for name in loud)}
+
+
+@pytest.mark.parametrize("padding", ["", "print(1)\n" * 50], ids=["rename", "move"])
+def test_an_old_fault_is_not_new_when_a_script_becomes_a_module(repo, padding):
+    text = "#!/usr/bin/env python3\nprint(lost)\n"
+    head = {"tool": None, "tool.py": text + padding}
+    assert repo.review_change("undefined-name", {"tool": text}, head) == ()
