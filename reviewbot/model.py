@@ -137,6 +137,13 @@ class Claim(Frozen):
     read_as: str | None = None  # what that model took it to say
 
 
+class TestedFile(Frozen):
+    path: str
+    result: str  # the counts, in words
+    passed: int
+    chosen_for: str  # the changed file that is nearest to it
+
+
 class Run(Frozen):
     """What became of one job of `reviewbot verify`."""
 
@@ -152,6 +159,8 @@ class Run(Frozen):
     seconds: float | None = None
     log_tail: str | None = None  # for an error
     url: str | None = None
+    tests: tuple[TestedFile, ...] = ()  # nearest to the change first
+    left_out: tuple[str, ...] = ()  # affected test files that the time did not get through
 
     @property
     def provenance(self) -> str:
@@ -209,6 +218,7 @@ class Report(Frozen):
     waived: tuple[Waived, ...] = ()
     claims: tuple[Claim, ...] = ()
     runs: tuple[Run, ...] = ()
+    not_exercised: str | None = None  # what of the change no run has shown, if any ran
     submodules: tuple[Submodule, ...] = ()
     checked: tuple[Checked, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()

@@ -42,7 +42,9 @@ if TYPE_CHECKING:
     help="This machine, or GitHub Actions runners, where jobs are always enclosed.",
 )
 def verify(names: tuple[str, ...], sandbox: bool | None, where: str, **shared: Any) -> None:
-    """Review a change, and run the jobs that the settings declare. This runs its code.
+    """Review a change, and run the tests that it affects, or the jobs that the settings declare.
+
+    This runs the change's code.
 
     Exit status: as for check, and also 1 if a job ended in an error.
     """
@@ -51,7 +53,9 @@ def verify(names: tuple[str, ...], sandbox: bool | None, where: str, **shared: A
     def run(request: Request) -> Report:
         runner = _actions_runner(request) if where == "actions" else _local_runner(sandbox)
         with status_line() as progress:
-            return verify(replace(request, progress=progress), runner, names)
+            return verify(
+                replace(request, progress=progress), runner, names, or_tests=where == "local"
+            )
 
     sys.exit(Invocation(**shared).carry_out(run))
 

@@ -10,7 +10,7 @@ from reviewbot.engine.catalogue import Choice
 from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, admitting
 from reviewbot.engine.silencing import silenced_faults
-from reviewbot.engine.stages import CLAIMS, JOBS, MODEL
+from reviewbot.engine.stages import CLAIMS, JOBS, MODEL, UNPROVEN_FIX, UNTESTED_LINES
 from reviewbot.lang.python.module import parsed_modules
 from reviewbot.model import SEVERITIES, Claim, Finding, ModelUsage, Run, Submodule
 from reviewbot.rule import Context, Fault, Reporter, Review, Rule
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 RunJobs = Callable[[Context, Sequence[Claim]], JobResults]
 _ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
+_ABOUT_RUNS = {UNPROVEN_FIX: "no test ran", UNTESTED_LINES: "no job was traced"}  # and when idle
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Results:
     outcomes: list[Outcome]
     claims: Sequence[Claim]
     runs: Sequence[Run]
+    not_exercised: str | None
     submodules: Sequence[Submodule]
     usage: ModelUsage | None
 
@@ -56,7 +58,8 @@ def run_stages(
     with model.paused() if model else nullcontext():
         jobs = _run_jobs(for_jobs.context, run_jobs, claims)
     by_rules = [replace(each, faults=list(map(jobs.with_proof, each.faults))) for each in by_rules]
-    for_jobs = replace(for_jobs, faults=list(jobs.faults))
+    for_jobs = replace(for_jobs, faults=list(jobs.faults.get(JOBS.id, ())))
+    of_runs = [_of_runs(review, choice, each, jobs, for_jobs) for each in _ABOUT_RUNS]
 
     claims = [claim for claim in jobs.claims if not claim.read_by]
     for_claims = _refute(for_claims, claims)
@@ -67,9 +70,10 @@ def run_stages(
         for_model, upheld = _ask_model(for_model, model, read, _findings(others), run_test)
         claims += upheld
 
-    stages = [each for each in (for_jobs, for_claims, for_model) if choice.has(each.reporter)]
+    stages = [e for e in (for_jobs, *of_runs, for_claims, for_model) if choice.has(e.reporter)]
     usage = model.usage() if model else None
-    return Results([*by_rules, *stages], claims, jobs.runs, _submodules(review, by_rules), usage)
+    submodules = _submodules(review, by_rules)
+    return Results([*by_rules, *stages], claims, jobs.runs, jobs.not_exercised, submodules, usage)
 
 
 def _begin(review: Review, choice: Choice, reporter: Reporter) -> Outcome:
@@ -146,6 +150,15 @@ def _run_jobs(context: Context, run_jobs: RunJobs | None, claims: Sequence[Claim
         with admitting(context):
             return run_jobs(context, claims)
     return JobResults(claims=claims)
+
+
+def _of_runs(
+    review: Review, choice: Choice, reporter: Reporter, jobs: JobResults, for_jobs: Outcome
+) -> Outcome:
+    context = choice.context(review, reporter)
+    if reporter.id not in jobs.faults:
+        context.stand_down(for_jobs.context.idle_because or _ABOUT_RUNS[reporter])
+    return Outcome(reporter, context, list(jobs.faults.get(reporter.id, ())))
 
 
 def _refute(outcome: Outcome, claims: Sequence[Claim]) -> Outcome:

@@ -28,6 +28,7 @@ def report_of(
         findings=tuple(each for each in judged if isinstance(each, Finding)),
         waived=tuple(each for each in judged if isinstance(each, Waived)),
         runs=tuple(results.runs),
+        not_exercised=results.not_exercised,
         claims=tuple(results.claims),
         submodules=tuple(results.submodules),
         checked=tuple(

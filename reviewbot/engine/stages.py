@@ -4,6 +4,7 @@ from typing import Literal
 
 from reviewbot.config import RuleOptions
 from reviewbot.rule import Reporter
+from reviewbot.runs.results import UNPROVEN, UNTESTED
 
 JOBS = Reporter(
     "rerun",
@@ -13,6 +14,37 @@ A job of `reviewbot verify` ran on the change and failed.
 
 The finding gives the measured figures or the error, with the commit, device, versions and command.
 [Reruns](reruns.md) says how to declare jobs.""",
+)
+
+UNPROVEN_FIX = Reporter(
+    UNPROVEN,
+    "warning",
+    """\
+The new or changed tests of a fix all pass without the fix.
+
+`reviewbot verify` runs the tests that a change adds or edits against the base's source. A change is
+a fix if its title starts with "fix", or, where none is given, its first commit's does.
+
+### When it stays quiet
+
+- One of those tests fails without the change, is skipped, or cannot be imported there.
+- The change touches only tests and docs, or its title says that it fixes those or CI.""",
+)
+
+UNTESTED_LINES = Reporter(
+    UNTESTED,
+    "note",
+    """\
+Changed source lines that nothing which ran has executed.
+
+`reviewbot verify` traces every job that is not timed. For at most five files, those with the most
+such lines first, a note names the functions and branches that no job entered.
+
+### When it stays quiet
+
+- No job ran, or the tests that are nearest to the file could not run.
+- A process that loaded the file was killed, or could not be traced.
+- The line, its branch or its function is marked `# pragma: no cover`.""",
 )
 
 CLAIMS = Reporter(
@@ -41,4 +73,4 @@ It runs only with `--ai`, and never fails a check, whatever `--fail-on` says.
     options=_ModelOptions,
 )
 
-STAGES = (JOBS, CLAIMS, MODEL)
+STAGES = (JOBS, UNPROVEN_FIX, UNTESTED_LINES, CLAIMS, MODEL)

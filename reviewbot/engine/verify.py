@@ -15,14 +15,22 @@ from reviewbot.runs.rerun import Rerun
 
 
 def verify(
-    request: Request, runner: Runner, names: Sequence[str] = (), cancel: Event | None = None
+    request: Request,
+    runner: Runner,
+    names: Sequence[str] = (),
+    cancel: Event | None = None,
+    *,
+    or_tests: bool = False,
 ) -> Report:
-    """Run the named jobs, or else all that the change concerns. `cancel` stops them."""
+    """Run the named jobs, or else all that the change concerns. `cancel` stops them.
+
+    With `or_tests`, settings that declare no job stand for the job `tests`.
+    """
     with opened(request) as (change, configuration, rules):
-        if not (jobs := read_jobs(configuration, names)):
+        if not (jobs := read_jobs(configuration, names, or_tests=or_tests)):
             raise ReviewError(
-                "the settings declare no [[job]], so there is nothing to run. "
-                f"They are {configuration.origin}."
+                f"the settings declare no [[job]], and a fleet runs no other. They are "
+                f"{configuration.origin}. `reviewbot init` writes the jobs that it can see."
             )
         rerun = Rerun(jobs, runner, cancel or Event(), by_name=bool(names))
         request = replace(request, run_jobs=rerun.run, run_test=partial(run_test, rerun))

@@ -77,9 +77,13 @@ class Tolerance:
         return abs(actual - golden) <= self.room(golden)
 
 
+def is_timing(metric: str) -> bool:
+    return bool(_TIMING.search(metric))
+
+
 def varies(metric: str) -> bool:
     """Whether it measures the machine, so that no two runs agree on it."""
-    return bool(_TIMING.search(metric) or _MEMORY.search(metric))
+    return is_timing(metric) or bool(_MEMORY.search(metric))
 
 
 def names(pattern: str, metric: str) -> bool:
@@ -178,7 +182,7 @@ def _default(series: Series) -> Tolerance:
             return Tolerance(atol=0.001)
         if metric == "throughput":
             return Tolerance("median", rtol=0.1, rtol_above=0.2)
-    if _TIMING.search(metric) or (_MEMORY.search(metric) and not series.has_steps):
+    if is_timing(metric) or (_MEMORY.search(metric) and not series.has_steps):
         return Tolerance("median", rtol=0.05)
     return Tolerance(rtol=0.2 if metric == "num-zeros" else 0.05)
 

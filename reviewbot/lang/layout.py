@@ -22,6 +22,11 @@ def is_test_code(path: str) -> bool:
     return is_test_module(path) or is_conftest(path) or not _TEST_FOLDERS.isdisjoint(folders)
 
 
+def is_prose(path: str) -> bool:
+    """Documentation, and the pictures in it."""
+    return path.endswith((".md", ".mdx", ".rst", ".png", ".svg")) or path.startswith("docs/")
+
+
 def is_conftest(path: str) -> bool:
     return posixpath.basename(path) == "conftest.py"
 

@@ -10,7 +10,7 @@ from reviewbot.render.claims import ledger
 from reviewbot.render.escape import cell, fenced, harmless_in_a_log, inline
 from reviewbot.render.outline import Topic
 from reviewbot.render.proof import full_topic
-from reviewbot.render.runs import ran_code, run_details, run_line
+from reviewbot.render.runs import ran_code, run_details, run_line, table_of_tests
 
 
 def render_markdown(report: Report) -> str:
@@ -92,12 +92,17 @@ def _submodules(report: Report) -> Iterator[str]:
 
 def _runs(report: Report) -> Iterator[str]:
     if report.runs:
-        yield "### Jobs"
+        yield "### What we ran"
     for run in report.runs:
         yield inline(run_line(run))
+        if rows := table_of_tests(run):
+            cells = (f"| {cell(inline(file))} | {cell(inline(result))} |" for file, result in rows)
+            yield "\n".join(["| File | Result |", "|---|---|", *cells])
         yield bullets(map(inline, run_details(run)))
         if run.log_tail:
             yield fenced(run.log_tail.split("\n"), "text")
+    if report.not_exercised:
+        yield f"**Note.** {inline(report.not_exercised)}"
 
 
 def _claims(report: Report) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """What the jobs did."""
 
 from reviewbot.model import Report, Run
-from reviewbot.prose import code
+from reviewbot.prose import code, count, listing
 
-_DETAILS = 12
+_DETAILS, _ROWS = 12, 12
 
 
 def run_line(run: Run) -> str:
@@ -17,6 +17,19 @@ def run_details(run: Run) -> list[str]:
         return page
     cut = [f"{len(run.details) - _DETAILS} more lines are in the JSON report."]
     return [*run.details[:_DETAILS], *cut * (len(run.details) > _DETAILS), run.provenance, *page]
+
+
+def table_of_tests(run: Run) -> list[tuple[str, str]]:
+    """The table of what ran: files, or a number of them, each with its result."""
+    # What did not simply pass is kept when the table is cut.
+    ranked = sorted(run.tests, key=lambda each: each.result == f"{each.passed} passed")
+    shown = set(ranked[:_ROWS])
+    rows = [(code(each.path), each.result) for each in run.tests if each in shown]
+    if rest := ranked[_ROWS:]:
+        rows.append((count(len(rest), "more file"), f"{sum(each.passed for each in rest)} passed"))
+    if run.left_out:
+        rows.append((listing([*map(code, run.left_out)], 2), "left out for time, in whole or part"))
+    return rows
 
 
 def ran_code(report: Report) -> bool:

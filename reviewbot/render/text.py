@@ -8,7 +8,7 @@ from reviewbot.render import links, outline
 from reviewbot.render.claims import ledger
 from reviewbot.render.escape import harmless_in_a_log, printable
 from reviewbot.render.outline import Topic
-from reviewbot.render.runs import run_details, run_line
+from reviewbot.render.runs import run_details, run_line, table_of_tests
 
 _DIFF_LINES = 30
 _STYLES = {
@@ -115,13 +115,17 @@ def _submodules(report: Report) -> Iterator[Line]:
 
 def _runs(report: Report) -> Iterator[Line]:
     if report.runs:
-        yield [("title", "Jobs")]
+        yield [("title", "What we ran")]
     for run in report.runs:
         yield [f"  {run_line(run)}"]
+        for file, result in table_of_tests(run):
+            yield [f"    {file}: {result}"]
         for detail in run_details(run):
             yield [f"    {detail}"]
         for line in run.log_tail.split("\n") if run.log_tail else ():
             yield [("faint", "    | "), line]
+    if report.not_exercised:
+        yield [f"  {report.not_exercised}"]
 
 
 def _claims(report: Report) -> Iterator[Line]:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.lang.layout import is_test_code
 from reviewbot.prose import code
 from reviewbot.repo.checkout import check_out
-from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.snapshot import Snapshot, with_entries
 from reviewbot.rule import Review
 from reviewbot.runs.plan import MachineFailed, RunFailed, Side
 from reviewbot.submodules.pins import pinned_snapshot
@@ -35,8 +36,22 @@ def short_name(folder: Path) -> Iterator[Path]:
         link.unlink(missing_ok=True)
 
 
-def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool) -> None:
-    top = review.change.head if side == "head" else review.change.base
+def snapshot_of(review: Review, side: Side) -> Snapshot:
+    change = review.change
+    if side == "mixed":
+        return review.once(_mixed)
+    return change.head if side == "head" else change.base
+
+
+def _mixed(review: Review) -> Snapshot:
+    change = review.change
+    paths = (path for file in change.files for path in (file.old_path, file.new_path))
+    tests = {path: change.head.entries.get(path) for path in paths if path and is_test_code(path)}
+    return Snapshot(change.repository, with_entries(change.base, tests).tree, None)
+
+
+def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool | str) -> None:
+    top = snapshot_of(review, side)
 
     def write(snapshot: Snapshot, prefix: str, depth: int) -> None:
         target = folder / prefix
@@ -47,6 +62,8 @@ def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool
             try:
                 pinned = pinned_snapshot(review, top, prefix + path)
             except Unreadable as error:
+                if submodules == "available":
+                    continue
                 raise RunFailed(
                     f"the submodule {code(prefix + path)} could not be checked out: "
                     f"{error.reason}. {error.remedy or ''} "

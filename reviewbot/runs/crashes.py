@@ -14,16 +14,15 @@ _LAUNCHERS_ERRORS = ("ChildFailedError", "CalledProcessError")  # which only say
 def at_base(plan: Plan, task: Task) -> Task:
     """The base's counterpart of a task of the head: the plan's own, or else a new one."""
     for each in plan.tasks:
-        is_same = (each.command, each.directory) == (task.command, task.directory)
-        if each.side == "base" and (is_same or [*each.only_if_nonzero] == [task.name]):
-            return replace(each, ok_statuses=task.ok_statuses, report=task.report, optional=False)
+        if (each.side, each.command, each.directory) == ("base", task.command, task.directory):
+            return replace(each, optional=False)
     return replace(task, name=f"{task.name} at base", side="base")
 
 
 def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | None:
     """The job's failure, if a task broke at the head and its counterpart ran at the base."""
     results = measured.results
-    ran = (task for task in plan.tasks if task.name in results)
+    ran = (task for task in plan.up_to_the_end(results) if task.name in results)
     broken = next((task for task in ran if ends_the_job(task, results[task.name])), None)
     if broken is None or not (controls := plan.controls_for(broken, results[broken.name])):
         return None
@@ -37,7 +36,7 @@ def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | N
             return None
         times = f"It was stopped after {head.seconds:.0f} s; the base took {base.seconds:.1f} s."
         return Outcome("failed", f"{summary}. {times}", log_tail=head.log_tail)
-    if not (error := _error_in(head)):
+    if not (error := error_in(head)):
         return Outcome("failed", f"{summary}.")
     return Outcome(
         "failed",
@@ -47,7 +46,7 @@ def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | N
     )
 
 
-def _error_in(result: Result) -> str:
+def error_in(result: Result) -> str:
     """The last exception in the log, or else its last line."""
     found = (match[0] for match in _EXCEPTION.finditer(result.log_tail))
     raised = [each for each in found if not each.startswith(_LAUNCHERS_ERRORS)]

@@ -5,16 +5,16 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Annotated, Literal, NamedTuple, Protocol
+from typing import Annotated, Literal, NamedTuple, Protocol, Self
 
 from pydantic import AfterValidator, Field, StringConstraints
 
 from reviewbot.config import Globs, Table
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
-from reviewbot.model import Claim, Verdict
-from reviewbot.rule import Context, Review
-from reviewbot.runs.plan import Measurements, Plan
+from reviewbot.model import Claim, Step, TestedFile, Verdict
+from reviewbot.rule import Context, Fault, Review
+from reviewbot.runs.plan import Measurements, Plan, Trace
 
 
 def _command(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -67,6 +67,12 @@ class Outcome:
     settled: Mapping[Claim, Settlement] = field(default_factory=dict)
     failures: Sequence[Failure] = ()
     log_tail: str | None = None  # of a crash
+    line: int | None = None  # in `path`
+    evidence: Sequence[Step] = ()  # of a failure, ahead of its details
+    tested: Sequence[TestedFile] = ()
+    left_out: Sequence[str] = ()  # test files
+    unproven: Sequence[Fault] = ()  # for `unproven-fix`
+    trace: Trace | None = None  # what the head ran of the change; no kind sets it itself
 
 
 class BaseJob(Table):
@@ -74,7 +80,7 @@ class BaseJob(Table):
     kind: str
     paths: Globs = ()
     setup: Command | None = None
-    submodules: bool = True
+    submodules: bool | Literal["available"] = True
     gpus: int = Field(default=0, ge=0)
     timeout: float = Field(default=1800, gt=0, allow_inf_nan=False)  # seconds, for all its tasks
     output_limit: float = Field(default=64, gt=0, le=1024)  # MiB, for all its tasks
@@ -85,6 +91,22 @@ class BaseJob(Table):
     pass_env: tuple[Variable, ...] = ()
     mounts: tuple[Annotated[str, StringConstraints(pattern="^/")], ...] = ()
     image: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w./:@-]*$")] | None = None
+    trace: bool = True
+    _is_declared: bool = True
+
+    @property
+    def is_declared(self) -> bool:
+        """False for the job that `verify` runs where the settings have none."""
+        return self._is_declared
+
+    def undeclared(self) -> Self:
+        job = self.model_copy()
+        job._is_declared = False
+        return job
+
+    def is_timed(self, context: Context) -> bool:
+        """Then it is not traced, since that slows it."""
+        return False
 
     @abstractmethod
     def plan(self, context: Context) -> Plan:

@@ -10,13 +10,19 @@ from reviewbot.prose import code, did_you_mean
 from reviewbot.runs import kinds
 from reviewbot.runs.job import BaseJob
 
+DEFAULT_JOB: Raw = {"name": "tests", "kind": "tests", "submodules": "available", "timeout": 900}
 
-def read_jobs(configuration: Configuration, names: Sequence[str] = ()) -> list[BaseJob]:
+
+def read_jobs(
+    configuration: Configuration, names: Sequence[str] = (), *, or_tests: bool = False
+) -> list[BaseJob]:
     """All of them, or the named ones. One of the user's replaces a pack's with the same name."""
     source = configuration.source
     tables = enumerate(configuration.settings.job, 1)
     parsed = (_parse(raw, source, str(raw.get("name", number))) for number, raw in tables)
     jobs = {job.name: job for job in parsed}
+    if or_tests and not jobs:
+        jobs = {"tests": _parse(DEFAULT_JOB, source, "tests").undeclared()}
     for name in names:
         if name not in jobs:
             raise ReviewError(f"{source} has no job {code(name)}. {did_you_mean(name, jobs)}")

@@ -7,7 +7,7 @@ import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
@@ -26,6 +26,7 @@ from reviewbot.runs.plan import (
     ends_the_job,
 )
 from reviewbot.runs.process import Budget
+from reviewbot.runs.reuse import keep, kept
 from reviewbot.runs.workspace import Workspace
 
 _LAUNCHERS = ("env", "uv", "poetry", "pdm", "hatch", "pixi", "conda", "mamba", "micromamba")
@@ -49,34 +50,55 @@ class LocalRunner:
             raise CannotRun(f"it needs {count(job.gpus, 'GPU')}, and this machine has {len(gpus)}")
         with scratch_folder() as scratch:
             workspace = Workspace(review, job, plan, self.enclosure, scratch, bool(gpus))
-            results = _run_all(workspace, job, plan, cancel)
+            runs = _Runs(workspace, cancel)
+            if broken := runs.until_one_breaks(plan.in_turn(runs.results)):
+                # With a budget of their own, since the head may have used up the first.
+                runs.until_one_breaks(plan.controls_for(broken, runs.results[broken.name]))
             versions = {}
-            at_head = [task for task in plan.tasks if task.side == "head" and task.name in results]
+            at_head = [t for t in plan.tasks if t.side == "head" and t.name in runs.results]
             if at_head and not cancel.is_set():
-                command = [*_interpreter(at_head[-1].command), "-I", "-c", _VERSIONS]
-                question = Task("versions", "head", command, at_head[-1].directory)
-                versions = _versions(workspace.run(question, Budget(60, MIB, cancel)))
-        return Measurements(gpus=gpus, cpu=cpu_name(), versions=versions, results=results)
+                last = at_head[-1]
+                command = [*_interpreter(last.command), "-I", "-c", _VERSIONS]
+                question = Task(
+                    "versions",
+                    "head",
+                    command,
+                    last.directory,
+                    traced=False,
+                    reusable=last.reusable,
+                )
+                versions = _versions(runs.result_of(question, Budget(60, MIB, cancel)))
+        return Measurements(gpus=gpus, cpu=cpu_name(), versions=versions, results=runs.results)
 
 
-def _run_all(workspace: Workspace, job: BaseJob, plan: Plan, cancel: Event) -> dict[str, Result]:
-    results: dict[str, Result] = {}
+@dataclass
+class _Runs:
+    workspace: Workspace
+    cancel: Event
+    results: dict[str, Result] = field(default_factory=dict)
 
-    def until_one_breaks(tasks: Iterable[Task]) -> Task | None:
-        budget = Budget(job.timeout, int(job.output_limit * MIB), cancel)
+    def until_one_breaks(self, tasks: Iterable[Task]) -> Task | None:
+        job = self.workspace.job
+        budget = Budget(job.timeout, int(job.output_limit * MIB), self.cancel)
         for task in tasks:
-            if cancel.is_set():
+            if self.cancel.is_set():
                 break
-            if task.name not in results:
-                results[task.name] = workspace.run(task, budget)
-            if ends_the_job(task, results[task.name]):
+            if task.name not in self.results:
+                self.results[task.name] = self.result_of(task, budget)
+            if ends_the_job(task, self.results[task.name]):
                 return task
         return None
 
-    if broken := until_one_breaks(task for task in plan.tasks if task.is_due(results)):
-        # With a budget of their own, since the head may have used up the first.
-        until_one_breaks(plan.controls_for(broken, results[broken.name]))
-    return results
+    def result_of(self, task: Task, budget: Budget) -> Result:
+        folder = self.workspace.review.cache_dir / "runs"
+        key = self.workspace.key_of(task) if task.reusable else None
+        if key and (earlier := kept(folder, key)):
+            return earlier
+        result = self.workspace.run(task, budget)
+        # Whoever runs a failed head again wants it run again.
+        if key and result.status in ((0,) if task.side == "head" else (0, 1)):
+            keep(folder, key, result)
+        return result
 
 
 def _interpreter(command: Sequence[str]) -> Sequence[str]:
@@ -84,7 +106,7 @@ def _interpreter(command: Sequence[str]) -> Sequence[str]:
     for index, word in enumerate(command if Path(command[0]).name in _LAUNCHERS else command[:1]):
         if re.fullmatch(r"(\S*/)?python[\d.]*", word):
             return command[: index + 1]
-    return ["python"]
+    return ["python3"]
 
 
 def _versions(result: Result) -> dict[str, str]:

@@ -41,7 +41,7 @@ class Reply(Frozen):
 
 
 def digest(plan: Plan) -> str:
-    described = [[asdict(task) for task in plan.tasks], dict(plan.files)]
+    described = [[asdict(task) for task in plan.tasks], dict(plan.files), dict(plan.modules)]
     return hashlib.sha256(json.dumps(described, sort_keys=True, default=list).encode()).hexdigest()
 
 
@@ -78,7 +78,8 @@ def measurements_in(text: bytes, order: Order, job: BaseJob, plan: Plan) -> Meas
 
 
 def _require_plausible(measured: Measurements, job: BaseJob, plan: Plan) -> None:
-    if not measured.results.keys() <= {t.name for t in chain(plan.tasks, *plan.controls.values())}:
+    asked = chain(plan.tasks, plan.up_to_the_end(measured.results), *plan.controls.values())
+    if not measured.results.keys() <= {task.name for task in asked}:
         raise RunFailed("the fleet's reply has results of tasks that were not asked for")
     if len(measured.gpus) < job.gpus:
         raise RunFailed("the fleet's reply names fewer GPUs than the job needs")

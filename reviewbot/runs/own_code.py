@@ -14,12 +14,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path, PurePosixPath
+from typing import get_args
 
 from reviewbot.errors import Unreadable
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
-from reviewbot.runs.checkouts import MAX_NESTING
+from reviewbot.runs.checkouts import MAX_NESTING, snapshot_of
 from reviewbot.runs.covers import outdated_in
 from reviewbot.runs.editables import editables_of, importables_in
 from reviewbot.runs.enclosure import TMPDIR, Launch
@@ -27,7 +28,7 @@ from reviewbot.runs.job import BaseJob
 from reviewbot.runs.launches import hook_bypass, hook_bypass_of, recorded_in
 from reviewbot.runs.plan import RunFailed, Side
 from reviewbot.runs.programs import prefixes_of, scripts_of, with_scripts
-from reviewbot.runs.scripts import script
+from reviewbot.runs.scripts import source_of
 from reviewbot.runs.scripts.own_checkout import LAUNCHES, RECORDING, Copies
 from reviewbot.submodules.pins import pinned_snapshot
 
@@ -58,21 +59,24 @@ class OwnCode:
 
     def __init__(self, review: Review, job: BaseJob, side: Side, scratch: Path) -> None:
         self._job, self._side = job, side
-        self._snapshot = review.change.head if side == "head" else review.change.base
+        self._snapshot = snapshot_of(review, side)
         self.hook = scratch / f"{side}-hook"
         self._traces = scratch / side / "bytecode"
-        other = scratch / ("base" if side == "head" else "head") / "repo"  # `setup` may install it
-        known = [
-            str(each.resolve()) for each in (review.change.repository.work_tree, other) if each
-        ]
-        files, samples, changed = _projects(review, submodules=job.submodules)
+        # `setup` may install another side's checkout.
+        others = (scratch / each / "repo" for each in get_args(Side) if each != side)
+        known = [str(e.resolve()) for e in (review.change.repository.work_tree, *others) if e]
+        files, samples, changed = _projects(review, submodules=bool(job.submodules))
         checkout, own = str(scratch / side / "repo"), [str(scratch), str(TMPDIR)]
         self.copies = Copies(checkout, known, own, files, samples, changed)
         self.hook.mkdir()
-        [source] = script("own_checkout.py").values()
-        (self.hook / "sitecustomize.py").write_text(source, encoding="utf-8")
+        (self.hook / "sitecustomize.py").write_text(source_of("own_checkout.py"), encoding="utf-8")
         arguments = [checkout, known, own, files, samples, changed]
         (self.hook / "copies.json").write_text(json.dumps(arguments), encoding="utf-8")
+
+    @property
+    def untraced_bytecode(self) -> Path:
+        """Where a Python that did not load our hook compiles the checkout to."""
+        return self._traces / self.copies.checkout.relative_to("/")
 
     def variables(self) -> dict[str, str]:
         checkout, job = self.copies.checkout, self._job

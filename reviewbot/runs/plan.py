@@ -2,7 +2,7 @@
 
 import re
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,15 +10,18 @@ from pydantic import ConfigDict, Field
 
 from reviewbot.model import Frozen
 
-Side = Literal["base", "head"]
+Side = Literal["base", "head", "mixed"]  # mixed is the base with the head's tests
+Results = Mapping[str, "Result"]  # by the name of the task
 # A limit other than time, the user, a program that could not start, or a fault of the machine.
 Stop = Literal["time", "limit", "cancel", "start", "machine"]
 # Set for every task, and also replaced where a task's arguments hold them.
 OUTPUT = "$REVIEWBOT_OUTPUT"  # an empty folder of the task's own, whose files come back
 TOOLS = "$REVIEWBOT_TOOLS"  # the plan's files
+CHECKOUT = "$REVIEWBOT_CHECKOUT"  # the root of its side
 OUT_OF_MEMORY = re.compile(
     r"out of memory|OutOfMemoryError|\bMemoryError|can't allocate memory", re.I
 )
+DISK_FULL = re.compile("No space left on device|Disk quota exceeded")
 # A shell, bubblewrap and Docker all report a signal as 128 plus its number.
 _SIGNALS = {status: each for each in signal.Signals for status in (-each.value, 128 + each.value)}
 
@@ -31,29 +34,60 @@ class Task:
     side: Side
     command: Sequence[str]
     directory: str = ""  # from the root of the checkout
-    ok_statuses: Sequence[int] = (0,)  # any other ends the job
-    optional: bool = False  # unless this is set, and it was neither stopped nor killed
-    only_if_nonzero: Sequence[str] = ()  # earlier tasks, one of which must have failed
-    report: str | None = None  # an output file, without which a status other than 0 is a crash
-
-    def is_due(self, results: Mapping[str, "Result"]) -> bool:
-        earlier = (results[name] for name in self.only_if_nonzero if name in results)
-        return not self.only_if_nonzero or any(result.status != 0 for result in earlier)
+    files: Mapping[str, str] = field(default_factory=dict)  # beside the plan's, while it runs
+    optional: bool = False  # a status other than 0 does not end the job, unless it is a signal's
+    may_crash: bool = False  # nor does a signal, since its output tells how far it got
+    traced: bool = True  # if its plan is
+    reusable: bool = False  # an earlier result stands for it, if nothing that it sees has changed
 
 
 @dataclass(frozen=True)
 class Plan:
     tasks: Sequence[Task]
     files: Mapping[str, str] = field(default_factory=dict)  # name -> text, never from the head
+    modules: Mapping[str, str] = field(default_factory=dict)  # likewise, for its Python to import
     # New files for the head's checkout, by path. Only the local runner can carry them.
     additions: Mapping[str, str] = field(default_factory=dict)
     # For a task of the head, by name: the base's tasks that tell whether the change broke it.
     controls: Mapping[str, Sequence[Task]] = field(default_factory=dict)
+    # Where a task depends on earlier results: all the tasks, of which `tasks` has only the first.
+    steps: Callable[[Results], Iterator[Task]] | None = None
+    is_traced: bool = False
+    shown: str | None = None  # the command for the report, where the real one is too long
+
+    def in_turn(self, results: Results) -> Iterator[Task]:
+        """Ask for the next only once `results` has the last one's, and that did not end the job."""
+        return self.steps(results) if self.steps else iter(self.tasks)
+
+    def up_to_the_end(self, results: Results) -> Iterator[Task]:
+        """The last may be one that ended the job, or that has no result."""
+        for task in self.in_turn(results):
+            yield task
+            if task.name not in results or ends_the_job(task, results[task.name]):
+                return
 
     def controls_for(self, task: Task, result: "Result") -> Sequence[Task]:
         """Of a task that ended the job. There are none where its end says nothing of the change."""
         is_its_own = result.stopped_by in (None, "start", "time") and not is_disk_full(result)
         return self.controls.get(task.name, ()) if is_its_own else ()
+
+
+class Trace(Frozen):
+    """Of the changed files."""
+
+    lines: dict[str, tuple[int, ...]] = {}  # those that ran; 0 where data was opened
+    lost: tuple[str, ...] = ()  # loaded by a process that left no record, so more may have run
+
+
+def joined(traces: Iterable[Trace]) -> Trace:
+    lines: dict[str, set[int]] = {}
+    lost: set[str] = set()
+    for trace in traces:
+        lost.update(trace.lost)
+        for path, numbers in trace.lines.items():
+            lines.setdefault(path, set()).update(numbers)
+    ordered = {path: tuple(sorted(numbers)) for path, numbers in sorted(lines.items())}
+    return Trace(lines=ordered, lost=tuple(sorted(lost)))
 
 
 class Result(Frozen):
@@ -69,6 +103,8 @@ class Result(Frozen):
     stderr: bytes = b""
     log_tail: str = ""  # the ends of stdout and stderr
     files: dict[str, bytes] = {}  # by path below the output folder
+    trace: Trace | None = None
+    is_reused: bool = False
 
 
 class Measurements(Frozen):
@@ -101,14 +137,13 @@ class MachineFailed(RunFailed):
 
 
 def is_disk_full(result: Result) -> bool:
-    return bool(re.search("No space left on device|Disk quota exceeded", result.log_tail))
+    return bool(DISK_FULL.search(result.log_tail))
 
 
 def ends_the_job(task: Task, result: Result) -> bool:
-    lacks_report = result.status != 0 and task.report and task.report not in result.files
-    if result.status in task.ok_statuses and not lacks_report:
-        return False
-    return not task.optional or result.status is None or result.status in _SIGNALS
+    if result.status is None or task.may_crash:
+        return result.status is None
+    return result.status != 0 and (not task.optional or result.status in _SIGNALS)
 
 
 def how_it_ended(result: Result) -> str:

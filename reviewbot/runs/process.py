@@ -6,7 +6,7 @@ import stat
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,9 @@ class Budget:
     cancel: Event
 
 
-def run_process(launch: Launch, output: Path, logs: Path, budget: Budget, watch: Watch) -> Result:
+def run_process(
+    launch: Launch, output: Path, logs: Path, budget: Budget, watch: Watch, tick: Callable[[], None]
+) -> Result:
     """`logs` is a folder that the command has no reason to touch, and in a sandbox cannot."""
     request = {
         "command": list(launch.command),
@@ -43,7 +45,7 @@ def run_process(launch: Launch, output: Path, logs: Path, budget: Budget, watch:
     }
 
     def exceeded(limit: str | None) -> _Stopped | None:
-        sizes = [size for _, size in (*_files(logs), *_files(output))]
+        sizes = [size for _, size in (*regular_files(logs), *regular_files(output))]
         if sum(sizes) > budget.size:
             limit = "passed the job's limit on output, which `output-limit` raises"
         elif len(sizes) > _MAX_FILES:
@@ -61,6 +63,7 @@ def run_process(launch: Launch, output: Path, logs: Path, budget: Budget, watch:
         supervisor.stdin.flush()
         while stopped is None and not _has_ended(supervisor, pause):
             spent = time.thread_time()
+            tick()
             stopped = exceeded(watch.exceeded(supervisor.pid))
             if not stopped and time.monotonic() - start > budget.seconds:
                 stopped = "time", "ran past the job's time limit, which `timeout` raises"
@@ -86,8 +89,10 @@ def run_process(launch: Launch, output: Path, logs: Path, budget: Budget, watch:
     if stopped:
         cause, why = stopped
         return Result(status=None, stopped=why, stopped_by=cause, seconds=elapsed, log_tail=tail)
-    files = {file.relative_to(output).as_posix(): file.read_bytes() for file, _ in _files(output)}
-    budget.size -= sum(size for _, size in _files(logs)) + sum(map(len, files.values()))
+    files = {
+        file.relative_to(output).as_posix(): file.read_bytes() for file, _ in regular_files(output)
+    }
+    budget.size -= sum(size for _, size in regular_files(logs)) + sum(map(len, files.values()))
     return Result(
         status=answer["status"],
         seconds=answer["seconds"],
@@ -121,7 +126,7 @@ def _has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:
     return True
 
 
-def _files(folder: Path) -> Iterator[tuple[Path, int]]:
+def regular_files(folder: Path) -> Iterator[tuple[Path, int]]:
     """Regular files only: through a link, a job could have us read what it cannot."""
     if folder.is_symlink():
         return

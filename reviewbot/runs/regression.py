@@ -1,22 +1,18 @@
 """Run a test that a model wrote, as a `tests` job would. It is no run of that job."""
 
-import re
-from collections.abc import Sequence
-from pathlib import PurePosixPath
-
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import Edit, Run
 from reviewbot.prose import code
 from reviewbot.rule import Context
-from reviewbot.runs import junit
-from reviewbot.runs.kinds.tests import Job, is_out_of_memory
+from reviewbot.runs.kinds.tests import Job
+from reviewbot.runs.kinds.tests.lacks import exhausted_in
+from reviewbot.runs.kinds.tests.proof import is_real_failure
+from reviewbot.runs.kinds.tests.record import Record, TestId, read_record
+from reviewbot.runs.kinds.tests.starts import PLUG_IN, Pass
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import CannotRun, Plan, RunFailed
 from reviewbot.runs.rerun import Rerun, command_of, require_results, with_provenance, with_setup
 from reviewbot.runs.results import Trial
-
-# pytest calls these failures too, though they say nothing of the code's behaviour.
-_NO_REAL_FAILURE = re.compile(r"\b(?:ImportError|ModuleNotFoundError)\b|^\[XPASS")
 
 
 def run_test(rerun: Rerun, context: Context, test: Edit) -> Trial:
@@ -33,18 +29,26 @@ def run_test(rerun: Rerun, context: Context, test: Edit) -> Trial:
 
 def _trial(rerun: Rerun, context: Context, test: Edit) -> Trial:
     job, path = _job_for(rerun, test.path), test.path
-    task = job.task(path, "head", context.head, path)
-    plan = with_setup(job, Plan([task], additions={path: test.new}))
-    measured = rerun.runner.run(context.review, job, plan, rerun.cancel)
+    review = context.review
+    go = Pass(path, "head", {path: None}, job.timeout)
+    lane = job.lane(review, "head", path)
+    own = Plan(
+        [job.pytest(review).task(go, lane, [path])],
+        modules=PLUG_IN,
+        additions={path: test.new},
+        shown=job.shown(lane, [path]),
+    )
+    plan = with_setup(job, own)
+    measured = rerun.runner.run(review, job, plan, rerun.cancel)
     require_results(plan, measured, is_cancelled=rerun.cancel.is_set())
-    module = PurePosixPath(path).stem
-    failure = _failure(junit.read_cases(measured.results[path], module), module)
+    record = read_record(measured.results[path], [path])
+    failure = _failure(record)
     if failure is None:
         return Trial("passed", "It passed.")
     commit = context.head.commit
     run = Run(job=job.name, kind=job.kind, status="failed", commit=commit, command=command_of(plan))
     where = f"at {code(commit[:9])}" if commit else "in the working tree"
-    error = f"{code(failure.name)} gives {code(failure.message, limit=300)}"
+    error = f"{code(failure.name)} gives {code(record.cases[failure].message, limit=300)}"
     provenance = with_provenance(run, measured).provenance
     return Trial("failed", f"It ran and failed {where}: {error}.", provenance)
 
@@ -64,18 +68,16 @@ def _job_for(rerun: Rerun, path: str) -> Job:
     raise CannotRun("it is outside the `files` of every `tests` job")
 
 
-def _failure(cases: Sequence[junit.TestCase], module: str) -> junit.TestCase | None:
+def _failure(record: Record) -> TestId | None:
     """None if all of its tests passed. Raises `RunFailed` where they show neither."""
-    # A job's command may name more tests than this file's.
-    own = [case for case in cases if module in (case.owner or module).split(".")]
-    for case in own:
-        is_real = not (_NO_REAL_FAILURE.search(case.message) or is_out_of_memory(case.message))
-        if case.in_body and is_real:
-            return case
-    if other := next((case for case in own if case.status != "passed"), None):
-        who = "its collection" if other.name == junit.COLLECTION else code(other.name)
-        how = "was skipped" if other.status == "skipped" else "stopped"
-        raise RunFailed(f"{who} {how} with {code(other.message, limit=300)}")
-    if not own:
+    for test, case in record.cases.items():
+        if is_real_failure(case) and not exhausted_in(case):
+            return test
+    for test, case in record.cases.items():
+        if case.status != "passed":
+            who = code(test.name) if test.name else "its collection"
+            how = "was skipped" if case.status == "skipped" else "stopped"
+            raise RunFailed(f"{who} {how} with {code(case.message, limit=300)}")
+    if not record.cases:
         raise RunFailed("pytest collected no test from it")
     return None

@@ -3,13 +3,13 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
 from reviewbot.errors import Damaged, ReviewError, Unreadable, is_debugging
 from reviewbot.model import Action, Claim, Run, Step
-from reviewbot.prose import code
+from reviewbot.prose import code, listing
 from reviewbot.repo import globs
 from reviewbot.repo.change import Change
 from reviewbot.repo.text import is_source
@@ -27,8 +27,10 @@ from reviewbot.runs.plan import (
     ends_the_job,
     how_it_ended,
     is_disk_full,
+    joined,
 )
-from reviewbot.runs.results import JobResults
+from reviewbot.runs.results import UNPROVEN, UNTESTED, JobResults
+from reviewbot.runs.untested import Traced, closing_note, untested_lines, within_the_run
 
 _NOT_IN_A_NAME = re.compile(r"[^\w .+!()@/-]")
 
@@ -41,19 +43,31 @@ class Rerun:
     by_name: bool = False  # the user asked for these jobs, whatever paths changed
 
     def run(self, context: Context, claims: Sequence[Claim]) -> JobResults:
-        runs, faults = [], []
+        runs, traced = [], []
+        faults: dict[str, list[Fault]] = {context.rule_id: []}
         failures: list[tuple[Run, Failure]] = []
         for job in self.jobs:
             run, outcome = self._run(context, job, claims)
             runs.append(run)
-            if outcome:
-                claims = [_settled(claim, run, outcome) for claim in claims]
-                failures += [(run, failure) for failure in outcome.failures]
-            if outcome and run.status == "failed":
-                faults.append(_fault(context, run, outcome))
+            if outcome is None:
+                continue
+            claims = [_settled(claim, run, outcome) for claim in claims]
+            failures += [(run, failure) for failure in outcome.failures]
+            if run.status == "failed":
+                faults[context.rule_id].append(_fault(context, run, outcome))
+            if any(each.passed for each in run.tests):
+                faults.setdefault(UNPROVEN, []).extend(outcome.unproven)
+            if outcome.trace and run.status != "skipped":
+                traced.append(Traced(run, outcome.trace))
+        if traced:
+            faults[UNTESTED] = list(untested_lines(context, traced))
+        claims = [within_the_run(context.review, claim, traced) for claim in claims]
         if left_out := _left_out_of_the_run(context.change):
             claims = [_withheld(claim, left_out) for claim in claims]
-        return JobResults(claims=claims, runs=runs, faults=faults, failures=failures)
+        note = closing_note(context, traced, runs)
+        return JobResults(
+            claims=claims, runs=runs, faults=faults, not_exercised=note, failures=failures
+        )
 
     def _run(
         self, context: Context, job: BaseJob, claims: Sequence[Claim]
@@ -74,7 +88,7 @@ class Rerun:
             run = with_provenance(run, measured)
             if not (outcome := judge_crash(job, plan, measured)):
                 require_results(plan, measured, is_cancelled=self.cancel.is_set())
-                outcome = _judge(context, job, measured, claims)
+                outcome = _with_trace(_judge(context, job, measured, claims), measured)
         except CannotRun as error:
             context.skip(None, f"the job {code(job.name)} was skipped: {error}")
             summary = f"It was not started: {error}."
@@ -98,6 +112,8 @@ class Rerun:
             "summary": outcome.summary,
             "details": tuple(outcome.details),
             "log_tail": outcome.log_tail or None,
+            "tests": tuple(outcome.tested),
+            "left_out": tuple(outcome.left_out),
         }
         return run.model_copy(update=verdict), outcome
 
@@ -113,11 +129,11 @@ def full_plan(context: Context, job: BaseJob) -> Plan:
     controls = {
         task.name: with_setup(job, Plan(own.controls.get(task.name) or [at_base(own, task)])).tasks
         for task in own.tasks
-        if task.side == "head"
+        if task.side == "head" and not own.steps  # which ask the base themselves
     }
     if job.setup:
-        controls[_set_up("head")] = [Task(_set_up("base"), "base", job.setup)]
-    return replace(plan, controls=controls)
+        controls[_set_up("head")] = [Task(_set_up("base"), "base", job.setup, traced=False)]
+    return replace(plan, controls=controls, is_traced=job.trace and not job.is_timed(context))
 
 
 def _set_up(side: Side) -> str:
@@ -126,18 +142,21 @@ def _set_up(side: Side) -> str:
 
 def with_setup(job: BaseJob, plan: Plan) -> Plan:
     """The job's set-up comes before the first task of each side."""
-    tasks: list[Task] = []
-    for task in plan.tasks:
-        if job.setup and all(earlier.side != task.side for earlier in tasks):
-            causes = [each.only_if_nonzero for each in plan.tasks if each.side == task.side]
-            only_if = [name for names in causes for name in names] if all(causes) else []
-            tasks.append(Task(_set_up(task.side), task.side, job.setup, only_if_nonzero=only_if))
-        tasks.append(task)
-    return replace(plan, tasks=tasks)
+
+    def prepared(tasks: Iterable[Task]) -> Iterator[Task]:
+        ready: set[Side] = set()
+        for task in tasks:
+            if job.setup and task.side not in ready:
+                ready.add(task.side)
+                yield Task(_set_up(task.side), task.side, job.setup, traced=False)
+            yield task
+
+    steps = (lambda results: prepared(plan.in_turn(results))) if plan.steps else None
+    return replace(plan, tasks=list(prepared(plan.tasks)), steps=steps)
 
 
 def command_of(plan: Plan) -> str:
-    return shlex.join([task for task in plan.tasks if task.side == "head"][-1].command)
+    return plan.shown or shlex.join([t for t in plan.tasks if t.side == "head"][-1].command)
 
 
 def with_provenance(run: Run, measured: Measurements) -> Run:
@@ -157,12 +176,11 @@ def _name(text: str) -> str:
 
 
 def require_results(plan: Plan, measured: Measurements, *, is_cancelled: bool) -> None:
-    for task in plan.tasks:
+    for task in plan.up_to_the_end(measured.results):
         if (result := measured.results.get(task.name)) is None:
-            if task.is_due(measured.results):
-                absent = f"the runner returned nothing for {code(task.name)}"
-                raise RunFailed("the run was cancelled" if is_cancelled else absent)
-        elif ends_the_job(task, result):
+            absent = f"the runner returned nothing for {code(task.name)}"
+            raise RunFailed("the run was cancelled" if is_cancelled else absent)
+        if ends_the_job(task, result):
             is_ours = result.stopped_by == "machine" or is_disk_full(result)
             reason = f"{code(task.name)} {how_it_ended(result)}"
             for control in plan.controls_for(task, result):
@@ -195,6 +213,15 @@ def _judge(
     return outcome
 
 
+def _with_trace(outcome: Outcome, measured: Measurements) -> Outcome:
+    results = measured.results
+    traces = [result.trace for result in results.values() if result.trace]
+    details = list(outcome.details)
+    if reused := [code(name) for name, result in results.items() if result.is_reused]:
+        details.append(f"Reused from an earlier run of the same tree: {listing(reused)}.")
+    return replace(outcome, details=details, trace=joined(traces) if traces else None)
+
+
 def _settled(claim: Claim, run: Run, outcome: Outcome) -> Claim:
     settlement = outcome.settled.get(claim)
     if settlement is None or (claim.job and _weight(settlement) <= _weight(claim)):
@@ -225,14 +252,15 @@ def _weight(said: Settlement | Claim) -> tuple[bool, ...]:
 
 
 def _fault(context: Context, run: Run, outcome: Outcome) -> Fault:
+    # A finding in an excluded file is dropped, and a failed job must not be.
+    is_shown = not context.is_excluded(outcome.path)
     return Fault(
-        # A finding in an excluded file is dropped, and a failed job must not be.
-        path=None if context.is_excluded(outcome.path) else outcome.path,
-        line=None,
+        path=outcome.path if is_shown else None,
+        line=outcome.line if is_shown else None,
         symbol=run.job,
         summary=f"The job {code(run.job)} failed. {outcome.summary}",
         origin="introduced",
-        evidence=[Step(text=text) for text in (run.provenance, *outcome.details)],
+        evidence=[*outcome.evidence, *(Step(text=t) for t in (run.provenance, *outcome.details))],
         actions=[
             Action(
                 text="Mend the change, and run the job again.",

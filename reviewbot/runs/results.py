@@ -1,8 +1,8 @@
 """What the jobs' stage hands on. It stands alone, so that a review with no job loads no runner."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from reviewbot.model import Claim, Edit, Finding, Report, Run, Step
@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from reviewbot.runs.job import Failure
 
 
+UNPROVEN, UNTESTED = "unproven-fix", "untested-lines"
+
+
 @dataclass(frozen=True, kw_only=True)
 class JobResults:
     claims: Sequence[Claim]  # those that it was given, some of them now settled
     runs: Sequence[Run] = ()
-    faults: Sequence[Fault] = ()
+    faults: Mapping[str, Sequence[Fault]] = field(default_factory=dict)  # by rule, if it judged
+    not_exercised: str | None = None
     failures: "Sequence[tuple[Run, Failure]]" = ()  # of single tests
 
     def with_proof(self, fault: Fault) -> Fault:
@@ -51,6 +55,7 @@ def recall(earlier: Report, context: Context, claims: Sequence[Claim]) -> JobRes
         if gap.rule == context.rule_id:
             (context.fail if gap.blocks else context.skip)(gap.path, gap.reason, gap.remedy)
     findings = (*earlier.findings, *(each.finding for each in earlier.waived))
+    judged = {context.rule_id, *({UNPROVEN, UNTESTED} & {each.rule for each in earlier.checked})}
     # The description may have been edited. A claim keeps its verdict while its words stand.
     settled = {_words(claim): claim for claim in earlier.claims if claim.job}
 
@@ -61,7 +66,8 @@ def recall(earlier: Report, context: Context, claims: Sequence[Claim]) -> JobRes
     return JobResults(
         claims=list(map(recalled, claims)),
         runs=earlier.runs,
-        faults=[_fault(each) for each in findings if each.rule == context.rule_id],
+        faults={rule: [_fault(each) for each in findings if each.rule == rule] for rule in judged},
+        not_exercised=earlier.not_exercised,
     )
 
 

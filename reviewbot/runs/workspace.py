@@ -3,22 +3,27 @@
 import itertools
 import os
 import shutil
-import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
+from reviewbot.errors import Unreadable
 from reviewbot.prose import code
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
-from reviewbot.runs.checkouts import add_files, check_out_side, short_name
+from reviewbot.runs.checkouts import add_files, check_out_side, short_name, snapshot_of
 from reviewbot.runs.editables import editables_of
 from reviewbot.runs.enclosure import TMPDIR, Enclosure, Launch
+from reviewbot.runs.environment import python_variables
+from reviewbot.runs.exercised import changed_statements
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.limits import Limits, Watch, size_of
 from reviewbot.runs.masking import masked, secrets_in
 from reviewbot.runs.own_code import OwnCode
 from reviewbot.runs.plan import (
+    CHECKOUT,
     OUTPUT,
     TOOLS,
     Plan,
@@ -29,6 +34,9 @@ from reviewbot.runs.plan import (
 )
 from reviewbot.runs.process import Budget, run_process
 from reviewbot.runs.programs import find_programs
+from reviewbot.runs.reuse import installed_state, key_of
+from reviewbot.runs.tracing import data_files, order_trace, read_trace
+from reviewbot.submodules.pins import pinned_snapshot
 
 # What a program needs to start and to find its GPUs. Anything else must be named in `pass-env`.
 _INHERITED = (
@@ -37,8 +45,8 @@ _INHERITED = (
     "LD_LIBRARY_PATH",
     "CUDA_HOME",
     "CUDA_VISIBLE_DEVICES",
-    "VIRTUAL_ENV",
 )
+_SHOWN_EVERY = 10
 
 
 @dataclass
@@ -56,13 +64,9 @@ class Workspace:
         self._limits = Limits.of(self.job, self.scratch, with_defaults=self.enclosure is not None)
         self._written = 0
         self._numbers = itertools.count()
-        self._tools = self.scratch / "tools"
-        self._tools.mkdir()
-        for name, text in self.plan.files.items():
-            (self._tools / name).write_text(text, encoding="utf-8")
         inherited = (*_INHERITED, *self.job.pass_env)
         self._given = {name: os.environ[name] for name in inherited if name in os.environ}
-        self._given["PATH"] = _search_path()
+        self._given |= python_variables(self.review.change)
         named = self._given | self.job.env
         self._programs = find_programs(self.job, self.review.change.trusted, named)
         entries = map(Path, named.get("PYTHONPATH", "").split(os.pathsep))
@@ -75,12 +79,16 @@ class Workspace:
         side, own = self.scratch / task.side, self.scratch / str(next(self._numbers))
         checkout, home = side / "repo", side / "home"
         output, logs, temporary = own / "output", own / "logs", own / "tmp"
-        for folder in (output, logs, temporary / TMPDIR.name):
+        tools, traces = own / "tools", own / "traces"
+        for folder in (output, logs, tools, traces, temporary / TMPDIR.name):
             folder.mkdir(parents=True)
-        places = {OUTPUT: str(output), TOOLS: str(self._tools)}
+        _write_into(tools, {**self.plan.files, **task.files})
+        is_traced = self.plan.is_traced and task.traced
+        order_trace(self.review, own_code.hook, checkout, traces if is_traced else None)
+        places = {OUTPUT: str(output), TOOLS: str(tools), CHECKOUT: str(checkout)}
         # These paths differ between base and head, which is no difference in behaviour.
         paths = {f"{checkout}/": "", str(checkout): ".", str(home): "$HOME", str(output): OUTPUT}
-        paths |= {str(own_code.hook): "$HOOK", str(side): "$SIDE"}
+        paths |= {str(own_code.hook): "$HOOK", str(side): "$SIDE", str(tools): TOOLS}
         with ExitStack() as cleanup:
             cleanup.callback(shutil.rmtree, temporary, ignore_errors=True)
             tmpdir = TMPDIR
@@ -91,8 +99,8 @@ class Workspace:
                 command=_with_places(task.command, places),
                 directory=checkout / task.directory,
                 environment=self._environment(home, tmpdir, places) | own_code.variables(),
-                writable=[side, output],
-                readable=[self._tools, own_code.hook],
+                writable=[side, output, traces],
+                readable=[tools, own_code.hook],
                 has_gpus=self.has_gpus,
                 private=own,
                 temporary=temporary,
@@ -105,10 +113,44 @@ class Workspace:
                 launch = self.enclosure.enclose(self.job, launch)
             own_code.require_traceable(launch)
             watch = cleanup.enter_context(Watch(self._limits, self.scratch, self._written))
-            result = run_process(launch, output, logs, budget, watch)
+            result = run_process(
+                launch, output, logs, budget, watch, partial(self._show, task, output)
+            )
             self._written = watch.written - size_of(temporary)[0]
         own_code.require_no_other_copy(launch, is_enclosed=self.enclosure is not None)
+        if is_traced and task.side == "head":
+            trace = read_trace(self.review, traces, own_code.untraced_bytecode)
+            result = result.model_copy(update={"trace": trace})
         return masked(result, paths | secrets_in(self.job.pass_env))
+
+    def key_of(self, task: Task) -> str | None:
+        """All that its result depends on. None where that is not known."""
+        if self.job.mounts or self.job.image or self.plan.additions:
+            return None
+        snapshot = snapshot_of(self.review, task.side)
+        watched = task.traced and (self.review.once(changed_statements), data_files(self.review))
+        pins = [path for path in snapshot.gitlinks if self._is_at_hand(snapshot, path)]
+        machine = self._given, self._installed, self.has_gpus, self.enclosure is None
+        tree = snapshot.entries, pins
+        return key_of(self.job.model_dump(), self.plan.modules, task, tree, watched, machine)
+
+    @cached_property
+    def _installed(self) -> list[tuple[str, int]]:
+        """Less the user's own copy of the repository, which no side imports."""
+        own = self.review.change.repository.work_tree
+        others = [each for each in self._editables if not (own and each.is_relative_to(own))]
+        return installed_state(self._programs.prefixes, others)
+
+    def _is_at_hand(self, snapshot: Snapshot, submodule: str) -> bool:
+        with suppress(Unreadable):
+            return bool(self.job.submodules and pinned_snapshot(self.review, snapshot, submodule))
+        return False
+
+    def _show(self, task: Task, output: Path) -> None:
+        """A task may count its tests by the size of a file."""
+        with suppress(OSError):
+            if done := (output / "progress").lstat().st_size // _SHOWN_EVERY * _SHOWN_EVERY:
+                self.review.progress(f"{self.job.name}: {task.name}, {done} done")
 
     def _prepare(self, task: Task) -> OwnCode:
         review, job, side = self.review, self.job, task.side
@@ -119,6 +161,7 @@ class Workspace:
             if side == "head":
                 add_files(checkout, self.plan.additions)
             self._sides[side] = OwnCode(review, job, side, self.scratch)
+            _write_into(self._sides[side].hook, self.plan.modules)
         if not os.path.lexists(home):
             home.mkdir()
         if not (checkout / task.directory).is_dir():
@@ -139,13 +182,12 @@ class Workspace:
         }
 
 
+def _write_into(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 def _with_places(command: Sequence[str], places: dict[str, str]) -> list[str]:
     for name, path in places.items():
         command = [word.replace(name, path) for word in command]
     return list(command)
-
-
-def _search_path() -> str:
-    """Ours, less relative entries. Our own interpreter serves where there is no `python`."""
-    folders = [each for each in os.get_exec_path() if Path(each).is_absolute()]
-    return os.pathsep.join([*folders, str(Path(sys.executable).parent)])

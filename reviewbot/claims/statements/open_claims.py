@@ -12,7 +12,7 @@ from reviewbot.claims.statements.wording import COUNT, counted, is_asserted, quo
 from reviewbot.model import Claim
 from reviewbot.prose import code, listing
 
-JobKind = Literal["tests", "same-output", "golden", "speed"]
+JobKind = Literal["tests", "same-output", "golden", "speed"]  # those that a model may name
 
 _WORDS = r"(?: [\w`./-]{1,60}){0,3}?"
 _STAYS = r"(?: (?:is|are|was|were|stays?|remains?))?(?: (?:still|exactly|bit-?wise|numerically))?"
@@ -23,7 +23,27 @@ _LOSS = r"loss(?:es)?(?: (?:curves?|values?)\b|(?= (?:as|at|on|and|but)\b|[.,;:!
 _PASS = (
     r"(?: (?:all|are|still|now)){0,2} pass(?:ed|es|ing)?\b(?! (?:an?|the|it|in an?|through|to)\b)"
 )
-_PATTERNS: dict[JobKind, re.Pattern[str]] = {
+_OLD_CODE = (
+    r"(?:(?:on|at|against) (?:the )?(?:current |unpatched |unfixed )?"
+    r"`?(?:main|master|base|(?:old|previous|original) code)\b"
+    r"|(?:without|before) (?:this|the|my) (?:fix|change|patch|PR)\b)"
+)
+_FAILS_AT_BASE = re.compile(
+    rf"\btests?\b(?: [\w`./:-]{{1,120}}){{0,4}}? fail(?:s|ed|ing)? {_OLD_CODE}"
+    rf"|\b{_OLD_CODE},? (?:the |this |these )(?:new |added |regression )*tests? fail(?:s|ed)?\b",
+    re.I,
+)
+# Of a failure that the change did not bring, and may not mend.
+_IS_OLD = re.compile(
+    r"\b(also|too|as well|already|pre-?existing|unrelated|same|still|flaky)\b", re.I
+)
+_DENIED = re.compile(r"\b(not|never|no|should|would|could|might|may|must)\b", re.I)
+_PATTERNS: dict[JobKind | Literal["flops"], re.Pattern[str]] = {
+    "flops": re.compile(
+        rf"\bFLOPs?(?: (?:counts?|figures?|numbers?|estimates?))?{_STAYS}"
+        rf" (?:(?:now )?(?:match(?:es|ed)?|agrees?)\b|{_SAME})|\bidentical FLOPs\b",
+        re.I,
+    ),
     "tests": re.compile(
         rf"(?P<count>{COUNT})(?:(?: ?/ ?| (?:out )?of )\d{{1,7}})?"
         rf"(?:{_WORDS} (?:tests?|test cases?){_PASS}| passed\b)|\btests{_PASS}",
@@ -52,7 +72,8 @@ _MATCHES_GOLDEN = re.compile(
 )
 _EQUALITY = re.compile(rf"\b(?:{_SAME}|exact|bit|equal|perfect|digit|main\b|base\b|before)", re.I)
 EXCEPTION = re.compile(r"\b(otherwise|other|except|apart from|aside from|besides)\b", re.I)
-_KINDS: dict[JobKind, tuple[str, str]] = {
+_KINDS = {
+    "flops": ("FLOPs claim", "calling the repository's FLOPs function at base and at head"),
     "tests": ("test result", "running the tests"),
     "same-output": ("behaviour claim", "comparing the output at base and at head"),
     "golden": ("loss claim", "training and comparing the curve with golden values"),
@@ -64,7 +85,7 @@ _KINDS: dict[JobKind, tuple[str, str]] = {
 class OpenStatement:
     text: str
     line: int
-    job: JobKind
+    job: JobKind | Literal["flops"]
     stated: str
 
 
@@ -81,6 +102,13 @@ def _in_sentence(sentence: Sentence) -> Iterator[OpenStatement]:
             # A job cannot tell the difference that was meant from one that was not.
             if is_asserted(text, match.start()) and (job == "tests" or not EXCEPTION.search(said)):
                 yield OpenStatement(said, line, job, match[0].replace("`", ""))
+    for match in _FAILS_AT_BASE.finditer(text):
+        if is_asserted(text, match.start()) and not (
+            _IS_OLD.search(text) or _DENIED.search(match[0])
+        ):
+            yield OpenStatement(
+                quote(text, *match.span()), line, "tests", match[0].replace("`", "")
+            )
     for speed in find_speeds(text):
         yield OpenStatement(speed.text, line, "speed", speed.stated)
 
@@ -90,6 +118,8 @@ def open_claim(statement: OpenStatement, jobs: Sequence[Mapping[str, object]]) -
     kind, how = _KINDS[statement.job]
     names = [code(job.get("name")) for job in jobs if job.get("kind") == statement.job]
     where = f"`reviewbot verify` runs {listing(names)}" if names else "the settings declare none"
+    if not jobs and statement.job == "tests":
+        where = "`reviewbot verify` runs one"
     return Claim(
         kind=kind,
         text=statement.text,
@@ -106,6 +136,16 @@ def claimed_test_count(claim: Claim) -> int | None:
     said = claim.read_as or claim.stated or claim.text
     match = claim.settled_by == "tests" and _PATTERNS["tests"].match(said)
     return counted(match["count"]) if match and match["count"] else None
+
+
+def claims_failure_at_base(claim: Claim) -> bool:
+    """True of "the new test fails on main". Any other claim about tests says that they pass."""
+    return bool(_FAILS_AT_BASE.fullmatch(claim.stated or ""))
+
+
+def claims_unchanged(claim: Claim) -> bool:
+    """Whether it compares with the base, which "FLOPs match" need not."""
+    return bool(_EQUALITY.search(re.sub(r"\bexactly\b", "", claim.text)))
 
 
 def claims_only_a_golden_match(claim: Claim) -> bool:

@@ -22,6 +22,7 @@ _PATHSPECS = ("*.sh", "*.bash", ".github/*.yml", ".github/*.yaml", "*[Mm]akefile
 class Runs:
     known: list[Run] = field(default_factory=list)
     unsure: set[str] = field(default_factory=set)  # files with a pytest command that is not clear
+    vague: list[Command] = field(default_factory=list)  # those commands
     unreadable: list[Unreadable] = field(default_factory=list)
 
 
@@ -108,6 +109,7 @@ def _script_runs(
         for call, found in by_call.items():
             outcomes[call].append(found)
         doubts.append(attempt.unsure)
+        runs.vague += attempt.vague if start == ROOT else ()
     runs.unsure |= set.intersection(*doubts)
     agreed = []
     for (site, _), (first, *others) in outcomes.items():
@@ -127,5 +129,6 @@ def _runs_of(tracer: Tracer, runs: Runs) -> list[Run]:
                 found.append(run)
             else:
                 runs.unsure.add(command.site.path)
+                runs.vague.append(command)
         earlier.append(command)
     return found

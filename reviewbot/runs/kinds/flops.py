@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, FiniteFloat
 
 from reviewbot.claims.figures import figures
+from reviewbot.claims.statements.open_claims import claims_unchanged
 from reviewbot.config import ConventionName
 from reviewbot.config.files import packs_folder
 from reviewbot.errors import ReviewError
@@ -20,7 +21,7 @@ from reviewbot.rule import Context
 from reviewbot.runs.inputs import model_config, written
 from reviewbot.runs.job import BaseJob, Command, Lengths, Outcome, Settlement
 from reviewbot.runs.plan import TOOLS, Measurements, Plan, Result, RunFailed, Task
-from reviewbot.runs.scripts import script
+from reviewbot.runs.scripts import source_of
 
 _MODELS = ("Qwen3-0.6B", "Qwen2.5-7B", "Llama-3.1-8B", "Qwen3-30B-A3B", "DeepSeek-V3")
 
@@ -56,7 +57,7 @@ class Job(BaseJob):
         command = [*self.python, f"{TOOLS}/call_adapter.py"]
         # The base may not have the function yet.
         tasks = [Task("head", "head", command), Task("base", "base", command, optional=True)]
-        return Plan(tasks, files | script("call_adapter.py"))
+        return Plan(tasks, files | {"call_adapter.py": source_of("call_adapter.py")})
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
         convention = self.convention or context.review.settings.flops.convention or "megatron"
@@ -106,8 +107,31 @@ class Job(BaseJob):
             "failed" if worse else "skipped" if lost else "passed",
             summary,
             details,
-            settled=_settled(claims, right),
+            settled=_settled(claims, right)
+            | {
+                claim: self._agreement(claim, cases, summary, bool(lost))
+                for claim in claims
+                if claim.kind == "FLOPs claim"
+            },
         )
+
+    def _agreement(
+        self, claim: Claim, cases: Sequence[_Case], summary: str, has_lost: bool
+    ) -> Settlement:
+        """Of "FLOPs match", which may mean the base's or the right figure, and "are unchanged"."""
+        moved = [
+            c for c in cases if c.base is not None and abs(c.head - c.base) > self.rtol * c.ours
+        ]
+        if claims_unchanged(claim):
+            if moved:
+                return Settlement("refuted", _describe(moved[0]))
+            if has_lost or any(case.base is None for case in cases):
+                return Settlement("unverified", "Base and head do not count the same models.")
+            return Settlement("verified", f"Base and head agree in {count(len(cases), 'case')}.")
+        if any(abs(case.error(case.head)) > self.rtol and self._is_worse(case) for case in moved):
+            return Settlement("refuted", summary)
+        is_right = all(abs(case.error(case.head)) <= self.rtol for case in cases)
+        return Settlement("verified" if is_right and not has_lost else "unverified", summary)
 
     def _is_worse(self, case: _Case) -> bool:
         return (

@@ -9,7 +9,7 @@ from reviewbot.claims.statements.open_claims import claims_only_a_golden_match
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.golden.conditions import check_conditions, parse_condition
 from reviewbot.golden.recording import Recording, read_outputs
-from reviewbot.golden.tolerances import EVERY, Criteria
+from reviewbot.golden.tolerances import EVERY, Criteria, chosen_metrics, is_timing
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
@@ -43,6 +43,12 @@ class Job(BaseJob):
         except ReviewError as error:
             raise ValueError(str(error)) from None
         return self
+
+    def is_timed(self, context: Context) -> bool:
+        standard, names = self._standard(context), [*self.checks]
+        for criteria in standard.criteria if standard else ():
+            names += chosen_metrics(standard.golden, criteria) if standard else ()
+        return any(map(is_timing, names))
 
     def plan(self, context: Context) -> Plan:
         self._standard(context)  # a bad one should show before the training, not after

@@ -27,7 +27,7 @@ from reviewbot.runs import timing
 from reviewbot.runs.inputs import model_config, written
 from reviewbot.runs.job import BaseJob, Command, Lengths, Outcome, Settlement
 from reviewbot.runs.plan import TOOLS, Measurements, Plan, RunFailed, Task
-from reviewbot.runs.scripts import script
+from reviewbot.runs.scripts import source_of
 
 
 class Job(BaseJob):
@@ -49,6 +49,9 @@ class Job(BaseJob):
             raise ValueError("the built-in probe trains in bf16, so `dtype` needs a `command`")
         return self
 
+    def is_timed(self, context: Context) -> bool:
+        return True
+
     def plan(self, context: Context) -> Plan:
         config = model_config(context, self.model)
         # A model that cannot be counted is refused before anything runs.
@@ -66,7 +69,7 @@ class Job(BaseJob):
             "steps": self.warm_up + self.steps,
         }
         task = Task("training", "head", [*self.python, f"{TOOLS}/probe.py"])
-        return Plan([task], {"probe.json": json.dumps(spec), **script("probe.py")})
+        return Plan([task], {"probe.json": json.dumps(spec), **{"probe.py": source_of("probe.py")}})
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
         times = written(measured.results["training"], timing.FILE, timing.Timing)

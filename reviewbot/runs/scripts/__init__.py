@@ -3,6 +3,5 @@
 from pathlib import Path
 
 
-def script(name: str) -> dict[str, str]:
-    """As a file of a plan."""
-    return {name: Path(__file__).with_name(name).read_text("utf-8")}
+def source_of(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")

@@ -17,7 +17,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from importlib import machinery, util
+from importlib import import_module, machinery, util
 from pathlib import Path
 from typing import Any
 
@@ -216,6 +216,8 @@ def _start() -> None:
     sys.path_hooks.insert(0, redirect.path_hook)
     sys.meta_path.insert(0, redirect)  # type: ignore[arg-type]
     sys.path_importer_cache.clear()
+    if (here / "trace.json").exists():
+        import_module("_reviewbot_trace").start(here)
     others = [each for each in sys.path if Path(each) != here]
     if (spec := machinery.PathFinder.find_spec(__name__, others)) and spec.loader:
         sys.modules[__name__] = util.module_from_spec(spec)  # the one that this file hides

@@ -1,0 +1,123 @@
+"""Which files lead to which: by an import, a dotted name in a string, or a file's name.
+
+It is judged by the text of the whole tree, with no parse. It may say too much.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from reviewbot.errors import Unreadable
+from reviewbot.lang.locations import folders_above
+from reviewbot.lang.python.skim import from_imports
+from reviewbot.repo.snapshot import Snapshot
+
+_READERS = (".py", ".sh", ".yaml", ".yml")
+_IMPORT = re.compile(r"\bimport +([\w.]+(?: as \w+)?(?:, *[\w.]+(?: as \w+)?)*)")
+_QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
+_DOTTED_OR_PATH = re.compile(r"[\w-]+(?:[./]+[\w-]+)+")
+_LISTS_A_FOLDER = re.compile(r"\b(?:r?glob|listdir|iterdir|scandir|walk)\(")
+# How far a file is from what it names, and from the packages and folders around that.
+_DIRECT, _AROUND = 1, 3
+
+
+class Names:
+    """The files that a dotted name or a path may stand for."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = set(paths)
+        # Each with the folder that must be on the import path for it.
+        self._modules: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._by_end: dict[str, list[str]] = defaultdict(list)
+        for path in sorted(self._paths):
+            parts = path.split("/")
+            for start in range(len(parts)):
+                self._by_end["/".join(parts[start:])].append(path)
+                root = "/".join(parts[:start])
+                if path.endswith(".py") and (not root or f"{root}/__init__.py" not in self._paths):
+                    dotted = ".".join(parts[start:]).removesuffix(".py").removesuffix(".__init__")
+                    self._modules[dotted].append((root, path))
+        self.packages = {
+            dotted.partition(".")[0]
+            for dotted, homes in self._modules.items()
+            if any(root == "" or posixpath.basename(root) == "src" for root, _ in homes)
+        }
+
+    def modules(self, user: str, dotted: str) -> Iterator[tuple[str, int]]:
+        """The module in which a name ends, and then the packages that load with it."""
+        distance = _DIRECT
+        while dotted:
+            homes = self._modules.get(dotted, [])
+            near = [path for root, path in homes if not root or user.startswith(f"{root}/")]
+            # Far from its user, a lone `utils.py` is seldom the one that is meant.
+            far = (
+                path
+                for root, path in homes
+                if "." in dotted or path.endswith("__init__.py") or root.endswith("src")
+            )
+            for path in near or far:
+                yield path, distance
+            distance = _AROUND if homes else distance
+            dotted = dotted.rpartition(".")[0]
+
+    def relative(self, user: str, dotted: str) -> Iterator[tuple[str, int]]:
+        level = len(dotted) - len(dotted.lstrip("."))
+        for folder in list(folders_above(user))[level - 1 : level]:
+            yield from self.modules("", f"{folder.replace('/', '.')}.{dotted[level:]}".strip("."))
+
+    def files(self, written: str) -> list[str]:
+        """By the longest end of a path that the tree has, since its start may be a variable."""
+        parts = written.split("/")
+        ends = (self._by_end.get("/".join(parts[start:])) for start in range(len(parts)))
+        return next(filter(None, ends), []) if "." in parts[-1] or len(parts) > 1 else []
+
+
+def dependents(
+    snapshot: Snapshot, names: Names, data: Iterable[str]
+) -> Mapping[str, Mapping[str, int]]:
+    """For each file, those that lead straight to it, and from how far.
+
+    Code that lists a folder also leads to those files of `data` that are in it.
+    """
+    inside: dict[str, list[str]] = defaultdict(list)
+    for path in data:
+        for parts in (folder.split("/") for folder in folders_above(path) if folder):
+            for start in range(len(parts)):
+                inside["/".join(parts[start:])].append(path)
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for user in snapshot.files(*_READERS):
+        with suppress(Unreadable):
+            for path, distance in _named_by(user, snapshot.text(user), names, inside):
+                found[path][user] = min(distance, found[path].get(user, distance))
+    return found
+
+
+def _named_by(
+    user: str, text: str, names: Names, inside: Mapping[str, list[str]]
+) -> Iterator[tuple[str, int]]:
+    strings = {text}
+    if user.endswith(".py"):
+        strings = set(_QUOTED.findall(text))
+        for dotted in _imported(text):
+            yield from (names.relative if dotted[0] == "." else names.modules)(user, dotted)
+        if inside and _LISTS_A_FOLDER.search(text):
+            folders = (re.sub(r"^(\.*/)+|/[^/]*\*.*|/$", "", each) for each in strings)
+            yield from ((path, _AROUND) for each in folders for path in inside.get(each, ()))
+    for word in set(_DOTTED_OR_PATH.findall("\n".join(strings))):
+        if files := names.files(word):
+            yield from ((path, _DIRECT if len(files) == 1 else _AROUND) for path in files)
+        elif "/" not in word:
+            yield from names.modules(user, word)
+
+
+def _imported(text: str) -> set[str]:
+    found: set[str] = set()
+    for module, words in from_imports(text):
+        prefix = module if module.endswith(".") else f"{module}."
+        found.update(prefix + word for word in words)
+    for statement in _IMPORT.finditer(text):
+        if not text[text.rfind("\n", 0, statement.start()) + 1 : statement.start()].strip():
+            found.update(each.split()[0] for each in statement[1].split(","))
+    return found

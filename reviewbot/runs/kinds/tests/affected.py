@@ -1,0 +1,127 @@
+"""The test files that a change can affect, nearest first."""
+
+import ast
+import heapq
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from reviewbot.errors import Unreadable
+from reviewbot.lang.layout import is_conftest, is_test_module
+from reviewbot.lang.locations import is_within
+from reviewbot.lang.pytest_runs.settings import find_settings
+from reviewbot.lang.python.dependents import Names, dependents
+from reviewbot.lang.python.module import called_name, read_module
+from reviewbot.lang.python.resolver import stem_of
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Review
+from reviewbot.runs.exercised import changed_statements
+from reviewbot.submodules.pins import pinned_snapshot
+
+SLOW_SUITE = re.compile(r"(?:^|/)(?:functional|integration|e2e|end_to_end|nightly)(?:_tests?)?/")
+_BY_FIXTURE, _BY_FOLDER, _SLOW = 1, 3, 100
+
+
+class Affected(NamedTuple):
+    path: str
+    cause: str  # the nearest changed file, which may be the test itself
+    distance: int
+
+
+def all_tests(snapshot: Snapshot) -> list[str]:
+    with suppress(Unreadable):
+        if patterns := find_settings(snapshot, "").lists.get("python_files"):
+            names = ((path, posixpath.basename(path)) for path in snapshot.files(".py"))
+            return [p for p, name in names if any(fnmatchcase(name, each) for each in patterns)]
+    return [path for path in snapshot.files(".py") if is_test_module(path)]
+
+
+def first_party(review: Review) -> Names:
+    """With what the change deletes, since code may still import that."""
+    change = review.change
+    return Names({*change.base.entries, *change.head.entries, *_in_bumped_submodules(review)})
+
+
+def affected_tests(review: Review) -> list[Affected]:
+    head = review.change.head
+    tests = set(all_tests(head))
+    starts = {p: p for file in review.change.files for p in (file.old_path, file.new_path) if p}
+    starts |= _in_bumped_submodules(review)
+    if not (tests and starts):
+        return []
+    data = [path for path in starts if not path.endswith(".py")]
+    users = dependents(head, review.once(first_party), data)
+    reached: dict[str, Affected] = {}
+    waiting = sorted((0, cause, path) for path, cause in starts.items())
+    while waiting:
+        distance, cause, path = heapq.heappop(waiting)
+        if path not in reached:
+            reached[path] = Affected(path, cause, distance)
+            for user, step in (*users.get(path, {}).items(), *_governed(review, path, tests)):
+                heapq.heappush(waiting, (distance + step, cause, user))
+    functions = {
+        each.function.rpartition(".")[2]
+        for statements in review.once(changed_statements).values()
+        for each in statements
+    }
+    chosen = (reached[path] for path in tests & reached.keys())
+    return sorted(chosen, key=lambda each: _rank(head, each, functions))
+
+
+def _rank(head: Snapshot, test: Affected, functions: set[str]) -> tuple[int, bool, int, str]:
+    """Of those equally near: the one named after the changed file, then by the names it shares."""
+    is_slow = test.distance > 0 and bool(SLOW_SUITE.search(test.path))
+    is_namesake = stem_of(test.cause) in stem_of(test.path)
+    shared = len(functions.intersection(re.findall(r"\w+", _text(head, test.path))))
+    return test.distance + _SLOW * is_slow, not is_namesake, -shared, test.path
+
+
+def _governed(review: Review, path: str, tests: set[str]) -> Iterator[tuple[str, int]]:
+    """The tests under a `conftest.py`, or under pytest's settings, which name neither."""
+    head, folder = review.change.head, posixpath.dirname(path)
+    if is_conftest(path) or _sets_pytest_anew(review, path):
+        fixtures = _fixtures(head, path) if is_conftest(path) else set()
+        for test in (each for each in tests if is_within(each, folder)):
+            uses_one = fixtures and fixtures.intersection(re.findall(r"\w+", _text(head, test)))
+            yield test, _BY_FIXTURE if uses_one else _BY_FOLDER
+
+
+def _sets_pytest_anew(review: Review, path: str) -> bool:
+    change = review.change
+    if path.endswith((".ini", ".toml", ".cfg")) and path in change.by_new_path:
+        with suppress(Unreadable):
+            sides = (change.base, change.head)
+            before, after = (find_settings(each, posixpath.dirname(path)) for each in sides)
+            return before.lists != after.lists
+    return False
+
+
+def _fixtures(snapshot: Snapshot, path: str) -> set[str]:
+    def is_fixture(decorator: ast.expr) -> bool:
+        return called_name(decorator) == "fixture"
+
+    with suppress(Unreadable):
+        functions = read_module(snapshot, path).functions()
+        return {each.name for each in functions if any(map(is_fixture, each.decorator_list))}
+    return set()
+
+
+def _in_bumped_submodules(review: Review) -> dict[str, str]:
+    """The modules of each, with its path. Any of them may import what the bump changed."""
+    change = review.change
+    found: dict[str, str] = {}
+    for file in change.files:
+        if file.old and file.new and file.old.is_gitlink and file.new.is_gitlink:
+            with suppress(Unreadable):  # the job's checkout reports that
+                entries = pinned_snapshot(review, change.head, file.path).files(".py")
+                found |= {f"{file.path}/{path}": file.path for path in entries}
+    return found
+
+
+def _text(snapshot: Snapshot, path: str) -> str:
+    with suppress(Unreadable):
+        return snapshot.text(path)
+    return ""

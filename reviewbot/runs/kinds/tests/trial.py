@@ -1,0 +1,184 @@
+"""Run the affected tests, find whose fault each failure is, and try new tests on the old code."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from posixpath import commonpath
+
+from reviewbot.rule import Review
+from reviewbot.runs.kinds.tests.affected import Affected, all_tests
+from reviewbot.runs.kinds.tests.lacks import lack_in, unmet
+from reviewbot.runs.kinds.tests.proof import has_source, is_real_failure, written_tests
+from reviewbot.runs.kinds.tests.record import HANGS, Record, TestId
+from reviewbot.runs.kinds.tests.starts import Pass, Pytest, Wanted
+from reviewbot.runs.plan import Results, Side, Task
+
+REPEAT = "repeating the failures"
+# Rounds of the head and the base in turn. More than the least are run while they are quick.
+_LEAST_ROUNDS, _MOST_ROUNDS, _QUICK_SECONDS = 2, 5, 10
+_MAX_FILES = 500
+
+
+@dataclass
+class Trial:
+    """`tasks` fills the fields. The runner follows it once, and the judge again, on its results."""
+
+    review: Review
+    pytest: Pytest
+    chosen: Sequence[Affected]
+    results: Results
+    budget: float
+    timeout: float
+    trusts_environment: bool  # a maintainer declared the job, so a new test should pass in it
+
+    head: Record = field(default_factory=Record)
+    # Each failure at the head is in one of these.
+    broken: list[TestId] = field(default_factory=list)  # it passes at the base
+    new: list[TestId] = field(default_factory=list)  # the base does not run it
+    shared: list[TestId] = field(default_factory=list)
+    flaky: list[TestId] = field(default_factory=list)
+    lacking: dict[TestId, str] = field(default_factory=dict)  # what the environment lacks
+    unsettled: list[TestId] = field(default_factory=list)  # there was no time to tell
+    rounds: int = 0
+    written: list[TestId] = field(default_factory=list)  # the tests that the change adds or edits
+    without: Record = field(default_factory=Record)  # those, on the base's source
+    _spent: float = 0
+
+    def tasks(self) -> Iterator[Task]:
+        files = [each.path for each in self.chosen]
+        first = Pass("tests", "head", dict.fromkeys(files[:_MAX_FILES]), self.budget, True, True)
+        self.head = yield from self._run(first)
+        self.head.left |= set(map(TestId, files[_MAX_FILES:]))
+        yield from self._blame()
+        yield from self._prove()
+
+    def _blame(self) -> Iterator[Task]:
+        suspects, started = self._not_lacking(self.head.having("failed")), self._spent
+        passed_before: set[TestId] = set()
+        while suspects and self._is_round_due(self._spent - started):
+            self.rounds += 1
+            is_first, again = self.rounds == 1, f", round {self.rounds}" * (self.rounds > 1)
+            # Only one repeat is traced, so that a test which tracing disturbs is not blamed.
+            go = self._pass(REPEAT + again, "head", _wanted(suspects))
+            repeat = yield from self._run(replace(go, traced=is_first))
+            self.flaky += (
+                test for test in suspects if repeat.status_of(test) in ("passed", "skipped")
+            )
+            self.unsettled += (test for test in suspects if repeat.status_of(test) is None)
+            suspects = [test for test in suspects if repeat.status_of(test) == "failed"]
+
+            due = suspects if is_first else [test for test in suspects if test in passed_before]
+            base = yield from self._at_base(f"the failures at the base{again}", due, is_first)
+            passed_before |= {test for test in due if base.status_of(test) == "passed"}
+            failing = {test for test in due if base.status_of(test) == "failed"}
+            unrun = {t for t in due if base.left & {t, TestId(t.path)} and not base.status_of(t)}
+            for test in due:
+                if test in failing:
+                    (self.shared if is_first else self.flaky).append(test)
+                elif test in unrun or self._is_only_slow(test, base):
+                    self.unsettled.append(test)
+                else:
+                    continue
+                suspects.remove(test)
+        for test in suspects:
+            self._convict(test, passed_before=test in passed_before)
+
+    def _is_round_due(self, seconds: float) -> bool:
+        return self.rounds < _LEAST_ROUNDS or (
+            self.rounds < _MOST_ROUNDS and seconds < _QUICK_SECONDS
+        )
+
+    def _not_lacking(self, failures: Sequence[TestId]) -> list[TestId]:
+        change, installed = self.review.change, self.head.installed
+        old = unmet(change.base, installed)
+        asked = [words for text, words in unmet(change.head, installed).items() if text not in old]
+        written = set(self._written(failures))
+        for test in failures:
+            lack = lack_in(self.review, self.head.cases[test], is_new=test in written)
+            if lack := lack or next(iter(asked), None):
+                self.lacking[test] = lack
+        return [test for test in failures if test not in self.lacking]
+
+    def _is_only_slow(self, test: TestId, base: Record) -> bool:
+        """Whether what was stopped as a hang may just need more time than it was given."""
+        case, before = self.head.cases[test], base.cases.get(test)
+        has_passed_quickly = base.status_of(test) == "passed" and (
+            before is None or before.seconds < case.seconds / 2
+        )
+        return case.message.startswith(HANGS) and not has_passed_quickly
+
+    def _convict(self, test: TestId, *, passed_before: bool) -> None:
+        mismatches = unmet(self.review.change.head, self.head.installed)
+        if passed_before:
+            self.broken.append(test)
+        elif mismatches and not self.trusts_environment:
+            self.lacking[test] = next(iter(mismatches.values()))
+        else:
+            self.new.append(test)
+
+    def _at_base(
+        self, name: str, tests: Sequence[TestId], is_first: bool
+    ) -> Generator[Task, None, Record]:
+        """Under their paths at the head."""
+        change = self.review.change
+        names = _wanted(tests)
+        homes = {path: home for path in names if (home := change.base_path(path))}
+        wanted = {home: names[path] for path, home in homes.items()}
+        # For a new file, a neighbour shows whether pytest starts at the base.
+        for path in (names.keys() - homes.keys()) & self.head.unstarted:
+            if near := max(all_tests(change.base), key=lambda p: _shared(p, path), default=None):
+                homes[path] = near
+                wanted.setdefault(near, set())
+        go = replace(self._pass(name, "base", dict(sorted(wanted.items()))), reusable=is_first)
+        got, record = (yield from self._run(go)), Record()
+        for path, home in homes.items():
+            if change.base_path(path) or home in got.unstarted:
+                record.cases |= {
+                    TestId(path, t.name): c for t, c in got.cases.items() if t.path == home
+                }
+                record.left |= {TestId(path, t.name) for t in got.left if t.path == home}
+        return record
+
+    def _prove(self) -> Iterator[Task]:
+        self.written = self._written([*self.head.cases, *sorted(self.head.left)])
+        due = [test for test in self.written if self.head.status_of(test) == "passed"]
+        if not (due and has_source(self.review.change)):
+            return
+        go = self._pass("the new tests without the change", "mixed", _wanted(due))
+        self.without = yield from self._run(replace(go, reusable=True))
+        failing = [test for test, case in self.without.cases.items() if is_real_failure(case)]
+        go = self._pass(f"{go.name}, again", "mixed", _wanted(failing))
+        again = yield from self._run(replace(go, reusable=True))
+        for test in (each for each in failing if again.status_of(each) != "failed"):
+            del self.without.cases[test]
+
+    def _written(self, tests: Iterable[TestId]) -> list[TestId]:
+        written = self.review.once(written_tests)
+        return [
+            test
+            for test in tests
+            if (names := written.get(test.path))
+            and (not test.name or test.name.partition("[")[0].rpartition("::")[2] in names)
+        ]
+
+    def _pass(self, name: str, side: Side, wanted: Wanted) -> Pass:
+        """It must end before the job's time does. Round figures let its result be reused."""
+        step = self.timeout / 20
+        spare = (self.timeout - self._spent - self.pytest.test_seconds) / 2
+        return Pass(name, side, wanted, min(self.budget, spare // step * step))
+
+    def _run(self, go: Pass) -> Generator[Task, None, Record]:
+        record = yield from self.pytest.run(go, self.results)
+        self._spent += record.seconds
+        return record
+
+
+def _wanted(tests: Iterable[TestId]) -> dict[str, set[str] | None]:
+    names: dict[str, set[str]] = defaultdict(set)
+    for test in tests:
+        names[test.path].add(test.name)
+    return {path: None if "" in each else each for path, each in names.items()}
+
+
+def _shared(first: str, second: str) -> int:
+    return len(commonpath([first, second]))

@@ -1,0 +1,166 @@
+"""What the jobs did not run of a change: as notes, in a closing sentence, and against claims."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reviewbot.errors import Unreadable
+from reviewbot.model import Action, Claim, Run
+from reviewbot.prose import code, count, listing
+from reviewbot.rule import Context, Fault, Review, step
+from reviewbot.runs.exercised import Statement, changed_statements
+from reviewbot.runs.plan import Trace, joined
+from reviewbot.runs.tracing import compiled_or_scripted, data_files
+
+_MOST_FILES, _MOST_GAPS = 5, 5
+
+
+@dataclass(frozen=True)
+class Traced:
+    """A job that ran, and what it ran of the change."""
+
+    run: Run
+    trace: Trace
+
+
+class _Gap(NamedTuple):
+    """A function or a branch that nothing entered, or changed lines that nothing reached."""
+
+    weight: float
+    line: int
+    words: str
+
+
+def untested_lines(context: Context, jobs: Sequence[Traced]) -> Iterator[Fault]:
+    names = listing([code(each.run.job) for each in jobs])
+    for rank, (path, gaps) in enumerate([*_gaps_by_file(context, jobs).items()][:_MOST_FILES]):
+        yield Fault(
+            path=path,
+            line=gaps[0].line,
+            symbol="untested",
+            summary=f"Nothing that ran reached {listing([gap.words for gap in gaps], 3)}.",
+            origin="introduced",
+            evidence=[
+                step(f"This change writes or edits {gap.words}.", context.head, path, gap.line)
+                for gap in gaps[:_MOST_GAPS]
+            ],
+            actions=[Action(text=f"Add a test that runs this, if it matters. {names} did not.")],
+            rank=rank,
+        )
+
+
+def closing_note(context: Context, jobs: Sequence[Traced], runs: Sequence[Run]) -> str | None:
+    if not any(run.device for run in runs):
+        return None
+    review, sentences = context.review, []
+    if jobs:
+        gaps = _gaps_by_file(context, jobs)
+        parts = [f"{each[0].words} in {code(path)}" for path, each in gaps.items()]
+        parts += [code(path) for path in _unopened(review, joined(each.trace for each in jobs))]
+        if parts:
+            sentences.append(f"No run exercised {listing(parts, 3)}.")
+    unknown = [*compiled_or_scripted(review), *_unseen(review, jobs)]
+    if unknown:
+        sentences.append(f"No trace shows what ran of {listing([*map(code, unknown)], 3)}.")
+    if left := {path for run in runs for path in run.left_out}:
+        sentences.append(f"The time left out tests of {count(len(left), 'affected file')}.")
+    if not sentences and jobs and review.once(changed_statements):
+        sentences.append("Every changed statement ran.")
+    if all(run.device.startswith("CPU") for run in runs if run.device):
+        sentences.append("Nothing ran on a GPU.")
+    return " ".join(sentences) or None
+
+
+def within_the_run(review: Review, claim: Claim, jobs: Sequence[Traced]) -> Claim:
+    """A job that passed by the changed code has not verified a claim about it."""
+    if claim.verdict != "verified" or not claim.job:
+        return claim
+    changed = review.once(changed_statements)
+    own = [each for each in jobs if each.run.kind == claim.settled_by]
+    trace = joined(each.trace for each in own if each.run.status == "passed")
+    unrun = {
+        path: [each for each in statements if not each.has_run(trace.lines.get(path, ()))]
+        for path, statements in changed.items()
+    }
+    doubt = None
+    if claim.settled_by == "same-output":
+        doubt = _doubt_of_behaviour(review, unrun, trace, is_traced=bool(own))
+    elif own and changed and unrun == changed and not trace.lost:
+        doubt = "it ran none of the changed lines"
+    if doubt is None:
+        return claim
+    reason = f"That shows nothing of the change, since {doubt}. {claim.reason}"
+    return claim.model_copy(update={"verdict": "unverified", "reason": reason})
+
+
+def _doubt_of_behaviour(
+    review: Review, unrun: Mapping[str, Sequence[Statement]], trace: Trace, *, is_traced: bool
+) -> str | None:
+    for path, statements in unrun.items():
+        if statements:
+            is_known = is_traced and path not in trace.lost and statements[0].proof
+            how = "did not run" if is_known else "was not seen to run"
+            return f"it {how} line {statements[0].span.start} of {code(path)}"
+    if unopened := _unopened(review, trace):
+        return f"it was not seen to read {code(unopened[0])}"
+    if others := compiled_or_scripted(review):
+        return f"no trace can show what ran of {code(others[0])}"
+    return None
+
+
+def _unopened(review: Review, trace: Trace) -> list[str]:
+    return [path for path in data_files(review) if path not in trace.lines]
+
+
+def _unseen(review: Review, jobs: Sequence[Traced]) -> list[str]:
+    """The changed files of which the traces cannot say that a line did not run."""
+    changed, trace = review.once(changed_statements), joined(each.trace for each in jobs)
+    rows = [row for each in jobs for row in each.run.tests]
+    # Its tests are there, and could not run here.
+    barred = {row.chosen_for for row in rows} - {row.chosen_for for row in rows if row.passed}
+    return [
+        path
+        for path, statements in changed.items()
+        if not jobs or path in trace.lost or path in barred
+        if not all(each.has_run(trace.lines.get(path, ())) for each in statements)
+    ]
+
+
+def _gaps_by_file(context: Context, jobs: Sequence[Traced]) -> dict[str, list[_Gap]]:
+    """The weightiest first, of the files and within each."""
+    review, trace = context.review, joined(each.trace for each in jobs)
+    unseen, found = _unseen(review, jobs), {}
+    for path, statements in review.once(changed_statements).items():
+        if path not in unseen and not context.is_excluded(path):
+            with suppress(Unreadable):
+                ran = set(trace.lines.get(path, ()))
+                found[path] = _gaps(statements, ran, context.head.lines(path))
+    order = sorted(found, key=lambda path: -sum(gap.weight for gap in found[path]))
+    return {path: found[path] for path in order if found[path]}
+
+
+def _gaps(statements: Sequence[Statement], ran: Collection[int], text: list[str]) -> list[_Gap]:
+    gaps: dict[str, _Gap] = {}
+    for each in statements:
+        openings = (each.span.start, *(block.line for block in each.blocks))
+        is_excused = any("pragma: no cover" in text[line - 1] for line in openings)
+        if each.proof and not (each.has_run(ran) or is_excused):
+            line, words = _place(each, ran)
+            weight = 0.1 if each.is_guard or not each.function else 1
+            old = gaps.get(words, _Gap(0, line, words))
+            gaps[words] = old._replace(weight=old.weight + weight)
+    return sorted(gaps.values(), key=lambda gap: (-gap.weight, gap.line))
+
+
+def _place(statement: Statement, ran: Collection[int]) -> tuple[int, str]:
+    """The outermost thing around it that was never entered."""
+    line, function = statement.span.start, statement.function
+    where = f" of {code(function)}" if function else ""
+    for block in statement.blocks:
+        if not any(each in ran for each in block.span):
+            is_function = block.words == function
+            return line, code(
+                function
+            ) if is_function else f"the branch {code(block.words, 60)}{where}"
+    return line, f"the changed lines{where or ' outside functions'}"
