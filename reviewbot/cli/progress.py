@@ -27,16 +27,17 @@ def status_line() -> Iterator[Callable[[str], None]]:
         step = printable(text)
 
     def show() -> None:
-        start, logged = time.monotonic(), None
+        start, logged, logged_at = time.monotonic(), None, -_QUIET_SECONDS_IN_LOG
         if done.wait(_QUIET_SECONDS if terminal else _QUIET_SECONDS_IN_LOG):
             return
         while not done.wait(_TICK_SECONDS):
-            line = f"reviewbot: {step} ({time.monotonic() - start:.0f} s)"
+            seconds = time.monotonic() - start
+            line = f"reviewbot: {step} ({seconds:.0f} s)"
             if terminal:
                 width = shutil.get_terminal_size().columns - 1
                 print(_CLEAR_LINE + line[:width], end="", file=sys.stderr, flush=True)
-            elif step != logged:
-                logged = step
+            elif step != logged and seconds - logged_at >= _QUIET_SECONDS_IN_LOG:
+                logged, logged_at = step, seconds
                 print(line, file=sys.stderr, flush=True)
         if terminal:
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)

@@ -19,8 +19,9 @@ _IMPORT = re.compile(r"\bimport +([\w.]+(?: as \w+)?(?:, *[\w.]+(?: as \w+)?)*)"
 _QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
 _DOTTED_OR_PATH = re.compile(r"[\w-]+(?:[./]+[\w-]+)+")
 _LISTS_A_FOLDER = re.compile(r"\b(?:r?glob|listdir|iterdir|scandir|walk)\(")
-# How far a file is from what it names, and from the packages and folders around that.
-_DIRECT, _AROUND = 1, 3
+# How far a file is from what it names, from what it may mean, and from the packages that only load
+# on the way to what it names.
+_DIRECT, _VAGUE, ONLY_LOADED = 1, 3, 1000
 
 
 class Names:
@@ -59,7 +60,7 @@ class Names:
             )
             for path in near or far:
                 yield path, distance
-            distance = _AROUND if homes else distance
+            distance = ONLY_LOADED if homes else distance
             dotted = dotted.rpartition(".")[0]
 
     def relative(self, user: str, dotted: str) -> Iterator[tuple[str, int]]:
@@ -104,10 +105,10 @@ def _named_by(
             yield from (names.relative if dotted[0] == "." else names.modules)(user, dotted)
         if inside and _LISTS_A_FOLDER.search(text):
             folders = (re.sub(r"^(\.*/)+|/[^/]*\*.*|/$", "", each) for each in strings)
-            yield from ((path, _AROUND) for each in folders for path in inside.get(each, ()))
+            yield from ((path, _VAGUE) for each in folders for path in inside.get(each, ()))
     for word in set(_DOTTED_OR_PATH.findall("\n".join(strings))):
         if files := names.files(word):
-            yield from ((path, _DIRECT if len(files) == 1 else _AROUND) for path in files)
+            yield from ((path, _DIRECT if len(files) == 1 else _VAGUE) for path in files)
         elif "/" not in word:
             yield from names.modules(user, word)
 

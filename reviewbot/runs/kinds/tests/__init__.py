@@ -74,13 +74,8 @@ class Job(BaseJob):
         elif not total["passed"]:
             why = f" {details[0]}" if details else ""
             return replace(outcome, status="skipped", summary=f"No test passed.{why} {overall}")
-        for path, text in doubts:
-            context.skip(path, text)
-        doubted = {path for path, _ in doubts}
-        for row in (each for each in outcome.tested if not (each.passed or each.path in doubted)):
-            if all(test.path != row.path for test in blamed):
-                reason = f"none of its tests passed in the job {code(self.name)}: {row.result}"
-                context.skip(row.path, reason)
+        for path, reason in (*doubts, *account.idle_files(trial)):
+            context.skip(path, reason)
         return outcome
 
     def takes(self, path: str) -> bool:
@@ -128,7 +123,7 @@ class Job(BaseJob):
         never_started = head.unstarted >= {test.path for test in head.cases}
         if self.is_declared and head.cases and never_started and not (trial.broken or trial.new):
             case = next(iter(head.cases.values()))
-            raise RunFailed(code(case.message, limit=300), case.traceback)
+            raise RunFailed(case.error, case.traceback)
 
 
 def _failed(outcome: Outcome, trial: Trial, blamed: Sequence[TestId]) -> Outcome:

@@ -72,19 +72,31 @@ def lack_sentences(trial: Trial) -> list[str]:
 
 
 def error_of(trial: Trial, test: TestId) -> str:
-    return f"{code(test)}: {code(trial.head.cases[test].message, limit=300)}"
+    return f"{code(test)}: {trial.head.cases[test].error}"
 
 
 def doubts(trial: Trial) -> Iterator[tuple[str, str]]:
     """The failures that are neither blamed nor cleared, each with its file."""
     for test in trial.flaky:
         why = "is flaky, or depends on the tests before it: it did not fail every time"
-        yield test.path, f"{code(test)} {why}. It gave {code(trial.head.cases[test].message)}"
+        yield test.path, f"{code(test)} {why}. It gave {trial.head.cases[test].error}"
     for test in trial.unsettled:
-        yield (
-            test.path,
-            f"{error_of(trial, test)}. The time did not allow telling whose fault it is",
-        )
+        why = "The time did not allow telling whose fault it is"
+        yield test.path, f"{error_of(trial, test)}. {why}"
+
+
+def idle_files(trial: Trial) -> Iterator[tuple[str, str]]:
+    """Those in which no test passed and none is blamed or doubted, each with the reason."""
+    told = {test.path for test in (*trial.broken, *trial.new, *trial.flaky, *trial.unsettled)}
+    lacks = {test.path: lack for test, lack in lacks_of(trial).items()}
+    for path, tally in tallies(trial).items():
+        if tally["passed"] or path in told:
+            continue
+        if path in lacks:
+            yield path, f"its tests could not run, since the environment lacks {lacks[path]}"
+        else:
+            kinds = ", ".join(kind for kind in (*_KINDS, _LEFT) if tally[kind])
+            yield path, f"none of its tests passed ({kinds})"
 
 
 def evidence(trial: Trial, test: TestId) -> Iterator[Step]:

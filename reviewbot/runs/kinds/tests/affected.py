@@ -13,7 +13,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_conftest, is_test_module
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.pytest_runs.settings import find_settings
-from reviewbot.lang.python.dependents import Names, dependents
+from reviewbot.lang.python.dependents import ONLY_LOADED, Names, dependents
 from reviewbot.lang.python.module import called_name, read_module
 from reviewbot.lang.python.resolver import stem_of
 from reviewbot.repo.snapshot import Snapshot
@@ -23,6 +23,8 @@ from reviewbot.submodules.pins import pinned_snapshot
 
 SLOW_SUITE = re.compile(r"(?:^|/)(?:functional|integration|e2e|end_to_end|nightly)(?:_tests?)?/")
 _BY_FIXTURE, _BY_FOLDER, _SLOW = 1, 3, 100
+# Of the tests that only load the changed code with its package, a few show that it still loads.
+_LOADERS = 3
 
 
 class Affected(NamedTuple):
@@ -61,14 +63,20 @@ def affected_tests(review: Review) -> list[Affected]:
         if path not in reached:
             reached[path] = Affected(path, cause, distance)
             for user, step in (*users.get(path, {}).items(), *_governed(review, path, tests)):
-                heapq.heappush(waiting, (distance + step, cause, user))
+                heapq.heappush(waiting, (distance + _step(step, distance), cause, user))
     functions = {
         each.function.rpartition(".")[2]
         for statements in review.once(changed_statements).values()
         for each in statements
     }
     chosen = (reached[path] for path in tests & reached.keys())
-    return sorted(chosen, key=lambda each: _rank(head, each, functions))
+    ranked = sorted(chosen, key=lambda each: _rank(head, each, functions))
+    return ranked[: sum(each.distance < ONLY_LOADED for each in ranked) + _LOADERS]
+
+
+def _step(length: int, distance: int) -> int:
+    """A package's own `__init__.py`, if that is what changed, may bear on all that is in it."""
+    return _BY_FOLDER if (length, distance) == (ONLY_LOADED, 0) else length
 
 
 def _rank(head: Snapshot, test: Affected, functions: set[str]) -> tuple[int, bool, int, str]:

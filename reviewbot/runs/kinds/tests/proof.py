@@ -75,7 +75,7 @@ def proof_of(written: Sequence[TestId], head: Record, without: Record) -> Proof:
     passing = [test for test in written if without.status_of(test) == "passed"]
     total = count(len(written), "new or changed test")
     if failing:
-        error = code(without.cases[failing[0]].message, limit=200)
+        error = without.cases[failing[0]].error
         sentence = f"{code(failing[0])} fails without this change, passes with it: {error}."
         if len(written) > 1:
             sentence += f" That holds for {len(failing)} of {total}."
@@ -89,7 +89,7 @@ def proof_of(written: Sequence[TestId], head: Record, without: Record) -> Proof:
     if head.status_of(first) != "passed":
         why = "did not pass here with the change"
     elif before and before.status == "failed":
-        why = f"stops without the change before it tests anything, with {code(before.message)}"
+        why = f"stops without the change before it tests anything, with {before.error}"
     else:
         why = "gave no result without the change"
     return Proof("unknown", f"{code(first)} {why}, so it proves nothing.")

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import ValidationError
 
 from reviewbot.model import Frozen
+from reviewbot.prose import code
 from reviewbot.runs.crashes import error_in
 from reviewbot.runs.plan import Result, RunFailed, how_it_ended
 
@@ -33,6 +34,11 @@ class Case(NamedTuple):
     in_body: bool = False  # the test itself ended so, and not its collection or a fixture
     frames: Sequence[tuple[str, int]] = ()  # those in the repository, outermost first
     seconds: float = 0
+
+    @property
+    def error(self) -> str:
+        """For a sentence: without pytest's explanation, which is indented."""
+        return code(self.message.partition("\n ")[0], limit=300)
 
 
 @dataclass

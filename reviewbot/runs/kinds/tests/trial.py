@@ -70,7 +70,7 @@ class Trial:
             due = suspects if is_first else [test for test in suspects if test in passed_before]
             base = yield from self._at_base(f"the failures at the base{again}", due, is_first)
             passed_before |= {test for test in due if base.status_of(test) == "passed"}
-            failing = {test for test in due if base.status_of(test) == "failed"}
+            failing = self._failing(due, base)
             unrun = {t for t in due if base.left & {t, TestId(t.path)} and not base.status_of(t)}
             for test in due:
                 if test in failing:
@@ -82,6 +82,12 @@ class Trial:
                 suspects.remove(test)
         for test in suspects:
             self._convict(test, passed_before=test in passed_before)
+
+    def _failing(self, tests: Sequence[TestId], base: Record) -> set[TestId]:
+        """An old test also fails where its file cannot be imported."""
+        old = set(tests).difference(self._written(tests))
+        own = {test for test in tests if base.status_of(test) == "failed"}
+        return own | {test for test in old if base.status_of(TestId(test.path)) == "failed"}
 
     def _is_round_due(self, seconds: float) -> bool:
         return self.rounds < _LEAST_ROUNDS or (
