@@ -50,6 +50,7 @@ verify = rm -rf build/$(1) && $(BIN)/python fixtures/build.py fixtures/demo/$(1)
 
 demo-verify: setup
 	@$(call verify,refactor)
+	@$(call verify,untested,--job tests --fail-on never)
 	@$(call verify,numerics,--job loss --fail-on never)
 	@$(call verify,forgets-gqa,--job flops --fail-on never)
 	@$(call verify,slowdown,--job speed --fail-on never)

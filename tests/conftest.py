@@ -26,6 +26,8 @@ def isolated(monkeypatch, caches):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", tempfile.mkdtemp(dir=caches))
     monkeypatch.setenv("REVIEWBOT_SANDBOX", "off")  # only the sandbox's own tests need bubblewrap
+    # A failing test is repeated twice, as where it is slow, and not five times.
+    monkeypatch.setattr("reviewbot.runs.kinds.tests.trial._QUICK_SECONDS", 0)
     for name in ("NO_COLOR", "FORCE_COLOR", "REVIEWBOT_DEBUG"):
         monkeypatch.delenv(name, raising=False)
 

@@ -3,6 +3,7 @@
 import json
 import posixpath
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from reviewbot import config
@@ -13,6 +14,7 @@ from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.worktree import current_snapshot
 
+JobFinder = Callable[[Snapshot, Sequence[str]], Iterable[str]]  # from the packs, to TOML
 _VENDORED = frozenset({"third_party", "3rdparty", "thirdparty", "vendor", "_vendor", "vendored"})
 _TEMPLATE = """\
 # Settings for reviewbot. A pull request is judged by this file as it is on the base branch.
@@ -38,9 +40,10 @@ example-path = {example}
 valid = ["print('step')"]
 invalid = ["from pdb import set_trace; set_trace()"]
 """
+_JOBS = "# `reviewbot verify` runs these jobs, and so does the App after `/ok to test`.\n"
 
 
-def write_starter(folder: Path) -> Path:
+def write_starter(folder: Path, jobs_in: JobFinder) -> Path:
     with Repository(folder, offline=True) as repository:
         if repository.work_tree is None:
             raise ReviewError("this repository has no working tree to write the settings into")
@@ -52,13 +55,13 @@ def write_starter(folder: Path) -> Path:
             "pyproject.toml"
         ):
             raise ReviewError("pyproject.toml already holds settings, which a new file would hide")
-        text = _starter(snapshot)
+        text = _starter(snapshot, jobs_in)
     with file.open("x", encoding="utf-8") as stream:
         stream.write(text)
     return file
 
 
-def _starter(snapshot: Snapshot) -> str:
+def _starter(snapshot: Snapshot, jobs_in: JobFinder) -> str:
     packs = load_settings(snapshot, None).packs
     sources = [path for path in snapshot.files(".py") if path.isprintable()]
     vendored = {
@@ -73,12 +76,15 @@ def _starter(snapshot: Snapshot) -> str:
         if path and not is_test_code(f"{path}/") and _VENDORED.isdisjoint(path.split("/"))
     )
     package = packages.most_common(1)[0][0] if packages else "src"
-    return _TEMPLATE.format(
+    settings = _TEMPLATE.format(
         packs=f"Shipped packs that apply here: {', '.join(packs) or 'none'}.",
         exclude=_toml([f"/{folder}/" for folder in sorted(vendored)]),
         package=_toml(f"/{package}/"),
         example=_toml(f"{package}/example.py"),
     )
+    if jobs := list(jobs_in(snapshot, packs)):
+        return "\n".join([settings, _JOBS, *jobs])
+    return settings
 
 
 def _toml(value: str | list[str]) -> str:

@@ -71,6 +71,7 @@ class Outcome:
     evidence: Sequence[Step] = ()  # of a failure, ahead of its details
     tested: Sequence[TestedFile] = ()
     left_out: Sequence[str] = ()  # test files
+    out_of_reach: Sequence[str] = ()  # changed files whose own tests could not run here
     unproven: Sequence[Fault] = ()  # for `unproven-fix`
     trace: Trace | None = None  # what the head ran of the change; no kind sets it itself
 

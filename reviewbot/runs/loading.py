@@ -2,15 +2,14 @@
 
 import importlib
 import pkgutil
+import tomllib
 from collections.abc import Sequence
 
 from reviewbot.config import Configuration, Raw, kind_of, validate
 from reviewbot.errors import ReviewError
 from reviewbot.prose import code, did_you_mean
-from reviewbot.runs import kinds
+from reviewbot.runs import kinds, offers
 from reviewbot.runs.job import BaseJob
-
-DEFAULT_JOB: Raw = {"name": "tests", "kind": "tests", "submodules": "available", "timeout": 900}
 
 
 def read_jobs(
@@ -22,7 +21,8 @@ def read_jobs(
     parsed = (_parse(raw, source, str(raw.get("name", number))) for number, raw in tables)
     jobs = {job.name: job for job in parsed}
     if or_tests and not jobs:
-        jobs = {"tests": _parse(DEFAULT_JOB, source, "tests").undeclared()}
+        [raw] = tomllib.loads(offers.TESTS)["job"]
+        jobs = {"tests": _parse(raw, source, "tests").undeclared()}
     for name in names:
         if name not in jobs:
             raise ReviewError(f"{source} has no job {code(name)}. {did_you_mean(name, jobs)}")

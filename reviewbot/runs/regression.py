@@ -48,7 +48,7 @@ def _trial(rerun: Rerun, context: Context, test: Edit) -> Trial:
     commit = context.head.commit
     run = Run(job=job.name, kind=job.kind, status="failed", commit=commit, command=command_of(plan))
     where = f"at {code(commit[:9])}" if commit else "in the working tree"
-    error = f"{code(failure.name)} gives {code(record.cases[failure].message, limit=300)}"
+    error = f"{code(failure.name)} gives {record.cases[failure].error}"
     provenance = with_provenance(run, measured).provenance
     return Trial("failed", f"It ran and failed {where}: {error}.", provenance)
 
@@ -77,7 +77,7 @@ def _failure(record: Record) -> TestId | None:
         if case.status != "passed":
             who = code(test.name) if test.name else "its collection"
             how = "was skipped" if case.status == "skipped" else "stopped"
-            raise RunFailed(f"{who} {how} with {code(case.message, limit=300)}")
+            raise RunFailed(f"{who} {how} with {case.error}")
     if not record.cases:
         raise RunFailed("pytest collected no test from it")
     return None

@@ -58,7 +58,7 @@ class Rerun:
             if any(each.passed for each in run.tests):
                 faults.setdefault(UNPROVEN, []).extend(outcome.unproven)
             if outcome.trace and run.status != "skipped":
-                traced.append(Traced(run, outcome.trace))
+                traced.append(Traced(run, outcome.trace, outcome.out_of_reach))
         if traced:
             faults[UNTESTED] = list(untested_lines(context, traced))
         claims = [within_the_run(context.review, claim, traced) for claim in claims]

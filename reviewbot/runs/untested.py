@@ -22,6 +22,7 @@ class Traced:
 
     run: Run
     trace: Trace
+    out_of_reach: Sequence[str]  # changed files whose own tests could not run here
 
 
 class _Gap(NamedTuple):
@@ -34,7 +35,9 @@ class _Gap(NamedTuple):
 
 def untested_lines(context: Context, jobs: Sequence[Traced]) -> Iterator[Fault]:
     names = listing([code(each.run.job) for each in jobs])
-    for rank, (path, gaps) in enumerate([*_gaps_by_file(context, jobs).items()][:_MOST_FILES]):
+    excused = {path for each in jobs for path in each.out_of_reach}
+    files = [each for each in _gaps_by_file(context, jobs).items() if each[0] not in excused]
+    for rank, (path, gaps) in enumerate(files[:_MOST_FILES]):
         yield Fault(
             path=path,
             line=gaps[0].line,
@@ -116,13 +119,10 @@ def _unopened(review: Review, trace: Trace) -> list[str]:
 def _unseen(review: Review, jobs: Sequence[Traced]) -> list[str]:
     """The changed files of which the traces cannot say that a line did not run."""
     changed, trace = review.once(changed_statements), joined(each.trace for each in jobs)
-    rows = [row for each in jobs for row in each.run.tests]
-    # Its tests are there, and could not run here.
-    barred = {row.chosen_for for row in rows} - {row.chosen_for for row in rows if row.passed}
     return [
         path
         for path, statements in changed.items()
-        if not jobs or path in trace.lost or path in barred
+        if not jobs or path in trace.lost
         if not all(each.has_run(trace.lines.get(path, ())) for each in statements)
     ]
 
@@ -159,8 +159,6 @@ def _place(statement: Statement, ran: Collection[int]) -> tuple[int, str]:
     where = f" of {code(function)}" if function else ""
     for block in statement.blocks:
         if not any(each in ran for each in block.span):
-            is_function = block.words == function
-            return line, code(
-                function
-            ) if is_function else f"the branch {code(block.words, 60)}{where}"
+            branch = f"the branch {code(block.words, 60)}{where}"
+            return line, code(function) if block.words == function else branch
     return line, f"the changed lines{where or ' outside functions'}"

@@ -247,6 +247,12 @@ def test_the_settings_name_the_repository_and_the_workflow(fleet):
     assert "could not be cancelled" not in run.summary
 
 
+def test_a_fleet_runs_no_job_that_the_base_does_not_declare(repo):
+    repo.commit({"test_a.py": ""})
+    done = call_cli("verify", "--runner=actions", "--base=HEAD", "--head=HEAD", cwd=repo.path)
+    assert (done.returncode, "declare no [[job]]" in done.stderr) == (2, True)
+
+
 def test_bad_usage_exits_2(fleet, tmp_path):
     arguments, environment = fleet.change().cli()
     done = call_cli(*arguments[:3], cwd=fleet.repo.path, env=environment)

@@ -55,6 +55,7 @@ def verify_change(repo, base, head, *, description=None, runner=None, cancel=Non
         "head": "HEAD",
         "offline": True,
         "select": ["claim"],
+        "pull_request": PullRequest(body=description),
     }
-    request = Request(pull_request=PullRequest(body=description), **defaults | options)
+    request = Request(**defaults | options)
     return verify(request, runner or LocalRunner(), cancel=cancel)

@@ -47,3 +47,10 @@ def test_each_fault_is_caught_by_its_job(tmp_path, case, job, says, verdicts):
     assert says in said(blocker)
     assert [claim.verdict for claim in report.claims] == verdicts
     assert [finding.rule for finding in others] == ["claim"] * len(verdicts)
+
+
+def test_a_broken_test_an_idle_test_and_an_untested_branch(tmp_path):
+    told = {each.rule: said(each) for each in verify_case("untested", tmp_path, "tests").findings}
+    assert "`assert torch.allclose(" in told["rerun"]
+    assert "passes with and without this change" in told["unproven-fix"]
+    assert "the branch `if window is not None`" in told["untested-lines"]

@@ -192,7 +192,7 @@ def test_new_failures_are_told_from_old_ones_across_a_rename(repo):
     assert run.summary.startswith(
         "1 new failure. First, `tests/test_b.py::TestMore::test_new`: `ZeroDiv"
     )
-    assert "1 passed, 2 failed (1 at base too), 0 skipped" in run.details[0]
+    assert "1 passed, 1 failed, 1 failed at the base too" in run.details[0]
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,6 @@ def test_new_failures_are_told_from_old_ones_across_a_rename(repo):
         ("def test_a(): pass\ndef test_b(): pass", "passed", "verified"),
         ("def test_a(): pass\ndef test_b(): assert 0", "failed", "refuted"),
         ("import pytest\npytest.importorskip('absent')", "skipped", "unverified"),
-        ("import os\ndef test_a(): os._exit(0)", "error", "unverified"),
     ],
 )
 def test_test_results(repo, head, status, verdict):

@@ -236,7 +236,7 @@ def test_set_up_runs_in_a_real_clone_of_the_commit(repo):
 @pytest.mark.parametrize(
     ("settings", "arguments", "message"),
     [
-        ({}, [], "declare no [[job]]"),
+        ({}, ["--job", "test"], "Did you mean `tests`?"),
         (job("same-outptu"), [], "Did you mean `same-output`?"),
         (job("same-output", command="python run.py"), [], "`job.job.command`: should be a list"),
         (job("same-output", "loss"), ["--job", "los"], "Did you mean `loss`?"),

@@ -65,9 +65,9 @@ def test_files_are_compared_instead_of_what_is_printed(repo):
     [(1, {}, "unverified"), (2, {}, "unverified"), (1, {"ignore_text": ["at .*"]}, "verified")],
 )
 def test_a_log_that_differs_fails_no_job_and_verifies_no_claim(repo, stream, keys, verdict):
-    script = "echo started >$REVIEWBOT_OUTPUT/log.txt; echo at {} >&{}"
-    base = job("same-output", command=["sh", "run.sh"], **keys)
-    base["run.sh"], head = script.format(1, stream), {"run.sh": script.format(2, stream)}
+    script = f"echo started >$REVIEWBOT_OUTPUT/log.txt; echo at $(cat stamp) >&{stream}"
+    base = job("same-output", command=["sh", "-c", script], **keys) | {"stamp": "1"}
+    head = {"stamp": "2"}
     report = verify_change(repo, base, head, description="Behaviour is unchanged.")
     [claim] = report.claims
     assert (report.runs[0].status, claim.verdict) == ("passed", verdict)

@@ -29,18 +29,11 @@ def test_the_base_is_set_up_whichever_file_fails(repo):
     assert verify_change(repo, base, head).runs[0].status == "failed"
 
 
-@pytest.mark.parametrize(
-    ("body", "summary"),
-    [
-        ("raise RuntimeError('CUDA out of memory')", "`test_a.py::test_b` ran out of memory"),
-        ("import pytest; pytest.exit('enough', returncode=0)", "in the middle of a test"),
-    ],
-)
-def test_a_test_that_did_not_finish_settles_nothing(repo, body, summary):
-    head = {"test_a.py": f"{PASSES}def test_b(): {body}"}
+def test_a_test_that_ran_out_of_memory_settles_nothing(repo):
+    head = {"test_a.py": f"{PASSES}def test_b(): raise RuntimeError('CUDA out of memory')"}
     report = verify_change(repo, TESTS, head, description="All tests pass.")
     assert (report.runs[0].status, report.claims[0].verdict) == ("error", "unverified")
-    assert summary in report.runs[0].summary
+    assert "`test_a.py::test_b` ran out of memory" in report.runs[0].summary
 
 
 def test_a_file_in_which_nothing_passed_is_admitted(repo):

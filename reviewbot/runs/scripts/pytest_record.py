@@ -145,6 +145,7 @@ class _Recorder:
         if report.skipped:
             message = getattr(report, "wasxfail", None) or text
             message = report.longrepr[2] if isinstance(report.longrepr, tuple) else message
+            message = message.replace("Skipped: ", "", 1)
         elif crash := getattr(report.longrepr, "reprcrash", None):
             message = crash.message
         else:  # a failed collection has its error only on the lines that pytest marks with E

@@ -67,6 +67,7 @@ class Job(BaseJob):
             settled={claim: settlement(claim, trial, proof) for claim in claims},
             tested=list(account.table(trial)),
             left_out=left,
+            out_of_reach=list(account.out_of_reach(trial)),
             unproven=list(unproven_fix(context, trial.written, proof)),
         )
         if blamed := [*trial.broken, *trial.new]:
@@ -134,6 +135,7 @@ def _failed(outcome: Outcome, trial: Trial, blamed: Sequence[TestId]) -> Outcome
         status="failed",
         summary=f"{count(len(blamed), 'new failure')}. First, {account.error_of(trial, first)}.",
         details=[*others, outcome.summary, *outcome.details],
+        log_tail=cases[first].traceback,
         path=first.path,
         line=account.line_in_test(trial, first),
         evidence=list(account.evidence(trial, first)),

@@ -7,6 +7,7 @@ from reviewbot.model import Step, TestedFile
 from reviewbot.prose import code, listing
 from reviewbot.rule import step
 from reviewbot.runs.exercised import changed_statements
+from reviewbot.runs.kinds.tests.affected import users_of_files
 from reviewbot.runs.kinds.tests.lacks import lack_in
 from reviewbot.runs.kinds.tests.record import TestId
 from reviewbot.runs.kinds.tests.trial import REPEAT, Trial
@@ -50,6 +51,22 @@ def left_out(trial: Trial) -> list[str]:
     """The files with a test that the time did not reach."""
     paths = {test.path for test in trial.head.left}
     return [each.path for each in trial.chosen if each.path in paths]
+
+
+def out_of_reach(trial: Trial) -> Iterator[str]:
+    """The changed files whose nearest tests mostly did not run here, though they may in CI."""
+    users, by_file = trial.review.once(users_of_files), tallies(trial)
+    for path in trial.review.once(changed_statements):
+        own = [each.path for each in trial.chosen if users.get(path, {}).get(each.path) == 1]
+        own = own or [each.path for each in trial.chosen if each.cause == path][:1]
+        results = [by_file.get(each, Counter()) for each in own]
+        total = sum(results, Counter[str]())
+        if not all(map(_ran, results)) or 2 * _ran(total) < total.total():
+            yield path
+
+
+def _ran(tally: Counter[str]) -> int:
+    return tally["passed"] + tally["failed"] + tally["flaky"]
 
 
 def lacks_of(trial: Trial) -> dict[TestId, str]:
@@ -127,14 +144,14 @@ def _changed_line(trial: Trial, test: TestId) -> tuple[str, int, str] | None:
     cause = next((each.cause for each in trial.chosen if each.path == test.path), "")
     traces = (r.trace for name, r in trial.results.items() if name.startswith(REPEAT) and r.trace)
     ran = [
-        (not each.function, path != cause, path, each.span.start)
+        (not each.function, path != cause, each.proof != each.span, path, each.span.start)
         for trace in traces
         for path, statements in changed.items()
         for each in statements
         if each.has_run(trace.lines.get(path, ()))
     ]
     if ran:
-        _, _, path, line = min(ran)
+        *_, path, line = min(ran)
         return path, line, "The failing tests run this changed line"
     file = change.by_new_path.get(cause)
     if file and file.new_file and cause != test.path and (added := change.added_lines(file)):

@@ -4,7 +4,7 @@ import ast
 import heapq
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -47,15 +47,23 @@ def first_party(review: Review) -> Names:
     return Names({*change.base.entries, *change.head.entries, *_in_bumped_submodules(review)})
 
 
+def users_of_files(review: Review) -> Mapping[str, Mapping[str, int]]:
+    data = [path for path in _changed_paths(review) if not path.endswith(".py")]
+    return dependents(review.change.head, review.once(first_party), data)
+
+
+def _changed_paths(review: Review) -> list[str]:
+    return [path for file in review.change.files for path in (file.old_path, file.new_path) if path]
+
+
 def affected_tests(review: Review) -> list[Affected]:
     head = review.change.head
     tests = set(all_tests(head))
-    starts = {p: p for file in review.change.files for p in (file.old_path, file.new_path) if p}
+    starts = {path: path for path in _changed_paths(review)}
     starts |= _in_bumped_submodules(review)
     if not (tests and starts):
         return []
-    data = [path for path in starts if not path.endswith(".py")]
-    users = dependents(head, review.once(first_party), data)
+    users = review.once(users_of_files)
     reached: dict[str, Affected] = {}
     waiting = sorted((0, cause, path) for path, cause in starts.items())
     while waiting:

@@ -16,6 +16,7 @@ Status = Literal["passed", "failed", "skipped"]
 HANGS = "It hangs"
 _NORMAL_STATUSES = (0, 5)  # all passed, and nothing was collected
 _FRAME = re.compile(r'File "([^/"][^"]*)", line (\d+)')
+_ASSERTION = re.compile(r"^    (assert .*)", re.MULTILINE)
 _CONFTEST = re.compile(r"([\w./-]*/)?conftest\.py")
 
 
@@ -38,7 +39,10 @@ class Case(NamedTuple):
     @property
     def error(self) -> str:
         """For a sentence: without pytest's explanation, which is indented."""
-        return code(self.message.partition("\n ")[0], limit=300)
+        error = self.message.partition("\n ")[0]
+        if error in ("assert False", "assert not True", "AssertionError"):
+            error = next(reversed(_ASSERTION.findall(self.traceback)), error)
+        return code(error, limit=300)
 
 
 @dataclass

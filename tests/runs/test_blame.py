@@ -1,0 +1,122 @@
+"""Whose fault a failing test is."""
+
+import json
+import os
+import sys
+import venv
+
+import pytest
+
+from tests.runs.suite import (
+    BROKEN,
+    EDITED,
+    PROJECT,
+    TEST,
+    by_rule,
+    suite_job,
+    table,
+    verify_project,
+)
+from tests.support import call_cli, said
+
+
+def verify_with_no_settings(repo, head, **environment):
+    repo.commit(head)
+    options = "--base=HEAD~1", "--offline", "--format=json"
+    done = call_cli("verify", *options, cwd=repo.path, env={"VIRTUAL_ENV": None, **environment})
+    return done.returncode, json.loads(done.stdout)
+
+
+def test_with_no_settings_a_broken_test_blocks_with_its_error_and_the_changed_line(repo):
+    repo.commit(PROJECT)
+    status, report = verify_with_no_settings(repo, BROKEN, VIRTUAL_ENV=sys.prefix)
+    [finding] = report["findings"]
+    assert (status, finding["path"], finding["line"]) == (1, "tests/test_scale.py", 5)
+    assert "`tests/test_scale.py::test_doubles`: `assert 6 == 4`" in finding["summary"]
+    assert "this changed line: `return 3 * x`" in finding["evidence"][1]["text"]
+
+
+def test_the_trees_environment_is_used_and_what_it_lacks_is_named(repo):
+    repo.commit(PROJECT | {".gitignore": ".venv\n"})
+    venv.create(repo.path / ".venv")
+    path = os.pathsep.join([f"{sys.prefix}/bin", os.environ["PATH"]])
+    head = {"lib/scale.py": "def scale(x):\n    return lost\n"}
+    _, report = verify_with_no_settings(repo, head, PATH=path)
+    [run] = report["runs"]
+    assert (run["status"], "lacks the package `pytest`" in run["summary"]) == ("skipped", True)
+    assert [each["rule"] for each in report["findings"]] == ["undefined-name"]
+
+
+@pytest.mark.parametrize(
+    ("test", "result"),
+    [
+        ("def test_b(): assert 0", "1 failed at the base too"),
+        ("import absent", "1 could not run; it needs the package `absent`"),
+        ("def test_b(): raise RuntimeError('No CUDA GPUs are available')", "it needs a GPU"),
+    ],
+)
+def test_a_failure_that_is_not_the_changes_is_only_counted(repo, test, result):
+    report = verify_project(repo, {"tests/test_b.py": f"import lib.scale\n{test}\n"}, EDITED)
+    assert (report.runs[0].status, report.findings) == ("passed", ())
+    assert result in table(report)["tests/test_b.py"]
+    assert [gap.path for gap in report.not_checked] == ["tests/test_b.py"]
+
+
+def test_an_old_test_that_the_base_cannot_import_is_no_new_failure(repo):
+    base = {"tests/test_b.py": "from lib.scale import half\ndef test_b(): assert 0\n"}
+    head = {"lib/scale.py": EDITED["lib/scale.py"] + "half = 0.5\n"}
+    assert table(verify_project(repo, base, head))["tests/test_b.py"] == "1 failed at the base too"
+
+
+def test_an_import_of_a_package_that_nothing_declares_breaks_an_old_test(repo):
+    head = {"lib/scale.py": "import absent\n" + EDITED["lib/scale.py"]}
+    assert "No module named 'absent'" in said(by_rule(verify_project(repo, {}, head))["rerun"])
+
+
+def test_a_flaky_test_is_reported_as_flaky(repo):
+    flaky = """
+        import os, lib.scale
+        def test_b():
+            if not os.path.exists("seen"):
+                os.mkdir("seen")
+                assert 1 == 2
+    """
+    report = verify_project(repo, {"tests/test_b.py": flaky}, EDITED, description="Tests pass.")
+    assert (report.findings, report.claims[0].verdict) == ((), "unverified")
+    assert table(report)["tests/test_b.py"] == "1 flaky"
+    assert "`tests/test_b.py::test_b` is flaky" in report.not_checked[0].reason
+
+
+def test_what_the_budget_leaves_out_is_listed(repo):
+    slow = {"tests/test_scale.py": TEST + "    import time; time.sleep(2)\n"}
+    base = suite_job(budget=2) | slow | {"tests/test_z.py": "import lib.scale\ndef test_z(): ..."}
+    report = verify_project(repo, base, EDITED, description="All tests pass.")
+    assert (report.runs[0].left_out, report.claims[0].verdict) == (
+        ("tests/test_z.py",),
+        "unverified",
+    )
+
+
+def test_tests_pass_says_how_many_and_which(repo):
+    base = {"tests/test_other.py": "def test_other(): ..."}
+    [claim] = verify_project(repo, base, EDITED, description="All tests pass.").claims
+    assert claim.verdict == "verified"
+    assert claim.reason.startswith("1 passed in 1 of 2 test files: `tests/test_scale.py`.")
+
+
+def test_a_test_that_runs_none_of_the_change_verifies_nothing(repo):
+    head = EDITED | {"tests/test_scale.py": "def test_sign(): assert -1.0 < 0\n"}
+    [claim] = verify_project(repo, {}, head, description="All tests pass.").claims
+    assert (claim.verdict, "none of the changed lines" in claim.reason) == ("unverified", True)
+
+
+def test_a_side_is_run_again_only_when_its_tree_or_its_environment_differs(repo, monkeypatch):
+    def is_reused(base, head):
+        [run] = verify_project(repo, base, head).runs
+        return any("Reused" in each for each in run.details)
+
+    settings = suite_job(pass_env=["SEED"])
+    assert [is_reused(settings, EDITED), is_reused(settings, EDITED)] == [False, True]
+    assert not is_reused(settings, {"lib/scale.py": "def scale(x):\n    return x * 2\n"})
+    monkeypatch.setenv("SEED", "1")
+    assert not is_reused(settings, EDITED)

@@ -1,0 +1,36 @@
+"""Does a fix's test test the fix?"""
+
+import pytest
+
+from reviewbot.rule import PullRequest
+from tests.runs.suite import TEST, verify_project
+
+FIXED = {"lib/scale.py": "def scale(x):\n    return 2 * abs(x)\ndef sign(x): return x > 0\n"}
+
+
+def verify_fix(repo, body, title="fix: scale of negatives"):
+    head = FIXED | {"tests/test_scale.py": f"{TEST}\ndef test_new():\n    {body}\n"}
+    pull_request = PullRequest(title=title, body="The new test fails on main.")
+    return verify_project(
+        repo, {}, head, pull_request=pull_request, select=["unproven-fix", "claim"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict", "sentence", "rules"),
+    [
+        ("assert scale(-1) == 2", "verified", "fails without this change, passes with it", []),
+        ("assert scale(1) == 2", "refuted", "with and without", ["claim", "unproven-fix"]),
+        ("from lib.scale import sign", "unverified", "so it proves nothing", []),
+    ],
+)
+def test_the_new_test_is_run_on_the_old_source(repo, body, verdict, sentence, rules):
+    report = verify_fix(repo, body)
+    assert sentence in report.runs[0].details[0]
+    assert (report.claims[0].verdict, sorted(f.rule for f in report.findings)) == (verdict, rules)
+
+
+@pytest.mark.parametrize("title", ["Simplify scale", "Fix the flaky test", "Add fixtures"])
+def test_only_a_fix_of_the_source_needs_proof(repo, title):
+    report = verify_fix(repo, "assert scale(1) == 2", title)
+    assert [finding.rule for finding in report.findings] == ["claim"]

@@ -1,0 +1,98 @@
+"""Which changed lines ran, and what a claim may rest on."""
+
+import sys
+
+import pytest
+
+from tests.runs.jobs import job, verify_change
+from tests.runs.suite import PROJECT, SCALE, by_rule, verify_project
+from tests.runs.support import RUNNERS, runner_of
+
+GROWN = """\
+def scale(x):
+    if x is None:
+        raise ValueError
+    if x < 0:
+        x = -x
+    return 2 * x
+
+
+def shift(x):
+    y = x + 1
+    return y
+"""
+CALL = "from lib.scale import scale; print(scale(2))"
+
+
+def test_it_names_functions_and_branches_and_the_weightiest_first(repo):
+    report = verify_project(repo, {}, {"lib/scale.py": GROWN})
+    [finding] = report.findings
+    assert (finding.rule, finding.path, finding.line) == ("untested-lines", "lib/scale.py", 9)
+    assert finding.summary == (
+        "Nothing that ran reached `shift`, the branch `if x < 0` of `scale` and "
+        "the branch `if x is None` of `scale`."
+    )
+    assert report.not_exercised.startswith("No run exercised `shift` in `lib/scale.py`.")
+
+
+def test_it_is_quiet_where_the_files_own_tests_could_not_run(repo):
+    base = {"tests/test_gpu.py": "import lib.scale, pytest\npytest.skip(allow_module_level=True)"}
+    report = verify_project(repo, base, {"lib/scale.py": GROWN})
+    assert (report.findings, "`shift`" in report.not_exercised) == ((), True)
+
+
+def test_comments_and_docstrings_need_no_run(repo):
+    unused = "def unused():\n    {}\n    return 1{}\n"
+    base = {"lib/scale.py": SCALE + unused.format('"Old."', "")}
+    head = {"lib/scale.py": SCALE + unused.format('"New."', "  # one")}
+    assert verify_project(repo, base, head).findings == ()
+
+
+def behaviour(repo, script, head, runner="plain", **keys):
+    base = PROJECT | job("same-output", **keys) | {"run.py": script, "conf.json": "1"}
+    options = {"select": ["claim", "untested-lines"], "runner": runner_of(runner)}
+    return verify_change(repo, base, head, description="No behaviour change.", **options)
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"import subprocess, sys; subprocess.run([sys.executable, '-c', {CALL!r}])",
+        "import multiprocessing, lib.scale\n"
+        "with multiprocessing.Pool(1) as pool: print(pool.map(lib.scale.scale, [2]))",
+    ],
+    ids=["child", "pool"],
+)
+def test_other_processes_are_traced(repo, script, runner):
+    head = {"lib/scale.py": "def scale(x):\n    return x + x\n"}
+    report = behaviour(repo, script, head, runner)
+    assert (report.findings, report.claims[0].verdict) == ((), "verified")
+    assert "The job `job` ran `" in report.claims[0].reason
+
+
+def test_a_job_that_passes_by_the_changed_line_verifies_nothing(repo):
+    report = behaviour(repo, CALL, {"lib/scale.py": GROWN})
+    [claim] = report.claims
+    assert (claim.verdict, "did not run line 3" in claim.reason) == ("unverified", True)
+    assert by_rule(report).keys() == {"untested-lines"}
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"), [("print(bool(open('conf.json')))", "verified"), (CALL, "unverified")]
+)
+def test_changed_data_must_have_been_read(repo, script, verdict):
+    assert behaviour(repo, script, {"conf.json": "2"}).claims[0].verdict == verdict
+
+
+def test_a_process_that_is_killed_leaves_doubt_and_no_finding(repo):
+    child = f"{CALL}; import os; os.kill(os.getpid(), 9)"
+    script = f"import subprocess; subprocess.run([{sys.executable!r}, '-uc', {child!r}])"
+    report = behaviour(repo, script, {"lib/scale.py": GROWN})
+    assert (report.findings, report.claims[0].verdict) == ((), "unverified")
+    assert report.not_exercised.startswith("No trace shows what ran of `lib/scale.py`.")
+
+
+def test_the_job_does_not_get_our_coverage(repo):
+    script = f"import sys; assert 'coverage' not in sys.modules; {CALL}"
+    assert behaviour(repo, script, {"lib/scale.py": GROWN}).runs[0].status == "passed"
