@@ -86,7 +86,8 @@ def test_a_crash_at_the_head_alone_is_a_blocker_on_the_fleet(fleet, machine):
 @needs_bwrap
 def test_the_fleet_runs_the_affected_tests_and_traces_them(fleet, machine):
     fleet.repo.commit({"test_run.py": "import run\ndef test_it(): assert not hasattr(run, 'f')\n"})
-    fleet.change("def f():\n    return 1\n", kind="tests", command=None, env=NO_PLUG_INS)
+    command = [sys.executable, "-m", "pytest"]
+    fleet.change("def f():\n    return 1\n", kind="tests", command=command, env=NO_PLUG_INS)
     request = Request(repo=fleet.repo.path, base="main", head="HEAD", select=["untested-lines"])
     told = by_rule(verify(request, ActionsRunner(client_of(fleet.github))))
     assert "`test_run.py::test_it`" in told["rerun"].summary

@@ -50,7 +50,7 @@ def test_the_trees_environment_is_used_and_what_it_lacks_is_named(repo):
 @pytest.mark.parametrize(
     ("test", "result"),
     [
-        ("def test_b(): assert 0", "1 failed at the base too"),
+        ("def test_b(): assert 0\ndef test_c(): assert 0", "2 failed at the base too"),
         ("import absent", "1 could not run; it needs the package `absent`"),
         ("def test_b(): raise RuntimeError('No CUDA GPUs are available')", "it needs a GPU"),
     ],

@@ -19,7 +19,7 @@ from typing import Any
 import pytest
 
 _LONGEST_TEXT = 4000
-_COLLECTING = 0.4  # of the time. The rest is for running what was collected.
+_COLLECTING = 0.2  # of the time. The rest is for running what was collected.
 _SECONDS_TO_EXIT = 20
 _clock, _dumps, _write = time.monotonic, json.dumps, os.write  # which a test may replace
 

@@ -16,7 +16,7 @@ PLUG_IN = {"_reviewbot_pytest.py": source_of("pytest_record.py")}
 _OPTIONS = ("-p", "_reviewbot_pytest", "--maxfail=0", "--continue-on-collection-errors")
 _REPORTING = ("-v", "--tb=short", "--show-capture=no", "--color=no")
 _MAX_STARTS = 6
-_FIRST_LANES_SHARE = 0.8
+_FIRST_LANES_SHARE, _WORTH_A_START = 0.8, 0.2  # of the time
 
 Wanted = Mapping[str, Collection[str] | None]  # the names of tests by file; None is all of them
 
@@ -48,19 +48,22 @@ class Pytest:
         record, number = Record(), 0
         for lane, files in lanes.items():
             share = 1 if lane == [*lanes][-1] else _FIRST_LANES_SHARE
+            end = record.seconds + share * (go.seconds - record.seconds)
             left = set(map(TestId, files))
             for _ in range(_MAX_STARTS):
-                if not files or (seconds := go.seconds - record.seconds) <= 0:
+                if not files or (seconds := end - record.seconds) <= 0:
                     break
                 number += 1
                 name = go.name + f" ({number})" * (number > 1)
-                part = replace(go, name=name, seconds=seconds * share)
+                part = replace(go, name=name, seconds=seconds)
                 yield self.task(part, lane, files, skip=record.cases)
                 record.seconds += results[name].seconds
                 got = read_record(results[name], files)
                 left, got.left = got.left, set()
                 record.add(got)
-                unfinished = {test.path for test in left} if got.is_cut else set()
+                # A start collects for only part of its time, so it may end early with files left.
+                is_due = got.is_cut or end - record.seconds > _WORTH_A_START * go.seconds
+                unfinished = {test.path for test in left} if is_due else set()
                 files = [path for path in files if path in unfinished]
             record.left |= left
         return record

@@ -67,19 +67,15 @@ class Trial:
             self.unsettled += (test for test in suspects if repeat.status_of(test) is None)
             suspects = [test for test in suspects if repeat.status_of(test) == "failed"]
 
-            due = suspects if is_first else [test for test in suspects if test in passed_before]
+            due = [test for test in suspects if is_first or test in passed_before]
             base = yield from self._at_base(f"the failures at the base{again}", due, is_first)
             passed_before |= {test for test in due if base.status_of(test) == "passed"}
             failing = self._failing(due, base)
             unrun = {t for t in due if base.left & {t, TestId(t.path)} and not base.status_of(t)}
-            for test in due:
-                if test in failing:
-                    (self.shared if is_first else self.flaky).append(test)
-                elif test in unrun or self._is_only_slow(test, base):
-                    self.unsettled.append(test)
-                else:
-                    continue
-                suspects.remove(test)
+            unsure = (unrun | {test for test in due if self._is_only_slow(test, base)}) - failing
+            (self.shared if is_first else self.flaky).extend(t for t in due if t in failing)
+            self.unsettled += (test for test in due if test in unsure)
+            suspects = [test for test in suspects if test not in failing and test not in unsure]
         for test in suspects:
             self._convict(test, passed_before=test in passed_before)
 
