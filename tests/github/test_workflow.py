@@ -5,12 +5,9 @@ import sys
 import pytest
 import yaml
 
-from reviewbot.engine.review import Request
-from reviewbot.engine.verify import verify
-from reviewbot.github.actions import ActionsRunner
 from tests.fake_github.machine import Machine
 from tests.github.fleet import WORKFLOW, Docker, client_of
-from tests.runs.suite import NO_PLUG_INS, by_rule
+from tests.runs.suite import NO_PLUG_INS
 from tests.support import ROOT, run_cli
 from tests.support.programs import needs_actionlint, needs_bwrap, program
 
@@ -88,10 +85,11 @@ def test_the_fleet_runs_the_affected_tests_and_traces_them(fleet, machine):
     fleet.repo.commit({"test_run.py": "import run\ndef test_it(): assert not hasattr(run, 'f')\n"})
     command = [sys.executable, "-m", "pytest"]
     fleet.change("def f():\n    return 1\n", kind="tests", command=command, env=NO_PLUG_INS)
-    request = Request(repo=fleet.repo.path, base="main", head="HEAD", select=["untested-lines"])
-    told = by_rule(verify(request, ActionsRunner(client_of(fleet.github))))
-    assert "`test_run.py::test_it`" in told["rerun"].summary
-    assert told["untested-lines"].summary == "Nothing that ran reached `f`."
+    arguments, environment = fleet.cli()
+    report = json.loads(run_cli(*arguments, cwd=fleet.repo.path, env=environment).stdout)
+    told = {finding["rule"]: finding["summary"] for finding in report["findings"]}
+    assert "`test_run.py::test_it`" in told["rerun"]
+    assert told["untested-lines"] == "Nothing that ran reached `f`."
 
 
 def test_a_skip_on_the_fleet_is_a_skip(fleet, machine):
