@@ -120,3 +120,22 @@ def test_a_side_is_run_again_only_when_its_tree_or_its_environment_differs(repo,
     assert not is_reused(settings, {"lib/scale.py": "def scale(x):\n    return x * 2\n"})
     monkeypatch.setenv("SEED", "1")
     assert not is_reused(settings, EDITED)
+
+
+def test_neither_order_nor_ids_nor_the_exit_hide_a_failure_or_make_one(repo):
+    tests = """
+        import atexit, os, uuid, pytest
+        from lib.scale import scale
+        atexit.register(os._exit, 3)
+        seen = []
+        def test_first():
+            seen.append(scale(2))
+            os.makedirs("litter", exist_ok=True)
+        def test_needs_the_first(): assert seen[0] == 4
+        def test_spoiled_by_the_first(): assert not os.path.exists("litter")
+        @pytest.mark.parametrize("name", [uuid.uuid4().hex])
+        def test_random_id(name): assert scale(2) == 4
+    """
+    report = verify_project(repo, {"tests/test_scale.py": tests}, BROKEN)
+    assert table(report) == {"tests/test_scale.py": "1 passed, 2 failed, 1 failed at the base too"}
+    assert "spoiled" not in said(report.findings[0])

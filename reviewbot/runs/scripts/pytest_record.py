@@ -96,10 +96,14 @@ class _Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         only, skip = self._order["only"], {tuple(each) for each in self._order["skip"]}
-        wanted = {path: set(names) for path, names in only.items()}
+        wanted = {(path, name) for path, names in only.items() for name in names}
+        # An id may hold a random value, or a constant that the change edits.
+        absent = wanted.difference(map(self._identify, items))
+        functions = {(path, name.partition("[")[0]) for path, name in absent}
 
         def is_due(path: str, name: str) -> bool:
-            is_wanted = path not in wanted or name in wanted[path]
+            function = path, name.partition("[")[0]
+            is_wanted = path not in only or (path, name) in wanted or function in functions
             return path in self._ranks and is_wanted and (path, name) not in skip
 
         items[:] = [item for item in items if is_due(*self._identify(item))]

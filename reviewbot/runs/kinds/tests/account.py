@@ -13,7 +13,7 @@ from reviewbot.runs.kinds.tests.record import TestId
 from reviewbot.runs.kinds.tests.trial import REPEAT, Trial
 
 _KINDS = ("passed", "failed", "failed at the base too", "flaky", "could not run", "skipped")
-_UNSETTLED, _LEFT = "failed with no time to tell why", "left out"
+_UNSETTLED, _LEFT = "failed with the cause unknown", "left out"
 
 
 def tallies(trial: Trial) -> dict[str, Counter[str]]:
@@ -97,8 +97,7 @@ def doubts(trial: Trial) -> Iterator[tuple[str, str]]:
     for test in trial.flaky:
         why = "is flaky, or depends on the tests before it: it did not fail every time"
         yield test.path, f"{code(test)} {why}. It gave {trial.head.cases[test].error}"
-    for test in trial.unsettled:
-        why = "The time did not allow telling whose fault it is"
+    for test, why in trial.unsettled.items():
         yield test.path, f"{error_of(trial, test)}. {why}"
 
 
@@ -118,7 +117,7 @@ def idle_files(trial: Trial) -> Iterator[tuple[str, str]]:
 
 def evidence(trial: Trial, test: TestId) -> Iterator[Step]:
     """For a failure that is blamed on the change."""
-    head, runs = trial.review.change.head, trial.rounds
+    head, runs = trial.review.change.head, trial.rounds[test]
     how = "The base does not run it"
     if test in trial.broken:
         how = f"It passed {runs} of {runs} times at the base"

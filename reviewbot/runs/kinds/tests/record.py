@@ -24,6 +24,11 @@ class TestId(NamedTuple):
     path: str
     name: str = ""  # empty for the file as a whole
 
+    @property
+    def function(self) -> "TestId":
+        """Without its parameters."""
+        return TestId(self.path, self.name.partition("[")[0])
+
     def __str__(self) -> str:
         return f"{self.path}::{self.name}" if self.name else self.path
 

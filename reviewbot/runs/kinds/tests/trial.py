@@ -9,7 +9,7 @@ from reviewbot.rule import Review
 from reviewbot.runs.kinds.tests.affected import Affected, all_tests
 from reviewbot.runs.kinds.tests.lacks import lack_in, unmet
 from reviewbot.runs.kinds.tests.proof import has_source, is_real_failure, written_tests
-from reviewbot.runs.kinds.tests.record import HANGS, Record, TestId
+from reviewbot.runs.kinds.tests.record import HANGS, Case, Record, TestId
 from reviewbot.runs.kinds.tests.starts import Pass, Pytest, Wanted
 from reviewbot.runs.plan import Results, Side, Task
 
@@ -17,6 +17,8 @@ REPEAT = "repeating the failures"
 # Rounds of the head and the base in turn. More than the least are run while they are quick.
 _LEAST_ROUNDS, _MOST_ROUNDS, _QUICK_SECONDS = 2, 5, 10
 _MAX_FILES = 500
+_IN_ORDER = ", after the tests before them"
+_NO_RESULT = "It is not blamed, since the repeats ran out of time or gave no result"
 
 
 @dataclass
@@ -38,8 +40,8 @@ class Trial:
     shared: list[TestId] = field(default_factory=list)
     flaky: list[TestId] = field(default_factory=list)
     lacking: dict[TestId, str] = field(default_factory=dict)  # what the environment lacks
-    unsettled: list[TestId] = field(default_factory=list)  # there was no time to tell
-    rounds: int = 0
+    unsettled: dict[TestId, str] = field(default_factory=dict)  # why it is not blamed
+    rounds: dict[TestId, int] = field(default_factory=dict)  # of repeats
     written: list[TestId] = field(default_factory=list)  # the tests that the change adds or edits
     without: Record = field(default_factory=Record)  # those, on the base's source
     _spent: float = 0
@@ -53,42 +55,81 @@ class Trial:
         yield from self._prove()
 
     def _blame(self) -> Iterator[Task]:
-        suspects, started = self._not_lacking(self.head.having("failed")), self._spent
+        yield from self._repeat(self._not_lacking(self.head.having("failed")), in_order=False)
+        yield from self._ask_the_base_in_order()
+
+    def _repeat(self, suspects: Sequence[TestId], *, in_order: bool) -> Iterator[Task]:
+        started, rounds = self._spent, 0
         passed_before: set[TestId] = set()
-        while suspects and self._is_round_due(self._spent - started):
-            self.rounds += 1
-            is_first, again = self.rounds == 1, f", round {self.rounds}" * (self.rounds > 1)
+        among = self._with_those_before if in_order else list
+        while suspects and _is_round_due(rounds, self._spent - started):
+            rounds += 1
+            is_first = rounds == 1
+            which = _IN_ORDER * in_order + f", round {rounds}" * (rounds > 1)
             # Only one repeat is traced, so that a test which tracing disturbs is not blamed.
-            go = self._pass(REPEAT + again, "head", _wanted(suspects))
+            go = self._pass(REPEAT + which, "head", _wanted(among(suspects)))
             repeat = yield from self._run(replace(go, traced=is_first))
-            self.flaky += (
-                test for test in suspects if repeat.status_of(test) in ("passed", "skipped")
-            )
-            self.unsettled += (test for test in suspects if repeat.status_of(test) is None)
+            self._match_ids(suspects, repeat)
+            self.flaky += (t for t in suspects if repeat.status_of(t) in ("passed", "skipped"))
+            self.unsettled |= {t: _NO_RESULT for t in suspects if repeat.status_of(t) is None}
             suspects = [test for test in suspects if repeat.status_of(test) == "failed"]
 
             due = [test for test in suspects if is_first or test in passed_before]
-            base = yield from self._at_base(f"the failures at the base{again}", due, is_first)
+            base = yield from self._at_base(
+                f"the failures at the base{which}", among(due), is_first
+            )
             passed_before |= {test for test in due if base.status_of(test) == "passed"}
             failing = self._failing(due, base)
-            unrun = {t for t in due if base.left & {t, TestId(t.path)} and not base.status_of(t)}
+            left = {test.function for test in base.left}
+            unrun = {
+                t for t in due if left & {t.function, TestId(t.path)} and not base.status_of(t)
+            }
             unsure = (unrun | {test for test in due if self._is_only_slow(test, base)}) - failing
             (self.shared if is_first else self.flaky).extend(t for t in due if t in failing)
-            self.unsettled += (test for test in due if test in unsure)
+            self.unsettled |= {test: _NO_RESULT for test in due if test in unsure}
             suspects = [test for test in suspects if test not in failing and test not in unsure]
         for test in suspects:
+            self.rounds[test] = rounds
             self._convict(test, passed_before=test in passed_before)
+
+    def _ask_the_base_in_order(self) -> Iterator[Task]:
+        """Alone, a test lacks what earlier ones set up, and at the base their files too."""
+        ran, broken = [*self.head.cases], [test for test in self.broken if test.name]
+        due = set(self._with_those_before([test for test in self.shared if test.name]))
+        due.update(ran[: max(map(ran.index, broken), default=-1) + 1])
+        if not due.intersection(self.head.having("passed")):
+            return
+        tests = [test for test in ran if test in due and test.name]
+        base = yield from self._at_base("the tests up to the failures, at the base", tests, True)
+        spoiled = [test for test in broken if base.status_of(test) == "failed"]
+        needy = [test for test in self.shared if test.name and base.status_of(test) == "passed"]
+        self.broken = [test for test in self.broken if test not in spoiled]
+        self.shared = [test for test in self.shared if test not in needy] + spoiled
+        yield from self._repeat(needy, in_order=True)
+
+    def _with_those_before(self, tests: Sequence[TestId]) -> list[TestId]:
+        """In their own files."""
+        places = {test: place for place, test in enumerate(self.head.cases)}
+        ends = {test.path: places[test] for test in sorted(tests, key=places.__getitem__)}
+        return [
+            test for test, place in places.items() if test.name and place <= ends.get(test.path, -1)
+        ]
+
+    def _match_ids(self, tests: Sequence[TestId], other: Record) -> None:
+        """Where another run has other ids for its parameters, the worst stands for a test."""
+        kin: dict[TestId, list[Case]] = defaultdict(list)
+        for test, case in other.cases.items():
+            if test not in self.head.cases and test not in self.head.left:
+                kin[test.function].append(case)
+        for test in tests:
+            if test not in other.cases and test not in other.left and (cases := kin[test.function]):
+                other.cases[test] = max(cases, key=lambda case: case.status == "failed")
 
     def _failing(self, tests: Sequence[TestId], base: Record) -> set[TestId]:
         """An old test also fails where its file cannot be imported."""
-        old = set(tests).difference(self._written(tests))
+        old = {test for test in tests if test not in base.cases}.difference(self._written(tests))
         own = {test for test in tests if base.status_of(test) == "failed"}
         return own | {test for test in old if base.status_of(TestId(test.path)) == "failed"}
-
-    def _is_round_due(self, seconds: float) -> bool:
-        return self.rounds < _LEAST_ROUNDS or (
-            self.rounds < _MOST_ROUNDS and seconds < _QUICK_SECONDS
-        )
 
     def _not_lacking(self, failures: Sequence[TestId]) -> list[TestId]:
         change, installed = self.review.change, self.head.installed
@@ -119,7 +160,7 @@ class Trial:
             self.new.append(test)
 
     def _at_base(
-        self, name: str, tests: Sequence[TestId], is_first: bool
+        self, name: str, tests: Sequence[TestId], reusable: bool
     ) -> Generator[Task, None, Record]:
         """Under their paths at the head."""
         change = self.review.change
@@ -127,11 +168,11 @@ class Trial:
         homes = {path: home for path in names if (home := change.base_path(path))}
         wanted = {home: names[path] for path, home in homes.items()}
         # For a new file, a neighbour shows whether pytest starts at the base.
-        for path in (names.keys() - homes.keys()) & self.head.unstarted:
+        for path in sorted((names.keys() - homes.keys()) & self.head.unstarted):
             if near := max(all_tests(change.base), key=lambda p: _shared(p, path), default=None):
                 homes[path] = near
                 wanted.setdefault(near, set())
-        go = replace(self._pass(name, "base", dict(sorted(wanted.items()))), reusable=is_first)
+        go = replace(self._pass(name, "base", wanted), reusable=reusable)
         got, record = (yield from self._run(go)), Record()
         for path, home in homes.items():
             if change.base_path(path) or home in got.unstarted:
@@ -139,6 +180,7 @@ class Trial:
                     TestId(path, t.name): c for t, c in got.cases.items() if t.path == home
                 }
                 record.left |= {TestId(path, t.name) for t in got.left if t.path == home}
+        self._match_ids(tests, record)
         return record
 
     def _prove(self) -> Iterator[Task]:
@@ -173,6 +215,10 @@ class Trial:
         record = yield from self.pytest.run(go, self.results)
         self._spent += record.seconds
         return record
+
+
+def _is_round_due(rounds: int, seconds: float) -> bool:
+    return rounds < _LEAST_ROUNDS or (rounds < _MOST_ROUNDS and seconds < _QUICK_SECONDS)
 
 
 def _wanted(tests: Iterable[TestId]) -> dict[str, set[str] | None]:
