@@ -139,3 +139,40 @@ def test_neither_order_nor_ids_nor_the_exit_hide_a_failure_or_make_one(repo):
     report = verify_project(repo, {"tests/test_scale.py": tests}, BROKEN)
     assert table(report) == {"tests/test_scale.py": "1 passed, 2 failed, 1 failed at the base too"}
     assert "spoiled" not in said(report.findings[0])
+
+
+def test_a_new_test_is_blamed_only_where_nothing_else_explains_its_failure(repo):
+    fixture = "import pytest\n@pytest.fixture\ndef server(): raise ConnectionError\n"
+    old = "import lib.scale\ndef test_old(): raise OSError('no licence')\n"
+    base = {
+        "pytest.ini": "[pytest]\ntestpaths = tests\n",
+        "requirements.txt": "pytest-httpx\n",
+        "lib/bridge.py": "import lib.core\n",
+        "tests/conftest.py": fixture + "collect_ignore = ['windows']\n",
+        "tests/test_old.py": old + "def test_before(): assert 1 == 2\n",
+    }
+    new = """
+        import os, subprocess
+        def test_variable(): os.environ["TOKEN"]
+        def test_program(): subprocess.run(["absent-program"])
+        def test_file(): open("/absent/data.bin")
+        def test_plug_in(httpx_mock): ...
+        def test_namespace(): import lib.core
+        def test_fixture(server): ...
+        def test_as_its_neighbour(): raise OSError('no licence')
+        def test_wrong(): open("forgotten.txt")
+    """
+    head = dict.fromkeys(["demo/test_a.py", "tests/windows/test_b.py"], "def test_it(): assert 0")
+    head["tests/test_old.py"] = old + "def test_renamed(): assert 1 == 2\n"
+    report = verify_project(repo, base, head | {"tests/test_new.py": new})
+    assert report.runs[0].summary.startswith(
+        "1 new failure. First, `tests/test_new.py::test_wrong`"
+    )
+    assert table(report)["tests/test_new.py"].startswith("1 failed, 5 could not run, 2 failed with")
+    assert table(report)["tests/test_old.py"] == "2 failed at the base too"
+
+
+def test_a_conftest_that_skips_its_folder_fails_nothing(repo):
+    skip = "import pytest\npytest.skip('no GPU', allow_module_level=True)\n"
+    head = {"tests/gpu/conftest.py": skip, "tests/gpu/test_it.py": TEST}
+    assert table(verify_project(repo, {}, head)) == {"tests/gpu/test_it.py": "1 skipped"}

@@ -11,7 +11,9 @@ import os
 import sys
 import time
 from collections.abc import Generator
+from glob import glob
 from importlib import metadata
+from itertools import takewhile
 from pathlib import Path
 from traceback import walk_tb
 from typing import Any
@@ -79,7 +81,7 @@ class _Recorder:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         self._has_collected = True
         self._allow(self._order["start_seconds"])
-        self._write("begin", self._path(collector.path))
+        self._write("begin", self._path(collector.path), is_ignored=_is_ignored(collector))
         return None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
@@ -168,6 +170,18 @@ class _Recorder:
         if tracer := sys.modules.get("_reviewbot_trace"):
             tracer.save()
         self._allow(_SECONDS_TO_EXIT)  # a test may have left a thread that never ends
+
+
+def _is_ignored(module: pytest.Module) -> bool:
+    """Whether pytest collects it only because we named it."""
+    config, paths = module.config, [module.path, *module.path.parents]
+    patterns = (str(config.rootpath / each) for each in config.getini("testpaths"))
+    roots = {Path(path) for each in patterns for path in glob(each, recursive=True)}  # noqa: PTH207
+    if roots and roots.isdisjoint(paths):
+        return True
+    below = takewhile(lambda path: path not in roots and config.rootpath in path.parents, paths)
+    ask = module.ihook.pytest_ignore_collect
+    return any(ask(collection_path=path, config=config) for path in below)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -114,6 +114,7 @@ class Job(BaseJob):
             budget=min(self.budget or self.timeout / 3, self.timeout / 2),
             timeout=self.timeout,
             trusts_environment=self.is_declared,
+            are_named=bool(self.files),
         )
 
     def _require_a_result(self, trial: Trial) -> None:

@@ -17,6 +17,7 @@ HANGS = "It hangs"
 _NORMAL_STATUSES = (0, 5)  # all passed, and nothing was collected
 _FRAME = re.compile(r'File "([^/"][^"]*)", line (\d+)')
 _ASSERTION = re.compile(r"^    (assert .*)", re.MULTILINE)
+_SKIPPED = re.compile(r"^Skipped: (.*)", re.MULTILINE)
 _CONFTEST = re.compile(r"([\w./-]*/)?conftest\.py")
 
 
@@ -56,6 +57,7 @@ class Record:
     left: set[TestId] = field(default_factory=set)  # due, and not begun
     installed: dict[str, str] = field(default_factory=dict)  # versions, if a test failed
     unstarted: set[str] = field(default_factory=set)  # files for which pytest did not start
+    ignored: set[str] = field(default_factory=set)  # files that a plain `pytest` passes over
     seconds: float = 0
     is_cut: bool = False  # what is left was cut off by a crash, and not by the time
 
@@ -64,6 +66,7 @@ class Record:
         self.left = (self.left | other.left) - self.cases.keys()
         self.installed |= other.installed
         self.unstarted |= other.unstarted
+        self.ignored |= other.ignored
 
     def having(self, status: Status) -> list[TestId]:
         return [test for test, case in self.cases.items() if case.status == status]
@@ -87,6 +90,7 @@ class _Step(Frozen):
     frames: tuple[tuple[str, int], ...] = ()
     seconds: float = 0
     installed: dict[str, str] = {}
+    is_ignored: bool = False
 
 
 def read_record(result: Result, files: Sequence[str]) -> Record:
@@ -126,6 +130,8 @@ def _follow(record: Record, steps: Iterator[_Step]) -> _Last:
         test = TestId(each.path, each.name)
         seen.add(each.step)
         record.installed |= each.installed
+        if each.is_ignored:
+            record.ignored.add(each.path)
         if each.step == "begin":
             begun = test
         elif each.step == "due":
@@ -174,7 +180,10 @@ def _blame_the_start(record: Record, result: Result, files: Sequence[str]) -> No
     case = Case("failed", f"pytest does not start: {error_in(result)}", result.log_tail)
     if stacks:
         case = _sudden_end(result, stacks.decode(errors="replace"))
+    elif skipped := _SKIPPED.search(result.log_tail):  # which pytest allows only below its targets
+        case = Case("skipped", skipped[1])
     for path in under or files:
         record.cases[TestId(path)] = case
-        record.unstarted.add(path)
+        if case.status == "failed":
+            record.unstarted.add(path)
     record.is_cut = True

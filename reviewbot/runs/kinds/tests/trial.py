@@ -5,9 +5,16 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from posixpath import commonpath
 
+from reviewbot.prose import code
 from reviewbot.rule import Review
 from reviewbot.runs.kinds.tests.affected import Affected, all_tests
-from reviewbot.runs.kinds.tests.lacks import lack_in, unmet
+from reviewbot.runs.kinds.tests.lacks import (
+    is_assertion,
+    is_in_old_fixture,
+    lack_in,
+    lack_of_new_test,
+    unmet,
+)
 from reviewbot.runs.kinds.tests.proof import has_source, is_real_failure, written_tests
 from reviewbot.runs.kinds.tests.record import HANGS, Case, Record, TestId
 from reviewbot.runs.kinds.tests.starts import Pass, Pytest, Wanted
@@ -32,6 +39,7 @@ class Trial:
     budget: float
     timeout: float
     trusts_environment: bool  # a maintainer declared the job, so a new test should pass in it
+    are_named: bool  # the job's `files` name them, so they are meant to run
 
     head: Record = field(default_factory=Record)
     # Each failure at the head is in one of these.
@@ -57,6 +65,7 @@ class Trial:
     def _blame(self) -> Iterator[Task]:
         yield from self._repeat(self._not_lacking(self.head.having("failed")), in_order=False)
         yield from self._ask_the_base_in_order()
+        yield from self._find_old_failures()
 
     def _repeat(self, suspects: Sequence[TestId], *, in_order: bool) -> Iterator[Task]:
         started, rounds = self._spent, 0
@@ -107,6 +116,34 @@ class Trial:
         self.shared = [test for test in self.shared if test not in needy] + spoiled
         yield from self._repeat(needy, in_order=True)
 
+    def _find_old_failures(self) -> Iterator[Task]:
+        """A test that seems new may have been renamed or moved, or fail as its neighbours do."""
+        if not self.new:
+            return
+        change, cases = self.review.change, self.head.cases
+        files = sorted(change.by_old_path.keys() & set(all_tests(change.base)))
+        cut = [
+            path
+            for path in files
+            if change.removed_lines(change.by_old_path[path]) or not change.head_path(path)
+        ]
+        go = self._pass("the edited tests as they were", "base", dict.fromkeys(cut))
+        base = yield from self._run(replace(go, reusable=True))
+        gone = {
+            base.cases[test].error
+            for test in base.having("failed")
+            if TestId(change.head_path(test.path) or "", test.name) not in cases
+        }
+        alike = {cases[t].error: t for t in self.shared if not is_assertion(cases[t].message)}
+        suspects, self.new = self.new, []
+        for test in suspects:
+            if cases[test].error in gone:
+                self.shared.append(test)
+            elif other := alike.get(cases[test].error):
+                self.unsettled[test] = f"It is not blamed, since {code(other)} has that at the base"
+            else:
+                self.new.append(test)
+
     def _with_those_before(self, tests: Sequence[TestId]) -> list[TestId]:
         """In their own files."""
         places = {test: place for place, test in enumerate(self.head.cases)}
@@ -151,11 +188,19 @@ class Trial:
         return case.message.startswith(HANGS) and not has_passed_quickly
 
     def _convict(self, test: TestId, *, passed_before: bool) -> None:
+        """With no run at the base to compare, whatever else may explain it clears it."""
+        case = self.head.cases[test]
         mismatches = unmet(self.review.change.head, self.head.installed)
         if passed_before:
             self.broken.append(test)
         elif mismatches and not self.trusts_environment:
             self.lacking[test] = next(iter(mismatches.values()))
+        elif lack := lack_of_new_test(self.review, case):
+            self.lacking[test] = lack
+        elif test.path in self.head.ignored and not self.are_named:
+            self.unsettled[test] = "It is not blamed, since a plain `pytest` passes over its file"
+        elif is_in_old_fixture(self.review, case):
+            self.unsettled[test] = "It is not blamed, since that is in an unchanged fixture"
         else:
             self.new.append(test)
 
