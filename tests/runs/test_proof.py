@@ -34,3 +34,20 @@ def test_the_new_test_is_run_on_the_old_source(repo, body, verdict, sentence, ru
 def test_only_a_fix_of_the_source_needs_proof(repo, title):
     report = verify_fix(repo, "assert scale(1) == 2", title)
     assert [finding.rule for finding in report.findings] == ["claim"]
+
+
+def test_a_test_that_needs_an_earlier_one_is_no_proof(repo):
+    old = "from lib.scale import scale\nseen = []\ndef test_first(): seen.append(scale(1))\n"
+    head = FIXED | {"tests/test_scale.py": old + "def test_new(): assert seen\n"}
+    said = "The new test fails on main.\n\nThe integration tests pass.\n\nTests pass on an H100."
+    report = verify_project(repo, {"tests/test_scale.py": old}, head, description=said)
+    assert [claim.verdict for claim in report.claims] == ["unverified"] * 3
+
+
+def test_a_deselected_test_may_be_the_proof(repo):
+    new = "def test_idle(): ...\ndef test_gpu(): assert scale(-1) == 2\n"
+    base = {"pytest.ini": "[pytest]\naddopts = -k 'not gpu'\n"}
+    head = FIXED | {"tests/test_scale.py": TEST + new}
+    report = verify_project(repo, base, head, pull_request=PullRequest(title="fix: negatives"))
+    assert report.findings == ()
+    assert "test_gpu` did not run here" in report.runs[0].details[0]

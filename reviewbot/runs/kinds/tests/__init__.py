@@ -64,7 +64,10 @@ class Job(BaseJob):
             "passed",
             overall,
             [proof.sentence, *details] if trial.without.cases else details,
-            settled={claim: settlement(claim, trial, proof) for claim in claims},
+            settled={
+                claim: settlement(claim, trial, proof, has_gpus=bool(measured.gpus))
+                for claim in claims
+            },
             tested=list(account.table(trial)),
             left_out=left,
             out_of_reach=list(account.out_of_reach(trial)),

@@ -1,6 +1,5 @@
 """The test files that a change can affect, nearest first."""
 
-import ast
 import heapq
 import posixpath
 import re
@@ -14,7 +13,7 @@ from reviewbot.lang.layout import is_conftest, is_test_module
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.pytest_runs.settings import find_settings
 from reviewbot.lang.python.dependents import ONLY_LOADED, Names, dependents
-from reviewbot.lang.python.module import called_name, read_module
+from reviewbot.lang.python.module import Function, called_name, read_module
 from reviewbot.lang.python.resolver import stem_of
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
@@ -115,13 +114,13 @@ def _sets_pytest_anew(review: Review, path: str) -> bool:
     return False
 
 
-def _fixtures(snapshot: Snapshot, path: str) -> set[str]:
-    def is_fixture(decorator: ast.expr) -> bool:
-        return called_name(decorator) == "fixture"
+def is_fixture(function: Function) -> bool:
+    return any(called_name(each) == "fixture" for each in function.decorator_list)
 
+
+def _fixtures(snapshot: Snapshot, path: str) -> set[str]:
     with suppress(Unreadable):
-        functions = read_module(snapshot, path).functions()
-        return {each.name for each in functions if any(map(is_fixture, each.decorator_list))}
+        return {each.name for each in read_module(snapshot, path).functions() if is_fixture(each)}
     return set()
 
 

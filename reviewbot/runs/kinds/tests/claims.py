@@ -1,5 +1,6 @@
 """What a trial of tests says of "the tests pass" and "the new test fails on main"."""
 
+import re
 from collections import Counter
 
 from reviewbot.claims.statements.open_claims import claimed_test_count, claims_failure_at_base
@@ -11,10 +12,17 @@ from reviewbot.runs.kinds.tests.affected import all_tests
 from reviewbot.runs.kinds.tests.proof import Proof
 from reviewbot.runs.kinds.tests.trial import Trial
 
+# Words by which a claim says which tests it means, and which their paths would hold.
+_WHICH = re.compile(r"\btest_\w+\.py|\b(?:functional|integration|e2e|nightly)(?=[ _]test)", re.I)
+_ON_GPUS = re.compile(r"(?<![a-z])(?:GPUs?|CUDA|[AHB][12]00s?)\b", re.I)
 
-def settlement(claim: Claim, trial: Trial, proof: Proof) -> Settlement:
+
+def settlement(claim: Claim, trial: Trial, proof: Proof, *, has_gpus: bool) -> Settlement:
     if not claims_failure_at_base(claim):
-        return _of_passing(trial, claimed_test_count(claim))
+        said = _of_passing(trial, claimed_test_count(claim))
+        if said.verdict == "verified" and (doubt := _beyond_the_run(claim, trial, has_gpus)):
+            return Settlement("unverified", f"{said.reason} {doubt}")
+        return said
     if proof.verdict == "unknown":
         return Settlement("unverified", proof.sentence)
     return Settlement("verified" if proof.verdict == "fails" else "refuted", proof.sentence)
@@ -36,6 +44,13 @@ def _of_passing(trial: Trial, claimed: int | None) -> Settlement:
     if left := left_out(trial):
         return Settlement("unverified", f"{result} The time left out {count(len(left), 'file')}.")
     return Settlement("verified" if _is_clean(total) else "unverified", result)
+
+
+def _beyond_the_run(claim: Claim, trial: Trial, has_gpus: bool) -> str | None:
+    paths = " ".join({test.path for test in trial.head.having("passed")}).lower()
+    if absent := [word for word in _WHICH.findall(claim.text) if word.lower() not in paths]:
+        return f"None of them has {code(absent[0])} in its path."
+    return "None ran on a GPU." if _ON_GPUS.search(claim.text) and not has_gpus else None
 
 
 def _counts_that_passed(trial: Trial) -> list[int]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from reviewbot.model import Action, Step
 from reviewbot.prose import code, count, listing
 from reviewbot.repo.change import Change
 from reviewbot.rule import Context, Fault, Review, step
-from reviewbot.runs.kinds.tests.affected import all_tests
+from reviewbot.runs.kinds.tests.affected import all_tests, is_fixture
 from reviewbot.runs.kinds.tests.record import Case, Record, TestId
 
 # pytest calls these failures too, though they only show that a name is new.
@@ -22,7 +22,7 @@ _NO_REAL_FAILURE = re.compile(
     r"|^AttributeError: (?:<?module\b|.* does not have the attribute)"
 )
 _FIX = re.compile(
-    r"(?:\[[^\]]*\]\W*)*\[?(?:bug ?|hot)?fix(?:e[sd])?\b"
+    r"(?:\[[^\]]*\]\W*)*\[?(?:bug ?|hot)?fix(?:e[sd])?\b(?!-\w)"
     r"(?!\W*(?:(?:the|an?|flaky|failing|broken|unit) )*(?:tests?|ci|docs?|typos?|lint\w*)\b)",
     re.IGNORECASE,
 )
@@ -56,13 +56,20 @@ def written_tests(review: Review) -> dict[str, set[str]]:
     return found
 
 
+def not_collected(names: Mapping[str, set[str]], collected: Sequence[TestId]) -> list[TestId]:
+    """Written tests that CI's options deselect, for one. They may be those that prove the fix."""
+    seen = {TestId(test.path, test.bare_name) for test in collected}
+    written = (TestId(path, name) for path in names for name in names[path])
+    return sorted(test for test in written if seen.isdisjoint({test, TestId(test.path)}))
+
+
 def _parts(module: Module) -> Iterator[tuple[str, str]]:
     """Each statement's code, with its name if it is a test."""
     statements = list(module.tree.body)
     for each in statements:
         if isinstance(each, ast.ClassDef):
             statements += each.body
-        elif isinstance(each, Function) and each.name.startswith("test"):
+        elif isinstance(each, Function) and each.name.startswith("test") and not is_fixture(each):
             yield each.name, module.qualified_name(each) + ast.dump(each)
         elif not isinstance(each, ast.Import | ast.ImportFrom | ast.Expr):
             yield "", ast.dump(each)
@@ -86,12 +93,12 @@ def proof_of(written: Sequence[TestId], head: Record, without: Record) -> Proof:
         return Proof("passes", f"{names} {verb} with and without this change.")
     first = next(test for test in written if test not in passing)
     before = without.cases.get(first) or without.cases.get(TestId(first.path))
-    if head.status_of(first) != "passed":
-        why = "did not pass here with the change"
+    if (status := head.status_of(first)) != "passed":
+        why = "fails here with the change" if status == "failed" else "did not run here"
     elif before and before.status == "failed":
         why = f"stops without the change before it tests anything, with {before.error}"
     else:
-        why = "gave no result without the change"
+        why = "gave no steady result without the change"
     return Proof("unknown", f"{code(first)} {why}, so it proves nothing.")
 
 

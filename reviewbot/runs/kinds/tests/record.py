@@ -30,6 +30,11 @@ class TestId(NamedTuple):
         """Without its parameters."""
         return TestId(self.path, self.name.partition("[")[0])
 
+    @property
+    def bare_name(self) -> str:
+        """Without its class too."""
+        return self.function.name.rpartition("::")[2]
+
     def __str__(self) -> str:
         return f"{self.path}::{self.name}" if self.name else self.path
 

@@ -15,7 +15,12 @@ from reviewbot.runs.kinds.tests.lacks import (
     lack_of_new_test,
     unmet,
 )
-from reviewbot.runs.kinds.tests.proof import has_source, is_real_failure, written_tests
+from reviewbot.runs.kinds.tests.proof import (
+    has_source,
+    is_real_failure,
+    not_collected,
+    written_tests,
+)
 from reviewbot.runs.kinds.tests.record import HANGS, Case, Record, TestId
 from reviewbot.runs.kinds.tests.starts import Pass, Pytest, Wanted
 from reviewbot.runs.plan import Results, Side, Task
@@ -230,13 +235,15 @@ class Trial:
 
     def _prove(self) -> Iterator[Task]:
         self.written = self._written([*self.head.cases, *sorted(self.head.left)])
+        self.written += not_collected(self.review.once(written_tests), self.written)
         due = [test for test in self.written if self.head.status_of(test) == "passed"]
         if not (due and has_source(self.review.change)):
             return
         go = self._pass("the new tests without the change", "mixed", _wanted(due))
         self.without = yield from self._run(replace(go, reusable=True))
-        failing = [test for test, case in self.without.cases.items() if is_real_failure(case)]
-        go = self._pass(f"{go.name}, again", "mixed", _wanted(failing))
+        failing = [t for t in due if (case := self.without.cases.get(t)) and is_real_failure(case)]
+        # It may have failed only for want of what an earlier test sets up.
+        go = self._pass(f"{go.name}, again", "mixed", _wanted(self._with_those_before(failing)))
         again = yield from self._run(replace(go, reusable=True))
         for test in (each for each in failing if again.status_of(each) != "failed"):
             del self.without.cases[test]
@@ -246,8 +253,7 @@ class Trial:
         return [
             test
             for test in tests
-            if (names := written.get(test.path))
-            and (not test.name or test.name.partition("[")[0].rpartition("::")[2] in names)
+            if (names := written.get(test.path)) and (not test.name or test.bare_name in names)
         ]
 
     def _pass(self, name: str, side: Side, wanted: Wanted) -> Pass:
