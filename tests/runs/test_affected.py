@@ -88,3 +88,12 @@ def test_the_folder_and_the_options_are_those_of_the_bases_ci(repo):
     assert (task.directory, task.command[-1]) == ("tests", "./test_scale.py")
     assert "-m 'not gpu'" in command
     assert not any(word in command for word in ("doubles", "--cov", " -x"))
+
+
+def test_the_settings_and_the_import_path_are_the_sides_own(repo):
+    script = 'PYTHONPATH={0} pytest -c {0}/pytest.ini tests -m "not {0}"\n'
+    base = {"old/pytest.ini": "[pytest]", "ci.sh": script.format("old")}
+    head = {"old/pytest.ini": None, "new/pytest.ini": "[pytest]", "ci.sh": script.format("new")}
+    task = first_task(repo, base, head | EDITED)
+    assert "-m 'not old' -c new/pytest.ini" in shlex.join(task.command)
+    assert json.loads(task.files["order.json"])["import_path"] == ["new"]

@@ -20,6 +20,7 @@ from reviewbot.runs.kinds.tests.affected import SLOW_SUITE
 # Those that decide which tests run, or how they end. The rest are about reports, shards and speed.
 _WITH_VALUE = re.compile(r"-[mkcW]|--(?:deselect|config-file|rootdir|import-mode|asyncio-mode)")
 _FLAG = re.compile(r"--(?:strict(?:-\w+)?|runxfail|doctest-modules|noconftest)")
+_SETTING = re.compile(r"-[cWp]|--(?:config-file|rootdir|import-mode|asyncio-mode|noconftest)")
 
 
 class Lane(NamedTuple):
@@ -32,21 +33,33 @@ class Lane(NamedTuple):
 
 
 def lane_of(snapshot: Snapshot, trusted: Snapshot, path: str) -> Lane:
-    """The options are the trusted side's, so that a change cannot deselect the tests it breaks."""
+    """The trusted side chooses the tests, so that a change cannot deselect those that it breaks.
+
+    The rest is the side's own, since it may name files and folders that the change moves.
+    """
     # Where lanes differ, the one away from the root is the one that can break paths.
-    folders = (each.directory or "" for each in _commands(snapshot, path))
+    every = _commands(snapshot, path)
+    folders = (each.directory or "" for each in every)
     directory = max(folders, key=lambda each: (len(each), each), default=_project(snapshot, path))
-    commands = [each for each in _commands(trusted, path) if each.directory == directory]
-    each_ones = [list(_options(snapshot, path, each.argv[1:])) for each in commands] or [[]]
-    shared = [option for option in each_ones[0] if all(option in each for each in each_ones)]
-    if not commands:
-        shared += islice(_marks_left_out(trusted), 1)
+    own = [each for each in every if each.directory == directory]
+    old = _commands(trusted, path)
+    old = [each for each in old if each.directory == directory] or old
+    choosers = old or ([] if path in trusted.entries else own)
+    options = [each for each in _shared(snapshot, path, choosers) if not _SETTING.match(each[0])]
+    options += (each for each in _shared(snapshot, path, own) if _SETTING.match(each[0]))
+    if not choosers:
+        options += islice(_marks_left_out(trusted), 1)
     return Lane(
         directory,
-        tuple(word for option in shared for word in option),
-        tuple(dict.fromkeys(folder for each in commands for folder in _import_path(each))),
+        tuple(word for option in options for word in option),
+        tuple(dict.fromkeys(folder for each in own for folder in _import_path(each))),
         bool(SLOW_SUITE.search(path)),
     )
+
+
+def _shared(snapshot: Snapshot, path: str, commands: Sequence[Command]) -> list[tuple[str, ...]]:
+    each_ones = [list(_options(snapshot, path, each.argv[1:])) for each in commands] or [[]]
+    return [option for option in each_ones[0] if all(option in each for each in each_ones)]
 
 
 def _commands(snapshot: Snapshot, path: str) -> list[Command]:
