@@ -52,8 +52,10 @@ def test_the_nearest_come_first_and_strangers_not_at_all(repo):
         ({"tests/test_it.py": "Path('conf').glob('*.yaml')"}, "conf/a.yaml"),
         ({"tests/sub/test_it.py": "", "tests/sub/conftest.py": "import lib.rope"}, "lib/rope.py"),
         ({"tests/test_it.py": "import pkg.rope"}, "src/pkg/rope.py"),
+        ({"tests/test_it.py": "sys.path.append(TOOLS)\nimport convert"}, "tools/convert.py"),
+        ({"tests/test_it.py": "run([python, '-m', 'lib'])"}, "lib/__main__.py"),
     ],
-    ids=["string", "config", "inherited", "target", "script", "folder", "conftest", "src"],
+    ids="string config inherited target script folder conftest src added main".split(),
 )
 def test_what_leads_from_a_test_to_a_change(repo, base, changed):
     assert chosen(repo, base | {changed: "# old\n"}, {changed: "# new\n"}) == ["it"]

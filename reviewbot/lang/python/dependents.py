@@ -5,11 +5,13 @@ It is judged by the text of the whole tree, with no parse. It may say too much.
 
 import posixpath
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from reviewbot.errors import Unreadable
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.python.skim import from_imports
 from reviewbot.repo.snapshot import Snapshot
@@ -18,6 +20,7 @@ _READERS = (".py", ".sh", ".yaml", ".yml")
 _IMPORT = re.compile(r"\bimport +([\w.]+(?: as \w+)?(?:, *[\w.]+(?: as \w+)?)*)")
 _QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
 _DOTTED_OR_PATH = re.compile(r"[\w-]+(?:[./]+[\w-]+)+")
+_RUN_AS_MAIN = re.compile(r"""-m["',\s]+(\w[\w.]*)""")
 _LISTS_A_FOLDER = re.compile(r"\b(?:r?glob|listdir|iterdir|scandir|walk)\(")
 # How far a file is from what it names, from what it may mean, and from the packages that only load
 # on the way to what it names.
@@ -63,6 +66,12 @@ class Names:
             distance = ONLY_LOADED if homes else distance
             dotted = dotted.rpartition(".")[0]
 
+    def on_added_path(self, dotted: str) -> Iterator[tuple[str, int]]:
+        """The only module of a name, whose folder a test or its settings may add to the path."""
+        top = dotted.partition(".")[0]
+        if len(homes := self._modules.get(top, [])) == 1 and top not in sys.stdlib_module_names:
+            yield homes[0][1], _VAGUE
+
     def relative(self, user: str, dotted: str) -> Iterator[tuple[str, int]]:
         level = len(dotted) - len(dotted.lstrip("."))
         for folder in list(folders_above(user))[level - 1 : level]:
@@ -100,12 +109,15 @@ def _named_by(
 ) -> Iterator[tuple[str, int]]:
     strings = {text}
     if user.endswith(".py"):
-        strings = set(_QUOTED.findall(text))
+        strings, is_test = set(_QUOTED.findall(text)), is_test_code(user)
         for dotted in _imported(text):
-            yield from (names.relative if dotted[0] == "." else names.modules)(user, dotted)
+            found = list((names.relative if dotted[0] == "." else names.modules)(user, dotted))
+            yield from found or (names.on_added_path(dotted) if is_test else ())
         if inside and _LISTS_A_FOLDER.search(text):
             folders = (re.sub(r"^(\.*/)+|/[^/]*\*.*|/$", "", each) for each in strings)
             yield from ((path, _VAGUE) for each in folders for path in inside.get(each, ()))
+    for dotted in set(_RUN_AS_MAIN.findall(text)):
+        yield from names.modules(user, f"{dotted}.__main__")
     for word in set(_DOTTED_OR_PATH.findall("\n".join(strings))):
         if files := names.files(word):
             yield from ((path, _DIRECT if len(files) == 1 else _VAGUE) for path in files)
