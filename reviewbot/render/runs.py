@@ -1,6 +1,8 @@
 """What the jobs did."""
 
-from reviewbot.model import Report, Run
+import re
+
+from reviewbot.model import Report, Run, TestedFile
 from reviewbot.prose import code, count, listing
 
 _DETAILS, _ROWS = 12, 12
@@ -21,8 +23,7 @@ def run_details(run: Run) -> list[str]:
 
 def table_of_tests(run: Run) -> list[tuple[str, str]]:
     """The table of what ran: files, or a number of them, each with its result."""
-    # What did not simply pass is kept when the table is cut.
-    ranked = sorted(run.tests, key=lambda each: each.result == f"{each.passed} passed")
+    ranked = sorted(run.tests, key=_dullness)
     shown = set(ranked[:_ROWS])
     rows = [(code(each.path), each.result) for each in run.tests if each in shown]
     if rest := ranked[_ROWS:]:
@@ -30,6 +31,12 @@ def table_of_tests(run: Run) -> list[tuple[str, str]]:
     if run.left_out:
         rows.append((listing([*map(code, run.left_out)], 2), "left out for time, in whole or part"))
     return rows
+
+
+def _dullness(file: TestedFile) -> tuple[bool, bool]:
+    """When the table is cut, failures are kept first, and then what did not simply pass."""
+    has_failure = re.search(r"failed(?! at the base)|flaky", file.result)
+    return not has_failure, file.result == f"{file.passed} passed"
 
 
 def ran_code(report: Report) -> bool:

@@ -68,7 +68,7 @@ def closing_note(context: Context, jobs: Sequence[Traced], runs: Sequence[Run]) 
         sentences.append(f"No trace shows what ran of {listing([*map(code, unknown)], 3)}.")
     if left := {path for run in runs for path in run.left_out}:
         sentences.append(f"The time left out tests of {count(len(left), 'affected file')}.")
-    if not sentences and jobs and review.once(changed_statements):
+    if not sentences and _have_all_run(review, jobs):
         sentences.append("Every changed statement ran.")
     if all(run.device.startswith("CPU") for run in runs if run.device):
         sentences.append("Nothing ran on a GPU.")
@@ -90,7 +90,7 @@ def within_the_run(review: Review, claim: Claim, jobs: Sequence[Traced]) -> Clai
     if claim.settled_by == "same-output":
         doubt = _doubt_of_behaviour(review, unrun, trace, is_traced=bool(own))
     elif own and changed and unrun == changed and not trace.lost:
-        doubt = "it ran none of the changed lines"
+        doubt = "none of the changed lines was seen to run"
     if doubt is None:
         return claim
     reason = f"That shows nothing of the change, since {doubt}. {claim.reason}"
@@ -110,6 +110,13 @@ def _doubt_of_behaviour(
     if others := compiled_or_scripted(review):
         return f"no trace can show what ran of {code(others[0])}"
     return None
+
+
+def _have_all_run(review: Review, jobs: Sequence[Traced]) -> bool:
+    """More than that there is no gap, since some lines are excused and some cannot be told."""
+    changed, lines = review.once(changed_statements), joined(each.trace for each in jobs).lines
+    ran = [each.has_run(lines.get(path, ())) for path in changed for each in changed[path]]
+    return bool(ran) and all(ran)
 
 
 def _unopened(review: Review, trace: Trace) -> list[str]:

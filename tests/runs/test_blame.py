@@ -7,6 +7,8 @@ import venv
 
 import pytest
 
+from reviewbot import model
+from reviewbot.render.runs import table_of_tests
 from tests.runs.suite import (
     BROKEN,
     EDITED,
@@ -176,3 +178,13 @@ def test_a_conftest_that_skips_its_folder_fails_nothing(repo):
     skip = "import pytest\npytest.skip('no GPU', allow_module_level=True)\n"
     head = {"tests/gpu/conftest.py": skip, "tests/gpu/test_it.py": TEST}
     assert table(verify_project(repo, {}, head)) == {"tests/gpu/test_it.py": "1 skipped"}
+
+
+def test_a_long_table_keeps_its_failures():
+    rows = [
+        model.TestedFile(path=f"{n}.py", result="1 skipped", passed=0, chosen_for="a.py")
+        for n in range(20)
+    ]
+    rows[-1] = rows[-1].model_copy(update={"result": "1 failed"})
+    run = model.Run(job="tests", kind="tests", status="failed", commit=None, tests=rows)
+    assert ("`19.py`", "1 failed") in table_of_tests(run)

@@ -96,3 +96,9 @@ def test_a_process_that_is_killed_leaves_doubt_and_no_finding(repo):
 def test_the_job_does_not_get_our_coverage(repo):
     script = f"import sys; assert 'coverage' not in sys.modules; {CALL}"
     assert behaviour(repo, script, {"lib/scale.py": GROWN}).runs[0].status == "passed"
+
+
+def test_lines_that_are_excused_are_not_said_to_have_run(repo):
+    head = {"lib/scale.py": SCALE + "def debug():  # pragma: no cover\n    return 1\n"}
+    report = behaviour(repo, CALL, head)
+    assert (report.findings, "Every" in (report.not_exercised or "")) == ((), False)
