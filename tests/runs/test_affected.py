@@ -55,7 +55,7 @@ def test_the_nearest_come_first_and_strangers_not_at_all(repo):
         ({"tests/test_it.py": "sys.path.append(TOOLS)\nimport convert"}, "tools/convert.py"),
         ({"tests/test_it.py": "run([python, '-m', 'lib'])"}, "lib/__main__.py"),
     ],
-    ids="string config inherited target script folder conftest src added main".split(),
+    ids=["string", "yaml", "inherited", "target", "sh", "glob", "conftest", "src", "added", "main"],
 )
 def test_what_leads_from_a_test_to_a_change(repo, base, changed):
     assert chosen(repo, base | {changed: "# old\n"}, {changed: "# new\n"}) == ["it"]

@@ -3,6 +3,8 @@
 import pytest
 
 from reviewbot.rule import PullRequest
+from reviewbot.runs.kinds.tests import record
+from reviewbot.runs.kinds.tests.proof import not_collected
 from tests.runs.suite import TEST, verify_project
 
 FIXED = {"lib/scale.py": "def scale(x):\n    return 2 * abs(x)\ndef sign(x): return x > 0\n"}
@@ -44,10 +46,7 @@ def test_a_test_that_needs_an_earlier_one_is_no_proof(repo):
     assert [claim.verdict for claim in report.claims] == ["unverified"] * 3
 
 
-def test_a_deselected_test_may_be_the_proof(repo):
-    new = "def test_idle(): ...\ndef test_gpu(): assert scale(-1) == 2\n"
-    base = {"pytest.ini": "[pytest]\naddopts = -k 'not gpu'\n"}
-    head = FIXED | {"tests/test_scale.py": TEST + new}
-    report = verify_project(repo, base, head, pull_request=PullRequest(title="fix: negatives"))
-    assert report.findings == ()
-    assert "test_gpu` did not run here" in report.runs[0].details[0]
+def test_a_deselected_test_still_counts_as_written():
+    names = {"a.py": {"test_idle", "test_gpu"}, "unimportable.py": {"test_it"}}
+    collected = [record.TestId("a.py", "Suite::test_idle[1]"), record.TestId("unimportable.py")]
+    assert not_collected(names, collected) == [("a.py", "test_gpu")]
