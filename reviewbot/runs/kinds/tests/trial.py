@@ -30,6 +30,7 @@ REPEAT = "repeating the failures"
 _LEAST_ROUNDS, _MOST_ROUNDS, _QUICK_SECONDS = 2, 5, 10
 _MAX_FILES = 500
 _IN_ORDER = ", after the tests before them"
+_SAYS_NOTHING = {code("assert 0"), code("assert False")}  # of which test it is
 _NO_RESULT = "It is not blamed, since the repeats ran out of time or gave no result"
 
 
@@ -57,6 +58,7 @@ class Trial:
     rounds: dict[TestId, int] = field(default_factory=dict)  # of repeats
     written: list[TestId] = field(default_factory=list)  # the tests that the change adds or edits
     without: Record = field(default_factory=Record)  # those, on the base's source
+    _at_the_base: Record = field(default_factory=Record)
     _spent: float = 0
 
     def tasks(self) -> Iterator[Task]:
@@ -139,7 +141,13 @@ class Trial:
             for test in base.having("failed")
             if TestId(change.head_path(test.path) or "", test.name) not in cases
         }
-        alike = {cases[t].error: t for t in self.shared if not is_assertion(cases[t].message)}
+        gone -= _SAYS_NOTHING
+        old = self._at_the_base.cases
+        alike = {
+            old[test].error: test
+            for test in self._at_the_base.having("failed")
+            if not is_assertion(old[test].message)
+        }
         suspects, self.new = self.new, []
         for test in suspects:
             if cases[test].error in gone:
@@ -231,6 +239,7 @@ class Trial:
                 }
                 record.left |= {TestId(path, t.name) for t in got.left if t.path == home}
         self._match_ids(tests, record)
+        self._at_the_base.add(record)
         return record
 
     def _prove(self) -> Iterator[Task]:
