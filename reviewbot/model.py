@@ -154,6 +154,7 @@ class Run(Frozen):
     details: tuple[str, ...] = ()
     commit: str | None = None  # None for a working tree
     device: str | None = None  # None if it never ran
+    emulated: bool = False  # its CUDA ran on the CPU
     versions: dict[str, str] = {}
     command: str | None = None
     seconds: float | None = None
@@ -166,7 +167,8 @@ class Run(Frozen):
     def provenance(self) -> str:
         commit = code(self.commit[:9]) if self.commit else "the working tree"
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
-        where = f"{self.device}, with {versions}" if versions else self.device
+        device = f"{self.device}, emulating CUDA" if self.emulated else self.device
+        where = f"{device}, with {versions}" if versions else device
         return f"The job {code(self.job)} ran {code(self.command)} at {commit} on {where}."
 
 

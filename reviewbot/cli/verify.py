@@ -41,7 +41,14 @@ if TYPE_CHECKING:
     show_default=True,
     help="This machine, or GitHub Actions runners, where jobs are always enclosed.",
 )
-def verify(names: tuple[str, ...], sandbox: bool | None, where: str, **shared: Any) -> None:
+@click.option(
+    "--emulate-cuda",
+    is_flag=True,
+    help="Where this machine lacks the GPUs, run code for CUDA on its CPU.",
+)
+def verify(
+    names: tuple[str, ...], sandbox: bool | None, where: str, emulate_cuda: bool, **shared: Any
+) -> None:
     """Review a change, and run the tests that it affects, or the jobs that the settings declare.
 
     This runs the change's code.
@@ -51,11 +58,12 @@ def verify(names: tuple[str, ...], sandbox: bool | None, where: str, **shared: A
     from reviewbot.engine.verify import verify
 
     def run(request: Request) -> Report:
+        if emulate_cuda and where == "actions":
+            raise ReviewError("a fleet obeys only the base's settings: set `emulate-cuda` there")
         runner = _actions_runner(request) if where == "actions" else _local_runner(sandbox)
         with status_line() as progress:
-            return verify(
-                replace(request, progress=progress), runner, names, or_tests=where == "local"
-            )
+            request, is_local = replace(request, progress=progress), where == "local"
+            return verify(request, runner, names, or_offered=is_local, emulate_cuda=emulate_cuda)
 
     sys.exit(Invocation(**shared).carry_out(run))
 

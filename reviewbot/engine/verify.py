@@ -20,18 +20,21 @@ def verify(
     names: Sequence[str] = (),
     cancel: Event | None = None,
     *,
-    or_tests: bool = False,
+    or_offered: bool = False,
+    emulate_cuda: bool = False,
 ) -> Report:
     """Run the named jobs, or else all that the change concerns. `cancel` stops them.
 
-    With `or_tests`, settings that declare no job stand for the job `tests`.
+    With `or_offered`, settings that declare no job stand for `tests` and the jobs of their packs.
     """
     with opened(request) as (change, configuration, rules):
-        if not (jobs := read_jobs(configuration, names, or_tests=or_tests)):
+        if not (jobs := read_jobs(configuration, names, or_offered=or_offered)):
             raise ReviewError(
                 f"the settings declare no [[job]], and a fleet runs no other. They are "
                 f"{configuration.origin}. `reviewbot init` writes the jobs that it can see."
             )
+        if emulate_cuda:
+            jobs = [job.model_copy(update={"emulate_cuda": True}) for job in jobs]
         rerun = Rerun(jobs, runner, cancel or Event(), by_name=bool(names))
         request = replace(request, run_jobs=rerun.run, run_test=partial(run_test, rerun))
         return review_change(change, request, configuration, rules)

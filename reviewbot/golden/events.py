@@ -16,7 +16,7 @@ try:
     from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import masked_crc32c
     from tensorboard.util.tensor_util import make_ndarray
 except ImportError as error:
-    raise missing_extra("torch", error) from None
+    raise missing_extra("tensorboard", error) from None
 
 _HEADER = struct.Struct("<QI")  # the record's length, and the checksum of that
 _FOOTER = struct.Struct("<I")  # the checksum of the record

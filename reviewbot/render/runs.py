@@ -9,7 +9,8 @@ _DETAILS, _ROWS = 12, 12
 
 
 def run_line(run: Run) -> str:
-    return f"{code(run.job)} ({run.kind}) {run.status}. {run.summary}"
+    kind = f"{run.kind}, emulated on a CPU" if run.emulated else run.kind
+    return f"{code(run.job)} ({kind}) {run.status}. {run.summary}"
 
 
 def run_details(run: Run) -> list[str]:

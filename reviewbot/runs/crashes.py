@@ -1,14 +1,21 @@
 """Tell a crash that the change caused from a job that does not run on either side."""
 
-import re
 from dataclasses import replace
 
 from reviewbot.prose import code
+from reviewbot.rule import Review
+from reviewbot.runs.emulation import beyond_emulation
 from reviewbot.runs.job import BaseJob, Failure, Outcome
-from reviewbot.runs.plan import Measurements, Plan, Result, Task, ends_the_job, how_it_ended
-
-_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)(?::.*)?$|^Fatal Python error: .*", re.M)
-_LAUNCHERS_ERRORS = ("ChildFailedError", "CalledProcessError")  # which only say that another failed
+from reviewbot.runs.plan import (
+    Measurements,
+    Plan,
+    Result,
+    Task,
+    ends_the_job,
+    how_it_ended,
+    is_disk_full,
+)
+from reviewbot.runs.tracebacks import raised_in
 
 
 def at_base(plan: Plan, task: Task) -> Task:
@@ -47,7 +54,17 @@ def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | N
 
 
 def error_in(result: Result) -> str:
-    """The last exception in the log, or else its last line."""
-    found = (match[0] for match in _EXCEPTION.finditer(result.log_tail))
-    raised = [each for each in found if not each.startswith(_LAUNCHERS_ERRORS)]
-    return raised[-1] if raised else result.log_tail.strip().rpartition("\n")[2]
+    return raised_in(result).error
+
+
+def excuse_for(review: Review, result: Result) -> str | None:
+    """Where a crash is the fault of this machine, words to follow the task's name."""
+    from reviewbot.runs.kinds.tests.lacks import lack_in
+    from reviewbot.runs.kinds.tests.record import Case
+
+    raised = raised_in(result)
+    if result.is_emulated and (what := beyond_emulation(raised.error, raised.statement)):
+        return f"needs {what}, which cannot be emulated"
+    if lack := lack_in(review, Case("failed", raised.error), is_new=False):
+        return f"needs {lack}, which the environment lacks"
+    return how_it_ended(result) if is_disk_full(result) else None

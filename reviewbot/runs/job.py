@@ -40,6 +40,7 @@ def _lengths(text: str) -> str:
 Lengths = Annotated[str, AfterValidator(_lengths)]
 Command = Annotated[tuple[str, ...], AfterValidator(_command)]
 RepositoryPath = Annotated[str, AfterValidator(_relative)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
@@ -68,6 +69,7 @@ class Outcome:
     failures: Sequence[Failure] = ()
     log_tail: str | None = None  # of a crash
     line: int | None = None  # in `path`
+    command: str | None = None  # the one that failed, where the job has several
     evidence: Sequence[Step] = ()  # of a failure, ahead of its details
     tested: Sequence[TestedFile] = ()
     left_out: Sequence[str] = ()  # test files
@@ -77,7 +79,7 @@ class Outcome:
 
 
 class BaseJob(Table):
-    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+    name: Name
     kind: str
     paths: Globs = ()
     setup: Command | None = None
@@ -93,6 +95,7 @@ class BaseJob(Table):
     mounts: tuple[Annotated[str, StringConstraints(pattern="^/")], ...] = ()
     image: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w./:@-]*$")] | None = None
     trace: bool = True
+    emulate_cuda: bool = False
     _is_declared: bool = True
 
     @property
@@ -105,9 +108,21 @@ class BaseJob(Table):
         job._is_declared = False
         return job
 
+    @property
+    def most_gpus(self) -> int:
+        return self.gpus
+
+    @property
+    def measures_the_device(self) -> bool:
+        """Then an emulated run would show nothing."""
+        return False
+
+    def settles(self, claim: Claim) -> bool:
+        return claim.settled_by == self.kind
+
     def is_timed(self, context: Context) -> bool:
         """Then it is not traced, since that slows it."""
-        return False
+        return self.measures_the_device
 
     @abstractmethod
     def plan(self, context: Context) -> Plan:

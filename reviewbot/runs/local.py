@@ -14,6 +14,7 @@ from threading import Event
 from reviewbot.prose import count
 from reviewbot.rule import Review
 from reviewbot.runs.checkouts import scratch_folder
+from reviewbot.runs.emulation import most_ranks
 from reviewbot.runs.enclosure import Enclosure
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.limits import MIB
@@ -46,10 +47,12 @@ class LocalRunner:
 
     def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
         gpus = visible_gpus({**os.environ, **job.env})
-        if len(gpus) < job.gpus:
-            raise CannotRun(f"it needs {count(job.gpus, 'GPU')}, and this machine has {len(gpus)}")
+        if is_emulated := _must_emulate(job, len(gpus)):
+            gpus = ()
         with scratch_folder() as scratch:
-            workspace = Workspace(review, job, plan, self.enclosure, scratch, bool(gpus))
+            workspace = Workspace(
+                review, job, plan, self.enclosure, scratch, bool(gpus), is_emulated
+            )
             runs = _Runs(workspace, cancel)
             if broken := runs.until_one_breaks(plan.in_turn(runs.results)):
                 # With a budget of their own, since the head may have used up the first.
@@ -69,6 +72,20 @@ class LocalRunner:
                 )
                 versions = _versions(runs.result_of(question, Budget(60, MIB, cancel)))
         return Measurements(gpus=gpus, cpu=cpu_name(), versions=versions, results=runs.results)
+
+
+def _must_emulate(job: BaseJob, present: int) -> bool:
+    """Raises `CannotRun` where neither the GPUs nor the cores will do."""
+    if present >= max(job.most_gpus, job.emulate_cuda):
+        return False
+    lack = f"it needs {count(job.most_gpus or 1, 'GPU')}, and this machine has {present}"
+    if not job.emulate_cuda:
+        raise CannotRun(lack)
+    if job.measures_the_device:
+        raise CannotRun(f"{lack}. Emulation shows nothing of speed")
+    if job.gpus > most_ranks():
+        raise CannotRun(f"{lack}, with cores to emulate {most_ranks()}")
+    return True
 
 
 @dataclass

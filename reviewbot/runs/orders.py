@@ -81,7 +81,9 @@ def _require_plausible(measured: Measurements, job: BaseJob, plan: Plan) -> None
     asked = chain(plan.tasks, plan.up_to_the_end(measured.results), *plan.controls.values())
     if not measured.results.keys() <= {task.name for task in asked}:
         raise RunFailed("the fleet's reply has results of tasks that were not asked for")
-    if len(measured.gpus) < job.gpus:
+    if measured.is_emulated and (job.measures_the_device or not job.emulate_cuda):
+        raise RunFailed("the fleet's reply is of an emulated run, which the job does not allow")
+    if len(measured.gpus) < job.most_gpus and not measured.is_emulated:
         raise RunFailed("the fleet's reply names fewer GPUs than the job needs")
     description = [measured.cpu, *measured.gpus, *measured.versions, *measured.versions.values()]
     texts = (t for r in measured.results.values() for t in (r.stopped, r.log_tail))

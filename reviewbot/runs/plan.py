@@ -12,12 +12,14 @@ from reviewbot.model import Frozen
 
 Side = Literal["base", "head", "mixed"]  # mixed is the base with the head's tests
 Results = Mapping[str, "Result"]  # by the name of the task
-# A limit other than time, the user, a program that could not start, or a fault of the machine.
-Stop = Literal["time", "limit", "cancel", "start", "machine"]
+# A limit other than time, the user, a program that could not start, a fault of the machine, or too
+# few cores to emulate it.
+Stop = Literal["time", "limit", "cancel", "start", "machine", "cores"]
 # Set for every task, and also replaced where a task's arguments hold them.
 OUTPUT = "$REVIEWBOT_OUTPUT"  # an empty folder of the task's own, whose files come back
 TOOLS = "$REVIEWBOT_TOOLS"  # the plan's files
 CHECKOUT = "$REVIEWBOT_CHECKOUT"  # the root of its side
+SHARED = "$REVIEWBOT_SHARED"  # a folder that lasts from one task of a side to the next
 OUT_OF_MEMORY = re.compile(
     r"out of memory|OutOfMemoryError|\bMemoryError|can't allocate memory", re.I
 )
@@ -35,6 +37,9 @@ class Task:
     command: Sequence[str]
     directory: str = ""  # from the root of the checkout
     files: Mapping[str, str] = field(default_factory=dict)  # beside the plan's, while it runs
+    env: Mapping[str, str] = field(default_factory=dict)
+    gpus: int = 0  # where it needs another number than its job
+    shared: str = ""  # the tasks that have the same get the same SHARED
     optional: bool = False  # a status other than 0 does not end the job, unless it is a signal's
     may_crash: bool = False  # nor does a signal, since its output tells how far it got
     traced: bool = True  # if its plan is
@@ -105,6 +110,7 @@ class Result(Frozen):
     files: dict[str, bytes] = {}  # by path below the output folder
     trace: Trace | None = None
     is_reused: bool = False
+    is_emulated: bool = False
 
 
 class Measurements(Frozen):
@@ -113,6 +119,10 @@ class Measurements(Frozen):
     versions: dict[str, str] = {}
     results: dict[str, Result] = {}  # by task; those after a failed one are absent
     url: str | None = None  # the run's page, on a fleet
+
+    @property
+    def is_emulated(self) -> bool:
+        return any(result.is_emulated for result in self.results.values())
 
 
 class CannotRun(Exception):
@@ -142,7 +152,7 @@ def is_disk_full(result: Result) -> bool:
 
 def ends_the_job(task: Task, result: Result) -> bool:
     if result.status is None or task.may_crash:
-        return result.status is None
+        return result.status is None and result.stopped_by != "cores"
     return result.status != 0 and (not task.optional or result.status in _SIGNALS)
 
 

@@ -14,7 +14,8 @@ from reviewbot.repo import globs
 from reviewbot.repo.change import Change
 from reviewbot.repo.text import is_source
 from reviewbot.rule import Context, Fault
-from reviewbot.runs.crashes import at_base, judge_crash
+from reviewbot.runs.crashes import at_base, excuse_for, judge_crash
+from reviewbot.runs.emulation import needs_a_gpu
 from reviewbot.runs.job import BaseJob, Failure, Outcome, Runner, Settlement
 from reviewbot.runs.plan import (
     CannotRun,
@@ -86,17 +87,21 @@ class Rerun:
             run = run.model_copy(update={"command": command_of(plan)})
             measured = self.runner.run(context.review, job, plan, self.cancel)
             run = with_provenance(run, measured)
+            _require_no_excuse(context, job, plan, measured)
             if not (outcome := judge_crash(job, plan, measured)):
                 require_results(plan, measured, is_cancelled=self.cancel.is_set())
                 outcome = _with_trace(_judge(context, job, measured, claims), measured)
         except CannotRun as error:
             context.skip(None, f"the job {code(job.name)} was skipped: {error}")
-            summary = f"It was not started: {error}."
+            summary = f"It {'could not run' if run.device else 'was not started'}: {error}."
             return run.model_copy(update={"summary": summary, "url": error.url}), None
         except RunFailed as error:
             run = run.model_copy(update={"url": error.url or run.url})
             admit = context.fail if isinstance(error, MachineFailed) else context.skip
-            return _error(admit, run, str(error), error.log_tail), None
+            run = _error(admit, run, str(error), error.log_tail)
+            # Nobody asked for this job, so the review does not fail for want of it.
+            is_excused = not (job.is_declared or isinstance(error, MachineFailed))
+            return run.model_copy(update={"status": "skipped"} if is_excused else {}), None
         except (Damaged, OSError) as error:
             return _error(context.fail, run, str(error)), None
         except (ReviewError, Unreadable) as error:
@@ -110,6 +115,7 @@ class Rerun:
         verdict = {
             "status": outcome.status,
             "summary": outcome.summary,
+            "command": outcome.command or run.command,
             "details": tuple(outcome.details),
             "log_tail": outcome.log_tail or None,
             "tests": tuple(outcome.tested),
@@ -129,7 +135,7 @@ def full_plan(context: Context, job: BaseJob) -> Plan:
     controls = {
         task.name: with_setup(job, Plan(own.controls.get(task.name) or [at_base(own, task)])).tasks
         for task in own.tasks
-        if task.side == "head" and not own.steps  # which ask the base themselves
+        if task.side == "head" and not task.may_crash  # whose job asks the base itself
     }
     if job.setup:
         controls[_set_up("head")] = [Task(_set_up("base"), "base", job.setup, traced=False)]
@@ -167,12 +173,23 @@ def with_provenance(run: Run, measured: Measurements) -> Run:
     seconds = sum(result.seconds for result in measured.results.values())
     versions = {_name(name): _name(version) for name, version in measured.versions.items()}
     facts = {"versions": versions, "seconds": round(seconds, 2), "url": measured.url}
-    return run.model_copy(update={"device": gpus or _name(measured.cpu) or "CPU", **facts})
+    device = gpus or _name(measured.cpu) or "CPU"
+    return run.model_copy(update={"device": device, "emulated": measured.is_emulated, **facts})
 
 
 def _name(text: str) -> str:
     """These go into sentences as they are, and the job may have written them."""
     return _NOT_IN_A_NAME.sub("?", text[:80])
+
+
+def _require_no_excuse(context: Context, job: BaseJob, plan: Plan, measured: Measurements) -> None:
+    """A maintainer vouches for the environment of a declared job, unless it is emulated."""
+    if measured.is_emulated or not job.is_declared:
+        for task in plan.up_to_the_end(measured.results):
+            result = measured.results.get(task.name)
+            has_crashed = result and result.status and ends_the_job(task, result)
+            if result and has_crashed and (excuse := excuse_for(context.review, result)):
+                raise CannotRun(f"{code(task.name)} {excuse}")
 
 
 def require_results(plan: Plan, measured: Measurements, *, is_cancelled: bool) -> None:
@@ -200,7 +217,8 @@ def _error(
 def _judge(
     context: Context, job: BaseJob, measured: Measurements, claims: Sequence[Claim]
 ) -> Outcome:
-    due = [c for c in claims if c.settled_by == job.kind and (c.verdict == "unverified" or c.job)]
+    due = [c for c in claims if job.settles(c) and (c.verdict == "unverified" or c.job)]
+    due = [claim for claim in due if not (measured.is_emulated and needs_a_gpu(claim))]
     outcome = job.judge(context, measured, [claim for claim in due if not claim.read_by])
     # In a judgement of their own, so that nothing a model says can bear on the job's result.
     if by_model := [claim for claim in due if claim.read_by]:
@@ -254,17 +272,18 @@ def _weight(said: Settlement | Claim) -> tuple[bool, ...]:
 def _fault(context: Context, run: Run, outcome: Outcome) -> Fault:
     # A finding in an excluded file is dropped, and a failed job must not be.
     is_shown = not context.is_excluded(outcome.path)
+    emulation = ["--emulate-cuda"] * run.emulated
     return Fault(
         path=outcome.path if is_shown else None,
         line=outcome.line if is_shown else None,
         symbol=run.job,
-        summary=f"The job {code(run.job)} failed. {outcome.summary}",
+        summary=f"The {'emulated ' * run.emulated}job {code(run.job)} failed. {outcome.summary}",
         origin="introduced",
         evidence=[*outcome.evidence, *(Step(text=t) for t in (run.provenance, *outcome.details))],
         actions=[
             Action(
                 text="Mend the change, and run the job again.",
-                command=shlex.join(["reviewbot", "verify", "--job", run.job]),
+                command=shlex.join(["reviewbot", "verify", "--job", run.job, *emulation]),
             )
         ],
     )

@@ -80,7 +80,8 @@ def within_the_run(review: Review, claim: Claim, jobs: Sequence[Traced]) -> Clai
     if claim.verdict != "verified" or not claim.job:
         return claim
     changed = review.once(changed_statements)
-    own = [each for each in jobs if each.run.kind == claim.settled_by]
+    kinds = {each.run.kind for each in jobs if each.run.job == claim.job}
+    own = [each for each in jobs if each.run.kind in kinds]
     trace = joined(each.trace for each in own if each.run.status == "passed")
     unrun = {
         path: [each for each in statements if not each.has_run(trace.lines.get(path, ()))]

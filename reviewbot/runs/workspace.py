@@ -13,6 +13,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
+from reviewbot.runs import emulation
 from reviewbot.runs.checkouts import add_files, check_out_side, short_name, snapshot_of
 from reviewbot.runs.editables import editables_of
 from reviewbot.runs.enclosure import TMPDIR, Enclosure, Launch
@@ -25,6 +26,7 @@ from reviewbot.runs.own_code import OwnCode
 from reviewbot.runs.plan import (
     CHECKOUT,
     OUTPUT,
+    SHARED,
     TOOLS,
     Plan,
     Result,
@@ -59,6 +61,7 @@ class Workspace:
     enclosure: Enclosure | None
     scratch: Path
     has_gpus: bool
+    is_emulated: bool
 
     def __post_init__(self) -> None:
         self._limits = Limits.of(self.job, self.scratch, with_defaults=self.enclosure is not None)
@@ -75,6 +78,9 @@ class Workspace:
         self._sides: dict[Side, OwnCode] = {}
 
     def run(self, task: Task, budget: Budget) -> Result:
+        if self.is_emulated and task.gpus > (most := emulation.most_ranks()):
+            why = f"needs {task.gpus} ranks, and this machine has cores to emulate {most}"
+            return Result(status=None, stopped=why, stopped_by="cores", seconds=0, is_emulated=True)
         own_code = self._prepare(task)
         side, own = self.scratch / task.side, self.scratch / str(next(self._numbers))
         checkout, home = side / "repo", side / "home"
@@ -86,6 +92,7 @@ class Workspace:
         is_traced = self.plan.is_traced and task.traced
         order_trace(self.review, own_code.hook, checkout, traces if is_traced else None)
         places = {OUTPUT: str(output), TOOLS: str(tools), CHECKOUT: str(checkout)}
+        places[SHARED] = str(self._shared_folder(task))
         # These paths differ between base and head, which is no difference in behaviour.
         paths = {f"{checkout}/": "", str(checkout): ".", str(home): "$HOME", str(output): OUTPUT}
         paths |= {str(own_code.hook): "$HOOK", str(side): "$SIDE", str(tools): TOOLS}
@@ -98,7 +105,7 @@ class Workspace:
             launch = Launch(
                 command=_with_places(task.command, places),
                 directory=checkout / task.directory,
-                environment=self._environment(home, tmpdir, places) | own_code.variables(),
+                environment=self._environment(task, home, tmpdir, places) | own_code.variables(),
                 writable=[side, output, traces],
                 readable=[tools, own_code.hook],
                 has_gpus=self.has_gpus,
@@ -118,9 +125,10 @@ class Workspace:
             )
             self._written = watch.written - size_of(temporary)[0]
         own_code.require_no_other_copy(launch, is_enclosed=self.enclosure is not None)
+        trace = None
         if is_traced and task.side == "head":
             trace = read_trace(self.review, traces, own_code.untraced_bytecode)
-            result = result.model_copy(update={"trace": trace})
+        result = result.model_copy(update={"trace": trace, "is_emulated": self.is_emulated})
         return masked(result, paths | secrets_in(self.job.pass_env))
 
     def key_of(self, task: Task) -> str | None:
@@ -162,13 +170,23 @@ class Workspace:
                 add_files(checkout, self.plan.additions)
             self._sides[side] = OwnCode(review, job, side, self.scratch)
             _write_into(self._sides[side].hook, self.plan.modules)
+            if self.is_emulated:
+                emulation.install(self._sides[side].hook)
         if not os.path.lexists(home):
             home.mkdir()
         if not (checkout / task.directory).is_dir():
             raise RunFailed(f"the {side} has no folder {code(task.directory)} to run in")
         return self._sides[side]
 
-    def _environment(self, home: Path, tmpdir: Path, places: dict[str, str]) -> dict[str, str]:
+    def _shared_folder(self, task: Task) -> Path:
+        folder = self.scratch / task.side / f"shared-{key_of(task.shared)[:8]}"
+        if not os.path.lexists(folder):
+            folder.mkdir()
+        return folder
+
+    def _environment(
+        self, task: Task, home: Path, tmpdir: Path, places: dict[str, str]
+    ) -> dict[str, str]:
         return {
             **self._given,
             "HOME": str(home),
@@ -177,8 +195,10 @@ class Workspace:
             "PYTHONHASHSEED": "0",
             "CUDA_DEVICE_ORDER": "PCI_BUS_ID",  # as nvidia-smi numbers them, which names the GPUs
             **self.job.env,
+            **task.env,
+            **(emulation.variables(task.gpus or self.job.gpus) if self.is_emulated else {}),
             **{name.removeprefix("$"): path for name, path in places.items()},
-            "REVIEWBOT_DEVICE": "cuda" if self.has_gpus else "cpu",
+            "REVIEWBOT_DEVICE": "cuda" if self.has_gpus or self.is_emulated else "cpu",
         }
 
 

@@ -154,6 +154,13 @@ def claims_only_a_golden_match(claim: Claim) -> bool:
     return bool(_MATCHES_GOLDEN.search(said)) and not _EQUALITY.search(said)
 
 
+def claims_same_numbers(claim: Claim) -> bool:
+    """True of "no numerical change" and "the loss is unchanged", which training curves can show."""
+    if claim.settled_by == "golden":
+        return not claims_only_a_golden_match(claim)
+    return claim.settled_by == "same-output" and "numeric" in claim.text.lower()
+
+
 def claimed_speed_ratio(claim: Claim) -> Interval | None:
     """The head's speed over the base's, by every fair reading of the claim.
 

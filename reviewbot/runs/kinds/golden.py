@@ -1,22 +1,23 @@
 """Train, and compare the metrics with a golden file, or with conditions."""
 
-from collections.abc import Sequence
-from typing import Annotated, Self
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reviewbot.claims.statements.open_claims import claims_only_a_golden_match
 from reviewbot.errors import ReviewError, Unreadable
+from reviewbot.golden.compare import compare_series
 from reviewbot.golden.conditions import check_conditions, parse_condition
 from reviewbot.golden.recording import Recording, read_outputs
-from reviewbot.golden.tolerances import EVERY, Criteria, chosen_metrics, is_timing
+from reviewbot.golden.tolerances import EVERY, Criteria, chosen_metrics, is_timing, varies
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
 from reviewbot.runs.golden_standard import Standard, standard_of
 from reviewbot.runs.job import BaseJob, Command, Outcome, RepositoryPath
 from reviewbot.runs.losses import against_base_runs, describe, matches_golden, same_as_golden
-from reviewbot.runs.plan import Measurements, Plan, RunFailed, Task
+from reviewbot.runs.plan import Measurements, Plan, Results, RunFailed, Task
 
 Limit = Annotated[float, Field(ge=0)]
 
@@ -53,10 +54,20 @@ class Job(BaseJob):
     def plan(self, context: Context) -> Plan:
         self._standard(context)  # a bad one should show before the training, not after
         at_base = [Task(name, "base", self.command) for name in self._base_tasks()]
-        return Plan([Task("training", "head", self.command), *at_base])
+        tasks = [Task("training", "head", self.command), *at_base]
+
+        def steps(results: Results) -> Iterator[Task]:
+            yield from tasks
+            if results["training"].is_emulated and not at_base:
+                yield Task("base 1", "base", self.command)
+
+        return Plan(tasks, steps=steps if self.emulate_cuda else None)
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
         actual, standard = _metrics(measured, "training"), self._standard(context)
+        if measured.is_emulated:
+            at_base = [_metrics(measured, name) for name in self._base_tasks() or ["base 1"]]
+            return self._against_the_base(at_base, actual, standard, claims)
         results, rules = standard.compare(actual) if standard else ([], [])
         conditions = check_conditions(self.checks, actual)
         lines = [(result.passed, describe(result)) for result in results]
@@ -99,6 +110,31 @@ class Job(BaseJob):
             self.golden,
             {claim: settlement for claim, settlement in settled.items() if settlement},
         )
+
+    def _against_the_base(
+        self,
+        at_base: Sequence[Recording],
+        actual: Recording,
+        standard: Standard | None,
+        claims: Sequence[Claim],
+    ) -> Outcome:
+        """The golden and the checks were made for a GPU, so they say nothing of an emulated run."""
+        base, criteria = at_base[0], standard.criteria[0] if standard else self._criteria()
+        wanted = chosen_metrics(standard.golden if standard else base, criteria)
+        curves = (e for e in base.series.values() if e.metric in wanted and not varies(e.metric))
+        results = [compare_series(series, base, actual, criteria) for series in curves]
+        if not results:
+            raise RunFailed("the base's run has no metric to compare")
+        results.sort(key=lambda result: result.passed)
+        summary, *details = (describe(result, "the emulated base's") for result in results)
+        status: Literal["passed", "failed", "skipped"] = "passed"
+        if not results[0].passed:
+            status = "skipped" if standard and standard.edits else "failed"
+        if status == "skipped":
+            summary += " The change also edits the golden, which only a GPU can check."
+        unchanged = against_base_runs(at_base, actual, criteria)
+        settled = {c: unchanged for c in claims if unchanged and not claims_only_a_golden_match(c)}
+        return Outcome(status, summary, details, settled=settled)
 
     def _base_tasks(self) -> list[str]:
         return [f"base {number}" for number in range(1, self.base_runs + 1)]

@@ -49,7 +49,8 @@ class Job(BaseJob):
             raise ValueError("the built-in probe trains in bf16, so `dtype` needs a `command`")
         return self
 
-    def is_timed(self, context: Context) -> bool:
+    @property
+    def measures_the_device(self) -> bool:
         return True
 
     def plan(self, context: Context) -> Plan:

@@ -26,7 +26,8 @@ class Job(BaseJob):
     warm_up: int = Field(default=1, ge=0, le=100)  # runs of each side that are not counted
     max_slowdown: float = Field(default=0.05, ge=0)
 
-    def is_timed(self, context: Context) -> bool:
+    @property
+    def measures_the_device(self) -> bool:
         return True
 
     def plan(self, context: Context) -> Plan:

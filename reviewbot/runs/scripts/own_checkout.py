@@ -218,6 +218,9 @@ def _start() -> None:
     sys.path_importer_cache.clear()
     if (here / "trace.json").exists():
         import_module("_reviewbot_trace").start(here)
+    for name in ("_reviewbot_emulation", "_reviewbot_ranks"):
+        if (here / name).exists() or (here / f"{name}.py").exists():
+            import_module(name).start()
     others = [each for each in sys.path if Path(each) != here]
     if (spec := machinery.PathFinder.find_spec(__name__, others)) and spec.loader:
         sys.modules[__name__] = util.module_from_spec(spec)  # the one that this file hides

@@ -1,0 +1,72 @@
+"""Whether two runs logged the same curves."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reviewbot.golden.recording import Recording
+from reviewbot.golden.series import Series
+from reviewbot.golden.tolerances import EVERY, names, varies
+from reviewbot.prose import code
+
+
+class Point(NamedTuple):
+    step: int
+    metric: str
+    expected: float
+    actual: float | None  # None if it was not logged
+
+    @property
+    def share(self) -> float:
+        """Of the expected value, by which the actual one differs."""
+        if self.actual is None or not math.isfinite(self.actual - self.expected):
+            return math.inf
+        return abs(self.actual - self.expected) / (abs(self.expected) or 1)
+
+    def describe(self, other: str) -> str:
+        where = f"at step {self.step}, {code(self.metric)}"
+        if self.actual is None:
+            return f"{where} is not logged"
+        if not math.isfinite(self.actual):
+            return f"{where} is {self.actual}"
+        return f"{where} is {self.actual:.8g} for {other} {self.expected:.8g}"
+
+
+@dataclass(frozen=True)
+class Agreement:
+    metrics: Sequence[str]  # by default, all that do not measure the machine
+    rtol: float
+    atol: float
+
+    def chosen(self, recording: Recording) -> list[Series]:
+        return [
+            series
+            for series in recording.series.values()
+            if any(names(each, series.metric) for each in self.metrics or [EVERY])
+            if not varies(series.metric)
+        ]
+
+    def absent(self, recording: Recording) -> str | None:
+        """A metric that was asked for and not logged."""
+        logged = [series.metric for series in self.chosen(recording)]
+        wanted = self.metrics or [EVERY]
+        return next((each for each in wanted if not any(names(each, m) for m in logged)), None)
+
+    def points(self, expected: Recording, actual: Recording) -> Iterator[Point]:
+        for series in self.chosen(expected):
+            other = actual.series.get((series.request, series.metric))
+            for step in series.values.keys() - series.placeholders:
+                value = other.values.get(step) if other else None
+                yield Point(step, series.metric, series.values[step], value)
+
+    def first_beyond(self, expected: Recording, actual: Recording) -> Point | None:
+        beyond = (each for each in self.points(expected, actual) if not self._allows(each))
+        return min(beyond, key=lambda each: (each.step, -each.share), default=None)
+
+    def farthest(self, expected: Recording, actual: Recording) -> Point:
+        return max(self.points(expected, actual), key=lambda each: (each.share, -each.step))
+
+    def _allows(self, point: Point) -> bool:
+        room = self.atol + self.rtol * abs(point.expected)
+        return point.actual is not None and abs(point.actual - point.expected) <= room < math.inf
