@@ -120,7 +120,7 @@ def tolerance_for(series: Series, criteria: Criteria) -> Tolerance:
         default = Tolerance()
     # A tolerance for everything loosens nothing that is exact, unless only the case made it so.
     rtol, atol = (
-        _given(limits, metric, general=not default.is_exact)
+        limit_for(limits, metric, general=not default.is_exact)
         for limits in (criteria.rtol, criteria.atol)
     )
     if rtol is None and atol is None:
@@ -187,7 +187,7 @@ def _default(series: Series) -> Tolerance:
     return Tolerance(rtol=0.2 if metric == "num-zeros" else 0.05)
 
 
-def _given(limits: Mapping[str, float], metric: str, *, general: bool) -> float | None:
+def limit_for(limits: Mapping[str, float], metric: str, *, general: bool = True) -> float | None:
     """The metric's own name wins, then the longest pattern."""
     patterns = [each for each in limits if names(each, metric) and (general or each != EVERY)]
     return limits[max(patterns, key=lambda p: (p == metric, len(p)))] if patterns else None

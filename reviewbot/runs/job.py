@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from reviewbot.config import Globs, Table
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
+from reviewbot.golden.tolerances import EVERY
 from reviewbot.model import Claim, Step, TestedFile, Verdict
 from reviewbot.rule import Context, Fault, Review
 from reviewbot.runs.plan import Measurements, Plan, Trace
@@ -41,7 +42,13 @@ Lengths = Annotated[str, AfterValidator(_lengths)]
 Command = Annotated[tuple[str, ...], AfterValidator(_command)]
 RepositoryPath = Annotated[str, AfterValidator(_relative)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+_Limit = Annotated[float, Field(ge=0)]
+Limits = _Limit | dict[str, _Limit]  # for all metrics, or by metric
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+def by_metric(limits: Limits) -> dict[str, float]:
+    return limits if isinstance(limits, dict) else {EVERY: limits}
 
 
 class Settlement(NamedTuple):

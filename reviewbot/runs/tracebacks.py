@@ -14,13 +14,14 @@ _ECHO = re.compile(
 )
 _RANK = re.compile(r"\[rank\d+\]: ?")
 _FRAME = re.compile(r'^ *File "([^"]+)", line (\d+).*\n(?:(?! *File ") +(.*))?', re.M)
-_LONGEST_LOG = 200_000
+_LONGEST_LOG, _SHOWN_LINES = 200_000, 12
 
 
 class Raised(NamedTuple):
     error: str
     frames: list[tuple[str, int]]  # outermost first. Those of the checkout have relative paths.
     statement: str = ""  # that raised it
+    excerpt: str = ""  # the end of its traceback, without what a launcher adds
 
 
 def raised_in(result: Result) -> Raised:
@@ -33,7 +34,9 @@ def raised_in(result: Result) -> Raised:
             # The ranks' tracebacks may be interleaved.
             rank = prefix[0].rstrip() if (prefix := _RANK.match(log, start)) else ""
             lines = (each for each in log[:start].splitlines(True) if each.startswith(rank))
-            frames = _FRAME.findall(_RANK.sub("", "".join(lines)).rpartition("Traceback (")[2])
+            traceback = _RANK.sub("", "".join(lines)).rpartition("Traceback (")[2]
+            frames, error = _FRAME.findall(traceback), found[-1][0]
+            excerpt = "".join([*traceback.splitlines(True)[-_SHOWN_LINES:], error])[-2000:]
             places = [(path, int(line)) for path, line, _ in frames]
-            return Raised(found[-1][0], places, frames[-1][2] if frames else "")
-    return Raised(result.log_tail.strip().rpartition("\n")[2], [])
+            return Raised(error, places, frames[-1][2] if frames else "", excerpt)
+    return Raised(result.log_tail.strip().rpartition("\n")[2], [], excerpt=result.log_tail)

@@ -1,7 +1,7 @@
 """Train, and compare the metrics with a golden file, or with conditions."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,16 +10,14 @@ from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.golden.compare import compare_series
 from reviewbot.golden.conditions import check_conditions, parse_condition
 from reviewbot.golden.recording import Recording, read_outputs
-from reviewbot.golden.tolerances import EVERY, Criteria, chosen_metrics, is_timing, varies
+from reviewbot.golden.tolerances import Criteria, chosen_metrics, is_timing, varies
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
 from reviewbot.runs.golden_standard import Standard, standard_of
-from reviewbot.runs.job import BaseJob, Command, Outcome, RepositoryPath
+from reviewbot.runs.job import BaseJob, Command, Limits, Outcome, RepositoryPath, by_metric
 from reviewbot.runs.losses import against_base_runs, describe, matches_golden, same_as_golden
 from reviewbot.runs.plan import Measurements, Plan, Results, RunFailed, Task
-
-Limit = Annotated[float, Field(ge=0)]
 
 
 class Job(BaseJob):
@@ -28,8 +26,8 @@ class Job(BaseJob):
     checks: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()
     exact: bool = False
-    rtol: Limit | dict[str, Limit] = {}
-    atol: Limit | dict[str, Limit] = {}
+    rtol: Limits = {}
+    atol: Limits = {}
     outliers: int | None = Field(default=None, ge=0)
     skip_placeholders: bool = False
     base_runs: int = Field(default=0, ge=0, le=100)  # to settle that the loss is unchanged
@@ -140,9 +138,7 @@ class Job(BaseJob):
         return [f"base {number}" for number in range(1, self.base_runs + 1)]
 
     def _criteria(self) -> Criteria:
-        rtol, atol = (
-            each if isinstance(each, dict) else {EVERY: each} for each in (self.rtol, self.atol)
-        )
+        rtol, atol = by_metric(self.rtol), by_metric(self.atol)
         return Criteria(self.metrics, self.exact, rtol, atol, self.outliers, self.skip_placeholders)
 
     def _standard(self, context: Context) -> Standard | None:

@@ -9,13 +9,15 @@ from reviewbot.claims.statements.open_claims import claims_same_numbers
 from reviewbot.config import Globs, Pattern
 from reviewbot.model import Claim
 from reviewbot.rule import Context
-from reviewbot.runs.job import BaseJob, Command, Outcome
+from reviewbot.runs.job import BaseJob, Command, Limits, Outcome, by_metric
 from reviewbot.runs.kinds.layouts.account import outcome_of
 from reviewbot.runs.kinds.layouts.curves import Agreement
 from reviewbot.runs.kinds.layouts.flags import flags_to_try
 from reviewbot.runs.kinds.layouts.training import WATCHER, Layout, Training
 from reviewbot.runs.kinds.layouts.trial import Trial
 from reviewbot.runs.plan import Measurements, Plan, Results
+
+_MOST_FLAGS = 2
 
 
 class Job(BaseJob):
@@ -24,8 +26,8 @@ class Job(BaseJob):
     layout: Annotated[tuple[Layout, ...], Field(min_length=2)]
     prepare: tuple[str, ...] | None = None  # arguments of a run before the others
     metrics: tuple[str, ...] = ()
-    rtol: float = Field(default=1e-4, ge=0, allow_inf_nan=False)
-    atol: float = Field(default=0, ge=0, allow_inf_nan=False)
+    rtol: Limits = {}
+    atol: Limits = {}
     hang_timeout: float = Field(default=10, gt=0, allow_inf_nan=False)  # seconds
     flags_from: Globs = ()
     flags: Pattern = ".*"  # which of those, by the name of the attribute
@@ -65,8 +67,8 @@ class Job(BaseJob):
         return Trial(
             context.review,
             Training(command, self.layout, self.prepare, self.hang_timeout, self.timeout / 5),
-            Agreement(self.metrics, self.rtol, self.atol),
-            [flag for flag in flags if flag.word not in given],
+            Agreement(self.metrics, by_metric(self.rtol), by_metric(self.atol)),
+            [flag for flag in flags if flag.word not in given][:_MOST_FLAGS],
             results,
             self.timeout,
         )

@@ -28,15 +28,8 @@ def outcome_of(context: Context, job: str, trial: Trial, claims: Sequence[Claim]
     details = [*map(_sentence, trial.doubts)]
     if trial.untried:
         details.append(f"The time left out {listing([code(e.word) for e in trial.untried])}.")
-    others = {case: point for case, point in trial.agreed.items() if case.layout != first}
-    summary = f"No layout could be held to {code(first.name)}."
-    if others:
-        metrics = [code(each) for each in trial.metrics]
-        summary = (
-            f"{listing([*map(str, others)], 8)} agree{'s' * (len(others) == 1)} with "
-            f"{code(first.name)} in {listing(metrics)}, within "
-            f"{max(point.share for point in others.values()):.1e} of each value."
-        )
+    others = [case for case in trial.agreed if case.layout != first]
+    summary = _agreement(trial, others) if others else f"No layout was held to {code(first.name)}."
     if trial.blamed:
         return _failed(trial, [*[summary] * bool(others), *details])
     against_base = _against_the_base(trial)
@@ -46,6 +39,14 @@ def outcome_of(context: Context, job: str, trial: Trial, claims: Sequence[Claim]
         [against_base.reason, *details],
         settled=dict.fromkeys(claims, against_base),
     )
+
+
+def _agreement(trial: Trial, cases: Sequence[Case]) -> str:
+    points = sorted((each for case in cases for each in trial.agreed[case]), key=lambda p: p.share)
+    largest = {point.metric: point.share for point in points}
+    within = [f"{code(metric)} within {share:.1e}" for metric, share in sorted(largest.items())]
+    names, first = listing([*map(str, cases)], 8), code(trial.training.layouts[0].name)
+    return f"{names} agree{'s' * (len(cases) == 1)} with {first}: {listing(within)} of its value."
 
 
 def _sentence(doubt: Doubt) -> str:

@@ -1,14 +1,16 @@
 """Whether two runs logged the same curves."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from reviewbot.golden.recording import Recording
 from reviewbot.golden.series import Series
-from reviewbot.golden.tolerances import EVERY, names, varies
+from reviewbot.golden.tolerances import EVERY, limit_for, names, varies
 from reviewbot.prose import code
+
+_RTOL = 1e-4  # for fp32, whose sums a layout takes in another order
 
 
 class Point(NamedTuple):
@@ -36,8 +38,8 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Agreement:
     metrics: Sequence[str]  # by default, all that do not measure the machine
-    rtol: float
-    atol: float
+    rtol: Mapping[str, float]
+    atol: Mapping[str, float]
 
     def chosen(self, recording: Recording) -> list[Series]:
         return [
@@ -68,5 +70,6 @@ class Agreement:
         return max(self.points(expected, actual), key=lambda each: (each.share, -each.step))
 
     def _allows(self, point: Point) -> bool:
-        room = self.atol + self.rtol * abs(point.expected)
+        rtol = limit_for({EVERY: _RTOL, **self.rtol}, point.metric) or 0
+        room = (limit_for(self.atol, point.metric) or 0) + rtol * abs(point.expected)
         return point.actual is not None and abs(point.actual - point.expected) <= room < math.inf

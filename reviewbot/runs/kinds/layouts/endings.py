@@ -52,7 +52,7 @@ def trouble_in(review: Review, result: Result) -> Trouble | None:
         "refuses" if is_own and _DELIBERATE.match(raised.error) else "crashes",
         f"crashes with {code(raised.error, limit=300)}",
         places,
-        result.log_tail,
+        raised.excerpt,
     )
 
 

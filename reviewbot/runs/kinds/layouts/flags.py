@@ -15,7 +15,6 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
 from reviewbot.runs.exercised import changed_statements
 
-_MOST = 2
 _WORD = re.compile(r"--[A-Za-z][\w-]*", re.ASCII)
 
 
@@ -27,14 +26,14 @@ class Flag(NamedTuple):
 def flags_to_try(
     review: Review, homes: Sequence[str], names: str, paths: Sequence[str]
 ) -> list[Flag]:
-    """New ones first, and then those that the changed code reads most."""
+    """Those that the changed code reads: new ones first, and then by how often."""
     if not homes:
         return []
     old, now = (_switches(side, homes) for side in (review.change.base, review.change.head))
     reads = Counter(_attributes_near_the_change(review, homes, paths))
-    due = [name for name in now if re.fullmatch(names, name) and (reads[name] or name not in old)]
+    due = [name for name in now if re.fullmatch(names, name) and reads[name]]
     due.sort(key=lambda name: (name in old, -reads[name], name))
-    return [Flag(now[name], name not in old) for name in due[:_MOST]]
+    return [Flag(now[name], name not in old) for name in due]
 
 
 def _switches(snapshot: Snapshot, homes: Sequence[str]) -> dict[str, str]:

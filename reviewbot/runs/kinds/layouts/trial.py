@@ -43,7 +43,7 @@ class Trial:
     results: Results
     timeout: float
 
-    agreed: dict[Case, Point] = field(default_factory=dict)  # where it is farthest from the first
+    agreed: dict[Case, list[Point]] = field(default_factory=dict)  # against the first layout
     blamed: dict[Case, Trouble] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
     untried: list[Flag] = field(default_factory=list)  # for lack of time
@@ -55,7 +55,7 @@ class Trial:
 
     def tasks(self) -> Iterator[Task]:
         yield from self._try(None)
-        for flag in self.flags if self.agreed and not self.blamed else ():
+        for flag in self.flags if len(self.agreed) > 1 and not self.blamed else ():
             if self._has_spent(1 / 3):
                 self.untried.append(flag)
             else:
@@ -76,20 +76,21 @@ class Trial:
                     return
             else:
                 curves = self._curves_of(series, first), self._curves_of(series, layout)
-                self.agreed[case] = self.agreement.farthest(*curves)
+                self.agreed[case] = list(self.agreement.points(*curves))
 
     def _blame(self, case: Case, trouble: Trouble) -> Iterator[Task]:
         layout, flag = case
         why = None
-        if trouble.kind == "cannot run":
+        is_first = layout == self.training.layouts[0]
+        if trouble.kind == "cannot run" or (flag and is_first and trouble.kind == "refuses"):
             why = ""
         elif flag and flag.is_new:
-            if layout == self.training.layouts[0]:
+            if is_first:
                 why = "The flag is new, and may need others."
             elif trouble.kind in ("refuses", "differs"):
                 why = "The flag is new, so that may be meant."
         elif before := (yield from self._trouble(Series("base", flag), layout)):
-            why = f"At the base it {before.words}."
+            why = f"At the base it {'does too' if before.words == trouble.words else before.words}."
         if why is None and not (yield from self._trouble(Series("head", flag, True), layout)):
             why = "It did not when it was run again."
         if why is None:
@@ -124,11 +125,6 @@ class Trial:
             if each.has_run(lines.get(path, ()))
         ]
         return [(path, line) for _, path, line in sorted(ran)]
-
-    @property
-    def metrics(self) -> list[str]:
-        curves = self._curves_of(Series("head"), self.training.layouts[0])
-        return sorted({series.metric for series in self.agreement.chosen(curves)})
 
     def _trouble(self, series: Series, layout: Layout) -> Generator[Task, None, Trouble | None]:
         first = self.training.layouts[0]
