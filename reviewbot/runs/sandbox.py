@@ -104,6 +104,7 @@ class Sandbox:
             options += _gpu_mounts()
         command = [*self._start, *options, "--chdir", str(launch.directory), "--", *launch.command]
         environment = {**launch.environment, "PATH": os.pathsep.join(launch.programs.search_path)}
+        environment.setdefault("HF_HUB_OFFLINE", "1")  # or each download is retried for minutes
         # The loader's variables would act on bwrap itself, outside; they are set only inside.
         for name in [name for name in environment if name.startswith("LD_")]:
             command[1:1] = ["--setenv", name, environment.pop(name)]
