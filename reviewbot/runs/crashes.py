@@ -6,6 +6,7 @@ from reviewbot.prose import code
 from reviewbot.rule import Review
 from reviewbot.runs.emulation import beyond_emulation
 from reviewbot.runs.job import BaseJob, Failure, Outcome
+from reviewbot.runs.lacks import lack_behind
 from reviewbot.runs.plan import (
     Measurements,
     Plan,
@@ -43,7 +44,7 @@ def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | N
             return None
         times = f"It was stopped after {head.seconds:.0f} s; the base took {base.seconds:.1f} s."
         return Outcome("failed", f"{summary}. {times}", log_tail=head.log_tail)
-    if not (error := error_in(head)):
+    if not (error := raised_in(head).error):
         return Outcome("failed", f"{summary}.")
     return Outcome(
         "failed",
@@ -53,18 +54,11 @@ def judge_crash(job: BaseJob, plan: Plan, measured: Measurements) -> Outcome | N
     )
 
 
-def error_in(result: Result) -> str:
-    return raised_in(result).error
-
-
 def excuse_for(review: Review, result: Result) -> str | None:
     """Where a crash is the fault of this machine, words to follow the task's name."""
-    from reviewbot.runs.kinds.tests.lacks import lack_in
-    from reviewbot.runs.kinds.tests.record import Case
-
     raised = raised_in(result)
     if result.is_emulated and (what := beyond_emulation(raised.error, raised.statement)):
         return f"needs {what}, which cannot be emulated"
-    if lack := lack_in(review, Case("failed", raised.error), is_new=False):
+    if lack := lack_behind(review, raised.error):
         return f"needs {lack}, which the environment lacks"
     return how_it_ended(result) if is_disk_full(result) else None

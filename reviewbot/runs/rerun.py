@@ -60,7 +60,9 @@ class Rerun:
                 faults.setdefault(UNPROVEN, []).extend(outcome.unproven)
             if outcome.trace and run.status != "skipped":
                 traced.append(Traced(run, outcome.trace, outcome.out_of_reach))
-        if traced:
+        # What only the tests would reach is unknown where none of them could run.
+        tests = [run for run in runs if run.kind == "tests" and run.device]
+        if traced and all(run.status in ("passed", "failed") for run in tests):
             faults[UNTESTED] = list(untested_lines(context, traced))
         claims = [within_the_run(context.review, claim, traced) for claim in claims]
         if left_out := _left_out_of_the_run(context.change):

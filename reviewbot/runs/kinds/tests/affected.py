@@ -12,13 +12,13 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_conftest, is_test_module
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.pytest_runs.settings import find_settings
-from reviewbot.lang.python.dependents import ONLY_LOADED, Names, dependents
+from reviewbot.lang.python.dependents import ONLY_LOADED, dependents
 from reviewbot.lang.python.module import Function, called_name, read_module
 from reviewbot.lang.python.resolver import stem_of
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
 from reviewbot.runs.exercised import changed_statements
-from reviewbot.submodules.pins import pinned_snapshot
+from reviewbot.runs.first_party import first_party, in_bumped_submodules
 
 SLOW_SUITE = re.compile(r"(?:^|/)(?:functional|integration|e2e|end_to_end|nightly)(?:_tests?)?/")
 _BY_FIXTURE, _BY_FOLDER, _SLOW = 1, 3, 100
@@ -40,12 +40,6 @@ def all_tests(snapshot: Snapshot) -> list[str]:
     return [path for path in snapshot.files(".py") if is_test_module(path)]
 
 
-def first_party(review: Review) -> Names:
-    """With what the change deletes, since code may still import that."""
-    change = review.change
-    return Names({*change.base.entries, *change.head.entries, *_in_bumped_submodules(review)})
-
-
 def users_of_files(review: Review) -> Mapping[str, Mapping[str, int]]:
     data = [path for path in _changed_paths(review) if not path.endswith(".py")]
     return dependents(review.change.head, review.once(first_party), data)
@@ -59,7 +53,7 @@ def affected_tests(review: Review) -> list[Affected]:
     head = review.change.head
     tests = set(all_tests(head))
     starts = {path: path for path in _changed_paths(review)}
-    starts |= _in_bumped_submodules(review)
+    starts |= in_bumped_submodules(review)
     if not (tests and starts):
         return []
     users = review.once(users_of_files)
@@ -122,18 +116,6 @@ def _fixtures(snapshot: Snapshot, path: str) -> set[str]:
     with suppress(Unreadable):
         return {each.name for each in read_module(snapshot, path).functions() if is_fixture(each)}
     return set()
-
-
-def _in_bumped_submodules(review: Review) -> dict[str, str]:
-    """The modules of each, with its path. Any of them may import what the bump changed."""
-    change = review.change
-    found: dict[str, str] = {}
-    for file in change.files:
-        if file.old and file.new and file.old.is_gitlink and file.new.is_gitlink:
-            with suppress(Unreadable):  # the job's checkout reports that
-                entries = pinned_snapshot(review, change.head, file.path).files(".py")
-                found |= {f"{file.path}/{path}": file.path for path in entries}
-    return found
 
 
 def _text(snapshot: Snapshot, path: str) -> str:

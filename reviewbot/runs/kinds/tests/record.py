@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from reviewbot.model import Frozen
 from reviewbot.prose import code
-from reviewbot.runs.crashes import error_in
 from reviewbot.runs.plan import Result, RunFailed, how_it_ended
+from reviewbot.runs.tracebacks import raised_in
 
 Status = Literal["passed", "failed", "skipped"]
 HANGS = "It hangs"
@@ -111,7 +111,7 @@ def read_record(result: Result, files: Sequence[str]) -> Record:
     if not has_started:
         _blame_the_start(record, result, files)
     elif not (record.is_cut or _ended_well(record, result, has_finished)):
-        message = f"pytest {how_it_ended(result)} outside any test: {error_in(result)}"
+        message = f"pytest {how_it_ended(result)} outside any test: {raised_in(result).error}"
         record.cases[TestId(files[-1])] = Case("failed", message, result.log_tail)
     # Two files of one name clash only in one process.
     for test in [t for t, case in record.cases.items() if "import file mismatch" in case.traceback]:
@@ -182,7 +182,7 @@ def _blame_the_start(record: Record, result: Result, files: Sequence[str]) -> No
     named = _CONFTEST.search(result.log_tail)
     under = [path for path in files if named and path.startswith(named[1] or "")]
     stacks = b"".join(data for name, data in result.files.items() if name.endswith(".stack"))
-    case = Case("failed", f"pytest does not start: {error_in(result)}", result.log_tail)
+    case = Case("failed", f"pytest does not start: {raised_in(result).error}", result.log_tail)
     if stacks:
         case = _sudden_end(result, stacks.decode(errors="replace"))
     elif skipped := _SKIPPED.search(result.log_tail):  # which pytest allows only below its targets

@@ -9,7 +9,6 @@ from reviewbot.prose import code
 from reviewbot.rule import Review
 from reviewbot.runs.kinds.tests.affected import Affected, all_tests
 from reviewbot.runs.kinds.tests.lacks import (
-    is_assertion,
     is_in_old_fixture,
     lack_in,
     lack_of_new_test,
@@ -23,6 +22,7 @@ from reviewbot.runs.kinds.tests.proof import (
 )
 from reviewbot.runs.kinds.tests.record import HANGS, Case, Record, TestId
 from reviewbot.runs.kinds.tests.starts import Pass, Pytest, Wanted
+from reviewbot.runs.lacks import is_assertion
 from reviewbot.runs.plan import Results, Side, Task
 
 REPEAT = "repeating the failures"
