@@ -54,6 +54,7 @@ demo-verify: setup
 	@$(call verify,numerics,--job loss --fail-on never)
 	@$(call verify,forgets-gqa,--job flops --fail-on never)
 	@$(call verify,slowdown,--job speed --fail-on never)
+	@$(call verify,unaveraged,--fail-on never)
 
 gpu-check: setup
 	nvidia-smi --list-gpus

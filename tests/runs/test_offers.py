@@ -14,7 +14,7 @@ TEST = {"tests/test_a.py": ""}
     [
         ({"a.py": ""}, set()),
         (TEST, {"tests"}),
-        (TEST | {"megatron/core/a.py": "", "pretrain_gpt.py": ""}, {"tests", "flops"}),
+        (TEST | {"megatron/core/a.py": "", "pretrain_gpt.py": ""}, {"tests", "flops", "layouts"}),
     ],
 )
 def test_it_writes_those_that_it_can_see(repo, files, kinds):

@@ -30,9 +30,15 @@ def start() -> None:
     # A rank's own children, such as the workers of a data loader, inherit its number.
     if (rank := os.environ.get("RANK")) and os.environ.get(_OWNER) != rank:
         os.environ[_OWNER] = rank
-        file, pid = Path(os.environ["REVIEWBOT_OUTPUT"], rank + SUFFIX), os.getpid()
-        atexit.register(lambda: _write(file, {"has_ended": True}) if os.getpid() == pid else None)
+        file = Path(os.environ["REVIEWBOT_OUTPUT"], rank + SUFFIX)
+        atexit.register(_note_the_end, file, os.getpid())
         threading.Thread(target=_watch, args=(file,), daemon=True).start()
+
+
+def _note_the_end(file: Path, pid: int) -> None:
+    """Not of a fork, nor of a rank that ends only because a hung one was stopped."""
+    if os.getpid() == pid and not file.with_name(HUNG).exists():
+        _write(file, {"has_ended": True})
 
 
 def _watch(file: Path) -> None:

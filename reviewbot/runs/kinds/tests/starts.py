@@ -46,8 +46,9 @@ class Pytest:
         for path in go.wanted:
             lanes[self.lane_of(go.side, path)].append(path)
         record, number = Record(), 0
-        for lane, files in lanes.items():
-            share = 1 if lane == [*lanes][-1] else _FIRST_LANES_SHARE
+        for index, (lane, files) in enumerate(lanes.items(), 1):
+            # Time is kept for later lanes, but not for slow ones.
+            share = 1 if all(each.is_slow for each in [*lanes][index:]) else _FIRST_LANES_SHARE
             end = record.seconds + share * (go.seconds - record.seconds)
             left = set(map(TestId, files))
             for _ in range(_MAX_STARTS):
