@@ -35,7 +35,7 @@ def test_layouts_that_agree_pass_and_say_that_they_were_emulated(repo):
     report = verify_layouts(repo, model("step += 1e-6 * (gpus == '2')"))
     [run] = report.runs
     assert (run.status, run.emulated, "emulating CUDA" in run.provenance) == ("passed", True, True)
-    assert run.summary == "`two` agrees with `one`: `loss` within 1.0e-06 of its value."
+    assert run.summary == "`two` agrees with `one`: `loss` to a relative 1.0e-06."
 
 
 @pytest.mark.parametrize(

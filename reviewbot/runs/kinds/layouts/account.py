@@ -44,9 +44,12 @@ def outcome_of(context: Context, job: str, trial: Trial, claims: Sequence[Claim]
 def _agreement(trial: Trial, cases: Sequence[Case]) -> str:
     points = sorted((each for case in cases for each in trial.agreed[case]), key=lambda p: p.share)
     largest = {point.metric: point.share for point in points}
-    within = [f"{code(metric)} within {share:.1e}" for metric, share in sorted(largest.items())]
+    within = [
+        f"{code(metric)} to a relative {share:.1e}" if share else f"{code(metric)} exactly"
+        for metric, share in sorted(largest.items())
+    ]
     names, first = listing([*map(str, cases)], 8), code(trial.training.layouts[0].name)
-    return f"{names} agree{'s' * (len(cases) == 1)} with {first}: {listing(within)} of its value."
+    return f"{names} agree{'s' * (len(cases) == 1)} with {first}: {listing(within)}."
 
 
 def _sentence(doubt: Doubt) -> str:
