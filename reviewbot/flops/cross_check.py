@@ -6,6 +6,7 @@ from typing import Any
 
 from reviewbot.errors import NotSupported, ReviewError, missing_extra
 from reviewbot.flops.batch import Batch
+from reviewbot.flops.counting import count_flops
 from reviewbot.flops.hf_config import read_config
 from reviewbot.prose import code
 
@@ -64,3 +65,9 @@ def counted_flops(name: str, config: Mapping[str, Any], batch: Batch) -> int:
             model(input_ids=tokens, attention_mask=mask).logits.sum().backward()
         total += count * counter.get_total_flops()
     return total
+
+
+def in_convention(counted: int, config: Mapping[str, Any], batch: Batch, convention: str) -> int:
+    """Torch's count, less what the convention leaves out, such as the masked half of attention."""
+    executed = count_flops(config, batch, convention="executed").flops
+    return counted - executed + count_flops(config, batch, convention=convention).flops
