@@ -1,12 +1,14 @@
-"""Adapter for a `flops` job: Megatron-LM's num_floating_point_operations, for transformers.
+"""Adapter for a `flops` job: Megatron-LM's num_floating_point_operations, and its GPTModel.
 
-Importing its module takes the whole GPU stack, so only that function is loaded from the source,
-with the helpers and constants that it turns out to use.
+Importing the function's module takes the whole GPU stack, so only that function is loaded from the
+source, with the helpers and constants that it turns out to use.
 """
 
+# mypy: disable-error-code="import-not-found"
 import __future__
 
 import ast
+import functools
 import importlib.util
 from argparse import Namespace
 from pathlib import Path
@@ -64,6 +66,70 @@ def flops(config: dict[str, Any], seq_lens: list[int]) -> float:
     count = _Module("megatron.training.training")["num_floating_point_operations"]
     # One sequence at a time, which every version of the function accepts.
     return float(sum(count(_arguments(config, n), seq_lens.count(n)) for n in set(seq_lens)))
+
+
+def train_step(config: dict[str, Any], seq_len: int) -> None:
+    if config["model_type"] not in _FAMILIES:
+        raise NotImplementedError(f"the adapter builds no {config['model_type']} model")
+    arguments = _arguments(config, seq_len)
+    # Building thousands of experts, only to stop at the first router, would take most of the job.
+    if arguments.num_experts:
+        raise NotImplementedError("the number of tokens for each expert depends on the data")
+    if arguments.multi_latent_attention:
+        raise NotImplementedError("latent attention needs Transformer Engine")
+
+    import torch
+
+    _start_one_rank()
+    model = _model(config, arguments).cuda()
+    tokens = torch.zeros((1, seq_len), dtype=torch.long, device="cuda")
+    model(tokens, position_ids=tokens, attention_mask=None).sum().backward()
+
+
+@functools.cache
+def _start_one_rank() -> None:
+    from megatron.core import parallel_state
+    from megatron.core.tensor_parallel.random import initialize_rng_tracker
+    from torch import distributed
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+    parallel_state.initialize_model_parallel(create_gloo_process_groups=False)
+    initialize_rng_tracker(inference_rng_tracker=True)  # the one for training reads its states
+
+
+def _model(config: dict[str, Any], arguments: _Arguments) -> Any:
+    """From the arguments that the formula gets, and with torch's layers, which torch can count."""
+    from megatron.core.models.gpt import GPTModel
+    from megatron.core.models.gpt.gpt_layer_specs import get_gpt_layer_local_spec
+    from megatron.core.transformer import TransformerConfig
+    from torch.nn.functional import silu
+
+    settings = TransformerConfig(
+        num_layers=arguments.num_layers,
+        hidden_size=arguments.hidden_size,
+        ffn_hidden_size=arguments.ffn_hidden_size,
+        num_attention_heads=arguments.num_attention_heads,
+        num_query_groups=arguments.num_query_groups,
+        kv_channels=arguments.kv_channels,
+        gated_linear_unit=arguments.swiglu,
+        activation_func=silu,
+        normalization="RMSNorm",
+        qk_layernorm=config["model_type"] == "qwen3",
+        add_bias_linear=False,
+        add_qkv_bias=config["model_type"] == "qwen2",
+        attention_dropout=0.0,
+        hidden_dropout=0.0,
+        perform_initialization=False,
+    )
+    return GPTModel(
+        settings,
+        get_gpt_layer_local_spec(qk_layernorm=settings.qk_layernorm, normalization="RMSNorm"),
+        vocab_size=arguments.padded_vocab_size,
+        max_sequence_length=arguments.seq_length,
+        position_embedding_type="rope",
+        share_embeddings_and_output_weights=config.get("tie_word_embeddings", False),
+    )
 
 
 def _arguments(config: dict[str, Any], length: int) -> _Arguments:
