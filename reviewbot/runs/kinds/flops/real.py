@@ -10,9 +10,9 @@ from reviewbot.errors import NotSupported
 from reviewbot.flops.batch import Batch
 from reviewbot.flops.cross_check import in_convention
 from reviewbot.prose import code
-from reviewbot.runs.crashes import error_in
 from reviewbot.runs.inputs import written
 from reviewbot.runs.plan import Result, RunFailed
+from reviewbot.runs.tracebacks import raised_in
 
 Configs = Mapping[str, Mapping[str, Any]]  # by model
 Counts = Mapping[str, int | str]  # by model: its FLOPs, or why there are none
@@ -25,7 +25,7 @@ def steps_file(configs: Configs, batch: Batch) -> str:
 
 def read_counts(result: Result, configs: Configs, batch: Batch, convention: str) -> Counts:
     if result.status != 0:
-        return dict.fromkeys(configs, error_in(result))
+        return dict.fromkeys(configs, raised_in(result).error)
     steps = written(result, "counts.json", list[_Count | str])
     if not steps:
         raise RunFailed(

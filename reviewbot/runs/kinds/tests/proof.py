@@ -85,7 +85,9 @@ def proof_of(written: Sequence[TestId], head: Record, without: Record) -> Proof:
         error = without.cases[failing[0]].error
         sentence = f"{code(failing[0])} fails without this change, passes with it: {error}."
         if len(written) > 1:
-            sentence += f" That holds for {len(failing)} of {total}."
+            others = listing([code(test.name) for test in failing[1:]], 3)
+            sentence += f" That holds for {len(failing)} of {total}"
+            sentence += f", among them {others}." if others else "."
         return Proof("fails", sentence)
     if len(passing) == len(written):
         names = listing([code(test) for test in passing], 3)
