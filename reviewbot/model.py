@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from reviewbot.prose import code
 
 Severity = Literal["blocker", "warning", "note"]
-Origin = Literal["introduced", "made-stale"]
+Origin = Literal["introduced", "made-stale", "exposed"]
+Proof = Literal["read", "reproduced", "argued"]  # by a rule, by a run, or by a model alone
 Verdict = Literal["verified", "refuted", "unverified"]
 AtMerge = Literal["conflict", "heads-up"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
@@ -65,6 +66,19 @@ class Action(Frozen):
     whole: bool = False  # the edits leave nothing else to do, though a person must choose them
 
 
+class Experiment(Frozen):
+    """A test that a model wrote for the fault at a line, and the patch that should make it pass."""
+
+    path: str
+    line: int
+    test_path: str
+    test: str
+    edits: tuple[Edit, ...] = ()
+    stand_ins: tuple[str, ...] = ()  # packages
+    ranks: int = 1
+    cuda: bool = False
+
+
 class Finding(Frozen):
     rule: str
     severity: Severity
@@ -79,6 +93,8 @@ class Finding(Frozen):
     excerpt: str | None = None  # the source line at `line`
     group: str | None = None  # findings of one rule with the same group share one cause
     written_by: str | None = None  # the model that proposed it, where no rule did
+    proof: Proof = "read"
+    experiment: Experiment | None = None  # that reproduced it
     at_merge: AtMerge | None = None  # where it shows only against the base's tip
 
 
@@ -193,6 +209,16 @@ class Submodule(Frozen):
     repository_url: str | None = None
 
 
+class Drop(Frozen):
+    """A proposal of the model that is not reported."""
+
+    cause: str
+    reason: str
+    summary: str
+    path: str | None = None
+    line: int | None = None
+
+
 class ModelUsage(Frozen):
     """What the Claude pass cost, and what became of its proposals."""
 
@@ -205,6 +231,7 @@ class ModelUsage(Frozen):
     output_tokens: int
     proposed: int
     dropped: dict[str, int]  # by cause
+    drops: tuple[Drop, ...] = ()
 
 
 class Report(Frozen):

@@ -13,9 +13,11 @@ from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.model import (
     Action,
     AtMerge,
+    Experiment,
     NotChecked,
     Origin,
     Place,
+    Proof,
     Severity,
     Step,
     fingerprint,
@@ -58,6 +60,8 @@ class Fault:
     # Where it raises, the error names one of these. A test that fails so is added as proof.
     error_names: Sequence[str] = ()
     written_by: str | None = None  # the model that proposed it
+    proof: Proof = "read"
+    experiment: Experiment | None = None  # that reproduced it
     at_merge: AtMerge | None = None  # where it shows only against the base's tip
     silenced_by: Step | None = None  # the comment or setting with which the change hides it
 

@@ -30,6 +30,10 @@ on:
         description: 32 hex digits that no other dispatch has
         type: string
         required: true
+      experiment:
+        description: A test and a patch of the model's, in base64, to run in the job's place
+        type: string
+        default: ""
 
 permissions:
   contents: read
@@ -47,6 +51,7 @@ jobs:
       BASE_SHA: ${{ inputs.base }}
       JOB: ${{ inputs.job }}
       REQUEST: ${{ inputs.request }}
+      EXPERIMENT: ${{ inputs.experiment }}
       SOURCE: ${{ vars.REVIEWBOT_SOURCE }}
     steps:
       - name: Check the inputs and REVIEWBOT_SOURCE
@@ -56,6 +61,7 @@ jobs:
           require "$BASE_SHA" '[0-9a-f]{40}' 'base must be a full SHA'
           require "$JOB" '[A-Za-z0-9][A-Za-z0-9_.-]{0,63}' 'job must be the name of a job'
           require "$REQUEST" '[0-9a-f]{32}' 'request must be 32 hex digits'
+          require "$EXPERIMENT" '[A-Za-z0-9+/=]*' 'experiment must be base64'
           require "$SOURCE" 'git\+https://[^[:space:]#]+@[0-9a-f]{40}|https://[^[:space:]#]+#sha256=[0-9a-f]{64}' \
             'the variable REVIEWBOT_SOURCE must pin reviewbot by a full SHA or a sha256'
 
@@ -82,7 +88,7 @@ jobs:
         run: |
           exec reviewbot/bin/reviewbot measure --repo "$GITHUB_WORKSPACE/change" \
             --base "$BASE_SHA" --head "$HEAD_SHA" --job "$JOB" --request "$REQUEST" \
-            --output measurements.json
+            --experiment "$EXPERIMENT" --output measurements.json
 
       - name: Upload the measurements
         uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0

@@ -1,8 +1,12 @@
 """The Claude pass. The model proposes; code checks, and decides what is said."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+from reviewbot.model import Finding
 
 
 @dataclass(frozen=True)
@@ -11,4 +15,12 @@ class AiAccess:
 
     is_offline: bool = False  # only the cache answers
     record: Path | None = None  # a folder that gets a copy of each request
+    environment: Path | None = None  # a Python environment whose packages it may read
     seconds: float = math.inf  # a limit on top of the settings'
+
+
+class Known(NamedTuple):
+    """From the stages before the model's."""
+
+    findings: Sequence[Finding]
+    not_exercised: str | None

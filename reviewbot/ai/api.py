@@ -48,11 +48,18 @@ class Api:
             raise Unavailable(
                 "Anthropic's key holds a character that cannot be sent, like a newline"
             )
-        self._loop = asyncio.Runner()
+        self._loop = asyncio.Runner(loop_factory=asyncio.new_event_loop)  # for any one thread
+        self._loop.get_loop()
 
     def close(self) -> None:
         with self._loop:
             self._loop.run(self._client.close())
+
+    def abort(self) -> None:
+        """From any thread. The `send` that is under way raises `Unavailable`."""
+        loop = self._loop.get_loop()
+        if loop.is_running():
+            loop.call_soon_threadsafe(lambda: [task.cancel() for task in asyncio.all_tasks(loop)])
 
     def send(self, request: dict[str, Any], deadline: float, on_loss: Callable[[], None]) -> object:
         """The reply's JSON. `deadline` is by the monotonic clock.
@@ -64,6 +71,8 @@ class Api:
             tries += 1
             try:
                 return self._loop.run(self._stream(request, deadline, on_loss))
+            except asyncio.CancelledError:
+                raise Unavailable("the review was stopped") from None
             except TimeoutError:
                 raise Unavailable(
                     "Anthropic's API did not answer within `ai.max-seconds`"

@@ -5,9 +5,13 @@ cache.
 """
 
 import posixpath
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 
+from reviewbot.ai import Known
 from reviewbot.ai.diffs import LEGEND, heading
+from reviewbot.ai.leads import callers, installed, resolved_configs
+from reviewbot.ai.packages import ROOT
 from reviewbot.ai.parts import Part
 from reviewbot.ai.prompting import quoted
 from reviewbot.ai.trees import Trees
@@ -19,7 +23,8 @@ from reviewbot.rule import Context
 
 _GUIDELINE_CHARACTERS = 40_000
 _DESCRIPTION_CHARACTERS = 20_000
-_LISTED = 150
+_LISTED, _PACKAGES = 200, 400
+_DRAFT = re.compile(r"\b(?:draft|wip|do not merge)\b", re.IGNORECASE)
 
 
 def guidelines(context: Context, trees: Trees, part: Part) -> str:
@@ -63,25 +68,44 @@ def _guideline_files(context: Context, part: Part) -> Iterator[str]:
         yield from (path for path in entries if globs.matches(path, named))
 
 
-def brief(context: Context, trees: Trees, part: Part, findings: Sequence[Finding]) -> str:
+def brief(context: Context, trees: Trees, part: Part, known: Known) -> str:
+    """For the investigation and its challenges alike."""
     review = context.review
     description = masked(review.pull_request.body or "").strip() or "There is none."
     if len(description) > _DESCRIPTION_CHARACTERS:
         description = description[:_DESCRIPTION_CHARACTERS] + "\n[cut]"
+    if _DRAFT.search(review.pull_request.title or ""):
+        description = f"[Its title calls it a draft.]\n{description}"
     found = [
         f"{each.path}:{each.line or 1} {each.rule}: {_summary(trees, each)}"
-        for each in findings
+        for each in known.findings
         if each.path and not trees.is_withheld(each.path)
     ]
     others = [heading(file) for file in context.change.files if file.path not in part.diffs]
+    uses, configs = (list(each(context, trees, part)) for each in (callers, resolved_configs))
+    is_any_withheld = any(trees.is_withheld(file.path) for file in context.change.files)
+    note = None if is_any_withheld else known.not_exercised  # which quotes lines
     sections = [
         ("The description", quoted("description", description)),
         ("What the rules have found", _listed("findings", found)),
         ("Other changed files, which are not yours to review", _listed("paths", others)),
         ("Submodules, which you can read", _listed("paths", sorted(context.head.gitlinks))),
+        ("Other calls and definitions of the changed functions", _listed("uses", uses)),
+        ("What the changed configs inherit", _listed("configs", configs)),
+        *([("What the jobs did not run", quoted("note", note))] if note else []),
         ("The diff", f"{LEGEND}\n\n{quoted('diff', part.text)}"),
     ]
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections)
+
+
+def means(context: Context, trees: Trees, part: Part, *, can_run: bool) -> str:
+    settings = context.review.settings.ai
+    runs = f"{settings.max_runs} runs of a test" if can_run else "no way to run anything"
+    text = f"# Your means\n\nYou have at most {settings.max_turns} turns, and {runs}."
+    if packages := list(installed(context, trees, part)):
+        listed = quoted("packages", "\n".join(packages[:_PACKAGES]))
+        text += f" These packages can be read under `{ROOT}/`.\n\n{listed}"
+    return text
 
 
 def _summary(trees: Trees, finding: Finding) -> str:

@@ -1,34 +1,88 @@
 """Try to refute a finding, in a conversation that has not seen the reasoning that led to it."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
 from reviewbot.ai.conversation import converse
-from reviewbot.ai.failures import NoAnswer
-from reviewbot.ai.proof import Dropped
-from reviewbot.ai.proposals import Challenge
+from reviewbot.ai.failures import Dropped, NoAnswer
+from reviewbot.ai.prompting import quoted
+from reviewbot.ai.proposals import Challenge, Proposal, ReadingChallenge
+from reviewbot.ai.schemas import Shape
 from reviewbot.ai.session import Session
-from reviewbot.ai.tools import Tools
+from reviewbot.ai.tools import Read, Tools, shortened
+from reviewbot.ai.trees import Side, Trees
+from reviewbot.errors import Unreadable
 from reviewbot.rule import Context
 
-LEAST_CONFIDENCE = 80
+LEAST_TRUTH, LEAST_WORTH = 75, 50
+_LEAST_TRUTH_IF_REPRODUCED = 50  # what is left to doubt is whether the test asks the right thing
+_LEAST_CONFIDENCE = 80
+_AROUND, _CODE_CHARACTERS = 25, 40_000
+_Answer = TypeVar("_Answer", bound=Shape)
 
 
-def challenge(
+def challenged(
     context: Context,
     session: Session,
     system: str,
     asked: str,
+    shape: type[_Answer],
     tools: Tools | None = None,
     allowance: int | None = None,
     shared: str = "",
-) -> None:
-    """Raises `Dropped` unless it stands."""
+) -> _Answer:
     try:
-        answer = converse(
-            session, system, asked, Challenge, tools=tools, allowance=allowance, shared=shared
+        return converse(
+            session, system, asked, shape, tools=tools, allowance=allowance, shared=shared
         )
     except NoAnswer as error:
         context.skip(None, f"a proposed finding was dropped unchallenged, as {error}")
-        raise Dropped("not challenged") from None
+        raise Dropped("not challenged", str(error)) from None
+
+
+def require_reading_stands(answer: ReadingChallenge) -> None:
     if answer.verdict == "refuted":
-        raise Dropped("refuted")
-    if answer.confidence < LEAST_CONFIDENCE:
-        raise Dropped("doubted")
+        raise Dropped("refuted", answer.reason)
+    if answer.confidence < _LEAST_CONFIDENCE:
+        raise Dropped("doubted", answer.reason)
+
+
+def mended(proposal: Proposal, answer: Challenge, *, is_reproduced: bool) -> Proposal:
+    """Raises `Dropped` unless it stands."""
+    if answer.truth < (_LEAST_TRUTH_IF_REPRODUCED if is_reproduced else LEAST_TRUTH):
+        raise Dropped("refuted" if answer.truth < 50 else "doubted", answer.reason)
+    if answer.worth < LEAST_WORTH:
+        raise Dropped("not worth saying", answer.reason)
+    mends = {each.number: each.step for each in answer.mended_steps}
+    steps = [mends.get(number, step) for number, step in enumerate(proposal.steps, 1)]
+    summary = answer.mended_summary or proposal.summary
+    return proposal.model_copy(update={"steps": steps, "summary": summary})
+
+
+def code_for(trees: Trees, proposal: Proposal, reads: Sequence[Read]) -> str:
+    """The lines around each citation, and then what was read of the cited files and of others."""
+    cited = [proposal.location, *(step.citation for step in proposal.steps)]
+    paths = {each.path for each in cited}
+    wanted = [(c.path, c.side, c.line - _AROUND, c.line + _AROUND) for c in cited]
+    in_order = sorted(reads, key=lambda each: each.path not in paths)
+    wanted += [(each.path, each.side, each.first_line, each.last_line) for each in in_order]
+    chosen: dict[tuple[str, Side], dict[int, str]] = defaultdict(dict)
+    room = _CODE_CHARACTERS
+    for path, side, first, last in wanted:
+        with suppress(Unreadable):
+            lines = trees.lines_of(path, side)
+            numbers = range(max(first, 1), min(last, len(lines)) + 1)
+            new = {n: shortened(lines[n - 1]) for n in numbers if n not in chosen[path, side]}
+            if (size := sum(len(line) + 6 for line in new.values())) <= room:
+                chosen[path, side] |= new
+                room -= size
+    return quoted("code", "\n".join(_rows(chosen)))
+
+
+def _rows(chosen: dict[tuple[str, Side], dict[int, str]]) -> Iterator[str]:
+    for (path, side), lines in chosen.items():
+        yield from [f"=== {path} at the {side}"] * bool(lines)
+        for number in sorted(lines):
+            yield "...\n" * (number > 1 and number - 1 not in lines) + f"{number}\t{lines[number]}"

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewbot.ai.challenges import challenge
+from reviewbot.ai.challenges import challenged, require_reading_stands
 from reviewbot.ai.conversation import converse
+from reviewbot.ai.failures import Dropped
 from reviewbot.ai.judging import Judge
 from reviewbot.ai.prompting import quoted, system_prompt
-from reviewbot.ai.proof import Dropped
+from reviewbot.ai.proof import sentence
+from reviewbot.ai.proposals import ReadingChallenge
 from reviewbot.ai.readings import Read, Reading
 from reviewbot.ai.session import Session
 from reviewbot.claims.document import MAX_CHARACTERS, Block, read_document
@@ -42,17 +44,18 @@ def challenge_claims(
 ) -> tuple[list[Claim], list[Fault]]:
     """A refuted claim stays, and is a fault, only if its reading outlasts a challenge."""
     refuted = [claim for claim in read if claim.verdict == "refuted"]
-    session.proposed += len(refuted)
+    session.tally.proposed += len(refuted)
     upheld = []
     for claim in refuted:
         # Not our working: it may hold the content of a file that is withheld.
         reading = quoted("reading", f"Quote: {claim.text}\nRead as: {claim.read_as}")
         asked = f"{_shown(_document(context))}\n\n# The reading\n\n{reading}"
         try:
-            challenge(context, session, system_prompt("challenge_reading"), asked)
+            system = system_prompt(["challenge_reading"])
+            require_reading_stands(challenged(context, session, system, asked, ReadingChallenge))
             upheld.append(claim)
         except Dropped as cause:
-            session.dropped[str(cause)] += 1
+            session.tally.drop(cause, claim.text)
     staying = [*(claim for claim in read if claim.verdict != "refuted"), *upheld]
     return sorted(staying, key=lambda claim: claim.line or 0), list(map(_fault, upheld))
 
@@ -86,7 +89,7 @@ def _ask(context: Context, session: Session, judge: Judge) -> list[Claim]:
     bare = shown.replace("`", "")
     known = "\n".join(dict.fromkeys(f"{c.kind}: {c.text}" for c in judge.known if c.text in bare))
     asked = f"{shown}\n\n# Already read\n\n{quoted('claims', known) if known else 'None.'}"
-    reading = converse(session, system_prompt("read_claims"), asked, Reading)
+    reading = converse(session, system_prompt(["read_claims"]), asked, Reading)
     found: list[Read] = [*reading.deltas, *reading.settings, *reading.pins]
     found += [*reading.runs, *reading.statements]
     if len(found) > _MOST_CLAIMS:
@@ -96,7 +99,7 @@ def _ask(context: Context, session: Session, judge: Judge) -> list[Claim]:
         try:
             claims += judge.claims(read)
         except Dropped as cause:
-            session.dropped[str(cause)] += 1
+            session.tally.drop(cause, sentence(read.quote))
         except Unreadable as error:
             context.skip_unreadable(error)
     return claims

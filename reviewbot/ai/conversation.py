@@ -12,7 +12,7 @@ from reviewbot.ai.tools import Tools
 from reviewbot.prose import code
 
 _Answer = TypeVar("_Answer", bound=Shape)
-_CALLS_IN_A_TURN = 8
+_CALLS_IN_A_TURN = 12
 _ASSURED_TURNS = 2  # with tools, whatever the allowance
 _RESULT_TOKENS = 32_000  # that are kept for the results of a turn
 _SLACK = 4000  # for refusals of calls, and the words that end a conversation
@@ -62,7 +62,7 @@ def converse(
                 request["tool_choice"] = {"type": "none"}
                 del request["cache_control"]
             if not cap and (cap := _cap_reached(turn, last_turn, spare, floor)):
-                session.ended_early[cap] += 1
+                session.tally.ended_early[cap] += 1
                 if messages[-1]["role"] == "user":
                     messages[-1]["content"].append(_text(_LAST_TURN))
         reply = session.ask(request, answer, cost())

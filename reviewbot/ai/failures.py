@@ -1,4 +1,4 @@
-"""The two ways in which the model can fail to answer."""
+"""The ways in which the model can fail to answer, or its answer to stand."""
 
 from reviewbot.errors import ReviewError
 
@@ -9,3 +9,11 @@ class NoAnswer(ReviewError):
 
 class Unavailable(NoAnswer):
     """No other request is worth sending."""
+
+
+class Dropped(Exception):
+    """It is counted under its `cause`."""
+
+    def __init__(self, cause: str, reason: str = "") -> None:
+        super().__init__(cause)
+        self.cause, self.reason = cause, reason

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reviewbot.ai.proof import Dropped
+from reviewbot.ai.failures import Dropped
 from reviewbot.ai.readings import (
     Read,
     ReadDelta,

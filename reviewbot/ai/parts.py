@@ -1,13 +1,16 @@
 """Split a change into parts of related files, each small enough for one conversation."""
 
+import math
 import posixpath
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from reviewbot.ai.diffs import file_diff
 from reviewbot.ai.trees import Trees, precedence
 from reviewbot.errors import BinaryFile
+from reviewbot.lang.credentials import MASK
 from reviewbot.prose import code, listing
 from reviewbot.repo import globs
 from reviewbot.repo.change import FileChange
@@ -15,6 +18,10 @@ from reviewbot.rule import Context
 
 PART_CHARACTERS = 90_000
 _NAME = re.compile(r"\b(?:[a-z]\w*_\w+|_\w+|[A-Z][a-z]+[A-Z]\w*)")
+_DELICATE = re.compile(
+    r"rank|group|reduce|gather|shard|parallel|dtype|device|loss|grad|mask|seed|state_dict|checkpoint"
+    r"|async|await|lock\b|\b(?:if|elif|except|return)\b"
+)
 
 
 @dataclass
@@ -42,17 +49,30 @@ class _File:
         return set(_NAME.findall(changed))
 
     @cached_property
+    def risk(self) -> float:
+        """It grows slowly with the size. Editing old code is riskier than writing new."""
+        lines = [line for line in self.diff.split("\n") if line.startswith(("+", "-"))]
+        is_edited = not self.diff.partition("\n")[0].endswith(("(new)", "(deleted)"))
+        delicate = sum(bool(_DELICATE.search(line)) for line in lines)
+        return (1 + is_edited) * (len(lines) + 4 * delicate) / math.sqrt(len(lines) + 1)
+
+    @cached_property
     def stem(self) -> str:
         return posixpath.basename(self.path).rsplit(".", 1)[0].removeprefix("test_")
 
 
 def split(context: Context, trees: Trees) -> list[Part]:
-    """The parts with source code come first. What is left out is admitted."""
-    waiting = sorted(_files(context, trees), key=lambda file: precedence(file.path))
+    """The riskiest first. What is left out is admitted."""
+    most = context.review.settings.ai.max_parts
+    ranked = sorted(_files(context, trees), key=lambda f: (precedence(f.path)[0], -f.risk, f.path))
+    # Chosen before they are grouped, or the tests of one risky file would crowd out the next.
+    sizes = accumulate(len(file.diff) for file in ranked)
+    fitting = sum(size <= most * PART_CHARACTERS for size in sizes)
+    waiting, spare = ranked[:fitting], ranked[fitting:]
     parts: list[Part] = []
-    while waiting and len(parts) < context.review.settings.ai.max_parts:
+    while waiting and len(parts) < most:
         parts.append(_gather(waiting))
-    for file in waiting:
+    for file in (*waiting, *spare):
         context.skip(file.path, "the change has more parts than `ai.max-parts`")
     return parts
 
@@ -74,6 +94,8 @@ def _files(context: Context, trees: Trees) -> list[_File]:
                     text[: PART_CHARACTERS - 100].rpartition("\n")[0] + "\n[The diff is cut here.]"
                 )
                 context.skip(file.path, "its diff is too long, so the model was shown the start")
+            if any(MASK in line for line in lines if line.startswith("+")):
+                context.skip(file.path, "the model was not shown text that looks like a credential")
             files.append(_File(file.path, text))
     if passed_over:
         paths = listing(list(map(code, passed_over)))

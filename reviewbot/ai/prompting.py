@@ -1,14 +1,15 @@
 """Put prompts together. Their wording is in the files of `prompts/`."""
 
 import hashlib
+from collections.abc import Sequence
 from importlib.resources import files
 
 from reviewbot.lang.credentials import masked
 
 
-def system_prompt(name: str, *more: str) -> str:
+def system_prompt(names: Sequence[str], *more: str) -> str:
     folder = files("reviewbot.ai") / "prompts"
-    texts = [(folder / f"{each}.md").read_text("utf-8") for each in (name, "untrusted")]
+    texts = [(folder / f"{each}.md").read_text("utf-8") for each in (*names, "untrusted")]
     return "\n\n".join(text.strip() for text in (*texts, *more) if text)
 
 

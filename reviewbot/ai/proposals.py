@@ -32,31 +32,58 @@ class ProposedEdit(Shape):
 
 class ProposedTest(Shape):
     path: str
-    """A new pytest file, beside the tests of the code concerned."""
+    """A new file named `test_*.py`, beside the tests of the code concerned."""
     source: str
+    stand_ins: list[str]
+    """Packages that are not installed, and that need only be importable, such as `ray`."""
+    ranks: int
+    """1, or how many processes torchrun starts pytest in."""
+    cuda: bool
+    """Whether it needs CUDA or NCCL, which are emulated where there is no GPU."""
 
 
 class Proposal(Shape):
     summary: str
     """One sentence that names the symbol, and says what goes wrong when."""
     severity: Literal["warning", "note"]
-    """A warning is wrong behaviour. A note is a stale doc or a missing test."""
+    """A warning is wrong behaviour. A note is about a doc, the description or a missing test."""
+    is_only_suspected: bool
+    """Then it is posted only if its test reproduces it."""
     origin: Origin
-    """`made-stale` where the fault shows in old code that this change makes wrong."""
+    """`made-stale`: it makes old code wrong. `exposed`: it reaches an old, latent fault."""
     location: Citation
     steps: list[ProposedStep]
     fix: str
     """What the author should do, in a sentence or two."""
+    run: int | None
+    """The number of a `run_test` whose test and patch go with it. Then leave out the next two."""
+    test: ProposedTest | None
     edits: list[ProposedEdit]
     edits_are_whole_fix: bool
-    test: ProposedTest | None
 
 
 class Investigation(Shape):
     findings: list[Proposal]
 
 
+class MendedStep(Shape):
+    number: int
+    """Of the step that it replaces, from 1."""
+    step: ProposedStep
+
+
 class Challenge(Shape):
+    reason: str
+    truth: int
+    """The chance, from 0 to 100, that the fault is real, and brought or exposed by this change."""
+    worth: int
+    """The chance, from 0 to 100, that a maintainer who believed it would want to have been told."""
+    mended_summary: str | None
+    """Only where the fault is real and the summary misstates or overstates it."""
+    mended_steps: list[MendedStep]
+
+
+class ReadingChallenge(Shape):
     reason: str
     verdict: Literal["refuted", "stands"]
     confidence: int

@@ -1,47 +1,54 @@
 """What the model's searches show, within a bound."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Literal
 
-from reviewbot.ai.trees import Located, Trees, precedence
+from reviewbot.ai.trees import Side, Trees, precedence
 from reviewbot.errors import Unreadable
+from reviewbot.lang.credentials import MASK
 from reviewbot.lang.python.mentions import mentions
 from reviewbot.prose import count
-from reviewbot.repo.search import search
+from reviewbot.repo.search import grep
 
+Mode = Literal["text", "word", "regex"]
 _READ_FILES = 150
 _AROUND = 200  # characters on each side of a match
 _SHARE_FOR_LINES = 0.7  # the rest of a result names the files that did not fit
 
 
-def matches(trees: Trees, found: Located, text: str, room: int, *, is_name: bool) -> Iterator[str]:
-    """A name is matched as a whole word. Raises `ValueError` or `Unreadable`."""
+def matches(
+    trees: Trees, side: Side, within: str, text: str, mode: Mode, room: int
+) -> Iterator[str]:
+    """Raises `ValueError` or `Unreadable`."""
     if not text.strip() or len(text) > 2 * _AROUND or not text.isprintable():
         raise ValueError("Give a short text on one line.")
-    within = [f":(literal){found.path}"] if found.path else []
-    hits = search(found.snapshot, [text], within, words=is_name)
-    # Whether a withheld file or a masked line holds a text would give it away, bit by bit.
-    paths = [path for path in hits.of(text) if not trees.is_withheld(found.full(path))]
-    paths.sort(key=precedence)
+    hits: dict[str, list[int]] = defaultdict(list)
+    for path, number in _hits(trees, side, within, _pattern(text, mode)):
+        # Whether a withheld file or a masked line holds a text would give it away, bit by bit.
+        if not trees.is_withheld(path):
+            hits[path].append(number)
+    literal = None if mode == "regex" else text
     files = {
         path: lines
-        for path in paths[:_READ_FILES]
-        if (lines := _visible(trees, found, path, text, hits.of(text)[path]))
+        for path in sorted(hits, key=precedence)[:_READ_FILES]
+        if (lines := _visible(trees, side, path, literal, hits[path]))
     }
     yield (
         f"{sum(map(len, files.values()))} lines in {len(files)} files."
-        + " Yet more files hold it; narrow the search." * (len(paths) > _READ_FILES)
-        + f" {len(hits.unreadable)} large files could not be searched." * bool(hits.unreadable)
-        + " A line with no kind is a definition, a comment or text." * is_name
+        + " Yet more files hold it; narrow the search." * (len(hits) > _READ_FILES)
+        + " A line with no kind is a definition, a comment or text." * (mode == "word")
     )
     room = int(room * _SHARE_FOR_LINES)
     for path, lines in files.items():
         if room <= 0:
-            yield f"{found.full(path)} ({count(len(lines), 'line')})"
+            yield f"{path} ({count(len(lines), 'line')})"
             continue
-        yield found.full(path)
-        room -= len(found.full(path)) + 1
-        kinds = _kinds(found, path, text) if is_name else {}
+        yield path
+        room -= len(path) + 1
+        kinds = _kinds(trees, side, path, text) if mode == "word" else {}
         for index, (number, line) in enumerate(lines.items()):
             if room <= 0:
                 yield f"  and {len(lines) - index} more. Search within a file to see its lines."
@@ -50,14 +57,32 @@ def matches(trees: Trees, found: Located, text: str, room: int, *, is_name: bool
             room -= len(row) + 1
 
 
+def _pattern(text: str, mode: Mode) -> str:
+    literal = re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)
+    return {"text": literal, "word": rf"(?<!\w){literal}(?!\w)", "regex": text}[mode]
+
+
+def _hits(trees: Trees, side: Side, within: str, pattern: str) -> Iterator[tuple[str, int]]:
+    if packages := trees.packages_for(within):
+        yield from packages.grep(within, pattern)
+    else:
+        found = trees.locate(within, side)
+        yield from ((found.full(p), line) for p, line in grep(found.snapshot, pattern, found.path))
+
+
 def _visible(
-    trees: Trees, found: Located, path: str, text: str, numbers: list[int]
+    trees: Trees, side: Side, path: str, literal: str | None, numbers: list[int]
 ) -> dict[int, str]:
     try:
-        lines = trees.lines(found, path)
+        lines = trees.lines_of(path, side)
     except Unreadable as error:
         return {numbers[0]: f"not shown: {error.reason}"}
-    return {n: _excerpt(lines[n - 1], text) for n in numbers if text in "".join(lines[n - 1 : n])}
+    shown = {number: "".join(lines[number - 1 : number]) for number in numbers}
+    return {
+        number: _excerpt(line, literal or "")
+        for number, line in shown.items()
+        if (literal in line if literal else MASK not in line)
+    }
 
 
 def _excerpt(line: str, text: str) -> str:
@@ -66,9 +91,10 @@ def _excerpt(line: str, text: str) -> str:
     return "[cut] " * (start > 0) + line[start:end].strip() + " [cut]" * (end < len(line))
 
 
-def _kinds(found: Located, path: str, name: str) -> dict[int, str]:
+def _kinds(trees: Trees, side: Side, path: str, name: str) -> dict[int, str]:
     with suppress(Unreadable):
-        if path.endswith(".py"):
-            uses = mentions(found.snapshot, path).get(name, ())
+        if path.endswith(".py") and not trees.packages_for(path):
+            found = trees.locate(path, side)
+            uses = mentions(found.snapshot, found.path).get(name, ())
             return {use.line: f" [{use.kind}]" for use in uses}
     return {}

@@ -1,4 +1,4 @@
-"""The model's tools. Each only reads git objects, or does arithmetic."""
+"""The model's tools. Each reads or does arithmetic, but for the one that runs a test."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from reviewbot.ai.lab import Lab, experiment_of
+from reviewbot.ai.proposals import ProposedEdit, ProposedTest
 from reviewbot.ai.schemas import Shape, schema_of
-from reviewbot.ai.searches import matches
+from reviewbot.ai.searches import Mode, matches
 from reviewbot.ai.trees import Side, Trees
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.flops.counting import count_flops
@@ -15,10 +17,11 @@ from reviewbot.flops.models import built_in_configs, built_in_name
 from reviewbot.lang.credentials import MASK, masked
 from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.repo.blame import blame
+from reviewbot.rule import Context
 
-RESULT_CHARACTERS = 12_000
+RESULT_CHARACTERS = 24_000
 _LINE_CHARACTERS = 2000  # in Markdown, a line is often a paragraph
-_BLAME_LINES = 100
+_BLAME_LINES, _SEARCH_CHARACTERS = 100, 12_000
 
 
 class _Tool(Shape):
@@ -29,7 +32,8 @@ class _Tool(Shape):
 class Read(_Tool):
     """Read lines of a file, with their numbers, or list a folder.
 
-    A path inside a submodule is read at the commit that the side pins.
+    A path inside a submodule is read at the commit that the side pins. If there is an environment,
+    its packages are under `site-packages/`.
     """
 
     path: str
@@ -38,48 +42,40 @@ class Read(_Tool):
     """`head` is after the change, `base` before it."""
     first_line: int
     last_line: int
-    """About 250 lines fit in a result."""
+    """About 500 lines fit in a result."""
 
     def run(self, trees: Trees) -> Iterator[str]:
-        found = trees.locate(self.path, self.side)
-        if found.path in found.snapshot.folders:
-            prefix = found.path and f"{found.path}/"
-            inside = (
-                p.removeprefix(prefix) for p in found.snapshot.entries if p.startswith(prefix)
-            )
-            yield from sorted({"".join(path.partition("/")[:2]) for path in inside})
+        if (names := self._listing(trees)) is not None:
+            yield from names
             return
-        lines = trees.lines(found)
+        lines = trees.lines_of(self.path, self.side)
         yield f"{self.path} has {len(lines)} lines at the {self.side}."
         for number in range(max(self.first_line, 1), min(self.last_line, len(lines)) + 1):
             yield f"{number}\t{lines[number - 1]}"
 
+    def _listing(self, trees: Trees) -> list[str] | None:
+        if packages := trees.packages_for(self.path):
+            return packages.listing(self.path)
+        found = trees.locate(self.path, self.side)
+        if found.path not in found.snapshot.folders:
+            return None
+        prefix = found.path and f"{found.path}/"
+        inside = (p.removeprefix(prefix) for p in found.snapshot.entries if p.startswith(prefix))
+        return sorted({"".join(path.partition("/")[:2]) for path in inside})
+
 
 class Search(_Tool):
-    """Find the lines that hold a literal text. It is case-sensitive, and no pattern."""
+    """Find the lines that hold something. It is case-sensitive."""
 
     text: str
+    mode: Mode
+    """Literal `text`; a whole `word`, whose uses in Python get their kind; or a Perl `regex`."""
     side: Side
     within: str
-    """A file or folder, or empty for everywhere but submodules. Name a submodule to search it."""
+    """A file or folder. Empty for everywhere but submodules and packages, which must be named."""
 
     def run(self, trees: Trees) -> Iterator[str]:
-        found = trees.locate(self.within, self.side)
-        return matches(trees, found, self.text, RESULT_CHARACTERS, is_name=False)
-
-
-class References(_Tool):
-    """Find where a name stands as a whole word. In Python, each use is given its kind."""
-
-    name: str
-    """One identifier, with no dots."""
-    side: Side
-    within: str
-    """As for `search`."""
-
-    def run(self, trees: Trees) -> Iterator[str]:
-        found = trees.locate(self.within, self.side)
-        return matches(trees, found, self.name, RESULT_CHARACTERS, is_name=True)
+        return matches(trees, self.side, self.within, self.text, self.mode, _SEARCH_CHARACTERS)
 
 
 class Blame(_Tool):
@@ -152,17 +148,32 @@ class Flops(_Tool):
             yield f"{flops} FLOPs by the `{convention}` convention"
 
 
-_TOOLS: dict[str, type[_Tool]] = {
-    tool.__name__.lower(): tool for tool in (Read, Search, References, Blame, Config, Flops)
+class RunTest(Shape):
+    """Run a test at the head, and if it fails there, with the patch and at the base."""
+
+    test: ProposedTest
+    path: str
+    line: int
+    """With `path`, the faulty line at the head, which the test must run."""
+    edits: list[ProposedEdit]
+    """The patch."""
+
+
+_READERS: dict[str, type[Shape]] = {
+    tool.__name__.lower(): tool for tool in (Read, Search, Blame, Config, Flops)
 }
 
 
 class Tools:
-    def __init__(self, trees: Trees) -> None:
-        self._trees = trees
+    """Of one conversation."""
+
+    def __init__(self, context: Context, trees: Trees, lab: Lab | None) -> None:
+        self._context, self._trees, self._lab = context, trees, lab
+        self._tools = _READERS | ({"run_test": RunTest} if lab else {})
+        self.reads: list[Read] = []
 
     def definitions(self) -> list[dict[str, Any]]:
-        schemas = {name: schema_of(tool) for name, tool in _TOOLS.items()}
+        schemas = {name: schema_of(tool) for name, tool in self._tools.items()}
         return [
             {
                 "name": name,
@@ -175,10 +186,10 @@ class Tools:
 
     def call(self, name: str, arguments: object) -> tuple[str, bool]:
         """The result, and whether it is an error."""
-        if name not in _TOOLS:
-            return f"There is no such tool. There are: {', '.join(_TOOLS)}.", True
+        if name not in self._tools:
+            return f"There is no such tool. There are: {', '.join(self._tools)}.", True
         try:
-            return _within_bounds(_TOOLS[name].model_validate(arguments).run(self._trees)), False
+            return _within_bounds(self._run(self._tools[name].model_validate(arguments))), False
         except ValidationError as invalid:
             problem = invalid.errors()[0]
             return f"Bad arguments: {problem['loc']}: {problem['msg']}.", True
@@ -188,6 +199,18 @@ class Tools:
             if is_debugging():
                 raise
             return f"The tool crashed with {type(error).__name__}.", True
+
+    def _run(self, call: Shape) -> Iterator[str]:
+        if isinstance(call, Read):
+            self.reads.append(call)
+        if isinstance(call, _Tool):
+            yield from call.run(self._trees)
+        elif isinstance(call, RunTest) and (lab := self._lab):
+            place = call.path, call.line
+            experiment = experiment_of(self._context, self._trees, call.test, call.edits, place)
+            trial, number = lab.run(experiment), lab.number_of(experiment)
+            yield f"Run {number}: {trial.outcome}. {lab.runs_left} are left." if number else ""
+            yield from (*trial.account, *trial.log.splitlines())
 
 
 def _within_bounds(lines: Iterable[str]) -> str:

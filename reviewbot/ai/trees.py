@@ -1,12 +1,13 @@
 """All that the model can see: files of the base and the head, and of submodules at their pins.
 
-A path is only ever looked up in a git tree, so none can name anything on this machine.
+A path is looked up in a git tree, or else in the packages of an environment that the user named.
 """
 
 import posixpath
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from reviewbot.ai.packages import ROOT, Packages
 from reviewbot.errors import Unreadable
 from reviewbot.lang.credentials import masked
 from reviewbot.lang.layout import is_test_code
@@ -48,8 +49,21 @@ class Located(NamedTuple):
 
 
 class Trees:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, packages: Packages | None = None) -> None:
+        self._context, self.packages = context, packages
+
+    def packages_for(self, path: str) -> Packages | None:
+        """If the path is among them. It is the repository's where that has such a folder."""
+        is_theirs = path.partition("/")[0] == ROOT and not self._context.head.exists(ROOT)
+        return self.packages if is_theirs else None
+
+    def lines_of(self, path: str, side: Side) -> list[str]:
+        """Raises `Unreadable`."""
+        if not (packages := self.packages_for(path)):
+            return self.lines(self.locate(path, side))
+        if self.is_withheld(posixpath.normpath(path)):
+            raise Unreadable(path, "the settings withhold it")
+        return packages.lines(path)
 
     def locate(self, path: str, side: Side) -> Located:
         """A file or a folder. Raises `Unreadable`."""

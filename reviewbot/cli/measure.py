@@ -23,6 +23,7 @@ def _full_sha(_context: click.Context, _option: click.Parameter, value: str) -> 
 @click.option("--head", metavar="SHA", required=True, callback=_full_sha, help="What to run.")
 @click.option("--job", metavar="NAME", required=True, help="The job's name.")
 @click.option("--request", metavar="ID", default="", help="The caller's id, to be echoed.")
+@click.option("--experiment", default="", help="A model's test, to run in the job's place.")
 @click.option("--output", type=FILE, required=True, help="Where the reply is written, as JSON.")
 @SOURCES
 def measure(
@@ -31,6 +32,7 @@ def measure(
     head: str,
     job: str,
     request: str,
+    experiment: str,
     output: Path,
     sources: tuple[Path, ...],
 ) -> None:
@@ -42,7 +44,7 @@ def measure(
     from reviewbot.github.measure import measure
     from reviewbot.runs.orders import Order
 
-    order = Order(base=base, head=head, job=job, request=request)
+    order = Order(base=base, head=head, job=job, request=request, experiment=experiment)
     output.write_bytes(b"")  # a path that cannot be written should show before the job is run
     with status_line() as progress:
         reply = measure(Request(repo=repo, submodule_sources=sources, progress=progress), order)

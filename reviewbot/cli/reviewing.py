@@ -12,7 +12,16 @@ from click.core import ParameterSource
 
 from reviewbot import __version__
 from reviewbot.ai import AiAccess
-from reviewbot.cli.options import CONFIG, FAIL_ON, NO_CACHE, OFFLINE, REPO, SOURCES, format_option
+from reviewbot.cli.options import (
+    CONFIG,
+    FAIL_ON,
+    FOLDER,
+    NO_CACHE,
+    OFFLINE,
+    REPO,
+    SOURCES,
+    format_option,
+)
 from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import SEVERITIES, Report
@@ -53,6 +62,12 @@ _OPTIONS = [
         type=click.Path(file_okay=False, path_type=Path),
         help="With --ai, copy each request into this folder. With --offline, none is sent.",
     ),
+    click.option(
+        "--ai-env",
+        "environment",
+        type=FOLDER,
+        help="With --ai, a Python environment whose packages Claude may read.",
+    ),
     NO_CACHE,
     format_option("json", "markdown", "sarif", "github"),
     FAIL_ON,
@@ -81,6 +96,7 @@ class Invocation:
     sources: tuple[Path, ...]
     ai: bool
     record: Path | None
+    environment: Path | None
     no_cache: bool
     form: str
     fail_on: str
@@ -90,6 +106,8 @@ class Invocation:
         _refuse_conflicts(self.pr, self.post)
         if self.record and not self.ai:
             raise ReviewError("--ai-requests needs --ai. Add --offline too, to send nothing.")
+        if self.environment and not self.ai:
+            raise ReviewError("--ai-env needs --ai")
 
         def review_and_print(request: Request) -> Report:
             report = review(request)
@@ -120,7 +138,7 @@ class Invocation:
             submodule_sources=self.sources,
             pull_request=pull_request,
             use_cache=not self.no_cache,
-            ai=AiAccess(is_offline=self.offline, record=self.record) if self.ai else None,
+            ai=AiAccess(self.offline, self.record, self.environment) if self.ai else None,
         )
 
 
@@ -163,5 +181,9 @@ def exit_status(report: Report, fail_on: str) -> int:
         return 2
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
     errors = any(run.status == "error" for run in report.runs)
-    proved = (finding for finding in report.findings if not finding.written_by)
+    proved = (
+        finding
+        for finding in report.findings
+        if not finding.written_by or finding.severity == "blocker"
+    )
     return int(errors or any(finding.severity in failing for finding in proved))

@@ -130,10 +130,13 @@ class AiSettings(Table):
     model: ModelName = "claude-opus-5-6"
     thinking: bool = True
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
-    max_tokens: Annotated[int, Field(gt=0)] = 4_000_000  # of every kind, for one review
+    max_tokens: Annotated[int, Field(gt=0)] = 8_000_000  # of every kind, for one review
     max_reply_tokens: Annotated[int, Field(gt=0)] = 16_000  # thinking included
-    max_turns: Annotated[int, Field(gt=0)] = 16  # of one conversation
-    max_parts: Annotated[int, Field(gt=0)] = 4
+    max_turns: Annotated[int, Field(gt=0)] = 24  # of one conversation
+    max_parts: Annotated[int, Field(gt=0)] = 6
+    side_by_side: Annotated[int, Field(gt=0, le=32)] = 4  # parts
+    max_runs: Annotated[int, Field(ge=0)] = 8  # of tests, for one part
+    block_reproduced: bool = False
     max_seconds: Annotated[float, Field(gt=0, le=86_400)] = 1800
     guidelines: Globs = ()  # beside AGENTS.md and CLAUDE.md
     withhold: Globs = ()

@@ -51,6 +51,8 @@ class Outcome:
             excerpt=excerpt,
             group=fault.group,
             written_by=fault.written_by,
+            proof=fault.proof,
+            experiment=fault.experiment,
             at_merge=fault.at_merge,
         )
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from reviewbot.ai import AiAccess
+from reviewbot.ai import AiAccess, Known
 from reviewbot.engine.catalogue import Choice
 from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, admitting
@@ -67,7 +67,8 @@ def run_stages(
     if model:
         others = [*by_rules, for_jobs, *[for_claims] * choice.has(CLAIMS)]
         read = [claim for claim in jobs.claims if claim.read_by]
-        for_model, upheld = _ask_model(for_model, model, read, _findings(others), run_test)
+        known = Known(_findings(others), jobs.not_exercised)
+        for_model, upheld = _ask_model(for_model, model, read, known, run_test)
         claims += upheld
 
     stages = [e for e in (for_jobs, *of_runs, for_claims, for_model) if choice.has(e.reporter)]
@@ -184,7 +185,7 @@ def _ask_model(
     outcome: Outcome,
     model: "ModelPass",
     claims: Sequence[Claim],
-    known: Sequence[Finding],
+    known: Known,
     run_test: RunTest | None,
 ) -> tuple[Outcome, list[Claim]]:
     """Its faults, and those of the claims that it read which stay in the report."""

@@ -8,9 +8,9 @@ from threading import Event
 from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import ReviewError
 from reviewbot.model import Report
+from reviewbot.runs.experiments import can_experiment, run_experiment
 from reviewbot.runs.job import Runner
 from reviewbot.runs.loading import read_jobs
-from reviewbot.runs.regression import run_test
 from reviewbot.runs.rerun import Rerun
 
 
@@ -36,5 +36,6 @@ def verify(
         if emulate_cuda:
             jobs = [job.model_copy(update={"emulate_cuda": True}) for job in jobs]
         rerun = Rerun(jobs, runner, cancel or Event(), by_name=bool(names))
-        request = replace(request, run_jobs=rerun.run, run_test=partial(run_test, rerun))
+        run_test = partial(run_experiment, rerun) if can_experiment(rerun) else None
+        request = replace(request, run_jobs=rerun.run, run_test=run_test)
         return review_change(change, request, configuration, rules)

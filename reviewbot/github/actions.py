@@ -20,7 +20,7 @@ from reviewbot.prose import code
 from reviewbot.rule import Review
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.loading import read_jobs
-from reviewbot.runs.orders import Order, measurements_in, reply_limit
+from reviewbot.runs.orders import Order, measurements_in, packed, reply_limit
 from reviewbot.runs.plan import CannotRun, Measurements, Plan, RunFailed
 
 # As in workflows/reviewbot-verify.yml.
@@ -39,7 +39,7 @@ class ActionsRunner:
     seed: str | None = None
 
     def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
-        order = _order(review, job, self.seed or secrets.token_hex(16))
+        order = _order(review, job, plan, self.seed or secrets.token_hex(16))
         settings = review.settings.actions
         client = self.client or client_from_environment(review.repository_url)
         watch = _Watch(cancel, self.is_superseded, job.timeout + settings.extra_time)
@@ -48,7 +48,7 @@ class ActionsRunner:
         watch.wait(0)
         try:
             if not (self.seed and run.adopt(watched)):
-                run.dispatch(watched, order.model_dump())
+                run.dispatch(watched, order.model_dump(exclude_defaults=True))
             # Once GPUs are at work, an outage or a rate limit is sat out until the deadline.
             patient = replace(watched, patience=math.inf)
             _follow(run, patient, review, job)
@@ -105,18 +105,23 @@ class _Watch:
                 raise RunFailed("the run was superseded by a newer commit")
 
 
-def _order(review: Review, job: BaseJob, seed: str) -> Order:
+def _order(review: Review, job: BaseJob, plan: Plan, seed: str) -> Order:
     base, head = review.change.base_tip, review.change.head
     if head.commit is None or base.commit is None:
         raise CannotRun("a working tree cannot be sent to GitHub Actions; push it as a commit")
     if review.offline:
         raise CannotRun("GitHub Actions cannot be reached offline")
-    if job not in read_jobs(load_settings(base, None)):
+    declared = read_jobs(load_settings(base, None))
+    if job not in declared and not (plan.experiment and job.name in (j.name for j in declared)):
         raise RunFailed(
             f"the fleet takes its jobs from the base's settings, where {code(job.name)} is "
             "absent or differs"
         )
-    return Order(base=base.commit, head=head.commit, job=job.name, request=_mark(seed, job.name))
+    experiment = packed(plan.experiment)
+    mark = _mark(seed, job.name + experiment)
+    return Order(
+        base=base.commit, head=head.commit, job=job.name, request=mark, experiment=experiment
+    )
 
 
 def _prepare(client: Client, review: Review, order: Order) -> WorkflowRun:

@@ -16,10 +16,12 @@ from reviewbot.prose import code
 from reviewbot.rule import Context
 from reviewbot.runs.container import Container
 from reviewbot.runs.enclosure import Enclosure
+from reviewbot.runs.experiments.setting import job_and_plan
 from reviewbot.runs.job import BaseJob
+from reviewbot.runs.kinds.tests import Job as TestsJob
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.local import LocalRunner
-from reviewbot.runs.orders import MAX_TEXT, Order, Reply, digest
+from reviewbot.runs.orders import MAX_TEXT, Order, Reply, digest, unpacked
 from reviewbot.runs.plan import CannotRun, MachineFailed, RunFailed
 from reviewbot.runs.rerun import full_plan
 from reviewbot.runs.sandbox import Sandbox
@@ -49,7 +51,12 @@ def measure(request: Request, order: Order) -> Reply:
 
 def _run(context: Context, job: BaseJob, order: Order) -> Reply:
     try:
-        plan = full_plan(context, job)
+        if not order.experiment:
+            plan = full_plan(context, job)
+        elif isinstance(job, TestsJob):
+            job, plan = job_and_plan(context, job, unpacked(order.experiment))
+        else:
+            raise RunFailed("only a `tests` job can run an experiment")
         _require_no_way_out(job)
         with _enclosure(job, order) as enclosure:
             measured = LocalRunner(enclosure).run(context.review, job, plan, Event())

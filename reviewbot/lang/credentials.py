@@ -33,7 +33,7 @@ _SHAPES = re.compile(
             r"\bAIza[\w-]{35}",
             r"(?<![\w-])eyJ[\w-]{4,4000}\.[\w-]{4,8000}\.[\w-]+",
             r"(hooks\.slack\.com/services/)[\w/]+",
-            r"(://[^/\s:@]{0,200}:)(?![$<{%])[^/\s]{1,500}(?=@)",
+            r"(://[^/\s:@]{0,200}:)(?![$<{%])[^/\s'\"`;|]{1,500}(?=@)",
             r"(\b(?:Bearer|Basic) )(?=[\w.+/=-]{0,60}\d)[\w.+/=-]{16,}",
             # A value with letters and digits, given to a name that says what it is.
             rf"((?:(?i:{_NAME}){_GIVEN}|--[a-z-]{{0,20}}{_NAME} )['\"]?)"
@@ -45,11 +45,17 @@ _SHAPES = re.compile(
     ),
     re.ASCII,
 )
+_RUNS = re.compile(r"\$[({]|`|\{[^}]*\(")  # in a shell's string, or an f-string
 
 
 def masked(text: str) -> str:
     """Every line keeps its number."""
     text = _KEY_BLOCK.sub(lambda match: match[1] + _KEY_TEXT.sub(MASK, match[2]), text)
-    return _SHAPES.sub(
-        lambda match: match[match.lastindex] + MASK if match.lastindex else MASK, text
-    )
+    return _SHAPES.sub(_hidden, text)
+
+
+def _hidden(match: re.Match[str]) -> str:
+    """What would run is no credential, and must not be hidden from a reviewer."""
+    kept = match[match.lastindex] if match.lastindex else ""
+    is_called = match.string.startswith("(", match.end())
+    return match[0] if is_called or _RUNS.search(match[0], len(kept)) else kept + MASK

@@ -92,7 +92,8 @@ def _inline_index(report: Report, threads: Mapping[str, str]) -> Iterator[str]:
 
 
 def _label(finding: Finding) -> str:
-    return finding.severity.capitalize() + ", model-written" * bool(finding.written_by)
+    by_model = f", model-written, {finding.proof}" if finding.written_by else ""
+    return finding.severity.capitalize() + by_model
 
 
 def inline_comment(

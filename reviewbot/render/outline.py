@@ -32,6 +32,7 @@ WAIVERS = {
 ORIGINS = {
     "introduced": "PR-introduced",
     "made-stale": "Pre-existing code that this PR makes stale",
+    "exposed": "A latent fault that this PR exposes",
 }
 
 
@@ -62,7 +63,8 @@ class Topic:
         if self.is_conflict or self.is_heads_up:
             return "The base has moved since this PR left it"
         if model := self.first.written_by:
-            return f"Model-written, by {code(model)}. {ORIGINS[self.first.origin]}"
+            how = "reproduced by a test" if self.first.proof == "reproduced" else "only argued"
+            return f"Model-written, by {code(model)}, and {how}. {ORIGINS[self.first.origin]}"
         return ORIGINS[self.first.origin]
 
     @property

@@ -3,17 +3,19 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 
 from reviewbot.errors import Unreadable
-from reviewbot.repo.git import GitError
+from reviewbot.repo.git import Git, GitError
 from reviewbot.repo.snapshot import Snapshot, missing_blob
 
 # PCRE refuses a compiled pattern of more than 64 KiB.
 _PATTERN_BYTES = 16_000
+_GREP_SECONDS = 30
 _HIT = re.compile(rb"[^:]*:([^\0]*)\0(\d+)\0([^\n]*)\n")
 _UNREAD = re.compile(rb"^error: '[^:]*:(.*)': unable to read", re.MULTILINE)
 
@@ -62,6 +64,27 @@ def search(
                 hits.by_term[os.fsdecode(term)][path] = list(lines)
     hits.unreadable = [missing_blob(path) for path in sorted(unread)]
     return hits
+
+
+def grep(snapshot: Snapshot, pattern: str, within: str) -> Iterator[tuple[str, int]]:
+    """The lines of text files that match a Perl pattern. Raises `ValueError` for a bad one."""
+    where = "--no-recurse-submodules", snapshot.tree, "--", *[f":(literal){within}"] * bool(within)
+    for path, line in _matching(snapshot.repository.git, pattern, where):
+        yield path.partition(":")[2], line
+
+
+def grep_folder(folder: Path, pattern: str, within: str) -> Iterator[tuple[str, int]]:
+    """Likewise, for files on disk."""
+    return _matching(Git(folder), pattern, ("--no-index", "--", f":(literal){within}"))
+
+
+def _matching(git: Git, pattern: str, where: Sequence[str]) -> Iterator[tuple[str, int]]:
+    options = "-z", "-n", "-I", "--no-column", "--no-color", "--no-textconv", "--no-full-name"
+    done = git.attempt("grep", *options, "-P", "-e", pattern, *where, timeout=_GREP_SECONDS)
+    if done.returncode not in (0, 1):
+        raise ValueError(done.stderr.decode(errors="replace").strip())
+    for hit in re.finditer(rb"([^\0]*)\0(\d+)\0[^\n]*\n", done.stdout):
+        yield os.fsdecode(hit[1]), int(hit[2])
 
 
 def _batches(terms: Collection[str]) -> list[list[str]]:

@@ -1,6 +1,8 @@
 """Scratch checkouts of a change's two sides."""
 
+import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -40,7 +42,7 @@ def snapshot_of(review: Review, side: Side) -> Snapshot:
     change = review.change
     if side == "mixed":
         return review.once(_mixed)
-    return change.head if side == "head" else change.base
+    return change.base if side == "base" else change.head
 
 
 def _mixed(review: Review) -> Snapshot:
@@ -78,7 +80,7 @@ def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool
         raise failure(f"the {side} could not be checked out: {error}") from None
 
 
-def add_files(checkout: Path, files: Mapping[str, str]) -> None:
+def write_over(checkout: Path, files: Mapping[str, str]) -> None:
     """Only into a fresh checkout, where no code has run that could move a link meanwhile."""
     for path, text in files.items():
         target = checkout / path
@@ -86,7 +88,19 @@ def add_files(checkout: Path, files: Mapping[str, str]) -> None:
             raise RunFailed(f"{code(path)} is behind a link, or outside the checkout")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with target.open("x", encoding="utf-8") as file:
-                file.write(text)
+            target.write_text(text, encoding="utf-8")
         except OSError as error:
-            raise RunFailed(f"{code(path)} could not be added: {error.strerror}") from None
+            raise RunFailed(f"{code(path)} could not be written: {error.strerror}") from None
+
+
+def withhold(review: Review, checkout: Path) -> None:
+    """Take out what the model may not see, with the history that holds it too."""
+    withholds = review.settings.ai.withholds
+    pairs = ((file.old_path, file.new_path) for file in review.change.files)
+    renamed = {name for pair in pairs if any(map(withholds, filter(None, pair))) for name in pair}
+    for folder, inner, names in os.walk(checkout):
+        if ".git" in inner:
+            shutil.rmtree(Path(folder, inner.pop(inner.index(".git"))))
+        for file in (Path(folder, name) for name in names):
+            if withholds(path := file.relative_to(checkout).as_posix()) or path in renamed:
+                file.unlink()

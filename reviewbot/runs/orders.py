@@ -1,5 +1,6 @@
 """What passes between `reviewbot verify` and `reviewbot measure` on another machine."""
 
+import base64
 import hashlib
 import json
 from dataclasses import asdict
@@ -9,7 +10,7 @@ from typing import Annotated
 from pydantic import StringConstraints, ValidationError
 
 from reviewbot import __version__
-from reviewbot.model import Frozen
+from reviewbot.model import Experiment, Frozen
 from reviewbot.prose import code
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.plan import CannotRun, MachineFailed, Measurements, Plan, RunFailed
@@ -25,6 +26,18 @@ class Order(Frozen):
     head: str
     job: str
     request: str  # tells this order from every other
+    experiment: str = ""  # in base64, to be run in the job's place
+
+
+def packed(experiment: Experiment | None) -> str:
+    return base64.b64encode(experiment.model_dump_json().encode()).decode() if experiment else ""
+
+
+def unpacked(text: str) -> Experiment:
+    try:
+        return Experiment.model_validate_json(base64.b64decode(text, validate=True))
+    except ValueError:
+        raise RunFailed("the order's experiment is malformed") from None
 
 
 class Reply(Frozen):

@@ -8,9 +8,10 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from reviewbot.model import Frozen
+from reviewbot.model import Experiment, Frozen
 
-Side = Literal["base", "head", "mixed"]  # mixed is the base with the head's tests
+# `mixed` is the base with the head's tests, and `patched` the head with a plan's overlay.
+Side = Literal["base", "head", "mixed", "patched"]
 Results = Mapping[str, "Result"]  # by the name of the task
 # A limit other than time, the user, a program that could not start, a fault of the machine, or too
 # few cores to emulate it.
@@ -51,8 +52,10 @@ class Plan:
     tasks: Sequence[Task]
     files: Mapping[str, str] = field(default_factory=dict)  # name -> text, never from the head
     modules: Mapping[str, str] = field(default_factory=dict)  # likewise, for its Python to import
-    # New files for the head's checkout, by path. Only the local runner can carry them.
-    additions: Mapping[str, str] = field(default_factory=dict)
+    # Texts to write over a side's checkout, by path.
+    overlays: Mapping[Side, Mapping[str, str]] = field(default_factory=dict)
+    experiment: Experiment | None = None  # from which a fleet can work this plan out
+    watched: Sequence[str] = ()  # files to trace, beside the changed ones
     # For a task of the head, by name: the base's tasks that tell whether the change broke it.
     controls: Mapping[str, Sequence[Task]] = field(default_factory=dict)
     # Where a task depends on earlier results: all the tasks, of which `tasks` has only the first.

@@ -281,6 +281,7 @@ def _fault(context: Context, run: Run, outcome: Outcome) -> Fault:
         symbol=run.job,
         summary=f"The {'emulated ' * run.emulated}job {code(run.job)} failed. {outcome.summary}",
         origin="introduced",
+        proof="reproduced",
         evidence=[*outcome.evidence, *(Step(text=t) for t in (run.provenance, *outcome.details))],
         actions=[
             Action(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
-from reviewbot.model import Claim, Edit, Finding, Report, Run, Step
+from reviewbot.model import Claim, Experiment, Finding, Report, Run, Step
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 
@@ -33,20 +33,24 @@ class JobResults:
             if fault.path in failure.traceback and about.search(failure.message):
                 error = f"{code(failure.test)} fails with {code(failure.message, limit=300)}"
                 proof = Step(text=f"Reproduced: {error}. {run.provenance}")
-                return replace(fault, evidence=[*fault.evidence, proof])
+                return replace(fault, evidence=[*fault.evidence, proof], proof="reproduced")
         return fault
+
+
+Verdict = Literal["reproduced", "passed", "inconclusive", "not run"]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What became of running a proposed test at the head."""
+    """What became of an experiment."""
 
-    outcome: Literal["failed", "passed", "not run"]
-    account: str  # a sentence with the error, or with why it was not run
+    outcome: Verdict
+    account: Sequence[str]  # a sentence for each step
+    log: str = ""
     provenance: str | None = None
 
 
-RunTest = Callable[[Context, Edit], Trial]
+RunTest = Callable[[Context, Experiment], Trial]
 
 
 def recall(earlier: Report, context: Context, claims: Sequence[Claim]) -> JobResults:
@@ -79,6 +83,7 @@ def _fault(finding: Finding) -> Fault:
         summary=finding.summary,
         origin=finding.origin,
         evidence=finding.evidence,
+        proof=finding.proof,
         actions=finding.actions[:1],  # any other is about a waiver, and is added anew
     )
 

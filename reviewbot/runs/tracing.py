@@ -2,15 +2,17 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from reviewbot.lang.data.manifests import is_manifest
 from reviewbot.lang.layout import is_prose, is_test_code
+from reviewbot.lang.python.sources import holds_python
 from reviewbot.rule import Review
 from reviewbot.runs.exercised import changed_statements
 from reviewbot.runs.plan import Trace, joined
@@ -43,10 +45,21 @@ def _shipped(review: Review) -> Iterator[str]:
             yield path
 
 
-def order_trace(review: Review, hook: Path, checkout: Path, output: Path | None) -> None:
+class Watched(NamedTuple):
+    code: list[str]
+    data: list[str]
+
+
+def watched_files(review: Review, others: Sequence[str]) -> Watched:
+    code = [path for path in others if holds_python(review.change.head, path)]
+    data = [path for path in others if path not in code]
+    return Watched([*review.once(changed_statements), *code], [*data_files(review), *data])
+
+
+def order_trace(watched: Watched, hook: Path, checkout: Path, output: Path | None) -> None:
     """For the next task of a side. With no `output`, or nothing to watch, it is not traced."""
     (hook / ORDER).unlink(missing_ok=True)
-    code, data = list(review.once(changed_statements)), data_files(review)
+    code, data = watched
     if output is None or not (code or data):
         return
     if not (hook / PRIVATE).exists():
@@ -59,9 +72,9 @@ def order_trace(review: Review, hook: Path, checkout: Path, output: Path | None)
     (hook / ORDER).write_text(json.dumps(order), encoding="utf-8")
 
 
-def read_trace(review: Review, output: Path, bytecode: Path) -> Trace | None:
+def read_trace(files: Watched, output: Path, bytecode: Path) -> Trace | None:
     """None if no process left one. `bytecode` is where an untraced Python leaves its mark."""
-    watched = {*review.once(changed_statements), *data_files(review)}
+    watched = {*files.code, *files.data}
     traces = []
     for file, size in regular_files(output):
         with suppress(ValidationError):  # it was killed while writing, so its `.open` stands

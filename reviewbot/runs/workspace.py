@@ -14,7 +14,7 @@ from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
 from reviewbot.runs import emulation
-from reviewbot.runs.checkouts import add_files, check_out_side, short_name, snapshot_of
+from reviewbot.runs.checkouts import check_out_side, short_name, snapshot_of, withhold, write_over
 from reviewbot.runs.editables import editables_of
 from reviewbot.runs.enclosure import TMPDIR, Enclosure, Launch
 from reviewbot.runs.environment import python_variables
@@ -37,7 +37,7 @@ from reviewbot.runs.plan import (
 from reviewbot.runs.process import Budget, run_process
 from reviewbot.runs.programs import find_programs
 from reviewbot.runs.reuse import installed_state, key_of
-from reviewbot.runs.tracing import data_files, order_trace, read_trace
+from reviewbot.runs.tracing import data_files, order_trace, read_trace, watched_files
 from reviewbot.submodules.pins import pinned_snapshot
 
 # What a program needs to start and to find its GPUs. Anything else must be named in `pass-env`.
@@ -90,7 +90,8 @@ class Workspace:
             folder.mkdir(parents=True)
         _write_into(tools, {**self.plan.files, **task.files})
         is_traced = self.plan.is_traced and task.traced
-        order_trace(self.review, own_code.hook, checkout, traces if is_traced else None)
+        watched = watched_files(self.review, self.plan.watched)
+        order_trace(watched, own_code.hook, checkout, traces if is_traced else None)
         places = {OUTPUT: str(output), TOOLS: str(tools), CHECKOUT: str(checkout)}
         places[SHARED] = str(self._shared_folder(task))
         # These paths differ between base and head, which is no difference in behaviour.
@@ -127,13 +128,13 @@ class Workspace:
         own_code.require_no_other_copy(launch, is_enclosed=self.enclosure is not None)
         trace = None
         if is_traced and task.side == "head":
-            trace = read_trace(self.review, traces, own_code.untraced_bytecode)
+            trace = read_trace(watched, traces, own_code.untraced_bytecode)
         result = result.model_copy(update={"trace": trace, "is_emulated": self.is_emulated})
         return masked(result, paths | secrets_in(self.job.pass_env))
 
     def key_of(self, task: Task) -> str | None:
         """All that its result depends on. None where that is not known."""
-        if self.job.mounts or self.job.image or self.plan.additions:
+        if self.job.mounts or self.job.image or self.plan.overlays:
             return None
         snapshot = snapshot_of(self.review, task.side)
         watched = task.traced and (self.review.once(changed_statements), data_files(self.review))
@@ -166,8 +167,9 @@ class Workspace:
         checkout, home = self.scratch / side / "repo", self.scratch / side / "home"
         if side not in self._sides:
             check_out_side(review, side, checkout, submodules=job.submodules)
-            if side == "head":
-                add_files(checkout, self.plan.additions)
+            write_over(checkout, self.plan.overlays.get(side, {}))
+            if self.plan.experiment:  # whose output goes to the model
+                withhold(review, checkout)
             self._sides[side] = OwnCode(review, job, side, self.scratch)
             _write_into(self._sides[side].hook, self.plan.modules)
             if self.is_emulated:

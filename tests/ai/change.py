@@ -47,7 +47,14 @@ def proposal(**fields):
         "edits": [edit()],
         "edits_are_whole_fix": True,
         "test": None,
+        "run": None,
+        "is_only_suspected": False,
     } | fields
+
+
+def written(source, **fields):
+    usual = {"path": "tests/new/test_padding.py", "stand_ins": [], "ranks": 1, "cuda": False}
+    return usual | {"source": source} | fields
 
 
 def read(path, side="head", first=1, last=100):

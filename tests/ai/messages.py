@@ -84,7 +84,13 @@ def answer(**fields):
     return reply(text(fields))
 
 
-def stands(confidence=95):
+def stands(truth=95, **fields):
+    """What a challenge says of a finding."""
+    usual = {"reason": "It holds.", "worth": 90, "mended_summary": None, "mended_steps": []}
+    return answer(truth=truth, **usual | fields)
+
+
+def reading_stands(confidence=95):
     return answer(reason="It holds.", verdict="stands", confidence=confidence)
 
 

@@ -1,0 +1,136 @@
+"""One part of a change: the model proposes, code checks and runs, and a second model challenges."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reviewbot.ai import Known
+from reviewbot.ai.briefing import brief, guidelines, means
+from reviewbot.ai.challenges import challenged, code_for, mended
+from reviewbot.ai.conversation import converse
+from reviewbot.ai.failures import Dropped
+from reviewbot.ai.lab import Lab, experiment_of
+from reviewbot.ai.parts import Part
+from reviewbot.ai.patches import checked_edits
+from reviewbot.ai.prompting import quoted, system_prompt
+from reviewbot.ai.proof import proven, sentence, with_trial
+from reviewbot.ai.proposals import Challenge, Investigation, Proposal
+from reviewbot.ai.session import Session
+from reviewbot.ai.tools import Read, Tools
+from reviewbot.ai.trees import Trees
+from reviewbot.errors import Unreadable
+from reviewbot.model import Action, Experiment
+from reviewbot.rule import Context, Fault
+from reviewbot.runs.results import Trial
+
+_SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
+
+
+@dataclass
+class PartReview:
+    context: Context
+    session: Session  # with this part's tokens
+    trees: Trees
+    part: Part
+    known: Known
+    lab: Lab | None
+
+    def faults(self) -> Iterator[Fault]:
+        """Raises `NoAnswer`."""
+        session, tools = self.session, Tools(self.context, self.trees, self.lab)
+        self._rules = guidelines(self.context, self.trees, self.part)
+        self._told = brief(self.context, self.trees, self.part, self.known)
+        prompts = ["investigate", *["reproduce"] * bool(self.lab)]
+        proposals = converse(
+            session,
+            system_prompt(prompts, self._rules),
+            f"{self._told}\n\n{means(self.context, self.trees, self.part, can_run=bool(self.lab))}",
+            Investigation,
+            tools=tools,
+            allowance=int(session.tokens_left * _SHARE_TO_INVESTIGATE),
+        ).findings
+        session.tally.proposed += len(proposals)
+        said: set[tuple[str | None, str]] = set()
+        for index, proposal in enumerate(proposals):
+            share = session.tokens_left // (len(proposals) - index)
+            try:
+                fault = self._checked(proposal, tools.reads, share, said)
+            except Dropped as cause:
+                where = proposal.location
+                session.tally.drop(cause, sentence(proposal.summary), where.path, where.line)
+            else:
+                said.add((fault.path, fault.symbol))
+                yield fault
+
+    def _checked(
+        self,
+        proposal: Proposal,
+        reads: Sequence[Read],
+        share: int,
+        said: set[tuple[str | None, str]],
+    ) -> Fault:
+        """Raises `Dropped`."""
+        context, trees, found = self.context, self.trees, self.known.findings
+        fault = proven(context, trees, proposal, found)
+        if (fault.path, fault.symbol) in said:
+            raise Dropped("repeat")
+        if context.is_excluded(fault.path):
+            raise Dropped("excluded path")
+        fix, experiment = self._fix_and_test(proposal)
+        trial = self.lab.run(experiment) if self.lab and experiment else None
+        is_reproduced = bool(trial and trial.outcome == "reproduced")
+        if trial and trial.outcome == "passed":
+            raise Dropped("test passed", "Its own test passes at the head.")
+        if proposal.is_only_suspected and not is_reproduced:
+            raise Dropped("only suspected", " ".join(trial.account) if trial else "")
+
+        asked = self._case(proposal, reads, experiment, trial)
+        system, tools = system_prompt(["challenge"], self._rules), Tools(context, trees, None)
+        answer = challenged(
+            context, self.session, system, asked, Challenge, tools, share, self._told
+        )
+        fault = proven(context, trees, mended(proposal, answer, is_reproduced=is_reproduced), found)
+        return with_trial(context, replace(fault, actions=[fix]), experiment, trial)
+
+    def _fix_and_test(self, proposal: Proposal) -> tuple[Action, Experiment | None]:
+        place = proposal.location.path, proposal.location.line
+        experiment = self.lab.numbered(proposal.run) if self.lab and proposal.run else None
+        try:
+            if experiment:  # a run shows nothing of another line
+                home = self.trees.locate(place[0], "head").path
+                experiment = experiment.model_copy(update={"path": home, "line": place[1]})
+            elif test := proposal.test:
+                experiment = experiment_of(self.context, self.trees, test, proposal.edits, place)
+            edits = (
+                experiment.edits
+                if experiment
+                else checked_edits(self.context, self.trees, proposal.edits)
+            )
+        except (Unreadable, ValueError) as error:
+            raise Dropped("bad patch", str(error)) from None
+        is_whole = bool(edits) and proposal.edits_are_whole_fix
+        text = sentence(proposal.fix) or "Mend it."
+        return Action(text=text, edits=edits, whole=is_whole), experiment
+
+    def _case(
+        self,
+        proposal: Proposal,
+        reads: Sequence[Read],
+        experiment: Experiment | None,
+        trial: Trial | None,
+    ) -> str:
+        hidden = {"is_only_suspected", "run", "test", *["edits"] * bool(experiment)}
+        sections = {
+            "The proposed finding": quoted(
+                "finding", proposal.model_dump_json(indent=1, exclude=hidden)
+            ),
+            "The code that it cites, and that its author read": code_for(
+                self.trees, proposal, reads
+            ),
+        }
+        if experiment:
+            patch = experiment.model_dump_json(indent=1, include={"edits"})
+            ran = " ".join(trial.account) if trial else "It was not run."
+            sections["Its test, its patch, and what they did"] = quoted(
+                "test", f"{experiment.test}\n{patch}\n\n{ran}"
+            )
+        return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections.items())
