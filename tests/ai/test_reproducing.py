@@ -80,17 +80,10 @@ def test_a_setting_lets_only_reproduced_findings_block(repo, api):
         ("import metrics\ndef test_a(): assert 0", {}, "was not seen to run `metrics.py:3`"),
         (FAILS.replace("== 2.0", "== 3"), {}, "With the patch `test_padding` stops with `assert"),
         (FAILS, {"edits": []}, "no patch with which it could pass"),
+        (FAILS.replace("[2.0, 0.0], [1, 0]) == 2.0", "[], []) == 0"), {}, "fails at the base too"),
+        (f"{FAILS}    assert 'max' in open('metrics.py').read()", {}, "reads the source as text"),
         (
-            FAILS.replace(
-                "assert", "mean_loss([1], [1]); assert 'max' in open('metrics.py').read() #"
-            ),
-            {},
-            "It fails at the base too",
-        ),
-        (
-            f"{FAILS}    import pathlib\n".replace(
-                "assert", "import os; assert os.path.exists('x') or os.mkdir('x') or"
-            ),
+            FAILS.replace("assert", "import os; assert os.path.exists('x') or os.mkdir('x') or"),
             {},
             "did not fail when it was run again",
         ),
@@ -105,7 +98,7 @@ def test_a_setting_lets_only_reproduced_findings_block(repo, api):
             "stands in for `metrics`, which is code under review",
         ),
     ],
-    ids=["import", "memory", "unreached", "unmended", "no patch", "old", "flaky", "mock", "module"],
+    ids=range(10),
 )
 def test_anything_less_is_only_argued(repo, api, source, fields, cause):
     api.script(answer(findings=[proposal(test=written(source), **fields)]), stands())

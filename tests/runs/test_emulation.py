@@ -33,6 +33,7 @@ ON_CUDA = """
     layer(x).sum().backward()
     torch.optim.Adam(layer.parameters()).step()  # which must know that it is on the CPU
 
+    assert abs(torch.full((10**7,), 0.1).norm() / 10**2.5 - 1) < 1e-6
     state, first = torch.cuda.get_rng_state(), torch.rand(1, device="cuda")
     torch.cuda.set_rng_state(state)
     assert torch.rand(1, device="cuda") == first

@@ -116,8 +116,8 @@ class Protocol:
             self._say("At the base", base)
             return case is not None
         change, path = self.review.change, self.experiment.path
-        file = change.by_new_path.get(path)
-        is_new_line = file is not None and self.experiment.line in change.added_lines(file)
+        hunks = change.hunks(file) if (file := change.by_new_path.get(path)) else ()
+        is_new_line = any(self.experiment.line in h.added and not h.removed for h in hunks)
         is_wrong_too = case.message.startswith(("assert", "AssertionError")) and not is_new_line
         if case.error == failure.error or is_wrong_too:
             self.account.append(f"It fails at the base too, with {case.error}.")

@@ -1,6 +1,7 @@
 """The job and the plan of an experiment, which a fleet works out again for itself."""
 
 import posixpath
+import re
 from dataclasses import replace
 
 from reviewbot.model import Experiment
@@ -23,6 +24,8 @@ def job_and_plan(context: Context, tests: Job, experiment: Experiment) -> tuple[
     """`tests` gives the environment, the image and the limits. Raises `CannotRun`."""
     if name := replaced_code(context.review, experiment):
         raise CannotRun(f"it stands in for {code(name)}, which is code under review")
+    if _reads_the_source(experiment):
+        raise CannotRun("it reads the source as text, which shows nothing of what that does")
     job = tests.model_copy(
         update={
             "command": _on_ranks(tests.command, experiment.ranks),
@@ -47,6 +50,12 @@ def job_and_plan(context: Context, tests: Job, experiment: Experiment) -> tuple[
         shown=job.shown(protocol.lane("head", experiment.test_path), [experiment.test_path]),
     )
     return job, replace(with_setup(job, plan), experiment=experiment)
+
+
+def _reads_the_source(experiment: Experiment) -> bool:
+    name, test = posixpath.basename(experiment.path), experiment.test
+    is_named = name.endswith(".py") and (name in test or ".__file__" in test)
+    return "getsource" in test or (is_named and bool(re.search(r"\.read(?:_text|lines)?\(", test)))
 
 
 def _on_ranks(command: tuple[str, ...], ranks: int) -> tuple[str, ...]:

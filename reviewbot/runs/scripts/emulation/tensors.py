@@ -41,6 +41,7 @@ def patch() -> None:
     torch.Tensor.pin_memory = lambda self, *_, **__: self.clone()
     torch.Tensor.record_stream = lambda self, stream: None
     torch.Tensor.is_cuda = property(lambda self: self.is_cpu and not is_asked_by_torch())
+    _patch_norms()
     _patch_types()
     _patch_generator()
     _patch_autocast()
@@ -61,6 +62,23 @@ def _placed(function: Function, position: int | None = None) -> Function:
         return function(*arguments, **keywords)
 
     return placed
+
+
+def _patch_norms() -> None:
+    """A GPU sums in a tree. A CPU's running sum in fp32 is off by 1e-5 for a large tensor."""
+
+    def widened(function: Function) -> Function:
+        @functools.wraps(function)
+        def norm(input: Any, *arguments: Any, **keywords: Any) -> Any:
+            is_plain = type(input) is torch.Tensor and input.dtype == torch.float32
+            if is_plain and not (keywords.get("dtype") or "out" in keywords):
+                return function(input.double(), *arguments, **keywords).float()
+            return function(input, *arguments, **keywords)
+
+        return norm
+
+    for owner, name in ((torch, "norm"), (torch.linalg, "vector_norm"), (torch.Tensor, "norm")):
+        setattr(owner, name, widened(getattr(owner, name)))
 
 
 def _patch_types() -> None:
