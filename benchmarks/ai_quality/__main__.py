@@ -1,28 +1,26 @@
-"""Run the Claude pass on labelled changes, and give its precision, recall and cost.
+"""Run the Claude pass on labelled changes, and give its recall, precision and cost.
 
-Exit status: 0 if every case was checked, 1 if one was not, 2 if the run could not start or go on.
+A case that has a result in the output folder is not run again. Exit status: 2 if the run could not
+start or go on, and else 0.
 """
 
 import argparse
-import math
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from reviewbot.config import AiSettings, validate
+from pydantic import ValidationError
+
 from reviewbot.errors import ReviewError
 from reviewbot.render.escape import printable
+from reviewbot.runs.local import LocalRunner
+from reviewbot.runs.sandbox import Sandbox
 
-from .cases import read_cases, require_fit
-from .judging import Verdict, read_list, updated_verdicts, write_list
-from .running import TOKEN_KINDS, Outcome, require_key, run_case
+from .cases import Case, read_cases, require_fit
+from .judging import updated_verdicts
+from .running import Outcome, require_key, run_case
 from .scoring import figures
-
-
-def _price(text: str) -> float:
-    if not 0 <= (value := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError("a price is a number, and not negative")
-    return value
 
 
 def _options(arguments: Sequence[str]) -> argparse.Namespace:
@@ -31,64 +29,50 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
     add("clones", type=Path, help="a folder of clones, each named after its repository")
     add("--cases", type=Path, default=Path(__file__).with_name("cases.toml"), metavar="FILE")
     add("--case", action="append", default=[], metavar="NAME", help="only this one; repeatable")
-    add("--model", help="instead of the settings' model")
-    add("--config", type=Path, metavar="FILE", help="reviewbot's settings, such as [ai] effort")
+    add("--config", type=Path, metavar="FILE", help="reviewbot's settings, such as [ai] model")
+    add("--env", type=Path, help="a Python environment, for the model to read and run tests in")
     add("--out", type=Path, default=Path("build/ai-quality"), help="default: %(default)s")
-    add(
-        "--prices",
-        type=_price,
-        nargs=len(TOKEN_KINDS),
-        metavar=tuple(map(str.upper, TOKEN_KINDS)),
-        help="of a million tokens, in any currency",
-    )
-    free = parser.add_mutually_exclusive_group().add_argument
-    free("--check-labels", action="store_true", help="only check that the labels fit the clones")
-    free("--rescore", action="store_true", help="only score the last run again, with its verdicts")
+    add("--check-labels", action="store_true", help="only check that the labels fit the clones")
     return parser.parse_args(arguments)
 
 
-def _run(options: argparse.Namespace, results: Path) -> list[Outcome]:
-    require_key()
-    if options.model is not None:
-        validate(AiSettings, {"model": options.model}, "--model")
-    cases = read_cases(options.cases, options.case)
-    require_fit(cases, options.clones)
-    options.out.mkdir(parents=True, exist_ok=True)
-    outcomes: list[Outcome] = []
-    for number, case in enumerate(cases, 1):
-        print(f"{number} of {len(cases)}: {case.name}", file=sys.stderr)
-        outcomes.append(run_case(case, options.clones, options.model, options.config))
-        write_list(results, outcomes)  # so that an interrupted run can be scored
-    return outcomes
+def _outcome(case: Case, options: argparse.Namespace) -> Outcome:
+    file = options.out / f"{case.name}.json"
+    if not file.exists():
+        require_key()
+        print(case.name, file=sys.stderr)
+        runner = LocalRunner(Sandbox()) if options.env else None
+        outcome = run_case(case, options.clones, options.config, options.env, runner)
+        if outcome.gaps and not outcome.usage.requests:
+            raise ReviewError(f"{case.name}: {outcome.gaps[0]}")
+        file.write_text(outcome.model_dump_json(indent=1), encoding="utf-8")
+    try:
+        return Outcome.model_validate_json(file.read_bytes())
+    except ValidationError as error:
+        raise ReviewError(f"{file}: {error}") from None
 
 
-def _benchmark(options: argparse.Namespace) -> int:
+def _benchmark(options: argparse.Namespace) -> None:
+    require_fit(cases := read_cases(options.cases, options.case), options.clones)
     if options.check_labels:
-        require_fit(cases := read_cases(options.cases, options.case), options.clones)
         print(f"All fit. Cases: {len(cases)}. Labels: {sum(len(case.fault) for case in cases)}.")
-        return 0
-    results, verdicts = options.out / "results.json", options.out / "verdicts.json"
-    read_list(verdicts, Verdict)  # a slip in it should show before anything is spent
-    if options.rescore:
-        last = read_list(results, Outcome)
-        outcomes = [each for each in last if not options.case or each.case.name in options.case]
-    else:
-        outcomes = _run(options, results)
-    if not outcomes:
-        raise ReviewError(f"{results} has no case to score")
-    prices = options.prices and dict(zip(TOKEN_KINDS, options.prices, strict=True))
-    for line in figures(outcomes, updated_verdicts(verdicts, outcomes), prices):
+        return
+    if options.env:
+        os.environ["VIRTUAL_ENV"] = str(options.env.resolve())
+    options.out.mkdir(parents=True, exist_ok=True)
+    outcomes, verdicts = [_outcome(case, options) for case in cases], options.out / "verdicts.json"
+    for line in figures(outcomes, updated_verdicts(verdicts, outcomes)):
         print(printable(line))
-    print(f"To judge a finding, set its `is_true` in {verdicts}, then use --rescore.")
-    return int(any(each.gaps for each in outcomes))
+    print(f"Judge the findings in {verdicts}, and run this again.")
 
 
 def main(arguments: Sequence[str]) -> int:
     try:
-        return _benchmark(_options(arguments))
+        _benchmark(_options(arguments))
     except (ReviewError, OSError) as error:
         print(error, file=sys.stderr)
         return 2
+    return 0
 
 
 if __name__ == "__main__":

@@ -5,39 +5,26 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import PositiveInt, StringConstraints, ValidationError
 
 from reviewbot.errors import ReviewError, Unreadable
-from reviewbot.model import Frozen, Origin
+from reviewbot.model import Frozen
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.repository import Repository
 
 Sha = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
-Category = Literal[
-    "checkpoint", "docs", "dtype", "guard", "logic", "metric", "parallelism", "reduction", "rng"
-]
 
 
-class Span(Frozen):
+class Label(Frozen):
     path: str
     lines: tuple[PositiveInt, PositiveInt]  # the first and the last, at the head
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.lines[0]}-{self.lines[1]}"
-
-
-class Label(Span):
-    also: tuple[Span, ...] = ()  # where else a finding is about the same fault
-    category: Category
-    summary: str
+    kind: str
     fixed_by: Sha
-    origin: Origin = "introduced"
 
     def covers(self, path: str | None, line: int | None) -> bool:
-        spans = (each.lines for each in (self, *self.also) if each.path == path)
-        return any(first <= (line or 0) <= last for first, last in spans)
+        return path == self.path and self.lines[0] <= (line or 0) <= self.lines[1]
 
 
 class Case(Frozen):
@@ -98,19 +85,10 @@ def _misfits(case: Case, clone: Path) -> Iterator[str]:
 
 
 def _misfit(label: Label, change: Change, head: str) -> str | None:
-    for span in (label, *label.also):
-        if not change.head.exists(span.path):
-            return f"{span} is in no file of the head"
-        if not span.lines[0] <= span.lines[1] <= len(change.head.lines(span.path)):
-            return f"{span} is not a range of that file's lines"
-    file = change.by_new_path.get(label.path)
-    hunks = change.hunks(file) if file else []
-    # Where lines were only removed, the one after the gap stands for them.
-    changed = (line for hunk in hunks for line in hunk.added or [hunk.added.start])
-    first, last = label.lines
-    if label.origin == "introduced" and not any(first <= line <= last for line in changed):
-        return f"{label} holds no changed line"
+    if not change.head.exists(label.path):
+        return f"the head has no {label.path}"
+    if not label.lines[0] <= label.lines[1] <= len(change.head.lines(label.path)):
+        return f"{label.lines} is not a range of the lines of {label.path}"
     if label.fixed_by == head or not change.repository.is_ancestor(head, label.fixed_by):
-        return f"the fix of {label} does not come after the head"
-    fix = open_change(change.repository, f"{label.fixed_by}^", label.fixed_by)
-    return None if label.path in fix.by_old_path else f"the fix of {label} does not touch that file"
+        return f"the fix of {label.path} does not come after the head"
+    return None
