@@ -62,16 +62,16 @@ def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool
         check_out(snapshot, target)
         for path in snapshot.gitlinks if submodules else ():
             try:
-                pinned = pinned_snapshot(review, top, prefix + path)
+                write(pinned_snapshot(review, top, prefix + path), f"{prefix}{path}/", depth + 1)
             except Unreadable as error:
                 if submodules == "available":
+                    shutil.rmtree(target / path, ignore_errors=True)  # half of it would mislead
                     continue
                 raise RunFailed(
                     f"the submodule {code(prefix + path)} could not be checked out: "
                     f"{error.reason}. {error.remedy or ''} "
                     "A job that does not need it can set `submodules = false`"
                 ) from None
-            write(pinned, f"{prefix}{path}/", depth + 1)
 
     try:
         write(top, "", 0)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from reviewbot.runs.plan import Result
 
 _EXCEPTION = re.compile(
-    r"\b[A-Z]\w*(?:Error|Exception|Emulated)(?::.*)?$|^Fatal Python error: .*|\berror: .*", re.M
+    r"\b[A-Z]\w*(?:Error|Exception|Emulated)(?::.*)?$|^Fatal Python error: .*|\berror: .*"
+    r"|\bSignal \d+ \(SIG(?!TERM)\w+\)",  # as torchrun tells of a rank
+    re.M,
 )
 # These only say that another process failed.
 _ECHO = re.compile(
@@ -29,7 +31,7 @@ def raised_in(result: Result) -> Raised:
     logs = (result.stderr[-_LONGEST_LOG:].decode(errors="replace"), result.log_tail)
     for log in logs:
         own = [each for each in _EXCEPTION.finditer(log) if not _ECHO.search(each[0])]
-        if found := [each for each in own if not each[0].startswith("error")] or own:
+        if found := [each for each in own if not each[0].startswith(("error", "Signal "))] or own:
             start = log.rfind("\n", 0, found[-1].start()) + 1
             # The ranks' tracebacks may be interleaved.
             rank = prefix[0].rstrip() if (prefix := _RANK.match(log, start)) else ""

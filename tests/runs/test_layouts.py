@@ -72,6 +72,12 @@ def test_what_is_not_the_changes_fault_is_only_listed(repo, base, head, says):
     assert says in report.not_checked[0].reason
 
 
+def test_a_mishap_at_the_base_does_not_clear_the_head(repo):
+    base = model("if args and not os.path.exists('x'): os.mkdir('x'); os.abort()")
+    [finding] = verify_layouts(repo, model("step += len(args)"), base).findings
+    assert "`two` diverges" in finding.summary
+
+
 def test_ranks_are_capped_by_the_cores(repo):
     layouts = [*LAYOUTS, {"name": "many", "gpus": most_ranks() + 1}]
     report = verify_layouts(repo, model("pass"), layout=layouts)

@@ -36,7 +36,7 @@ class _Wait(Frozen):
     line: int = 0
 
 
-def trouble_in(review: Review, result: Result) -> Trouble | None:
+def trouble_in(review: Review, result: Result, gpus: int) -> Trouble | None:
     if result.status is None:
         return Trouble("cannot run", how_it_ended(result))
     if HUNG in result.files:
@@ -46,6 +46,10 @@ def trouble_in(review: Review, result: Result) -> Trouble | None:
     if excuse := excuse_for(review, result):
         return Trouble("cannot run", excuse, log_tail=result.log_tail)
     raised = raised_in(result)
+    ended = [rank for wait, ranks in _waits(result).items() if wait.has_ended for rank in ranks]
+    # gloo's threads now and then abort an interpreter that is already shutting down.
+    if "SIGABRT" in raised.error and len(ended) >= gpus:
+        return None
     places = [(path, line) for path, line in raised.frames if not path.startswith(("/", "$", "<"))]
     is_own = not raised.frames or (raised.frames[-1] in places and _REFUSAL.match(raised.statement))
     return Trouble(
@@ -56,11 +60,17 @@ def trouble_in(review: Review, result: Result) -> Trouble | None:
     )
 
 
-def _hang(result: Result) -> Trouble:
+def _waits(result: Result) -> dict[_Wait, list[str]]:
+    """Each with its ranks."""
     waits: dict[_Wait, list[str]] = defaultdict(list)
     for name in sorted(name for name in result.files if re.fullmatch(rf"\d{{1,6}}\{SUFFIX}", name)):
         with suppress(ValidationError):
             waits[_Wait.model_validate_json(result.files[name])].append(name.removesuffix(SUFFIX))
+    return waits
+
+
+def _hang(result: Result) -> Trouble:
+    waits = _waits(result)
     how = "hangs" if result.files[HUNG] == b"deadlock" else "runs past its share of `timeout`"
     told = "; ".join(_describe(wait, ranks) for wait, ranks in [*waits.items()][:8])
     places = [(wait.path, wait.line) for wait in waits if wait.path]

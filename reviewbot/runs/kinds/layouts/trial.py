@@ -89,7 +89,7 @@ class Trial:
                 why = "The flag is new, and may need others."
             elif trouble.kind in ("refuses", "differs"):
                 why = "The flag is new, so that may be meant."
-        elif before := (yield from self._trouble(Series("base", flag), layout)):
+        elif before := (yield from self._at_the_base(case, trouble)):
             why = f"At the base it {'does too' if before.words == trouble.words else before.words}."
         if why is None and not (yield from self._trouble(Series("head", flag, True), layout)):
             why = "It did not when it was run again."
@@ -97,6 +97,13 @@ class Trial:
             self.blamed[case] = trouble
         else:
             self.doubts.append(Doubt(case, trouble, why))
+
+    def _at_the_base(self, case: Case, at_head: Trouble) -> Generator[Task, None, Trouble | None]:
+        """Trouble of another kind may be a mishap, which must not clear the head."""
+        before = yield from self._trouble(Series("base", case.flag), case.layout)
+        if before and before.kind not in (at_head.kind, "differs", "refuses"):
+            return (yield from self._trouble(Series("base", case.flag, True), case.layout))
+        return before
 
     def _compare_with_the_base(self) -> Iterator[Task]:
         """The first run, and each that reaches more of the change. A new flag has no past."""
@@ -147,7 +154,7 @@ class Trial:
         for task in tasks:
             if task.name not in self._troubles:
                 yield task
-                trouble = trouble_in(self.review, self.results[task.name])
+                trouble = trouble_in(self.review, self.results[task.name], task.gpus)
                 if not trouble and task is tasks[-1]:
                     trouble = self._read_curves(task.name)
                 self._troubles[task.name] = trouble
