@@ -5,7 +5,10 @@ from pathlib import Path
 from reviewbot.repo.clones import CloneGit
 from reviewbot.repo.git import ISOLATED, GitError
 from reviewbot.repo.partial import missing_objects
-from reviewbot.repo.snapshot import Snapshot, missing_blob
+from reviewbot.repo.snapshot import Snapshot, missing_blob, with_entries
+
+# A clone that leaves out large files mostly lacks these, and no job should stop for one.
+_PICTURES = (".gif", ".png", ".jpg", ".jpeg", ".svg", ".mp4", ".pdf")
 
 
 def check_out(snapshot: Snapshot, folder: Path) -> None:
@@ -13,7 +16,11 @@ def check_out(snapshot: Snapshot, folder: Path) -> None:
     repository = snapshot.repository
     commit = snapshot.commit or repository.commit_tree(snapshot.tree, "Working tree")
     if absent := set(missing_objects(repository, commit)):
-        raise missing_blob(next((p for p, e in snapshot.entries.items() if e.oid in absent), "."))
+        paths = [path for path, entry in snapshot.entries.items() if entry.oid in absent] or ["."]
+        if needed := [path for path in paths if not path.lower().endswith(_PICTURES)]:
+            raise missing_blob(needed[0])
+        tree = with_entries(snapshot, dict.fromkeys(paths)).tree
+        commit = repository.commit_tree(tree, "Without the pictures that are not at hand")
     folder.mkdir(parents=True, exist_ok=True)
     clone = CloneGit(folder, ISOLATED)
     clone.init(commit)

@@ -246,3 +246,14 @@ def test_bad_jobs_are_explained(repo, settings, arguments, message):
     repo.commit(settings)
     done = call_cli("verify", *arguments, cwd=repo.path)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize(("name", "status"), [("docs/a.gif", "passed"), ("data.bin", "error")])
+def test_a_partial_clone_may_lack_a_picture_and_nothing_else(repo, tmp_path, name, status):
+    repo.commit(job("same-output") | {"run.py": "print(1)", name: bytes(9000)})
+    repo.commit({"notes.txt": ""})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone, only_small = tmp_path / "clone", "--filter=blob:limit=8k"
+    repo.git("clone", "--quiet", "--bare", only_small, repo.path.as_uri(), clone)
+    request = Request(repo=clone, base="HEAD~1", head="HEAD", offline=True, select=[])
+    assert verify(request, LocalRunner()).runs[0].status == status
