@@ -15,8 +15,13 @@ _KEY_TEXT = re.compile(
     r"(?<!\\)(?:"  # the `n` of an escaped newline is none of it
     rf"{_BASE64}{{40,}}"
     rf"|(?={_BASE64}{{0,39}}[0-9+])(?={_BASE64}{{0,39}}[A-Z]){_BASE64}{{16,}}"  # narrow lines
-    rf"|{_BASE64}{{2,39}}(?=(?:\\[rn]|[\s=\"'#+,\\]){{0,200}}+\Z)"  # the short last one
     r")={0,2}"
+)
+# The short last piece. It has its line to itself, and is no plain word such as `return`.
+_KEY_END = re.compile(
+    rf"^((?:{re.escape(MASK)}|\\[rn]|b?[\"']|[ \t#+*>,\\])*+)(?![a-z/]+(?![A-Za-z0-9+/=]))"
+    rf"{_BASE64}{{2,39}}={{0,2}}(?=(?:\\[rn]|[\s=\"'#+,\\]){{0,200}}+\Z)",
+    re.MULTILINE,
 )
 _NAME = r"(?:secret|password|passwd|token|(?:api|access|account|secret|private)[_-]?key)"
 _GIVEN = r"['\"]?\]?(?: {0,3}[:=]|: [\w\[\] |]{1,30}=) {0,3}"  # perhaps after a type
@@ -45,17 +50,33 @@ _SHAPES = re.compile(
     ),
     re.ASCII,
 )
-_RUNS = re.compile(r"\$[({]|`|\{[^}]*\(")  # in a shell's string, or an f-string
+_RUNS = re.compile(
+    r"\$[({]|`|\{[^}]*\("  # in a shell's string, or an f-string
+    # Between two strings, where the quote before it closes the first.
+    r"|[\w)\]]\(.*\)|(?:[;|]|&&|^[&>])[A-Za-z./~]{2}|^[+%,].*[+,]$"
+)
+_ATTRIBUTE = re.compile(r"(?:\.[a-z_]{2,30}){1,5}\Z")
+_CALLEE = re.compile(r"[-+/=.][a-z_]{2,30}\Z")
+_CALL = re.compile(r"[ \t]*\(")
 
 
 def masked(text: str) -> str:
     """Every line keeps its number."""
-    text = _KEY_BLOCK.sub(lambda match: match[1] + _KEY_TEXT.sub(MASK, match[2]), text)
+    text = _KEY_BLOCK.sub(lambda match: match[1] + _hidden_key(match[2]), text)
     return _SHAPES.sub(_hidden, text)
+
+
+def _hidden_key(text: str) -> str:
+    return _KEY_END.sub(lambda match: match[1] + MASK, _KEY_TEXT.sub(MASK, text))
 
 
 def _hidden(match: re.Match[str]) -> str:
     """What would run is no credential, and must not be hidden from a reviewer."""
     kept = match[match.lastindex] if match.lastindex else ""
-    is_called = match.string.startswith("(", match.end())
-    return match[0] if is_called or _RUNS.search(match[0], len(kept)) else kept + MASK
+    value = match[0][len(kept) :]
+    if match.string.startswith("(", match.end()) or _RUNS.search(value):
+        return match[0]
+    # Only a name at its end stays, since a remark in brackets may follow a real credential.
+    name = _CALLEE.search(value) if _CALL.match(match.string, match.end()) else None
+    name = name or (None if kept else _ATTRIBUTE.search(value))
+    return kept + MASK + (name[0] if name else "")
