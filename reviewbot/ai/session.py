@@ -18,6 +18,7 @@ from reviewbot.ai.replies import Replies, Reply
 from reviewbot.errors import missing_extra
 from reviewbot.model import Drop, ModelUsage
 from reviewbot.rule import Review
+from reviewbot.runs.results import stop_signal
 
 if TYPE_CHECKING:
     from reviewbot.ai.api import Api
@@ -62,6 +63,7 @@ class Session:
         self._replies = Replies(review.cache_dir / "ai")
         self._api: Api | None = None
         self._turn, self._has_turn = threading.Lock(), False
+        self._stopped = review.once(stop_signal)
 
     def shares(self, number: int) -> Iterator[Self]:
         """Each has its own tokens and connection, so what it may do depends on no other's pace."""
@@ -82,6 +84,7 @@ class Session:
 
     def stop(self) -> None:
         self.tally.trouble = self.tally.trouble or Unavailable("the review was stopped")
+        self._stopped.set()
         for api in self.tally.connections:
             api.abort()
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import TYPE_CHECKING, Literal
 
 from reviewbot.model import Claim, Experiment, Finding, Report, Run, Step
 from reviewbot.prose import code
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Review
 
 if TYPE_CHECKING:
     from reviewbot.runs.job import Failure
@@ -51,6 +52,11 @@ class Trial:
 
 
 RunTest = Callable[[Context, Experiment], Trial]
+
+
+def stop_signal(review: Review) -> Event:
+    """For `review.once`. It ends an experiment, whose thread Ctrl-C does not reach."""
+    return Event()
 
 
 def recall(earlier: Report, context: Context, claims: Sequence[Claim]) -> JobResults:

@@ -1,5 +1,7 @@
 """Run a test that a model wrote, with and without its patch. It is no run of any job."""
 
+from threading import Event
+
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.model import Experiment, Run
 from reviewbot.rule import Context
@@ -8,7 +10,21 @@ from reviewbot.runs.experiments.setting import job_and_plan
 from reviewbot.runs.kinds.tests import Job
 from reviewbot.runs.plan import CannotRun, RunFailed
 from reviewbot.runs.rerun import Rerun, command_of, require_results, with_provenance
-from reviewbot.runs.results import Trial
+from reviewbot.runs.results import Trial, stop_signal
+
+
+class _Either(Event):
+    """It is set while one of two others is."""
+
+    def __init__(self, first: Event, second: Event) -> None:
+        super().__init__()
+        self._first, self._second = first, second
+
+    def is_set(self) -> bool:
+        return self._first.is_set() or self._second.is_set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return self.is_set() or self._first.wait(timeout) or self.is_set()
 
 
 def run_experiment(rerun: Rerun, context: Context, experiment: Experiment) -> Trial:
@@ -28,13 +44,14 @@ def can_experiment(rerun: Rerun) -> bool:
 
 
 def _trial(rerun: Rerun, context: Context, experiment: Experiment) -> Trial:
-    if rerun.cancel.is_set():
+    cancel = _Either(context.review.once(stop_signal), rerun.cancel)
+    if cancel.is_set():
         raise CannotRun("the run was cancelled")
     jobs = [job for job in rerun.jobs if isinstance(job, Job)]
     own = next((job for job in jobs if job.takes(experiment.test_path)), jobs[0])
     job, plan = job_and_plan(context, own, experiment)
-    measured = rerun.runner.run(context.review, job, plan, rerun.cancel)
-    require_results(plan, measured, is_cancelled=rerun.cancel.is_set())
+    measured = rerun.runner.run(context.review, job, plan, cancel)
+    require_results(plan, measured, is_cancelled=cancel.is_set())
     protocol = Protocol(context.review, job, experiment, measured.results)
     for _ in protocol.tasks():
         pass

@@ -5,11 +5,10 @@ import re
 from dataclasses import replace
 
 from reviewbot.model import Experiment
-from reviewbot.prose import code
 from reviewbot.repo.edits import apply_edits
 from reviewbot.rule import Context
 from reviewbot.runs.experiments.protocol import Protocol
-from reviewbot.runs.experiments.replaced import replaced_code
+from reviewbot.runs.experiments.refusals import refusal
 from reviewbot.runs.kinds.tests import Job
 from reviewbot.runs.kinds.tests.starts import PLUG_IN
 from reviewbot.runs.plan import CannotRun, Plan
@@ -17,20 +16,21 @@ from reviewbot.runs.rerun import with_setup
 from reviewbot.runs.scripts import source_of
 
 _TEST_SECONDS = 60
+# What a test prints goes to the model, so it gets only the variables that say where things are.
+_NO_SECRET = re.compile(r"\w*(?:PATH|HOME|_DIR|_ROOT|_CACHE)|(?:CUDA|NCCL|OMP|PYTORCH|TORCH)_\w+")
 _STAND_INS = {"_reviewbot_stand_ins.py": source_of("stand_ins.py")}
 
 
 def job_and_plan(context: Context, tests: Job, experiment: Experiment) -> tuple[Job, Plan]:
     """`tests` gives the environment, the image and the limits. Raises `CannotRun`."""
-    if name := replaced_code(context.review, experiment):
-        raise CannotRun(f"it stands in for {code(name)}, which is code under review")
-    if _reads_the_source(experiment):
-        raise CannotRun("it reads the source as text, which shows nothing of what that does")
+    if reason := refusal(context.review, experiment):
+        raise CannotRun(reason)
     job = tests.model_copy(
         update={
             "command": _on_ranks(tests.command, experiment.ranks),
             "gpus": experiment.ranks if experiment.cuda else 0,
             "emulate_cuda": experiment.cuda,
+            "pass_env": tuple(filter(_NO_SECRET.fullmatch, tests.pass_env)),
             "test_timeout": min(tests.test_timeout or _TEST_SECONDS, _TEST_SECONDS),
         }
     )
@@ -52,18 +52,13 @@ def job_and_plan(context: Context, tests: Job, experiment: Experiment) -> tuple[
     return job, replace(with_setup(job, plan), experiment=experiment)
 
 
-def _reads_the_source(experiment: Experiment) -> bool:
-    name, test = posixpath.basename(experiment.path), experiment.test
-    is_named = name.endswith(".py") and (name in test or ".__file__" in test)
-    return "getsource" in test or (is_named and bool(re.search(r"\.read(?:_text|lines)?\(", test)))
-
-
 def _on_ranks(command: tuple[str, ...], ranks: int) -> tuple[str, ...]:
     if ranks == 1:
         return command
     launch = ("-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}")
+    has_ranks = any(posixpath.basename(word) in ("torchrun", launch[1]) for word in command)
     for index, word in enumerate(command):
-        if posixpath.basename(word) == "pytest" and "torchrun" not in command:
+        if posixpath.basename(word) == "pytest" and not has_ranks:
             python = command[: index - 1] if command[index - 1 : index] == ("-m",) else None
             before = python or (*command[:index], "python3")
             return *before, *launch, "-m", "pytest", *command[index + 1 :]

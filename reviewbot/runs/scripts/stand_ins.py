@@ -35,8 +35,16 @@ class StandIn:
 
     def __mro_entries__(self, bases: object) -> tuple[type, ...]:
         """A plain class, so that the repository's subclass still lacks what it does not define."""
+
+        def lacks(instance: Any, name: str) -> Any:
+            try:
+                return super(base, instance).__getattr__(name)  # type: ignore[misc]
+            except AttributeError:  # the real base may well have it
+                raise AttributeError(f"{name!r} may be inherited from {self!r}") from None
+
         plain = dict.fromkeys(("__init__", "__init_subclass__"), lambda *_, **__: None)
-        return (type(self.__name__.rpartition(".")[2], (), plain),)
+        base: Any = type(self.__name__.rpartition(".")[2], (), {**plain, "__getattr__": lacks})
+        return (base,)
 
     def __instancecheck__(self, other: object) -> bool:
         return False
