@@ -102,7 +102,7 @@ def means(context: Context, trees: Trees, part: Part, *, can_run: bool) -> str:
     settings = context.review.settings.ai
     runs = f"{settings.max_runs} runs of a test" if can_run else "no way to run anything"
     text = f"# Your means\n\nYou have at most {settings.max_turns} turns, and {runs}."
-    if packages := list(installed(context, trees, part)):
+    if packages := installed(context, trees, part):
         listed = quoted("packages", "\n".join(packages[:_PACKAGES]))
         text += f" These packages can be read under `{ROOT}/`.\n\n{listed}"
     return text

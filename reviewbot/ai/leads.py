@@ -77,11 +77,16 @@ def resolved_configs(context: Context, trees: Trees, part: Part) -> Iterator[str
             yield from (path, *rows[:_SETTINGS]) if rows else ()
 
 
-def installed(context: Context, trees: Trees, part: Part) -> Iterator[str]:
-    """Each package, with the repository's requirement where it has one."""
-    versions = trees.packages.versions() if trees.packages else {}
+def installed(context: Context, trees: Trees, part: Part) -> list[str]:
+    """Each package. Those that the repository asks for come first, since the list may be cut."""
+    versions = trees.packages.versions if trees.packages else {}
+    pinned, others = [], []
     for name, version in sorted(versions.items()):
         pin = None
         with suppress(Unreadable):
             pin = floor_for(context.head, next(iter(part.diffs)), canonicalize_name(name))
-        yield f"{name} {version}" + (f"; the repository asks for {pin.text}" if pin else "")
+        if pin and not trees.is_withheld(pin.path):
+            pinned.append(f"{name} {version}; the repository asks for {pin.text}")
+        else:
+            others.append(f"{name} {version}")
+    return pinned + others

@@ -1,6 +1,8 @@
 """The dependencies that the model may read: the sources in a Python environment that was named."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
@@ -17,14 +19,23 @@ _SOURCES = (".py", ".pyi", ".cu", ".cuh", ".cpp", ".h", ".jinja", ".yaml")
 
 class Packages:
     def __init__(self, environment: Path) -> None:
-        sites = [each.resolve() for each in sites_of(environment) if each.is_dir()]
+        sites = [each.resolve() for each in sorted(sites_of(environment)) if each.is_dir()]
         if not sites:
             raise ReviewError(f"{environment} is no Python environment: it has no site-packages")
         self._site = sites[0]
 
+    @cached_property
     def versions(self) -> dict[str, str]:
-        found = metadata.distributions(path=[str(self._site)])
-        return {each.name: each.version for each in found if "Name" in each.metadata}
+        found = {}
+        for each in metadata.distributions(path=[str(self._site)]):
+            with suppress(OSError, ValueError):  # what a broken installation left
+                if (fields := each.metadata) and "Name" in fields and "Version" in fields:
+                    found[fields["Name"]] = fields["Version"]
+        return found
+
+    def real_name(self, path: str) -> str:
+        """With no link and no `..` in it."""
+        return f"{ROOT}/{self._resolve(path).relative_to(self._site).as_posix()}"
 
     def listing(self, path: str) -> list[str] | None:
         """None for a file."""
@@ -38,8 +49,12 @@ class Packages:
         file = self._resolve(path)
         if file.suffix not in _SOURCES or not file.is_file():
             raise Unreadable(path, "only the source files of a package can be read")
-        with file.open("rb") as stream:
-            return [line.rstrip("\r\n") for line in split_lines(masked(read_text(path, stream)))]
+        try:
+            with file.open("rb") as stream:
+                text = read_text(path, stream)
+        except OSError as error:
+            raise Unreadable(path, str(error.strerror)) from None
+        return [line.rstrip("\r\n") for line in split_lines(masked(text))]
 
     def grep(self, path: str, pattern: str) -> Iterator[tuple[str, int]]:
         inner = self._resolve(path).relative_to(self._site)
@@ -50,7 +65,8 @@ class Packages:
                 yield f"{ROOT}/{file}", line
 
     def _resolve(self, path: str) -> Path:
-        found = (self._site / path.removeprefix(ROOT).lstrip("/")).resolve()
-        if not (found.is_relative_to(self._site) and found.exists()):
-            raise Unreadable(path, "there is no such file or folder in the environment")
-        return found
+        with suppress(OSError, ValueError, RuntimeError):  # too long, a NUL, or a loop of links
+            found = (self._site / path.removeprefix(ROOT).lstrip("/")).resolve()
+            if found.is_relative_to(self._site) and found.exists():
+                return found
+        raise Unreadable(path, "there is no such file or folder in the environment")

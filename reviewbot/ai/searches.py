@@ -26,7 +26,7 @@ def matches(
     if not text.strip() or len(text) > 2 * _AROUND or not text.isprintable():
         raise ValueError("Give a short text on one line.")
     hits: dict[str, list[int]] = defaultdict(list)
-    for path, number in _hits(trees, side, within, _pattern(text, mode)):
+    for path, number in _hits(trees, side, within, text, mode):
         # Whether a withheld file or a masked line holds a text would give it away, bit by bit.
         if not trees.is_withheld(path):
             hits[path].append(number)
@@ -62,12 +62,17 @@ def _pattern(text: str, mode: Mode) -> str:
     return {"text": literal, "word": rf"(?<!\w){literal}(?!\w)", "regex": text}[mode]
 
 
-def _hits(trees: Trees, side: Side, within: str, pattern: str) -> Iterator[tuple[str, int]]:
+def _hits(
+    trees: Trees, side: Side, within: str, text: str, mode: Mode
+) -> Iterator[tuple[str, int]]:
+    pattern = _pattern(text, mode)
     if packages := trees.packages_for(within):
         yield from packages.grep(within, pattern)
     else:
         found = trees.locate(within, side)
-        yield from ((found.full(p), line) for p, line in grep(found.snapshot, pattern, found.path))
+        # A regex can be made to fail on a text, and that error too would give the text away.
+        snapshot = trees.without_withheld(found) if mode == "regex" else found.snapshot
+        yield from ((found.full(path), line) for path, line in grep(snapshot, pattern, found.path))
 
 
 def _visible(

@@ -13,7 +13,7 @@ from reviewbot.lang.credentials import masked
 from reviewbot.lang.layout import is_test_code
 from reviewbot.model import Place
 from reviewbot.prose import split_lines
-from reviewbot.repo.snapshot import Snapshot
+from reviewbot.repo.snapshot import Snapshot, with_entries
 from reviewbot.rule import Context
 from reviewbot.submodules.gitlinks import Gitlink, read_gitlinks
 from reviewbot.submodules.pins import Pins
@@ -51,6 +51,7 @@ class Located(NamedTuple):
 class Trees:
     def __init__(self, context: Context, packages: Packages | None = None) -> None:
         self._context, self.packages = context, packages
+        self._searchable: dict[tuple[str, str], Snapshot] = {}
 
     def packages_for(self, path: str) -> Packages | None:
         """If the path is among them. It is the repository's where that has such a folder."""
@@ -61,7 +62,7 @@ class Trees:
         """Raises `Unreadable`."""
         if not (packages := self.packages_for(path)):
             return self.lines(self.locate(path, side))
-        if self.is_withheld(posixpath.normpath(path)):
+        if self.is_withheld(packages.real_name(path)):
             raise Unreadable(path, "the settings withhold it")
         return packages.lines(path)
 
@@ -87,7 +88,25 @@ class Trees:
         return next(each for each in links if f"{path}/".startswith(f"{each.path}/"))
 
     def is_withheld(self, path: str) -> bool:
-        return self._context.review.settings.ai.withholds(path) or path in self._renamed_withheld
+        withholds = self._context.review.settings.ai.withholds
+        if self.packages_for(path):  # among which the repository itself may be installed
+            inner = path.partition("/")[2]
+            return withholds(path) or withholds(inner) or inner in self._withheld_endings
+        return withholds(path) or path in self._renamed_withheld
+
+    @cached_property
+    def _withheld_endings(self) -> set[str]:
+        """`a/b.py` too for `src/a/b.py`, which is how it is installed."""
+        paths = {*self._context.base.entries, *self._context.head.entries}
+        withheld = (p for p in paths if not self.packages_for(p) and self.is_withheld(p))
+        return {p.split("/", n)[-1] for p in withheld for n in range(p.count("/") + 1)}
+
+    def without_withheld(self, found: Located) -> Snapshot:
+        snapshot = found.snapshot
+        if (key := (snapshot.tree, found.full(""))) not in self._searchable:
+            withheld = (path for path in snapshot.entries if self.is_withheld(found.full(path)))
+            self._searchable[key] = with_entries(snapshot, dict.fromkeys(withheld))
+        return self._searchable[key]
 
     @cached_property
     def _renamed_withheld(self) -> set[str | None]:

@@ -61,6 +61,10 @@ def read(path, side="head", first=1, last=100):
     return "read", {"path": path, "side": side, "first_line": first, "last_line": last}
 
 
+def search(text, within="", side="head", mode="text"):
+    return "search", {"text": text, "mode": mode, "side": side, "within": within}
+
+
 def commit(repo, base=None, head=None, settings=None):
     repo.commit(BASE | (base or {}) | ({".reviewbot.toml": settings} if settings else {}))
     repo.commit(HEAD | (head or {}))
