@@ -49,15 +49,19 @@ def require_reading_stands(answer: ReadingChallenge) -> None:
         raise Dropped("doubted", answer.reason)
 
 
-def mended(proposal: Proposal, answer: Challenge, *, is_reproduced: bool) -> Proposal:
-    """Raises `Dropped` unless it stands."""
+def require_stands(answer: Challenge, *, is_reproduced: bool) -> None:
     if answer.truth < (_LEAST_TRUTH_IF_REPRODUCED if is_reproduced else LEAST_TRUTH):
         raise Dropped("refuted" if answer.truth < 50 else "doubted", answer.reason)
     if answer.worth < LEAST_WORTH:
         raise Dropped("not worth saying", answer.reason)
-    mends = {each.number: each.step for each in answer.mended_steps}
-    steps = [mends.get(number, step) for number, step in enumerate(proposal.steps, 1)]
-    summary = answer.mended_summary or proposal.summary
+
+
+def mended(proposal: Proposal, answer: Challenge, *, only_words: bool = False) -> Proposal:
+    mends, steps = {each.number: each.step for each in answer.mended_steps}, []
+    for number, step in enumerate(proposal.steps, 1):
+        mend = mends.get(number, step)
+        steps.append(step.model_copy(update={"text": mend.text}) if only_words else mend)
+    summary = (answer.mended_summary or "").strip() or proposal.summary
     return proposal.model_copy(update={"steps": steps, "summary": summary})
 
 

@@ -1,13 +1,14 @@
 """One part of a change: the model proposes, code checks and runs, and a second model challenges."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from reviewbot.ai import Known
 from reviewbot.ai.briefing import brief, guidelines, means
-from reviewbot.ai.challenges import challenged, code_for, mended
+from reviewbot.ai.challenges import challenged, code_for, mended, require_stands
 from reviewbot.ai.conversation import converse
-from reviewbot.ai.failures import Dropped
+from reviewbot.ai.failures import Dropped, NoAnswer
 from reviewbot.ai.lab import Lab, experiment_of
 from reviewbot.ai.parts import Part
 from reviewbot.ai.patches import checked_edits
@@ -17,7 +18,7 @@ from reviewbot.ai.proposals import Challenge, Investigation, Proposal
 from reviewbot.ai.session import Session
 from reviewbot.ai.tools import Read, Tools
 from reviewbot.ai.trees import Trees
-from reviewbot.errors import Unreadable
+from reviewbot.errors import Damaged, Unreadable, is_debugging
 from reviewbot.model import Action, Experiment
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.results import Trial
@@ -37,29 +38,55 @@ class PartReview:
     def faults(self) -> Iterator[Fault]:
         """Raises `NoAnswer`."""
         session, tools = self.session, Tools(self.context, self.trees, self.lab)
-        self._rules = guidelines(self.context, self.trees, self.part)
-        self._told = brief(self.context, self.trees, self.part, self.known)
-        prompts = ["investigate", *["reproduce"] * bool(self.lab)]
-        proposals = converse(
-            session,
-            system_prompt(prompts, self._rules),
-            f"{self._told}\n\n{means(self.context, self.trees, self.part, can_run=bool(self.lab))}",
-            Investigation,
-            tools=tools,
-            allowance=int(session.tokens_left * _SHARE_TO_INVESTIGATE),
-        ).findings
+        with self._contained():
+            proposals = self._proposals(tools)
         session.tally.proposed += len(proposals)
+        # Of two on one line the first is kept, which should be one that a test can bear out.
+        proposals.sort(key=lambda each: not (each.run or each.test))
         said: set[tuple[str | None, str]] = set()
         for index, proposal in enumerate(proposals):
             share = session.tokens_left // (len(proposals) - index)
+            about = sentence(proposal.summary), sentence(proposal.location.path)
             try:
-                fault = self._checked(proposal, tools.reads, share, said)
+                with self._contained():
+                    fault = self._checked(proposal, tools.reads, share, said)
             except Dropped as cause:
-                where = proposal.location
-                session.tally.drop(cause, sentence(proposal.summary), where.path, where.line)
+                session.tally.drop(cause, *about, proposal.location.line)
+            except NoAnswer as error:
+                self.context.skip(None, f"a proposed finding was dropped unchecked, as {error}")
+                cannot = Dropped("not checked", str(error))
+                session.tally.drop(cannot, *about, proposal.location.line)
             else:
                 said.add((fault.path, fault.symbol))
                 yield fault
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        """An error becomes `NoAnswer`, so that it costs no other proposal or part its findings."""
+        try:
+            yield
+        except (Dropped, NoAnswer, Damaged):
+            raise
+        except Unreadable as error:
+            raise NoAnswer(f"it stopped at {error}") from None
+        except Exception as error:
+            if is_debugging():
+                raise
+            self.context.fail(None, f"it crashed with {error!r}")
+            raise NoAnswer("it crashed") from None
+
+    def _proposals(self, tools: Tools) -> list[Proposal]:
+        context, trees, part = self.context, self.trees, self.part
+        self._rules = guidelines(context, trees, part)
+        self._told = brief(context, trees, part, self.known)
+        return converse(
+            self.session,
+            system_prompt(["investigate", *["reproduce"] * bool(self.lab)], self._rules),
+            f"{self._told}\n\n{means(context, trees, part, can_run=bool(self.lab))}",
+            Investigation,
+            tools=tools,
+            allowance=int(self.session.tokens_left * _SHARE_TO_INVESTIGATE),
+        ).findings
 
     def _checked(
         self,
@@ -88,7 +115,11 @@ class PartReview:
         answer = challenged(
             context, self.session, system, asked, Challenge, tools, share, self._told
         )
-        fault = proven(context, trees, mended(proposal, answer, is_reproduced=is_reproduced), found)
+        require_stands(answer, is_reproduced=is_reproduced)
+        try:
+            fault = proven(context, trees, mended(proposal, answer), found)
+        except Dropped:  # the challenger's slip in a citation does not make the finding false
+            fault = proven(context, trees, mended(proposal, answer, only_words=True), found)
         return with_trial(context, replace(fault, actions=[fix]), experiment, trial)
 
     def _fix_and_test(self, proposal: Proposal) -> tuple[Action, Experiment | None]:
@@ -118,6 +149,7 @@ class PartReview:
         experiment: Experiment | None,
         trial: Trial | None,
     ) -> str:
+        where = proposal.location
         hidden = {"is_only_suspected", "run", "test", *["edits"] * bool(experiment)}
         sections = {
             "The proposed finding": quoted(
@@ -130,7 +162,10 @@ class PartReview:
         if experiment:
             patch = experiment.model_dump_json(indent=1, include={"edits"})
             ran = " ".join(trial.account) if trial else "It was not run."
-            sections["Its test, its patch, and what they did"] = quoted(
-                "test", f"{experiment.test}\n{patch}\n\n{ran}"
-            )
+            # Apart, or the test could end in an account of its own.
+            sections["Its test and its patch"] = quoted("test", f"{experiment.test}\n{patch}")
+            sections["What the program saw them do"] = quoted("run", ran)
+        elif self.lab and (passed := self.lab.passed_at(where.path, where.line)):
+            title = "A test that its author ran for this line and left out. It passes at the head"
+            sections[title] = quoted("test", passed.test)
         return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections.items())

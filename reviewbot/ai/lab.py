@@ -64,6 +64,11 @@ class Lab:
                 self.trials[experiment] = self.run_test(self.context, experiment)
         return self.trials[experiment]
 
+    def passed_at(self, path: str, line: int) -> Experiment | None:
+        """The last test that was written for a line, if it passed at the head."""
+        last = next((e for e in reversed(self.trials) if (e.path, e.line) == (path, line)), None)
+        return last if last and self.trials[last].outcome == "passed" else None
+
     def number_of(self, experiment: Experiment) -> int | None:
         return [*self.trials].index(experiment) + 1 if experiment in self.trials else None
 

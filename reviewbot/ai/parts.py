@@ -8,12 +8,14 @@ from functools import cached_property
 from itertools import accumulate
 
 from reviewbot.ai.diffs import file_diff
+from reviewbot.ai.tools import CUT
 from reviewbot.ai.trees import Trees, precedence
 from reviewbot.errors import BinaryFile
 from reviewbot.lang.credentials import MASK
 from reviewbot.prose import code, listing
 from reviewbot.repo import globs
 from reviewbot.repo.change import FileChange
+from reviewbot.repo.text import is_source
 from reviewbot.rule import Context
 
 PART_CHARACTERS = 90_000
@@ -94,8 +96,11 @@ def _files(context: Context, trees: Trees) -> list[_File]:
                     text[: PART_CHARACTERS - 100].rpartition("\n")[0] + "\n[The diff is cut here.]"
                 )
                 context.skip(file.path, "its diff is too long, so the model was shown the start")
-            if any(MASK in line for line in lines if line.startswith("+")):
+            added = [line for line in lines if line.startswith("+")]
+            if any(MASK in line for line in added):
                 context.skip(file.path, "the model was not shown text that looks like a credential")
+            if is_source(file.path) and any(line.endswith(CUT) for line in added):
+                context.skip(file.path, "the model was shown only the start of a very long line")
             files.append(_File(file.path, text))
     if passed_over:
         paths = listing(list(map(code, passed_over)))

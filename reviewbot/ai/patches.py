@@ -16,9 +16,12 @@ from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit
 from reviewbot.prose import split_lines
 from reviewbot.repo.edits import apply_edits
+from reviewbot.repo.text import encoding_of
 from reviewbot.rule import Context
 
 _PLAIN_PATH = re.compile(r"(?:\w[\w.-]*/)*\w+\.py", re.ASCII)
+# With these, a reader would see other code than runs: controls, and marks that reorder a line.
+_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
 def checked_edits(
@@ -38,6 +41,7 @@ def checked_edits(
         after = apply_edits(before, own)
         if after == before or not _parses(path, after):
             raise ValueError("it changes nothing, or does not parse")
+        _require_plain(path, before, after)
         edits += own
     return tuple(edits)
 
@@ -64,7 +68,16 @@ def checked_test(context: Context, test: ProposedTest) -> Edit:
         raise ValueError("it is not a new test file")
     if not test.source.strip() or not _parses(path, test.source):
         raise ValueError("it does not parse")
-    return Edit(path=path, line=1, old="", new=_ended(test.source))
+    _require_plain(path, "", source := _ended(test.source))
+    return Edit(path=path, line=1, old="", new=source)
+
+
+def _require_plain(path: str, before: str, after: str) -> None:
+    """Under `# coding: utf-7`, a comment can hold code."""
+    old, new = (encoding_of(path, text.encode(errors="replace")) for text in (before, after))
+    adds_unseen = len(_UNSEEN.findall(after)) > len(_UNSEEN.findall(before))
+    if adds_unseen or new not in (old, "utf-8"):
+        raise ValueError("it declares an encoding, or holds a character that cannot be seen")
 
 
 def _ended(text: str) -> str:

@@ -20,6 +20,7 @@ from reviewbot.repo.blame import blame
 from reviewbot.rule import Context
 
 RESULT_CHARACTERS = 24_000
+CUT = " [cut]"
 _LINE_CHARACTERS = 2000  # in Markdown, a line is often a paragraph
 _BLAME_LINES, _SEARCH_CHARACTERS = 100, 12_000
 
@@ -224,4 +225,4 @@ def _within_bounds(lines: Iterable[str]) -> str:
 
 
 def shortened(line: str) -> str:
-    return line if len(line) <= _LINE_CHARACTERS else f"{line[:_LINE_CHARACTERS]} [cut]"
+    return line if len(line) <= _LINE_CHARACTERS else line[:_LINE_CHARACTERS] + CUT

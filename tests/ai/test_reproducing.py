@@ -6,6 +6,7 @@ from reviewbot.ai import AiAccess
 from reviewbot.cli.reviewing import exit_status
 from reviewbot.render.text import render_text
 from reviewbot.runs.local import LocalRunner
+from reviewbot.runs.results import Trial
 from reviewbot.runs.sandbox import Sandbox
 from tests.ai.change import BASE, HEAD, brief, cite, commit, edit, proposal, review, written
 from tests.ai.messages import answer, results, stands, use
@@ -123,6 +124,20 @@ def test_what_its_own_test_does_not_bear_out_is_dropped_and_listed(repo, api, fi
     report = verified(repo)
     [drop] = report.ai.drops
     assert (report.findings, drop.cause, drop.path, drop.line) == ((), cause, "metrics.py", 3)
+
+
+def test_the_challenge_is_shown_a_passing_test_that_was_left_out(repo, api):
+    commit(repo)
+    api.script(run_test(PASSES), answer(findings=[proposal()]), stands())
+    review(repo, run_test=lambda *_: Trial("passed", []))
+    assert PASSES in brief(api.requests[-1]).partition("It passes at the head")[2]
+
+
+def test_of_two_findings_on_a_line_the_reproduced_one_stays(repo, api):
+    commit(repo)
+    api.script(answer(findings=[proposal(), proposal(test=written(FAILS))]), stands())
+    [finding] = review(repo, run_test=lambda *_: Trial("reproduced", [])).findings
+    assert finding.proof == "reproduced"
 
 
 def test_a_run_shows_nothing_of_another_line(repo, api):

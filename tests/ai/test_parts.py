@@ -1,0 +1,93 @@
+"""A large change: which parts are read, and how they share the time and the tokens."""
+
+import json
+import threading
+
+import pytest
+
+from tests.ai.change import brief, cite, commit, gaps, proposal, read, review, step
+from tests.ai.messages import answer, reply, stands, text, use
+
+
+@pytest.fixture(autouse=True)
+def small_parts(monkeypatch):
+    monkeypatch.setattr("reviewbot.ai.parts.PART_CHARACTERS", 400)
+
+
+def lines(statement):
+    return f"{statement:<30}# pad\n" * 8
+
+
+THREE = {f"{name}.py": lines(f"{name}_value = 1") for name in "abc"}
+
+
+def part_of(request):
+    return next(name for name in "abc" if f"=== {name}.py (new)" in brief(request))
+
+
+def three_parts(repo, settings=""):
+    repo.commit({".reviewbot.toml": f"[ai]\n{settings}"})
+    repo.commit(THREE)
+
+
+def finding_in(request):
+    if "# The proposed finding" in brief(request):
+        return stands()
+    name = part_of(request)
+    place = {"path": f"{name}.py", "line": 1, "quote": f"{name}_value = 1"}
+    return answer(findings=[proposal(location=cite(**place), steps=[step(**place)], edits=[])])
+
+
+def test_the_riskiest_is_read_and_the_rest_is_listed(repo, api):
+    head = {"a.md": lines("loss"), "b.py": lines("a = 1"), "z.py": lines("all_reduce(loss)")}
+    repo.commit({".reviewbot.toml": "[ai]\nmax-parts = 1\n"})
+    repo.commit(head)
+    api.script(answer(findings=[]))
+    report = review(repo)
+    assert "=== z.py" in brief(api.requests[0])
+    assert {gap.path for gap in report.not_checked} == {"a.md", "b.py"}
+
+
+def test_parts_wait_for_their_replies_together_and_lose_no_finding(repo, api):
+    three_parts(repo)
+    together = threading.Barrier(3, timeout=20)
+    api.otherwise = lambda request: (together.wait(), finding_in(request))[1]
+    report = review(repo)
+    assert [each.path for each in report.findings] == ["a.py", "b.py", "c.py"]
+    assert (gaps(report), report.ai.requests, report.ai.proposed) == ("", 6, 3)
+
+
+def test_together_they_keep_to_the_cap(repo, api):
+    three_parts(repo, "max-tokens = 450_000\n")
+
+    def costly(request):
+        usage = {"input_tokens": len(json.dumps(request)), "output_tokens": request["max_tokens"]}
+        if "tool_choice" in request:
+            return reply(text({"findings": []}), usage=usage)
+        return use(read("a.py"), usage=usage)
+
+    api.otherwise = costly
+    report = review(repo)
+    assert (gaps(report), report.ai.requests > 3) == ("", True)
+    assert report.ai.input_tokens + report.ai.output_tokens <= 450_000
+
+
+def test_a_crash_costs_only_its_own_part_or_proposal(repo, api, monkeypatch):
+    three_parts(repo)
+    crashes = {"briefing.callers": "a.py", "investigation.code_for": "b.py"}
+    for name, path in crashes.items():
+        monkeypatch.setattr(
+            f"reviewbot.ai.{name}", lambda *given, path=path: "" * (1 // (path not in str(given)))
+        )
+    api.otherwise = finding_in
+    report = review(repo)
+    assert [each.path for each in report.findings] == ["c.py"]
+    assert [(each.cause, each.path) for each in report.ai.drops] == [("not checked", "b.py")]
+    assert "so it did not review `a.py`" in gaps(report)
+    assert any(gap.blocks for gap in report.not_checked)
+
+
+def test_a_line_of_code_that_is_too_long_to_show_is_admitted(repo, api):
+    commit(repo, head={"a.py": f"a = 1;{' ' * 2000}run()\n"})
+    api.otherwise = answer(findings=[])
+    assert "a.py: the model was shown only the start of a very long line" in gaps(review(repo))
