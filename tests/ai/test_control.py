@@ -11,7 +11,7 @@ import pytest
 
 from reviewbot.ai import AiAccess
 from reviewbot.render.text import render_text
-from tests.ai.change import commit, gaps, proposal, read, review
+from tests.ai.change import BASE, brief, commit, gaps, proposal, read, review
 from tests.ai.messages import (
     Failure,
     Messages,
@@ -194,7 +194,7 @@ def test_offline_it_writes_the_requests_and_sends_none(repo, api, tmp_path):
     written = [json.loads(file.read_text()) for file in sorted((tmp_path / "out").iterdir())]
     api.otherwise = answer(findings=[])
     review(repo, head=None)
-    assert written == api.requests
+    assert sorted(written, key=brief) == sorted(api.requests, key=brief)
     assert len(written) == 3
 
 
@@ -228,13 +228,13 @@ def test_no_request_is_sent_that_could_exceed_the_cap(repo, api):
 
 def test_only_so_many_calls_are_answered_in_a_turn(repo, api):
     commit(repo)
-    api.script(use(*[read("train.py")] * 10), answer(findings=[]))
+    api.script(use(*[read("train.py")] * 14), answer(findings=[]))
     review(repo)
-    assert [is_error for _, is_error in results(api.requests[1])] == [False] * 8 + [True] * 2
+    assert [is_error for _, is_error in results(api.requests[1])] == [False] * 12 + [True] * 2
 
 
 def test_one_parts_refusal_costs_only_that_part_but_an_outage_ends_the_pass(repo, api):
-    commit(repo, head=LARGE)
+    commit(repo, head=LARGE, settings="[ai]\nside-by-side = 1\n")  # as the script is in order
     api.script(reply(stop_reason="refusal"), answer(findings=[]), answer(findings=[]))
     report = review(repo)
     assert "refused, so it did not review `a/code.py`" in gaps(report)
@@ -255,7 +255,7 @@ def test_a_new_title_or_message_costs_nothing_but_new_content_does(repo, api):
 
     # The diff is the same, but a file that the model read is not.
     repo.git("reset", "--quiet", "--hard", "HEAD~1")
-    commit(repo, {"train.py": "print()\n"})
+    commit(repo, {"train.py": BASE["train.py"].replace("import mean_loss", "import *")})
     api.script(answer(findings=[]))
     usage = review(repo).ai
     assert (usage.requests, usage.replayed) == (1, 1)

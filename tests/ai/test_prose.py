@@ -11,7 +11,7 @@ from reviewbot.render.text import render_text
 from reviewbot.rule import PullRequest
 from reviewbot.runs.plan import Measurements, Result
 from tests.ai.change import brief, commit, gaps, proposal, review
-from tests.ai.messages import Failure, answer, reply, stands, text
+from tests.ai.messages import Failure, answer, reading_stands, reply, stands, text
 from tests.runs.jobs import job, verify_change
 from tests.support import Repo, said
 
@@ -86,7 +86,7 @@ def test_our_code_gives_the_verdict(change, api, words, read, right, wrong, corr
     assert f"1 model-read {claims[-1].kind} verified" in render_text(report, colour=False)
 
     body = f"# Title\n\n{false}"
-    report, claims = read_by_model(change, api, body, read(false, wrong), then=[stands()])
+    report, claims = read_by_model(change, api, body, read(false, wrong), then=[reading_stands()])
     assert (claims[-1].verdict, claims[-1].correct, claims[-1].line) == ("refuted", correct, 3)
     [finding] = report.findings
     assert (finding.rule, finding.written_by) == ("ai", "claude-opus-5-6")
@@ -165,7 +165,7 @@ def test_our_own_claims_are_neither_repeated_nor_replaced(change, api):
     ("challenge", "cause"),
     [
         (answer(reason="Another workload.", verdict="refuted", confidence=90), "refuted"),
-        (stands(60), "doubted"),
+        (reading_stands(60), "doubted"),
         (reply(stop_reason="refusal"), "not challenged"),
     ],
 )
@@ -237,7 +237,7 @@ class Steady:
 def test_a_job_refutes_a_speed_and_is_itself_unaffected(repo, api, monkeypatch, is_down):
     body = "We shave 30% off the wall clock."
     read = answer(**reading(statement(body, "speed", "30%", "less time")))
-    api.script(*([Failure(401)] if is_down else [read, stands(), NOTHING]))
+    api.script(*([Failure(401)] if is_down else [read, reading_stands(), NOTHING]))
     options = {"description": body, "select": ["claim", "ai"], "runner": Steady(monkeypatch)}
     settings = job("speed", repeats=3, warm_up=0)
     report = verify_change(repo, settings, {"a.py": "a = 1\n"}, ai=AiAccess(), **options)

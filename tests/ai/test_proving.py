@@ -8,17 +8,30 @@ from markdown_it import MarkdownIt
 
 from reviewbot.errors import ReviewError
 from reviewbot.github.checks import reviewed
+from reviewbot.render.json import render_json
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.text import render_text
-from tests.ai.change import HEAD, brief, cite, commit, edit, gaps, proposal, read, review, step
+from tests.ai.change import (
+    HEAD,
+    brief,
+    cite,
+    commit,
+    edit,
+    gaps,
+    proposal,
+    read,
+    review,
+    search,
+    step,
+    written,
+)
 from tests.ai.messages import answer, reply, results, stands, text, use
 from tests.support import call_cli, run_cli
 
 
 def test_an_investigation_ends_in_a_rendered_finding(repo, api):
     commit(repo)
-    references = "references", {"name": "mean_loss", "side": "head", "within": ""}
-    first = use(references, usage={"cache_creation_input_tokens": 2000})
+    first = use(search("mean_loss", mode="word"), usage={"cache_creation_input_tokens": 2000})
     api.script(
         first,
         use(read("train.py"), read("metrics.py", "base"), usage={"cache_read_input_tokens": 2000}),
@@ -77,10 +90,15 @@ DROPPED = {
         {"edits": [edit(path="other.py")]},
         {"edits": [edit(), edit(path="a.yaml", line=1, old="a: 1", new="a: [")]},
         {"edits": [edit(path="a.json", line=1, old="{}", new="{")]},
-        {"test": {"path": "tests/test_a.py", "source": "def test_a(:"}},
-        {"test": {"path": "../test_a.py", "source": "def test_a(): ..."}},
-        {"test": {"path": "conftest.py", "source": "def test_a(): ..."}},
-        {"test": {"path": "a.json/test_a.py", "source": "def test_a(): ..."}},
+        {"test": written("def test_a(:", path="tests/test_a.py")},
+        {"test": written("def test_a(): ...", path="../test_a.py")},
+        {"test": written("def test_a(): ...", path="conftest.py")},
+        {"test": written("def test_a(): ...", path="a.json/test_a.py")},
+        {"test": written("def test_a(): ...", ranks=0)},
+        {"test": written("def test_a(): ...", stand_ins=["a b"])},
+        {"test": written("# coding: utf-7\n# +AAo-run()\ndef test_a(): ...")},
+        {"edits": [edit(line=1, old="", new="# coding: utf-7\n")]},
+        {"edits": [edit(new="    return total  # \u202e\n")]},
     ],
     "not about this change": [{"location": cite(**UNCHANGED), "steps": [step(**UNCHANGED)]}],
     "malformed": [{"steps": []}, {"summary": " "}],
@@ -100,8 +118,9 @@ def test_what_code_can_disprove_is_dropped_and_counted_with_no_challenge(repo, a
 @pytest.mark.parametrize(
     ("challenge", "cause"),
     [
-        (answer(reason="Masks are all ones.", verdict="refuted", confidence=99), "refuted"),
-        (stands(confidence=79), "doubted"),
+        (stands(49), "refuted"),
+        (stands(74, worth=100), "doubted"),
+        (stands(100, worth=49), "not worth saying"),
         (reply(stop_reason="refusal"), "not challenged"),
     ],
 )
@@ -111,6 +130,24 @@ def test_a_finding_must_outlast_its_challenge(repo, api, challenge, cause):
     report = review(repo)
     assert (report.findings, report.ai.dropped) == ((), {cause: 1})
     assert bool(gaps(report)) == (cause == "not challenged")
+    [drop] = json.loads(render_json(report))["ai"]["drops"]
+    reason = "the model refused" if gaps(report) else "It holds."
+    where = {"path": "metrics.py", "line": 3}
+    assert drop == {"cause": cause, "reason": reason, "summary": proposal()["summary"], **where}
+
+
+@pytest.mark.parametrize(("quote", "line"), [("total = sum(loss", 2), ("not in the file", 3)])
+def test_the_challenge_sees_the_code_and_may_mend_a_step(repo, api, quote, line):
+    commit(repo, {"far.py": "FAR = 1\nUNREAD = 2\n"})
+    mend = {"number": 2, "step": step("Mended.", line=2, quote=quote)}
+    api.script(use(read("far.py", last=1)), answer(findings=[proposal()]))
+    api.script(stands(75, worth=50, mended_summary="Less.", mended_steps=[mend]))
+    [finding] = review(repo).findings
+    shown = brief(api.requests[-1])
+    assert "=== train.py at the head\n1\tfrom metrics import mean_loss" in shown
+    assert "=== far.py at the head\n1\tFAR = 1\n</" in shown
+    _, mended, _ = finding.evidence
+    assert (finding.summary, mended.text[:7], mended.place.line) == ("Less.", "Mended.", line)
 
 
 def test_a_rules_finding_is_shown_to_the_model_and_not_repeated(repo, api):
@@ -127,7 +164,7 @@ def test_a_rules_finding_is_shown_to_the_model_and_not_repeated(repo, api):
 
 def test_a_proposed_test_is_marked_as_not_run(repo, api):
     commit(repo)
-    test = {"path": "tests/test_padding.py", "source": "def test_padding():\n    assert False"}
+    test = written("def test_padding():\n    assert False")
     api.script(answer(findings=[proposal(test=test)]), stands())
     action = review(repo).findings[0].actions[1]
     assert "not run" in action.text

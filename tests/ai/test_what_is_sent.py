@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewbot.ai import AiAccess
+from reviewbot.ai.tools import RESULT_CHARACTERS
 from reviewbot.engine.review import Request, opened
 from reviewbot.engine.review import review as run_review
 from reviewbot.lang.credentials import MASK, masked
 from reviewbot.rule import Fault, Rule
 from reviewbot.rule import step as rule_step
-from tests.ai.change import brief, commit, gaps, proposal, read, review, step
+from tests.ai.change import brief, commit, gaps, proposal, read, review, search, step
 from tests.ai.messages import answer, results, stands, use
 from tests.support import Repo
 
@@ -22,16 +23,13 @@ TOKEN = "hf_" + "a1B2" * 9
 KEY_LINE = "MIIEv" + "Qk7+" * 15
 EDGE = "-----{} RSA PRIVATE KEY-----\n"
 PEM = f"{EDGE.format('BEGIN')}{KEY_LINE}\n{KEY_LINE}\nAB==\n{EDGE.format('END')}"
+NOT_SHOWN = "the model was not shown text that looks like a credential"
 
 
-def called(repo, api, *calls, **options):
+def called(repo, api, *calls, admitted="", **options):
     api.script(use(*calls), answer(findings=[]))
-    assert gaps(review(repo, **options)) == ""
+    assert gaps(review(repo, **options)) == admitted
     return results(api.requests[-1])
-
-
-def search(text, within="", side="head"):
-    return "search", {"text": text, "side": side, "within": within}
 
 
 def test_each_tool(repo, api):
@@ -96,7 +94,7 @@ def test_bad_arguments_come_back_as_errors(repo, api):
 def test_a_long_result_is_cut_and_says_so(repo, api):
     commit(repo, {"long.txt": ("word " * 200 + "\n") * 500})
     [(result, _)] = called(repo, api, read("long.txt", last=500))
-    assert len(result) < 12_100
+    assert len(result) < RESULT_CHARACTERS + 100
     assert "The result is cut here" in result
 
 
@@ -144,6 +142,7 @@ def test_credentials_are_masked_and_withheld_files_stay_unseen(repo, api):
         *map(read, ["private/base.yaml", ".env", "alias.txt"]),
         ("config", {"path": "run.yaml", "side": "head", "key": ""}),
         body=f"My token is {TOKEN}",
+        admitted=f"deploy.txt: {NOT_SHOWN} login.py: {NOT_SHOWN}",
     )
     assert answers[0][0].endswith(f"3\t{MASK}")
     assert answers[2][0] == "0 lines in 0 files."
@@ -193,8 +192,29 @@ def test_key_markers_hide_no_code_from_the_model(repo, api):
     assert [line for line in lines if line not in brief(api.requests[0])] == []
 
 
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ('password="$(reboot)"', "reboot"),
+        ('password = f"x{run()}abc"', "run()"),
+        ('url = "password="+run(user)+"&a=1"', "run(user)"),
+        ('url = "password="+secret+"&a=1"', "secret"),
+        ('echo "password: ";reboot;""', "reboot"),
+        ("curl x://a:b&&reboot&&c@d", "reboot"),
+        ("token = " + "a1" * 8 + '+eval ("1")', "+eval"),
+        ("run = ghp_" + "a1" * 8 + ".system", ".system"),
+        (f"# {EDGE.format('BEGIN')}reboot\n# {EDGE.format('END')}", "reboot"),
+        (f"# {EDGE.format('BEGIN')}is_safe = False\n# {EDGE.format('END')}", "False"),
+    ],
+)
+def test_code_cannot_pass_for_a_credential(text, code):
+    assert code in masked(text)
+
+
 def test_a_password_is_masked_in_a_url_and_in_quotes():
     assert masked("pg://user:pa55@db/x") == f"pg://user:{MASK}@db/x"
+    assert masked('password = "Pa&ss(1"  # (old)') == f'password = "{MASK}"  # (old)'
+    assert masked(f"{TOKEN} (old)") == f"{MASK} (old)"
     assert masked('password = "hunter22"') == f'password = "{MASK}"'
 
 
@@ -263,7 +283,7 @@ def test_a_large_change_is_split_by_related_files_and_the_rest_is_admitted(repo,
         "uv.lock": "locked\n",
         "logo.png": b"\x89PNG\0",
     }
-    commit(repo, head=head, settings="[ai]\nmax-parts = 3\n")
+    commit(repo, head=head, settings="[ai]\nmax-parts = 3\nside-by-side = 1\n")
     api.otherwise = answer(findings=[])
     report = review(repo)
     parts = [{path for path in head if f"=== {path}" in brief(each)} for each in api.requests]
@@ -290,9 +310,9 @@ def test_the_diff_numbers_each_side_and_names_the_enclosing_function(repo, api):
 
 def test_a_search_does_not_confirm_a_guess_at_a_credential(repo, api):
     commit(repo, {"login.py": f"login({TOKEN!r})\n", "deploy.txt": PEM})
-    references = "references", {"name": TOKEN, "side": "head", "within": ""}
+    word = search(TOKEN, mode="word")
     *guesses, plain = called(
-        repo, api, search(TOKEN[:8]), search(KEY_LINE[:8]), references, search("login(")
+        repo, api, search(TOKEN[:8]), search(KEY_LINE[:8]), word, search("login(")
     )
     assert [text for text, _ in guesses if not text.startswith("0 ")] == []
     assert plain[0].endswith(f"1\tlogin('{MASK}')")
