@@ -68,7 +68,11 @@ MODEL = Reporter(
     """\
 A fault that takes judgement, proposed by Claude and then put to proof.
 
-It runs only with `--ai`, and never fails a check, whatever `--fail-on` says.
+A finding is *reproduced* if its test ran the cited line, failed at the head and passed with its
+patch. Otherwise it is *argued*. Only `reviewbot verify` runs tests.
+
+It runs only with `--ai`. Whatever `--fail-on` says, it fails no check, unless `ai.block-reproduced`
+makes a reproduced warning a blocker.
 [The Claude pass](ai.md) says what is sent, and how to limit the cost.""",
     options=_ModelOptions,
 )
