@@ -4,7 +4,7 @@ COPY pyproject.toml README.md ./
 COPY reviewbot reviewbot
 COPY rules rules
 RUN python -m venv /opt/reviewbot \
-    && /opt/reviewbot/bin/pip install --no-cache-dir '.[ai,app]'
+    && /opt/reviewbot/bin/pip install --no-cache-dir '.[app,bedrock,vertex]'
 
 # The server parses the reviewed code with this Python, so a recent one reads the most.
 FROM python:3.13-slim

@@ -229,6 +229,7 @@ class ModelUsage(Frozen):
     cache_read_tokens: int
     cache_write_tokens: int
     output_tokens: int
+    cost_usd: float | None = None  # only where the settings give prices
     proposed: int
     dropped: dict[str, int]  # by cause
     drops: tuple[Drop, ...] = ()

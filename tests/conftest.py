@@ -30,6 +30,8 @@ def isolated(monkeypatch, caches):
     monkeypatch.setattr("reviewbot.runs.kinds.tests.trial._QUICK_SECONDS", 0)
     for name in ("NO_COLOR", "FORCE_COLOR", "REVIEWBOT_DEBUG"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("REVIEWBOT_AI_PROVIDER", "REVIEWBOT_AI_MODEL"):  # or a test could reach a cloud
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ class AiAccess:
     record: Path | None = None  # a folder that gets a copy of each request
     environment: Path | None = None  # a Python environment whose packages it may read
     seconds: float = math.inf  # a limit on top of the settings'
+    key: str | None = field(default=None, repr=False)  # instead of the environment's
 
 
 class Known(NamedTuple):

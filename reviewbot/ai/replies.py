@@ -5,16 +5,18 @@ import json
 import os
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from reviewbot.ai.providers import endpoint
+from reviewbot.config import AiSettings
+
 _KEPT_SECONDS = 14 * 86_400
 _MISHAP_SECONDS = 3600  # a reply that was cut off, say, may well come out whole next time
-# They choose the server that answers. Read here, so that a replayed review need not load the SDK.
-_SERVER_VARIABLES = ("ANTHROPIC_BASE_URL", "ANTHROPIC_PROFILE", "ANTHROPIC_CONFIG_DIR")
 _Answer = TypeVar("_Answer", bound=BaseModel)
 
 
@@ -27,6 +29,20 @@ class Tokens(BaseModel):
     @property
     def total(self) -> int:
         return sum(number or 0 for number in self.model_dump().values())
+
+
+def cost_of(paid: Sequence[Tokens], settings: AiSettings) -> float | None:
+    """In US dollars. None unless the settings price this very model."""
+    if (prices := settings.prices.get(settings.model)) is None:
+        return None
+    millionths = sum(
+        each.input_tokens * prices.input
+        + (each.cache_creation_input_tokens or 0) * prices.cache_write
+        + (each.cache_read_input_tokens or 0) * prices.cache_read
+        + each.output_tokens * prices.output
+        for each in paid
+    )
+    return round(millionths / 1e6, 6)
 
 
 class Reply(BaseModel):
@@ -60,7 +76,7 @@ class Replies:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._server = json.dumps([os.environ.get(name, "") for name in _SERVER_VARIABLES])
+        self._server = endpoint()
         with suppress(OSError):
             for file in folder.iterdir():
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from reviewbot.ai import AiAccess
 from reviewbot.ai.failures import Dropped, NoAnswer, Unavailable
-from reviewbot.ai.replies import Replies, Reply
+from reviewbot.ai.replies import Replies, Reply, cost_of
 from reviewbot.errors import missing_extra
 from reviewbot.model import Drop, ModelUsage
 from reviewbot.rule import Review
@@ -162,7 +162,7 @@ class Session:
                 from reviewbot.ai.api import Api
             except ImportError as error:
                 raise Unavailable(str(missing_extra("ai", error))) from None
-            self._api = Api()
+            self._api = Api(self._access.key)
             self.tally.connections.append(self._api)
             self._review.cleanup.callback(self._api.close)
         return self._api
@@ -179,6 +179,7 @@ class Session:
             cache_read_tokens=sum(each.cache_read_input_tokens or 0 for each in tokens),
             cache_write_tokens=sum(each.cache_creation_input_tokens or 0 for each in tokens),
             output_tokens=sum(each.output_tokens for each in tokens),
+            cost_usd=cost_of(tokens, self.settings),
             proposed=tally.proposed,
             dropped=Counter(each.cause for each in drops),
             drops=tuple(drops),

@@ -55,7 +55,7 @@ _OPTIONS = [
     ),
     OFFLINE,
     SOURCES,
-    click.option("--ai", is_flag=True, help="Also ask Claude. This sends code to Anthropic."),
+    click.option("--ai", is_flag=True, help="Also ask Claude. This sends code to its provider."),
     click.option(
         "--ai-requests",
         "record",

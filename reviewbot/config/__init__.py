@@ -126,6 +126,16 @@ class AiNote(Table):
     text: str
 
 
+Price = Annotated[float, Field(ge=0, le=1_000_000)]  # US dollars for a million tokens
+
+
+class AiPrices(Table):
+    input: Price
+    cache_write: Price
+    cache_read: Price
+    output: Price
+
+
 class AiSettings(Table):
     model: ModelName = "claude-opus-5-6"
     thinking: bool = True
@@ -141,6 +151,7 @@ class AiSettings(Table):
     guidelines: Globs = ()  # beside AGENTS.md and CLAUDE.md
     withhold: Globs = ()
     note: tuple[AiNote, ...] = ()
+    prices: dict[str, AiPrices] = {}  # by model
 
     def withholds(self, path: str) -> bool:
         return globs.matches(path, (*_CREDENTIAL_FILES, *self.withhold))

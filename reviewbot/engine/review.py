@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reviewbot.ai import AiAccess
+from reviewbot.ai.providers import with_chosen_model
 from reviewbot.config import Configuration
 from reviewbot.config.files import settings_for
 from reviewbot.engine import catalogue
@@ -100,7 +101,7 @@ def inputs(change: Change, request: Request, configuration: Configuration) -> It
     with ExitStack() as cleanup:
         yield Review(
             change=change,
-            settings=settings,
+            settings=with_chosen_model(settings),
             offline=request.offline,
             cache_dir=cache_folder() if request.use_cache else repository.scratch / "cache",
             cleanup=cleanup,
