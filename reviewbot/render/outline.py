@@ -180,7 +180,12 @@ def caveats(report: Report) -> list[str]:
         for each in report.checked
         if each.rule not in LINT_RULES
         for detail in each.details
-    ] + ([_usage(report.ai)] if report.ai and report.ai.requests + report.ai.replayed else [])
+    ] + model_usage(report)
+
+
+def model_usage(report: Report) -> list[str]:
+    """One line, if the model was asked anything."""
+    return [_usage(report.ai)] if report.ai and report.ai.requests + report.ai.replayed else []
 
 
 def _usage(usage: ModelUsage) -> str:
@@ -190,9 +195,16 @@ def _usage(usage: ModelUsage) -> str:
         f"ai: {code(usage.model)} proposed {count(usage.proposed, 'finding')}{fate}. "
         f"{count(usage.requests, 'request')} took {usage.input_tokens:,} input, "
         f"{usage.cache_write_tokens:,} cache-write, {usage.cache_read_tokens:,} cache-read and "
-        f"{usage.output_tokens:,} output tokens"
+        f"{usage.output_tokens:,} output tokens{_money(usage.cost_usd)}"
         + (f"; {usage.replayed} more were replayed at no cost." if usage.replayed else ".")
     )
+
+
+def _money(dollars: float | None) -> str:
+    if dollars is None:
+        return ""
+    amount = "under $0.01" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
+    return f", which is {amount} at `ai.prices`"
 
 
 def unsure_commits(submodule: Submodule) -> str | None:

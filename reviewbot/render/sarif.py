@@ -128,6 +128,8 @@ def _notifications(report: Report) -> Iterator[_Object]:
     for run in report.runs:
         level = "error" if run.status == "error" else "note"
         yield {"level": level, "message": _message(run_line(run))}
+    for line in outline.model_usage(report):
+        yield {"level": "note", "message": _message(line)}
 
 
 def _fix(action: Action) -> _Object:
