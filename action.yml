@@ -14,6 +14,11 @@ inputs:
   python:
     description: A Python of 3.11 or newer on the runner. By default, one is set up.
     default: ""
+  ai-key:
+    description: >-
+      A secret key for Anthropic, or for the provider that the environment names. With one, Claude
+      reviews too, and is sent the code.
+    default: ""
 
 # The workspace may hold the pull request's files, so no step runs there, and -I keeps the current
 # folder and PYTHONPATH off Python's import path.
@@ -35,18 +40,25 @@ runs:
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
+        HAS_KEY: ${{ inputs.ai-key != '' }} # not the key, since packages may run code to install
         PYTHON: ${{ inputs.python }}
         SET_UP: ${{ steps.python.outputs.python-path }}
       run: |
         [ -z "$SET_UP" ] || export LD_LIBRARY_PATH="${SET_UP%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        case "$HAS_KEY,${REVIEWBOT_AI_PROVIDER:-}" in
+          true,bedrock) extras=github,bedrock ;;
+          true,*) extras=github,ai ;;
+          *) extras=github ;;
+        esac
         "${PYTHON:-$SET_UP}" -I -m venv --clear reviewbot-action
         reviewbot-action/bin/python -I -m pip install --quiet --disable-pip-version-check \
-          "${GITHUB_ACTION_PATH}[github]"
+          "${GITHUB_ACTION_PATH}[$extras]"
 
     - name: Review
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
+        AI_KEY: ${{ inputs.ai-key }}
         FAIL_ON: ${{ inputs.fail-on }}
         POST: ${{ inputs.post }}
         GITHUB_TOKEN: ${{ inputs.token }}

@@ -1,5 +1,6 @@
 """What action.yml runs. The two are released together, so this is not a public command."""
 
+import os
 import secrets
 import sys
 from contextlib import ExitStack, suppress
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from reviewbot.ai import AiAccess
 from reviewbot.cli import cli, main
 from reviewbot.cli.options import FAIL_ON, FILE
 from reviewbot.cli.reviewing import exit_status
@@ -32,9 +34,12 @@ from reviewbot.render.text import render_text
 @FAIL_ON
 def action(event_name: str, event_file: Path, summary_file: Path, post: bool, fail_on: str) -> None:
     """Review the change of a workflow's event."""
+    # Out of the environment, so that no program that the review starts inherits it.
+    key = os.environ.pop("AI_KEY", "").strip()
+    ai = AiAccess(key=key) if key else None
     try:
         event = read_event(event_name, event_file)
-        report = _queue(event) if isinstance(event, QueueEvent) else _pull(event, post=post)
+        report = _queue(event) if isinstance(event, QueueEvent) else _pull(event, ai, post=post)
     except ReviewError as error:
         click.echo(render_failure(str(error)), nl=False)
         sys.exit(2)
@@ -49,7 +54,7 @@ def _queue(event: QueueEvent) -> Report:
     return report
 
 
-def _pull(event: PullEvent, *, post: bool) -> Report:
+def _pull(event: PullEvent, ai: AiAccess | None, *, post: bool) -> Report:
     access, pull = by_url.find_pull(event.pull_request.html_url)
     client = access.client
     # The job's status lands on the event's commit, so that is reviewed even after a later push.
@@ -58,7 +63,7 @@ def _pull(event: PullEvent, *, post: bool) -> Report:
 
     def review_in(clone: Clone) -> tuple[Request, Report]:
         commits = clone.fetch(by_url.base_of(client, pull), head)
-        request = by_url.request_for(Request(), access, pull, clone, *commits)
+        request = by_url.request_for(Request(ai=ai), access, pull, clone, *commits)
         return request, review(request)
 
     reviewed = by_url.in_clone(

@@ -47,7 +47,7 @@ class Runner:
         """
         program(self.folder / "bin", "python", needy)
 
-    def run(self, name, event, *, may="write", **inputs):
+    def run(self, name, event, *, may="write", env=None, **inputs):
         event_file, summary = self.folder / "event.json", self.folder / "summary.md"
         event_file.write_text(json.dumps(event))
         summary.write_text("")
@@ -57,6 +57,7 @@ class Runner:
             **{f"inputs.{key.replace('_', '-')}": value for key, value in inputs.items()},
             "inputs.token": self.github.actions_token(contents="read", pull_requests=may),
             "steps.python.outputs.python-path": "" if "python" in inputs else set_up,
+            "inputs.ai-key != ''": "true" if inputs.get("ai_key") else "false",
             "runner.temp": str(self.temp),
         }
 
@@ -73,6 +74,7 @@ class Runner:
             "GITHUB_EVENT_NAME": name,
             "GITHUB_EVENT_PATH": str(event_file),
             "GITHUB_STEP_SUMMARY": str(summary),
+            **(env or {}),
         }
         log = ""
         for step in (each for each in ACTION["runs"]["steps"] if "run" in each):

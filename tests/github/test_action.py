@@ -1,11 +1,18 @@
 """The Action, through the shell steps of action.yml."""
 
+import json
+import os
 import re
+import shutil
 
+from tests.ai.change import read
+from tests.ai.cloud import Cloud
+from tests.ai.messages import Failure, use
 from tests.fake_github import Response
 from tests.github.runner import ACTION, event_of
 from tests.linters.support import OUR_ISORT, UNSORTED, hooks
 from tests.support import ROOT
+from tests.support.programs import program
 
 BLOCKER = "reviewbot: undefined-name (blocker)"
 
@@ -40,11 +47,41 @@ def test_on_a_fork_it_falls_back_to_annotations_and_the_summary(runner, pull, re
     waived = "print(later)  # reviewbot: ignore[undefined-name] the launcher defines it\n"
     pull.repository.roles[pull.user] = "write"
     pull.push(repo.commit({"hook.py": waived}))
-    done = runner.run("pull_request", event_of(pull), may="read")
+    with Cloud() as cloud:  # a key that the runner happens to have is not a request
+        ambient = {"ANTHROPIC_BASE_URL": cloud.url, "ANTHROPIC_API_KEY": "ambient"}
+        done = runner.run("pull_request", event_of(pull), may="read", env=ambient)
+    assert (cloud.requests, "pass was not asked for" in done.summary) == ([], True)
     assert (done.status, pull.comments, pull.reviews) == (1, [], []), done.log
     assert "::error file=train.py,line=2," in done.log
     assert "usual for a fork" in done.shown["reviewbot: 1 blocker, 1 waived"]
     assert "`step`" in done.summary and "the launcher defines it" in done.summary
+
+
+def test_with_a_key_it_asks_the_model_and_the_key_goes_nowhere_else(runner, pull):
+    key, seen = "made-up-key", runner.folder / "seen"
+    program(
+        runner.folder / "spy", "git", f'echo "$AI_KEY" >> {seen}; exec {shutil.which("git")} "$@"'
+    )
+    with Cloud() as cloud:
+        echo = json.dumps({"message": f"{key} has expired"}).encode()
+        cloud.steps += [use(read("train.py")), Failure(403, body=echo)]
+        env = {
+            "PATH": f"{runner.folder / 'spy'}:{os.environ['PATH']}",
+            "REVIEWBOT_AI_PROVIDER": "bedrock",
+            "REVIEWBOT_AI_MODEL": "eu.anthropic.claude",
+            "AWS_REGION": "eu-west-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "ANTHROPIC_BEDROCK_BASE_URL": cloud.url,
+        }
+        done = runner.run("pull_request", event_of(pull), env=env, ai_key=f"{key}\n")
+    assert (done.status, f"{ROOT}[github,bedrock]" in done.log) == (1, True), done.log
+    assert [each.headers["authorization"] for each in cloud.requests] == [f"Bearer {key}"] * 2
+    for text in (done.log, done.summary, pull.comments[0].body):
+        assert "1 request took 1,000 input" in text and "[masked] has expired" in text
+        assert key not in text
+    assert seen.read_text().isspace()
+    given = [step["name"] for step in ACTION["runs"]["steps"] if "inputs.ai-key }}" in str(step)]
+    assert given == ["Review"]
 
 
 def test_another_failure_to_post_is_told_and_does_not_fail_the_job(github, runner, pull):
