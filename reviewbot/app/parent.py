@@ -23,6 +23,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from reviewbot.ai.providers import model_variables
 from reviewbot.app.child import CANCEL, RESULT_FILE, JobsTask, ModelPass, ReviewTask, Task
 from reviewbot.app.context import JobContext
 from reviewbot.app.lease import Interrupted
@@ -47,7 +48,6 @@ _INHERITED = (
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
 )
 _FORK_CHILDREN = "from reviewbot.app.child import fork_children; fork_children()"
-_FOR_THE_MODEL = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
 _LOOK_SECONDS = 30  # between looks at GitHub, while no delivery gives cause for one
 _CANCEL_SECONDS = 120
 _log = logging.getLogger(__name__)
@@ -173,8 +173,7 @@ def answer_to(
     context: JobContext, clone: Clone, task: Task, require_wanted: Callable[[], object]
 ) -> Any:
     services = context.services
-    names = _FOR_THE_MODEL if _model_pass(task) else ()
-    environment = {name: os.environ[name] for name in names if name in os.environ}
+    environment = model_variables() if _model_pass(task) else {}
     environment["REVIEWBOT_CACHE_DIR"] = str(clone.cache_dir)
     with TemporaryDirectory(dir=services.lease.scratch, ignore_cleanup_errors=True) as folder:
         file = Path(folder, RESULT_FILE)

@@ -16,6 +16,7 @@ from typing import Literal, NoReturn
 import sqlalchemy as sa
 import uvicorn
 
+from reviewbot.ai import providers
 from reviewbot.app import database, logs, metrics
 from reviewbot.app.attempts import pause_after
 from reviewbot.app.context import Services
@@ -23,7 +24,7 @@ from reviewbot.app.credentials import Credentials
 from reviewbot.app.lease import Lease
 from reviewbot.app.parent import ForkServer
 from reviewbot.app.queue import Queue
-from reviewbot.app.settings import ServerSettings, data_dir, load_settings
+from reviewbot.app.settings import ServerSettings, data_dir, export_model_variables, load_settings
 from reviewbot.app.slots import AuthorSlots
 from reviewbot.app.store import Store
 from reviewbot.app.web import web_app
@@ -41,10 +42,13 @@ _MOST_REDELIVERIES = 5
 
 def serve(host: str, port: int, role: Role) -> NoReturn:
     settings = load_settings()
+    export_model_variables()
     credentials = Credentials(settings)
     setting = settings.database_url.get_secret_value() if settings.database_url else None
     url = database.database_url(setting, data_dir())
-    logs.configure([settings.webhook_secret.get_secret_value(), url.password or ""])
+    logs.configure(
+        [settings.webhook_secret.get_secret_value(), url.password or "", *providers.secrets()]
+    )
     if settings.runner == "local" and role != "web":
         Sandbox()  # refuses, where it does not work
         _log.warning(

@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
+from dotenv import dotenv_values
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from reviewbot.ai.providers import model_variables
 from reviewbot.errors import ReviewError
 
 CREDENTIALS_FILE = "app.env"
@@ -67,6 +69,13 @@ class ServerSettings(BaseSettings):
             for entry in entries
             if repository.lower() in entry[1].lower().split(",")
         ]
+
+
+def export_model_variables() -> None:
+    """Those that are stored, since the provider is read from the environment."""
+    stored = dotenv_values(data_dir() / CREDENTIALS_FILE)
+    given = {name: value for each in (stored, os.environ) for name, value in each.items() if value}
+    os.environ.update(model_variables(given))
 
 
 def load_settings() -> ServerSettings:

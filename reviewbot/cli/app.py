@@ -38,6 +38,12 @@ def app() -> None:
     is_flag=True,
     help="Leave out `actions: write`. `/ok to test` then cannot start jobs on Actions runners.",
 )
+@click.option(
+    "--ai/--no-ai",
+    default=None,
+    help="Switch on the Claude pass, which sends code out, and store ANTHROPIC_API_KEY for it. "
+    "By default a terminal is asked, and elsewhere it stays off.",
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address to open.")
 @click.option(
     "--port",
@@ -52,6 +58,7 @@ def setup(
     name: str | None,
     github_url: str,
     no_actions: bool,
+    ai: bool | None,
     no_browser: bool,
     port: int,
 ) -> None:
@@ -70,6 +77,7 @@ def setup(
     _echo(
         register(
             registration,
+            ai=ai,
             port=port,
             open_browser=not no_browser,
             tell=lambda text: _echo(text, err=True),

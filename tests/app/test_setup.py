@@ -7,15 +7,17 @@ import socket
 import subprocess
 import sys
 from html.parser import HTMLParser
+from unittest import mock
 
 import pytest
 import requests
 from click.testing import CliRunner
 from github import Auth
 
-from reviewbot.app.settings import load_settings
+from reviewbot.app.settings import export_model_variables, load_settings
 from reviewbot.app.setup.credentials import App, store
 from reviewbot.app.setup.manifest import Registration, Site
+from reviewbot.app.setup.model import model_settings
 from reviewbot.cli import cli
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client
@@ -24,13 +26,16 @@ from tests.support import ROOT
 
 HOOK = "https://bot.example.com"
 CONVERSION = "POST .*/conversions"
+MODEL_KEY = {"ANTHROPIC_API_KEY": "made-up-key"}
 
 
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch):
     folder = tmp_path / "state" / "maya's data #1"
-    for name in ("APP_ID", "PRIVATE_KEY_FILE", "WEBHOOK_SECRET", "GITHUB_URL"):
+    for name in ("APP_ID", "PRIVATE_KEY_FILE", "WEBHOOK_SECRET", "GITHUB_URL", "AI"):
         monkeypatch.delenv(f"REVIEWBOT_{name}", raising=False)
+    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("REVIEWBOT_DATA_DIR", str(folder))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return folder
@@ -120,7 +125,7 @@ def invoke(*options):
 def test_it_registers_an_app_that_the_server_can_use(start, github, data, tmp_path):
     os.mkfifo(opened := tmp_path / "opened")
     browser = f"sh -c 'echo \"$0\" > {opened}' %s"
-    terminal = start("--org", "acme", stdin=subprocess.DEVNULL, BROWSER=browser)
+    terminal = start("--org", "acme", stdin=subprocess.DEVNULL, BROWSER=browser, **MODEL_KEY)
     assert opened.read_text().strip() == terminal.page_url
     back = agree(terminal)
     page = requests.get(back)
@@ -144,6 +149,8 @@ def test_it_registers_an_app_that_the_server_can_use(start, github, data, tmp_pa
     login = Auth.AppAuth(str(settings.app_id), settings.private_key_file.read_text())
     app = Client.connect(settings.github_url, login).get("/app")
     assert "reviewbot serve" in terminal.shown
+    assert "pass is off, since it sends code out" in terminal.shown
+    assert (settings.ai, "ANTHROPIC" in (data / "app.env").read_text()) == (False, False)
     for text in (terminal.shown, page.text):
         assert f"{app['html_url']}/installations/new" in text
         assert github.app.webhook_secret not in text
@@ -154,7 +161,9 @@ def test_it_registers_an_app_that_the_server_can_use(start, github, data, tmp_pa
 def test_it_works_by_pasting_where_the_browser_cannot_reach_it(start, github, data):
     data.mkdir(parents=True, mode=0o755)
     name = 'o\'neil & "<b>" &amp; é'
-    terminal = start("--no-browser", "--no-actions", "--name", name, REVIEWBOT_APP_ID="7")
+    terminal = start(
+        "--no-browser", "--no-actions", "--ai", "--name", name, REVIEWBOT_APP_ID="7", **MODEL_KEY
+    )
     back = Form(base64.b64decode(re.search(r"base64,(\S+)", terminal.shown)[1]).decode()).submit()
     for wrong, why in (("yes", "no `code`"), (f"{back}é", "wrong `state`")):
         terminal.paste(wrong)
@@ -166,6 +175,34 @@ def test_it_works_by_pasting_where_the_browser_cannot_reach_it(start, github, da
     assert "actions" not in github.app.permissions
     assert data.stat().st_mode & 0o777 == 0o700
     assert "Unset REVIEWBOT_APP_ID" in terminal.shown
+    assert "sends the code under review to Anthropic" in terminal.shown
+    assert (load_settings().ai, "made-up-key" in terminal.shown) == (True, False)
+    with mock.patch.dict(os.environ):
+        export_model_variables()
+        assert os.environ["ANTHROPIC_API_KEY"] == "made-up-key"
+        assert "REVIEWBOT_WEBHOOK_SECRET" not in os.environ
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"), [("\n", {}), ("y\nmade-up-key\n", {"REVIEWBOT_AI": "true", **MODEL_KEY})]
+)
+def test_a_terminal_is_offered_the_model(typed, stored):
+    with CliRunner().isolation(typed) as (_, _, shown):
+        sys.stdin.isatty = lambda: True
+        assert model_settings(None) == stored
+        sys.stderr.flush()
+        assert b"It sends the code" in shown.getvalue() and b"made-up" not in shown.getvalue()
+
+
+def test_the_model_needs_a_key_or_a_cloud_whose_credentials_are_not_stored(monkeypatch):
+    assert "needs a key" in invoke("--ai")
+    monkeypatch.setenv("REVIEWBOT_AI_PROVIDER", "vertex")
+    monkeypatch.setenv("ANTHROPIC_VERTEX_PROJECT_ID", "acme")
+    monkeypatch.setenv("REVIEWBOT_VERTEX_TOKEN", "made-up-key")
+    monkeypatch.delenv("CLOUD_ML_REGION", raising=False)
+    assert "CLOUD_ML_REGION is not set" in invoke("--ai")
+    monkeypatch.setenv("CLOUD_ML_REGION", "eu")
+    assert set(model_settings(True).values()) == {"true", "vertex", "acme", "eu"}
 
 
 def test_no_mishap_on_the_way_loses_the_key(start, github, data):

@@ -5,7 +5,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,21 +15,33 @@ from reviewbot.app.settings import CREDENTIALS_FILE, data_dir
 from reviewbot.app.setup.browser import BrowserFlow
 from reviewbot.app.setup.credentials import KEY_FILE, App, prepare, store
 from reviewbot.app.setup.manifest import Registration
+from reviewbot.app.setup.model import model_settings, state_of_the_pass
 from reviewbot.errors import ReviewError
 from reviewbot.github.client import Client, GitHubError
 
 _FLOW_SECONDS = 3600  # GitHub's limit
-_OVERRIDING = ("REVIEWBOT_APP_ID", "REVIEWBOT_PRIVATE_KEY_FILE", "REVIEWBOT_WEBHOOK_SECRET")
+_OVERRIDING = (
+    "REVIEWBOT_APP_ID",
+    "REVIEWBOT_PRIVATE_KEY_FILE",
+    "REVIEWBOT_WEBHOOK_SECRET",
+    "REVIEWBOT_AI",
+)
 _AGAIN = "To try again, reload the page or paste its address."
 
 
 def register(
-    registration: Registration, *, port: int, open_browser: bool, tell: Callable[[str], None]
+    registration: Registration,
+    *,
+    ai: bool | None,
+    port: int,
+    open_browser: bool,
+    tell: Callable[[str], None],
 ) -> str:
     """Returns what to do next. `tell` is given instructions and mishaps along the way."""
     anonymous = Client.connect(registration.site.api, None)  # the code is the login
     exchange = _Exchange(anonymous, registration.site.api, data_dir())
     prepare(exchange.folder)
+    exchange.for_the_model = model_settings(ai)  # before the flow, which reads the terminal too
     flow = BrowserFlow(
         registration, port, exchange.redeem, lambda problem: tell(f"error: {problem}")
     )
@@ -43,7 +55,8 @@ def register(
                 "GitHub allows an hour for this, and it has passed. Nothing was stored. "
                 "If an App was created, delete it in GitHub's settings before starting again."
             )
-    return _next_steps(registration, exchange.app, exchange.folder)
+    steps = _next_steps(registration, exchange.app, exchange.folder)
+    return f"{steps}\n{state_of_the_pass(exchange.for_the_model, CREDENTIALS_FILE)}"
 
 
 @dataclass
@@ -52,12 +65,13 @@ class _Exchange:
     api_url: str
     folder: Path
     app: App | None = None  # held from the moment it is given, in case storing it fails
+    for_the_model: dict[str, str] = field(default_factory=dict, repr=False)
 
     def redeem(self, code: str) -> str:
         try:
             prepare(self.folder)  # again, since up to an hour has passed
             self.app = self.app or self._convert(code)
-            store(self.folder, self.app, self.api_url)
+            store(self.folder, self.app, self.api_url, **self.for_the_model)
         except ReviewError as error:
             raise ReviewError(f"{error}\n{_AGAIN}") from None
         return _install_url(self.app)

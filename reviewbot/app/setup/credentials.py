@@ -48,13 +48,14 @@ def prepare(folder: Path) -> None:
         raise _unfit(folder, error.strerror) from None
 
 
-def store(folder: Path, app: App, api_url: str) -> None:
+def store(folder: Path, app: App, api_url: str, **more: str) -> None:
     """Writes both files or neither."""
     settings = {
         "REVIEWBOT_APP_ID": str(app.id),
         "REVIEWBOT_PRIVATE_KEY_FILE": str(folder / KEY_FILE),
         "REVIEWBOT_WEBHOOK_SECRET": (app.webhook_secret or SecretStr("")).get_secret_value(),
         "REVIEWBOT_GITHUB_URL": api_url,
+        **more,
     }
     lines = "".join(f"{name}={_quoted(value)}\n" for name, value in settings.items())
     try:
