@@ -219,6 +219,52 @@ class Drop(Frozen):
     line: int | None = None
 
 
+class ReviewedFile(Frozen):
+    path: str
+    digest: str  # of its change
+    marks: str  # a short digest of each changed line
+    with_tests: bool  # the model could run them
+
+
+class Cited(Frozen):
+    """Lines that a finding rests on, with what it takes to find them again."""
+
+    path: str
+    at_base: bool
+    line: int
+    length: int
+    marks: str  # of them, and of the lines around them
+    copies: int  # in their file
+    is_changed: bool
+
+
+class Remembered(Frozen):
+    finding: Finding  # as it was made
+    head: str | None
+    cited: tuple[Cited, ...]
+    function: str  # a digest of the change to the function at fault
+    description: str | None = None  # likewise, if it is about that
+    rerun: str | None = None  # what its test last did
+    rerun_at: str | None = None
+
+
+class Fixed(Frozen):
+    """A reproduced finding whose test passed at a later commit."""
+
+    fingerprint: str
+    summary: str
+    commit: str | None
+
+
+class Memory(Frozen):
+    """What the Claude pass hands on to the next review of its pull request."""
+
+    files: tuple[ReviewedFile, ...] = ()
+    findings: tuple[Remembered, ...] = ()
+    fixed: tuple[Fixed, ...] = ()
+    tested: int = 0  # how many of the reviews behind it could run tests
+
+
 class ModelUsage(Frozen):
     """What the Claude pass cost, and what became of its proposals."""
 
@@ -233,6 +279,7 @@ class ModelUsage(Frozen):
     proposed: int
     dropped: dict[str, int]  # by cause
     drops: tuple[Drop, ...] = ()
+    memory: Memory = Memory.model_construct()
 
 
 class Report(Frozen):

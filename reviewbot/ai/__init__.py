@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewbot.model import Finding
+from reviewbot.model import Finding, Memory
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,8 @@ class AiAccess:
     is_offline: bool = False  # only the cache answers
     record: Path | None = None  # a folder that gets a copy of each request
     environment: Path | None = None  # a Python environment whose packages it may read
+    earlier: Memory | None = None  # from the last review of this pull request
+    only_recalls: bool = False  # its findings are carried over, and nothing is sent
     seconds: float = math.inf  # a limit on top of the settings'
     key: str | None = field(default=None, repr=False)  # instead of the environment's
 
@@ -25,3 +27,4 @@ class Known(NamedTuple):
 
     findings: Sequence[Finding]
     not_exercised: str | None
+    since: str = ""  # what is new since an earlier review, in words for the model

@@ -93,6 +93,7 @@ def brief(context: Context, trees: Trees, part: Part, known: Known) -> str:
         ("Other calls and definitions of the changed functions", _listed("uses", uses)),
         ("What the changed configs inherit", _listed("configs", configs)),
         *([("What the jobs did not run", quoted("note", note))] if note else []),
+        *([("Since the last review", known.since)] if known.since else []),
         ("The diff", f"{LEGEND}\n\n{quoted('diff', part.text)}"),
     ]
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 
 from reviewbot.ai import AiAccess, Known
 from reviewbot.ai.claims import challenge_claims, read_claims
+from reviewbot.ai.earlier import Answered, Earlier
 from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.investigation import PartReview
 from reviewbot.ai.lab import Lab
@@ -14,7 +15,7 @@ from reviewbot.ai.parts import Part, split
 from reviewbot.ai.session import Session
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import ReviewError
-from reviewbot.model import Claim, ModelUsage
+from reviewbot.model import Claim, Memory, ModelUsage
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.results import RunTest
@@ -26,9 +27,10 @@ class ModelPass:
     def __init__(self, context: Context, access: AiAccess) -> None:
         self._context, self._session = context, Session(context.review, access)
         self._trees = Trees(context, Packages(access.environment) if access.environment else None)
+        self._memory, self._may_ask = access.earlier or Memory(), not access.only_recalls
 
     def read_claims(self, known: Sequence[Claim]) -> list[Claim]:
-        return read_claims(self._context, self._session, known)
+        return read_claims(self._context, self._session, known) if self._may_ask else []
 
     def paused(self) -> AbstractContextManager[None]:
         return self._session.paused()
@@ -39,7 +41,7 @@ class ModelPass:
     def investigate(self, known: Known, run_test: RunTest | None) -> Iterator[Fault]:
         context, session = self._context, self._session
         try:
-            yield from self._faults(split(context, self._trees), known, run_test)
+            yield from self._faults(known, run_test if session.settings.max_runs else None)
         finally:
             for cap, number in session.tally.ended_early.items():
                 context.details.append(f"`ai.{cap}` ended {count(number, 'conversation')} early")
@@ -49,21 +51,35 @@ class ModelPass:
                 )
 
     def usage(self) -> ModelUsage:
-        return self._session.usage()
+        return self._session.usage().model_copy(update={"memory": self._memory})
 
-    def _faults(
-        self, parts: Sequence[Part], known: Known, run_test: RunTest | None
-    ) -> Iterator[Fault]:
+    def _due(self, earlier: Earlier) -> list[Part]:
+        context = self._context
+        parts = split(context, self._trees, done := earlier.done())
+        if done:
+            context.details.append(f"its earlier review of {count(len(done), 'file')} still holds")
+        if parts and not self._may_ask:
+            context.stand_down("the model has not been asked about all of this change")
+        return parts if self._may_ask else []
+
+    def _faults(self, known: Known, run_test: RunTest | None) -> Iterator[Fault]:
         context, session = self._context, self._session
+        earlier = Earlier(context, self._trees, session.tally, self._memory)
+        if run_test:
+            with session.paused():
+                earlier.run_again(run_test)
+        parts = self._due(earlier)
 
-        def review(part: Part, own: Session) -> list[Fault] | NoAnswer:
-            lab = Lab(context, own, run_test) if run_test and own.settings.max_runs else None
+        def review(part: Part, own: Session) -> Answered | NoAnswer:
+            lab = Lab(context, own, run_test) if run_test else None
             with own.in_turn():
                 context.review.progress(f"ai: part {parts.index(part) + 1} of {len(parts)}")
+                told = earlier.known_for(part, known)
                 try:
-                    return list(PartReview(context, own, self._trees, part, known, lab).faults())
+                    faults = list(PartReview(context, own, self._trees, part, told, lab).faults())
                 except NoAnswer as error:
                     return error
+            return Answered(part, faults, lab.trials if lab else {})
 
         with ThreadPoolExecutor(session.settings.side_by_side) as pool:
             try:
@@ -71,12 +87,12 @@ class ModelPass:
             except BaseException:  # a crash or Ctrl-C, which must not wait for the other parts
                 session.stop()
                 raise
+        faults, self._memory = earlier.conclude([e for e in results if isinstance(e, Answered)])
+        yield from faults
         failed: dict[str, list[Part]] = {}
         for part, result in zip(parts, results, strict=True):
             if isinstance(result, NoAnswer):
                 failed.setdefault(str(result), []).append(part)
-            else:
-                yield from result
         if parts and sum(map(len, failed.values())) == len(parts):
             raise ReviewError("; ".join(failed))
         for cause, lost in failed.items():

@@ -3,6 +3,7 @@
 import math
 import posixpath
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -63,10 +64,11 @@ class _File:
         return posixpath.basename(self.path).rsplit(".", 1)[0].removeprefix("test_")
 
 
-def split(context: Context, trees: Trees) -> list[Part]:
+def split(context: Context, trees: Trees, done: Container[str] = ()) -> list[Part]:
     """The riskiest first. What is left out is admitted."""
     most = context.review.settings.ai.max_parts
-    ranked = sorted(_files(context, trees), key=lambda f: (precedence(f.path)[0], -f.risk, f.path))
+    due = (file for file in _files(context, trees) if file.path not in done)
+    ranked = sorted(due, key=lambda f: (precedence(f.path)[0], -f.risk, f.path))
     # Chosen before they are grouped, or the tests of one risky file would crowd out the next.
     sizes = accumulate(len(file.diff) for file in ranked)
     fitting = sum(size <= most * PART_CHARACTERS for size in sizes)

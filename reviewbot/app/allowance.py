@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,7 @@ _WAY_THROUGH = (
     "A maintainer can have it reviewed all the same, with `/reviewbot review`. So can the author, "
     "once the last 24 hours leave room."
 )
+_APPROVE_AGAIN = "A maintainer can approve the run again, once the last 24 hours leave room."
 
 
 class Allowance:
@@ -61,17 +63,27 @@ class Allowance:
             self._settle(name, Cost(reviews, seconds))
 
     def with_model(
-        self, wanted: int, clone: Clone, review: Callable[[ModelPass | None], Report]
+        self,
+        wanted: int,
+        clone: Clone,
+        review: Callable[[ModelPass | None], Report],
+        *,
+        in_a_run: bool = False,
     ) -> Report:
         """Make a review whose model pass has `wanted` tokens, or else those that are left."""
         left = self._context.settings.author_tokens - self._spent().tokens
-        if left >= wanted or self._is_exempt():
+        # Whoever approves a run vouches for its code, and not for what the model may spend on it.
+        is_exempt = (
+            partial(self._context.may_write, self._pull.author) if in_a_run else self._is_exempt
+        )
+        if left >= wanted or is_exempt():
             return self._charged(wanted, clone, review)
         report = self._charged(left, clone, review) if left > 0 else review(None)
-        if left > 0 and all(gap.rule != "ai" for gap in report.not_checked):
+        if not _lacked_tokens(report):
             return report
         reason = self._used_up(f"{self._context.settings.author_tokens:,} model tokens")
-        gap = NotChecked(rule="ai", path=None, reason=reason, remedy=_WAY_THROUGH)
+        remedy = _APPROVE_AGAIN if in_a_run else _WAY_THROUGH
+        gap = NotChecked(rule="ai", path=None, reason=reason, remedy=remedy)
         idle = tuple(each for each in report.not_applicable if each.rule != "ai")
         update = {"not_checked": (*report.not_checked, gap), "not_applicable": idle}
         return report.model_copy(update=update)
@@ -108,6 +120,12 @@ class Allowance:
         approved = (each.terms for each in context.store.approvals(context.key))
         has_approved = any((each.by, each.head) == (sender, self._pull.head) for each in approved)
         return has_approved or any(map(context.may_write, (self._pull.author, sender)))
+
+
+def _lacked_tokens(report: Report) -> bool:
+    was_left_out = any(each.rule == "ai" for each in report.not_applicable)
+    reasons = (gap.reason for gap in report.not_checked if gap.rule == "ai")
+    return was_left_out or any("`ai.max-tokens`" in reason for reason in reasons)
 
 
 def _paid_for(report: Report) -> int:

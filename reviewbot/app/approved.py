@@ -6,9 +6,10 @@ run is written by the pull request's own lane, so that no two workers post at on
 
 from dataclasses import replace
 
-from reviewbot.app.child import JobsTask
+from reviewbot.app.child import Bench, JobsTask
 from reviewbot.app.context import JobContext
 from reviewbot.app.parent import NoReport, Stopped, report_of, request_for
+from reviewbot.app.reproduction import with_reproduction
 from reviewbot.app.settings import data_dir
 from reviewbot.app.store import ACTIVE, Approval, Terms, dump_report
 from reviewbot.github.actions import cancel_leftovers
@@ -62,14 +63,16 @@ def _run(context: JobContext, approval: Approval) -> Report:
     def run(clone: Clone) -> Report:
         clone.fetch_pull(pull)
         request = request_for(context, clone, pull, terms.base, terms.head)
-        task = JobsTask(
-            replace(request, pull_request=pull.text),
+        request = replace(request, pull_request=pull.text)
+        bench = Bench(
             runner=settings.runner,
             seed=terms.seed,
             github_url=settings.github_url,
             secrets=[settings.private_key_file.absolute(), data_dir()],
         )
-        return report_of(context, clone, task, still_approved)
+        task = JobsTask(request, bench)
+        jobs = report_of(context, clone, task, still_approved)
+        return with_reproduction(context, clone, pull, task, jobs, still_approved)
 
     return context.in_clone(pull, run)
 

@@ -18,15 +18,16 @@ import signal
 import socket
 import tempfile
 import traceback
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Literal, TextIO
 
 from reviewbot.ai import AiAccess
-from reviewbot.config import RuleOptions
+from reviewbot.config import Configuration, RuleOptions
 from reviewbot.engine.outcome import admitting
 from reviewbot.engine.review import Request, inputs, opened, review_change
 from reviewbot.engine.stages import JOBS
@@ -35,18 +36,20 @@ from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.github.actions import ActionsRunner
 from reviewbot.github.client import Client, RenewedToken
 from reviewbot.github.clones import DAMAGE
-from reviewbot.model import Report
+from reviewbot.model import Experiment, Memory, Report
 from reviewbot.rule import Context
+from reviewbot.runs.experiments import run_experiment
 from reviewbot.runs.job import Runner
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import CannotRun, RunFailed
-from reviewbot.runs.rerun import is_concerned
-from reviewbot.runs.results import recall
+from reviewbot.runs.rerun import Rerun, is_concerned
+from reviewbot.runs.results import RunTest, Trial, recall
 from reviewbot.runs.sandbox import Sandbox
 
 # In the child's folder: an "answer", an "error", "damage" to the clone, or a "crash".
 RESULT_FILE = "result.json"
+TESTING_FILE = "testing"  # there while a test of the model's runs
 CANCEL = "cancel"
 _PRELOADED = ("checks", "lang", "linters", "claims", "conventions", "runs.kinds")
 _NICENESS = 15  # webhooks come first
@@ -59,12 +62,24 @@ class ModelPass:
 
 
 @dataclass(frozen=True)
+class Bench:
+    """Where an approved run takes place."""
+
+    runner: Literal["actions", "local"]
+    seed: str
+    github_url: str
+    secrets: list[Path]  # that no job may mount
+
+
+@dataclass(frozen=True)
 class ReviewTask:
     """Answered with a report."""
 
     request: Request
     verified: str | None = None  # the report of an earlier run of the jobs on this head
     model_pass: ModelPass | None = None
+    earlier: Memory | None = None  # whose findings are carried over, even with no model pass
+    bench: Bench | None = None  # for the model's tests, on an approved head
 
 
 @dataclass(frozen=True)
@@ -72,10 +87,7 @@ class JobsTask:
     """Answered with the report of the jobs alone."""
 
     request: Request
-    runner: Literal["actions", "local"]
-    seed: str
-    github_url: str
-    secrets: list[Path]  # that no job may mount
+    bench: Bench
 
 
 @dataclass(frozen=True)
@@ -114,7 +126,8 @@ def fork_children() -> None:
 
 
 class _Parent:
-    def __init__(self, lines: TextIO) -> None:
+    def __init__(self, lines: TextIO, variables: Collection[str]) -> None:
+        self.variables = variables  # that it gave this child, such as the model's key
         self.token = lines.readline().strip()
         self.cancel = Event()
         Thread(target=self._listen, args=[lines], daemon=True).start()
@@ -140,7 +153,7 @@ def _main(lines: TextIO) -> None:
         os.dup2(log, stream)
     result: dict[str, object]
     try:
-        result = {"answer": _carry_out(task, _Parent(lines))}
+        result = {"answer": _carry_out(task, _Parent(lines, environment.keys()))}
     except DAMAGE as error:
         result = {"damage": str(error)}
     except (ReviewError, Unreadable) as error:
@@ -154,36 +167,70 @@ def _main(lines: TextIO) -> None:
 def _carry_out(task: Task, parent: _Parent) -> object:
     match task:
         case ReviewTask():
-            return _review(task).model_dump()
+            return _review(task, parent).model_dump()
         case JobsTask():
             return _run_jobs(task, parent).model_dump()
         case IdleJobsTask():
             return _idle_jobs(task.request)
 
 
-def _review(task: ReviewTask) -> Report:
+def _review(task: ReviewTask, parent: _Parent) -> Report:
     request = task.request
     if task.verified:
         earlier = Report.model_validate(json.loads(task.verified))
         request = replace(request, run_jobs=partial(recall, earlier))
     with opened(request) as (change, configuration, rules):
         if model_pass := task.model_pass:
-            request = replace(request, ai=model_pass.access)
+            request = replace(request, ai=replace(model_pass.access, earlier=task.earlier))
             ai = configuration.settings.ai.model_copy(update={"max_tokens": model_pass.tokens})
             settings = configuration.settings.model_copy(update={"ai": ai})
             configuration = replace(configuration, settings=settings)
+        elif task.earlier:
+            request = replace(request, ai=AiAccess(earlier=task.earlier, only_recalls=True))
+        if task.bench:
+            request = replace(request, run_test=_tester(task.bench, configuration, parent))
         return review_change(change, request, configuration, rules)
+
+
+def _tester(bench: Bench, configuration: Configuration, parent: _Parent) -> RunTest:
+    # The key is the operator's, so not even the base's `pass-env` can hand it to a test.
+    jobs = [
+        job.model_copy(
+            update={"pass_env": tuple(n for n in job.pass_env if n not in parent.variables)}
+        )
+        for job in read_jobs(configuration)
+    ]
+    rerun, testing = Rerun(jobs, _runner(bench, parent), parent.cancel), Lock()
+
+    def run_test(context: Context, experiment: Experiment) -> Trial:
+        with testing:
+            Path(TESTING_FILE).touch()
+            try:
+                return run_experiment(rerun, context, experiment)
+            finally:
+                Path(TESTING_FILE).unlink()
+
+    def end_when_cancelled() -> None:
+        parent.cancel.wait()
+        with testing:  # a run on Actions is cancelled first
+            os.killpg(0, signal.SIGKILL)
+
+    Thread(target=end_when_cancelled, daemon=True).start()
+    return run_test
 
 
 def _run_jobs(task: JobsTask, parent: _Parent) -> Report:
     request = replace(task.request, select=())
-    runner: Runner
-    if task.runner == "local":
-        runner = LocalRunner(Sandbox(hidden=task.secrets))
-    else:
-        client = Client.connect(task.github_url, RenewedToken(lambda: parent.token))
-        runner, request = ActionsRunner(client, seed=task.seed), replace(request, offline=False)
-    return verify(request, runner, cancel=parent.cancel)
+    if task.bench.runner == "actions":
+        request = replace(request, offline=False)
+    return verify(request, _runner(task.bench, parent), cancel=parent.cancel)
+
+
+def _runner(bench: Bench, parent: _Parent) -> Runner:
+    if bench.runner == "local":
+        return LocalRunner(Sandbox(hidden=bench.secrets))
+    client = Client.connect(bench.github_url, RenewedToken(lambda: parent.token))
+    return ActionsRunner(client, seed=bench.seed, despite_offline=True)
 
 
 def _idle_jobs(request: Request) -> list[str]:

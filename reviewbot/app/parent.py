@@ -24,7 +24,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from reviewbot.ai.providers import model_variables
-from reviewbot.app.child import CANCEL, RESULT_FILE, JobsTask, ModelPass, ReviewTask, Task
+from reviewbot.app.child import (
+    CANCEL,
+    RESULT_FILE,
+    TESTING_FILE,
+    IdleJobsTask,
+    JobsTask,
+    ModelPass,
+    ReviewTask,
+    Task,
+)
 from reviewbot.app.context import JobContext
 from reviewbot.app.lease import Interrupted
 from reviewbot.config import Settings
@@ -180,7 +189,7 @@ def answer_to(
         with services.fork_server.child() as child:
             child.tell(base64.b64encode(pickle.dumps((task, folder, environment))).decode())
             try:
-                _watch(context, child, task, require_wanted)
+                _watch(context, child, task, Path(folder), require_wanted)
             except Superseded as reason:
                 has_result = isinstance(task, JobsTask) and file.exists()
                 result = json.loads(file.read_text()) if has_result else {}
@@ -191,18 +200,26 @@ def answer_to(
 
 
 def _watch(
-    context: JobContext, child: Child, task: Task, require_wanted: Callable[[], object]
+    context: JobContext,
+    child: Child,
+    task: Task,
+    folder: Path,
+    require_wanted: Callable[[], object],
 ) -> None:
-    settings = context.settings
-    needs_token = isinstance(task, JobsTask) and task.runner == "actions"
+    settings, bench = context.settings, None if isinstance(task, IdleJobsTask) else task.bench
+    needs_token = bench is not None and bench.runner == "actions"
     child.tell(context.token() if needs_token else "")
     model_pass = _model_pass(task)
     seconds = settings.review_seconds + (model_pass.access.seconds if model_pass else 0)
-    # Jobs have time limits of their own.
+    # Jobs, and the model's tests, have time limits of their own.
     deadline = float("inf") if isinstance(task, JobsTask) else time.monotonic() + seconds
     known, due = _news(context), time.monotonic() + _LOOK_SECONDS
+    now = time.monotonic()
     while not child.has_ended(min(2 * settings.poll_seconds, deadline - time.monotonic())):
-        if (now := time.monotonic()) >= deadline:
+        before, now = now, time.monotonic()
+        if bench and (folder / TESTING_FILE).exists():
+            deadline += now - before
+        elif now >= deadline:
             raise NoReport(f"the review took more than {seconds:g} s")
         if (news := _news(context)) == known and now < due:
             continue
@@ -215,7 +232,7 @@ def _watch(
         except Interrupted:
             raise  # whoever resumes the job takes over its run
         except ReviewError:
-            if isinstance(task, JobsTask):
+            if bench:
                 child.tell(CANCEL)
                 child.has_ended(_CANCEL_SECONDS)
             raise

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from reviewbot import __version__
-from reviewbot.app import approved, metrics, results, shared_head, verify_check
+from reviewbot.app import approved, metrics, reproduction, results, shared_head, verify_check
 from reviewbot.app.allowance import Allowance
 from reviewbot.app.child import ModelPass, ReviewTask
 from reviewbot.app.context import JobContext
@@ -167,19 +167,23 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     pull, clone, base = fetched.pull, fetched.clone, fetched.base
     verified = results.latest_result(context.store, pull)
     sources = context.settings.sources_for(pull.repository)
-    rest = __version__, base, pull.repository_url, verified, bool(for_model), sources
+    earlier = reproduction.last_of_the_model(context)
+    memory = reproduction.memory_of(earlier)
+    asking = bool(for_model), memory.tested if memory else 0
+    rest = __version__, base, pull.repository_url, verified, asking, sources
     inputs, last = _identity(pull) + digest(*rest), context.store.last_review(context.key)
     if last.report and last.inputs == inputs and not _has_failed(last.report):
         return last.report
     request = replace(request_for(context, clone, pull, base, pull.head), pull_request=pull.text)
 
     def review(model_pass: ModelPass | None) -> Report:
-        task = ReviewTask(request, verified, model_pass)
+        task = ReviewTask(request, verified, model_pass, memory)
         with metrics.REVIEW_SECONDS.time():
             return report_of(context, clone, task, lambda: require_current(context.client, pull))
 
     wanted = fetched.settings.ai.max_tokens
     report = for_model.with_model(wanted, clone, review) if for_model else review(None)
+    report = reproduction.with_account(report, earlier, verified)
     if _has_failed(report):
         metrics.FAILED_REVIEWS.inc()
     context.store.keep_review(context.key, inputs, report)
@@ -201,7 +205,9 @@ def _post(context: JobContext, fetched: _Fetched, report: Report) -> None:
     pull, clone, report = fetched.pull, fetched.clone, _as_it_stands(context, fetched, report)
     last = context.store.last_review(context.key)
     may_start = not pull.is_draft or last.was_asked or bool(report.runs)
-    notes = [] if report.runs or not fetched.selected else [_invitation(fetched)]
+    is_by_model = any(each.written_by and each.path for each in report.findings)
+    has_work = fetched.selected or (is_by_model and reproduction.can_reproduce(fetched.settings))
+    notes = [_invitation(fetched)] if has_work and not report.runs else []
     if is_news := last.posted != (posted := digest(report, may_start, notes)):
         context.store.set_posted(context.key, None)
         with _unless_forbidden(), shown_diff(clone.path, fetched.base, pull.head) as diff:

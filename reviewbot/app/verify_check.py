@@ -128,13 +128,16 @@ def _status(context: JobContext, pull: Pull, approval: Approval) -> Status:
     states = [run.status for run in report.runs]
     tally = ", ".join(f"{states.count(each)} {each}" for each in dict.fromkeys(states))
     summary = comments.summary(report.model_copy(update={"disabled": ()}), {}, notes=[said])
+    if reproduced := sum(each.experiment is not None for each in report.findings):
+        tally += f"; {count(reproduced, 'finding')} reproduced"
     return Status(_conclusion(report), f"{count(len(states), 'job')}: {tally}", summary)
 
 
 def _conclusion(report: Report) -> Conclusion:
     states, conclusion = {run.status for run in report.runs}, checks.conclusion_of(report)
     # A job that the change does not select is skipped too, but leaves no gap.
-    has_no_result = "error" in states or ("skipped" in states and report.not_checked)
+    has_gap = any(gap.rule != "ai" for gap in report.not_checked)
+    has_no_result = "error" in states or ("skipped" in states and has_gap)
     if conclusion in PASSING and has_no_result:
         return "action_required"
     return "neutral" if conclusion == "success" and report.findings else conclusion

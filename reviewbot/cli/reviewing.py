@@ -68,6 +68,13 @@ _OPTIONS = [
         type=FOLDER,
         help="With --ai, a Python environment whose packages Claude may read.",
     ),
+    click.option(
+        "--ai-since",
+        "since",
+        type=click.File("rb"),
+        metavar="REPORT",
+        help="With --ai, review only what has changed since this report in JSON.",
+    ),
     NO_CACHE,
     format_option("json", "markdown", "sarif", "github"),
     FAIL_ON,
@@ -97,6 +104,7 @@ class Invocation:
     ai: bool
     record: Path | None
     environment: Path | None
+    since: BinaryIO | None
     no_cache: bool
     form: str
     fail_on: str
@@ -108,6 +116,8 @@ class Invocation:
             raise ReviewError("--ai-requests needs --ai. Add --offline too, to send nothing.")
         if self.environment and not self.ai:
             raise ReviewError("--ai-env needs --ai")
+        if self.since and not self.ai:
+            raise ReviewError("--ai-since needs --ai")
 
         def review_and_print(request: Request) -> Report:
             report = review(request)
@@ -138,8 +148,16 @@ class Invocation:
             submodule_sources=self.sources,
             pull_request=pull_request,
             use_cache=not self.no_cache,
-            ai=AiAccess(self.offline, self.record, self.environment) if self.ai else None,
+            ai=self._access() if self.ai else None,
         )
+
+    def _access(self) -> AiAccess:
+        earlier = None
+        if self.since:
+            from reviewbot.ai.earlier import memory_in
+
+            earlier = memory_in("--ai-since", read_text("--ai-since", self.since))
+        return AiAccess(self.offline, self.record, self.environment, earlier=earlier)
 
 
 def _refuse_conflicts(pr: str | None, post: bool) -> None:

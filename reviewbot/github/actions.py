@@ -28,6 +28,7 @@ ARTIFACT = "reviewbot-measurements"
 ARTIFACT_FILE = "measurements.json"
 
 _POLLS_TO_APPEAR = 18
+_SHARED_DIGITS = 16  # of a job's mark, which its experiments have too
 _log = logging.getLogger(__name__)
 
 
@@ -37,8 +38,11 @@ class ActionsRunner:
     is_superseded: Callable[[], bool] = lambda: False  # asked at every poll
     # A secret of this request. Given the same one again, it follows the runs that it finds.
     seed: str | None = None
+    despite_offline: bool = False  # the review may contact no host, but its runner may
 
     def run(self, review: Review, job: BaseJob, plan: Plan, cancel: Event) -> Measurements:
+        if self.despite_offline:
+            review = replace(review, offline=False)
         order = _order(review, job, plan, self.seed or secrets.token_hex(16))
         settings = review.settings.actions
         client = self.client or client_from_environment(review.repository_url)
@@ -74,13 +78,17 @@ def cancel_leftovers(
     """End the runs of a runner that was killed before it could."""
     branch = client.get(f"/repos/{repository}")["default_branch"]
     for job in jobs:
-        run = WorkflowRun(repository, workflow, branch, _mark(seed, job))
-        if run.adopt(client) and not run.cancel(client, client.first_pause):
-            _log.warning("could not cancel the run %s", run.url)
+        shared = _mark(seed, job)[:_SHARED_DIGITS]
+        for run in WorkflowRun(repository, workflow, branch, shared).unfinished(client):
+            if not run.cancel(client, client.first_pause):
+                _log.warning("could not cancel the run %s", run.url)
 
 
-def _mark(seed: str, job: str) -> str:
-    return hashlib.sha256(f"{seed} {job}".encode()).hexdigest()[:32]
+def _mark(seed: str, job: str, experiment: str = "") -> str:
+    of_job, own = (
+        hashlib.sha256(f"{seed} {job}{e}".encode()).hexdigest() for e in ("", experiment)
+    )
+    return of_job[:_SHARED_DIGITS] + own[_SHARED_DIGITS:32]
 
 
 class _Watch:
@@ -118,7 +126,7 @@ def _order(review: Review, job: BaseJob, plan: Plan, seed: str) -> Order:
             "absent or differs"
         )
     experiment = packed(plan.experiment)
-    mark = _mark(seed, job.name + experiment)
+    mark = _mark(seed, job.name, experiment)
     return Order(
         base=base.commit, head=head.commit, job=job.name, request=mark, experiment=experiment
     )
@@ -166,4 +174,6 @@ def _explained(error: Exception, run: WorkflowRun) -> str:
             f"{error}; {code(run.workflow)} must be in `.github/workflows` on {code(run.branch)}, "
             "and the token needs `actions: write`"
         )
+    if isinstance(error, GitHubError) and error.status == 422 and "experiment" in str(error):
+        return f"{code(run.workflow)} takes no `experiment`, so copy it again from this reviewbot"
     return str(error)

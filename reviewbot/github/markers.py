@@ -14,13 +14,15 @@ class Marker(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore")
 
     v: int = 1
-    # summary, review, finding; fixed, back or dismissed in a finding's thread; answer to a command
+    # summary, review, finding; fixed, back, dismissed or reproduced in a finding's thread; answer
+    # to a command
     kind: str
     rule: str = ""
     findings: tuple[str, ...] = ()  # fingerprints
     gaps: tuple[str, ...] = ()  # digests of what the rule could not check when it found them
     paths: tuple[str, ...] = ()  # of the findings
     job: str = ""  # whose failure the finding is
+    has_test: bool = False  # the comment shows the test that reproduced a model's finding
     key: str = ""  # what an answer is about, so that it is given once
     to: int = 0  # the comment that an answer is for
 

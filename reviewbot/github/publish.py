@@ -12,7 +12,7 @@ from reviewbot.github.anchors import Anchor, anchor_for
 from reviewbot.github.client import Client, unless_refused
 from reviewbot.github.markers import Marker, OwnComment, ours
 from reviewbot.github.pulls import Pull, require_current
-from reviewbot.github.threads import Coverage, Thread, news_for, read_threads
+from reviewbot.github.threads import Coverage, Thread, news_for, proof_for, read_threads
 from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import count
 from reviewbot.render import comments, outline
@@ -63,7 +63,7 @@ def publish(
     elif new:
         notes.append("GitHub refused the inline comments, so their findings are below.")
     for thread in threads:
-        if reply := news_for(thread, coverage):
+        for reply in filter(None, (news_for(thread, coverage), proof_for(thread, report))):
             _reply(client, pull, thread, reply)
 
     if posted is None and not comments.is_worth_a_comment(report):
@@ -117,6 +117,7 @@ def _new_comments(
                 gaps=coverage.gaps(topic.first.rule)[:_MOST_IN_A_MARKER],
                 paths=_paths_of(topic, anchor),
                 job=topic.first.symbol if topic.first.rule == "rerun" else "",
+                has_test=topic.first.experiment is not None,
             )
             body = comments.inline_comment(
                 report,

@@ -10,7 +10,10 @@ from reviewbot.github.markers import Marker, ours
 from reviewbot.github.pulls import Pull
 from reviewbot.model import Report
 from reviewbot.prose import code
+from reviewbot.render.budget import BODY_BYTES
+from reviewbot.render.comments import inline_comment
 from reviewbot.render.escape import inline
+from reviewbot.render.outline import Topic
 from reviewbot.repo import globs
 from reviewbot.repo.change import Change
 
@@ -25,6 +28,7 @@ class Thread:
     path: str  # that it stands on
     marker: Marker
     state: str = "finding"  # or the kind of our last reply
+    has_test: bool = False
 
 
 def read_threads(client: Client, pull: Pull, login: str) -> list[Thread]:
@@ -33,9 +37,10 @@ def read_threads(client: Client, pull: Pull, login: str) -> list[Thread]:
     for marker, comment in sorted(ours(comments, login), key=lambda each: each.comment["id"]):
         if marker.kind == "finding":
             where = comment["html_url"], comment["original_commit_id"], comment["path"]
-            threads[comment["id"]] = Thread(comment["id"], *where, marker)
-        elif marker.kind in _STATES and (thread := threads.get(comment.get("in_reply_to_id", 0))):
-            thread.state = marker.kind
+            threads[comment["id"]] = Thread(comment["id"], *where, marker, has_test=marker.has_test)
+        elif thread := threads.get(comment.get("in_reply_to_id", 0)):
+            thread.state = marker.kind if marker.kind in _STATES else thread.state
+            thread.has_test = marker.has_test or (thread.has_test and marker.kind != "fixed")
     return list(threads.values())
 
 
@@ -93,8 +98,29 @@ def news_for(thread: Thread, coverage: Coverage) -> str | None:
             return back.on(f"Back in {report.head}, and waived.") if is_back else None
         text = f"Dismissed by {code(by)}, for this and every later push."
         return None if thread.state == "dismissed" else Marker(kind="dismissed").on(inline(text))
-    if thread.state == "fixed" or not coverage.would_have_found(thread):
+    if thread.state == "fixed":
+        return None
+    for fixed in report.ai.memory.fixed if report.ai else ():
+        if fixed.fingerprint in own:
+            return Marker(kind="fixed").on(
+                f"fixed in {fixed.commit or report.head}: its test passes"
+            )
+    if not coverage.would_have_found(thread):
         return None
     # With no new commit, it was the description, a label or the base that changed.
     text = "No longer found at" if report.head == thread.commit else "fixed in"
     return Marker(kind="fixed").on(f"{text} {report.head}")  # in full and bare, so that it links
+
+
+def proof_for(thread: Thread, report: Report) -> str | None:
+    """The test and the patch, for a finding that was only argued when its thread began."""
+    proved = [
+        f for f in report.findings if f.experiment and f.fingerprint in thread.marker.findings
+    ]
+    if thread.has_test or not proved:
+        return None
+    marker = Marker(kind="reproduced", has_test=True)
+    limit = BODY_BYTES - len(marker.on(""))
+    return marker.on(
+        inline_comment(report, Topic(proved), is_at_fault=True, suggestion=None, limit=limit)
+    )

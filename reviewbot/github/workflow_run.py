@@ -4,7 +4,7 @@ import io
 import time
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -67,15 +67,24 @@ class WorkflowRun:
 
     def find(self, client: Client) -> bool:
         if self.id is None:
-            path = f"{self._actions}/workflows/{self.workflow}/runs"
-            runs = client.items(
-                path, "workflow_runs", event="workflow_dispatch", branch=self.branch
-            )
-            # Newest first. Whoever copies the mark from the title comes later than we did.
-            for run in islice(runs, _NEWEST_RUNS):
-                if self.mark in run["display_title"]:
-                    self.id, self.url = run["id"], run["html_url"]
+            # Whoever copies the mark from the title comes later than we did.
+            for run in self._marked(client):
+                self.id, self.url = run["id"], run["html_url"]
         return self.id is not None
+
+    def unfinished(self, client: Client) -> "list[WorkflowRun]":
+        """Every run that has this mark, or one that begins with it, and has not ended."""
+        return [
+            replace(self, id=run["id"], url=run["html_url"], may_be_running=True)
+            for run in self._marked(client)
+            if run["status"] != "completed"
+        ]
+
+    def _marked(self, client: Client) -> Iterator[Any]:
+        """The newest first."""
+        path = f"{self._actions}/workflows/{self.workflow}/runs"
+        runs = client.items(path, "workflow_runs", event="workflow_dispatch", branch=self.branch)
+        return (run for run in islice(runs, _NEWEST_RUNS) if self.mark in run["display_title"])
 
     def adopt(self, client: Client) -> bool:
         """Take over a run that was dispatched with this mark, if there is one."""

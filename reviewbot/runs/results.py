@@ -49,6 +49,7 @@ class Trial:
     account: Sequence[str]  # a sentence for each step
     log: str = ""
     provenance: str | None = None
+    fails: bool = False  # at the head, and for a reason of the repository's own
 
 
 RunTest = Callable[[Context, Experiment], Trial]

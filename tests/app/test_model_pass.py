@@ -29,9 +29,11 @@ def test_the_model_follows_the_rules_costs_once_and_never_fails_the_check(github
             pull.edit(title="Another title")
             app.settle()
             assert len(api.requests) == 2
-            assert "replayed at no cost" in summary(pull)
+            assert "2 requests took" in summary(pull)
 
             trainer.push(pull, {"README.md": "More.\n"})
             app.settle()
     assert len(api.requests) == 3
-    assert finding.replies == []  # the model's silence is no proof of a fix
+    assert "=== metrics.py" not in change.brief(api.requests[2])
+    assert finding.replies == []
+    assert "padding lowers the loss" in summary(pull)

@@ -13,6 +13,7 @@ from reviewbot.github.client import Client
 from reviewbot.runs.orders import Order, Reply, digest
 from reviewbot.runs.plan import Measurements, Plan, Result, Task
 from tests.fake_github import repositories
+from tests.fake_github.machine import Machine
 from tests.runs.jobs import job
 from tests.support import ROOT
 from tests.support.programs import program
@@ -79,6 +80,25 @@ def succeeds(files=lambda reply: {ARTIFACT_FILE: json.dumps(reply)}, **stated):
         run.end()
 
     return machine
+
+
+def real_machine(hosted, folder):
+    """It runs the workflow's own steps. Only Docker and the download by pip are stand-ins."""
+    venv = folder / "venv"
+    program(venv / "bin", "python", 'echo "$@"')
+    program(venv / "bin", "reviewbot", f'PYTHONPATH={ROOT} exec {sys.executable} -m reviewbot "$@"')
+    program(folder / "bin", "make-venv", f'cp -r {venv} "$4"')
+    hosted.variables = {
+        "REVIEWBOT_SOURCE": f"git+https://127.0.0.1/acme/reviewbot@{'a' * 40}",
+        "REVIEWBOT_PYTHON": "make-venv",
+    }
+    environment = {
+        "PATH": Docker(folder / "bin", "").path,
+        "ACTIONS_RUNTIME_TOKEN": "hidden",
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+    hosted.machine = Machine(folder / "machine", environment)
+    return hosted.machine
 
 
 class Docker:

@@ -5,31 +5,15 @@ import sys
 import pytest
 import yaml
 
-from tests.fake_github.machine import Machine
-from tests.github.fleet import WORKFLOW, Docker, client_of
+from tests.github.fleet import WORKFLOW, client_of, real_machine
 from tests.runs.suite import NO_PLUG_INS
 from tests.support import ROOT, run_cli
-from tests.support.programs import needs_actionlint, needs_bwrap, program
+from tests.support.programs import needs_actionlint, needs_bwrap
 
 
 @pytest.fixture
 def machine(fleet, tmp_path):
-    """It runs the workflow's own steps. Only Docker and the download by pip are stand-ins."""
-    venv = tmp_path / "venv"
-    program(venv / "bin", "python", 'echo "$@"')
-    program(venv / "bin", "reviewbot", f'PYTHONPATH={ROOT} exec {sys.executable} -m reviewbot "$@"')
-    program(tmp_path / "bin", "make-venv", f'cp -r {venv} "$4"')
-    fleet.hosted.variables = {
-        "REVIEWBOT_SOURCE": f"git+https://127.0.0.1/acme/reviewbot@{'a' * 40}",
-        "REVIEWBOT_PYTHON": "make-venv",
-    }
-    environment = {
-        "PATH": Docker(tmp_path / "bin", "").path,
-        "ACTIONS_RUNTIME_TOKEN": "hidden",
-        "CUDA_VISIBLE_DEVICES": "",
-    }
-    fleet.hosted.machine = Machine(tmp_path / "machine", environment)
-    return fleet.hosted.machine
+    return real_machine(fleet.hosted, tmp_path)
 
 
 @needs_actionlint
@@ -113,6 +97,7 @@ def test_bad_inputs_stop_at_the_first_step(fleet, machine):
         ("base", "main"),
         ("job", "--help"),
         ("request", "$(true)"),
+        ("experiment", '{"test": 1}'),
     ]
     path = f"/repos/acme/trainer/actions/workflows/{WORKFLOW.name}/dispatches"
     for name, value in bad:

@@ -58,4 +58,4 @@ def _trial(rerun: Rerun, context: Context, experiment: Experiment) -> Trial:
     commit, command = context.head.commit, command_of(plan)
     run = Run(job=job.name, kind=job.kind, status="failed", commit=commit, command=command)
     provenance = with_provenance(run, measured).provenance
-    return Trial(protocol.outcome, protocol.account, protocol.log, provenance)
+    return Trial(protocol.outcome, protocol.account, protocol.log, provenance, protocol.fails)

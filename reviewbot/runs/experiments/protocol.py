@@ -46,6 +46,7 @@ class Protocol:
     outcome: Verdict = "inconclusive"
     account: list[str] = field(default_factory=list)  # a sentence for each step
     log: str = ""  # of the step that decided
+    fails: bool = False  # at the head
 
     def lane(self, side: Side, path: str) -> Lane:
         return self.job.lane(self.review, side, path)._replace(options=_OPTIONS)
@@ -59,7 +60,7 @@ class Protocol:
             return self._say("At the head", head)
         test = next((t for t in telling if self._is_raised_at_the_line(head.cases[t])), telling[0])
         failure, place = head.cases[test], code(f"{self.experiment.path}:{self.experiment.line}")
-        self.log = failure.traceback
+        self.log, self.fails = failure.traceback, True
         self.account.append(f"At the head {code(test.name)} fails with {failure.error}.")
         if not self._has_reached(_AT_HEAD, failure):
             return self.account.append(f"It was not seen to run {place}.")
