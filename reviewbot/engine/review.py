@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reviewbot.ai import AiAccess
-from reviewbot.ai.providers import with_chosen_model
 from reviewbot.config import Configuration
 from reviewbot.config.files import settings_for
 from reviewbot.engine import catalogue
@@ -98,10 +97,14 @@ def inputs(change: Change, request: Request, configuration: Configuration) -> It
     repository, settings = change.repository, configuration.settings
     url = request.repository_url or settings.repository_url or repository_url(repository)
     parsed_modules.forget_demand()  # of earlier changes, as in a replay
+    if request.ai:
+        from reviewbot.ai.providers import with_chosen_model
+
+        settings = with_chosen_model(settings)
     with ExitStack() as cleanup:
         yield Review(
             change=change,
-            settings=with_chosen_model(settings),
+            settings=settings,
             offline=request.offline,
             cache_dir=cache_folder() if request.use_cache else repository.scratch / "cache",
             cleanup=cleanup,

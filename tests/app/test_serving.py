@@ -168,4 +168,5 @@ def test_the_server_is_installed_with_what_reads_a_jobs_event_files():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
         "optional-dependencies"
     ]
-    assert any(each.startswith("tensorboard") for each in extras["app"])
+    assert any(each.startswith("tensorboard") for each in extras["tensorboard"])
+    assert any("tensorboard]" in each for each in extras["app"])

@@ -79,6 +79,7 @@ def test_a_container_gets_the_gpus_and_nothing_else_of_the_host(
         f"source={hook},target={hook},readonly",
         f"source={side},target={side}",
         f"source={output},target={output}",
+        f"source={own}/traces,target={own}/traces",
     ]
     assert {name for name in inside if not name.startswith(("REVIEWBOT_", "PYTHON"))} == {
         *("HOME", "USER", "TMPDIR", "CUDA_DEVICE_ORDER", "MY_KEY", "DOCKER_CONFIG")
