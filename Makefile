@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Where this is set, each of the tests' many subprocesses would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install setup schemas demo demo-verify gpu-check test lint docs
+.PHONY: install setup schemas demo demo-verify gpu-check test test-long lint docs
 
 # The product alone, which is all that the demo needs.
 install: .venv/.installed
@@ -62,7 +62,10 @@ gpu-check: setup
 	@$(call verify,refactor,--config fixtures/demo/gpu.toml)
 
 test: setup
-	$(BIN)/python -m pytest -q -n auto --dist worksteal $(PYTEST_OPTIONS)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m "not long" $(PYTEST_OPTIONS)
+
+test-long: setup
+	$(BIN)/python -m pytest -q -n auto -m long $(PYTEST_OPTIONS)
 
 lint: setup
 	$(BIN)/ruff check .

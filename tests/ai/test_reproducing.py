@@ -181,6 +181,7 @@ def test_it_sees_neither_the_machine_nor_the_key_nor_a_withheld_file(repo, api, 
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_it_may_use_two_ranks_of_emulated_cuda(repo, api):
     source = """\
 import torch

@@ -122,6 +122,7 @@ def test_a_cancelled_rerun_does_not_clear_it(app, trainer, failed):
     assert trainer.gate(failed.head) == "failure"
 
 
+@pytest.mark.long
 def test_it_is_gone_while_the_change_does_not_select_it_and_can_be_dismissed(app, trainer, failed):
     trainer.push(failed, BASE | CLEAN)
     app.settle()

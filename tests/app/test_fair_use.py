@@ -36,6 +36,7 @@ def test_a_flood_leaves_room_for_others_and_is_reviewed_in_the_end(github, tmp_p
     ("setting", "named"),
     [({"author_reviews": 1}, "1 review"), ({"author_seconds": 0.01}, "0.01 s")],
 )
+@pytest.mark.long
 def test_past_the_allowance_nothing_passes_until_a_maintainer_asks(
     github, tmp_path, setting, named
 ):
@@ -64,6 +65,7 @@ def test_past_the_allowance_nothing_passes_until_a_maintainer_asks(
     assert conclusions == ["success", "failure", "action_required"]
 
 
+@pytest.mark.long
 def test_the_models_tokens_are_counted_even_if_a_push_ends_the_pass(github, tmp_path):
     trainer, was_asked, may_answer = Project(github, tmp_path, change.BASE), Event(), Event()
 

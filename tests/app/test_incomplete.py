@@ -3,6 +3,8 @@
 import os
 import re
 
+import pytest
+
 from tests.app.project import BASE, BROKEN, CLEAN, MAINTAINER, Project, said, summary
 from tests.app.server import Server
 from tests.github.damage import HARMS
@@ -10,6 +12,7 @@ from tests.github.damage import HARMS
 PADDED = {"train.py": BROKEN["train.py"] + "        # padding\n" * 2**18}
 
 
+@pytest.mark.long
 def test_a_file_past_a_limit_blocks_until_a_maintainer_dismisses_it(app, project):
     trainer = project()
     pull = trainer.open(BROKEN)

@@ -1,9 +1,12 @@
+import pytest
+
 from tests.ai import change
 from tests.ai.messages import Messages, answer, stands
 from tests.app.project import Project, summary
 from tests.app.server import Server
 
 
+@pytest.mark.long
 def test_the_model_follows_the_rules_costs_once_and_never_fails_the_check(github, tmp_path):
     trainer, shown = Project(github, tmp_path, change.BASE), []
 

@@ -44,6 +44,7 @@ def approve(pull):
 
 @needs_bwrap
 @pytest.mark.slow
+@pytest.mark.long
 def test_on_the_local_runner_a_finding_is_reproduced_blocks_and_is_fixed(github, tmp_path):
     settings = files("[ai]\nblock-reproduced = true\n", pass_env=["ANTHROPIC_API_KEY"])
     trainer = Project(github, tmp_path, settings)

@@ -118,6 +118,7 @@ def test_an_authors_second_pull_request_cannot_turn_a_commit_green(app, project)
     assert trainer.gate(real.head) == "success"
 
 
+@pytest.mark.long
 def test_a_base_that_selects_no_job_passes_the_jobs_of_no_other(app, project):
     trainer = project(with_jobs())
     trainer.hosted.machine = finish

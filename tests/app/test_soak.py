@@ -19,6 +19,7 @@ SETTINGS = {"poll_seconds": 0.15, "retry_seconds": 0.02, "worker_timeout": 4}
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_nothing_is_missed_or_posted_twice(tmp_path):
     outcome = soak(Plan(SCRIPTS, seed=1, **PACE, **SETTINGS), tmp_path, None)
     assert outcome.misses == []

@@ -18,6 +18,7 @@ AS_EVENTS = """
 
 @needs_bwrap
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_layout_that_diverges_on_the_fleet_is_told_on_its_line(app, project):
     settings = job("layouts", command=COMMAND, layout=TWO, emulate_cuda=True)[".reviewbot.toml"]
     start, _, rest = TRAINER["train.py"].partition("if rank == 0:\n")

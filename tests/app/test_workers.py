@@ -151,6 +151,7 @@ def test_a_web_server_and_a_worker_share_the_work_and_outlast_the_database(
     assert (reply.in_reply_to, said(reply)) == (finding, f"fixed in {pull.head}")
 
 
+@pytest.mark.long
 def test_a_run_that_was_cut_off_too_often_ends_and_can_be_approved_again(github, tmp_path):
     trainer = Project(github, tmp_path, with_jobs())
     runs = trainer.hosted.runs

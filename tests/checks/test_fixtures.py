@@ -64,7 +64,10 @@ def test_fix_gives_the_expected_files_and_is_idempotent(case, tmp_path):
 
 
 # Jobs have their own example, which really trains, and the model has its scripts.
-@pytest.mark.parametrize("rule", sorted(RULES.keys() - {"rerun", "ai"}))
+# Those left out need a run or a model, and have their cases in tests/runs and tests/ai.
+@pytest.mark.parametrize(
+    "rule", sorted(RULES.keys() - {"rerun", "unproven-fix", "untested-lines", "ai"})
+)
 def test_rule_has_a_case_that_fires_and_one_that_does_not(rule):
     fires = {"finding" in read_case(case) for case in CASES if case.parent.name == rule}
     assert fires == {True, False}

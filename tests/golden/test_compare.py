@@ -221,7 +221,7 @@ def test_missing_extras_are_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "reviewbot.golden.events", raising=False)
     monkeypatch.setitem(sys.modules, "tensorboard.compat.proto.event_pb2", None)
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    with pytest.raises(ReviewError, match="`torch` extra"):
+    with pytest.raises(ReviewError, match="`tensorboard` extra"):
         read_outputs({"x.tfevents": b""})
     with pytest.raises(ReviewError, match="`plot` extra"):
         plot(compare(recorded({"a": 1}), recorded({"a": 1})), "png")

@@ -74,6 +74,7 @@ def setting(repo, tmp_path):
 @pytest.mark.parametrize(
     ("package", "settings"), [("kern", {}), ("ns.kern", {}), ("kern", {"editable-mode": "strict"})]
 )
+@pytest.mark.long
 def test_setuptools_editable_installs(repo, tmp_path, runner, package, settings):
     setting = Setting(repo, tmp_path, package)
     setting.install(**settings)

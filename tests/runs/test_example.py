@@ -21,6 +21,7 @@ def verify_case(name, out, *jobs):
     return verify(request, LocalRunner(), jobs)
 
 
+@pytest.mark.long
 def test_the_refactor_passes_and_its_claims_are_verified(tmp_path):
     report = verify_case("refactor", tmp_path, "flops", "loss", "same", "tests", "mfu")
     assert [run.status for run in report.runs] == ["passed"] * 5
@@ -49,6 +50,7 @@ def test_each_fault_is_caught_by_its_job(tmp_path, case, job, says, verdicts):
     assert [finding.rule for finding in others] == ["claim"] * len(verdicts)
 
 
+@pytest.mark.long
 def test_a_broken_test_an_idle_test_and_an_untested_branch(tmp_path):
     told = {each.rule: said(each) for each in verify_case("untested", tmp_path, "tests").findings}
     assert "`assert torch.allclose(" in told["rerun"]

@@ -25,6 +25,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: starts first, so that no worker ends on it alone")
+    config.addinivalue_line("markers", "long: end to end, and left to `make test-long`")
     if config.getoption("--no-skips"):
         config.pluginmanager.register(_NoSkips())
     gc.set_threshold(50_000)  # else torch's objects are walked over and over, as they are imported
