@@ -33,7 +33,8 @@ def measure(clone: Path, commit: str, files: str, folder: Path) -> tuple[float, 
     reading, _ = timed(sys.executable, "-m", "reviewbot", "check", *options)
     whole, report = timed(sys.executable, "-m", "reviewbot", "verify", *options)
     [run] = json.loads(report)["runs"]
-    if run["status"] != "passed" or run["left_out"] or len(run["details"]) > 0:
+    # A failure or a new test also runs the base, which bare pytest does not.
+    if run["status"] != "passed" or "failed" in run["summary"] or run["left_out"] or run["details"]:
         sys.exit(f"Choose tests that all pass in time, and none that is new: {run['summary']}")
     checkout = folder / "bare"
     subprocess.run(["git", "clone", "--quiet", "--no-checkout", clone, checkout], check=True)
