@@ -1,6 +1,5 @@
 """What the model's searches show, within a bound."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +10,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.credentials import MASK
 from reviewbot.lang.python.mentions import mentions
 from reviewbot.prose import count
-from reviewbot.repo.search import grep
+from reviewbot.repo.search import escaped, grep
 
 Mode = Literal["text", "word", "regex"]
 _READ_FILES = 150
@@ -58,7 +57,7 @@ def matches(
 
 
 def _pattern(text: str, mode: Mode) -> str:
-    literal = re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)
+    literal = escaped(text)
     return {"text": literal, "word": rf"(?<!\w){literal}(?!\w)", "regex": text}[mode]
 
 

@@ -110,10 +110,7 @@ class Trees:
 
     @cached_property
     def _renamed_withheld(self) -> set[str | None]:
-        """Both names of a file of which one is withheld."""
-        withholds = self._context.review.settings.ai.withholds
-        pairs = ((file.old_path, file.new_path) for file in self._context.change.files)
-        return {name for pair in pairs if any(map(withholds, filter(None, pair))) for name in pair}
+        return self._context.change.both_names(self._context.review.settings.ai.withholds)
 
     def leads_to_withheld(self, snapshot: Snapshot, path: str) -> bool:
         """By itself, or through symbolic links."""

@@ -1,7 +1,7 @@
 """What differs between two snapshots."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -141,6 +141,11 @@ class Change:
     @cached_property
     def by_old_path(self) -> dict[str, FileChange]:
         return {file.old_path: file for file in self.files if file.old_path}
+
+    def both_names(self, matches: Callable[[str], bool]) -> set[str | None]:
+        """The old and the new path of each changed file of which one matches."""
+        pairs = ((file.old_path, file.new_path) for file in self.files)
+        return {name for pair in pairs if any(map(matches, filter(None, pair))) for name in pair}
 
     def base_path(self, head_path: str) -> str | None:
         """Where a file of the head was at base; None if it is new."""

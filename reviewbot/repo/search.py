@@ -105,11 +105,11 @@ def _any_of(terms: Sequence[str]) -> str:
     """Grouped by first character, since PCRE tries every branch of a group at every word."""
     by_first = defaultdict(list)
     for term in terms:
-        by_first[term[0]].append(_escaped(term[1:]))
-    return "|".join(f"{_escaped(first)}(?:{'|'.join(rests)})" for first, rests in by_first.items())
+        by_first[term[0]].append(escaped(term[1:]))
+    return "|".join(f"{escaped(first)}(?:{'|'.join(rests)})" for first, rests in by_first.items())
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)
 
 
@@ -125,7 +125,7 @@ def _grep(
     perl = rf"(?<!\w)(?:{pattern})(?!\w)" if words else pattern
     done = git.attempt(*options, "-P", "-e", perl, *where)
     if b"USE_LIBPCRE" in done.stderr:  # this git was built without the faster engine
-        plain = "|".join(map(_escaped, terms))
+        plain = "|".join(map(escaped, terms))
         done = git.attempt(*options, "-E", *(["-w"] if words else []), "-e", plain, *where)
     if done.returncode not in (0, 1):
         if b"promisor" in done.stderr:

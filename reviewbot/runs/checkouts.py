@@ -96,8 +96,7 @@ def write_over(checkout: Path, files: Mapping[str, str]) -> None:
 def withhold(review: Review, checkout: Path) -> None:
     """Take out what the model may not see, with the history that holds it too."""
     withholds = review.settings.ai.withholds
-    pairs = ((file.old_path, file.new_path) for file in review.change.files)
-    renamed = {name for pair in pairs if any(map(withholds, filter(None, pair))) for name in pair}
+    renamed = review.change.both_names(withholds)
     for folder, inner, names in os.walk(checkout):
         if ".git" in inner:
             shutil.rmtree(Path(folder, inner.pop(inner.index(".git"))))

@@ -96,8 +96,8 @@ def _statements(
                 yield from _statements(module, node.body, function, blocks, edited)
             continue
         inner = list(_blocks(module, node))
-        start = _first_line(node)
-        end = max(_first_line(inner[0][1][0]) - 1, node.lineno) if inner else node.end_lineno or 0
+        start = first_line(node)
+        end = max(first_line(inner[0][1][0]) - 1, node.lineno) if inner else node.end_lineno or 0
         span = range(start, end + 1)
         proof, name, around = span if start > header_end else range(0), function, blocks
         if isinstance(node, Function):  # its signature means nothing until it is called
@@ -117,7 +117,7 @@ def _blocks(module: Module, node: Clause) -> Iterator[tuple[Block, Sequence[Clau
     """A block with no words always runs with its statement."""
 
     def block(words: str, line: int, body: Sequence[Clause]) -> tuple[Block, Sequence[Clause]]:
-        span = range(max(_first_line(body[0]), line + 1), (body[-1].end_lineno or 0) + 1)
+        span = range(max(first_line(body[0]), line + 1), (body[-1].end_lineno or 0) + 1)
         return Block(words, line, span), body
 
     def opening(line: int) -> str:
@@ -140,7 +140,7 @@ def _blocks(module: Module, node: Clause) -> Iterator[tuple[Block, Sequence[Clau
             yield block("", node.lineno, last)
 
 
-def _first_line(node: Clause) -> int:
+def first_line(node: Clause) -> int:
     return min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
 
 

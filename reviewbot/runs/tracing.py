@@ -20,7 +20,8 @@ from reviewbot.runs.process import regular_files
 from reviewbot.runs.scripts import source_of
 from reviewbot.runs.scripts.trace_lines import ORDER, PRIVATE
 
-_DATA = (".yaml", ".yml", ".json", ".toml", ".jinja", ".j2")
+# Code uses these by opening them. To open a script or a page shows nothing of it.
+DATA = (".yaml", ".yml", ".json", ".toml", ".jinja", ".j2")
 _OTHER_CODE = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".rs", ".sh")
 _LARGEST_FILE = 4 * 2**20
 _LINES, _PATHS = TypeAdapter(dict[str, tuple[int, ...]]), TypeAdapter(tuple[str, ...])
@@ -28,7 +29,7 @@ _LINES, _PATHS = TypeAdapter(dict[str, tuple[int, ...]]), TypeAdapter(tuple[str,
 
 def data_files(review: Review) -> list[str]:
     """The changed files that code may read, of which a trace shows whether one was opened."""
-    return [path for path in _shipped(review) if path.endswith(_DATA) and not is_manifest(path)]
+    return [path for path in _shipped(review) if path.endswith(DATA) and not is_manifest(path)]
 
 
 def compiled_or_scripted(review: Review) -> list[str]:

@@ -11,6 +11,7 @@ from reviewbot.lang.python.sources import holds_python
 from reviewbot.model import Experiment
 from reviewbot.prose import code, listing
 from reviewbot.rule import Review
+from reviewbot.runs.exercised import first_line
 from reviewbot.runs.experiments.causes import other_cause
 from reviewbot.runs.experiments.replaced import stand_ins_of
 from reviewbot.runs.kinds.tests import Job
@@ -23,13 +24,12 @@ from reviewbot.runs.lacks import is_assertion
 from reviewbot.runs.plan import Results, Side, Task
 from reviewbot.runs.results import Verdict
 from reviewbot.runs.scripts.stand_ins import NAMES
+from reviewbot.runs.tracing import DATA
 
 # The test stands alone, since a repository's fixtures and plug-ins often want a cluster.
 _OPTIONS = ("--noconftest", "-o", "addopts=", "-p", "_reviewbot_stand_ins")
 _AT_HEAD, _AGAIN = "the test at the head", "the test at the head, again"
 _LOG_CHARACTERS, _LISTED = 3000, 50
-# Code uses these by opening them. To open a script or a page shows nothing of it.
-_DATA = (".yaml", ".yml", ".json", ".toml", ".jinja", ".j2")
 _NO_ANSWER = (HANGS, "It ends the interpreter", "pytest ")  # how a record tells of a broken run
 _FIGURES = re.compile(r"\b(?:0x[0-9a-f]+|\d+)\b")
 
@@ -64,7 +64,7 @@ class Protocol:
         self.account.append(f"At the head {code(test.name)} fails with {failure.error}.")
         if not self._has_reached(_AT_HEAD, failure):
             return self.account.append(f"It was not seen to run {place}.")
-        is_data = self.experiment.path.endswith(_DATA)
+        is_data = self.experiment.path.endswith(DATA)
         self.account[-1] += f" It {'opens the file of' if is_data else 'runs'} {place}."
         if not self.experiment.edits:
             return self.account.append("There is no patch with which it could pass.")
@@ -101,7 +101,7 @@ class Protocol:
     def _has_reached(self, run: str, failure: Case) -> bool:
         trace = self.results[run].trace
         ran = trace.lines.get(self.experiment.path, ()) if trace else ()
-        if self.experiment.path.endswith(_DATA):
+        if self.experiment.path.endswith(DATA):
             return bool(ran)  # it was opened
         return self._is_raised_at_the_line(failure) or any(n in self._cited for n in ran)
 
@@ -185,5 +185,4 @@ def _own_lines(node: ast.stmt) -> range:
 
 
 def _span(node: ast.stmt) -> range:
-    first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
-    return range(first, (node.end_lineno or node.lineno) + 1)
+    return range(first_line(node), (node.end_lineno or node.lineno) + 1)
