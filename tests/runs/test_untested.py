@@ -71,6 +71,24 @@ def test_other_processes_are_traced(repo, script, runner):
     assert "The job `job` ran `" in report.claims[0].reason
 
 
+def test_a_child_that_is_ended_while_it_saves_its_lines_keeps_them(repo):
+    child = (
+        f"{CALL}\n"
+        "import os, signal, sys\n"
+        "sys.stdout.flush()\n"
+        "def end(frame, *_):\n"
+        "    if frame.f_code.co_name == 'nums_to_numbits':  # within coverage.py's transaction\n"
+        "        sys.setprofile(None)\n"
+        "        os.kill(os.getpid(), signal.SIGTERM)\n"
+        "sys.setprofile(end)"
+    )
+    script = (
+        f"import subprocess, sys; assert subprocess.call([sys.executable, '-c', {child!r}]) == -15"
+    )
+    report = behaviour(repo, script, {"lib/scale.py": "def scale(x):\n    return x + x\n"})
+    assert (report.findings, report.claims[0].verdict) == ((), "verified")
+
+
 def test_a_job_that_passes_by_the_changed_line_verifies_nothing(repo):
     report = behaviour(repo, CALL, {"lib/scale.py": GROWN})
     [claim] = report.claims

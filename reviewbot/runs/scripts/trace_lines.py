@@ -65,6 +65,7 @@ class _Tracer:
         self._loaded: set[str] = set()
         self._paused = threading.local()
         self._name = os.urandom(8).hex()
+        self._is_saving = self._must_die = False
 
     def start(self) -> None:
         options = {
@@ -83,6 +84,14 @@ class _Tracer:
             sys.addaudithook(self._audit)
 
     def save(self) -> None:
+        self._is_saving = True
+        self._write()
+        self._is_saving = False
+        if self._must_die:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    def _write(self) -> None:
         with suppress(Exception):
             measured = self._coverage.get_data()
             for path in measured.measured_files():
@@ -142,16 +151,16 @@ class _Tracer:
 
     def _after_fork(self) -> None:
         self._name, self._function = os.urandom(8).hex(), sys.gettrace()
-        self._mark()
         self._watch_sigterm()
+        self._mark()
 
     def _watch_sigterm(self) -> None:
-        """That is how a pool ends its workers."""
+        """That is how a pool ends its workers, often while they are leaving by themselves."""
 
-        def save_and_die(number: int, _: object) -> None:
-            self.save()
-            signal.signal(number, signal.SIG_DFL)
-            os.kill(os.getpid(), number)
+        def save_and_die(*_: object) -> None:
+            self._must_die = True
+            if not self._is_saving:  # coverage.py cannot be asked while it answers
+                self.save()
 
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             signal.signal(signal.SIGTERM, save_and_die)
