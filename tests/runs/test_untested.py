@@ -77,7 +77,7 @@ def test_a_child_that_is_ended_while_it_saves_its_lines_keeps_them(repo):
         "import os, signal, sys\n"
         "sys.stdout.flush()\n"
         "def end(frame, *_):\n"
-        "    if frame.f_code.co_name == 'nums_to_numbits':  # within coverage.py's transaction\n"
+        "    if frame.f_code.co_name == 'executescript':  # coverage.py makes its tables\n"
         "        sys.setprofile(None)\n"
         "        os.kill(os.getpid(), signal.SIGTERM)\n"
         "sys.setprofile(end)"

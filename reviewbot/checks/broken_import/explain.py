@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from reviewbot.checks.broken_import.guards import error_of
 from reviewbot.checks.broken_import.remedy import Remedy, remedy
-from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.verdicts import Break
 from reviewbot.errors import Unreadable
+from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.finder import Location, module_name
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.sources import file_line, is_notebook
@@ -89,7 +89,7 @@ def _evidence(
     if before and isinstance(found := before.answer, Location | Value):
         line = found.line if isinstance(found, Value) else None
         if before.signature:
-            how = " through `**`" * (missing.name not in before.signature.keywords)
+            how = " through `**`" * (missing.name not in before.signature.parameters.keywords)
             text = f"{words.at_base}, {code(owner)} took {name}{how}."
         elif missing.kind == "module":
             text, line = f"{words.at_base}, {code(subject)} existed.", None
@@ -97,7 +97,7 @@ def _evidence(
             text = f"{words.at_base}, {code(owner)} had {name}."
         yield _step(sides, base, text, found.path, line)
     if now.signature:
-        taken = [code(each) for each in now.signature.keywords if each not in ("self", "cls")]
+        taken = [code(each) for each in now.signature.parameters.keywords]
         takes = f"takes {listing(taken, 6)}" if taken else "takes no keywords"
         text = f"{words.at_head} it {takes}, with no {name} and no `**kwargs`."
         if not before:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from reviewbot.checks.broken_import.sides import open_sides
 from reviewbot.checks.broken_import.suspects import suspects
 from reviewbot.checks.broken_import.verdicts import breaks_in
+from reviewbot.impact.sides import open_sides
 from reviewbot.rule import Context, Fault
 
 

@@ -5,8 +5,8 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.errors import Unreadable
+from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code, is_test_module
 from reviewbot.lang.python.bindings import Binding, class_bindings, effective, module_bindings
 from reviewbot.lang.python.classes import header_name

@@ -15,9 +15,9 @@ from reviewbot.checks.broken_import.ignored import (
     is_generated,
     is_left_out_on_purpose,
 )
-from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.uses import Use
 from reviewbot.errors import Unreadable
+from reviewbot.impact.sides import Sides
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.python import finder
 from reviewbot.lang.python.bindings import Reference

@@ -8,8 +8,8 @@ from keyword import iskeyword
 from typing import NamedTuple
 
 from reviewbot.checks.broken_import import rewrite
-from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.verdicts import Break, Outcome
+from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import Reference, module_bindings
 from reviewbot.lang.python.finder import Location, module_name
@@ -45,12 +45,16 @@ def _other_keyword(broken: Break) -> Remedy | None:
     assert now.signature and isinstance(now.use.node, ast.keyword)
     call = now.module.parent(now.use.node)
     assert isinstance(call, ast.Call)
-    taken = [each for each in now.signature.keywords if each not in ("self", "cls")]
+    taken = now.signature.parameters.keywords
     free = [each for each in taken[len(call.args) :] if each not in {k.arg for k in call.keywords}]
-    old = broken.before.signature.keywords if broken.before and broken.before.signature else ()
+    old = (
+        broken.before.signature.parameters.keywords
+        if broken.before and broken.before.signature
+        else ()
+    )
     if name in old:
         free = [each for each in free if each not in old]
-        new = now.signature.keywords
+        new = now.signature.parameters.keywords
         is_same_shape = len(old) == len(new) and _defaults(broken.before) == _defaults(now)
         in_place = is_same_shape and new[old.index(name)]
         match = in_place if in_place in free else _closest(name, free, 0.6)

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from reviewbot.checks.broken_import.losses import Loss, losses
-from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.uses import Use, uses
+from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.python.module import Module, bound_name

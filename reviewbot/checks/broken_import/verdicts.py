@@ -11,10 +11,10 @@ from reviewbot.checks.broken_import import supplied
 from reviewbot.checks.broken_import.guards import Guards, guards, skip_caused
 from reviewbot.checks.broken_import.ignored import Ignored, ignoring, is_left_out_on_purpose
 from reviewbot.checks.broken_import.lost_to_git import left_on_disk, renamed_out_of_git
-from reviewbot.checks.broken_import.sides import Sides
 from reviewbot.checks.broken_import.suspects import Suspicion
 from reviewbot.checks.broken_import.uses import Use, import_behind, reference_of, uses
 from reviewbot.errors import Unreadable
+from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python import finder
 from reviewbot.lang.python.bindings import Reference

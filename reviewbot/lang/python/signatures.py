@@ -1,4 +1,4 @@
-"""The keywords that a call's target takes. None stands for a target that cannot be known."""
+"""The parameters that a call's target takes. None stands for a target that cannot be known."""
 
 import ast
 import re
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from reviewbot.lang.python.bindings import class_bindings, effective
+from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.classes import (
     Ancestor,
     class_value,
@@ -37,14 +38,13 @@ _PLAIN_BASE = re.compile(
 class Signature:
     target: Value  # the function, or the class whose fields these are
     label: str
-    keywords: tuple[str, ...]
-    takes_any: bool = False
+    parameters: Parameters
     # For a call through `self`, `cls` or `super()`: the class that it is written in.
     receiver: Value | None = None
     declared_in: Mapping[str, Value] = field(default_factory=dict)  # the class of each field
 
     def accepts(self, keyword: str) -> bool:
-        return self.takes_any or keyword in self.keywords
+        return self.parameters.takes_any or keyword in self.parameters.keywords
 
 
 @lru_cache(maxsize=1)  # a call's keywords are asked about one after another
@@ -59,14 +59,19 @@ def signature(resolver: Resolver, path: str, module: Module, callee: ast.expr) -
         return found and replace(found, receiver=cls)
     target = resolver.evaluate(path, module, callee)
     if isinstance(target, Value) and isinstance(target.node, Function):
-        return _of_function(resolver, target, target.name)
+        return _of_function(resolver, target, target.name, is_bound=False)
     if isinstance(target, Value) and isinstance(target.node, ast.ClassDef):
         return _constructor(resolver, linearize(resolver, target))
     if isinstance(callee, ast.Attribute):
         outer = resolver.evaluate(path, module, holder)
         if isinstance(outer, Value) and isinstance(outer.node, ast.ClassDef):
-            return _method(resolver, linearize(resolver, outer), callee.attr)
+            return _method(resolver, linearize(resolver, outer), callee.attr, on_class=True)
     return None
+
+
+def method_of(resolver: Resolver, cls: Value, name: str) -> Signature | None:
+    """As an instance of exactly this class has it."""
+    return _method(resolver, linearize(resolver, cls), name)
 
 
 def may_dispatch_elsewhere(
@@ -130,7 +135,7 @@ def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | N
     cls = order[0]
     assert isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef)
     if order[1:] == ["typing.NamedTuple"] and not cls.node.decorator_list:
-        return Signature(cls, cls.name, tuple(name for name, _ in fields_of(cls.node)))
+        return Signature(cls, cls.name, _of_fields([name for name, _ in fields_of(cls.node)]))
     for each in order:
         if isinstance(each, str):
             if not (_EMPTY_BASE.fullmatch(each) or _PLAIN_BASE.fullmatch(each)):
@@ -147,7 +152,9 @@ def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | N
     return found and replace(found, label=cls.name)
 
 
-def _method(resolver: Resolver, order: Sequence[Ancestor], name: str) -> Signature | None:
+def _method(
+    resolver: Resolver, order: Sequence[Ancestor], name: str, *, on_class: bool = False
+) -> Signature | None:
     for cls in order:
         if isinstance(cls, str):
             if _EMPTY_BASE.fullmatch(cls):
@@ -162,15 +169,17 @@ def _method(resolver: Resolver, order: Sequence[Ancestor], name: str) -> Signatu
             if name == "__init__" and not _is_undisguised(resolver, cls):
                 return None
             method = Value(cls.path, name, binding.node.lineno, binding.node)
-            return _of_function(resolver, method, label)
+            decorators = set(map(called_name, binding.node.decorator_list))
+            is_bound = "classmethod" in decorators if on_class else "staticmethod" not in decorators
+            return _of_function(resolver, method, label, is_bound=is_bound)
         if not _is_undisguised(resolver, cls):
             return None
         decorator = _dataclass_decorator(resolver, cls)
         if name == "__init__" and decorator and not _has_no_init(decorator):
             fields = _init_fields(resolver, linearize(resolver, cls))
-            return (
-                None if fields is None else Signature(cls, label, tuple(fields), declared_in=fields)
-            )
+            if fields is None:
+                return None
+            return Signature(cls, label, _of_fields(list(fields)), declared_in=fields)
     return None
 
 
@@ -187,12 +196,18 @@ def _init_fields(resolver: Resolver, order: Sequence[Ancestor]) -> dict[str, Val
     return {name: cls for name, cls in fields.items() if cls}
 
 
-def _of_function(resolver: Resolver, function: Value, label: str) -> Signature | None:
+def _of_fields(names: Sequence[str]) -> Parameters:
+    return Parameters(positional=(), keywords=tuple(names), required=(), takes_more=True)
+
+
+def _of_function(
+    resolver: Resolver, function: Value, label: str, *, is_bound: bool
+) -> Signature | None:
     node = function.node
     assert isinstance(node, Function)
     if not _is_undisguised(resolver, function):
         return None
-    return Signature(function, label, keywords_of(node), takes_any=node.args.kwarg is not None)
+    return Signature(function, label, Parameters.of(node, is_bound=is_bound))
 
 
 def _is_undisguised(resolver: Resolver, value: Value) -> bool:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.git import GitError
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context
+from reviewbot.rule import Context, Review
 
 if TYPE_CHECKING:
     from reviewbot.submodules.bumps import Bump
@@ -39,34 +39,50 @@ class Sides:
                 self.context.skip_unreadable(error)
 
 
+class _Opened(NamedTuple):
+    base: Resolver
+    head: Resolver
+    bumps: "list[Bump]"
+    gaps: list[Unreadable]
+
+
 def open_sides(context: Context) -> Sides:
-    change = context.change
+    """All rules share the two resolvers, and so what these have found."""
+    base, head, bumps, gaps = context.review.once(_open)
+    context.skip_unreadable(*gaps)
+    return Sides(context, base, head, bumps)
+
+
+def _open(review: Review) -> _Opened:
+    change = review.change
     pins: dict[str, Snapshot | None] = {}
-    compared = []
+    compared, gaps = [], []
     entries = (entry for file in change.files for entry in (file.old, file.new))
     if any(entry and entry.is_gitlink for entry in entries) and change.head.files(".py"):
         from reviewbot.submodules.bumps import bumps
 
-        for bump in bumps(context.review):
+        for bump in bumps(review):
             if bump.old and bump.new and bump.old.pin != bump.new.pin:
                 # One pin alone cannot tell what the bump broke from what was broken.
                 pins |= {bump.old.pin: None, bump.new.pin: None}
-                with context.reading():
+                try:
                     pins |= {bump.old.pin: bump.old_snapshot(), bump.new.pin: bump.new_snapshot()}
                     compared.append(bump)
-                    context.skip_unreadable(*filter(None, [bump.nested_gap]))
+                    gaps += [bump.nested_gap] if bump.nested_gap else []
+                except Unreadable as error:
+                    gaps.append(error)
 
-    at_hand = cache(partial(_local_snapshot, context))
+    at_hand = cache(partial(_local_snapshot, review))
 
     def mount(path: str, pin: str) -> Snapshot | None:
         return pins[pin] if pin in pins else at_hand(path, pin)
 
     base, head = (Resolver(Tree(side, mount)) for side in (change.base, change.head))
-    return Sides(context, base, head, compared)
+    return _Opened(base, head, compared, gaps)
 
 
-def _local_snapshot(context: Context, path: str, pin: str) -> Snapshot | None:
-    review, repository = context.review, context.change.repository
+def _local_snapshot(review: Review, path: str, pin: str) -> Snapshot | None:
+    repository = review.change.repository
     if repository.work_tree is None and not review.submodule_sources:
         return None
     from reviewbot.submodules.gitlinks import Gitlink

@@ -1,0 +1,36 @@
+"""The definitions that a change adds, removes or edits."""
+
+import ast
+from typing import NamedTuple
+
+from reviewbot.lang.python.module import Definition, Module, read_module
+from reviewbot.repo.change import Change, FileChange
+
+
+class Edited(NamedTuple):
+    name: str  # such as `Class.method`
+    old: Definition | None
+    new: Definition | None
+
+
+def edited_definitions(change: Change, file: FileChange) -> list[Edited]:
+    """Of one Python file. A class counts as edited with any of its methods. Raises `Unreadable`."""
+    if file.old == file.new:
+        return []
+    old = _definitions(read_module(change.base, file.old_file)) if file.old_file else {}
+    new = _definitions(read_module(change.head, file.new_file)) if file.new_file else {}
+    absent = (None, None)
+    return [
+        Edited(name, old.get(name, absent)[0], new.get(name, absent)[0])
+        for name in old | new
+        if old.get(name, absent)[1] != new.get(name, absent)[1]
+    ]
+
+
+def _definitions(module: Module) -> dict[str, tuple[Definition, list[str]]]:
+    """Each with its lines. Of namesakes, the last is the one that stays bound."""
+    found = {}
+    for node in sorted(module.definitions(), key=lambda each: each.lineno):
+        first: ast.expr | ast.stmt = node.decorator_list[0] if node.decorator_list else node
+        found[module.qualified_name(node)] = node, module.lines[first.lineno - 1 : node.end_lineno]
+    return found
