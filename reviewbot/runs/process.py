@@ -110,7 +110,7 @@ def _start_supervisor() -> subprocess.Popen[bytes]:
     )
     script = Path(__file__).with_name("supervisor.py")
     return subprocess.Popen(
-        [sys.executable, "-I", "-B", "-c", program, script, *sys.path],
+        [sys.executable, "-I", "-S", "-B", "-c", program, script, *sys.path],
         env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

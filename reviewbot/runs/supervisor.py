@@ -16,8 +16,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -72,6 +70,12 @@ def _stop_when_told(child: subprocess.Popen[bytes]) -> None:
 
 
 def _end_descendants() -> None:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:  # as is usual, and then the import is spared
+        return
+    import psutil
+
     while descendants := psutil.Process().children(recursive=True):
         for process in descendants:
             with suppress(psutil.Error):

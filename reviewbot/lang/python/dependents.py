@@ -17,9 +17,10 @@ from reviewbot.lang.python.skim import from_imports
 from reviewbot.repo.snapshot import Snapshot
 
 _READERS = (".py", ".sh", ".yaml", ".yml")
-_IMPORT = re.compile(r"\bimport +([\w.]+(?: as \w+)?(?:, *[\w.]+(?: as \w+)?)*)")
-_QUOTED = re.compile(r"""["']([^"'\n]{1,200})["']""")
-_DOTTED_OR_PATH = re.compile(r"[\w-]+(?:[./]+[\w-]+)+")
+# With no `\b` before the word, so that the engine can skip ahead to it.
+_IMPORT = re.compile(r"import +([\w.]+(?: as \w+)?(?:, *[\w.]+(?: as \w+)?)*)")
+_QUOTED = re.compile(r"""["']([^"'\n]{1,200}+)["']""")
+_DOTTED_OR_PATH = re.compile(r"(?<![\w-])[\w-]++(?:[./]++[\w-]++)+")
 _RUN_AS_MAIN = re.compile(r"""-m["',\s]+(\w[\w.]*)""")
 _LISTS_A_FOLDER = re.compile(r"\b(?:r?glob|listdir|iterdir|scandir|walk)\(")
 # How far a file is from what it names, from what it may mean, and from the packages that only load

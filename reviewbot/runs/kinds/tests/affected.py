@@ -84,8 +84,13 @@ def _rank(head: Snapshot, test: Affected, functions: set[str]) -> tuple[int, boo
     """Of those equally near: the one named after the changed file, then by the names it shares."""
     is_slow = test.distance > 0 and bool(SLOW_SUITE.search(test.path))
     is_namesake = stem_of(test.cause) in stem_of(test.path)
-    shared = len(functions.intersection(re.findall(r"\w+", _text(head, test.path))))
+    shared = len(_spelt(functions, _text(head, test.path)))
     return test.distance + _SLOW * is_slow, not is_namesake, -shared, test.path
+
+
+def _spelt(names: set[str], text: str) -> set[str]:
+    likely = {name for name in names if name in text}
+    return likely and likely.intersection(re.findall(r"\w+", text))
 
 
 def _governed(review: Review, path: str, tests: set[str]) -> Iterator[tuple[str, int]]:
@@ -94,7 +99,7 @@ def _governed(review: Review, path: str, tests: set[str]) -> Iterator[tuple[str,
     if is_conftest(path) or _sets_pytest_anew(review, path):
         fixtures = _fixtures(head, path) if is_conftest(path) else set()
         for test in (each for each in tests if is_within(each, folder)):
-            uses_one = fixtures and fixtures.intersection(re.findall(r"\w+", _text(head, test)))
+            uses_one = _spelt(fixtures, _text(head, test))
             yield test, _BY_FIXTURE if uses_one else _BY_FOLDER
 
 
