@@ -20,6 +20,7 @@ from reviewbot.repo.text import is_source
 from reviewbot.rule import Context
 
 PART_CHARACTERS = 90_000
+_SPARE_TOKENS = 130_000  # that a part needs beside its diff, which it sends three times at least
 _NAME = re.compile(r"\b(?:[a-z]\w*_\w+|_\w+|[A-Z][a-z]+[A-Z]\w*)")
 _DELICATE = re.compile(
     r"rank|group|reduce|gather|shard|parallel|dtype|device|loss|grad|mask|seed|state_dict|checkpoint"
@@ -66,7 +67,11 @@ class _File:
 
 def split(context: Context, trees: Trees, done: Container[str] = ()) -> list[Part]:
     """The riskiest first. What is left out is admitted."""
-    most = context.review.settings.ai.max_parts
+    settings = context.review.settings.ai
+    # A few parts that can be reviewed are worth more than many that cannot start.
+    most = min(
+        settings.max_parts, max(1, settings.max_tokens // (3 * PART_CHARACTERS + _SPARE_TOKENS))
+    )
     due = (file for file in _files(context, trees) if file.path not in done)
     ranked = sorted(due, key=lambda f: (precedence(f.path)[0], -f.risk, f.path))
     # Chosen before they are grouped, or the tests of one risky file would crowd out the next.
@@ -76,8 +81,9 @@ def split(context: Context, trees: Trees, done: Container[str] = ()) -> list[Par
     parts: list[Part] = []
     while waiting and len(parts) < most:
         parts.append(_gather(waiting))
+    cap = "`ai.max-parts`" if most == settings.max_parts else "`ai.max-tokens` pays for"
     for file in (*waiting, *spare):
-        context.skip(file.path, "the change has more parts than `ai.max-parts`")
+        context.skip(file.path, f"the change has more parts than {cap}")
     return parts
 
 

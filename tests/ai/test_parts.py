@@ -72,6 +72,13 @@ def test_together_they_keep_to_the_cap(repo, api):
     assert report.ai.input_tokens + report.ai.output_tokens <= 450_000
 
 
+def test_a_low_cap_is_not_split_until_no_part_can_start(repo, api):
+    three_parts(repo, "max-tokens = 200_000\n")
+    api.otherwise = finding_in
+    report = review(repo)
+    assert (len(report.findings), "`ai.max-tokens` pays for" in gaps(report)) == (1, True)
+
+
 def test_a_crash_costs_only_its_own_part_or_proposal(repo, api, monkeypatch):
     three_parts(repo)
     crashes = {"briefing.callers": "a.py", "investigation.code_for": "b.py"}
