@@ -240,7 +240,7 @@ def _is_placeholder(binding: Binding) -> bool:
 def _collect(body: Sequence[ast.stmt], has_walrus: bool) -> Bindings:
     found: Bindings = {}
     for statement, is_typing, is_fallback in _in_scope(body, False, False):
-        for name, node, value in _bound_by(statement, has_walrus):
+        for name, node, value in bound_by(statement, has_walrus):
             binding = Binding(node, statement, value, is_typing, is_fallback)
             found.setdefault(name, []).append(binding)
     return found
@@ -281,7 +281,7 @@ def _global_statements(
             yield from _global_statements(block, inner)
 
 
-def _bound_by(
+def bound_by(
     statement: ast.stmt, has_walrus: bool
 ) -> Iterator[tuple[str, ast.AST, ast.expr | None]]:
     """Each name, the node that binds it, and its value."""
