@@ -9,10 +9,11 @@ from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code, is_test_module
 from reviewbot.lang.python.bindings import Binding, class_bindings, effective, module_bindings
+from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.classes import header_name
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
+from reviewbot.lang.python.fields import fields_of
 from reviewbot.lang.python.module import Definition, Function, Module
-from reviewbot.lang.python.signatures import fields_of, keywords_of
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, per_file
@@ -134,11 +135,9 @@ def _of_binding(
 
 
 def _of_class(old: ast.ClassDef, new: ast.ClassDef) -> Iterator[Loss]:
-    before, after = (
-        {name for name, is_taken in fields_of(each) if is_taken} for each in (old, new)
-    )
+    before, after = ({one.name for one in fields_of(each) if one.is_taken} for each in (old, new))
     withheld = set(fields_of(new)) - set(fields_of(old))
-    if lost := (before - after) | {name for name, is_taken in withheld if not is_taken}:
+    if lost := (before - after) | {one.name for one in withheld if not one.is_taken}:
         yield Loss("class", new.name, frozenset(lost))
     was, now = _methods(old), _methods(new)
     if ("__init__" in was) != ("__init__" in now):
@@ -149,9 +148,7 @@ def _of_class(old: ast.ClassDef, new: ast.ClassDef) -> Iterator[Loss]:
         elif name in now:
             yield from _of_function("function", name, method, now[name])
         elif new.bases and not name.startswith(("test", "__")):  # an inherited one takes over
-            yield Loss(
-                "function", name, None if method.args.kwarg else frozenset(keywords_of(method))
-            )
+            yield Loss("function", name, None if method.args.kwarg else _keywords(method))
 
 
 def _of_function(
@@ -161,8 +158,12 @@ def _of_function(
         return
     if old.args.kwarg or len(old.decorator_list) > len(new.decorator_list):
         yield Loss(kind, name, None)
-    elif lost := set(keywords_of(old)) - set(keywords_of(new)):
-        yield Loss(kind, name, frozenset(lost))
+    elif lost := _keywords(old) - _keywords(new):
+        yield Loss(kind, name, lost)
+
+
+def _keywords(function: Function) -> frozenset[str]:
+    return frozenset(Parameters.of(function, is_bound=False).keywords)
 
 
 def _methods(node: ast.ClassDef) -> dict[str, Function]:

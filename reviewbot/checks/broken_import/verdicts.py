@@ -21,7 +21,7 @@ from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Value, stem_of
-from reviewbot.lang.python.signatures import Signature, may_dispatch_elsewhere, signature
+from reviewbot.lang.python.signatures import Signature, may_dispatch_elsewhere, named_signature
 from reviewbot.lang.python.sources import is_notebook
 from reviewbot.repo.novelty import Key, Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -74,7 +74,7 @@ def breaks_in(sides: Sides, path: str, suspicion: Suspicion) -> Iterator[Break]:
 def resolve(resolver: Resolver, path: str, module: Module, use: Use) -> Outcome:
     if use.kind == "keyword":
         assert isinstance(use.context, ast.expr)
-        found = signature(resolver, path, module, use.context)
+        found = named_signature(resolver, path, module, use.context)
         if found is None:
             return Outcome(path, module, use, None)
         missing = Missing("keyword", use.keyword, found.target)

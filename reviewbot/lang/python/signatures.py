@@ -2,36 +2,25 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from reviewbot.lang.python.bindings import class_bindings, effective
+from reviewbot.lang.python.bindings import class_bindings, effective, sole_assignment, spelling
 from reviewbot.lang.python.calls import Parameters
-from reviewbot.lang.python.classes import (
-    Ancestor,
-    class_value,
-    header_name,
-    linearize,
-    receiver,
-    subclasses,
-)
-from reviewbot.lang.python.module import Definition, Function, Module, called_name, last_name
-from reviewbot.lang.python.resolver import Resolver, Value
+from reviewbot.lang.python.classes import Ancestor, class_value, linearize, receiver, subclasses
+from reviewbot.lang.python.decorators import Keeps, decorator, kept
+from reviewbot.lang.python.fields import Field, fields_of, option, parameters_of
+from reviewbot.lang.python.instances import Instance, instance_of
+from reviewbot.lang.python.module import Function, Module, called_name, last_name, uncalled
+from reviewbot.lang.python.resolver import Resolver, Source, Value
 
-_KEEPS_SIGNATURE = re.compile(
-    r"staticmethod|classmethod|abc\.abstractmethod|functools\.(cache|lru_cache|total_ordering)"
-    r"|contextlib\.(async)?contextmanager|dataclasses\.dataclass"
-    r"|(typing|typing_extensions|warnings)\.(final|override|deprecated|no_type_check)"
-    r"|torch\.(no_grad|enable_grad|inference_mode|compile|compiler\.disable|cuda\.nvtx\.range)"
-)
 # Bases that bring no methods, fields or way of construction of their own.
-_EMPTY_BASE = re.compile(r"object|abc\.ABC|typing(_extensions)?\.(Generic|Protocol)")
-# Bases that leave a subclass's own `__init__` in charge.
-_PLAIN_BASE = re.compile(
-    r"torch\.nn\.(modules\.(module\.)?)?Module|torch\.utils\.data\.(Iterable)?Dataset"
-    r"|torch\.optim\.(optimizer\.)?Optimizer|Exception|(Runtime|Value)Error"
-)
+EMPTY_BASE = re.compile(r"object|abc\.ABC|typing(_extensions)?\.(Generic|Protocol)")
+# Bases that leave a subclass's own `__init__` in charge: a package's classes, but for enums.
+_PLAIN_BASE = re.compile(r"(?!enum\.)\w+\.[\w.]+|\w*(Exception|Error)|dict|list")
+_TORCH_MODULE = re.compile(r"(torch\.nn|transformers|(pytorch_)?lightning)\.[\w.]+")
+_AUTOGRAD = re.compile(r"torch\.autograd\.(function\.)?Function")
 
 
 @dataclass(frozen=True)
@@ -41,37 +30,79 @@ class Signature:
     parameters: Parameters
     # For a call through `self`, `cls` or `super()`: the class that it is written in.
     receiver: Value | None = None
+    instance: Instance | None = None  # for a call on any other object
+    built: Value | None = None  # the class, for a call of one
     declared_in: Mapping[str, Value] = field(default_factory=dict)  # the class of each field
 
     def accepts(self, keyword: str) -> bool:
         return self.parameters.takes_any or keyword in self.parameters.keywords
 
 
-@lru_cache(maxsize=1)  # a call's keywords are asked about one after another
 def signature(resolver: Resolver, path: str, module: Module, callee: ast.expr) -> Signature | None:
+    """Of anything that is called, `.remote` and `.apply` included. An override may differ."""
+    source = Source(path, module)
+    if found := named_signature(resolver, path, module, callee):
+        return found
+    if remote := remote_target(callee):
+        return _of_remote(resolver, source, remote)
+    if isinstance(callee, ast.Attribute):
+        if found := _on_instance(resolver, source, callee):
+            return found
+        if callee.attr == "apply" and (cls := _class(resolver, source, callee.value)):
+            return _of_autograd(resolver, cls)
+    instance = instance_of(resolver, source, callee)
+    found = instance and call_of(resolver, linearize(resolver, instance.cls))
+    return found and replace(found, instance=instance)
+
+
+@lru_cache(maxsize=1)  # a call's keywords are asked about one after another
+def named_signature(
+    resolver: Resolver, path: str, module: Module, callee: ast.expr
+) -> Signature | None:
+    """Of a function or a class, or of a method through `self`, `cls`, `super()` or its class."""
     holder = callee.value if isinstance(callee, ast.Attribute) else callee
     if owner := receiver(module, holder, is_called=holder is callee):
         cls = class_value(path, owner)
         # Most calls are to a method of the class itself, so its ancestors need not be read.
         is_own = holder is not callee and not isinstance(holder, ast.Call)
         is_own = is_own and last_name(callee) in class_bindings(owner)
-        found = _through(resolver, [cls] if is_own else linearize(resolver, cls), cls, callee)
+        found = through(resolver, [cls] if is_own else linearize(resolver, cls), cls, callee)
         return found and replace(found, receiver=cls)
     target = resolver.evaluate(path, module, callee)
-    if isinstance(target, Value) and isinstance(target.node, Function):
-        return _of_function(resolver, target, target.name, is_bound=False)
-    if isinstance(target, Value) and isinstance(target.node, ast.ClassDef):
-        return _constructor(resolver, linearize(resolver, target))
-    if isinstance(callee, ast.Attribute):
-        outer = resolver.evaluate(path, module, holder)
-        if isinstance(outer, Value) and isinstance(outer.node, ast.ClassDef):
-            return _method(resolver, linearize(resolver, outer), callee.attr, on_class=True)
+    if isinstance(target, Value) and target.node:
+        return None if decorator(resolver, target, "ray.remote") else of_value(resolver, target)
+    if isinstance(callee, ast.Attribute) and (
+        outer := _class(resolver, Source(path, module), holder)
+    ):
+        return method_in(resolver, linearize(resolver, outer), callee.attr, on_class=True)
     return None
+
+
+def of_value(resolver: Resolver, value: Value) -> Signature | None:
+    """Of a function, or of a class's constructor."""
+    if isinstance(value.node, ast.ClassDef):
+        return _constructor(resolver, linearize(resolver, value))
+    return _of_function(resolver, value, value.name, is_bound=False) if value.node else None
 
 
 def method_of(resolver: Resolver, cls: Value, name: str) -> Signature | None:
     """As an instance of exactly this class has it."""
-    return _method(resolver, linearize(resolver, cls), name)
+    return method_in(resolver, linearize(resolver, cls), name)
+
+
+def call_of(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | None:
+    """What calling an instance runs: its `__call__`, or a torch module's `forward`."""
+    is_module = any(isinstance(each, str) and _TORCH_MODULE.fullmatch(each) for each in order)
+    is_plain = is_module and not _defines(order, "__call__")
+    return method_in(resolver, order, "forward" if is_plain else "__call__")
+
+
+def remote_target(callee: ast.expr) -> ast.expr | None:
+    """`x` for Ray's `x.remote` and `x.options(...).remote`."""
+    match callee:
+        case ast.Attribute(ast.Call(ast.Attribute(target, "options")) | target, "remote"):
+            return target
+    return None
 
 
 def may_dispatch_elsewhere(
@@ -80,84 +111,46 @@ def may_dispatch_elsewhere(
     """Whether a subclass, or an attribute of the instance, may take the keyword after all."""
     if (cls := found.receiver) is None:
         return False
-    node = found.target.node
-    if node and any(called_name(each) == "abstractmethod" for each in node.decorator_list):
+    if is_abstract(found.target):
         return True
-    name = called_name(callee)
-    assigned = re.compile(rf"\bself\.{name}\s*(?::[^=\n]+)?=[^=]|setattr\(\s*self,\s*.{name}\b")
     for order in (linearize(resolver, cls), *subclasses(resolver, cls)):
-        other = _through(resolver, order, cls, callee)
-        paths = {each.path for each in order if isinstance(each, Value)}
+        other = through(resolver, order, cls, callee)
         if other is None or other.accepts(keyword):
             return True
-        if any(assigned.search(resolver.tree.text(path)) for path in paths):
+        if is_shadowed(resolver, order, called_name(callee)):
             return True
     return False
 
 
-def keywords_of(function: Function) -> tuple[str, ...]:
-    return tuple(each.arg for each in (*function.args.args, *function.args.kwonlyargs))
+def is_abstract(value: Value) -> bool:
+    marks = value.node.decorator_list if value.node else ()
+    return any(called_name(each) == "abstractmethod" for each in marks)
 
 
-def fields_of(node: ast.ClassDef) -> Iterator[tuple[str, bool]]:
-    """Each annotated name of a class, and whether a generated `__init__` would take it."""
-    for name, bindings in class_bindings(node).items():
-        for statement in (each.statement for each in bindings):
-            if isinstance(statement, ast.AnnAssign):
-                annotation = statement.annotation
-                kind = last_name(
-                    annotation.value if isinstance(annotation, ast.Subscript) else annotation
-                )
-                yield (
-                    name,
-                    kind not in ("ClassVar", "KW_ONLY") and not _has_no_init(statement.value),
-                )
+def is_shadowed(resolver: Resolver, order: Sequence[Ancestor], method: str) -> bool:
+    """Whether an instance may be given an attribute that hides a method."""
+    stored = re.compile(rf"\bself\.{method}\s*(?::[^=\n]+)?=[^=]|setattr\(\s*self,\s*.{method}\b")
+    paths = {each.path for each in order if isinstance(each, Value)}
+    return any(stored.search(resolver.tree.text(path)) for path in paths)
 
 
-def _has_no_init(call: ast.expr | None) -> bool:
-    return isinstance(call, ast.Call) and any(
-        each.arg == "init" and isinstance(each.value, ast.Constant) and not each.value.value
-        for each in call.keywords
-    )
-
-
-def _through(
+def through(
     resolver: Resolver, order: Sequence[Ancestor], cls: Value, callee: ast.expr
 ) -> Signature | None:
+    """What `self.f`, `super().f` or `cls`, written in `cls`, means to a class with this order."""
     if not isinstance(callee, ast.Attribute):
         return _constructor(resolver, order)
     if isinstance(callee.value, ast.Call):
         order = order[order.index(cls) + 1 :]
-    return _method(resolver, order, callee.attr)
+    return method_in(resolver, order, callee.attr)
 
 
-def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | None:
-    cls = order[0]
-    assert isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef)
-    if order[1:] == ["typing.NamedTuple"] and not cls.node.decorator_list:
-        return Signature(cls, cls.name, _of_fields([name for name, _ in fields_of(cls.node)]))
-    for each in order:
-        if isinstance(each, str):
-            if not (_EMPTY_BASE.fullmatch(each) or _PLAIN_BASE.fullmatch(each)):
-                return None
-            continue
-        assert isinstance(each.node, ast.ClassDef)
-        if (
-            not _is_undisguised(resolver, each)
-            or any(last_name(keyword.value) != "ABCMeta" for keyword in each.node.keywords)
-            or class_bindings(each.node).keys() & {"__new__", "__init_subclass__"}
-        ):
-            return None
-    found = _method(resolver, order, "__init__")
-    return found and replace(found, label=cls.name)
-
-
-def _method(
+def method_in(
     resolver: Resolver, order: Sequence[Ancestor], name: str, *, on_class: bool = False
 ) -> Signature | None:
     for cls in order:
         if isinstance(cls, str):
-            if _EMPTY_BASE.fullmatch(cls):
+            if EMPTY_BASE.fullmatch(cls):
                 continue
             return None
         assert isinstance(cls.node, ast.ClassDef)
@@ -166,60 +159,119 @@ def _method(
             binding = effective(bindings)
             if not (binding and isinstance(binding.node, Function)):
                 return None
-            if name == "__init__" and not _is_undisguised(resolver, cls):
+            if name == "__init__" and not kept(resolver, cls):
                 return None
             method = Value(cls.path, name, binding.node.lineno, binding.node)
-            decorators = set(map(called_name, binding.node.decorator_list))
-            is_bound = "classmethod" in decorators if on_class else "staticmethod" not in decorators
+            marks = set(map(called_name, binding.node.decorator_list))
+            is_of_class = "classmethod" in marks or name == "__init_subclass__"
+            is_bound = (
+                is_of_class if on_class else not ("staticmethod" in marks or name == "__new__")
+            )
             return _of_function(resolver, method, label, is_bound=is_bound)
-        if not _is_undisguised(resolver, cls):
+        if not kept(resolver, cls):
             return None
-        decorator = _dataclass_decorator(resolver, cls)
-        if name == "__init__" and decorator and not _has_no_init(decorator):
-            fields = _init_fields(resolver, linearize(resolver, cls))
-            if fields is None:
-                return None
-            return Signature(cls, label, _of_fields(list(fields)), declared_in=fields)
+        made = name == "__init__" and decorator(resolver, cls, "dataclasses.dataclass")
+        if made and option(made, "init", default=True):
+            return _of_dataclass(resolver, cls, label, on_class=on_class)
     return None
 
 
-def _init_fields(resolver: Resolver, order: Sequence[Ancestor]) -> dict[str, Value] | None:
-    fields: dict[str, Value | None] = {}
-    for cls in reversed(order):
-        if isinstance(cls, str):
-            if not _EMPTY_BASE.fullmatch(cls):
+def _class(resolver: Resolver, source: Source, node: ast.expr) -> Value | None:
+    found = resolver.evaluate(*source, node)
+    return found if isinstance(found, Value) and isinstance(found.node, ast.ClassDef) else None
+
+
+def _on_instance(resolver: Resolver, source: Source, callee: ast.Attribute) -> Signature | None:
+    instance = instance_of(resolver, source, callee.value)
+    found = instance and method_of(resolver, instance.cls, callee.attr)
+    return found and replace(found, instance=instance)
+
+
+def _of_remote(resolver: Resolver, source: Source, node: ast.expr) -> Signature | None:
+    if isinstance(node, ast.Name) and (assignment := sole_assignment(source.module, node)):
+        node = assignment.value or node
+    if isinstance(node, ast.Call) and len(node.args) == 1:  # `ray.remote(C)`, or with options
+        is_wrapped = spelling(source.module, uncalled(node.func)) == "ray.remote"
+        return named_signature(resolver, *source, node.args[0]) if is_wrapped else None
+    value = resolver.evaluate(*source, node)
+    if isinstance(value, Value) and value.node:
+        return of_value(resolver, value) if decorator(resolver, value, "ray.remote") else None
+    return _on_instance(resolver, source, node) if isinstance(node, ast.Attribute) else None
+
+
+def _of_autograd(resolver: Resolver, cls: Value) -> Signature | None:
+    order = linearize(resolver, cls)
+    if _defines(order, "apply") or not _AUTOGRAD.fullmatch(str(order[-1])):
+        return None
+    found = method_in(resolver, order, "forward", on_class=True)
+    if not (found and isinstance(node := found.target.node, Function)):
+        return None
+    if "classmethod" in map(called_name, node.decorator_list):
+        return None
+    takes_context = not _defines(order, "setup_context")
+    return replace(found, parameters=Parameters.of(node, is_bound=takes_context))
+
+
+def _defines(order: Sequence[Ancestor], name: str) -> bool:
+    return any(name in class_bindings(each) for each in _nodes(order))
+
+
+def _nodes(order: Sequence[Ancestor]) -> list[ast.ClassDef]:
+    nodes = (each.node for each in order if isinstance(each, Value))
+    return [each for each in nodes if isinstance(each, ast.ClassDef)]
+
+
+def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | None:
+    cls = order[0]
+    assert isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef)
+    if order[1:] == ["typing.NamedTuple"] and not cls.node.decorator_list:
+        taken = parameters_of(list(fields_of(cls.node)), [cls.node])
+        return Signature(cls, cls.name, taken, built=cls)
+    if not all(_leaves_init_in_charge(resolver, each) for each in order):
+        return None
+    found = method_in(resolver, order, "__init__")
+    return found and replace(found, label=cls.name, built=cls)
+
+
+def _leaves_init_in_charge(resolver: Resolver, cls: Ancestor) -> bool:
+    if isinstance(cls, str):
+        return bool(EMPTY_BASE.fullmatch(cls) or _PLAIN_BASE.fullmatch(cls))
+    assert isinstance(cls.node, ast.ClassDef)
+    own = class_bindings(cls.node)
+    hooks = (ast.unparse(each.statement) for each in own.get("__init_subclass__", ()))
+    return (
+        bool(kept(resolver, cls))
+        and all(last_name(keyword.value) == "ABCMeta" for keyword in cls.node.keywords)
+        and "__new__" not in own
+        and not any(re.search(r"__init__|setattr|\(cls\)[^:]", each) for each in hooks)
+    )
+
+
+def _of_dataclass(
+    resolver: Resolver, cls: Value, label: str, *, on_class: bool
+) -> Signature | None:
+    order = linearize(resolver, cls)
+    fields: dict[str, tuple[Field, Value]] = {}
+    for each in reversed(order):
+        if isinstance(each, str):
+            if not EMPTY_BASE.fullmatch(each):
                 return None
-        elif not _is_undisguised(resolver, cls):
+        elif not kept(resolver, each):
             return None
-        elif isinstance(cls.node, ast.ClassDef) and _dataclass_decorator(resolver, cls):
-            fields |= {name: cls if is_taken else None for name, is_taken in fields_of(cls.node)}
-    return {name: cls for name, cls in fields.items() if cls}
-
-
-def _of_fields(names: Sequence[str]) -> Parameters:
-    return Parameters(positional=(), keywords=tuple(names), required=(), takes_more=True)
+        elif made := decorator(resolver, each, "dataclasses.dataclass"):
+            assert isinstance(each.node, ast.ClassDef)
+            fields |= {one.name: (one, each) for one in fields_of(each.node, made)}
+    taken = parameters_of([one for one, _ in fields.values() if one.is_taken], _nodes(order))
+    if on_class:
+        taken = taken._replace(positional=("self", *taken.positional))
+    homes = {name: home for name, (one, home) in fields.items() if one.is_taken}
+    return Signature(cls, label, taken, declared_in=homes)
 
 
 def _of_function(
     resolver: Resolver, function: Value, label: str, *, is_bound: bool
 ) -> Signature | None:
-    node = function.node
-    assert isinstance(node, Function)
-    if not _is_undisguised(resolver, function):
+    assert isinstance(function.node, Function)
+    if kept(resolver, function) is Keeps.NOTHING:
         return None
-    return Signature(function, label, Parameters.of(node, is_bound=is_bound))
-
-
-def _is_undisguised(resolver: Resolver, value: Value) -> bool:
-    return all(_KEEPS_SIGNATURE.fullmatch(name) for name, _ in _decorators(resolver, value))
-
-
-def _dataclass_decorator(resolver: Resolver, cls: Value) -> ast.expr | None:
-    found = (node for name, node in _decorators(resolver, cls) if name == "dataclasses.dataclass")
-    return next(found, None)
-
-
-def _decorators(resolver: Resolver, value: Value) -> Iterator[tuple[str, ast.expr]]:
-    assert isinstance(value.node, Definition)
-    for node in value.node.decorator_list:
-        yield header_name(resolver.tree.module(value.path), value.node, node), node
+    return Signature(function, label, Parameters.of(function.node, is_bound=is_bound))
