@@ -1,4 +1,4 @@
-"""A class's ancestors and subclasses, and the class for which `self` stands."""
+"""A class's ancestors and subclasses, what it assigns to `self`, and what `self` stands for."""
 
 import ast
 import posixpath
@@ -13,6 +13,8 @@ from reviewbot.lang.python.module import (
     called_name,
     dotted_name,
     last_name,
+    parameters,
+    per_module,
 )
 from reviewbot.lang.python.resolver import Resolver, Value, resolver_of
 from reviewbot.lang.python.skim import derived_names
@@ -21,6 +23,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 Ancestor = Value | str  # a class from outside the tree is its dotted name
 _MAX_DEPTH = 30
+_TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
 class Ancestry(NamedTuple):
@@ -28,8 +31,28 @@ class Ancestry(NamedTuple):
     foreign: set[str]  # the dotted names of the others
 
 
+class Store(NamedTuple):
+    """An assignment to an attribute of `self` or `cls`."""
+
+    method: Function
+    target: ast.Attribute
+    value: ast.expr | None  # None unless it is a plain assignment
+    annotation: ast.expr | None
+    statement: ast.stmt
+
+
 def class_value(path: str, node: ast.ClassDef) -> Value:
     return Value(path, node.name, node.lineno, node)
+
+
+def class_at(module: Module, line: int) -> ast.ClassDef:
+    """A `Value`'s own node may belong to a parse that was dropped since."""
+    return next(each for each in module.nodes(ast.ClassDef) if each.lineno == line)
+
+
+def stores(module: Module, line: int) -> dict[str, list[Store]]:
+    """Those in the methods of the class that starts on a line, by attribute, in source order."""
+    return _stores(module).get(line, {})
 
 
 def header_name(module: Module, definition: Definition, node: ast.expr) -> str:
@@ -84,25 +107,17 @@ def ancestry(snapshot: Snapshot, path: str, node: ast.ClassDef) -> Ancestry:
 
 
 def subclasses(resolver: Resolver, cls: Value) -> Iterator[list[Ancestor]]:
-    """The order of each class that derives from this one, in the repository that holds it."""
-    prefix, snapshot, _ = resolver.tree.holder(cls.path)
-    names, pending, paths = {cls.name}, {cls.name}, set()
-    while pending and snapshot:
-        found = set()
-        for inner in search(snapshot, pending, ["*.py"]).paths:
-            path = posixpath.join(prefix, inner)
-            if derived := {new for _, new in derived_names(resolver.tree.text(path), pending)}:
-                found |= derived
-                paths.add(path)
-        pending = found - names
-        names |= found
-    for path in sorted(paths):
-        for node in resolver.tree.module(path).nodes(ast.ClassDef):
-            if (
-                node.name in names
-                and cls in (o := linearize(resolver, class_value(path, node)))[1:]
-            ):
-                yield o
+    """The order of each class that derives from this one, in its submodule or outside it."""
+    prefix, holder, _ = resolver.tree.holder(cls.path)
+    names = frozenset([cls.name])
+    for folder, snapshot in {prefix: holder, "": resolver.tree.snapshot}.items():
+        if snapshot is None:
+            continue
+        names, paths = snapshot.derive(_heirs, names)
+        for path in (posixpath.join(folder, inner) for inner in paths):
+            nodes = (n for n in resolver.tree.module(path).nodes(ast.ClassDef) if n.name in names)
+            orders = [linearize(resolver, class_value(path, node)) for node in nodes]
+            yield from (order for order in orders if cls in order[1:])
 
 
 def receiver(module: Module, node: ast.expr, *, is_called: bool) -> ast.ClassDef | None:
@@ -115,9 +130,8 @@ def receiver(module: Module, node: ast.expr, *, is_called: bool) -> ast.ClassDef
             first = [*function.args.posonlyargs, *function.args.args][:1]
             is_bound = first == [bindings[0].node] and "staticmethod" not in decorators
             # `self(...)` goes to `__call__`, which is seldom where the keywords end up.
-            method = (
-                function if is_bound and (not is_called or "classmethod" in decorators) else None
-            )
+            takes_class = "classmethod" in decorators or function.name in _TAKE_THE_CLASS
+            method = function if is_bound and (not is_called or takes_class) else None
     elif not is_called and isinstance(node, ast.Call) and last_name(node.func) == "super":
         method = module.enclosing_function(node)
     owner = module.parent(method) if method else None
@@ -127,6 +141,67 @@ def receiver(module: Module, node: ast.expr, *, is_called: bool) -> ast.ClassDef
         isinstance(node, ast.Call) and node.args and last_name(node.args[0]) != owner.name
     )
     return None if names_another else owner
+
+
+def _heirs(snapshot: Snapshot, names: frozenset[str]) -> tuple[frozenset[str], list[str]]:
+    """Judging by text: these names and all that derive from them, and the files of the latter."""
+    pending, paths = set(names), set()
+    while pending:
+        found = set()
+        for path in search(snapshot, pending, ["*.py"]).paths:
+            if derived := {new for _, new in derived_names(snapshot.text(path), pending)}:
+                found |= derived
+                paths.add(path)
+        pending = found - names
+        names |= found
+    return names, sorted(paths)
+
+
+@per_module
+def _stores(module: Module) -> dict[int, dict[str, list[Store]]]:
+    """Read from statements alone, which needs no index of the file's expressions."""
+    found: dict[int, dict[str, list[Store]]] = {}
+    kinds = ast.Assign, ast.AnnAssign, ast.AugAssign, ast.For, ast.AsyncFor, ast.With, ast.AsyncWith
+    statements: list[ast.stmt] = module.nodes(*kinds)
+    for statement in sorted(statements, key=lambda each: each.lineno):
+        for target, value in _attributes_assigned(statement):
+            method = _method_binding(module, statement, dotted_name(target.value))
+            if method and isinstance(owner := module.enclosing_definition(method), ast.ClassDef):
+                annotation = getattr(statement, "annotation", None)
+                store = Store(method, target, value, annotation, statement)
+                found.setdefault(owner.lineno, {}).setdefault(target.attr, []).append(store)
+    return found
+
+
+def _attributes_assigned(statement: ast.stmt) -> Iterator[tuple[ast.Attribute, ast.expr | None]]:
+    pending: list[tuple[ast.expr | None, ast.expr | None]] = []
+    match statement:
+        case ast.Assign(targets, value):
+            pending = [(each, value) for each in targets]
+        case ast.AnnAssign():
+            pending = [(statement.target, statement.value)]
+        case ast.AugAssign(target) | ast.For(target) | ast.AsyncFor(target):
+            pending = [(target, None)]
+        case ast.With(items) | ast.AsyncWith(items):
+            pending = [(each.optional_vars, None) for each in items]
+    for node, assigned in pending:  # which grows
+        if isinstance(node, ast.Attribute):
+            yield node, assigned
+        elif isinstance(node, ast.Tuple | ast.List):
+            pending += ((each, None) for each in node.elts)
+        elif isinstance(node, ast.Starred):
+            pending.append((node.value, None))
+
+
+def _method_binding(module: Module, statement: ast.stmt, name: str | None) -> Function | None:
+    """The function around a statement whose first parameter is the name, unless it is static."""
+    for function in module.ancestors(statement):
+        if isinstance(function, Function):
+            names = [each.arg for each in parameters(function.args)]
+            if name in names:
+                is_static = "staticmethod" in map(called_name, function.decorator_list)
+                return function if name == names[0] and not is_static else None
+    return None
 
 
 def _merge(orders: list[list[Ancestor]]) -> list[Ancestor] | None:

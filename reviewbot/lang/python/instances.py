@@ -1,16 +1,28 @@
 """The class of an object, where a constructor or an annotation says it. Nothing is inferred."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from reviewbot.lang.python.bindings import Binding, bindings_of, class_bindings, effective
-from reviewbot.lang.python.classes import class_value, linearize, receiver
-from reviewbot.lang.python.module import Function, Module, called_name, last_name, per_module
+from reviewbot.lang.python.annotations import named_class
+from reviewbot.lang.python.bindings import (
+    Binding,
+    bindings_of,
+    class_bindings,
+    module_bindings,
+    sole_assignment,
+    spelling,
+    visible,
+)
+from reviewbot.lang.python.classes import class_at, class_value, linearize, receiver, stores
+from reviewbot.lang.python.module import Function, Module, called_name, dotted_name, last_name
+from reviewbot.lang.python.narrowing import is_none, is_open_parameter, may_differ
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
-_MAX_STEPS = 8
-_WRAPPERS = ("Optional", "Final", "ClassVar")
+_MAX_STEPS = 40  # for one question, which also ends a cycle
+_COPIERS = ("copy.copy", "copy.deepcopy", "dataclasses.replace")
+_PROPERTIES = {"property", "cached_property"}
+_KEEPS_RESULT = {"staticmethod", "classmethod", "abstractmethod", "override", "cache", "lru_cache"}
 
 
 class Instance(NamedTuple):
@@ -21,127 +33,228 @@ class Instance(NamedTuple):
     is_actor: bool = False  # a handle of Ray's, whose methods are called through `.remote`
 
 
-class Store(NamedTuple):
-    """An assignment to an attribute of `self`."""
-
-    method: Function
-    target: ast.Attribute
-    value: ast.expr | None  # None unless it is a plain assignment
-    annotation: ast.expr | None
+def instance_of(resolver: Resolver, source: Source, node: ast.expr) -> Instance | None:
+    """None where the files do not say, or say several things. The object may also be None."""
+    return _Question(resolver).of(source, node)
 
 
-def instance_of(
-    resolver: Resolver, source: Source, node: ast.expr, steps: int = 0
+def class_named(resolver: Resolver, source: Source, node: ast.expr) -> Value | None:
+    """The class that an expression stands for: its name, or `cls`."""
+    if isinstance(node, ast.Name) and (owner := receiver(source.module, node, is_called=True)):
+        return class_value(source.path, owner)
+    found = resolver.evaluate(*source, node)
+    return found if isinstance(found, Value) and isinstance(found.node, ast.ClassDef) else None
+
+
+def annotated(
+    resolver: Resolver, source: Source, annotation: ast.expr, *, is_item: bool = False
 ) -> Instance | None:
-    """None where the files do not say, or say several things."""
-    if steps > _MAX_STEPS:
+    """For `C`, `C | None`, `ActorHandle[C]` and the like; with `is_item`, for `list[C]`."""
+    if not (named := named_class(annotation, is_item=is_item)):
         return None
-    if isinstance(node, ast.Name):
-        return _of_variable(resolver, source, node, steps + 1)
-    if isinstance(node, ast.Attribute):
-        holder = instance_of(resolver, source, node.value, steps + 1)
-        return holder and _of_attribute(resolver, holder.cls, node.attr, steps + 1)
-    return _of_call(resolver, source, node) if isinstance(node, ast.Call) else None
-
-
-def annotated(resolver: Resolver, source: Source, annotation: ast.expr) -> Instance | None:
-    """For `C`, `C | None` and `Optional[C]`."""
-    match annotation:
-        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
-            return annotated(resolver, source, inner)
-        case ast.Subscript(outer, inner) if last_name(outer) in _WRAPPERS:
-            return annotated(resolver, source, inner)
-        case ast.Constant(str(text)) if text.isidentifier():
-            found = resolver.global_name(source.path, text)
-        case _:
-            found = resolver.evaluate(*source, annotation)
-    if isinstance(found, Value) and isinstance(found.node, ast.ClassDef):
-        return Instance(found, source.path, annotation.lineno)
-    return None
-
-
-@per_module
-def stores(module: Module, line: int) -> dict[str, list[Store]]:
-    """What the methods of the class that starts on a line assign through `self`."""
-    found: dict[str, list[Store]] = {}
-    cls = class_at(module, line)
-    for method in (each for each in cls.body if isinstance(each, Function)):
-        this = [each.arg for each in (*method.args.posonlyargs, *method.args.args)][:1]
-        for node in ast.walk(method):
-            match node:
-                case ast.Attribute(ast.Name(name), attribute, ast.Store()) if [name] == this:
-                    parent = module.parent(node)
-                    value = parent.value if isinstance(parent, ast.Assign | ast.AnnAssign) else None
-                    store = Store(method, node, value, getattr(parent, "annotation", None))
-                    found.setdefault(attribute, []).append(store)
-    return found
-
-
-def class_at(module: Module, line: int) -> ast.ClassDef:
-    """A `Value`'s own node may belong to a parse that was dropped since."""
-    return next(each for each in module.nodes(ast.ClassDef) if each.lineno == line)
-
-
-def _of_variable(resolver: Resolver, source: Source, node: ast.Name, steps: int) -> Instance | None:
-    path, module = source
-    if owner := receiver(module, node, is_called=False):
-        is_class = receiver(module, node, is_called=True)
-        return None if is_class else Instance(class_value(path, owner), path, owner.lineno)
-    binding = effective(bindings_of(module, node, node.id))
-    return binding and _of_binding(resolver, source, binding, steps)
-
-
-def _of_binding(
-    resolver: Resolver, source: Source, binding: Binding, steps: int
-) -> Instance | None:
-    if binding.value and (found := instance_of(resolver, source, binding.value, steps)):
-        return found
-    if isinstance(binding.node, ast.arg):
-        spec = source.module.parent(binding.node)
-        is_many = isinstance(spec, ast.arguments) and binding.node in (spec.vararg, spec.kwarg)
-        annotation = None if is_many else binding.node.annotation
-    elif isinstance(binding.node, Function):
-        decorators = set(map(called_name, binding.node.decorator_list))
-        annotation = binding.node.returns if decorators & {"property", "cached_property"} else None
+    dotted, is_actor = named
+    if visible(source.module, annotation, dotted.partition(".")[0]):
+        found = resolver.evaluate(*source, annotation)
     else:
-        annotation = getattr(binding.statement, "annotation", None)
-    return annotated(resolver, source, annotation) if annotation else None
-
-
-def _of_attribute(resolver: Resolver, cls: Value, name: str, steps: int) -> Instance | None:
-    said = list(_said_of(resolver, cls, name, steps))
-    if not said or len({each and (each.cls, each.is_actor) for each in said}) > 1:
-        return None
-    # A subclass, or another file, may assign it too.
-    return said[0] and said[0]._replace(is_exact=False)
-
-
-def _said_of(resolver: Resolver, cls: Value, name: str, steps: int) -> Iterator[Instance | None]:
-    for owner in linearize(resolver, cls):
-        if isinstance(owner, str):
-            continue
-        source = Source(owner.path, resolver.tree.module(owner.path))
-        for binding in class_bindings(class_at(source.module, owner.line)).get(name, ()):
-            yield _of_binding(resolver, source, binding, steps)
-        for store in stores(source.module, owner.line).get(name, ()):
-            if store.annotation:
-                yield annotated(resolver, source, store.annotation)
-            elif not (isinstance(store.value, ast.Constant) and store.value.value is None):
-                yield instance_of(resolver, source, store.value, steps) if store.value else None
-
-
-def _of_call(resolver: Resolver, source: Source, call: ast.Call) -> Instance | None:
-    callee, is_actor = call.func, False
-    match callee:
-        case ast.Attribute(ast.Call(ast.Attribute(actor, "options")) | actor, "remote"):
-            callee, is_actor = actor, True
-    found = resolver.evaluate(*source, callee)
-    if not isinstance(found, Value):
-        return None
-    if isinstance(found.node, ast.ClassDef):
-        return Instance(found, source.path, call.lineno, is_exact=True, is_actor=is_actor)
-    if isinstance(found.node, ast.FunctionDef) and not (is_actor or found.node.decorator_list):
-        home = Source(found.path, resolver.tree.module(found.path))
-        function = next(each for each in home.module.functions() if each.lineno == found.line)
-        return annotated(resolver, home, function.returns) if function.returns else None
+        found = resolver.global_name(source.path, dotted)
+    if isinstance(found, Value) and isinstance(found.node, ast.ClassDef):
+        return Instance(found, source.path, annotation.lineno, is_actor=is_actor)
     return None
+
+
+class _Question:
+    """With `is_item`, a method answers for the items of the collection that it is asked about."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._steps = 0
+
+    def of(self, source: Source, node: ast.expr, is_item: bool = False) -> Instance | None:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            return None
+        match node:
+            case ast.Name() | ast.Attribute():
+                found = self._named(source, node, is_item)
+                is_sure = found and (found.is_exact or not may_differ(source.module, node))
+                return found if is_sure else None
+            case ast.IfExp() | ast.BoolOp(ast.Or()):
+                arms = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
+                known = [a for a in arms if not (is_none(a) or _is_given(source.module, a))]
+                return _inexact(_agreed(self.of(source, each, is_item) for each in known))
+            case ast.Subscript(holder, index) if not (is_item or isinstance(index, ast.Slice)):
+                return _inexact(self.of(source, holder, True))
+            case ast.ListComp(item) if is_item:
+                return self.of(source, item)
+            case ast.Call(_, [original, *_]) if spelling(source.module, node.func) in _COPIERS:
+                return self.of(source, original, is_item)
+            case ast.Call(_, [kind, _]) if spelling(source.module, node.func) == "typing.cast":
+                return annotated(self._resolver, source, kind, is_item=is_item)
+            case ast.Call(callee):
+                built = None if is_item else self._built(source, callee)
+                return built or self._returned(source, callee, ast.FunctionDef, is_item)
+            case ast.Await(ast.Call(callee)):
+                return self._returned(source, callee, ast.AsyncFunctionDef, is_item)
+        return None
+
+    def _named(
+        self, source: Source, node: ast.Name | ast.Attribute, is_item: bool
+    ) -> Instance | None:
+        path, module = source
+        if isinstance(node, ast.Attribute):
+            holder = self.of(source, node.value)
+            if holder and not holder.is_actor:
+                # A subclass, or another file, may assign it too.
+                return _inexact(self._attribute(holder.cls, node.attr, is_item))
+        elif owner := receiver(module, node, is_called=False):
+            is_other = is_item or receiver(module, node, is_called=True)
+            return None if is_other else Instance(class_value(path, owner), path, owner.lineno)
+        elif not any(each.imported for each in bindings_of(module, node, node.id)):
+            return self._variable(source, node.id, bindings_of(module, node, node.id), is_item)
+        found = self._resolver.evaluate(path, module, node)
+        if not isinstance(found, Value) or found.node:
+            return None
+        home = self._source(found)
+        bindings = module_bindings(home.module).get(found.name, [])
+        return _inexact(self._variable(home, found.name, bindings, is_item))
+
+    def _variable(
+        self, source: Source, name: str, bindings: Sequence[Binding], is_item: bool
+    ) -> Instance | None:
+        if any(name in each.names for each in source.module.nodes(ast.Nonlocal)):
+            return None
+        real = [each for each in bindings if not is_none(each.value)]
+        known = [each for each in real if not is_open_parameter(source.module, each)]
+        # `x: C | None = None` says what the other assignments are.
+        known += (b for b in bindings if b not in real and isinstance(b.statement, ast.AnnAssign))
+        found = _agreed(self._bound(source, each, is_item) for each in known)
+        return found if len(bindings) == 1 else _inexact(found)
+
+    def _bound(self, source: Source, binding: Binding, is_item: bool) -> Instance | None:
+        node, annotation = binding.node, None
+        if binding.value and (found := self.of(source, binding.value, is_item)):
+            return found
+        match source.module.parent(node):
+            case ast.For(_, items) | ast.comprehension(_, items) if not is_item:
+                return _inexact(self.of(source, items, True))
+            case ast.arguments(vararg=many, kwarg=named) if isinstance(node, ast.arg):
+                annotation = None if node in (many, named) else node.annotation
+            case ast.AnnAssign() as statement:
+                annotation = statement.annotation
+        if isinstance(node, Function) and _PROPERTIES & set(map(called_name, node.decorator_list)):
+            annotation = node.returns
+        if annotation is None:
+            return None
+        return annotated(self._resolver, source, annotation, is_item=is_item)
+
+    def _attribute(self, cls: Value, name: str, is_item: bool) -> Instance | None:
+        """The nearest class that says anything of it decides."""
+        for source, owner in self._family(cls):
+            bound = [b for b in class_bindings(owner).get(name, []) if not _is_placeholder(b)]
+            if bound and isinstance(bound[0].node, Function):
+                return self._bound(source, bound[0], is_item)
+            assigned = stores(source.module, owner.lineno).get(name, [])
+            said = [self._bound(source, each, is_item) for each in bound]
+            for store in assigned:
+                if store.annotation:
+                    said += [annotated(self._resolver, source, store.annotation, is_item=is_item)]
+                elif not is_none(store.value):
+                    said += [self.of(source, store.value, is_item) if store.value else None]
+            if said:
+                return _agreed(said)
+        return None
+
+    def _built(self, source: Source, callee: ast.expr) -> Instance | None:
+        is_actor = isinstance(callee, ast.Attribute) and callee.attr == "remote"
+        if is_actor and isinstance(callee, ast.Attribute):
+            callee = _actor_class(source.module, callee.value)
+        if not (cls := class_named(self._resolver, source, callee)):
+            return None
+        # The first may give an object of another class, and the second stands for one.
+        if any(class_bindings(n).keys() & {"__new__", "__get__"} for _, n in self._family(cls)):
+            return None
+        is_exact = not receiver(source.module, callee, is_called=True)
+        return Instance(cls, source.path, callee.lineno, is_exact, is_actor)
+
+    def _returned(
+        self, source: Source, callee: ast.expr, kind: type[Function], is_item: bool
+    ) -> Instance | None:
+        cls = None
+        if isinstance(callee, ast.Attribute):
+            holder = self.of(source, callee.value)
+            cls = holder.cls if holder else class_named(self._resolver, source, callee.value)
+        found = self._method(cls, last_name(callee)) if cls else self._function(source, callee)
+        home, function = found or (source, None)
+        if not (isinstance(function, kind) and function.returns):
+            return None
+        if not set(map(called_name, function.decorator_list)) <= _KEEPS_RESULT:
+            return None
+        if cls and last_name(function.returns) == "Self" and not is_item:
+            return Instance(cls, home.path, function.returns.lineno)
+        return annotated(self._resolver, home, function.returns, is_item=is_item)
+
+    def _method(self, cls: Value, name: str) -> tuple[Source, ast.AST] | None:
+        for home, owner in self._family(cls):
+            if bindings := class_bindings(owner).get(name):
+                return (home, bindings[0].node) if len(bindings) == 1 else None
+        return None
+
+    def _function(self, source: Source, callee: ast.expr) -> tuple[Source, ast.AST] | None:
+        found = self._resolver.evaluate(*source, callee)
+        if not (isinstance(found, Value) and isinstance(found.node, Function)):
+            return None
+        home = self._source(found)
+        return home, next(each for each in home.module.functions() if each.lineno == found.line)
+
+    def _family(self, cls: Value) -> Iterator[tuple[Source, ast.ClassDef]]:
+        """Most answers are in the class itself, so its ancestors are read only when asked for."""
+        source = self._source(cls)
+        yield source, class_at(source.module, cls.line)
+        for each in linearize(self._resolver, cls)[1:]:
+            if isinstance(each, Value):
+                source = self._source(each)
+                yield source, class_at(source.module, each.line)
+
+    def _source(self, value: Value) -> Source:
+        return Source(value.path, self._resolver.tree.module(value.path))
+
+
+def _actor_class(module: Module, node: ast.expr, may_follow: bool = True) -> ast.expr:
+    """The `C` of `C.options(...)`, `ray.remote(C)` and `ray.remote(...)(C)`, or of a variable."""
+    match node:
+        case ast.Call(ast.Attribute(inner, "options")):
+            return _actor_class(module, inner, may_follow)
+        case ast.Call(ast.Call(maker) | maker, [cls]) if spelling(module, maker) == "ray.remote":
+            return cls
+        case ast.Name() if may_follow and (only := sole_assignment(module, node)) and only.value:
+            return _actor_class(module, only.value, may_follow=False)
+    return node
+
+
+def _is_given(module: Module, arm: ast.expr) -> bool:
+    """Whether it is the `x` of `x or C()`, where the other arm says more."""
+    if not isinstance(arm, ast.Name):
+        return False
+    choice = module.parent(arm)
+    statement = module.parent(choice) if choice else None
+    if isinstance(statement, ast.Assign) and arm.id in map(dotted_name, statement.targets):
+        return True
+    bindings = bindings_of(module, arm, arm.id)
+    return len(bindings) == 1 and is_open_parameter(module, bindings[0])
+
+
+def _is_placeholder(binding: Binding) -> bool:
+    return is_none(binding.value) and not isinstance(binding.statement, ast.AnnAssign)
+
+
+def _agreed(said: Iterable[Instance | None]) -> Instance | None:
+    first = None
+    for each in said:
+        first = first or each
+        if not (each and first) or (each.cls, each.is_actor) != (first.cls, first.is_actor):
+            return None
+    return first
+
+
+def _inexact(found: Instance | None) -> Instance | None:
+    return found and found._replace(is_exact=False)

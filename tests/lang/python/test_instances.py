@@ -1,0 +1,150 @@
+"""`ask(x)` in `app.py` asks for the class of `x`, and the comment on its line is the answer."""
+
+import ast
+
+from reviewbot.lang.python.instances import instance_of
+from reviewbot.lang.python.resolver import Source, resolver_of
+from reviewbot.repo.repository import Repository
+from reviewbot.repo.snapshot import Snapshot
+
+LIB = """
+    from typing import Self
+
+    class Config: ...
+    class Wide(Config): ...
+    class Factory:
+        def __new__(cls): return Config()
+    class Lazy:
+        def __get__(self, owner, kind): ...
+
+    class Engine:
+        spare: "Config | None" = None
+        lazy = Lazy()
+        def __init__(self, config: Config, other, given=None):
+            self.config, self.pair = other
+            self.kept = config
+            self.late = None
+            self.mixed = Config()
+            self.filled = given or Config()
+            self.parts = [Config() for _ in other]
+        def start(self):
+            self.late = Config()
+            self.mixed = wrap(self.mixed)
+        @property
+        def view(self) -> Config: ...
+        @view.setter
+        def view(self, value): ...
+        @classmethod
+        def load(cls) -> Self: ...
+        def first(self) -> Config: ...
+        async def fetch(self) -> Config: ...
+        @contextmanager
+        def opened(self) -> Config: ...
+
+    class Fast(Engine):
+        kept: Wide
+
+    def make() -> Engine: ...
+    shared = Engine()
+"""
+APP = """
+    import copy, lib, ray
+    from typing import Optional, cast
+    from lib import Config, Engine, Factory, Fast, make, shared
+
+    ask(Engine())  # exactly Engine
+    ask(Factory())  # unknown
+    ask(make())  # Engine
+    ask(shared)  # Engine
+    ask(lib.shared.kept)  # Config
+    ask(Fast.load())  # Fast
+    ask(Engine.remote())  # exactly actor Engine
+    ask(ray.remote(num_gpus=1)(Engine).options(name="a").remote())  # exactly actor Engine
+    Remote = ray.remote(Engine)
+    ask(Remote.remote())  # exactly actor Engine
+    ask(Remote.remote().kept)  # unknown
+
+    async def annotations(
+        a: Optional["lib.Engine"], b: Engine | Config, c: list[Config], d: "ActorHandle[Engine]",
+        e: "any engine", f: type[Engine], *rest: Engine,
+    ):
+        ask(a)  # Engine
+        ask(b)  # unknown
+        ask(c)  # unknown
+        ask(c[0])  # Config
+        ask(c[1:])  # unknown
+        [ask(each) for each in c]  # Config
+        ask(d)  # actor Engine
+        ask(e)  # unknown
+        ask(f)  # unknown
+        ask(rest)  # unknown
+        ask(copy.deepcopy(a))  # Engine
+        ask(cast(Config, b))  # Config
+        ask(a.first())  # Config
+        ask(a.fetch())  # unknown
+        ask(await a.fetch())  # Config
+        ask(a.opened())  # unknown
+
+    def attributes(engine: Engine, fast: Fast):
+        ask(engine.config)  # unknown
+        ask(engine.spare)  # Config
+        ask(engine.lazy)  # unknown
+        ask(engine.late)  # Config
+        ask(engine.mixed)  # unknown
+        ask(engine.filled)  # Config
+        ask(engine.view)  # Config
+        ask(fast.kept)  # Wide
+        for part in engine.parts:
+            ask(part)  # Config
+
+    def doubts(a: Engine, b: Engine, c: Engine, d=None, e=None):
+        if isinstance(a, dict):
+            ask(a)  # unknown
+        b.kept = other
+        ask(b.kept)  # unknown
+        c = c.next
+        ask(c)  # unknown
+        if d is None:
+            d = make()
+        ask(d)  # Engine
+        if other:
+            e = make()
+        ask(e)  # unknown
+        f = Engine()
+        def swap():
+            nonlocal f
+            f = other
+        ask(f)  # unknown
+
+    class Own:
+        def method(self):
+            ask(self)  # Own
+        @classmethod
+        def build(cls):
+            ask(cls)  # unknown
+            ask(cls())  # Own
+    class Hooked:
+        def __init_subclass__(cls):
+            ask(cls)  # unknown
+        @staticmethod
+        def plain(self):
+            ask(self)  # unknown
+"""
+
+
+def told(found):
+    if found is None:
+        return "unknown"
+    return "exactly " * found.is_exact + "actor " * found.is_actor + found.cls.name
+
+
+def test_what_the_code_says_of_an_object(repo):
+    commit = repo.commit({"lib.py": LIB, "app.py": APP})
+    with Repository(repo.path, offline=True) as repository:
+        resolver = resolver_of(Snapshot.of(repository, commit))
+        module = resolver.tree.module("app.py")
+        asked = [each for each in module.nodes(ast.Call) if getattr(each.func, "id", "") == "ask"]
+        lines = [module.lines[each.lineno - 1] for each in asked]
+        answers = [instance_of(resolver, Source("app.py", module), each.args[0]) for each in asked]
+    pairs = zip(lines, answers, strict=True)
+    assert [f"{line.partition('#')[0]}# {told(found)}" for line, found in pairs] == lines
