@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from reviewbot.errors import Unreadable
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.git import GitError
@@ -28,6 +29,16 @@ class Sides:
         """The bump of the innermost submodule that holds a path of the head."""
         prefix = self.head.tree.holder(path)[0]
         return next((bump for bump in self.bumps if bump.path == prefix), None)
+
+    def changed_in_submodules(self) -> Iterator[tuple[str, str | None]]:
+        """The old and new path of each Python file that a bump edits or deletes, tests aside."""
+        for bump in self.bumps:
+            before, after = bump.old_snapshot(), bump.new_snapshot()
+            assert bump.old and before and after
+            for path in before.files(".py"):
+                if before.entries[path] != after.entries.get(path) and not is_test_code(path):
+                    new = f"{bump.path}/{path}" if path in after.entries else None
+                    yield f"{bump.old.path}/{path}", new
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -7,15 +7,14 @@ from reviewbot.checks.broken_import.guards import error_of
 from reviewbot.checks.broken_import.remedy import Remedy, remedy
 from reviewbot.checks.broken_import.verdicts import Break
 from reviewbot.errors import Unreadable
+from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.finder import Location, module_name
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.sources import file_line, is_notebook
-from reviewbot.lang.python.tree import Tree
-from reviewbot.model import Action, Place, Step
+from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing
 from reviewbot.rule import Fault
-from reviewbot.submodules.gitlinks import Gitlink, read_gitlinks
 
 
 def fault(sides: Sides, broken: Break) -> Fault:
@@ -95,14 +94,14 @@ def _evidence(
             text, line = f"{words.at_base}, {code(subject)} existed.", None
         else:
             text = f"{words.at_base}, {code(owner)} had {name}."
-        yield _step(sides, base, text, found.path, line)
+        yield step_in(sides, base, text, found.path, line)
     if now.signature:
         taken = [code(each) for each in now.signature.parameters.keywords]
         takes = f"takes {listing(taken, 6)}" if taken else "takes no keywords"
         text = f"{words.at_head} it {takes}, with no {name} and no `**kwargs`."
         if not before:
             text = f"{code(owner)} {takes}, with no {name} and no `**kwargs`."
-        yield _step(sides, head, text, now.signature.target.path, now.signature.target.line)
+        yield step_in(sides, head, text, now.signature.target.path, now.signature.target.line)
     elif missing.owner is None:
         yield Step(text=f"{words.at_head} no file provides {name}, and no manifest requires it.")
     else:
@@ -114,21 +113,21 @@ def _evidence(
             text = (
                 f"{words.at_head}, {code(owner)} neither defines, imports nor lazily serves {name}."
             )
-        yield _step(sides, head, text, missing.owner.path, None)
+        yield step_in(sides, head, text, missing.owner.path, None)
     if ignored := broken.ignored:
         text = f"{code(ignored.pattern)} matches {code(ignored.file)}, so `git add` passes over it."
-        yield _step(sides, head, text, ignored.path, ignored.line)
+        yield step_in(sides, head, text, ignored.path, ignored.line)
     if cure:
-        yield _step(sides, head, cure.finding, cure.path, cure.line)
+        yield step_in(sides, head, cure.finding, cure.path, cure.line)
     error = code(_error(broken, owner, subject), limit=240)
     if broken.effect == "typing":
         text = "Only type checkers read this line, so it does not fail when the code runs."
     else:
         text = f"This line raises {error}."
-    yield _step(sides, head, text, now.path, now.use.node.lineno)
+    yield step_in(sides, head, text, now.path, now.use.node.lineno)
     if broken.skip:
         text = "The error is taken to mean that the package is not installed, so the test skips."
-        yield _step(sides, head, text, now.path, broken.skip.lineno)
+        yield step_in(sides, head, text, now.path, broken.skip.lineno)
 
 
 def _error(broken: Break, owner: str, subject: str) -> str:
@@ -165,25 +164,3 @@ def _actions(sides: Sides, broken: Break, cure: Remedy | None) -> Iterator[Actio
         yield Action(text=f"Update the code that uses {name}, or restore it.")
     else:
         yield Action(text=f"Correct the name, or commit the code that defines {name}.")
-
-
-def _step(sides: Sides, tree: Tree, text: str, path: str, line: int | None) -> Step:
-    submodule, snapshot, inner = tree.holder(path)
-    link = _gitlink(sides, tree, submodule)
-    place = Place(
-        path=inner or None,
-        line=file_line(snapshot, inner, line) if snapshot and line else line,
-        commit=snapshot.commit if snapshot else None,
-        submodule=submodule or None,
-        repository_url=link.web_url if link else None,
-    )
-    return Step(text=text, place=place)
-
-
-def _gitlink(sides: Sides, tree: Tree, path: str) -> Gitlink | None:
-    outer, snapshot, _ = tree.holder(path.rpartition("/")[0])
-    if not (path and snapshot):
-        return None
-    parent = _gitlink(sides, tree, outer)
-    url = parent.url if parent else sides.context.review.repository_url
-    return next((link for link in read_gitlinks(snapshot, url, parent) if link.path == path), None)

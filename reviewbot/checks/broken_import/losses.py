@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
-from reviewbot.lang.layout import is_test_code, is_test_module
+from reviewbot.lang.layout import is_test_module
 from reviewbot.lang.python.bindings import Binding, class_bindings, effective, module_bindings
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.classes import header_name
@@ -37,7 +37,7 @@ def losses(sides: Sides) -> Iterator[Loss]:
             yield Loss("module", new, None)
         with sides.reading():
             yield from lost_by_edit(sides.context, file)
-    for old, new in _changed_in_submodules(sides):
+    for old, new in sides.changed_in_submodules():
         if new is None:
             yield Loss("module", old, None)
             continue
@@ -55,16 +55,6 @@ def lost_by_edit(context: Context, file: FileChange) -> Iterator[Loss]:
 def _python_paths(file: FileChange) -> tuple[str | None, str | None]:
     old, new = (p if p and p.endswith(".py") else None for p in (file.old_path, file.new_path))
     return old, new
-
-
-def _changed_in_submodules(sides: Sides) -> Iterator[tuple[str, str | None]]:
-    for bump in sides.bumps:
-        before, after = bump.old_snapshot(), bump.new_snapshot()
-        assert bump.old and before and after
-        for path in before.files(".py"):
-            if before.entries[path] != after.entries.get(path) and not is_test_code(path):
-                new = f"{bump.path}/{path}" if path in after.entries else None
-                yield f"{bump.old.path}/{path}", new
 
 
 def _compare(base: Tree, old: str, head: Tree, new: str) -> Iterable[Loss]:

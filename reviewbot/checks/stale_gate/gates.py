@@ -191,12 +191,6 @@ def mentions(text: str, word: str) -> bool:
     return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None
 
 
-def words_of(*names: str) -> set[str]:
-    """{"master", "config"} for `master_config` or `MasterConfig`."""
-    pattern = r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])"
-    return {word.lower() for name in names for word in re.findall(pattern, name)}
-
-
 def quoted(module: Module, node: ast.expr, prefix: str = "") -> str:
     """An expression for a sentence: as its author wrote it, if it fitted on one line."""
     text = module.segment(node) if node.lineno == node.end_lineno else ast.unparse(node)

@@ -12,8 +12,8 @@ from reviewbot.checks.stale_gate.gates import (
     gates,
     is_message,
     only_complains,
-    words_of,
 )
+from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Module, last_name, string_value
 
 _SETTINGS = words_of("cfg config conf args opts options settings flags hparams")

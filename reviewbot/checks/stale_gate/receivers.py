@@ -4,9 +4,10 @@ import ast
 import re
 import sys
 
-from reviewbot.checks.stale_gate.gates import Gate, access_path, mentions, only_complains, words_of
+from reviewbot.checks.stale_gate.gates import Gate, access_path, mentions, only_complains
 from reviewbot.lang.python.bindings import bindings_of, class_bindings, sole_assignment
 from reviewbot.lang.python.classes import ancestry
+from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import dotted_name, uncalled
 from reviewbot.lang.python.resolver import Source, locate
 from reviewbot.repo.snapshot import Snapshot

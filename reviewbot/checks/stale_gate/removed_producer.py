@@ -14,7 +14,6 @@ from reviewbot.checks.stale_gate.gates import (
     is_own_code,
     quoted,
     surplus_lines,
-    words_of,
 )
 from reviewbot.checks.stale_gate.producers import (
     Producer,
@@ -31,6 +30,7 @@ from reviewbot.checks.stale_gate.receivers import (
     may_come_from_outside,
 )
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.resolver import Source
 from reviewbot.model import Action, Edit, Step

@@ -32,6 +32,12 @@ def mentions_of(snapshot: Snapshot, path: str, names: Set[str] | None) -> dict[s
     return dict(found)
 
 
+def words_of(*names: str) -> set[str]:
+    """{"master", "config"} for `master_config` or `MasterConfig`."""
+    pattern = r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])"
+    return {word.lower() for name in names for word in re.findall(pattern, name)}
+
+
 def without_comment(line: str) -> str:
     return re.split(r"(?:^|\s)#(?:\s|$)", line, maxsplit=1)[0]
 
