@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +10,17 @@ from reviewbot.errors import Failure
 from reviewbot.linters.tools import execute, ruff_program
 from reviewbot.prose import code
 from reviewbot.repo.repository import Repository
+from reviewbot.repo.snapshot import Snapshot
 
 # The minor versions of Python 3 that ruff tells apart. The newest has every builtin and all syntax.
 OLDEST, NEWEST = 7, 15
 _OPTIONS = "--isolated --no-cache --ignore-noqa --no-respect-gitignore --exit-zero"
+# All that rules ask of `shared`. One process answers them together.
+_SHARED = (
+    *("F405", "F5", "F63", "F821", "F901", "B002", "B015", "B016", "B025", "B03"),
+    *("ISC004", "PGH005", "PLE010", "PLE0643", "PLE1307", "PLW012", "PLW0177", "PLW0245"),
+    *("PLW0711", "PLW1501", "RUF016", "RUF024", "RUF026", "RUF034", "RUF040"),
+)
 
 
 class Remark(NamedTuple):
@@ -21,6 +28,24 @@ class Remark(NamedTuple):
     message: str
     line: int
     column: int  # in characters, from 0
+
+
+def shared(
+    snapshot: Snapshot, paths: Collection[str], rules: Collection[str]
+) -> dict[str, list[Remark]]:
+    """Like `check`, but ruff reads a file only once in a review, whoever asks."""
+    assert all(rule.startswith(_SHARED) for rule in rules)
+    known = snapshot.derive(_remarks)
+    unread = {path: snapshot.text(path) for path in paths if path not in known}
+    known |= check(snapshot.repository, unread, _SHARED)
+    return {
+        path: [r for r in known[path] if r.code in rules or not (r.code or "").startswith(_SHARED)]
+        for path in paths
+    }
+
+
+def _remarks(_: Snapshot) -> dict[str, list[Remark]]:
+    return {}
 
 
 def check(

@@ -99,7 +99,7 @@ def _ask_ruff(snapshot: Snapshot, sources: dict[str, str]) -> dict[str, list[_Ca
             else None
             for each in remarks
         ]
-        for path, remarks in bare_ruff.check(snapshot.repository, sources, _RUFF_RULES).items()
+        for path, remarks in bare_ruff.shared(snapshot, sources, _RUFF_RULES).items()
     }
 
 
