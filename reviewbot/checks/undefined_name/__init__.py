@@ -1,24 +1,33 @@
-"""The change leaves a use of a name that nothing imports or defines.
+"""The change leaves a use of a name that nothing binds, on some path or on all.
 
-Typically, a merge kept one side's use and the other's import line. Star imports within the
-repository are followed, so the finding may be in a file that the change never touched. A name that
-appears only in annotations which Python never evaluates is a warning.
+These are blockers:
+
+- nothing imports or defines the name, even by `import *`;
+- it is bound only under `TYPE_CHECKING`, and used at run time;
+- a local is read before any binding, or hides the global that was meant.
+
+These are warnings:
+
+- an undefined name is only in annotations that never run;
+- a branch or a handler skips a local's binding, and leads to its use. It is a note if the use
+  needs further options;
+- a name that a failed import in a `try` leaves unbound is tested, or used on import.
 
 ### When it stays quiet
 
-- The name was undefined at the base too.
+- It was so at the base too.
+- The conditions of the binding and of the use agree, or the other paths raise or exit.
 - The file has a star import from outside the repository, or makes names at run time.
 - The use is under `except NameError`, or `# noqa` or ruff's settings allow it.
 
 ### Fix
 
-`--fix` restores an import that the change lost. Otherwise the finding suggests an import or the
-nearest name.
+`--fix` restores an import that the change lost. Otherwise the finding names the path, or suggests
+an import.
 
 ### Limits
 
-A name that is bound on only some paths, or only under `TYPE_CHECKING`, is not reported. Notebooks
-are not read.
+Loops are taken to run, and an `elif` chain to cover every case. Notebooks are not read.
 """
 
 from collections.abc import Iterator
@@ -26,6 +35,7 @@ from collections.abc import Iterator
 from reviewbot.lang.python import pragmas
 from reviewbot.linters.options import changed_settings
 from reviewbot.model import Severity
+from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context, Fault
 
 SEVERITY: Severity = "blocker"
@@ -34,7 +44,7 @@ silenced_by_files = changed_settings
 
 
 def silenced_by_comment(comment: str, _: str | None) -> bool:
-    return pragmas.allows(comment, pragmas.UNDEFINED)
+    return pragmas.allows(comment, pragmas.UNBOUND)
 
 
 def check(context: Context) -> Iterator[Fault]:
@@ -42,3 +52,9 @@ def check(context: Context) -> Iterator[Fault]:
         from reviewbot.checks.undefined_name.find import undefined_names
 
         yield from undefined_names(context)
+
+
+def read_ahead(context: Context, file: FileChange) -> None:
+    from reviewbot.checks.undefined_name.lapses import lapses_by_edit
+
+    lapses_by_edit(context, file)

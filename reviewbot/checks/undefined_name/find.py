@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from reviewbot.checks.undefined_name.lapses import new_lapses
 from reviewbot.checks.undefined_name.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_module
@@ -41,6 +42,7 @@ def undefined_names(context: Context) -> Iterator[Fault]:
     paths = [p for p in {*edited, *_star_importers(context)} if not context.is_excluded(p)]
     now, failures = undefined_uses(context.head, sorted(paths))
     context.skip_unreadable(*failures.values())
+    yield from new_lapses(context, now)
     if not any(now.values()):
         return
     by_path = defaultdict(list)

@@ -9,19 +9,18 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from reviewbot.errors import Failure, Unreadable
 from reviewbot.lang.python.bindings import (
     Binding,
     Scope,
     bindings_in,
-    defers_annotations,
     module_bindings,
     scopes_of,
     spelling,
 )
-from reviewbot.lang.python.module import Module, dotted_name, is_type_checking, read_module
+from reviewbot.lang.python.evaluation import annotation_around, is_evaluated
+from reviewbot.lang.python.module import Module, dotted_name, read_module
 from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
 from reviewbot.lang.python.resolver import resolver_of
@@ -39,6 +38,7 @@ _PROVIDED = re.compile(
 # Python 2 had these too, but today they are more likely a lost import or variable.
 _ONCE_BUILT_IN = ("apply", "buffer", "cmp", "coerce", "file", "intern", "long", "reduce", "reload")
 _ASKS_VERSION = re.compile(r"version_info|\bPY[23]", re.IGNORECASE)
+_CATCHES = re.compile("NameError|UnboundLocalError")
 _SHAPED = re.compile(r"(jaxtyping|torchtyping|nptyping)\.")  # their strings name axes, not types
 
 
@@ -116,18 +116,20 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         name, text = candidate.name, module.lines[candidate.line - 1]
         if node is None or starred is None or name in starred or _PROVIDED.fullmatch(name):
             continue
-        if line_allows(text, UNDEFINED) or _is_guarded(module, node, name):
+        if line_allows(text, UNDEFINED) or is_guarded(module, node, name):
             continue
         if may_be_bound_by_import(snapshot, path, module, node, name):
             continue
-        annotation = _annotation_around(module, node)
-        is_evaluated = not path.endswith(".pyi") and _is_evaluated(module, node, annotation)
+        annotation = annotation_around(module, node)
+        runs = (
+            isinstance(node, ast.Name) and not path.endswith(".pyi") and is_evaluated(module, node)
+        )
         bound = [
             (scope, binder)
             for scope in scopes_of(module, node)
             for binder in bindings_in(module, scope).get(name, ())
         ]
-        if bound and (annotation or not is_evaluated or _may_be_bound(module, node, bound)):
+        if bound and (annotation or not runs or _may_be_bound(module, node, bound)):
             continue
         yield Use(
             name=name,
@@ -136,7 +138,7 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
             module=module,
             text=text.strip(),
             node=node,
-            is_evaluated=is_evaluated,
+            is_evaluated=runs,
             binding=getattr(bound[0][1].node, "lineno", None) if bound else None,
         )
 
@@ -185,7 +187,7 @@ def _never_assigned_globals(module: Module) -> list[tuple[_Candidate, ast.AST | 
     ]
 
 
-def _is_guarded(module: Module, node: ast.AST, name: str) -> bool:
+def is_guarded(module: Module, node: ast.AST, name: str) -> bool:
     """Whether the code expects that the name may be missing, or has it as a type parameter."""
     child = node
     for parent in module.ancestors(node):
@@ -193,10 +195,10 @@ def _is_guarded(module: Module, node: ast.AST, name: str) -> bool:
             return True
         if isinstance(parent, ast.Try) and child in parent.body:
             caught = [ast.unparse(each.type) for each in parent.handlers if each.type]
-            if any("NameError" in each or name in _ONCE_BUILT_IN for each in caught):
+            if any(_CATCHES.search(each) or name in _ONCE_BUILT_IN for each in caught):
                 return True
         elif isinstance(parent, ast.With):
-            if any("NameError" in ast.unparse(item.context_expr) for item in parent.items):
+            if any(_CATCHES.search(ast.unparse(item.context_expr)) for item in parent.items):
                 return True
         elif isinstance(parent, ast.If | ast.IfExp | ast.BoolOp):
             test = ast.unparse(parent if isinstance(parent, ast.BoolOp) else parent.test)
@@ -206,33 +208,6 @@ def _is_guarded(module: Module, node: ast.AST, name: str) -> bool:
                 return True
         child = parent
     return False
-
-
-def _annotation_around(module: Module, node: ast.AST) -> ast.AST | None:
-    """The argument, function or assignment in whose annotation the node is."""
-    child = node
-    for parent in module.ancestors(node):
-        if child in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
-            return parent
-        child = parent
-    return None
-
-
-def _is_evaluated(module: Module, node: ast.AST, annotated: ast.AST | None) -> bool:
-    if isinstance(node, ast.Constant):
-        return False
-    if annotated is not None and (
-        defers_annotations(module)
-        or (
-            isinstance(annotated, ast.AnnAssign)
-            and not isinstance(next(scopes_of(module, annotated)), ast.Module | ast.ClassDef)
-        )
-    ):
-        return False
-    return not any(
-        isinstance(outer, ast.If) and is_type_checking(outer.test) and inner in outer.body
-        for inner, outer in pairwise([node, *module.ancestors(node)])
-    )
 
 
 def _may_be_bound(module: Module, node: ast.AST, bound: list[tuple[Scope, Binding]]) -> bool:

@@ -239,27 +239,28 @@ def _is_placeholder(binding: Binding) -> bool:
 
 def _collect(body: Sequence[ast.stmt], has_walrus: bool) -> Bindings:
     found: Bindings = {}
-    for statement, is_typing, is_fallback in _in_scope(body, False, False):
+    for statement, is_typing, is_fallback in in_scope(body):
         for name, node, value in bound_by(statement, has_walrus):
             binding = Binding(node, statement, value, is_typing, is_fallback)
             found.setdefault(name, []).append(binding)
     return found
 
 
-def _in_scope(
-    body: Sequence[ast.stmt], is_typing: bool, is_fallback: bool
+def in_scope(
+    body: Sequence[ast.stmt], is_typing: bool = False, is_fallback: bool = False
 ) -> Iterator[tuple[ast.stmt, bool, bool]]:
+    """Each statement, whether only type checkers read it, and whether it is in a handler."""
     # Not a closure of `_collect`: one that calls itself is a cycle, which would keep trees alive.
     for statement in body:
         yield statement, is_typing, is_fallback
         if isinstance(statement, ast.If):
             is_checking = is_typing or is_type_checking(statement.test)
-            yield from _in_scope(statement.body, is_checking, is_fallback)
-            yield from _in_scope(statement.orelse, is_typing, is_fallback)
+            yield from in_scope(statement.body, is_checking, is_fallback)
+            yield from in_scope(statement.orelse, is_typing, is_fallback)
         elif not isinstance(statement, Definition):
             for holder, block in _blocks(statement):
                 is_handler = isinstance(holder, ast.ExceptHandler)
-                yield from _in_scope(block, is_typing, is_fallback or is_handler)
+                yield from in_scope(block, is_typing, is_fallback or is_handler)
 
 
 def _blocks(statement: ast.stmt) -> Iterator[tuple[ast.AST, list[ast.stmt]]]:

@@ -17,7 +17,7 @@ from reviewbot.lang.python.module import (
 _ENDS = re.compile(
     r"(.*\.)?_*(exit|quit|abort|die|fatal|panic|fail|reraise|assert_never|unreachable|skipTest)"
     r"|(.*\.)?_*((raise|throw|exit|abort|fail|die)_(?!if|for|on|unless|when)\w+|\w+_and_exit|raise)"
-    r"|.*(parser|\bap|\bp)\.error|pytest\.(skip|xfail)|os\.exec\w+"
+    r"|(ap|p)\.error|pytest\.(skip|xfail)|os\.exec\w+"
 )
 
 
@@ -29,6 +29,8 @@ class Test(NamedTuple):
 def never_returns(module: Module, call: ast.Call) -> bool:
     """By its name, as for `sys.exit`, or because the file defines it and it can only raise."""
     name = called_name(call)
+    if name == "error" and "parser" in module.segment(call.func).lower():
+        return True
     return bool(_ENDS.fullmatch(dotted_name(call.func) or name)) or name in _raisers(module)
 
 

@@ -24,7 +24,7 @@ class Question(NamedTuple):
 
 
 class _Choice(NamedTuple):
-    question: int  # later questions are nearer the root, so adding one to a path is one step
+    question: int  # earlier ones are nearer the root, since they choose what later ones ask of
     yes: int
     no: int
 
@@ -35,7 +35,7 @@ class Logic:
     def __init__(self, too_large: Unreadable) -> None:
         self.too_large = too_large
         self.questions: list[Question] = []
-        self.choices = [_Choice(-1, _NEVER, _NEVER), _Choice(-1, _ALWAYS, _ALWAYS)]
+        self.choices = [_Choice(_MAX_STEPS, _NEVER, _NEVER), _Choice(_MAX_STEPS, _ALWAYS, _ALWAYS)]
         self._ids: dict[_Choice, int] = {}
         self._known: dict[tuple[int, int, int], int] = {}
         self._steps = 0
@@ -50,6 +50,7 @@ class Logic:
 
     def ask(self, question: Question) -> "Condition":
         """That the answer is yes. It is independent of every other."""
+        self.spend()
         self.questions.append(question)
         return Condition(self, self._id(_Choice(len(self.questions) - 1, _ALWAYS, _NEVER)))
 
@@ -63,7 +64,7 @@ class Logic:
         key = test, yes, no
         if key not in self._known:
             self.spend(depth)
-            top = max(self.choices[each].question for each in key)
+            top = min(self.choices[each].question for each in key)
             a, b, c = (
                 choice if (choice := self.choices[each]).question == top else (top, each, each)
                 for each in key

@@ -13,9 +13,10 @@ that need no such reasoning.
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from reviewbot.errors import Unreadable
-from reviewbot.lang.python.bindings import bound_by
+from reviewbot.lang.python.bindings import bound_by, in_scope
 from reviewbot.lang.python.branches import never_returns, swallows_errors, tests_of_part
 from reviewbot.lang.python.conditions import Condition, Logic, Question
 from reviewbot.lang.python.module import Function, Module, dotted_name, parameters
@@ -35,13 +36,13 @@ class Flow:
         self._has_walrus = ":=" in module.source
         self._truth = Truth(self._logic)
         self._moments: dict[ast.AST, Moment] = {}
+        self._repeats: dict[ast.AST, Condition] = {}
         # Raising does not narrow a path, or a run of validations would make every condition huge.
         self._refusals: list[tuple[Moment, set[Question]]] = []
         self._time = 0
         self._never = self._logic.constant(False)
         self._now = ~self._never
         self._returned = self._broke = self._continued = self._never
-        self._raised: Condition | None = None  # into the handlers around, if there are any
         specs = parameters(scope.args) if isinstance(scope, Function) else []
         self._parameters = {each.arg for each in specs}
         try:
@@ -53,6 +54,13 @@ class Flow:
     def when(self, node: ast.AST | None = None) -> Condition:
         """That a node is reached, or else the function's return, if nothing has raised."""
         return self._moment(node).when
+
+    def first_round(self, node: ast.AST) -> Condition:
+        """That each loop around a node is in its first round."""
+        found = ~self._never
+        for each in self._module.ancestors(node):
+            found &= ~self._repeats.get(each, self._never)
+        return found
 
     def holds(self, test: ast.expr, at: ast.AST | None = None) -> Condition:
         """That a node is reached with the test true. The test may be from another function."""
@@ -101,10 +109,6 @@ class Flow:
 
     def _run(self, block: Sequence[ast.stmt]) -> None:
         for statement in block:
-            if self._raised is not None and _may_raise(statement):
-                raises = self._logic.ask(Question("raises", statement))
-                self._raised |= self._now & raises
-                self._now &= ~raises
             late = []
             for name, node, value in self._written(statement):
                 # A statement may go on to read what its `:=`, its `as` or its pattern binds.
@@ -158,13 +162,11 @@ class Flow:
         self._now |= after
 
     def _loop(self, loop: _Loop) -> None:
-        inner = (each for each in ast.walk(loop) if isinstance(each, ast.stmt))
-        names = dict.fromkeys(name for each in inner for name, _, _ in self._written(each))
         before, outer = self._now, (self._broke, self._continued)
         self._broke = self._continued = self._never
-        self._now = before & self._logic.ask(Question("repeats", loop))
-        for name in names:
-            self._write(name)
+        self._repeats[loop] = self._logic.ask(Question("repeats", loop))
+        self._now = before & self._repeats[loop]
+        self._forget([loop])
         self._now = before
         if isinstance(loop, ast.While):
             self._mark(loop)
@@ -179,8 +181,7 @@ class Flow:
         self._broke, self._continued = outer
         if isinstance(loop, ast.While) and isinstance(loop.test, ast.Constant) and runs:
             self._refuse(self._now)
-        for name in names:
-            self._write(name)
+        self._forget([loop])
         self._run(loop.orelse)
         self._now |= broke
 
@@ -210,10 +211,17 @@ class Flow:
         self._now &= after
 
     def _attempt(self, block: list[ast.stmt]) -> Condition:
-        """Returns when the block raises."""
-        outer, self._raised = self._raised, self._never
-        self._run(block)
-        raised, self._raised = self._raised, outer
+        """Returns when the block raises: at its first chance, or with any of its names bound."""
+        safe = list(takewhile(_is_safe, block))
+        self._run(safe)
+        if not (risky := block[len(safe) :]):
+            return self._never
+        before = self._now
+        raised = before & self._logic.ask(Question("raises", risky[0]))
+        self._now = raised & self._logic.ask(Question("raises", risky[-1]))
+        self._forget(risky if hasattr(risky[-1], "body") else risky[:-1])
+        self._now = before & ~raised
+        self._run(risky)
         return raised
 
     def _match(self, statement: ast.Match) -> None:
@@ -256,6 +264,12 @@ class Flow:
         self._time += 1
         self._truth.writes[name].append(Write(self._time, self._now, value, binds))
 
+    def _forget(self, block: Sequence[ast.stmt]) -> None:
+        """Any of the block may have run: take its names to be bound, to unknown values."""
+        inner = (each for each, _, _ in in_scope(block))
+        for name in dict.fromkeys(name for each in inner for name, _, _ in self._written(each)):
+            self._write(name)
+
     def _is_walrus(self, target: ast.AST) -> bool:
         return self._has_walrus and isinstance(self._module.parent(target), ast.NamedExpr)
 
@@ -281,11 +295,8 @@ def _attributes(
             yield name, target, value
 
 
-def _may_raise(statement: ast.stmt) -> bool:
-    """Of a compound statement, only its first line counts."""
+def _is_safe(statement: ast.stmt) -> bool:
     match statement:
         case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), _, value):
-            return not isinstance(value, ast.Constant | ast.Name | ast.List | ast.Dict | None)
-        case ast.If(test):
-            return any(isinstance(each, ast.Call | ast.Subscript) for each in ast.walk(test))
-    return not isinstance(statement, ast.Pass | ast.Break | ast.Continue | ast.Try | Function)
+            return isinstance(value, ast.Constant | ast.Name | ast.List | ast.Dict | None)
+    return isinstance(statement, Function)

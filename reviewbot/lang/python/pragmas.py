@@ -5,6 +5,11 @@ from collections.abc import Collection
 
 # What linters and type checkers call each fault.
 UNDEFINED = ("F821", "E0602", "undefined-name", "undefined-variable", "name-defined")
+UNBOUND = (
+    *UNDEFINED,
+    *("F823", "E0601", "E0606", "used-before-assignment", "possibly-used-before-assignment"),
+    *("possibly-undefined", "unbound-name", "reportPossiblyUnboundVariable"),
+)
 REDEFINED = ("F811", "F601", "F602", "PIE794", "function-redefined", "duplicate-key", "no-redef")
 _CODES = r"noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
 _NOQA = re.compile(rf"#\s*{_CODES}", re.IGNORECASE)

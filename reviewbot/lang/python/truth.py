@@ -158,6 +158,8 @@ class Truth:
                     when & self._ask(value, ("len", key), lambda v: holds(_size(v)), sizes, test)
                     for when, value in self._cases(sized, at._replace(time=subject.time), depth)
                 )
+        if _fixedness(other) == 1:  # it may equal any literal
+            subject = _Value((subject.key, "named"), None, subject.time)
         return self._ask(subject, key, holds, near or [constant], test)
 
     def _ask(
@@ -192,17 +194,19 @@ class Truth:
         for write in reversed(self.writes.get(dotted_name(node) or "", ())):
             if write.time < at.time and (when := rest & write.when) & at.when:
                 rest &= ~write.when
-                if write.value and depth < _MAX_DEPTH and len(cases) < _MAX_CASES:
+                if write.value and depth < _MAX_DEPTH:
                     inner = self._cases(write.value, at._replace(time=write.time), depth + 1)
                     cases += [(when & each, value) for each, value in inner]
                 else:
                     cases.append((when, _Value(write.time, None, write.time)))
         if rest & at.when:
             cases += [(rest & each, value) for each, value in self._spelled(node, at, depth + 1)]
-        if len(cases) > _MAX_CASES:
-            key = tuple(value.key for _, value in cases)
-            return [(self.logic.constant(True), _Value(key, None, at.time))]
-        return cases
+        if len(cases) <= _MAX_CASES:
+            return cases
+        # Flags and `None` tell the most, so the others become one unknown value.
+        fixed = [each for each in cases if isinstance(each[1].node, ast.Constant)]
+        key = tuple(value.key for _, value in cases)
+        return [*fixed, (~self._any(when for when, _ in fixed), _Value(key, None, at.time))]
 
     def _spelled(self, node: ast.expr, at: Moment, depth: int) -> list[tuple[Condition, _Value]]:
         always = self.logic.constant(True)
