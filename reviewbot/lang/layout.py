@@ -7,6 +7,8 @@ _TEST_FOLDERS = frozenset(
     {"test", "tests", "unit_tests", "functional_tests", "integration_tests", "test_utils"}
 )
 _WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.+/action)\.ya?ml")
+_VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]?party|3rdparty)/")
+_EXAMPLES = re.compile(r"(^|/)(examples?|tutorials?|demos?|cookbooks?)/")
 _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini")
 
 
@@ -20,6 +22,16 @@ def is_test_code(path: str) -> bool:
     """A test, or anything that lives with the tests."""
     folders = path.split("/")[:-1]
     return is_test_module(path) or is_conftest(path) or not _TEST_FOLDERS.isdisjoint(folders)
+
+
+def is_vendored(path: str) -> bool:
+    """A copy of another project's code."""
+    return bool(_VENDORED.search(path))
+
+
+def is_example(path: str) -> bool:
+    """Code that shows users what they may write."""
+    return bool(_EXAMPLES.search(path))
 
 
 def is_prose(path: str) -> bool:

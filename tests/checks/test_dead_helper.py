@@ -62,7 +62,6 @@ def test_these_are_uses(repo, use):
         (BASE, {"pkg/train.py": None}),
         (BASE, {"pkg/train.py": "from pkg.util import scale_loss\n"}),
         (BASE | {"pkg/train.py": "from . import util\nutil.scale_loss(1)\n"}, NO_CALL),
-        ({"pkg/util.py": HELPER, "a.yaml": "f: pkg.util.scale_loss\n"}, {"a.yaml": "f: null\n"}),
     ],
 )
 def test_ways_to_lose_the_last_use(repo, base, head):

@@ -1,75 +1,86 @@
 """Which helpers of a tree have no use left. Any doubt counts as a use."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from reviewbot.checks.dead_helper.helpers import Helper, helpers_in, is_reached_implicitly
+from reviewbot.checks.dead_helper.helpers import (
+    CONSTANT,
+    Helper,
+    helpers_in,
+    innermost,
+    serves_tests,
+)
+from reviewbot.checks.dead_helper.namesakes import means
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.bindings import module_bindings
 from reviewbot.lang.python.mentions import Mention, Spot, mentions, without_comment
-from reviewbot.lang.python.module import Function, read_module
-from reviewbot.repo import globs
-from reviewbot.repo.search import search
+from reviewbot.lang.python.resolver import stem_of
+from reviewbot.repo.search import Hits, search
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
 _PROSE = (".md", ".mdx", ".rst", ".patch", ".diff", ".lock", ".log")
 _OPAQUE = (".pyi", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4", ".bin", ".pt", ".gz")
 # A name that this many files mention is in use; parsing them all to be sure is not worth it.
 _WIDELY_MENTIONED = 12
+_MAX_NAMESAKES = 3  # with more, it is an interface, and any call may go to any of them
+_MAX_RING = 6
+
+Places = Mapping[str, list[int]]
 
 
 @dataclass
 class Unused:
     helper: Helper
+    ring: Sequence[Helper]  # itself, and those with which it forms a cycle
     tests: list[Spot] = field(default_factory=list)  # uses that are left in tests
     imports: list[Spot] = field(default_factory=list)  # imports that nothing reads
     companions: "list[Unused]" = field(default_factory=list)  # only this helper uses them
 
 
 def definitions_of(context: Context, names: Collection[str]) -> dict[str, list[str]]:
-    """Name -> the files of the head that seem to define it."""
+    """Name -> the file of each line of the head that seems to define it."""
     terms = {f"{keyword} {name}": name for name in names for keyword in ("def", "class")}
+    terms |= {name + end: name for name in filter(CONSTANT.fullmatch, names) for end in (" =", ":")}
     homes: dict[str, list[str]] = {}
     for term, paths in search(context.head, terms, ["*.py"]).by_term.items():
-        homes.setdefault(terms[term], []).extend(paths)
+        homes.setdefault(terms[term], []).extend(path for path in paths for _ in paths[path])
     return homes
 
 
 def find_unused(
     context: Context,
-    homes: dict[str, list[str]],
+    homes: Mapping[str, list[str]],
     public_api: Sequence[str],
     dead: Sequence[Helper] = (),
 ) -> list[Unused]:
     """Those of the named definitions that nothing outside tests and the `dead` helpers uses."""
     hits = search(context.head, homes, ["*.py"])
-    unused = []
+    unused: list[Unused] = []
     for name, paths in homes.items():
-        places = hits.of(name)
-        if sum(not is_test_code(path) for path in places) > _WIDELY_MENTIONED:
-            continue
         with context.reading():
-            if _is_plainly_called(context, name, places, {*paths, *(h.path for h in dead)}):
-                continue
-            for path in dict.fromkeys(paths):
-                for helper in helpers_in(context.head, path):
-                    if helper.name != name or any(d.holds(path, helper.first_line) for d in dead):
-                        continue
-                    found = _python_uses(context, helper, places, dead)
-                    if found and not _is_exempt(context, helper, public_api):
-                        unused.append(found)
+            unused += _unused_in_python(context.head, name, paths, hits, dead)
     if not unused:
         return []
+    from reviewbot.checks.dead_helper.outsiders import may_have_other_users
 
+    cleared = []
+    for each in unused:
+        with context.reading():
+            if not any(may_have_other_users(context, mate, public_api) for mate in each.ring):
+                cleared.append(each)
+    if not cleared:
+        return []
     others = [f":!*{suffix}" for suffix in (".py", *_PROSE, *_OPAQUE)]
-    elsewhere = search(context.head, [each.helper.name for each in unused], others, utf_16=True)
+    names = {mate.name for each in cleared for mate in each.ring}
+    data = search(context.head, names, others, utf_16=True)
     # An absent blob of Python may hold the use. An absent data file is admitted, but not feared.
-    context.skip_unreadable(*hits.unreadable, *elsewhere.unreadable)
+    context.skip_unreadable(*hits.unreadable, *data.unreadable)
     if hits.unreadable:
         return []
-    return [e for e in unused if not _is_in_data(context, e.helper, elsewhere.of(e.helper.name))]
+    named = {name for name in names if _is_in_data(context.head, name, data.of(name))}
+    return [each for each in cleared if named.isdisjoint(mate.name for mate in each.ring)]
 
 
 def add_companions(context: Context, roots: Sequence[Unused], public_api: Sequence[str]) -> None:
@@ -81,82 +92,109 @@ def add_companions(context: Context, roots: Sequence[Unused], public_api: Sequen
         homes = definitions_of(context, owners)
         frontier = []
         for found in find_unused(context, homes, public_api, dead):
-            root = owners[found.helper.name]
-            same_file = found.helper.path == root.helper.path
-            # Across files, a short method name says too little about what was called.
-            if same_file or (not found.helper.is_member and len(homes[found.helper.name]) == 1):
+            root, helper = owners[found.helper.name], found.helper
+            if _is_used_by(context.head, helper, [root, *root.companions]):
                 root.companions.append(found)
-                frontier.append((root, found.helper))
+                frontier.append((root, helper))
         dead += [helper for _, helper in frontier]
 
 
-def could_reach(context: Context, helper: Helper, path: str, mention: Mention) -> bool:
-    """Whether a mention of the helper's name in the head could mean this helper."""
-    if isinstance(helper.scope, Function):
-        inside = helper.scope.lineno <= mention.line <= (helper.scope.end_lineno or 0)
-        return path == helper.path and inside
-    if mention.kind in ("attribute", "string") or path == helper.path:
-        return True
-    if helper.is_member:
-        return False
-    # A bare name in another file is that file's own, unless the file imports it.
-    kinds = {each.kind for each in mentions(context.head, path)[helper.name]}
-    has_star = "*" in module_bindings(read_module(context.head, path))
-    return has_star or bool(kinds & {"import", "export"})
+def ring_of(
+    snapshot: Snapshot,
+    helper: Helper,
+    neighbours: Sequence[Helper],
+    found: Mapping[str, list[Mention]],
+    dead: Sequence[Helper] = (),
+) -> list[Helper] | None:
+    """The helper, with those that use it in a cycle. None if its file puts it to any other use.
+
+    `neighbours` are the helpers of that file, and `found` is its mentions.
+    """
+    path, ring, is_closed = helper.path, [helper], False
+    for member in ring:  # which grows
+        uses = _uses(snapshot, member, path, found, [member, *dead])
+        users = {innermost(neighbours, path, each.line) for each in uses if each.kind != "import"}
+        if None in users or len(ring) > _MAX_RING or not (users or member is helper):
+            return None
+        is_closed = is_closed or helper in users
+        ring += [user for user in users if user and user not in ring]
+    return ring if is_closed or len(ring) == 1 else None
 
 
-def _is_plainly_called(
-    context: Context, name: str, places: dict[str, list[int]], in_doubt: Collection[str]
-) -> bool:
+def _uses(
+    snapshot: Snapshot,
+    helper: Helper,
+    path: str,
+    found: Mapping[str, list[Mention]],
+    dead: Sequence[Helper],
+) -> Iterator[Mention]:
+    for mention in found.get(helper.name, ()):
+        is_dead = any(each.holds(path, mention.line) for each in dead)
+        if not is_dead and means(snapshot, helper, path, mention) is not False:
+            yield mention
+
+
+def _unused_in_python(
+    head: Snapshot, name: str, homes: Sequence[str], hits: Hits, dead: Sequence[Helper]
+) -> Iterator[Unused]:
+    places = hits.of(name)
+    if sum(not is_test_code(path) for path in places) > _WIDELY_MENTIONED:
+        return
+    callers = _plain_callers(head, name, places, {*homes, *(each.path for each in dead)})
+    if callers and not 1 < len(homes) <= _MAX_NAMESAKES:
+        return
+    for path in dict.fromkeys(homes):
+        taken = re.compile(rf"from [\w.]*\b{re.escape(stem_of(path))} import[^)]*?\b{name}\b")
+        if any(taken.search(head.text(caller)) for caller in callers):
+            continue
+        neighbours = helpers_in(head, path)
+        for helper in neighbours:
+            if helper.name != name or any(d.holds(path, helper.first_line) for d in dead):
+                continue
+            ring = ring_of(head, helper, neighbours, mentions(head, path), dead)
+            if ring and (unused := _left_of(head, helper, ring, places, dead)):
+                others = search(head, [mate.name for mate in ring[1:]], ["*.py"])
+                if all(_left_of(head, m, ring, others.of(m.name), dead) for m in ring[1:]):
+                    yield unused
+
+
+def _plain_callers(
+    head: Snapshot, name: str, places: Places, in_doubt: Collection[str]
+) -> list[str]:
     """A test on the text alone, which spares parsing for most names."""
     call = re.compile(rf"[^#`\"'>]*\b{re.escape(name)}\(")
-    return any(
-        call.match(context.head.lines(path)[line - 1])
+    return [
+        path
         for path, lines in places.items()
         if path not in in_doubt and not is_test_code(path)
-        for line in lines
-    )
+        if any(call.match(head.lines(path)[line - 1]) for line in lines)
+    ]
 
 
-def _python_uses(
-    context: Context, helper: Helper, places: Collection[str], dead: Sequence[Helper]
+def _left_of(
+    head: Snapshot, helper: Helper, ring: Sequence[Helper], places: Places, dead: Sequence[Helper]
 ) -> Unused | None:
     """None as soon as a real use turns up."""
-    unused = Unused(helper)
-    for path in sorted(places, key=lambda path: (path != helper.path, is_test_code(path), path)):
-        for mention in mentions(context.head, path).get(helper.name, ()):
-            spot = (path, mention.line)
-            if any(each.holds(*spot) for each in (helper, *dead)):
-                continue
-            if not could_reach(context, helper, path, mention):
-                continue
+    unused = Unused(helper, ring)
+    for path in sorted(places, key=lambda path: (is_test_code(path), path)):
+        for mention in _uses(head, helper, path, mentions(head, path), [*ring, *dead]):
             if mention.kind == "import":
-                unused.imports.append(spot)
-            elif is_test_code(path) and not is_test_code(helper.path):
-                unused.tests.append(spot)
+                unused.imports.append((path, mention.line))
+            elif is_test_code(path) and not serves_tests(helper.path):
+                unused.tests.append((path, mention.line))
             else:
                 return None
     return unused
 
 
-def _is_exempt(context: Context, helper: Helper, public_api: Sequence[str]) -> bool:
-    # The methods of a fake are called by the code under test, which may be a dependency.
-    if is_test_code(helper.path) and (helper.is_member or not helper.is_private):
-        return True
-    is_public = not helper.is_private and not isinstance(helper.scope, Function)
-    if is_public and globs.matches(helper.path, public_api):
-        return True
-    return is_reached_implicitly(context.head, helper)
-
-
-def _is_in_data(context: Context, helper: Helper, places: dict[str, list[int]]) -> bool:
+def _is_in_data(head: Snapshot, name: str, places: Places) -> bool:
     """Named in YAML, shell, an entry point or other such file, outside a comment."""
     for path, lines in places.items():
         try:
-            text = context.head.lines(path)
+            text = head.lines(path)
         except Unreadable:  # binary
             continue
-        if any(helper.name in without_comment(text[line - 1]) for line in lines):
+        if any(name in without_comment(text[line - 1]) for line in lines):
             return True
     return False
 
@@ -165,3 +203,12 @@ def _names_in(context: Context, helper: Helper) -> Iterator[str]:
     for name, spots in mentions(context.head, helper.path).items():
         if any(helper.holds(helper.path, s.line) and s.kind != "string" for s in spots):
             yield name
+
+
+def _is_used_by(head: Snapshot, helper: Helper, users: Sequence[Unused]) -> bool:
+    """Surely so: an unused namesake of what they use was dead already."""
+    return any(
+        user.holds(user.path, mention.line) and means(head, helper, user.path, mention)
+        for user in (each.helper for each in users)
+        for mention in mentions(head, user.path).get(helper.name, ())
+    )
