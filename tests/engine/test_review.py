@@ -91,7 +91,7 @@ def test_settings_come_from_the_tip_of_the_base(repo):
 @pytest.mark.parametrize(
     ("settings", "severities"),
     [
-        ('exclude = ["vendor/"]', []),
+        ('exclude = ["theirs/"]', []),
         ('[rules.dead-helper]\nexclude = ["a.py"]', []),
         ('[rules.dead-helper]\nexclude = ["/a.py"]', ["warning"]),
         ('[rules.dead-helper]\nseverity = "blocker"', ["blocker"]),
@@ -100,7 +100,7 @@ def test_settings_come_from_the_tip_of_the_base(repo):
 )
 def test_settings_that_shape_findings(repo, settings, severities):
     found = repo.review_change(
-        "dead-helper", {".reviewbot.toml": settings}, {"vendor/a.py": UNUSED}
+        "dead-helper", {".reviewbot.toml": settings}, {"theirs/a.py": UNUSED}
     )
     assert [finding.severity for finding in found] == severities
 
