@@ -44,6 +44,19 @@ def embedded_shell(text: str) -> None:
             list(snippets(OneFile(path, text), path))
 
 
+def commands_in(path: str) -> Callable[[str], None]:
+    def read(text: str) -> None:
+        from reviewbot.lang.commands.entry import entry_of
+        from reviewbot.lang.commands.read import commands
+
+        snapshot = OneFile(path, text)
+        for each in commands(snapshot, path).commands:
+            entry_of(snapshot, each)
+            assert all(0 < word.site.line <= text.count("\n") + 2 for word in each.words)
+
+    return read
+
+
 def workflow_expression(text: str) -> None:
     from reviewbot.checks.workflow_context.values import FREE, Evaluator, as_text
     from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
@@ -146,6 +159,15 @@ class Target(NamedTuple):
 TARGETS = {
     "shell": Target(shell, r"\.sh$"),
     "embedded-shell": Target(embedded_shell, r"workflows/.*\.yml$|Makefile$|tox\.ini$"),
+    "script-commands": Target(commands_in("ci/run.sh"), r"\.sh$"),
+    "gitlab-commands": Target(commands_in(".gitlab-ci.yml"), r"\.gitlab.*\.yml$"),
+    "yaml-commands": Target(commands_in("job.yaml"), r"(recipes/.*|model_config)\.yaml$"),
+    "dockerfile-commands": Target(commands_in("Dockerfile"), r"Dockerfile"),
+    "markdown-commands": Target(commands_in("README.md"), r"\.md$", r"(?s)```.*?```"),
+    "rest-commands": Target(commands_in("index.rst"), r"\.rst$", r".*::.*\n(?:\n| .*\n)+"),
+    "python-commands": Target(
+        commands_in("run.py"), r"(scripts|e2e)/.*\.py$", r"def .*\n(?:\n| .*\n)+"
+    ),
     "workflow-expression": Target(
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),

@@ -9,6 +9,7 @@ _TEST_FOLDERS = frozenset(
 _WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.+/action)\.ya?ml")
 _VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]?party|3rdparty)/")
 _EXAMPLES = re.compile(r"(^|/)(examples?|tutorials?|demos?|cookbooks?)/")
+SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch", ".sub")
 _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini")
 
 

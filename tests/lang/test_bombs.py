@@ -20,6 +20,7 @@ from reviewbot.lang.data.workflows import expressions
 from reviewbot.lang.python.syntax import parse
 from reviewbot.lang.shell import state
 from reviewbot.lang.shell.embedded import snippets
+from reviewbot.lang.shell.text import UNKNOWN as GAP
 from reviewbot.lang.shell.trace import Tracer
 from reviewbot.rule import Rule
 from tests.support import ROOT
@@ -66,7 +67,7 @@ def test_a_script_past_the_size_limit_is_refused():
 
 
 def test_long_shell_words_are_read_in_one_pass():
-    assert traced("ls " + "[" * 19_000) == [("ls", state.UNKNOWN)]
+    assert traced("ls " + "[" * 19_000) == [("ls", GAP)]
     assert len(traced(f"bash -{'c' * 19_000}. x\n" * 20)) == 20
     assert traced(f"if [[ a == {'a*' * 600} ]]; then yes; else no; fi") == [("yes",), ("no",)]
 
@@ -81,7 +82,7 @@ def test_workflow_variables_that_double_become_unknown():
     text = "env:\n  a0: xx\n" + doubling("  NEW: ${{env.OLD}}${{env.OLD}}\n", 25)
     text += "jobs: {j: {steps: [{run: '${{ env.a1 }} ${{ env.a25 }}'}]}}"
     [snippet] = snippets(OneFile(WORKFLOW, text), WORKFLOW)
-    assert snippet.text.rstrip(state.UNKNOWN) == "xxxx "
+    assert snippet.text.rstrip(GAP) == "xxxx "
     assert len(snippet.text) < 20_000
 
 

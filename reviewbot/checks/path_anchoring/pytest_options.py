@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from reviewbot.lang.pytest_runs.run import Run
-from reviewbot.lang.shell.state import UNKNOWN, Site
+from reviewbot.lang.shell.text import UNKNOWN, Site
 
 
 class Stop(NamedTuple):

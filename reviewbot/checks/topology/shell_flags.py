@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from reviewbot.checks.topology.flags import GAP, Invocation, Word, read_flags
+from reviewbot.checks.topology.flags import Invocation, read_flags
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting, scalar
 from reviewbot.lang.shell import state
-from reviewbot.lang.shell.trace import Command, Tracer
+from reviewbot.lang.shell.command import Command
+from reviewbot.lang.shell.text import UNKNOWN as GAP
+from reviewbot.lang.shell.trace import Tracer
 from reviewbot.repo.snapshot import Snapshot
 
 _FROM_ENVIRONMENT = re.compile(r"\$\{([A-Za-z_]\w*):?[-=+]")
 _POSITIONAL = re.compile(r"\$\{?[1-9#]")
 _ARRAY = re.compile(r'("?)\$\{(\w+)\[[@*]\]\}\1')
-_MANY_WORDS = re.compile(r"(?i)\$\{?\w*(args|flags|options|\[@\])")
 _OVERRIDE = re.compile(r"(?:\+{0,2}([\w.-]+)=(.*)|~([\w.-]+)(?:=.*)?)", re.DOTALL)
 
 
@@ -49,33 +50,29 @@ def invocations(
     # It is the sourced files that say which further variables the caller may set.
     files = [path, *sorted(_trace(snapshot, path, text, [path]).entered)]
     for command in _trace(snapshot, path, text, files).commands:
-        names = (posixpath.basename(word) for word in command.argv)
+        names = (posixpath.basename(word) for word in command.words)
         program = next((n for n in names if any(fnmatchcase(n, each) for each in programs)), None)
         if program and _starts_program(command):
-            words = list(_words(snapshot, command, files))
-            yield read_flags(program, _own_line(command, path), words)
+            yield read_flags(program, _own_line(command, path), command.words, ())
 
 
 def launches(snapshot: Snapshot, path: str, config_flag: str) -> list[Launch]:
     """The Python programs that the script starts, when it is run as CI runs it: plainly."""
     tracer = Tracer(snapshot)
     tracer.script(path, state.ROOT)
-    files = [path, *sorted(tracer.entered)]
     found = []
     for command in filter(_starts_program, tracer.commands):
         at = next((i for i, word in enumerate(command.argv) if word.endswith(".py")), None)
         if at is None:
             continue
         config, overrides, is_complete, previous = None, [], True, ""
-        # The alternatives of a condition come as one word if the array was quoted.
-        words = [w for a in command.argv[at + 1 :] for w in (a.split() if a[:1] == GAP else [a])]
-        for word in words:
+        for word in command.argv[at + 1 :]:
             if previous == config_flag or word.startswith(f"{config_flag}="):
                 config = word.removeprefix(f"{config_flag}=")
             elif (match := _OVERRIDE.fullmatch(word)) and not word.startswith("-"):
                 key, text = match[1] or match[3], match[2]
                 is_known = text is not None and GAP not in text and text[:1] not in ("[", "{")
-                place = _place(snapshot, command, files, key, text or "")
+                place = word.site_at(-1)
                 overrides.append((key, Setting(scalar(text) if is_known else UNKNOWN, *place)))
             elif word.startswith(GAP) and not previous.startswith("--"):
                 is_complete = False
@@ -106,51 +103,3 @@ def _starts_program(command: Command) -> bool:
 
 def _own_line(command: Command, path: str) -> int:
     return next((site.line for site in (*command.callers, command.site) if site.path == path), 1)
-
-
-def _words(snapshot: Snapshot, command: Command, files: Sequence[str]) -> Iterator[Word]:
-    texts = [w for a in command.argv for w in (a.split() if a[:1] in ("-", GAP) else [a])]
-    place: tuple[str, int] = command.site
-    for text, following in zip(texts, [*texts[1:], ""], strict=True):
-        if text == GAP and following.startswith("--") and following.endswith(GAP):
-            continue  # it only opens the alternatives of a condition, which follow
-        is_sure = not (text.startswith("--") and text.endswith(GAP) and "=" not in text)
-        if text.startswith("--"):
-            flag, _, value = text.rstrip(GAP).partition("=")
-            place = _place(snapshot, command, files, flag, value or following)
-        may_be_flags = text == GAP and bool(
-            _MANY_WORDS.search(snapshot.lines(place[0])[place[1] - 1])
-        )
-        yield Word(text if is_sure else text.rstrip(GAP), *place, is_sure, may_be_flags)
-
-
-def _place(
-    snapshot: Snapshot, command: Command, files: Sequence[str], name: str, value: str
-) -> tuple[str, int]:
-    """Where the flag or key is written, or the variable that it takes is set.
-
-    A trace keeps no places for words, so this looks for them in the text.
-    """
-    best, place = 0.0, (command.site.path, command.site.line)
-    for file in files:
-        for line, following in snapshot.derive(_spellings, file).get(name, ()):
-            variable = re.fullmatch(r"\$\{?(\w+)\}?", following)
-            is_in_command = file == command.site.path and line >= command.site.line
-            fit = 1 + (2 * (following == value) or bool(variable)) + is_in_command / 2
-            if fit > best:
-                best, place = fit, (file, line)
-                assigned = (
-                    snapshot.derive(_spellings, file).get(variable[1], ()) if variable else ()
-                )
-                place = next(((file, at) for at, text in assigned if text == value), place)
-    return place
-
-
-def _spellings(snapshot: Snapshot, path: str) -> dict[str, list[tuple[int, str]]]:
-    """Each word outside comments, with its line and the word after it."""
-    spellings: dict[str, list[tuple[int, str]]] = {}
-    for line, text in enumerate(snapshot.lines(path), 1):
-        words = re.findall(r"""[^\s="'()+\\]+""", re.split(r"(?:^|\s)#", text)[0])
-        for word, following in zip(words, [*words[1:], ""], strict=False):
-            spellings.setdefault(word, []).append((line, following))
-    return spellings

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from reviewbot.checks.topology.flags import GAP, Invocation
 from reviewbot.checks.topology.judge import Run, Sizes
 from reviewbot.checks.topology.matrix import Job, read_jobs
 from reviewbot.checks.topology.schema import PLACEHOLDER, Framework, Source
@@ -22,10 +22,14 @@ from reviewbot.lang.data.recipes.family import (
     stem,
 )
 from reviewbot.lang.data.recipes.setting import Setting
+from reviewbot.lang.shell.text import UNKNOWN as GAP
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
+
+if TYPE_CHECKING:
+    from reviewbot.checks.topology.flags import Invocation
 
 _SCRIPT_PATHSPECS = [f"*{suffix}" for suffix in SCRIPT_SUFFIXES]
 
@@ -250,7 +254,7 @@ READERS: dict[str, type[Reader]] = {
 }
 
 
-def _run_of(path: str, invocation: Invocation) -> Run:
+def _run_of(path: str, invocation: "Invocation") -> Run:
     get = invocation.settings.get
     return Run(path, invocation.line, invocation.name, get, invocation.is_complete)
 

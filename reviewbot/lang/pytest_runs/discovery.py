@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import holds_commands
 from reviewbot.lang.pytest_runs.run import Run, read_run
+from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.embedded import snippets
-from reviewbot.lang.shell.state import ROOT, Site
-from reviewbot.lang.shell.trace import Command, Tracer, is_script
+from reviewbot.lang.shell.state import ROOT
+from reviewbot.lang.shell.text import Site
+from reviewbot.lang.shell.trace import Tracer, is_script
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 

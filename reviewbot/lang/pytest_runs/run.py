@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 
 from reviewbot.lang.locations import folders_above, is_within
 from reviewbot.lang.pytest_runs.settings import Settings, find_settings, read_settings, split
-from reviewbot.lang.shell.state import ROOT, UNKNOWN, State, in_repository
-from reviewbot.lang.shell.trace import Command
+from reviewbot.lang.shell.command import Command
+from reviewbot.lang.shell.state import ROOT, State, in_repository
+from reviewbot.lang.shell.text import UNKNOWN
 from reviewbot.repo.snapshot import Snapshot
 
 _TAKES_VALUE = re.compile(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml
 from reviewbot.lang.locations import folders_above
-from reviewbot.lang.shell.state import Site
+from reviewbot.lang.shell.text import Site
 from reviewbot.repo.snapshot import Snapshot
 
 # These count even when they are empty.

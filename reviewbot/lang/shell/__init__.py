@@ -2,5 +2,5 @@
 
 `parser` builds the tree that `syntax` defines, `words` expands, `state` holds what is known, and
 `trace` follows a script and lists its commands with their arguments and directories. `written`
-lists them without following it.
+lists them without following it. `text` keeps the place of each word on the way.
 """

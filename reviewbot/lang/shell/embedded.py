@@ -9,7 +9,18 @@ from reviewbot.lang.budget import Budget
 from reviewbot.lang.data.documents import yaml_child, yaml_documents, yaml_items, yaml_line
 from reviewbot.lang.data.workflows.expressions import split_template
 from reviewbot.lang.layout import is_workflow_or_action
-from reviewbot.lang.shell.state import ROOT, UNKNOWN, Site, State, above_root
+from reviewbot.lang.shell.state import ROOT, State, above_root
+from reviewbot.lang.shell.text import (
+    UNKNOWN,
+    Site,
+    Text,
+    aligned,
+    cut,
+    from_line,
+    join,
+    replaced,
+    unknown,
+)
 from reviewbot.repo.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -33,14 +44,27 @@ def snippets(snapshot: Snapshot, path: str) -> Iterator[Snippet]:
         for workflow in yaml_documents(snapshot, path)[:1]:
             jobs = [job for _, job in yaml_items(yaml_child(workflow, "jobs"))]
             for job in filter(None, [*jobs, yaml_child(workflow, "runs")]):
-                yield from _job(path, workflow, job)
+                yield from _job(snapshot, path, workflow, job)
     elif path.endswith("tox.ini"):
         yield from _tox(path, snapshot.lines(path))
     else:
         yield from _makefile(path, snapshot.lines(path))
 
 
-def _job(path: str, workflow: "Node", job: "Node") -> Iterator[Snippet]:
+def scalar_text(snapshot: Snapshot, path: str, node: "Node | None") -> Text:
+    """A YAML scalar, with the line of each word. Anything else is empty."""
+    if node is None or not isinstance(node.value, str):
+        return Text()
+    line = yaml_line(node)
+    if getattr(node, "style", None) == "|":
+        return from_line(node.value, path, line + 1)
+    first, *rest = snapshot.lines(path)[line - 1 : node.end_mark.line + 1] or [""]
+    end = None if rest else node.end_mark.column
+    source = "\n".join([first[node.start_mark.column : end], *rest])
+    return aligned(node.value, from_line(source, path, line))[0]
+
+
+def _job(snapshot: Snapshot, path: str, workflow: "Node", job: "Node") -> Iterator[Snippet]:
     listed = yaml_child(job, "steps")
     steps = listed.value if listed is not None and listed.tag.endswith(":seq") else []
     workspace = _workspace(job, steps)
@@ -56,15 +80,17 @@ def _job(path: str, workflow: "Node", job: "Node") -> Iterator[Snippet]:
         state = State(workspace, variables={"GITHUB_WORKSPACE": (workspace,)})
         for scope in (workflow, job, step):
             for name, value in yaml_items(yaml_child(scope, "env")):
-                known[f"env.{name.value}"] = _fill(_scalar(value), known)
+                known[f"env.{name.value}"] = _fill(scalar_text(snapshot, path, value), known)
                 state.variables[name.value] = (known[f"env.{name.value}"],)
         state.exported = frozenset(state.variables)
         folders = (yaml_child(each, "working-directory") for each in settings)
         if folder := next(filter(None, folders), None):
-            state.directory = state.absolute(_fill(_scalar(folder), known))
+            state.directory = state.absolute(_fill(scalar_text(snapshot, path, folder), known))
             state.moved_by = Site(path, yaml_line(folder))
         is_block = getattr(run, "style", None) in ("|", ">")
-        yield Snippet(_fill(_scalar(run), known), yaml_line(run) + is_block, state)
+        yield Snippet(
+            _fill(scalar_text(snapshot, path, run), known), yaml_line(run) + is_block, state
+        )
 
 
 def _workspace(job: "Node", steps: "list[Node]") -> str:
@@ -85,20 +111,28 @@ def _scalar(node: "Node | None", *keys: str) -> str:
     return found.value if found is not None and isinstance(found.value, str) else ""
 
 
-def _fill(text: str, known: dict[str, str]) -> str:
+def _fill(text: Text, known: dict[str, str]) -> str:
     parts = split_template(text)
-    values = [known.get(source.strip(), UNKNOWN) for source in parts[1::2]]
-    parts[1::2] = values if sum(map(len, values)) <= _MAX_EXPANSION else UNKNOWN * len(values)
-    return "".join(parts)
+    if sum(len(known.get(source.strip(), "")) for source in parts[1::2]) > _MAX_EXPANSION:
+        known = {}
+    filled, end = [], 0
+    for at, part in enumerate(parts):
+        start, end = end, end + len(part) + len("${{}}") * (at % 2)
+        if at % 2:
+            filled.append(known.get(part.strip(), unknown(text.site_at(start), part.strip())))
+        else:
+            filled.append(cut(text, start, end))
+    return join(filled)
 
 
-def _joined(lines: list[str]) -> Iterator[tuple[int, str]]:
+def logical_lines(path: str, lines: list[str]) -> Iterator[tuple[int, Text]]:
     """Numbered lines, each with those that a backslash continues it on."""
     held: list[str] = []
     for number, line in enumerate([*lines, ""], 1):
         held.append(line)
         if not line.endswith("\\"):
-            yield number - len(held) + 1, "\n".join(held)
+            first = number - len(held) + 1
+            yield first, from_line("\n".join(held), path, first)
             held = []
 
 
@@ -107,20 +141,21 @@ def _makefile(path: str, lines: list[str]) -> Iterator[Snippet]:
     variables = {"CURDIR": folder, "shell pwd": folder, "MAKE": "make"}
     recipes: list[tuple[int, str]] = []
     conditionals, is_one_shell = 0, any(line.startswith(".ONESHELL") for line in lines)
-    for number, line in _joined(lines):
+    for number, line in logical_lines(path, lines):
         if line.startswith("\t"):
-            command = line.lstrip("\t @+-")
+            command: str = cut(line, len(line) - len(line.lstrip("\t @+-")))
             end = recipes[-1][0] + recipes[-1][1].count("\n") if recipes else None
             if is_one_shell and end == number - 1:
                 number, earlier = recipes.pop()
-                command = f"{earlier}\n{command}"
+                command = join([earlier, command], "\n")
             recipes.append((number, command))
         elif assignment := _MAKE_VARIABLE.match(
             line.replace("\\\n", " ").partition("#")[0].strip()
         ):
             name, kind, value = assignment.groups()
+            value = aligned(value, line)[0]
             if kind == "+":
-                value = f"{variables.get(name, '')} {value}"
+                value = join([variables.get(name, ""), value], " ")
             if kind != "?" or name not in variables:
                 variables[name] = UNKNOWN if conditionals else value
         else:
@@ -131,6 +166,7 @@ def _makefile(path: str, lines: list[str]) -> Iterator[Snippet]:
     def expand(text: str, inside: tuple[str, ...] = ()) -> str:
         def value_of(reference: re.Match[str]) -> str:
             name = reference[1] or ""
+            budget.spend(path, 50)
             if reference[0] == "$$":
                 return "$"
             if name.startswith("shell ") and name not in variables:
@@ -139,7 +175,7 @@ def _makefile(path: str, lines: list[str]) -> Iterator[Snippet]:
                 return UNKNOWN
             return expand(variables[name], (*inside, name))
 
-        expanded = _MAKE_REFERENCE.sub(value_of, text)
+        expanded = replaced(_MAKE_REFERENCE, value_of, text)
         budget.spend(path, 20 + len(text) + len(expanded))
         return expanded if len(expanded) <= _MAX_EXPANSION else UNKNOWN
 
@@ -152,7 +188,7 @@ def _tox(path: str, lines: list[str]) -> Iterator[Snippet]:
     sections: dict[str, dict[str, list[tuple[int, str]]]] = {}
     section: dict[str, list[tuple[int, str]]] = {}
     values: list[tuple[int, str]] = []
-    for number, line in _joined(lines):
+    for number, line in logical_lines(path, lines):
         if header := re.match(r"\[(.*)\]", line):
             section = sections.setdefault(header[1], {})
         elif setting := re.match(r"(?s)(\w+) *[=:] *(.*)", line):

@@ -1,12 +1,12 @@
 """Text to syntax tree, by recursive descent."""
 
 import re
-from bisect import bisect_left
 from functools import lru_cache
 
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.shell import syntax
 from reviewbot.lang.shell.syntax import Block, Literal, Node, Parameter, Substitution, Word
+from reviewbot.lang.shell.text import Site, Text, cut, from_line, replaced
 
 MAX_CHARACTERS = 500_000
 _END = r"(?=[\s;&|()<>`]|$)"
@@ -21,22 +21,27 @@ _DECLARERS = {(Literal(n, False),) for n in ("export", "local", "declare", "read
 _SEPARATORS = " \t\n;&|()<>"
 
 
-@lru_cache(maxsize=1024)  # many scripts source the same few
 def parse(path: str, text: str, first_line: int = 1) -> Block:
-    """`path` and `first_line` say where the text is, for a script held in another file."""
+    """`first_line` says where plain text starts, for a script held in another kind of file."""
     if len(text) > MAX_CHARACTERS:
         raise PastLimit(path, f"it has over {MAX_CHARACTERS:,} characters of shell commands")
     try:
-        return _Parser(path, text, first_line).script()
+        if isinstance(text, Text) and text.marks:
+            return _Parser(path, text, first_line).script()
+        return _parse_plain(path, text, first_line)
     except RecursionError:
         raise PastLimit(path, "its shell commands nest too deeply to parse") from None
 
 
+@lru_cache(maxsize=1024)  # many scripts source the same few
+def _parse_plain(path: str, text: str, first_line: int) -> Block:
+    return _Parser(path, from_line(text, path, first_line), first_line).script()
+
+
 class _Parser:
-    def __init__(self, path: str, text: str, first_line: int) -> None:
+    def __init__(self, path: str, text: Text, first_line: int) -> None:
         self.path, self.text, self.first_line = path, text, first_line
         self.at = 0
-        self.newlines = [match.start() for match in re.finditer("\n", text)]
         self.here_documents: list[str] = []  # the delimiters of those that follow this line
 
     def script(self) -> Block:
@@ -46,7 +51,11 @@ class _Parser:
         return block
 
     def line(self) -> int:
-        return self.first_line + bisect_left(self.newlines, self.at)
+        site = self.text.site_at(self.at)
+        return site.line if site.path == self.path else self.first_line
+
+    def group(self, found: re.Match[str], number: int = 0) -> Text:
+        return cut(self.text, *found.span(number))
 
     def error(self) -> Unreadable:
         return Unreadable(self.path, f"its shell syntax at line {self.line()} is not understood")
@@ -235,7 +244,7 @@ class _Parser:
         plain = re.compile(f"[^{special}]+")
         while self.at < len(self.text):
             if text := self.match(plain):
-                parts.append(Literal(text[0], quoted))
+                parts.append(Literal(self.group(text), quoted))
             elif not quoted and self.match(r"(?:[<>]|(?<=[?*+@!]))\("):
                 self.skip_parentheses(1)  # a process substitution, or an extended pattern
                 parts.append(Parameter("", True))
@@ -244,30 +253,28 @@ class _Parser:
             elif escape := self.match(r"(?s)\\(.?)"):
                 if escape[1] != "\n":
                     kept = quoted and escape[1] not in '$`"\\'
-                    parts.append(Literal(escape[0] if kept else escape[1], True))
+                    parts.append(Literal(self.group(escape, 0 if kept else 1), True))
             elif not quoted and (text := self.match(r"'([^']*)'|\$'((?:[^'\\]|\\.)*)'")):
-                parts.append(Literal(text[1] or text[2] or "", True))
+                parts.append(Literal(self.group(text, text.lastindex or 0), True))
             elif self.match('"'):
                 parts += self.word('"', True) or (Literal("", True),)
                 if not self.match('"'):
                     raise self.error()
             else:
-                parts.append(self.expansion(quoted))
+                parts.append(self.expansion(quoted, self.text.site_at(self.at)))
         return tuple(parts)
 
-    def expansion(self, quoted: bool) -> Literal | Parameter | Substitution:
-        line = self.line()
+    def expansion(self, quoted: bool, site: Site) -> Literal | Parameter | Substitution:
         if text := self.match(r"(?s)`((?:[^`\\]|\\.)*)`"):
-            return Substitution(
-                parse(self.path, re.sub(r"\\([`$\\])", r"\1", text[1]), line), quoted
-            )
+            inner = replaced(r"\\([`$\\])", lambda escape: escape[1], self.group(text, 1))
+            return Substitution(parse(self.path, inner, self.line()), quoted, site)
         if self.match(r"\$\(\("):
             self.skip_parentheses(2)
-            return Parameter("", quoted)
+            return Parameter("", quoted, site=site)
         if self.match(r"\$\("):
             body = self.block()
             self.expect(r"\)")
-            return Substitution(body, quoted)
+            return Substitution(body, quoted, site)
         if self.match(r"\$\{"):
             head = self.match(_PARAMETER)
             is_pattern = head and (head[4] or "")[:1] in ("#", "%")  # outer quotes leave it one
@@ -275,11 +282,11 @@ class _Parser:
             if not self.match(r"\}"):
                 raise self.error()
             if not head or head[1] == "!" or (operand and not head[4]):
-                return Parameter("", quoted)
+                return Parameter("", quoted, site=site)
             operator = "length" if head[1] else head[4] or ""
-            return Parameter(head[2], quoted, head[3], operator, operand)
+            return Parameter(head[2], quoted, head[3], operator, operand, site)
         if name := self.match(r"\$([A-Za-z_]\w*|[-\d@*#?$!])"):
-            return Parameter(name[1], quoted)
+            return Parameter(name[1], quoted, site=site)
         if self.match(r"\$"):
             return Literal("$", quoted)
         raise self.error()

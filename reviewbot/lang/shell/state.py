@@ -2,22 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from reviewbot.lang.shell.syntax import Node
+from reviewbot.lang.shell.text import UNKNOWN, Site, either
 
-# Stands in a string for text that only a real run would know. No file that we read holds it.
-UNKNOWN = "\0"
 ROOT = "/\1/checkout"  # where the checkout is taken to be; no real path looks like it
 _ABOVE_ROOT = re.compile(r"^/\x02/([^/]+)/\1(?=/|$)")
-_MAX_ALTERNATIVES = 64
-
-
-class Site(NamedTuple):
-    path: str
-    line: int
 
 
 @dataclass
@@ -32,6 +24,7 @@ class State:
     functions: dict[str, tuple[str, str, Node]] = field(default_factory=dict)  # path, source, body
     pushed: tuple[tuple[str, Site | None], ...] = ()
     is_live: bool = True  # False after `exit`, `return`, `break` or `continue`
+    mounts: Mapping[str, str] = field(default_factory=dict)  # in a container: what its folders are
 
     @property
     def size(self) -> int:
@@ -52,18 +45,22 @@ class State:
         if self.pushed != other.pushed:
             self.pushed = ()
         if self.arguments != other.arguments:
-            self.arguments = _either(self.arguments, other.arguments)
+            self.arguments = either(self.arguments, other.arguments)
         for name in self.variables.keys() | other.variables.keys():
             ours, theirs = self.variables.get(name), other.variables.get(name)
             if ours != theirs:
-                self.variables[name] = _either(ours or (), theirs or ())
+                self.variables[name] = either(ours or (), theirs or ())
         self.functions = other.functions | self.functions
 
     def absolute(self, path: str) -> str:
         joined = posixpath.join(self.directory, path)
         if UNKNOWN in joined or path.startswith("~"):
             return UNKNOWN
-        return _ABOVE_ROOT.sub(ROOT, posixpath.normpath(joined))
+        joined = posixpath.normpath(joined)
+        for folder in sorted(self.mounts, key=len, reverse=True):
+            if f"{joined}/".startswith(f"{folder}/"):
+                return self.mounts[folder] + joined.removeprefix(folder)
+        return _ABOVE_ROOT.sub(ROOT, joined)
 
 
 def above_root(name: str) -> str:
@@ -76,10 +73,3 @@ def in_repository(absolute: str) -> str | None:
     if UNKNOWN in absolute or not f"{absolute}/".startswith(f"{ROOT}/"):
         return None
     return absolute[len(ROOT) + 1 :]
-
-
-def _either(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
-    """Every word of both, marked as unsure, so that a flag that may be passed stays in view."""
-    words = (word.rstrip(UNKNOWN) for value in (*first, *second) for word in value.split())
-    unsure = [word + UNKNOWN for word in dict.fromkeys(words)][:_MAX_ALTERNATIVES]
-    return (" ".join([UNKNOWN, *unsure]),)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from reviewbot.lang.shell.text import Site
+
 
 @dataclass(frozen=True)
 class Literal:
@@ -18,12 +20,14 @@ class Parameter:
     index: str | None = None
     operator: str = ""  # "length" stands for `${#name}`
     operand: "Word" = ()
+    site: Site | None = None
 
 
 @dataclass(frozen=True)
 class Substitution:
     body: "Block"
     quoted: bool
+    site: Site
 
 
 Word = tuple[Literal | Parameter | Substitution, ...]

@@ -12,12 +12,15 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from reviewbot.errors import PastLimit
+from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.budget import Budget
+from reviewbot.lang.layout import SHELL_SUFFIXES
 from reviewbot.lang.shell import syntax
+from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.launchers import unwrap
 from reviewbot.lang.shell.parser import parse
-from reviewbot.lang.shell.state import ROOT, UNKNOWN, Site, State, in_repository
+from reviewbot.lang.shell.state import ROOT, State, in_repository
+from reviewbot.lang.shell.text import UNKNOWN, Site, is_assumed, join, placed
 from reviewbot.lang.shell.words import Expander, printed_by
 from reviewbot.repo.snapshot import Snapshot
 
@@ -29,16 +32,6 @@ _DECLARERS = ("export", "local", "declare", "readonly", "typeset")
 _PROBES = ("((", "grep", "command", "which", "type", "hash", "diff", "cmp", "ls", "getopts", "read")
 # Sourced from outside the tree, and known to set variables only.
 _ENVIRONMENT_FILE = re.compile(r"activate|\.?env|\.?bashrc|\.?profile|conda\.sh")
-
-
-@dataclass(frozen=True)
-class Command:
-    argv: tuple[str, ...]  # expanded, without launchers; a word may hold UNKNOWN
-    site: Site
-    directory: str | None  # from the root; None if it is unknown or outside the tree
-    moved_by: Site | None  # the line that chose the directory
-    callers: tuple[Site, ...]  # the lines that started the enclosing scripts, outermost first
-    environment: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -54,12 +47,24 @@ class _Frame:
 
 
 class Tracer:
-    """`follows` picks the called scripts that are worth entering. Sourced ones always are."""
+    """`follows` picks the called scripts that are worth entering. Sourced ones always are.
 
-    def __init__(self, snapshot: Snapshot, follows: Callable[[str], bool] = lambda _: True) -> None:
+    Without `trusts_defaults`, `${MODE:-a}` is still `a`, but it decides no condition.
+    """
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        follows: Callable[[str], bool] = lambda _: True,
+        *,
+        trusts_defaults: bool = True,
+    ) -> None:
         self.snapshot = snapshot
         self.follows = follows
+        self.trusts_defaults = trusts_defaults
         self.commands: list[Command] = []
+        self.assigned: list[tuple[str, ...]] = []  # each value that a variable was given
+        self.called: set[str] = set()  # functions
         self.entered: set[str] = set()  # scripts that another one called or sourced
         self._steps = 0
         self._budget = Budget(_MAX_WORK, "its shell variables and words expand too far to follow")
@@ -129,7 +134,7 @@ class Tracer:
         subject = expand.text(node.subject)
         for words, body in node.arms:
             patterns = [expand.pattern(word) for word in words]
-            is_known = UNKNOWN not in "".join([subject, *patterns])
+            is_known = UNKNOWN not in "".join([subject, *patterns]) and not is_assumed(subject)
             if "*" in patterns or (is_known and any(fnmatchcase(subject, p) for p in patterns)):
                 yield body
                 return
@@ -164,9 +169,10 @@ class Tracer:
         def output_of(body: syntax.Block) -> str:
             output: list[str] = []
             self._block(body, state.copy(), replace(frame, output=output, left={}))
-            return UNKNOWN if len(output) > 1 else "".join(output)
+            return UNKNOWN if len(output) > 1 else join(output)
 
-        return Expander(self.snapshot, state, output_of, partial(self._budget.spend, frame.path))
+        spend = partial(self._budget.spend, frame.path)
+        return Expander(self.snapshot, state, output_of, spend, self.trusts_defaults)
 
     def _simple(self, node: syntax.Simple, state: State, frame: _Frame) -> bool | None:
         expand = self._expander(state, frame)
@@ -175,18 +181,20 @@ class Tracer:
             return expand.holds(node.words[1 : -1 if first.text == "[" else None])
         argv = expand.fields(node.words)
         is_lasting = not argv or argv[0] in _DECLARERS
-        passed = {}
+        passed: dict[str, str] = {}
         for each in node.assignments:
             before = state.variables.get(each.name)
             if each.is_array:
                 value = (*((before or ()) if each.appends else ()), *expand.fields(each.words))
             else:
-                value = ("".join(before or ()) * each.appends + expand.text(each.words[0]),)
+                value = (join([*(before or ()) * each.appends, expand.text(each.words[0])]),)
+            self.assigned.append(value)
             if argv[:1] == ["local"]:
                 frame.shadowed.setdefault(each.name, before)
             if is_lasting:
                 state.variables[each.name] = value
-            passed[each.name] = " ".join(value)
+            passed[each.name] = join(value, " ")
+            self._budget.spend(frame.path, len(passed[each.name]))
         if argv[:1] == ["export"]:
             state.exported |= {*passed, *argv[1:]}
         if is_lasting:
@@ -230,7 +238,7 @@ class Tracer:
             case "source" | "." if operands:
                 self._source(argv[1], argv[2:], state, frame)
             case "eval":
-                self._inline(" ".join(argv[1:]), site, state, frame)
+                self._inline(join(argv[1:], " "), site, state, frame)
             case _:
                 return False
         return True
@@ -244,6 +252,7 @@ class Tracer:
 
     def _call(self, argv: list[str], state: State, frame: _Frame) -> None:
         path, source, body = state.functions[argv[0]]
+        self.called.add(argv[0])
         if frame.depth >= _MAX_DEPTH:
             state.directory = UNKNOWN
             return
@@ -277,7 +286,12 @@ class Tracer:
     def _inline(self, text: str, site: Site, state: State, frame: _Frame) -> None:
         if frame.depth < _MAX_DEPTH:
             self._budget.spend(site.path, 20 * len(text))
-            block = parse(site.path, text, site.line)
+            try:
+                block = parse(site.path, text, site.line)
+            except Unreadable as error:
+                if UNKNOWN in text and not isinstance(error, PastLimit):
+                    return  # what is unknown may close a quote
+                raise
             self._block(block, state, replace(frame, depth=frame.depth + 1))
 
     def _program(
@@ -285,21 +299,33 @@ class Tracer:
     ) -> None:
         if frame.output is not None:
             frame.output.append(printed_by(words, state))
-        argv, directories, variables = unwrap(words)
-        if not argv:
+        whole = tuple(placed(word, site) for word in words)
+        launch = unwrap(whole)
+        if not (argv := tuple(launch.argv)):
             return
-        inherited = {
-            n: " ".join(state.variables[n]) for n in state.exported if n in state.variables
+        inherited: dict[str, str] = {
+            n: join(state.variables[n], " ") for n in state.exported if n in state.variables
         }
-        environment = inherited | passed | variables
+        environment = inherited | passed | launch.variables
         self._budget.spend(site.path, sum(20 + len(value) for value in environment.values()))
         child = State(state.directory, state.moved_by, exported=frozenset(environment))
-        for directory in directories:
+        mounted = {folder: state.absolute(host) for folder, host in launch.mounts.items()}
+        child.mounts = {**state.mounts, **mounted}
+        for directory in launch.directories:
             self._move(directory, site, child)
         inside = in_repository(child.directory)
-        self.commands.append(
-            Command(argv, site, inside, child.moved_by, frame.callers, environment)
+        command = Command(
+            words=whole,
+            argv=argv,
+            is_module=launch.is_module,
+            site=site,
+            folders=() if inside is None else (inside,),
+            moved_by=child.moved_by,
+            callers=frame.callers,
+            environment=environment,
+            mounts=child.mounts,
         )
+        self.commands.append(command)
 
         child.variables = {name: (value,) for name, value in environment.items()}
         if posixpath.basename(argv[0]) in ("bash", "sh", "zsh"):
@@ -327,7 +353,7 @@ def is_script(snapshot: Snapshot, path: str) -> bool:
     if path not in snapshot.entries or path in snapshot.gitlinks:
         return False
     if "." in posixpath.basename(path):
-        return path.endswith((".sh", ".bash"))
+        return path.endswith(SHELL_SUFFIXES)
     return bool(re.match(rb"#!.*\b(ba|z|da)?sh\b", snapshot.read(path)))
 
 

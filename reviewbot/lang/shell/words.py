@@ -7,8 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from reviewbot.lang.shell.state import ROOT, UNKNOWN, State, in_repository
+from reviewbot.lang.shell.state import ROOT, State, in_repository
 from reviewbot.lang.shell.syntax import Block, Literal, Parameter, Substitution, Word
+from reviewbot.lang.shell.text import (
+    UNKNOWN,
+    assumed,
+    cut,
+    either,
+    is_assumed,
+    items,
+    join,
+    marks_of,
+    placed,
+    split,
+    unknown,
+)
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_VALUE = 20_000  # a script can double a string on every line
@@ -25,10 +38,11 @@ class Expander:
     state: State
     output_of: Callable[[Block], str]
     spend: Callable[[int], None]  # from the tracer's budget
+    trusts_defaults: bool
 
     def text(self, word: Word) -> str:
         """The word as an assignment takes it: neither split nor matched against files."""
-        text = "".join(" ".join(self._values(part)) for part in word)
+        text = join(join(self._values(part), " ") for part in word)
         return text if len(text) <= _MAX_VALUE else UNKNOWN
 
     def pattern(self, word: Word) -> str:
@@ -42,26 +56,27 @@ class Expander:
         return [UNKNOWN] if too_large else fields
 
     def _fields(self, word: Word) -> list[str]:
-        fields: list[str] = []
+        pieces: list[list[str]] = []
         is_open = is_pattern = False
         for part in word:
             values = self._values(part)
             if not (part.quoted or isinstance(part, Literal)):
-                joined = " ".join(values)
+                joined = join(values, " ")
                 is_open &= not joined[:1].isspace()
-                values = joined.split()
+                values = list(split(joined))
                 closes = joined[-1:].isspace()
             else:
                 closes = False
-            self.spend(10 * len(values))
+            self.spend(40 * len(values))
             for index, value in enumerate(values):
                 if is_open and not index:
-                    fields[-1] = (fields[-1] + value)[: _MAX_VALUE + 1]  # enough to be refused
+                    pieces[-1].append(value)
                 else:
-                    fields.append(value)
+                    pieces.append([value])
                 is_open = True
                 is_pattern |= not part.quoted and glob.has_magic(value)
             is_open &= not closes
+        fields: list[str] = list(map(join, pieces))
         return [name for f in fields for name in self._matches(f)] if is_pattern else fields
 
     def _matches(self, pattern: str) -> list[str]:
@@ -82,12 +97,17 @@ class Expander:
         )
         if not pattern.startswith("/"):
             found = [posixpath.relpath(path, self.state.directory) for path in found]
-        return found or [pattern]
+        sites = [site for _, site, _ in marks_of(pattern)]
+        return [placed(path, sites[-1]) if sites else path for path in found] or [pattern]
 
     def _values(self, part: Literal | Parameter | Substitution) -> list[str]:
         values = self._expanded(part)
-        self.spend(10 + len(values) + sum(map(len, values)))
-        return values
+        self.spend(10 + sum(1 + len(value) + 20 * len(marks_of(value)) for value in values))
+        if isinstance(part, Literal) or part.site is None:
+            return values
+        if isinstance(part, Parameter) and values == [UNKNOWN]:
+            return [unknown(part.site, part.name + (f"[{part.index}]" if part.index else ""))]
+        return [placed(value, part.site) for value in values]
 
     def _expanded(self, part: Literal | Parameter | Substitution) -> list[str]:
         if isinstance(part, Literal):
@@ -98,10 +118,13 @@ class Expander:
         if operation in ("-", "=", "+"):
             # A variable that nothing in view sets is taken to be unset, so its default holds.
             is_set = any(values or ()) if ":" in part.operator else bool(values)
+            if operation == "+" and values is None and not self.trusts_defaults:
+                return items(either(self.fields([part.operand]), ()))
             if operation == "+":
                 return self.fields([part.operand]) if is_set else [""] * (part.index is None)
             if not is_set:
-                values = [self.text(part.operand)]
+                default = self.text(part.operand)
+                values = [default if self.trusts_defaults else assumed(default)]
                 if operation == "=":
                     self.state.variables[part.name] = tuple(values)
         if values is None:
@@ -118,7 +141,7 @@ class Expander:
         state, name = self.state, part.name
         is_counted = UNKNOWN not in "".join(state.arguments)
         if name in ("@", "*"):
-            return list(state.arguments) if name == "@" else [" ".join(state.arguments)]
+            return items(state.arguments) if name == "@" else [join(state.arguments, " ")]
         if name == "#":
             return [str(len(state.arguments)) if is_counted else UNKNOWN]
         if name.isdecimal() and len(name) < 4:
@@ -131,9 +154,9 @@ class Expander:
         if values is None:
             return None
         if part.index == "@":
-            return list(values)
+            return items(values)
         if part.index == "*":
-            return [" ".join(values)]
+            return [join(values, " ")]
         return list(values[:1] or [""]) if part.index in (None, "0") else [UNKNOWN]
 
     def holds(self, words: Sequence[Word]) -> bool | None:
@@ -149,7 +172,7 @@ class Expander:
         if texts[:1] == ["!"]:
             truth = self.holds(words[1:])
             return None if truth is None else not truth
-        if UNKNOWN in "".join(texts):
+        if UNKNOWN in "".join(texts) or any(map(is_assumed, texts)):
             return None
         match texts:
             case [text] | ["-n", text]:
@@ -174,7 +197,7 @@ def printed_by(argv: Sequence[str], state: State) -> str:
     operands = [word for word in argv[1:] if not word.startswith("-")]
     match [argv[0], *operands]:
         case ["echo", *_]:
-            return " ".join(argv[2:] if argv[1:2] in (["-n"], ["-e"]) else argv[1:])
+            return join(argv[2:] if argv[1:2] in (["-n"], ["-e"]) else argv[1:], " ")
         case ["pwd"]:
             return state.directory
         case ["git", "rev-parse"] if "--show-toplevel" in argv:
@@ -202,8 +225,8 @@ def _strip(value: str, operation: str, pattern: str) -> str:
         return UNKNOWN
     sizes = range(len(value) + 1)
     for size in reversed(sizes) if len(operation) == 2 else sizes:
-        cut = size if operation[0] == "#" else len(value) - size
-        gone, kept = (value[:cut], value[cut:])[:: 1 if operation[0] == "#" else -1]
-        if fnmatchcase(gone, pattern):
-            return kept
+        if operation[0] == "#" and fnmatchcase(value[:size], pattern):
+            return cut(value, size)
+        if operation[0] == "%" and fnmatchcase(value[len(value) - size :], pattern):
+            return cut(value, 0, len(value) - size)
     return value

@@ -9,6 +9,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.shell.launchers import unwrap
 from reviewbot.lang.shell.parser import parse
 from reviewbot.lang.shell.state import ROOT
+from reviewbot.lang.shell.text import from_line, split
 from reviewbot.lang.shell.trace import Tracer
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
@@ -93,11 +94,15 @@ def test_a_script_that_never_ends_is_refused(repo):
         "uv run --extra pytest --no-sync",
         "timeout -k 5 10m env A=b python3.12 -u -m",
         "torchrun --nproc_per_node 2 -m",
+        "ray job submit --address x --no-wait -- uv run -m",
+        "srun --mpi pmix -l docker run --rm --gpus all -e A=/bin/sh image deepspeed --module",
+        "accelerate launch --config_file a.yaml -m",
         "python -m torch.distributed.run --nnodes=1 -m coverage run -a -m",
     ],
 )
 def test_launchers_are_seen_through(launcher):
-    assert unwrap(f"{launcher} pytest -m slow".split()).argv == ("pytest", "-m", "slow")
+    words = split(from_line(f"{launcher} pytest -m slow", "a.sh", 1))
+    assert unwrap(words).argv == ["pytest", "-m", "slow"]
 
 
 KEYWORDS = "if then fi for in do done case esac [[ ]] $( ${ (( << a="

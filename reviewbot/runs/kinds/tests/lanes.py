@@ -12,8 +12,9 @@ from reviewbot.lang.data.manifests import PROJECT_FILES
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.pytest_runs.discovery import pytest_runs
 from reviewbot.lang.pytest_runs.settings import find_settings
-from reviewbot.lang.shell.state import ROOT, UNKNOWN
-from reviewbot.lang.shell.trace import Command
+from reviewbot.lang.shell.command import Command
+from reviewbot.lang.shell.state import ROOT
+from reviewbot.lang.shell.text import UNKNOWN
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.runs.kinds.tests.affected import SLOW_SUITE
 

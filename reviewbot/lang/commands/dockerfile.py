@@ -1,0 +1,99 @@
+"""The commands of a Dockerfile. The build's context is taken to be the repository's root."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from reviewbot.lang.budget import Budget
+from reviewbot.lang.shell.embedded import Snippet
+from reviewbot.lang.shell.state import ROOT, State
+from reviewbot.lang.shell.text import (
+    UNKNOWN,
+    Site,
+    Text,
+    aligned,
+    cut,
+    from_line,
+    join,
+    quoted,
+    replaced,
+)
+from reviewbot.repo.snapshot import Snapshot
+
+_INSTRUCTION = re.compile(r"(?m)^[ \t]*([A-Za-z]+)[ \t]+((?:--\S+[ \t\\\n]+)*)((?:.*\\\n)*.*)")
+_IGNORED = re.compile(r"(?m)^[ \t]*(?:#.*)?\n|(?<=\\)[ \t]+$")
+_HERE_DOCUMENT = re.compile(r"""<<-?["']?(\w+)["']?""")
+_SETTING = re.compile(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""")
+_VARIABLE = re.compile(r"\$\{?(\w+)[^\s/}]*\}?")
+_MAX_WORK = 2_000_000
+
+
+def dockerfile_snippets(snapshot: Snapshot, path: str) -> Iterator[Snippet]:
+    budget = Budget(_MAX_WORK, "its variables expand too far to follow")
+    stages: dict[str, State] = {}
+    state, entrypoint = State(UNKNOWN), Text()
+
+    def expand(text: str) -> str:
+        def value_of(name: re.Match[str]) -> str:
+            budget.spend(path, len(value := join(state.variables.get(name[1], UNKNOWN))))
+            return value
+
+        return replaced(_VARIABLE, value_of, text)
+
+    for name, options, rest in _instructions(from_line(snapshot.text(path), path, 1)):
+        budget.spend(path, state.size + len(state.mounts))
+        if name == "FROM":
+            image, *others = rest.lower().split() or [""]
+            state, entrypoint = stages.get(image, State(UNKNOWN)).copy(), Text()
+            stages |= dict.fromkeys(others[1:], state)
+        elif name in ("ENV", "ARG"):
+            state.variables |= {
+                each[1]: (expand(replaced("[\"']", lambda _: "", cut(rest, *each.span(2)))),)
+                for each in _SETTING.finditer(rest)
+            }
+            state.exported = frozenset(state.variables)
+        elif name == "WORKDIR":
+            state.directory = posixpath.normpath(posixpath.join(state.directory, expand(rest)))
+            state.moved_by = Site(path, rest.site.line)
+        elif name in ("COPY", "ADD") and "--from" not in options:
+            *sources, target = expand(rest).split() or [""]
+            folder = posixpath.normpath(posixpath.join(state.directory, target))
+            source = posixpath.normpath(posixpath.join(ROOT, *sources[:1]))
+            if len(sources) == 1 and source.removeprefix(ROOT).lstrip("/") in snapshot.folders:
+                state.mounts = {**state.mounts, folder: source}
+        elif name in ("RUN", "CMD", "ENTRYPOINT"):
+            text = _exec_form(rest)
+            if name == "ENTRYPOINT":  # `docker run` adds to it
+                entrypoint, text = text, join([text, UNKNOWN], " ")
+            elif name == "CMD":
+                text = join([entrypoint, text], " ")
+            start = state.copy()
+            start.directory = state.absolute(".")
+            yield Snippet(text, rest.site.line, start)
+
+
+def _instructions(file: Text) -> Iterator[tuple[str, str, Text]]:
+    text, at = replaced(_IGNORED, lambda _: "", file), 0
+    while found := _INSTRUCTION.search(text, at):
+        rest, at = cut(text, *found.span(3)), found.end()
+        if here := _HERE_DOCUMENT.search(rest):
+            end = re.compile(rf"(?m)^\s*{here[1]}$|\Z").search(text, at)
+            assert end
+            is_script = rest.replace(here[0], "").split()[:1] in ([], ["bash"], ["sh"])
+            rest = cut(text, at, end.start()) if is_script else cut(text, found.start(3), end.end())
+            at = end.end()
+        yield found[1].upper(), found[2], rest
+
+
+def _exec_form(text: Text) -> Text:
+    with suppress(ValueError, RecursionError):
+        words = json.loads(text.replace("\\\n", " ")) if text.startswith("[") else None
+        if isinstance(words, list):
+            placed, at = [], 0
+            for word in words:
+                own, at = aligned(str(word), text, at)
+                placed.append(own)
+            return quoted(placed)
+    return text
