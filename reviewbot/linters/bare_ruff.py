@@ -28,6 +28,8 @@ class Remark(NamedTuple):
     message: str
     line: int
     column: int  # in characters, from 0
+    end_line: int
+    end_column: int
 
 
 def shared(
@@ -66,7 +68,8 @@ def check(
     if done.returncode:
         raise Failure(f"ruff failed: {code(done.stderr)}")
     for raw in json.loads(done.stdout):
-        at = raw["location"]
-        remark = Remark(raw["code"], raw["message"], at["row"], at["column"] - 1)
+        at, end = raw["location"], raw["end_location"]
+        span = at["row"], at["column"] - 1, end["row"], end["column"] - 1
+        remark = Remark(raw["code"], raw["message"], *span)
         found[paths[int(Path(raw["filename"]).stem)]].append(remark)
     return found

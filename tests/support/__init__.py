@@ -101,3 +101,15 @@ def said(finding):
     """Every sentence of a finding, for asserting on what it tells the reader."""
     actions = (f"{action.text} {action.command or ''}" for action in finding.actions)
     return "\n".join([finding.summary, *(step.text for step in finding.evidence), *actions])
+
+
+def marked_lines(texts):
+    """The files without their `#!` marks, and the path and line of each mark."""
+    files = {path: textwrap.dedent(text).lstrip("\n") for path, text in texts.items()}
+    marks = {
+        (path, number)
+        for path, text in files.items()
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.endswith("  #!")
+    }
+    return {path: text.replace("  #!\n", "\n") for path, text in files.items()}, marks

@@ -88,10 +88,10 @@ def check(context: Context) -> Iterator[Fault]:
     sides.admit_what_did_not_run(context, others.CHECKERS, "linter")
 
 
-def _better(diagnostic: "Diagnostic") -> Better | None:
+def _better(diagnostic: "Diagnostic", scope: str) -> Better | None:
     """What the other rule lets pass still fails the repository's lint job, and stays here."""
     if (rule_id := _TOLD_BETTER_BY.get(diagnostic.code)) is None:
-        return None
+        return Better("slip", f"{diagnostic.code} {scope}")
     if rule_id == "syntax-error":  # a file has one, however many places are wrong
         return Better(rule_id)
     # Ruff marks a name, a key in its quotes, or a field's whole statement.
@@ -130,7 +130,7 @@ def _violation_fault(context: Context, violation: "Violation") -> Fault:
             *(step(reported, context.head, path, d.line) for d in diagnostics[:_PLACES_SHOWN]),
         ],
         actions=[Action(text=f"{advice.rstrip('.')}.", edits=edits, safe=is_safe and bool(edits))],
-        yields_to=_better(first),
+        yields_to=_better(first, violation.scope),
     )
 
 

@@ -1,0 +1,167 @@
+"""The misplaced arguments that are new at the head."""
+
+import ast
+from collections.abc import Iterator, Set
+from functools import cache, partial
+from typing import NamedTuple
+
+from reviewbot.checks.misplaced_argument import mistakes
+from reviewbot.checks.misplaced_argument.altered import altered_names, method_homes, spellings
+from reviewbot.checks.misplaced_argument.keywords import swallowed
+from reviewbot.checks.misplaced_argument.mistakes import Mistake
+from reviewbot.checks.misplaced_argument.names import name_of
+from reviewbot.checks.misplaced_argument.sites import Site, callee_name, relayed, site_of
+from reviewbot.impact.places import step_in
+from reviewbot.impact.sides import Sides, open_sides
+from reviewbot.impact.sweep import newly_wrong
+from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.module import Module
+from reviewbot.lang.python.resolver import Resolver, Source
+from reviewbot.lang.python.rewriting import replacing
+from reviewbot.lang.python.sources import is_notebook
+from reviewbot.model import Action
+from reviewbot.prose import code
+from reviewbot.repo.novelty import Likeness
+from reviewbot.repo.search import search
+from reviewbot.rule import Context, Fault, step
+
+
+class _Seen(NamedTuple):
+    mistake: Mistake
+    scope: str
+    callee: str
+    text: str  # of the misplaced value
+
+
+_SAME: Likeness[_Seen] = Likeness(
+    in_file=(
+        lambda each: (each.scope, each.callee, each.mistake.place),
+        lambda each: (each.callee, each.text),
+        lambda each: (each.scope, each.mistake.place, each.text),
+    ),
+    across_files=lambda each: (each.callee, each.mistake.place),
+    word=lambda each: each.callee,
+)
+
+
+def misplaced_arguments(context: Context) -> Iterator[Fault]:
+    sides = open_sides(context)
+    judge = _Judge(sides, altered_names(sides))
+    for path, found in newly_wrong(sides, judge, _SAME, judge.altered).items():
+        yield from (_fault(sides, path, each) for each in found)
+
+
+class _Judge:
+    def __init__(self, sides: Sides, altered: set[str]) -> None:
+        self.altered = altered
+        self._sides = sides
+        self._homes = cache(partial(method_homes, sides))
+
+    def __call__(self, resolver: Resolver, path: str, _: Set[str]) -> Iterator[_Seen]:
+        """At the head, the calls that the change wrote or put at risk. At the base, all."""
+        if is_notebook(path):
+            return
+        source = Source(path, module := resolver.tree.module(path))
+        is_head = resolver is self._sides.head
+        at_risk = spellings(module.source, self.altered) if is_head and self.altered else set()
+        touched = _touched_lines(self._sides, path) if is_head else set()
+        for node in module.nodes(ast.Call):
+            call = relayed(node) or node
+            name = callee_name(call.func)
+            if name not in at_risk and not (
+                (not is_head or not touched.isdisjoint(_lines(node)))
+                and (
+                    call.keywords
+                    or any(map(name_of, call.args))
+                    or mistakes.unpacking(module, node)
+                )
+            ):
+                continue
+            if site := site_of(resolver, source, node, self._homes(resolver)):
+                before = self._at_base(path, site) if name in at_risk else None
+                for each in _mistakes(resolver, module, site, before):
+                    if not site.is_guess or _is_only_one(resolver, name):
+                        yield _Seen(each, module.qualified_name(node), name, ast.unparse(each.node))
+
+    def _at_base(self, path: str, site: Site) -> Site | None:
+        """The call with the same callee and positional arguments."""
+        base = self._sides.base
+        if not (old_path := self._sides.context.change.base_path(path)):
+            return None
+        source = Source(old_path, base.tree.module(old_path))
+        name, written = callee_name(site.node.func), _positional(site.node)
+        scope = self._sides.head.tree.module(path).qualified_name(site.node)
+        for node in source.module.nodes(ast.Call):
+            if (
+                callee_name(node.func) == name
+                and source.module.qualified_name(node) == scope
+                and _positional(node) == written
+            ):
+                return site_of(base, source, node, self._homes(base))
+        return None
+
+
+def _mistakes(
+    resolver: Resolver, module: Module, site: Site, before: Site | None
+) -> Iterator[Mistake]:
+    if _binds(site):
+        yield from (
+            [*mistakes.by_names(module, site)]
+            or (before and [*mistakes.by_history(module, site, before)])
+            or mistakes.repeated(module, site)
+        )
+        yield from swallowed(resolver, module, site, before)
+    if site.is_direct:
+        yield from mistakes.unpacked(resolver, module, site)
+
+
+def _binds(site: Site) -> bool:
+    """A call that raises is another rule's. What a relay is given may be completed later."""
+    taken = site.target.parameters
+    bound = bind(taken, site.call)
+    if bound.twice or (bound.surplus and not taken.takes_more):
+        return False
+    return not (site.is_direct and (bound.missing or (bound.unknown and not taken.takes_any)))
+
+
+def _positional(call: ast.Call) -> list[str]:
+    return [ast.dump(each) for each in (call.func, *call.args)]
+
+
+def _lines(node: ast.expr) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+def _touched_lines(sides: Sides, path: str) -> set[int]:
+    """With the line after each removal, since a lost argument shifts those that follow."""
+    change = sides.context.change
+    hunks = change.hunks(file) if (file := change.by_new_path.get(path)) else []
+    return {line for hunk in hunks for line in hunk.added or [hunk.added.start]}
+
+
+def _is_only_one(resolver: Resolver, method: str) -> bool:
+    term = f"def {method}"
+    return sum(map(len, search(resolver.tree.snapshot, [term], ["*.py"]).of(term).values())) == 1
+
+
+def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
+    mistake, head = seen.mistake, sides.head.tree
+    target = mistake.site.target
+    edits = (replacing(path, head.module(path), mistake.patch),) if mistake.patch else ()
+    change = sides.context.change
+    added = change.added_lines(file) if (file := change.by_new_path.get(path)) else set()
+    is_written = not added.isdisjoint(_lines(mistake.site.node))
+    return Fault(
+        path=path,
+        line=mistake.node.lineno,
+        symbol=f"{seen.scope}: {target.label}({mistake.place})",
+        name=mistake.place,
+        summary=mistake.summary,
+        origin="introduced" if is_written else "made-stale",
+        evidence=[
+            step_in(sides, head, mistake.declared, target.target.path, target.target.line),
+            step(mistake.effect, change.head, path, mistake.node.lineno),
+        ],
+        actions=[Action(text=mistake.fix, edits=edits, whole=bool(edits))],
+        group=f"Calls of {code(target.label)} do not match its definition.",
+    )

@@ -1,0 +1,73 @@
+"""Keywords that `**kwargs` takes, though they were meant for a parameter."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from reviewbot.checks.misplaced_argument.mistakes import Mistake
+from reviewbot.checks.misplaced_argument.names import is_near
+from reviewbot.checks.misplaced_argument.sites import Site
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.module import Function, Module, last_name, parameters
+from reviewbot.lang.python.resolver import Resolver
+from reviewbot.lang.python.returns import live
+from reviewbot.prose import code
+from reviewbot.repo.search import search
+
+
+def swallowed(
+    resolver: Resolver, module: Module, site: Site, before: Site | None
+) -> Iterator[Mistake]:
+    """`before` is the same call at the base, if the callee was altered."""
+    taken = site.target.parameters
+    if not taken.takes_any:
+        return
+    bound = bind(taken, site.call)
+    free = [each for each in taken.keywords if each not in bound.values]
+    old = before.target.parameters.keywords if before else ()
+    renamed = {a: b for a, b in zip(old, taken.keywords, strict=False) if b not in old}
+    for keyword in bound.unknown:
+        written = keyword.arg or ""
+        meant = next((e for e in free if e == renamed.get(written) or is_near(written, e)), None)
+        if meant and not _may_be_read(resolver, site, written):
+            label = code(site.target.label)
+            yield Mistake(
+                site,
+                keyword.value,
+                written,
+                f"`{written}` vanishes into the `**kwargs` of {label}, which takes `{meant}`.",
+                f"{label} has no parameter `{written}`, and nothing reads such a keyword.",
+                f"`{meant}` does not get this value.",
+                f"Write `{meant}=`.",
+                {site.node: _renamed(module, site, written, meant)},
+            )
+
+
+def _renamed(module: Module, site: Site, written: str, meant: str) -> str:
+    return re.sub(rf"\b{written}(?=\s*=[^=])", meant, module.segment(site.node), count=1)
+
+
+def _may_be_read(resolver: Resolver, site: Site, keyword: str) -> bool:
+    """By the callee, or by whatever it hands its `**kwargs` to."""
+    source, function = live(resolver, site.target.target)
+    assert isinstance(function, Function) and function.args.kwarg
+    rest = function.args.kwarg.arg
+    if len(re.findall(rf"\b{rest}\b", source.module.segment(function))) == 1:
+        return False
+    quoted = re.compile(f"[\"']{keyword}[\"']")
+    paths = search(resolver.tree.snapshot, [keyword], ["*.py"]).paths
+    for path in {source.path, *(each for each in paths if not is_test_code(each))}:
+        if quoted.search(resolver.tree.text(path)) or _declares(
+            resolver.tree.module(path), keyword
+        ):
+            return True
+    return False
+
+
+def _declares(module: Module, name: str) -> bool:
+    """As a parameter or a field."""
+
+    named = (each.arg for f in module.functions() for each in parameters(f.args))
+    fields = (last_name(each.target) for each in module.nodes(ast.AnnAssign))
+    return name in named or name in fields

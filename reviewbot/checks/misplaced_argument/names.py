@@ -1,0 +1,85 @@
+"""What the names of values say about the places that they belong in."""
+
+import ast
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from reviewbot.lang.python.mentions import words_of
+
+_SAME, _RELATED, _UNRELATED = 2, 1, 0
+_SHORTEST = 3  # `x`, `y` and `lo` say too little
+
+
+class Mismatch(NamedTuple):
+    at: int
+    home: int  # the place that its name asks for
+    is_swap: bool
+
+
+def name_of(node: ast.expr) -> str:
+    """Empty where it has none."""
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name):
+            return name.strip("_")
+        case ast.Subscript(slice=ast.Constant(str(name))):
+            return name
+        case ast.Call(ast.Attribute(attr="get"), [ast.Constant(str(name)), *_]):
+            return name
+        case ast.Call(ast.Attribute(value, "contiguous" | "detach" | "clone" | "to")):
+            return name_of(value)
+    return ""
+
+
+def likeness(name: str, other: str) -> int:
+    """`tp_group` is related to `group`, and `pre_trained` to `hf_pretrained`."""
+    plain, other_plain = _plain(name), _plain(other)
+    if not (plain and other_plain):
+        return _UNRELATED
+    if plain == other_plain:
+        return _SAME
+    words, others = (set(map(_plain, words_of(each))) for each in (name, other))
+    is_part = words <= others or others <= words or plain in others or other_plain in words
+    return _RELATED if is_part else _UNRELATED
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", "").lower().removesuffix("s")
+
+
+def mismatch(
+    names: Sequence[str], places: Sequence[str], taken: Collection[str]
+) -> Mismatch | None:
+    """The first value that is in the wrong place. Those `taken` are filled by keyword."""
+
+    def fit(at: int, place: int) -> int:
+        return likeness(names[at], places[place]) if at < len(names) else _UNRELATED
+
+    filled = range(min(len(names), len(places)))
+    strays = [at for at in filled if len(names[at]) >= _SHORTEST and fit(at, at) < _SAME]
+    for one, other in combinations(strays, 2):
+        if fit(one, other) > fit(one, one) and fit(other, one) > fit(other, other):
+            return Mismatch(one, other, is_swap=True)
+    for at in (each for each in strays if places[each] and not fit(each, each)):
+        for home, place in enumerate(places):
+            if fit(at, home) == _SAME and not fit(home, home) and place not in taken:
+                return Mismatch(at, home, is_swap=False)
+    return None
+
+
+def is_near(written: str, meant: str) -> bool:
+    """Whether one slip of the finger parts them. `tp_size` and `pp_size` are different things."""
+    if written.replace("_", "").lower() == meant.replace("_", "").lower():
+        return True
+    differing = words_of(written) ^ words_of(meant)
+    if (
+        not differing
+        or min(map(len, differing)) < _SHORTEST
+        or not all(map(str.isalpha, differing))
+    ):
+        return False
+    while written and written[:1] == meant[:1]:
+        written, meant = written[1:], meant[1:]
+    while written and written[-1:] == meant[-1:]:
+        written, meant = written[:-1], meant[:-1]
+    return max(len(written), len(meant)) == 1 or (len(written) == 2 and written[::-1] == meant)

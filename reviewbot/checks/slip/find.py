@@ -1,0 +1,117 @@
+"""The slips that are new at the head."""
+
+import ast
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+
+from reviewbot.checks.slip import (
+    comparisons,
+    conditions,
+    defaults,
+    from_ruff,
+    logs,
+    options,
+    statements,
+    strings,
+    uncalled,
+)
+from reviewbot.checks.slip.slip import Slip
+from reviewbot.impact.places import step_in
+from reviewbot.impact.sides import Sides, open_sides
+from reviewbot.impact.sweep import newly_wrong
+from reviewbot.lang.python import pragmas
+from reviewbot.lang.python.mentions import WORD
+from reviewbot.lang.python.module import Module, called_name
+from reviewbot.lang.python.resolver import Resolver, Source
+from reviewbot.lang.python.rewriting import replacing
+from reviewbot.lang.python.sources import is_notebook
+from reviewbot.model import Action
+from reviewbot.repo.novelty import Likeness
+from reviewbot.rule import Context, Fault, step
+
+# Those that a `noqa` comment can name: ruff's own, and its codes for what is checked here.
+CODES = (*from_ruff.CODES, "B005", "COM818", "PLE1205", "PLE1206", "PLR0124", "PLW0133")
+CODES += ("RUF008", "RUF009", "RUF027", "SIM222")
+_EXPECTERS = ("raises", "assertRaises", "assertRaisesRegex", "suppress")
+_OF_A_WHOLE_FILE = (from_ruff, conditions, statements, defaults, strings, logs, options)
+
+
+class _Seen(NamedTuple):
+    slip: Slip
+    scope: str
+    text: str  # with the layout normalised
+    word: str
+
+
+_SAME: Likeness[_Seen] = Likeness(
+    in_file=(
+        lambda each: (each.slip.kind, each.scope, each.text),
+        lambda each: (each.slip.kind, each.text),
+        lambda each: (each.slip.kind, each.scope),
+    ),
+    across_files=lambda each: (each.slip.kind, each.text),
+    word=lambda each: each.word,
+)
+
+
+def new_slips(context: Context) -> Iterator[Fault]:
+    sides, change = open_sides(context), context.change
+    from_ruff.read_together(context)
+    narrowed, methods = comparisons.narrowed(sides), uncalled.former_properties(sides)
+
+    def slips(resolver: Resolver, path: str, words: Set[str]) -> Iterator[Slip]:
+        is_changed = path in change.by_new_path or path in change.by_old_path
+        if is_changed:
+            source = Source(path, resolver.tree.module(path))
+            for each in _OF_A_WHOLE_FILE:
+                yield from each.slips(resolver, source)
+        if is_changed or comparisons.may_compare(resolver.tree.text(path), words):
+            yield from comparisons.slips(change, narrowed, resolver, path, words)
+        if is_changed or words & methods:
+            yield from uncalled.slips(resolver, path, words)
+
+    def judge(resolver: Resolver, path: str, words: Set[str]) -> Iterator[_Seen]:
+        for slip in () if is_notebook(path) else slips(resolver, path, words):
+            module = resolver.tree.module(path)
+            if not _is_allowed(module, slip):
+                text = ast.unparse(getattr(slip.node, "test", slip.node))
+                word = max(WORD.findall(module.segment(slip.node)), key=len, default="")
+                yield _Seen(slip, module.qualified_name(slip.node), text, word)
+
+    for path, found in newly_wrong(sides, judge, _SAME, narrowed | methods).items():
+        yield from (_fault(sides, path, each) for each in found)
+
+
+def _is_allowed(module: Module, slip: Slip) -> bool:
+    node = slip.node
+    lines = module.lines[node.lineno - 1], module.lines[(node.end_lineno or 0) - 1]
+    withs = (each for each in module.ancestors(node) if isinstance(each, ast.With))
+    return (
+        any(pragmas.line_allows(line, [slip.kind]) for line in lines)
+        or pragmas.file_allows(module.source, [slip.kind])
+        or any(called_name(item.context_expr) in _EXPECTERS for w in withs for item in w.items)
+    )
+
+
+def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
+    change, slip = sides.context.change, seen.slip
+    evidence = [step(slip.effect, change.head, path, slip.node.lineno)]
+    if slip.elsewhere:
+        evidence.insert(0, step_in(sides, sides.head.tree, *slip.elsewhere))
+    texts = {slip.node: slip.replacement} if slip.replacement else {}
+    edits = (replacing(path, sides.head.tree.module(path), texts),) if texts else ()
+    file = change.by_new_path.get(path)
+    lines = range(slip.node.lineno, (slip.node.end_lineno or 0) + 1)
+    is_written = file and not change.added_lines(file).isdisjoint(lines)
+    return Fault(
+        path=path,
+        line=slip.node.lineno,
+        symbol=f"{slip.kind} {seen.scope}: {seen.text[:120]}",
+        name=f"{slip.kind} {seen.scope}",
+        summary=slip.summary,
+        origin="introduced" if is_written else "made-stale",
+        evidence=evidence,
+        actions=[Action(text=slip.fix, edits=edits, whole=bool(edits))],
+        severity="blocker" if slip.raises else None,
+        group=slip.group,
+    )

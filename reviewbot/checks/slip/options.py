@@ -1,0 +1,143 @@
+"""Command-line options that argparse will not treat as their author meant."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from reviewbot.checks.slip.logs import PERCENT_FIELD
+from reviewbot.checks.slip.slip import Elsewhere, Slip, keyword_value, literal_text
+from reviewbot.lang.python.arguments import arguments
+from reviewbot.lang.python.classes import class_value, subclasses
+from reviewbot.lang.python.module import Module, called_name, last_name, string_value
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.prose import code
+from reviewbot.repo.search import search
+
+_WELL_FORMED = re.compile(rf"%%|%\(\w+\){PERCENT_FIELD}")
+_HF_PARSER = re.compile(r"\b(?:HfArgumentParser|TrlParser)\(")
+_BY_CHARACTER = ("list", "tuple", "set")
+
+
+def slips(resolver: Resolver, source: Source) -> Iterator[Slip]:
+    module = source.module
+    for argument in arguments(module):
+        call, flag = argument.node, code(argument.flags[-1]) if argument.flags else "the option"
+        if text := keyword_value(call, "help"):
+            yield from _of_help(module, text, flag)
+        yield from _of_type(module, call, flag)
+    for cls in module.nodes(ast.ClassDef):
+        for name, text, is_docstring in _field_texts(cls) if cls.decorator_list else ():
+            for slip in _of_help(module, text, code(name)):
+                if parser := _parser_of(resolver, source.path, cls, name, is_docstring):
+                    yield slip._replace(elsewhere=parser)
+
+
+def _of_help(module: Module, node: ast.expr, flag: str) -> Iterator[Slip]:
+    if isinstance(node, ast.Tuple) and node.elts:
+        yield Slip(
+            "help-tuple",
+            node,
+            f"A comma makes the `help` of {flag} a tuple, which crashes `--help`.",
+            "argparse treats it as a string, and raises for the whole parser.",
+            "Remove the comma."
+            if len(node.elts) == 1
+            else "Remove the commas between the strings.",
+            raises=True,
+        )
+    text = literal_text(node) or ""
+    if bare := re.findall(r"%.{0,2}", _WELL_FORMED.sub("", text), re.DOTALL):
+        # In `5% slower`, `% s` is a field, which takes all of the option's settings.
+        raises = not (len(bare) == 1 and re.match("% ?[sra]", bare[0]) and "%(" not in text)
+        written = module.segment(node)
+        escaped = re.sub(rf"({_WELL_FORMED.pattern})|%", lambda found: found[1] or "%%", written)
+        yield Slip(
+            "help-percent",
+            node,
+            f"A bare `%` in the help of {flag} {'crashes' if raises else 'garbles'} `--help`.",
+            f"argparse formats help with `%`, and takes {code(bare[0])} for a field.",
+            "Write `%%`.",
+            raises=raises,
+            replacement=escaped if isinstance(node, ast.Constant) else None,
+        )
+
+
+def _of_type(module: Module, call: ast.Call, flag: str) -> Iterator[Slip]:
+    kind, action = keyword_value(call, "type"), keyword_value(call, "action")
+    name = kind.id if isinstance(kind, ast.Name) else None
+    if kind and string_value(action) in ("store_true", "store_false"):
+        yield Slip(
+            "option-type",
+            call,
+            f"Declaring {flag} raises, since {code(string_value(action))} takes no `type`.",
+            "`TypeError: __init__() got an unexpected keyword argument 'type'`",
+            "Remove the `type`.",
+            raises=True,
+        )
+    elif name == "bool" and not action:
+        default = keyword_value(call, "default")
+        # With a false default, those who want it off leave it out.
+        if isinstance(default, ast.Constant) and default.value:
+            yield Slip(
+                "option-type",
+                call,
+                f"With `type=bool`, {flag} cannot be turned off.",
+                '`bool("False")` and `bool("0")` are both true.',
+                "Use `action=argparse.BooleanOptionalAction`.",
+                group="With `type=bool`, options cannot be turned off.",
+            )
+    elif name in _BY_CHARACTER and not action:
+        yield Slip(
+            "option-type",
+            call,
+            f"With `type={name}`, {flag} is split into characters.",
+            f'argparse calls it on the text, and `{name}("12")` holds `"1"` and `"2"`.',
+            'Use `nargs="+"`, with the type of one item.',
+        )
+
+
+def _field_texts(cls: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:
+    """What may become a field's help, and whether that is its docstring."""
+    for field, following in pairwise([*cls.body, None]):
+        if not isinstance(field, ast.AnnAssign):
+            continue
+        name = last_name(field.target)
+        if isinstance(following, ast.Expr) and string_value(following.value):
+            yield name, following.value, True
+        metadata = isinstance(field.value, ast.Call) and keyword_value(field.value, "metadata")
+        for table in ast.walk(metadata) if metadata else ():
+            if isinstance(table, ast.Dict):
+                pairs = zip(table.keys, table.values, strict=True)
+                yield from ((name, v, False) for k, v in pairs if string_value(k) == "help")
+
+
+def _parser_of(
+    resolver: Resolver, path: str, cls: ast.ClassDef, field: str, is_docstring: bool
+) -> Elsewhere | None:
+    """Where the class, or one that inherits the field, is turned into options."""
+    heirs = (order[0] for order in subclasses(resolver, class_value(path, cls)))
+    names = {cls.name, *(each.name for each in heirs if isinstance(each, Value))}
+    for user in search(resolver.tree.snapshot, names, ["*.py"]).paths:
+        text = resolver.tree.text(user)
+        said = f"The fields of `{cls.name}` become options here."
+        if not is_docstring and (found := _HF_PARSER.search(text)):
+            return Elsewhere(said, user, text.count("\n", 0, found.start()) + 1)
+        if "parser" not in text or re.search(f"[\"']{field}[\"']", text):  # it may be left out
+            continue
+        module = resolver.tree.module(user)
+        for call in module.nodes(ast.Call):
+            if any(last_name(each) in names for each in call.args) and _makes_options(
+                resolver, Source(user, module), call, "getsource" if is_docstring else "metadata"
+            ):
+                return Elsewhere(said, user, call.lineno)
+    return None
+
+
+def _makes_options(resolver: Resolver, source: Source, call: ast.Call, reads: str) -> bool:
+    """Whether the callee declares options from what it reads of a class, and escapes nothing."""
+    callee = resolver.evaluate(*source, call.func) if called_name(call) else None
+    if not (isinstance(callee, Value) and callee.node):
+        return False
+    module = resolver.tree.module(callee.path)
+    text = module.segment(callee.node)
+    return "add_argument(" in text and reads in text and "%%" not in module.source
