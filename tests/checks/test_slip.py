@@ -127,11 +127,12 @@ STRINGS = """
     FLAGS = ("--tp 2"  #!
         "--pp 4 ")
     SPACED = ("--tp 2 "
+        f"{'--eval 1 ' if os else ''}"
         "--pp 4")
     def report(step, metrics, folder):
         print("at {step}")  #!
-        print(f"at {step}: "  #!
-            "{len(metrics)} values")
+        print(f"at {step}: "
+            "{len(metrics)} values")  #!
         print(f"{{step}} is {step}", "{unknown}", "${step}")
         metrics["loss/{step}"] = "%d of %d" % (step,)  #!
         re.sub("a", "b", folder, re.I)  #!
@@ -139,6 +140,7 @@ STRINGS = """
         return folder.rstrip(".json"), folder.rstrip("/ ")  #!
     def template(step, folder):
         prompt = "step {step}"
+        log_format = f"{folder}" "{step}"
         return os.path.join(folder, "shard_{step}").format(step=1), prompt
 """
 

@@ -95,7 +95,8 @@ def _is_allowed(module: Module, slip: Slip) -> bool:
 
 def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
     change, slip = sides.context.change, seen.slip
-    evidence = [step(slip.effect, change.head, path, slip.node.lineno)]
+    line = slip.line or slip.node.lineno
+    evidence = [step(slip.effect, change.head, path, line)]
     if slip.elsewhere:
         evidence.insert(0, step_in(sides, sides.head.tree, *slip.elsewhere))
     texts = {slip.node: slip.replacement} if slip.replacement else {}
@@ -105,7 +106,7 @@ def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
     is_written = file and not change.added_lines(file).isdisjoint(lines)
     return Fault(
         path=path,
-        line=slip.node.lineno,
+        line=line,
         symbol=f"{slip.kind} {seen.scope}: {seen.text[:120]}",
         name=f"{slip.kind} {seen.scope}",
         summary=slip.summary,

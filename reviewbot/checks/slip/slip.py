@@ -23,6 +23,7 @@ class Slip(NamedTuple):
     replacement: str | None = None  # for the node's text
     elsewhere: Elsewhere | None = None
     group: str | None = None
+    line: int | None = None  # where it is not the node's first
 
 
 def shown(module: Module, node: ast.expr | ast.stmt) -> str:

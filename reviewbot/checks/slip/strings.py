@@ -18,10 +18,10 @@ _FIELD = re.compile(
 )
 _SHOWS = re.compile(rf"{EXCEPTION.pattern}|{'|'.join(LEVELS)}|\w*print\w*|log_\w*rank\w*")
 _LOOKS_UP = ("os.path.join", "open", "Path", "getattr", "hasattr", "setattr")
-_ABOUT_TEMPLATES = re.compile(r"(?i)template|placeholder|pattern|format\b")
+_ABOUT_TEMPLATES = re.compile(r"(?i)template|placeholder|pattern|format\b|fmt\b")
 _FILLS_IN = re.compile(r"\.(format|format_map|replace)\(")
 _SEAM = re.compile(r"""["'](?:\s|#.*\n)*f?["']""")
-_GLUED_FLAG = re.compile(r"""["']--\w.*(?<!\\[nt])[\w}]["']\n\s*f?["'](--[a-z][\w-]*)""")
+_GLUED_FLAG = re.compile(r"""--[\w-]+(?: [\w./]+| \{[\w.]+\})?["']\n\s*f?["'](--[a-z][\w-]*)""")
 _AFFIX = re.compile(r"[._/][a-z_]{2,}[a-z\d]\.?|\.pt|[a-z_]{3,}[._/]|https?://")
 
 
@@ -62,8 +62,10 @@ def _lacks_f(module: Module, constant: ast.Constant, text: str) -> Iterator[Slip
         is_meant = all(bindings_of(module, string, name) for name in names)
     else:
         function = module.enclosing_function(string)
+        statement = next(each for each in module.ancestors(string) if isinstance(each, ast.stmt))
         is_meant = (
             function is not None
+            and not _ABOUT_TEMPLATES.search(module.lines[statement.lineno - 1])
             and (string is parent or _is_key(module, string))
             and all(visible(module, string, name) for name in names)
             and not _FILLS_IN.search(module.segment(function))
@@ -79,6 +81,7 @@ def _lacks_f(module: Module, constant: ast.Constant, text: str) -> Iterator[Slip
             "Put `f` before each piece of the string that has a field.",
             replacement=f"f{written}" if is_simple else None,
             group="Strings lack their `f`.",
+            line=string.lineno + written.partition(fields[0][0])[0].count("\n"),
         )
 
 
@@ -116,6 +119,7 @@ def _lacks_space(module: Module, string: ast.expr) -> Iterator[Slip]:
             f"{code(glued[1])} is glued to the word before it.",
             "The two strings are joined with no space, so the flag is not seen.",
             "End the string before it with a space, or in a list with a comma.",
+            line=string.lineno + glued.string.count("\n", 0, glued.start()),
         )
 
 

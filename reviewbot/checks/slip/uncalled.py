@@ -18,8 +18,8 @@ _OF_TORCH = re.compile(
     r"torch\.((cuda|distributed)\.(is_\w+|get_rank|get_world_size|device_count|current_device)"
     r"|is_(grad|autocast)_enabled)"
 )
-# Tensors have these as methods, and nothing else in common use has them as attributes.
-_OF_TENSORS = ("is_contiguous", "is_floating_point", "is_pinned", "numel", "element_size")
+# Not `is_floating_point`, which a dtype has as an attribute.
+_OF_TENSORS = ("is_contiguous", "is_coalesced")
 _ASKS = re.compile(
     r"_*(is|has|have|should|can|needs?|supports?|uses?|get)_|\w+_(enabled|available)"
 )
