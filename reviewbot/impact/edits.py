@@ -17,8 +17,14 @@ def edited_definitions(change: Change, file: FileChange) -> list[Edited]:
     """Of one Python file. A class counts as edited with any of its methods. Raises `Unreadable`."""
     if file.old == file.new:
         return []
-    old = _definitions(read_module(change.base, file.old_file)) if file.old_file else {}
-    new = _definitions(read_module(change.head, file.new_file)) if file.new_file else {}
+    before = read_module(change.base, file.old_file) if file.old_file else None
+    return edited_between(
+        before, read_module(change.head, file.new_file) if file.new_file else None
+    )
+
+
+def edited_between(before: Module | None, after: Module | None) -> list[Edited]:
+    old, new = (_definitions(each) if each else {} for each in (before, after))
     absent = (None, None)
     return [
         Edited(name, old.get(name, absent)[0], new.get(name, absent)[0])

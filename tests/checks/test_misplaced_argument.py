@@ -18,6 +18,10 @@ LIBRARY = """
     def make(**options):
         return options.get("dropouts")
     def fetch(merges_file): pass
+    def shift(mu, sigma, t): pass
+    def connect(ext, path=None): pass
+    def is_under(path1, path2): pass
+    def pretrain(config, provider, step_func, model=None): pass
     class Scatter(torch.autograd.Function):
         @staticmethod
         def forward(ctx, tensor, scatter_dim, gather_dim): pass
@@ -74,6 +78,12 @@ CALLERS = """
         loss(logits, labels) + loss(labels, logits)
         add(y, x)
         reduce(x, tp_group)
+    def lacks_the_first(provider, step, model):
+        pretrain(provider, step, model)  #!
+    def by_chance(mu, sigma, path, path1, path2):
+        shift(mu, 1.0, sigma)
+        connect(path)
+        is_under(path2, path1)
     def raises(labels):
         loss(labels)
 """

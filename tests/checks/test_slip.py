@@ -9,6 +9,7 @@ RULE = "slip"
 
 CONDITIONS = """
     import os, random, torch
+    from transformers.utils import is_peft_available
     def branches(x, y, name):
         if x > 1:  #!
             y = run(x, 1)
@@ -63,6 +64,10 @@ CONDITIONS = """
             if not tensor.is_contiguous:  #!
                 assert is_main
             return 1 if is_main else 2  #!
+    BLOCK = 64 if is_peft_available() else 64
+    PICK = min if BLOCK else min  #!
+    assert not is_peft_available  #!
+    assert torch.float32.is_floating_point
 """
 
 STATEMENTS = """
@@ -178,7 +183,7 @@ OPTIONS = """
         parser.add_argument("--b", help="keep 50%% (default %(default)s)")
         parser.add_argument("--c", help=("text",))  #!
         parser.add_argument("--d", type=bool, default=True)  #!
-        parser.add_argument("--e", type=bool, default=False)
+        parser.add_argument("--e", type=bool, action=BooleanOptionalAction)
         parser.add_argument("--f", type=list)  #!
         parser.add_argument("--g", type=bool, action="store_true")  #!
     @dataclass
@@ -220,8 +225,8 @@ COMPARISONS = """
 
 SUPPORT = {
     "loggers.py": "from loguru import logger as shared\n",
-    "factory.py": "def group(cls, parser, skip):\n    parser.add_argument(inspect.getsource(cls))\n",
-    "careful.py": "def safe(cls, parser):\n    parser.add_argument(getsource(cls).replace('%', '%%'))",
+    "factory.py": "def group(cls, parser, skip):\n    parser.add_argument(getsource(cls))\n",
+    "careful.py": "def safe(cls, p):\n    p.add_argument(getsource(cls).replace('%', '%%'))",
     "cli.py": "from factory import group\ngroup(Heir, parser, ['hidden'])\n",
     "cli_safe.py": "from careful import safe\nsafe(Escaped, parser)\n",
     "cli_hf.py": "parser = HfArgumentParser([Trainer])\n",

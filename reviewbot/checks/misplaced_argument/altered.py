@@ -3,10 +3,10 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
 from reviewbot.checks.misplaced_argument.names import name_of
-from reviewbot.impact.edits import edited_definitions
+from reviewbot.impact.edits import edited_between
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.fields import fields_of
@@ -20,18 +20,22 @@ _METHOD = re.compile(r"    def (_?[a-z]\w*_\w+)\(\s*self\b")
 
 
 def altered_names(sides: Sides) -> set[str]:
-    change, names = sides.context.change, set()
-    for file in changed_python(change):
-        with sides.reading():
-            for name, old, new in edited_definitions(change, file) if file.old_file else ():
-                if not (old and new and file.old_file):
-                    continue
-                before = _orders(sides.base.tree.module(file.old_file), old)
-                after = _orders(sides.head.tree.module(file.path), new)
-                if any(map(_is_shifted, before, after)):
-                    *owners, last = name.split(".")
-                    names.add(owners[-1] if owners and last in _BY_THE_CLASS else last)
+    names: set[str] = set()
+    paths = [(file.old_file, file.new_file) for file in sides.context.change.changed(".py")]
+    for old, new in [*paths, *sides.changed_in_submodules()]:
+        if old and new and old.endswith(".py") and new.endswith(".py"):
+            with sides.reading():
+                names.update(_shifted(sides.base.tree.module(old), sides.head.tree.module(new)))
     return names
+
+
+def _shifted(before: Module, after: Module) -> Iterator[str]:
+    for name, old, new in edited_between(before, after):
+        if old and new and not name.startswith(("test_", "Test")):
+            orders = zip(_orders(before, old), _orders(after, new), strict=False)
+            if any(a != b for was, now in orders for a, b in zip(was, now, strict=False)):
+                *owners, last = name.split(".")
+                yield owners[-1] if owners and last in _BY_THE_CLASS else last
 
 
 def _orders(module: Module, node: Definition) -> list[Sequence[str]]:
@@ -42,10 +46,6 @@ def _orders(module: Module, node: Definition) -> list[Sequence[str]]:
         ]
     taken = Parameters.of(node, is_bound=False)
     return [taken.positional, result_names(module, node), taken.keywords * taken.takes_any]
-
-
-def _is_shifted(old: Sequence[str], new: Sequence[str]) -> bool:
-    return any(one != other for one, other in zip(old, new, strict=False))
 
 
 def result_names(module: Module, function: Function, length: int | None = None) -> list[str]:
@@ -61,7 +61,8 @@ def result_names(module: Module, function: Function, length: int | None = None) 
 
 def spellings(text: str, altered: Set[str]) -> set[str]:
     """The names under which a file may call the altered definitions."""
-    found = {name for name in altered if name in text}
+    if not (found := {name for name in altered if name in text}):
+        return found
     if classes := [name for name in found if name.lstrip("_")[:1].isupper()]:
         holders = rf"(\w+)(?:: | = )[^\n]*\b(?:{'|'.join(classes)})\b"
         lines = (line for line in text.split("\n") if any(each in line for each in classes))

@@ -17,8 +17,8 @@ from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.resolver import Resolver, Source
-from reviewbot.lang.python.rewriting import replacing
-from reviewbot.lang.python.sources import is_notebook
+from reviewbot.lang.python.rewrites import edits_of
+from reviewbot.lang.python.sources import holds_python, is_notebook
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo.novelty import Likeness
@@ -86,7 +86,8 @@ class _Judge:
     def _at_base(self, path: str, site: Site) -> Site | None:
         """The call with the same callee and positional arguments."""
         base = self._sides.base
-        if not (old_path := self._sides.context.change.base_path(path)):
+        old_path = self._sides.context.change.base_path(path)
+        if not (old_path and holds_python(base.tree.snapshot, old_path)):
             return None
         source = Source(old_path, base.tree.module(old_path))
         name, written = callee_name(site.node.func), _positional(site.node)
@@ -147,7 +148,7 @@ def _is_only_one(resolver: Resolver, method: str) -> bool:
 def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
     mistake, head = seen.mistake, sides.head.tree
     target = mistake.site.target
-    edits = (replacing(path, head.module(path), mistake.patch),) if mistake.patch else ()
+    edits = edits_of(path, head.module(path), mistake.patch) if mistake.patch else ()
     change = sides.context.change
     added = change.added_lines(file) if (file := change.by_new_path.get(path)) else set()
     is_written = not added.isdisjoint(_lines(mistake.site.node))

@@ -40,12 +40,8 @@ def swallowed(
                 f"{label} has no parameter `{written}`, and nothing reads such a keyword.",
                 f"`{meant}` does not get this value.",
                 f"Write `{meant}=`.",
-                {site.node: _renamed(module, site, written, meant)},
+                {keyword: f"{meant}={module.segment(keyword.value)}"},
             )
-
-
-def _renamed(module: Module, site: Site, written: str, meant: str) -> str:
-    return re.sub(rf"\b{written}(?=\s*=[^=])", meant, module.segment(site.node), count=1)
 
 
 def _may_be_read(resolver: Resolver, site: Site, keyword: str) -> bool:

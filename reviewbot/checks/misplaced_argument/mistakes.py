@@ -15,6 +15,7 @@ from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Function, Module, called_name, parameters
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import live
+from reviewbot.lang.python.rewrites import Located
 from reviewbot.prose import code, listing
 
 
@@ -26,7 +27,7 @@ class Mistake(NamedTuple):
     declared: str  # what the callee takes or returns
     effect: str
     fix: str
-    patch: Mapping[ast.expr | ast.stmt, str] = {}
+    patch: Mapping[Located, str] = {}
 
 
 def placed(site: Site) -> list[ast.expr]:
@@ -38,8 +39,11 @@ def placed(site: Site) -> list[ast.expr]:
 
 def by_names(module: Module, site: Site) -> Iterator[Mistake]:
     values, places = placed(site), site.target.parameters.positional
-    taken = [each.arg for each in site.call.keywords if each.arg]
-    found = mismatch(list(map(name_of, values)), places, taken)
+    named = {each.arg for each in site.call.keywords}
+    optional = {*places} - {*site.target.parameters.required}
+    found = mismatch(
+        list(map(name_of, values)), ["" if p in named else p for p in places], optional
+    )
     if not found or _is_deliberate(module, site, values[found.at], found.home):
         return
     at, home, is_swap = found
@@ -138,7 +142,7 @@ def unpacked(resolver: Resolver, module: Module, site: Site) -> Iterator[Mistake
     source, function = live(resolver, site.target.target)
     assert isinstance(function, Function)
     places = result_names(source.module, function, len(targets))
-    found = mismatch(list(map(name_of, targets)), places, ())
+    found = mismatch(list(map(name_of, targets)), places)
     if not found or kept(resolver, site.target.target) is not Keeps.ALL:
         return
     at, home, is_swap = found

@@ -39,9 +39,10 @@ def narrowed(sides: Sides) -> set[str]:
     change, names = sides.context.change, set()
     for file in changed_python(change):
         with sides.reading():
-            if not (file.old_file and (edited := _edited_names(sides, file, file.old_file))):
+            old_path = file.old_file or ""
+            if not (old_path.endswith(".py") and (edited := _edited_names(change, file, old_path))):
                 continue
-            before = list(declarations(sides.base, file.old_file, edited))
+            before = list(declarations(sides.base, old_path, edited))
             for new in declarations(sides.head, file.path, edited):
                 old = [each.values for each in before if each.name == new.name]
                 if new.values is not None and old and not any(v and v <= new.values for v in old):
@@ -49,9 +50,8 @@ def narrowed(sides: Sides) -> set[str]:
     return names
 
 
-def _edited_names(sides: Sides, file: FileChange, old_path: str) -> set[str]:
+def _edited_names(change: Change, file: FileChange, old_path: str) -> set[str]:
     """Of the fields and options that lost a line, as far as the text tells."""
-    change = sides.context.change
     lines, names = change.base.lines(old_path), set()
     for number in change.removed_lines(file):
         line = lines[number - 1]
@@ -66,8 +66,8 @@ def _edited_names(sides: Sides, file: FileChange, old_path: str) -> set[str]:
 
 def may_compare(text: str, names: Set[str]) -> bool:
     """Whether it tests one of them, or copies it into a variable. This spares a parse."""
-    any_name = "|".join(map(re.escape, names))
-    return bool(re.search(rf"\b({any_name})[\"'\])]*( (==|!=|in|not in) |:\n)|\b({any_name}) = ", text))
+    tested = r"""["'\])]*(?: (?:==|!=|in|not in) |:\n)"""
+    return any(re.search(rf"{name}(?:{tested}| = )", text) for name in names)
 
 
 def slips(

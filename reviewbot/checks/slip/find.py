@@ -23,7 +23,7 @@ from reviewbot.lang.python import pragmas
 from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.module import Module, called_name
 from reviewbot.lang.python.resolver import Resolver, Source
-from reviewbot.lang.python.rewriting import replacing
+from reviewbot.lang.python.rewrites import edits_of
 from reviewbot.lang.python.sources import is_notebook
 from reviewbot.model import Action
 from reviewbot.repo.novelty import Likeness
@@ -99,8 +99,8 @@ def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
     evidence = [step(slip.effect, change.head, path, line)]
     if slip.elsewhere:
         evidence.insert(0, step_in(sides, sides.head.tree, *slip.elsewhere))
-    texts = {slip.node: slip.replacement} if slip.replacement else {}
-    edits = (replacing(path, sides.head.tree.module(path), texts),) if texts else ()
+    module = sides.head.tree.module(path)
+    edits = edits_of(path, module, {slip.node: slip.replacement}) if slip.replacement else ()
     file = change.by_new_path.get(path)
     lines = range(slip.node.lineno, (slip.node.end_lineno or 0) + 1)
     is_written = file and not change.added_lines(file).isdisjoint(lines)

@@ -110,6 +110,10 @@ def _holds(module: Module, kind: str, node: ast.expr | ast.stmt) -> bool:
             return last_name(node).lower() not in ("dummy", "ignored", "unused")
         case "PLW0129", _:
             return bool(literal_text(node))
+        case "PLW0711", _:  # the second is a kind of the first
+            return ast.unparse(node) != "ImportError or ModuleNotFoundError"
+        case "RUF034", ast.IfExp(body=ast.Constant(int() | float() as number)):
+            return isinstance(number, bool)  # equal numbers are two settings that await tuning
         case "RUF040", ast.Constant(value):
             return value is not None
     return True

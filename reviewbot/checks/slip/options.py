@@ -75,17 +75,14 @@ def _of_type(module: Module, call: ast.Call, flag: str) -> Iterator[Slip]:
             raises=True,
         )
     elif name == "bool" and not action:
-        default = keyword_value(call, "default")
-        # With a false default, those who want it off leave it out.
-        if isinstance(default, ast.Constant) and default.value:
-            yield Slip(
-                "option-type",
-                call,
-                f"With `type=bool`, {flag} cannot be turned off.",
-                '`bool("False")` and `bool("0")` are both true.',
-                "Use `action=argparse.BooleanOptionalAction`.",
-                group="With `type=bool`, options cannot be turned off.",
-            )
+        yield Slip(
+            "option-type",
+            call,
+            f"With `type=bool`, {flag} takes `False` for true.",
+            "argparse calls `bool` on the text, and any text but an empty one is true.",
+            "Use `action=argparse.BooleanOptionalAction`.",
+            group="With `type=bool`, options take `False` for true.",
+        )
     elif name in _BY_CHARACTER and not action:
         yield Slip(
             "option-type",

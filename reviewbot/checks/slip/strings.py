@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from reviewbot.checks.slip.logs import LEVELS
 from reviewbot.checks.slip.slip import Slip, literal_text, shown
 from reviewbot.checks.slip.statements import EXCEPTION
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import bindings_of, visible
 from reviewbot.lang.python.module import Module, called_name, dotted_name, string_value
 from reviewbot.lang.python.resolver import Resolver, Source
@@ -26,8 +27,8 @@ _AFFIX = re.compile(r"[._/][a-z_]{2,}[a-z\d]\.?|\.pt|[a-z_]{3,}[._/]|https?://")
 
 
 def slips(_: Resolver, source: Source) -> Iterator[Slip]:
-    module = source.module
-    for constant in module.nodes(ast.Constant):
+    path, module = source
+    for constant in () if is_test_code(path) else module.nodes(ast.Constant):
         if isinstance(text := constant.value, str) and "{" in text:
             yield from _lacks_f(module, constant, text)
     if "--" in module.source:

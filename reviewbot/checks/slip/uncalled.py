@@ -14,9 +14,10 @@ from reviewbot.lang.python.module import Function, Module, called_name, last_nam
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.sources import changed_python
 
-_OF_TORCH = re.compile(
+_OF_PACKAGES = re.compile(
     r"torch\.((cuda|distributed)\.(is_\w+|get_rank|get_world_size|device_count|current_device)"
     r"|is_(grad|autocast)_enabled)"
+    r"|(transformers|accelerate|peft|trl|diffusers)\.(\w+\.)*is_\w+_(available|enabled)"
 )
 # Not `is_floating_point`, which a dtype has as an attribute.
 _OF_TENSORS = ("is_contiguous", "is_coalesced")
@@ -55,7 +56,7 @@ def slips(resolver: Resolver, path: str, words: Set[str]) -> Iterator[Slip]:
             continue
         name, found = last_name(node), None
         if not (
-            _OF_TORCH.fullmatch(spelling(module, node))
+            _OF_PACKAGES.fullmatch(spelling(module, node))
             or (name in _OF_TENSORS and _is_foreign_member(module, node))
             or (found := _function(resolver, source, node))
         ):
