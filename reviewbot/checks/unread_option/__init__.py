@@ -1,14 +1,16 @@
-"""The change adds a command-line flag or a config field that nothing outside tests reads.
+"""The change leaves a command-line flag or a config field that nothing outside tests reads.
 
-Whoever sets such an option gets no error and no effect. A flag is an argparse `add_argument`. A
-config field belongs to a dataclass, pydantic model or TypedDict with a name such as `TrainConfig`
-or `ModelArgs`. Read it where it should take effect, or remove it.
+The option is new, or the change removes its last reader. Whoever sets it gets no error and no
+effect. A flag is an argparse `add_argument`. A config field belongs to a dataclass, pydantic model
+or TypedDict with a name such as `TrainConfig` or `ModelArgs`. Read it where it should take effect,
+or remove it.
 
 ### When it stays quiet
 
 - The name is read anywhere, or could be built, as in `f"engine_{name}"`.
 - The object is read whole, as by `vars(args)` or `**cfg`, or is handed to code outside the
-  repository.
+  repository. That is no excuse where the option was read by name, like its neighbours, or where
+  the change reads a misspelling of it.
 - No code outside tests uses its class yet.
 - It is called deprecated, ignored or reserved.
 
@@ -29,7 +31,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reviewbot.checks.unread_option.options import CONFIG_CLASS, may_declare
+from reviewbot.checks.unread_option.suspects import added_unread, left_unread
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.lang.layout import is_test_code
 from reviewbot.model import Action
@@ -41,13 +43,6 @@ if TYPE_CHECKING:
     from reviewbot.checks.unread_option.find import Unread
 
 SEVERITY = "warning"
-_FLAG = re.compile(r"(?:add_argument\(.*?|^\s*)[\"']--?(\w[\w-]*)[\"'] *[,)]|\bdest *= *[\"'](\w+)")
-_FIELD = re.compile(r"\s+([^\W_]\w*) *: *[\w\"'(].*(?<!,)$")
-_CLASS = re.compile(rf"\s*class {CONFIG_CLASS}\b")
-_DEFINITION = re.compile(r"(\s*)(class|def|async def) ")
-# `x.name` or `x["name"]` in live code, neither assigned to nor thrown away.
-_PLAIN_READ = re.compile(r"(?:\w\.(\w+)\b|[\w\])]\[[\"'](\w+)[\"']\])(?! *[=:][^=])")
-_NO_READ = re.compile(r"\s*(_ *=|del |[\w.]+,?\s*$)|.*(#|`|\w \w+ \w+ \w)")
 
 
 class Options(RuleOptions):
@@ -56,78 +51,54 @@ class Options(RuleOptions):
 
 
 def check(context: Context) -> Iterator[Fault]:
-    if lines := _suspect_lines(context):
+    options = context.options(Options)
+    suspects = [
+        each
+        for each in (*added_unread(context), *left_unread(context))
+        if not (context.is_excluded(each.path) or globs.matches(each.path, options.public_api))
+    ]
+    if suspects:
         from reviewbot.checks.unread_option.find import find_unread
 
-        for unread in find_unread(context, lines, context.options(Options).read_by_name):
+        for unread in find_unread(context, suspects, options.read_by_name):
             yield _fault(context, unread)
 
 
-def _suspect_lines(context: Context) -> dict[str, set[int]]:
-    """Added lines that seem to declare an option which no added line plainly reads.
-
-    This works on text alone, so that the usual change costs no parsing and no search.
-    """
-    public_api = context.options(Options).public_api
-    declared: list[tuple[str, int, str]] = []
-    files = [f for f in context.change.changed(".py") if f.new_file and not is_test_code(f.path)]
-    for file in files:
-        if not file.path.endswith(".py") or context.is_excluded(file.path):
-            continue
-        with context.reading():
-            text = context.head.text(file.path)
-            if may_declare(text) and not globs.matches(file.path, public_api):
-                lines = context.head.lines(file.path)
-                for number in context.change.added_lines(file):
-                    declared += [(file.path, number, name) for name in _declares(lines, number)]
-    read: set[str] = set()
-    for file in files if declared else ():
-        with context.reading():
-            lines = context.head.lines(file.path)
-            for line in (lines[number - 1] for number in context.change.added_lines(file)):
-                if (found := _PLAIN_READ.findall(line)) and not _NO_READ.match(line):
-                    read.update(attribute or key for attribute, key in found)
-    suspects: dict[str, set[int]] = {}
-    for path, number, name in declared:
-        if name not in read:
-            suspects.setdefault(path, set()).add(number)
-    return suspects
-
-
-def _declares(lines: list[str], number: int) -> list[str]:
-    line = lines[number - 1]
-    if flags := _FLAG.findall(line):
-        return [(flag or dest).replace("-", "_") for flag, dest in flags]
-    if field := _FIELD.match(line.partition("  #")[0]):
-        depth = len(line) - len(line.lstrip())
-        for above in range(number - 2, -1, -1):
-            if (owner := _DEFINITION.match(lines[above])) and len(owner[1]) < depth:
-                return [field[1]] if _CLASS.match(lines[above]) else []
-    return []
-
-
 def _fault(context: Context, unread: "Unread") -> Fault:
-    path, option, mentions = unread
-    head, name = context.head, code(option.name)
+    path, option, mentions, lost_reader, misspelling = unread
+    head, name, spelling = context.head, code(option.name), code(option.spelling)
     kind = "config field" if option.owner else "flag"
     stores = "" if option.owner else f", which argparse stores as {name}"
-    evidence = [step(f"The change adds {code(option.spelling)}{stores}.", head, path, option.node)]
+    but = " outside tests" * bool(mentions.tests)
+    if lost_reader:
+        summary = f"Nothing{but} reads the {kind} {spelling} any more."
+        evidence = [
+            step(f"The change removes this read of {name}.", context.base, *lost_reader),
+            step(f"It leaves {spelling}{stores}.", head, path, option.node),
+        ]
+    else:
+        summary = f"Nothing{but} reads the new {kind} {spelling}."
+        evidence = [step(f"The change adds {spelling}{stores}.", head, path, option.node)]
+    fix = f"Read {name} where it should take effect, or remove the {kind}."
+    if misspelling:
+        other, spot = misspelling
+        evidence.append(step(f"This reads {code(other)}, which nothing sets.", head, *spot))
+        fix = f"If {name} and {code(other)} are one option, spell them alike."
     evidence += [step("It is set here.", head, *spot) for spot in mentions.set_at[:2]]
     evidence += [step("Its value is thrown away here.", head, *s) for s in mentions.discarded[:2]]
-    # The option is new, so a test that the change leaves alone means a namesake.
+    # A test that the change leaves alone may mean a namesake.
     changed = {file.path for file in context.change.files}
     tests = [spot for spot in mentions.tests if spot[0] in changed]
     evidence += [step("A test names it, so it looks used.", head, *spot) for spot in tests[:1]]
-    but = " outside tests" * bool(mentions.tests)
     nothing = f"No code, template or config{but} reads {name}, so setting it has no effect."
     return Fault(
         path=path,
         line=option.node.lineno,
         symbol=option.spelling,
-        summary=f"Nothing{but} reads the new {kind} {code(option.spelling)}.",
-        origin="introduced",
+        summary=summary,
+        origin="made-stale" if lost_reader else "introduced",
         evidence=[*evidence, step(nothing, head, path, option.node.lineno)],
-        actions=[Action(text=f"Read {name} where it should take effect, or remove the {kind}.")],
+        actions=[Action(text=fix)],
         severity="note" if _is_awaited(context, option.spelling) else None,
     )
 

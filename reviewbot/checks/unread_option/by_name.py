@@ -64,6 +64,30 @@ def mentions_if_unread(
     return mentions
 
 
+def is_read_at(module: Module, name: str, line: int) -> bool:
+    return any(
+        node.end_lineno == line and _is_plain_read(module, node)
+        for node in _spellings(module, name)
+    )
+
+
+def unmatched_read(head: Snapshot, name: str) -> Spot | None:
+    """Where a key or an attribute is read, if nothing but such reads spells it."""
+    spots = []
+    for spelling, files in search(head, {name, name.replace("_", "-")}).by_term.items():
+        for file in (each for each in files if not (each.endswith(_PROSE) or is_test_code(each))):
+            if spelling != name or not file.endswith(".py"):
+                return None
+            module = read_module(head, file)
+            nodes = [each for each in _spellings(module, name) if not isinstance(each, ast.Name)]
+            if not all(_is_plain_read(module, each) for each in nodes):
+                return None
+            if re.search(rf"^\s*(def |class )?{name}( *:|\()", module.source, re.MULTILINE):
+                return None
+            spots += [(file, each.lineno) for each in nodes]
+    return min(spots, default=None)
+
+
 def may_be_built(head: Snapshot, option: Option) -> bool:
     """Whether some code could compute the name, or looks for the flag in `sys.argv`."""
     name, terms = option.name, {option.spelling}
@@ -112,6 +136,11 @@ def _whole_read(module: Module, node: ast.AST) -> ast.AST:
         case ast.Call(ast.Attribute(attr="get") | ast.Name("getattr")) as read:
             return read if isinstance(node, ast.Constant) else node
     return node
+
+
+def _is_plain_read(module: Module, node: ast.AST) -> bool:
+    is_member = isinstance(node, ast.Attribute) or _whole_read(module, node) is not node
+    return is_member and not (_is_discarded(module, node) or _is_written(module, node))
 
 
 def _is_discarded(module: Module, node: ast.AST) -> bool:

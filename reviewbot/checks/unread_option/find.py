@@ -1,6 +1,7 @@
-"""From the names that added lines seem to declare, to the options that nothing reads."""
+"""From the options that seem to have no reader, to those that have none."""
 
 import ast
+import difflib
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,12 +9,16 @@ from typing import NamedTuple
 from reviewbot.checks.unread_option.by_name import (
     OTHER_FILES,
     Mentions,
+    is_read_at,
     may_be_built,
     mentions_if_unread,
+    unmatched_read,
 )
 from reviewbot.checks.unread_option.options import Option, may_declare, options
+from reviewbot.checks.unread_option.suspects import Suspect, added_code
 from reviewbot.checks.unread_option.wholesale import is_in_use, is_schema, may_escape
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.mentions import Spot
 from reviewbot.lang.python.module import read_module
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
@@ -21,51 +26,82 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
 _SIBLINGS_SAMPLED = 8
+_ALIKE = 0.8
+_WHOLE = re.compile(r"(?<![\w)])\*\*\w|\b(asdict|vars|model_dump|(to|from)_\w+)\(|__dict__")
 
 
 class Unread(NamedTuple):
     path: str
     option: Option
     mentions: Mentions
+    lost_reader: Spot | None  # at the base; None for a new option
+    misspelling: tuple[str, Spot] | None  # the name that the change reads in its place
 
 
 def find_unread(
-    context: Context, lines: dict[str, set[int]], read_by_name: Sequence[str]
+    context: Context, suspects: Sequence[Suspect], read_by_name: Sequence[str]
 ) -> Iterator[Unread]:
-    """Of the options that are declared on those lines of the head."""
     head = context.head
-    candidates: list[tuple[str, Option]] = []
+    candidates: dict[tuple[str, Option], Spot | None] = {}
     modules = {}  # held, so that later reads get the parse that the options' nodes belong to
-    for path, numbers in lines.items():
+    for suspect in suspects:
         with context.reading():
-            modules[path] = read_module(head, path)
-            candidates += [
-                (path, option)
-                for option in options(modules[path])
-                if not option.needs_no_reader
-                and not numbers.isdisjoint(_lines_of(option.node))
-                and not _was_declared(context, option)
-            ]
+            modules[suspect.path] = read_module(head, suspect.path)
+            for option in options(modules[suspect.path]):
+                if suspect.line in _lines_of(option.node) and _is_news(context, suspect, option):
+                    candidates.setdefault((suspect.path, option), suspect.lost_reader)
     python = search(head, {option.name for _, option in candidates}, ["*.py"])
     if python.unreadable:  # any of them may hold the read
         context.skip_unreadable(*python.unreadable)
         return
-    for path, option in candidates:
+    for (path, option), lost_reader in candidates.items():
         with context.reading():
-            if mentions := mentions_if_unread(head, path, option, python.of(option.name)):
-                owner = option.owner
-                if owner and not (is_schema(head, path, owner) and is_in_use(head, owner)):
-                    continue
-                is_closed = globs.matches(path, read_by_name)
-                if not is_closed and may_escape(head, path, option):
-                    continue
-                if may_be_built(head, option) or _siblings_are_unread(head, path, option):
-                    continue
-                others = search(head, [option.name], OTHER_FILES, utf_16=True)
-                context.skip_unreadable(*others.unreadable)
-                hits = python.of(option.name) | others.of(option.name)
-                if mentions := mentions_if_unread(head, path, option, hits):
-                    yield Unread(path, option, mentions)
+            if not mentions_if_unread(head, path, option, python.of(option.name)):
+                continue
+            owner = option.owner
+            if owner and not (is_schema(head, path, owner) and is_in_use(head, owner)):
+                continue
+            misspelling = _misspelling(context, option.name)
+            unread = _share_unread(head, path, option)
+            # Where many fields have no reader in sight, something unseen takes them all.
+            if unread > 0.5 or may_be_built(head, option):
+                continue
+            # These show that the option is meant to be read by name, wherever its object goes.
+            is_by_name = (
+                misspelling
+                or globs.matches(path, read_by_name)
+                or (lost_reader and not unread and not _reads_whole_now(context, lost_reader))
+            )
+            if not is_by_name and may_escape(head, path, option):
+                continue
+            others = search(head, [option.name], OTHER_FILES, utf_16=True)
+            context.skip_unreadable(*others.unreadable)
+            hits = python.of(option.name) | others.of(option.name)
+            if mentions := mentions_if_unread(head, path, option, hits):
+                yield Unread(path, option, mentions, lost_reader, misspelling)
+
+
+def _is_news(context: Context, suspect: Suspect, option: Option) -> bool:
+    if option.needs_no_reader:
+        return False
+    if suspect.lost_reader is None:
+        return not _was_declared(context, option)
+    path, line = suspect.lost_reader
+    return is_read_at(read_module(context.base, path), option.name, line)
+
+
+def _misspelling(context: Context, name: str) -> tuple[str, Spot] | None:
+    """A name much like it that the change reads, and that nothing declares or sets."""
+    written = {
+        word
+        for line in added_code(context)
+        for word in re.findall(r"[.\"'](\w+)\b(?![ (]\w|\()", line)
+        if word != name
+    }
+    for word in difflib.get_close_matches(name, sorted(written), cutoff=_ALIKE):
+        if spot := unmatched_read(context.head, word):
+            return word, spot
+    return None
 
 
 def _lines_of(node: ast.Call | ast.AnnAssign) -> range:
@@ -93,10 +129,17 @@ def _option_names(snapshot: Snapshot, path: str) -> set[str]:
     return {each.name for each in options(read_module(snapshot, path))}
 
 
-def _siblings_are_unread(head: Snapshot, path: str, option: Option) -> bool:
-    """Where many fields of a class have no reader in sight, something unseen takes them all."""
+def _reads_whole_now(context: Context, lost_reader: Spot) -> bool:
+    """Whether the read by name may have given way to one of the whole object."""
+    file = context.change.by_old_path[lost_reader[0]]
+    lines = context.head.lines(file.new_file) if file.new_file else []
+    return any(_WHOLE.search(lines[number - 1]) for number in context.change.added_lines(file))
+
+
+def _share_unread(head: Snapshot, path: str, option: Option) -> float:
+    """Of the fields next to one, the share that nothing seems to read."""
     if option.owner is None:
-        return False
+        return 0
     siblings = [
         each
         for each in options(read_module(head, path))
@@ -106,7 +149,7 @@ def _siblings_are_unread(head: Snapshot, path: str, option: Option) -> bool:
     names = [each.name for each in siblings if not each.needs_no_reader][:_SIBLINGS_SAMPLED]
     hits = search(head, names, ["*.py"])
     unread = [name for name in names if not _is_spelled(head, name, hits.of(name))]
-    return len(unread) * 2 > len(names)
+    return len(unread) / max(len(names), 1)
 
 
 def _is_spelled(head: Snapshot, name: str, hits: dict[str, list[int]]) -> bool:

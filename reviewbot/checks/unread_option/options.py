@@ -7,15 +7,11 @@ from dataclasses import dataclass
 
 from reviewbot.lang.python.arguments import Argument, arguments
 from reviewbot.lang.python.module import Module, dotted_name, per_module, string_value
+from reviewbot.lang.python.pragmas import INERT
 
 CONFIG_CLASS = r"\w*(?:Config|Configuration|Cfg|Args|Arguments|Options|Settings)"
 _STORING_ACTIONS = re.compile(
     r"store(_true|_false|_const)?|append(_const)?|count|extend|.*Boolean.*"
-)
-_INERT = re.compile(
-    r"deprecat|ignored|unused|not used|no effect|no-?op\b|no longer|compatib|reserved|placeholder"
-    r"|not yet|suppress",
-    re.IGNORECASE,
 )
 
 
@@ -78,7 +74,7 @@ def _fields(module: Module, owner: ast.ClassDef) -> Iterator[Option]:
         docstring = string_value(following.value) if isinstance(following, ast.Expr) else None
         needs_no_reader = bool(
             re.search(r"Literal\[[^,]*\]|alias *=", text)  # a tag, or known by another name
-            or _INERT.search(docstring or "")
+            or INERT.search(docstring or "")
             or _is_called_inert(module, node)
         )
         yield Option(name, f"{owner.name}.{name}", node, owner, needs_no_reader)
@@ -88,4 +84,4 @@ def _is_called_inert(module: Module, node: ast.Call | ast.AnnAssign) -> bool:
     first = node.lineno - 1
     while first and module.lines[first - 1].lstrip().startswith("#"):
         first -= 1
-    return bool(_INERT.search("\n".join(module.lines[first : node.end_lineno])))
+    return bool(INERT.search("\n".join(module.lines[first : node.end_lineno])))

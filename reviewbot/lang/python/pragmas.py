@@ -11,6 +11,13 @@ UNBOUND = (
     *("possibly-undefined", "unbound-name", "reportPossiblyUnboundVariable"),
 )
 REDEFINED = ("F811", "F601", "F602", "PIE794", "function-redefined", "duplicate-key", "no-redef")
+UNUSED_ARGUMENT = ("ARG001", "ARG002", "ARG003", "ARG004", "W0613", "unused-argument")
+# How a comment or a help text says that an option or a parameter has no effect.
+INERT = re.compile(
+    r"deprecat|ignored|unused|not used|no effect|no-?op\b|no longer|compatib|reserved|placeholder"
+    r"|not yet|suppress",
+    re.IGNORECASE,
+)
 _CODES = r"noqa(?::\s*([A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*))?"
 _NOQA = re.compile(rf"#\s*{_CODES}", re.IGNORECASE)
 _FOR_THE_FILE = re.compile(rf"#\s*(?:ruff|flake8):\s*{_CODES}", re.IGNORECASE)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from reviewbot.lang.python.module import Definition, Function, Module, per_module
+from reviewbot.lang.python.module import Definition, Function, Module, called_name, per_module
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 
@@ -20,6 +20,19 @@ def returned(module: Module, function: Function) -> list[ast.expr]:
     return _returned(module).get(function, [])
 
 
+def is_generator(function: Function) -> bool:
+    pending: list[ast.AST] = [*function.body]
+    for node in pending:  # which grows
+        if not isinstance(node, Definition | ast.Lambda):
+            pending += ast.iter_child_nodes(node)
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in pending)
+
+
+def is_stub(function: Function) -> bool:
+    """Whether it does no work: at most it logs, raises, or returns a name or a constant."""
+    return all(map(_does_no_work, function.body))
+
+
 def alternatives(value: ast.expr) -> Iterator[ast.expr]:
     """Both of `a if test else b`, and any other expression itself."""
     if isinstance(value, ast.IfExp):
@@ -27,6 +40,15 @@ def alternatives(value: ast.expr) -> Iterator[ast.expr]:
         yield from alternatives(value.orelse)
     else:
         yield value
+
+
+def _does_no_work(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call() as call):
+            return called_name(call) in ("print", "debug", "info", "warn", "warning")
+        case ast.Expr(value) | ast.Return(value):
+            return isinstance(value, ast.Constant | ast.Name | None)
+    return isinstance(statement, ast.Pass | ast.Raise)
 
 
 @per_module

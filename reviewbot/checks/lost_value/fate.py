@@ -1,0 +1,121 @@
+"""What happens next to a value that a function has stored. When unsure, it is read."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from reviewbot.checks.lost_value.loss import Body
+from reviewbot.lang.python.module import Definition
+
+# An assignment that replaces the value on every path, or else one of these.
+Fate = ast.Assign | ast.AnnAssign | Literal["read", "dropped"]
+_Loop = ast.For | ast.AsyncFor | ast.While
+_RUN_LATER = Definition | ast.Lambda | ast.GeneratorExp
+
+
+def fate_after(body: Body, statement: ast.stmt, target: ast.expr) -> Fate:
+    """Of a variable, or of an attribute or an item, which any call may read."""
+    module, node = body.file.module, statement
+    for parent in module.ancestors(statement):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(parent, field, [])
+            if node in block and (fate := _first(body, block[block.index(node) + 1 :], target)):
+                return "read" if fate == "read" or _is_shared(body, statement, target) else fate
+        if parent is body.node:
+            break
+        if isinstance(parent, _Loop) and _is_carried(body, parent, target):
+            return "read"
+        node = parent  # type: ignore[assignment]
+    return "read" if _is_shared(body, statement, target) else "dropped"
+
+
+def is_replaced_unread(body: Body, parameter: str) -> ast.stmt | None:
+    target = ast.Name(parameter)
+    fate = _first(body, body.node.body, target)
+    return fate if isinstance(fate, ast.stmt) and not _is_shared(body, fate, target) else None
+
+
+def targets_of(statement: ast.AST) -> list[ast.expr]:
+    """What an assignment or a `for` stores into, with tuples taken apart."""
+    match statement:
+        case ast.Assign(targets) | ast.Tuple(targets) | ast.List(targets):
+            return [each for target in targets for each in targets_of(target)]
+        case ast.AnnAssign(target, _, ast.expr()) | ast.For(target) | ast.AsyncFor(target):
+            return targets_of(target)
+    return [statement] if isinstance(statement, ast.expr) else []
+
+
+def _first(body: Body, block: Sequence[ast.stmt], target: ast.expr) -> Fate | None:
+    """None where the block may end with the value neither read nor replaced."""
+    for statement in block:
+        if isinstance(statement, ast.If) and not _may_read(body, statement.test, target):
+            first, second = (_first(body, b, target) for b in (statement.body, statement.orelse))
+            if "read" in (first, second):
+                return "read"
+            if first and second:
+                return first if isinstance(first, ast.stmt) else second
+        elif _may_read(body, statement, target) or _jumps(statement):
+            return "read"
+        elif isinstance(statement, ast.Assign | ast.AnnAssign):
+            if any(_is_same(each, target) for each in targets_of(statement)):
+                return statement
+        elif isinstance(statement, ast.Return | ast.Raise):
+            return "dropped"
+    return None
+
+
+def _is_same(one: ast.expr, other: ast.expr) -> bool:
+    if isinstance(one, ast.Name) and isinstance(other, ast.Name):
+        return one.id == other.id
+    return type(one) is type(other) and ast.unparse(one) == ast.unparse(other)
+
+
+def _may_read(body: Body, node: ast.stmt | ast.expr, target: ast.expr) -> bool:
+    if isinstance(target, ast.Name):
+        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        return any(each.lineno in lines for each in body.reads.get(target.id, ()))
+    if isinstance(node, ast.Assign):  # one to another member of the object reads nothing
+        spelled = ast.unparse(target)
+        others = (text for each in targets_of(node) if (text := ast.unparse(each)) != spelled)
+        if any(spelled.startswith(each) or each.startswith(spelled) for each in others):
+            return True
+        node = node.value
+    return not isinstance(node, ast.expr) or any(_sees_members(node, target))
+
+
+def _sees_members(node: ast.expr, target: ast.expr) -> Iterator[bool]:
+    roots = {each.id for each in ast.walk(target) if isinstance(each, ast.Name)}
+    for each in ast.walk(node):
+        yield isinstance(each, ast.Call | ast.Await) or getattr(each, "id", None) in roots
+
+
+def _jumps(statement: ast.stmt) -> bool:
+    if isinstance(statement, _Loop) or not hasattr(statement, "body"):
+        return isinstance(statement, ast.Break | ast.Continue | ast.Match)
+    return any(isinstance(each, ast.Break | ast.Continue) for each in ast.walk(statement))
+
+
+def _is_carried(body: Body, loop: _Loop, target: ast.expr) -> bool:
+    """Whether the next round may read it."""
+    is_renewed = any(_is_same(each, target) for each in targets_of(loop))
+    return not is_renewed and _may_read(body, loop, target)
+
+
+def _is_shared(body: Body, statement: ast.stmt, target: ast.expr) -> bool:
+    """Whether a closure or an error's handler may read it, out of the order of the text."""
+    module = body.file.module
+    around = [
+        each for each in module.ancestors(statement) if isinstance(each, ast.Try | ast.TryStar)
+    ]
+    if not isinstance(target, ast.Name):
+        return bool(around)
+    outer = (each for each in body.nodes if isinstance(each, ast.Nonlocal | ast.Global))
+    if any(target.id in each.names for each in outer):
+        return True
+    for read in body.reads.get(target.id, ()):
+        scope = next(each for each in module.ancestors(read) if isinstance(each, _RUN_LATER))
+        if scope is not body.node:
+            return True
+        if any(read.lineno > (each.body[-1].end_lineno or 0) for each in around):
+            return True
+    return False

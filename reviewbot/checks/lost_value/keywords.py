@@ -1,0 +1,208 @@
+"""Keywords that a call should pass on: one that it loses, and one that all its siblings have."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reviewbot.checks.lost_value.callers import Caller, called_as, callers
+from reviewbot.checks.lost_value.loss import Body, File, Loss
+from reviewbot.impact.sides import Sides
+from reviewbot.lang.python.bindings import bindings_in
+from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.module import Function, dotted_name, last_name, parameters
+from reviewbot.lang.python.resolver import Value
+from reviewbot.model import Action, Step
+from reviewbot.prose import code
+from reviewbot.repo.search import search
+
+_MIN_SIBLINGS = 2
+
+
+class Call(NamedTuple):
+    body: Body
+    node: ast.Call
+
+
+class Edit(NamedTuple):
+    old: Call | None
+    new: Call
+
+
+class Passed(NamedTuple):
+    """An optional parameter that the change starts to pass somewhere."""
+
+    function: Value
+    spelled: str
+    keyword: str
+
+
+def edited_calls(before: Sequence[Body], after: Sequence[Body]) -> Iterator[Edit]:
+    """Each call that the change wrote or moved, with the call that it replaces."""
+    olds, news = _by_callee(before), _by_callee(after)
+    for callee, calls in news.items():
+        if not any(each.node.keywords for each in (*calls, *olds.get(callee, ()))):
+            continue
+        gone = [(each, _arguments(each.node)) for each in olds.get(callee, ())]
+        written = []
+        for call in calls:
+            arguments = _arguments(call.node)
+            if same := next((each for each in gone if each[1] == arguments), None):
+                gone.remove(same)
+            else:
+                written.append((call, arguments))
+        for call, arguments in written:
+            best = max(gone, key=lambda each: len(each[1] & arguments), default=None)
+            if best:
+                gone.remove(best)
+            yield Edit(best and best[0], call)
+
+
+def lost_keyword(old: Call, new: Call) -> Iterator[Loss]:
+    """Taking a keyword out is a decision. Losing it while the call is moved or rewritten is not."""
+    before, after = _keywords(old.node), _keywords(new.node)
+    if len(lost := before.keys() - after.keys()) != 1 or after.keys() - before.keys():
+        return
+    name = lost.pop()
+    keyword, file = before[name], new.body.file
+    is_moved = (old.body.name, old.node.col_offset) != (new.body.name, new.node.col_offset)
+    if not (is_moved or _arguments(new.node) - _arguments(old.node)):
+        return
+    if not (last_name(keyword.value) == name and _could_pass(new, keyword.value)):
+        return
+    if _is_mentioned(file.sides, name) or not (takes := _still_takes(file, new.node, name)):
+        return
+    callee = code(called_as(new.node))
+    written = code(f"{name}={ast.unparse(keyword.value)}")
+    yield Loss(
+        "keyword",
+        new.body.name,
+        name,
+        line=new.node.lineno,
+        summary=f"This call of {callee} no longer passes {code(name)}.",
+        evidence=[
+            old.body.file.step(f"Before it was rewritten, the call passed {written}.", keyword),
+            file.step(f"{code(new.body.name)} still has that value.", new.body.node),
+            takes,
+        ],
+        fix=Action(text=f"Pass {written} again."),
+    )
+
+
+def newly_passed(edit: Edit) -> Iterator[Passed]:
+    old, new = edit
+    gained = _keywords(new.node).keys() - _keywords(old.node).keys() if old else ()
+    callee = new.body.file.callee(new.node) if gained else None
+    for name in gained:
+        if callee and name in callee.parameters.keywords and name not in callee.parameters.required:
+            yield Passed(callee.target, called_as(new.node), name)
+
+
+def odd_calls(sides: Sides, passed: Counter[Passed]) -> Iterator[tuple[str, Loss]]:
+    """Where the change gives a keyword to several calls of a function, and to all but one."""
+    for (function, spelled, name), times in passed.items():
+        if times < _MIN_SIBLINGS:
+            continue
+        with sides.reading():
+            calls = list(callers(sides, function, spelled) or ())
+            lacking = [each for each in calls if each.bound and name not in each.bound.values]
+            if len(lacking) == 1:
+                siblings = [each for each in calls if name in _keywords(each.call)]
+                odd = lacking[0]
+                yield from ((odd.file.path, each) for each in _odd(odd, siblings, name))
+
+
+def _odd(odd: Caller, siblings: Sequence[Caller], name: str) -> Iterator[Loss]:
+    file, call = odd.file, odd.call
+    values = [_keywords(each.call)[name].value for each in siblings]
+    # Values that differ are choices, and the default is one more.
+    if not (body := file.body_around(call)) or len(set(map(ast.dump, values))) != 1:
+        return
+    value = values[0]
+    if not _could_pass(Call(body, call), value):
+        return
+    owner = file.module.enclosing_class(call)
+    if ast.unparse(value).startswith("self.") and not any(
+        each.file.path == file.path
+        and owner
+        and owner.lineno < each.call.lineno <= (owner.end_lineno or 0)
+        for each in siblings
+    ):
+        return
+    written, callee = code(f"{name}={ast.unparse(value)}"), code(called_as(call))
+    yield Loss(
+        "sibling",
+        body.name,
+        name,
+        line=call.lineno,
+        summary=f"The change passes {code(name)} to {callee} at every call but this one.",
+        evidence=[
+            *(each.file.step(f"This call passes {written}.", each.call) for each in siblings[:3]),
+            file.step(f"{code(body.name)} has that value too, and leaves the default.", call),
+        ],
+        fix=Action(text=f"Pass {written} here too, unless the default is meant."),
+    )
+
+
+def _by_callee(bodies: Sequence[Body]) -> dict[str, list[Call]]:
+    found: dict[str, list[Call]] = {}
+    for body in bodies:
+        if not isinstance(body.file.module.enclosing_definition(body.node), Function):
+            for node in body.nodes:
+                if isinstance(node, ast.Call) and (name := called_as(node)):
+                    found.setdefault(dotted_name(node.func) or name, []).append(Call(body, node))
+    return found
+
+
+def _arguments(call: ast.Call) -> set[str]:
+    return {ast.dump(each) for each in (*call.args, *call.keywords)}
+
+
+def _keywords(call: ast.Call) -> dict[str, ast.keyword]:
+    return {each.arg: each for each in call.keywords if each.arg}
+
+
+def _could_pass(call: Call, value: ast.expr) -> bool:
+    """Whether the caller has a variable or an attribute, and does not hand it over another way."""
+    body, node = call
+    given = [*node.args, *(each.value for each in node.keywords)]
+    if any(isinstance(each, ast.Starred) for each in given) or len(_keywords(node)) < len(
+        node.keywords
+    ):
+        return False
+    if not (spelled := dotted_name(value)):
+        return False
+    if any(
+        dotted_name(n) == spelled for g in given for n in ast.walk(g) if isinstance(n, ast.expr)
+    ):
+        return False
+    bindings = bindings_in(body.file.module, body.node).get(spelled.partition(".")[0], ())
+    return any(each.statement.lineno < node.lineno for each in bindings)
+
+
+def _is_mentioned(sides: Sides, name: str) -> bool:
+    """By the change's author, who then knows."""
+    review = sides.context.review
+    said = [review.pull_request.title, review.pull_request.body, *review.change.messages.values()]
+    return any(re.search(rf"\b{name}\b", each or "") for each in said)
+
+
+def _still_takes(file: File, call: ast.Call, name: str) -> Step | None:
+    text = f"{code(called_as(call))} still takes {code(name)}, and falls back on its default."
+    callee = file.callee(call)
+    if callee and name in callee.parameters.keywords:
+        bound = bind(callee.parameters, call)
+        is_left_out = name not in bound.values and name not in callee.parameters.required
+        return file.step(text, callee.target) if is_left_out else None
+    if (callee and not callee.parameters.takes_any) or not isinstance(call.func, ast.Attribute):
+        return None
+    # An interface may say only `**kwargs`, or the object be unknown. Ask the methods of that name.
+    term = f"def {called_as(call)}"
+    for path in search(file.sides.context.head, [term], ["*.py"]).paths:
+        other = File.of(file.sides, file.resolver, path)
+        for function in other.module.functions():
+            rest = parameters(function.args)[len(call.args) + 1 :]
+            if function.name == called_as(call) and name in (each.arg for each in rest):
+                return other.step(text, function)
+    return None

@@ -1,0 +1,200 @@
+"""Parameters that a function accepts and ignores, though its callers or its docstring say not."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reviewbot.checks.lost_value.callers import Caller, callers
+from reviewbot.checks.lost_value.fate import is_replaced_unread, targets_of
+from reviewbot.checks.lost_value.loss import Body, Loss, Suspect
+from reviewbot.lang.python import pragmas
+from reviewbot.lang.python.classes import class_value, linearize
+from reviewbot.lang.python.decorators import Keeps, kept
+from reviewbot.lang.python.module import (
+    Function,
+    dotted_name,
+    parameter_defaults,
+    parameters,
+)
+from reviewbot.lang.python.resolver import Value
+from reviewbot.lang.python.returns import is_stub
+from reviewbot.lang.python.signatures import EMPTY_BASE
+from reviewbot.model import Action, Step
+from reviewbot.prose import code, listing
+from reviewbot.repo.search import search
+
+_EXCUSED = re.compile(
+    rf"{pragmas.INERT.pattern}|interface|parity|consisten|signature|future|todo|for now|kept"
+    r"|not (currently |be )?(support|need|implement|appli|use)|(accepted|required) (for|by|so|to)",
+    re.IGNORECASE,
+)
+
+
+class _Ignored(NamedTuple):
+    parameter: ast.arg
+    is_sure: bool  # or else it may be no more than a leftover
+    evidence: list[Step]
+
+
+def unread_parameters(body: Body) -> Iterator[Suspect]:
+    for name in (each.arg for each in parameters(body.node.args)):
+        if name.startswith("_") or name in ("self", "cls", "ctx"):
+            continue
+        if name not in body.reads or is_replaced_unread(body, name):
+            yield Suspect("parameter", body.name, name)
+
+
+def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> Iterator[Loss]:
+    """One loss for all of a function's newly unread parameters."""
+    if is_stub(body.node) or not _is_called_plainly(body):
+        return
+    specs = [p for p in parameters(body.node.args) if p.arg in names and not _is_excused(body, p)]
+    calls = _callers(body) if specs else []
+    found = [each for spec in specs if (each := _judge(body, old, spec, calls))]
+    if not (
+        found := [each for each in found if each.is_sure] + [e for e in found if not e.is_sure]
+    ):
+        return
+    first = found[0].parameter
+    shown = listing([code(each.parameter.arg) for each in found])
+    verb = "no longer reads" if old and first.arg in old.reads else "never reads"
+    yield Loss(
+        "parameter",
+        body.name,
+        first.arg,
+        line=(is_replaced_unread(body, first.arg) or first).lineno,
+        summary=f"{code(body.name)} accepts {shown}, but {verb} what is passed.",
+        evidence=[step for each in found[:3] for step in each.evidence],
+        fix=Action(text="Use the value, or remove the parameter and what callers pass for it."),
+        severity=None if found[0].is_sure else "note",
+    )
+
+
+def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> _Ignored | None:
+    file, name, steps = body.file, code(spec.arg), []
+    is_optional = bool(dict(parameter_defaults(body.node.args)).get(spec))
+    is_documented = _entry(body, spec.arg) is not None
+    read = old.reads.get(spec.arg, [None])[0] if old else None
+    passed = next(_passed(body, spec, calls), None)
+    replaced = is_replaced_unread(body, spec.arg)
+    if old and read:
+        steps.append(old.file.step(f"At the base, {name} was read here.", read))
+    if replaced:
+        steps.append(file.step(f"{name} is overwritten here, unread.", replaced))
+    if is_documented:
+        steps.append(file.step(f"The docstring describes {name}.", body.node.body[0]))
+    if passed:
+        caller, value = passed
+        shown = code(caller.file.module.segment(value), 80)
+        steps.append(caller.file.step(f"This call passes {shown} for it.", value))
+
+    is_offered = is_optional and bool(is_documented or replaced)
+    if old and read:
+        is_many = spec in (body.node.args.vararg, body.node.args.kwarg)
+        is_sure = is_optional or is_documented or is_many or _gave_way(old, read, body)
+        return _Ignored(spec, is_sure, steps) if passed or is_offered else None
+    if not (passed or is_offered) or spec in (body.node.args.vararg, body.node.args.kwarg):
+        return None
+    if not (old and is_offered) and _may_fit_an_interface(body):
+        return None
+    # A caller that works the value out, or was edited to pass it, expects it to matter.
+    is_wanted = old or (passed and isinstance(passed[1], ast.IfExp | ast.Call | ast.BinOp))
+    if is_optional or is_wanted or is_documented:
+        return _Ignored(spec, is_optional or bool(is_wanted), steps)
+    return None
+
+
+def _gave_way(old: Body, read: ast.Name, new: Body) -> bool:
+    """Whether the keyword or variable that got the parameter's value now gets another."""
+
+    def filled(node: ast.AST | None) -> list[str | None]:
+        if isinstance(node, ast.keyword):
+            return [node.arg]
+        return (
+            [dotted_name(each) for each in targets_of(node)] if isinstance(node, ast.Assign) else []
+        )
+
+    holders = old.file.module.ancestors(read)
+    places = set(filled(next(each for each in holders if not isinstance(each, ast.IfExp))))
+    return any(places.intersection(filled(each)) for each in new.nodes)
+
+
+def _passed(body: Body, spec: ast.arg, calls: list[Caller]) -> Iterator[tuple[Caller, ast.expr]]:
+    """Passing the default asks for nothing."""
+    default = dict(parameter_defaults(body.node.args)).get(spec)
+    for caller in calls:
+        if caller.bound is None:
+            values = [each.value for each in caller.call.keywords if each.arg == spec.arg]
+        elif spec is body.node.args.kwarg:
+            values = [each.value for each in caller.bound.unknown]
+        elif spec is body.node.args.vararg:
+            values = caller.bound.surplus
+        else:
+            values = [value for name, value in caller.bound.values.items() if name == spec.arg]
+        yield from (
+            (caller, v) for v in values if not (default and ast.dump(v) == ast.dump(default))
+        )
+
+
+def _callers(body: Body) -> list[Caller]:
+    owner, name = body.file.module.parent(body.node), body.node.name
+    spelled = owner.name if name == "__init__" and isinstance(owner, ast.ClassDef) else name
+    found = callers(body.file.sides, _value(body), spelled) or ()
+    return [each for each in found if each.bound or isinstance(owner, ast.ClassDef)]
+
+
+def _value(body: Body) -> Value:
+    return Value(body.file.path, body.node.name, body.node.lineno, body.node)
+
+
+def _is_called_plainly(body: Body) -> bool:
+    """A decorator may read the arguments itself, or register the function with a fixed shape."""
+    name = body.node.name
+    if name.startswith("__") and name.endswith("__") and name not in ("__init__", "__call__"):
+        return False
+    is_nested = isinstance(body.file.module.enclosing_definition(body.node), Function)
+    return not is_nested and kept(body.file.resolver, _value(body)) is not Keeps.NOTHING
+
+
+def _may_fit_an_interface(body: Body) -> bool:
+    """Whether a method may take the parameter only because its like in other classes do."""
+    file, owner = body.file, body.file.module.parent(body.node)
+    if not isinstance(owner, ast.ClassDef) or body.node.name == "__init__":
+        return False
+    order = linearize(file.resolver, class_value(file.path, owner))
+    if any(isinstance(each, str) and not EMPTY_BASE.fullmatch(each) for each in order):
+        return not body.node.name.startswith("_")
+    term = f"def {body.node.name}"
+    return sum(map(len, search(file.sides.context.head, [term], ["*.py"]).of(term).values())) > 1
+
+
+def _entry(body: Body, name: str) -> str | None:
+    """What the docstring's list of parameters says of one."""
+    start = rf"^( *)(?::param (?:\S+ )?|- )?{name}\b(?: *\(.*\))? *:"
+    found = re.search(
+        rf"{start}.*(?:\n\1 +\S.*)*", ast.get_docstring(body.node) or "", re.MULTILINE
+    )
+    return found[0] if found else None
+
+
+def _is_excused(body: Body, spec: ast.arg) -> bool:
+    """Whether the function says that it ignores the parameter."""
+    function, lines = body.node, body.file.module.lines
+    nearby = [lines[spec.lineno - 1], *lines[max(function.lineno - 2, 0) : function.body[0].lineno]]
+    if any(pragmas.line_allows(each, pragmas.UNUSED_ARGUMENT) for each in nearby):
+        return True
+    named = re.compile(rf"\b{spec.arg}\b")
+    docstring = ast.get_docstring(function) or ""
+    comments = (line.partition("#")[2] for line in lines[function.lineno - 1 : function.end_lineno])
+    remarks = [
+        lines[spec.lineno - 1].partition("#")[2],
+        lines[spec.lineno - 2].strip() if lines[spec.lineno - 2].lstrip().startswith("#") else "",
+        _entry(body, spec.arg) or "",
+        *(
+            each
+            for each in (*comments, *re.split(r"\.\s|\n\n|:\n", docstring))
+            if named.search(each)
+        ),
+    ]
+    return any(_EXCUSED.search(named.sub("", each)) for each in remarks)
