@@ -133,3 +133,42 @@ def test_settings(repo, setting, head, findings):
 def test_a_flag_that_a_new_module_awaits_is_a_note(repo, others, severity):
     (found,) = repo.review_change("unread-option", {"README.md": ""}, flag(**others))
     assert found.severity == severity
+
+
+def test_an_option_loses_its_last_reader(repo):
+    def config(name, *fields):
+        return f"@dataclass\nclass {name}:\n" + "".join(f"    {each}: int\n" for each in fields)
+
+    base = {
+        "run.py": SCRIPT.format(extra="", use="engine.start(args)"),
+        "config.py": config("TrainConfig", "warmup", "epochs", "decay")
+        + config("LoraConfig", "rank", "alpha")
+        + config("AdamConfig", "beta", "eps", "lr"),
+        "sample.py": "def sample(args): return draw(p=args.top_p)",
+        "train.py": "def f(c: TrainConfig): go(c, c.warmup, c.decay)\ndef g(c): go(c.epochs)",
+        "moved.py": "",
+        "lora.py": "def f(c: LoraConfig): go(c.rank, c.alpha)",
+        "adam.py": "def f(c: AdamConfig): go(**vars(c))\ndef g(c): log(c.lr, c.beta)",
+    }
+    head = {
+        "sample.py": None,
+        "train.py": "def f(c: TrainConfig): go(c)\ndef g(c): go(c.epochs)",
+        "moved.py": "def f(c): go(getattr(c, 'decay'))",
+        "lora.py": "def f(c: LoraConfig): go(c.alpha, **asdict(c))",
+        "adam.py": "def f(c: AdamConfig): go(**vars(c))\ndef g(c): log(c.lr)",
+    }
+    found = repo.review_change("unread-option", base, head)
+    assert {each.symbol for each in found} == {"--top-p", "TrainConfig.warmup"}
+    assert all("The change removes this read" in said(each) for each in found)
+
+
+@pytest.mark.parametrize(
+    ("others", "findings"), [({}, 1), ({"a_yaml": "empty_cache_every_n_steps: 1"}, 0)]
+)
+def test_a_misspelt_read_outweighs_an_escape(repo, others, findings):
+    use = "engine.start(cfg, cfg.empty_cache_every_n_steps)"
+    found = repo.review_change(
+        "unread-option", {}, field(use, field="clear_cache_every_n_steps: int", **others)
+    )
+    assert len(found) == findings
+    assert all("`empty_cache_every_n_steps`, which nothing sets" in said(each) for each in found)

@@ -1,7 +1,7 @@
 """What happens next to a value that a function has stored. When unsure, it is read."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from reviewbot.checks.lost_value.loss import Body
@@ -77,16 +77,16 @@ def _may_read(body: Body, node: ast.stmt | ast.expr, target: ast.expr) -> bool:
     if isinstance(node, ast.Assign):  # one to another member of the object reads nothing
         spelled = ast.unparse(target)
         others = (text for each in targets_of(node) if (text := ast.unparse(each)) != spelled)
-        if any(spelled.startswith(each) or each.startswith(spelled) for each in others):
+        if any(each in spelled or spelled in each for each in others):
             return True
         node = node.value
-    return not isinstance(node, ast.expr) or any(_sees_members(node, target))
+    return not isinstance(node, ast.expr) or _sees_members(node, target)
 
 
-def _sees_members(node: ast.expr, target: ast.expr) -> Iterator[bool]:
+def _sees_members(node: ast.expr, target: ast.expr) -> bool:
     roots = {each.id for each in ast.walk(target) if isinstance(each, ast.Name)}
-    for each in ast.walk(node):
-        yield isinstance(each, ast.Call | ast.Await) or getattr(each, "id", None) in roots
+    runs_code = (isinstance(e, ast.Call | ast.Await) for e in (*ast.walk(node), *ast.walk(target)))
+    return any(runs_code) or any(getattr(each, "id", None) in roots for each in ast.walk(node))
 
 
 def _jumps(statement: ast.stmt) -> bool:

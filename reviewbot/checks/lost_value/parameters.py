@@ -13,7 +13,6 @@ from reviewbot.lang.python.classes import class_value, linearize
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.module import (
     Function,
-    dotted_name,
     parameter_defaults,
     parameters,
 )
@@ -29,6 +28,7 @@ _EXCUSED = re.compile(
     r"|not (currently |be )?(support|need|implement|appli|use)|(accepted|required) (for|by|so|to)",
     re.IGNORECASE,
 )
+_TAKERS = ast.keyword | ast.Call | ast.Starred | ast.Assign | ast.Dict
 
 
 class _Ignored(NamedTuple):
@@ -52,19 +52,17 @@ def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> It
     specs = [p for p in parameters(body.node.args) if p.arg in names and not _is_excused(body, p)]
     calls = _callers(body) if specs else []
     found = [each for spec in specs if (each := _judge(body, old, spec, calls))]
-    if not (
-        found := [each for each in found if each.is_sure] + [e for e in found if not e.is_sure]
-    ):
+    if not (found := [each for each in found if each.is_sure] or found):
         return
     first = found[0].parameter
     shown = listing([code(each.parameter.arg) for each in found])
-    verb = "no longer reads" if old and first.arg in old.reads else "never reads"
+    verb = "now ignores" if old and first.arg in old.reads else "ignores"
     yield Loss(
         "parameter",
         body.name,
         first.arg,
         line=(is_replaced_unread(body, first.arg) or first).lineno,
-        summary=f"{code(body.name)} accepts {shown}, but {verb} what is passed.",
+        summary=f"{code(body.name)} {verb} its parameter{'s' * (len(found) > 1)} {shown}.",
         evidence=[step for each in found[:3] for step in each.evidence],
         fix=Action(text="Use the value, or remove the parameter and what callers pass for it."),
         severity=None if found[0].is_sure else "note",
@@ -87,14 +85,19 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     if passed:
         caller, value = passed
         shown = code(caller.file.module.segment(value), 80)
-        steps.append(caller.file.step(f"This call passes {shown} for it.", value))
+        steps.append(caller.file.step(f"This call passes {shown} as {name}.", value))
 
+    is_many = spec in (body.node.args.vararg, body.node.args.kwarg)
     is_offered = is_optional and bool(is_documented or replaced)
     if old and read:
-        is_many = spec in (body.node.args.vararg, body.node.args.kwarg)
-        is_sure = is_optional or is_documented or is_many or _gave_way(old, read, body)
+        # Where it only steered logic that is gone, the parameter is what remains of that.
+        is_chosen = is_optional or is_documented or is_many
+        is_sure = any(
+            _gave_way(taker, body) or (is_chosen and isinstance(taker, _TAKERS))
+            for taker in (_taker(old, each) for each in old.reads[spec.arg])
+        )
         return _Ignored(spec, is_sure, steps) if passed or is_offered else None
-    if not (passed or is_offered) or spec in (body.node.args.vararg, body.node.args.kwarg):
+    if is_many or not (passed or is_offered):
         return None
     if not (old and is_offered) and _may_fit_an_interface(body):
         return None
@@ -105,19 +108,22 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     return None
 
 
-def _gave_way(old: Body, read: ast.Name, new: Body) -> bool:
+def _taker(body: Body, read: ast.Name) -> ast.AST:
+    """What its value goes into."""
+    holders = body.file.module.ancestors(read)
+    return next(each for each in holders if not isinstance(each, ast.IfExp | ast.BoolOp))
+
+
+def _gave_way(taker: ast.AST, new: Body) -> bool:
     """Whether the keyword or variable that got the parameter's value now gets another."""
+    places = _filled(taker)
+    return bool(places) and any(places & _filled(each) for each in new.nodes)
 
-    def filled(node: ast.AST | None) -> list[str | None]:
-        if isinstance(node, ast.keyword):
-            return [node.arg]
-        return (
-            [dotted_name(each) for each in targets_of(node)] if isinstance(node, ast.Assign) else []
-        )
 
-    holders = old.file.module.ancestors(read)
-    places = set(filled(next(each for each in holders if not isinstance(each, ast.IfExp))))
-    return any(places.intersection(filled(each)) for each in new.nodes)
+def _filled(node: ast.AST) -> set[str | None]:
+    if isinstance(node, ast.keyword):
+        return {node.arg} - {None}
+    return set(map(ast.unparse, targets_of(node))) if isinstance(node, ast.Assign) else set()
 
 
 def _passed(body: Body, spec: ast.arg, calls: list[Caller]) -> Iterator[tuple[Caller, ast.expr]]:

@@ -29,7 +29,7 @@ _OF_DATASETS = re.compile(r"map|filter|select|(remove|select|rename)_columns?|(a
 _FUNCTIONS = re.compile(
     rf"(torch|numpy)\.({_OF_TENSORS.pattern}|cat|concatenate|stack|where|clip|append)"
     r"|torch\.nn\.functional\.(pad|normalize|(log_)?softmax)|dataclasses\.replace|sorted"
-    r"|os\.path\.(join|abspath|expanduser)|re\.sub|omegaconf\.OmegaConf\.merge"
+    r"|os\.path\.(join|abspath|expanduser)|re\.sub"
 )
 _TENSOR_TYPE = re.compile(r"(Optional\[)?(\w+\.)*(\w*Tensor|Parameter|ndarray)\]?( \| None)?")
 _MAKES_TENSORS = re.compile(

@@ -9,6 +9,7 @@ from reviewbot.checks.lost_value.loss import Body, Loss
 from reviewbot.checks.lost_value.pure import is_out_of_place
 from reviewbot.lang.python.bindings import bindings_in
 from reviewbot.lang.python.branches import always_leaves
+from reviewbot.lang.python.mentions import without_comment
 from reviewbot.lang.python.module import called_name, last_name
 from reviewbot.lang.python.narrowing import is_none
 from reviewbot.lang.python.returns import is_generator, returned
@@ -81,18 +82,19 @@ def _overwritten(
     body: Body, statement: _Assignment, value: ast.expr, later: _Assignment
 ) -> Iterator[Loss]:
     module, target = body.file.module, targets_of(statement)[0]
-    around = set(module.ancestors(later))
-    is_chosen = isinstance(holder := module.parent(statement), ast.If) and holder not in around
-    if not is_chosen and (_is_placeholder(value) or module.parent(later) is not holder):
-        return  # a default
-    if is_none(value) or len(targets_of(later)) > 1 or later.value is None:
+    if later.value is None or len(targets_of(later)) > 1 or is_none(value) or is_none(later.value):
         return
-    if ast.dump(value) == ast.dump(later.value):
-        return
-    if is_none(later.value) or "#" in module.lines[later.lineno - 1]:
-        return  # it frees the value, or says why it overrides it
-    if module.lines[later.lineno - 2].lstrip().startswith("#") and _is_placeholder(later.value):
-        return
+    if ast.dump(value) in ast.dump(later.value) or _is_explained(body, later):
+        return  # the second takes the first in, or is meant to override it
+    holder = module.parent(statement)
+    if not isinstance(holder, ast.If) or holder in module.ancestors(later):
+        # No branch chose the first. It may be a default, or a variable that found a second use.
+        between = module.lines[statement.end_lineno : later.lineno - 1]
+        is_next = not any(without_comment(line).strip() for line in between)
+        if _is_placeholder(value) or module.parent(later) is not holder:
+            return
+        if isinstance(target, ast.Name) and not is_next:
+            return
     name = ast.unparse(target)
     yield Loss(
         "overwritten",
@@ -106,6 +108,13 @@ def _overwritten(
         ],
         fix=Action(text="If both values are wanted, combine them. Otherwise remove the first."),
     )
+
+
+def _is_explained(body: Body, override: _Assignment) -> bool:
+    """Whether it has a comment beside it, or is a constant with a comment above."""
+    above, line = body.file.module.lines[override.lineno - 2 : override.lineno]
+    is_constant = isinstance(override.value, ast.Constant)
+    return without_comment(line) != line or (is_constant and above.lstrip().startswith("#"))
 
 
 def _is_placeholder(value: ast.expr) -> bool:
@@ -179,7 +188,8 @@ def _left_behind(body: Body) -> tuple[str, ast.stmt] | None:
         last = last.body[-1]
     match last:
         case ast.Assign([ast.Name(name) as target]) | ast.AnnAssign(ast.Name(name) as target):
-            if fate_after(body, last, target) == "dropped" and not name.startswith("_"):
+            is_made = last.value and not (name.startswith("_") or _is_placeholder(last.value))
+            if is_made and fate_after(body, last, target) == "dropped":
                 return code(name), last
         case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
             callee = body.file.callee(call) if body.node.returns else None

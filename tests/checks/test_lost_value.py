@@ -1,0 +1,222 @@
+"""Each test reviews one change, with a file for each shape."""
+
+from textwrap import dedent, indent
+
+from tests.support import said
+
+RULE = "lost-value"
+
+
+def reported(repo, before, after):
+    """The findings by the name of their file."""
+    base, head = ({f"{name}.py": side[name] for name in side} for side in (before, after))
+    findings = repo.review_change(RULE, base, head)
+    assert len({each.path for each in findings}) == len(findings)
+    return {each.path.removesuffix(".py"): each for each in findings}
+
+
+def in_functions(bodies, header="def f(self, a, b):"):
+    imports = "import asyncio, dataclasses, random, torch\n"
+    return {name: f"{imports}{header}\n{indent(text, '    ')}\n" for name, text in bodies.items()}
+
+
+def test_stores(repo):
+    lost = {
+        "twice": "x = 2 if a else None\nx = 2 if b else None\nuse(x)",
+        "no_else": "if a:\n    x = ones()\nx = b\nuse(x)",
+        "no_elif": "if a:\n    x = 1\nif b:\n    x = 2\nelse:\n    x = 3\nuse(x)",
+        "field": "a.top_p = b.top_p\na.seed = 1\na.top_p = b.top_k",
+        "key": "a['lr'] = b.lr\na['lr'] = b.min_lr",
+        "buffers": "for v in a.buffers():\n    v = v.to(b)",
+        "wrapped": "for layer in a:\n    layer = checkpoint_wrapper(layer)",
+        "argument": "if b:\n    a = a / b",
+        "local": "if a:\n    vocab = old()\nelse:\n    self.vocab = new()",
+    }
+    quiet = {
+        "default": "x = 0\nx = a.size\nuse(x)",
+        "default_of_branches": "x = a.n\nif b:\n    x = 1\nelse:\n    x = 2\nuse(x)",
+        "taken_in": "x = a.n\nx = b or a.n\nuse(x)",
+        "second_use": "h = a.heads\nuse(b)\nh = attend(b)\nuse(h)",
+        "explained": "x = a.fast\nx = False  # until the kernel is fixed\nuse(x)",
+        "freed": "x = a.run()\nx = None",
+        "handler": "try:\n    x = a.n\n    x = b()\nexcept OSError:\n    use(x)",
+        "closure": "def g(): return x\nif a:\n    x = a.n\ng()\nx = b\ng()",
+        "left_loop": "for i in a:\n    if b:\n        x = i\n        break\n    x = 2\nuse(x)",
+        "next_round": "x = 0\nfor i in a:\n    use(x)\n    if b:\n        x = i",
+        "seen_by_a_call": "a.mode = b.mode\nrun()\na.mode = b.other",
+        "other_index": "i = 0\na[i] = b.x\ni = 1\na[i] = b.y",
+        "sharded": "for layer in a:\n    layer = fully_shard(layer)",
+        "item_is_used": "for v in a.buffers():\n    v = v.to(b)\n    use(v)",
+        "merely_unused": "n = a.shape[0]",
+        "by_locals": "if a:\n    x = 1\nuse(locals())\nx = 2",
+    }
+    kernel = in_functions(
+        {"kernel": "x = T.alloc_var(a)\nx = 7\nuse(x)"}, "@T.prim_func\ndef f(a):"
+    )
+    old = in_functions({"kept": lost["twice"], "origin": lost["no_else"].replace("x", "far")})
+    edited = {"kept": old["kept"] + "    use(b)\n", "origin": "", "new_home": old["origin"]}
+    found = reported(repo, old, in_functions(lost | quiet) | kernel | edited)
+    assert found.keys() == lost.keys()
+    assert "where the other sets `self.vocab`" in found["local"].summary
+
+
+def test_results_that_are_thrown_away(repo):
+    lost = {
+        "annotated": "t: torch.Tensor = a\nt.to(b)",
+        "made": "t = torch.zeros(a)\nt.cuda()",
+        "gradient": "a.grad.div(b)",
+        "tested": "if isinstance(a, torch.Tensor):\n    a.half()",
+        "reshaped": "a.unsqueeze(0)",
+        "text": "a.replace('-', '_')",
+        "function": "torch.clamp(a, min=b)",
+        "frozen": "dataclasses.replace(a, lr=b)",
+        "dataset": "self.dataset.filter(a)",
+    }
+    quiet = {
+        "module": "a.to(b)",
+        "file": "a.replace(b)",
+        "out": "torch.clamp(a, min=0, out=b)",
+        "probe": "try:\n    a.reshape(b)\nexcept RuntimeError:\n    pass",
+        "own_method": "a.contiguous()\nclass Batch:\n    def contiguous(self): ...",
+        "tests/test_it": "a.unsqueeze(0)",
+    }
+    assert reported(repo, {}, in_functions(lost | quiet)).keys() == lost.keys()
+
+
+def test_missing_returns(repo):
+    setter = "class A:\n    def set(self, v):\n        self.v = v\n    def go(self):\n        "
+    lost = {
+        "built": 'def f(a):\n    "Returns: it."\n    d = {}\n    for k in a:\n        d[k] = 1',
+        "last": "def f(a) -> int:\n    n = a + 1\nprint(f(1))",
+        "cached": "def f(a):\n    if a.n:\n        return a.n\n    n = a.count()",
+        "wrapper": "def g() -> int:\n    return 1\ndef f() -> int:\n    g()",
+        "stored": setter + "self.v = self.set(1)",
+        "rebound": "def patch(m):\n    m.on = True\ndef f(m):\n    m = patch(m)\n    m.run()",
+        "indexed": "def g(a):\n    a.go()\nn = g(1)[0]",
+        "sorted": "def f():\n    names = [2, 1]\n    names = names.sort()\n    use(names)",
+    }
+    quiet = {
+        "wrong_annotation": "def f(a) -> bool:\n    a.go()",
+        "no_promise": "def f(a):\n    n = a + 1",
+        "generator": "def f(a) -> Iterator[int]:\n    yield 1\n    n = a + 1",
+        "passed_on": setter + "result = self.set(1)\n        return result",
+        "overridden": setter + "use(self.set(1))\nclass B(A):\n    def set(self, v): return [v]",
+        "hook": "def hook(a):\n    pass\nuse(hook(1))",
+        "decorated": "@task\ndef g(a):\n    a.go()\nuse(g(1))",
+    }
+    base = {"lib": "def load(p):\n    return p.read()", "user": "import lib\nuse(lib.load(1))"}
+    found = reported(repo, base, lost | quiet | {"lib": "def load(p):\n    p.read()"})
+    assert found.keys() == lost.keys() | {"user"}
+    assert [name for name in found if found[name].severity == "blocker"] == ["indexed"]
+
+
+def test_coroutines(repo):
+    engine = """
+        class Server:
+            def resume(self): ...
+        class Local(Server):
+            {0}def resume(self): self.on = True
+        {0}def flush(): print()
+        async def ready(): return True
+    """
+    untouched = {
+        "direct": "from engine import flush\nflush()",
+        "override": "import engine\ndef f(s):\n    if isinstance(s, engine.Server): s.resume()",
+    }
+    lost = {
+        "sleep": "asyncio.sleep(a)",
+        "tested": "from engine import ready\nif ready():\n    pass",
+        "indexed": "from engine import ready\nr = ready()\nuse(r[0])",
+    }
+    quiet = {
+        "awaited": "from engine import ready\nr = ready()\nawait r",
+        "gathered": "from engine import ready\nawait asyncio.gather(ready(), ready())",
+        "returned": "from engine import ready\nreturn ready()",
+    }
+    client = "class A:\n    async def f(self): await self.{0}()\n    async def g(self): self.{0}()"
+    others = {"elsewhere": client.format("llm.wake"), "ray": client.format("llm.wake.remote")}
+    base = {"engine": engine.format(""), "namesake": "def f(s): s.resume()", **untouched}
+    head = in_functions(lost | quiet, "async def f(a):") | others
+    found = reported(repo, base, head | {"engine": engine.format("async ")})
+    assert found.keys() == {*untouched, *lost, "elsewhere"}
+    assert found["direct"].origin == "made-stale"
+
+
+def test_parameters(repo):
+    def function(name, spec, body, call="", doc=""):
+        docstring = f'    """Args:\n        {doc}\n    """\n' if doc else ""
+        return f"def {name}({spec}):\n{docstring}    {body}\n{name}({call})\n"
+
+    edits = {
+        "forwarded": ("seed=0", "run(seed=seed)", "run()", "seed=1"),
+        "replaced": ("n", "run(groups=n)", "run(groups=ARGS.n)", "2"),
+        "options": ("**extra", "run(**extra)", "run()", "top_p=1"),
+        "leftover": ("fast", "run() if fast else walk()", "run()", "True"),
+        "not_passed": ("seed=0", "run(seed=seed)", "run()", ""),
+        "default_passed": ("seed=0", "run(seed=seed)", "run()", "seed=0"),
+        "deleted": ("seed=0", "run(seed=seed)", "del seed; run()", "seed=1"),
+        "remarked": ("seed=0", "run(seed=seed)", "run()  # seed is deprecated", "seed=1"),
+    }
+    base = {n: function(n, spec, old, call) for n, (spec, old, _, call) in edits.items()}
+    head = {n: function(n, spec, new, call) for n, (spec, _, new, call) in edits.items()}
+    base["renamed"], head["renamed"] = (function(n, "tag=0", "run()", "1") for n in ("old", "new"))
+    head |= {
+        "offered": function("offered", "shuffle=True", "run()", doc="shuffle: Whether to."),
+        "computed": function("computed", "weight", "run()", "tied() if a else b"),
+        "overwritten": function("overwritten", "merges=None", "merges = find()\n    run(merges)"),
+        "says_so": function("says_so", "mask=None", "run()", "1", doc="mask: Unused."),
+        "plain": function("plain", "index", "run()", "i"),
+        "registered": "@register\n" + function("registered", "mask=None", "run()", "1"),
+        "interface": dedent("""
+            class Dense:
+                def step(self, mask=None): run(mask)
+            class Sparse:
+                def step(self, mask=None): run()
+            Sparse().step(mask=1)
+        """),
+    }
+    found = reported(repo, base, head)
+    warnings = {"forwarded", "replaced", "options", "offered", "computed", "overwritten"}
+    assert {n: f.severity for n, f in found.items()} == dict.fromkeys(warnings, "warning") | {
+        "leftover": "note"
+    }
+
+
+def test_a_keyword_that_a_call_loses(repo):
+    def caller(name, call):
+        return f"from lib import *\ndef f(x, {name}):\n    log({name})\n    {call}"
+
+    moved = "if x:\n        "
+    edits = {
+        "moved": ("scale", "send(x, scale=scale)", moved + "send(x)"),
+        "method": ("scale", "x.push(1, scale=scale)", moved + "x.push(1)"),
+        "taken_out": ("scale", "send(x, scale=scale)", "send(x)"),
+        "by_position": ("scale", "send(x, scale=scale)", moved + "send(x, scale)"),
+        "splat": ("scale", "send(x, scale=scale)", moved + "send(x, **x.more)"),
+        "exchanged": ("scale", "send(x, scale=scale)", moved + "send(x, group=1)"),
+        "not_taken": ("timeout", "send(x, timeout=timeout)", moved + "send(x)"),
+        "announced": ("group", "send(x, group=group)", moved + "send(x)"),
+    }
+    lib = "def send(x, scale=1, group=None): ...\nclass P:\n    def push(self, x, scale=1): ..."
+    repo.commit({"lib.py": lib} | {f"{n}.py": caller(k, old) for n, (k, old, _) in edits.items()})
+    head = {f"{n}.py": caller(k, new) for n, (k, _, new) in edits.items()}
+    repo.commit(head, "Use the default group")
+    assert {each.path for each in repo.review(RULE).findings} == {"moved.py", "method.py"}
+
+
+def test_a_keyword_that_all_but_one_call_get(repo):
+    def callers(name, passed, last="args"):
+        call = f"from lib import {name}\ndef f({{}}):\n    {name}(1{{}})".format
+        texts = [*(call("args", each) for each in passed), call(last, "")]
+        return {f"{name}_{number}": text for number, text in enumerate(texts)}
+
+    same, differing = [", tag=args.tag"] * 2, [", tag=args.a", ", tag=args.b"]
+    shapes = {"save": (same, "args"), "load": (differing, "args"), "drop": (same, "")}
+    base = {"lib": "".join(f"def {name}(x, tag=None): ...\n" for name in shapes)}
+    head = {}
+    for name, (passed, last) in shapes.items():
+        base |= callers(name, ["", ""], last)
+        head |= callers(name, passed, last)
+    found = reported(repo, base, head)
+    assert found.keys() == {"save_2"}
+    assert "Pass `tag=args.tag` here too" in said(found["save_2"])
