@@ -109,7 +109,7 @@ def _is_shared(body: Body, statement: ast.stmt, target: ast.expr) -> bool:
     ]
     if not isinstance(target, ast.Name):
         return bool(around)
-    outer = (each for each in body.nodes if isinstance(each, ast.Nonlocal | ast.Global))
+    outer: list[ast.Nonlocal | ast.Global] = body.nodes(ast.Nonlocal, ast.Global)
     if any(target.id in each.names for each in outer):
         return True
     for read in body.reads.get(target.id, ()):

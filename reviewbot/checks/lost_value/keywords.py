@@ -149,8 +149,8 @@ def _by_callee(bodies: Sequence[Body]) -> dict[str, list[Call]]:
     found: dict[str, list[Call]] = {}
     for body in bodies:
         if not isinstance(body.file.module.enclosing_definition(body.node), Function):
-            for node in body.nodes:
-                if isinstance(node, ast.Call) and (name := called_as(node)):
+            for node in body.nodes(ast.Call):
+                if name := called_as(node):
                     found.setdefault(dotted_name(node.func) or name, []).append(Call(body, node))
     return found
 

@@ -1,16 +1,20 @@
 """What each kind of loss is given, and what it hands back."""
 
 import ast
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
-from reviewbot.lang.python.module import Function, Module
+from reviewbot.lang.python.module import Function, Module, Node, per_module
 from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.signatures import Signature, signature
 from reviewbot.model import Action, Severity, Step
+
+_LINE = attrgetter("lineno")
 
 
 @dataclass(frozen=True)
@@ -69,21 +73,13 @@ class Body:
     def name(self) -> str:
         return self.file.module.qualified_name(self.node)
 
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
+    def nodes(self, *kinds: type[Node]) -> list[Node]:
         """With those of the functions in it."""
-        return [each for statement in self.node.body for each in ast.walk(statement)]
+        return [each for kind in kinds for each in _within(self.file.module, self.node, kind)]
 
-    @cached_property
+    @property
     def reads(self) -> dict[str, list[ast.Name]]:
-        """`del` counts, since it says that the value is not wanted."""
-        found: dict[str, list[ast.Name]] = {}
-        for node in self.nodes:
-            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
-                found.setdefault(node.id, []).append(node)
-            elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-                found.setdefault(node.target.id, []).append(node.target)
-        return found
+        return _reads(self.file.module, self.node)
 
     @property
     def reads_unseen(self) -> bool:
@@ -91,3 +87,26 @@ class Body:
         text = self.file.module.segment(self.node)
         marks = "locals()", "vars()", "eval(f", "exec(", "currentframe", "save_hyperparameters"
         return any(each in text for each in marks)
+
+
+@per_module
+def _reads(module: Module, function: Function) -> dict[str, list[ast.Name]]:
+    """`del` counts, since it says that the value is not wanted."""
+    found: dict[str, list[ast.Name]] = {}
+    for name in _within(module, function, ast.Name):
+        if not isinstance(name.ctx, ast.Store) or isinstance(module.parent(name), ast.AugAssign):
+            found.setdefault(name.id, []).append(name)
+    return found
+
+
+def _within(module: Module, function: Function, kind: type[Node]) -> list[Node]:
+    """Cut from the file's index, which costs less than a walk."""
+    nodes = _by_line(module, kind)
+    lines = function.lineno, (function.end_lineno or function.lineno) + 1
+    start, end = (bisect_left(nodes, line, key=_LINE) for line in lines)
+    return nodes[start:end]
+
+
+@per_module
+def _by_line(module: Module, kind: type[Node]) -> list[Node]:
+    return sorted(module.nodes(kind), key=_LINE)

@@ -117,7 +117,7 @@ def _taker(body: Body, read: ast.Name) -> ast.AST:
 def _gave_way(taker: ast.AST, new: Body) -> bool:
     """Whether the keyword or variable that got the parameter's value now gets another."""
     places = _filled(taker)
-    return bool(places) and any(places & _filled(each) for each in new.nodes)
+    return any(places & _filled(each) for each in new.nodes(type(taker))) if places else False
 
 
 def _filled(node: ast.AST) -> set[str | None]:

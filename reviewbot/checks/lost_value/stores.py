@@ -30,12 +30,10 @@ def dead_stores(body: Body) -> Iterator[Loss]:
     if any(_KERNEL.search(called_name(each)) for each in body.node.decorator_list):
         return
     module = body.file.module
-    own = [
-        each
-        for each in body.nodes
-        if isinstance(each, _Assignment) and module.enclosing_definition(each) is body.node
-    ]
-    for statement in sorted(own, key=lambda each: each.lineno):
+    assignments: list[_Assignment] = body.nodes(ast.Assign, ast.AnnAssign)
+    for statement in assignments:
+        if module.enclosing_definition(statement) is not body.node:
+            continue
         targets, value = targets_of(statement), statement.value
         if not value or len(targets) > 1 or last_name(targets[0]).startswith("_"):
             continue
