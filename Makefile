@@ -19,8 +19,10 @@ setup: .venv/.installed-dev
 	@$(BIN)/python -m compileall -q reviewbot
 	@touch $@
 
+# Hydra's pytest plugin is left out: every job that a test starts would spend 0.2 s importing it.
 .venv/.installed-dev: .venv/.installed
 	$(PIP) --editable '.[dev]'
+	@rm -f .venv/lib/*/site-packages/hydra_core-*.dist-info/entry_points.txt
 	@touch $@
 
 # GitHub's published schemas, to which the tests hold the fake GitHub. Needs npm.

@@ -86,6 +86,17 @@ def recipe(text: str) -> None:
         list(config.differences(config))
 
 
+def override(text: str) -> None:
+    from reviewbot.lang.data.recipes.config import load_config
+    from reviewbot.lang.data.recipes.overrides import Word, parse_override
+    from reviewbot.lang.data.recipes.struct import apply_overrides
+
+    config = load_config(OneFile("a.yaml", "a: {b: 1, c: [1]}\nd: ${a}\ne: null"), "a.yaml")
+    parsed = (parse_override(Word(word, "run.sh", 1)) for word in text.split("\n"))
+    for setting in apply_overrides(config, list(filter(None, parsed)))[0].settings().values():
+        _ = setting.shown
+
+
 def description(text: str) -> None:
     _judge()(text)
 
@@ -172,7 +183,8 @@ TARGETS = {
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),
     "expression": Target(expression, r"\.sh$", r"(?<=')[^'\n]*data\[[^'\n]+", ("a ** 2 % -b",)),
-    "recipe": Target(recipe, r"configs?/.*\.yaml$", samples=("a: 2\nb: ['${mul:${a}, 3}']",)),
+    "recipe": Target(recipe, r"configs?/.*\.yaml$", samples=("a: 2\nb: ['${mul:${a}, 3}']", "defaults: [_self_, optional g@p: a]")),
+    "override": Target(override, r"\.sh$", r"[+~]*\w+\.[\w.]+=\S+", ("+a={b: [1]}\n~d.b",)),
     "description": Target(description, r"(?i)perf.*\.md$"),
     "golden": Target(golden, r"golden_values.*\.json$"),
     "diff": Target(diff, r"\.(patch|diff)$", samples=("@@ -1,2 +1 @@\n-a\n b\n+c\n",)),

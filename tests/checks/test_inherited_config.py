@@ -129,3 +129,31 @@ def test_only_a_config_in_another_folder_is_a_warning(repo):
         "perf/big-fp8.yaml": "note",
         "quant/small.yaml": "warning",
     }
+
+
+def test_hydra_configs(repo):
+    base = {
+        "conf/train.yaml": "defaults:\n  - optim: adam\n  - data: a\n  - _self_\nsteps: 1",
+        "conf/optim/adam.yaml": "defaults: [base]\nlr: 1\nstages: [{eps: 1e-8}]",
+        "conf/optim/base.yaml": "decay: 0",
+        "conf/data/a.yaml": "n: 1",
+        "conf/eval.yaml": "defaults:\n  - data: b\n  - optional local: b",
+        "conf/data/b.yaml": "n: 2",
+        "ci/short.yaml": "hydra: {searchpath: [file://conf]}\ndefaults: [train, _self_]",
+    }
+    head = {
+        "conf/optim/adam.yaml": "defaults: [base]\nlr: 2\nstages: [{eps: 1.0e-8}]",
+        "conf/train.yaml": base["conf/train.yaml"].replace("1", "9"),
+        "conf/data/b.yaml": None,
+    }
+    found = {
+        (each.path, each.severity): each.summary for each in repo.review_change(RULE, base, head)
+    }
+    assert found == {
+        ("ci/short.yaml", "warning"): "Untouched `short.yaml` inherits a change of `steps` from "
+        "`1` to `9`.",
+        ("conf/eval.yaml", "warning"): "`eval.yaml` inherits from `conf/data/b.yaml`, which this "
+        "change deletes.",
+        ("conf/optim/adam.yaml", "note"): "Editing shared defaults changes `optim.lr` in 1 "
+        "untouched config.",
+    }

@@ -8,8 +8,8 @@ whose `defaults:` name a deleted or moved file is reported too.
 
 - The change edits the config too, or the config sets the key itself.
 - The key is new, or is gone.
-- The edit is to a root config, which has no `defaults:`, or to one under `shared`. All such edits
-  together get one note.
+- The edit is to a root config, which has no `defaults:`, to an option of a Hydra group, or to one
+  under `shared`. All such edits together get one note.
 
 ### Fix
 
@@ -27,8 +27,8 @@ suites = ["/tests/nightly.txt"]     # lists of test scripts, to name beside each
 
 ### Limits
 
-`defaults:` must be paths, relative to the file; Hydra's config groups are not read. What a script
-overrides on the command line is not subtracted.
+`defaults:` holds paths or Hydra's defaults list. What a script chooses or overrides on the command
+line is not subtracted.
 """
 
 from collections.abc import Iterator

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from reviewbot.lang.data.recipes.config import Config, load_config
-from reviewbot.lang.data.recipes.family import descendants
+from reviewbot.lang.data.recipes.family import descendants, named_files
 from reviewbot.lang.data.recipes.setting import Setting
-from reviewbot.lang.data.recipes.tree import Document, Node, Section, node_at, read_document
+from reviewbot.lang.data.recipes.tree import Document, node_at, plain, read_document
 from reviewbot.repo import globs
 from reviewbot.rule import Context
 
@@ -27,7 +28,13 @@ def orphans(context: Context, edited: Sequence[str]) -> dict[str, str]:
     head, found = context.head, {}
     gone = [path for path in edited if path not in head.entries]
     for path in descendants(head, gone).paths if gone else ():
-        lost = [parent for parent in read_document(head, path).parents if parent in gone]
+        lost = [
+            parent
+            for default, places in named_files(head, path)
+            if not (default.is_optional or any(place in head.entries for place in places))
+            for parent in places
+            if parent in gone
+        ]
         if lost and not context.is_excluded(path):
             found[path] = lost[0]
     return found
@@ -55,7 +62,7 @@ def find(
             for key, old, new in after.differences(before):
                 if old and new and not any(fnmatchcase(key, pattern) for pattern in ignored):
                     causes = list(_causes(context, after, key, old, new))
-                    specific = [c for c in causes if not _is_shared(context, c, shared)]
+                    specific = [c for c in causes if not _is_shared(context, after, c, shared)]
                     cause = (specific or causes)[0]
                     drifts.append(Drift(path, key, old, new, cause, is_routine=not specific))
     # A parent that repeats a shared default, and is edited in step with it, is routine as well.
@@ -63,8 +70,9 @@ def find(
     return [replace(each, is_routine=(each.key, each.new.shown) in routine) for each in drifts]
 
 
-def _is_shared(context: Context, path: str, shared: Sequence[str]) -> bool:
-    return not read_document(context.head, path).parents or globs.matches(path, shared)
+def _is_shared(context: Context, config: Config, path: str, shared: Sequence[str]) -> bool:
+    is_root = not read_document(context.head, path).defaults
+    return is_root or path in config.parts or globs.matches(path, shared)
 
 
 def _causes(
@@ -79,8 +87,10 @@ def _causes(
     edits = {path: _sides(context, path) for path in config.files if _is_edited(context, path)}
     for name in keys:
         set_by = (p for p, (a, b) in edits.items() if _said(a, name) != _said(b, name))
-        moved_by = (p for p, (a, b) in edits.items() if a.parents != b.parents)
-        yield next(set_by, None) or next(moved_by, None) or next(iter(edits), config.files[-1])
+        moved_by = (p for p, (a, b) in edits.items() if _listed(a) != _listed(b))
+        # Under a package, a file spells the key otherwise.
+        written_in = (p for p in (new.path, old.path) if p in edits and p in config.parts)
+        yield next(chain(written_in, set_by, moved_by, edits), config.files[-1])
 
 
 def _is_edited(context: Context, path: str) -> bool:
@@ -93,10 +103,9 @@ def _sides(context: Context, path: str) -> tuple[Document, Document]:
 
 
 def _said(document: Document, key: str) -> object:
-    return _plain(node_at(document.root, key))
+    node = node_at(document.root, key)
+    return node and [plain(node)]
 
 
-def _plain(node: Node | None) -> object:
-    if isinstance(node, Section):
-        return {name: _plain(item) for name, item in node.items.items()}
-    return node and [node.value]
+def _listed(document: Document) -> object:
+    return [each._replace(line=0) for each in document.defaults]

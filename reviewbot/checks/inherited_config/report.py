@@ -49,9 +49,12 @@ def faults(context: Context, drifts: Sequence[Drift], suites: Sequence[str]) -> 
 def orphan_fault(context: Context, path: str, parent: str) -> Fault:
     moved = next((f.new_file for f in context.change.files if f.old_file == parent), None)
     fate = f"moves to {code(moved)}" if moved else "deletes"
-    line = read_document(context.head, path).parents_line
+    document = read_document(context.head, path)
+    line = document.parents_line
     remedy = "Name another parent, or delete this config too."
-    if moved:
+    if moved and not document.parents:
+        remedy = f"Make the entry under `defaults` lead to {code(moved)}."
+    elif moved:
         relative = relpath(f"/{moved}", dirname(f"/{path}"))
         remedy = f"Name {code(relative)} under `defaults` instead."
     return Fault(

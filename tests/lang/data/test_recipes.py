@@ -78,7 +78,7 @@ def test_references_that_multiply_or_run_deep_are_unknown(tree):
 
 def test_broken_chains_are_explained(tree):
     files = {"a.yaml": "defaults: b.yaml", "b.yaml": "defaults: a.yaml"}
-    snapshot = tree(files | {"c.yaml": "defaults: gone.yaml", "d.yaml": "defaults: [{db: pg}]"})
+    snapshot = tree(files | {"c.yaml": "defaults: gone.yaml", "d.yaml": "defaults: [[db]]"})
     for path, reason in {"a.yaml": "cycle", "c.yaml": "gone.yaml", "d.yaml": "other than"}.items():
         with pytest.raises(Unreadable, match=reason):
             load_config(snapshot, path)

@@ -6,17 +6,26 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from reviewbot.errors import PastLimit, Unreadable
+from reviewbot.lang.data.recipes.compose import compose_alone
 from reviewbot.lang.data.recipes.interpolation import interpolate
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
-from reviewbot.lang.data.recipes.tree import MISSING, Node, Section, inherit, merge, read_document
+from reviewbot.lang.data.recipes.tree import (
+    MAX_GENERATIONS,
+    MISSING,
+    Key,
+    Node,
+    Section,
+    inherit,
+    merge,
+    nested,
+    read_document,
+)
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
-_MAX_GENERATIONS = 50
 # In characters that references copy, since lists of references to lists grow exponentially.
 _MAX_COPIED_TO_KEY = 200_000
 _MAX_COPIED = 5_000_000
-Key = tuple[str, ...]
 
 
 class Difference(NamedTuple):
@@ -28,9 +37,12 @@ class Difference(NamedTuple):
 
 
 class Config:
-    def __init__(self, root: Section, files: tuple[str, ...]) -> None:
+    def __init__(
+        self, root: Section, files: tuple[str, ...], parts: frozenset[str] = frozenset()
+    ) -> None:
         self.root = root
         self.files = files  # itself, then its ancestors, the one that wins first
+        self.parts = parts  # those that Hydra takes from a group, or puts below the top level
         self._resolved: dict[Key, Setting] = {}
         self._copied = 0
 
@@ -53,12 +65,8 @@ class Config:
         """With dotted keys set as a command line sets them, before interpolation."""
         root = self.root
         for key, setting in overrides:
-            first, *inner = key.split(".")
-            node: Node = setting
-            for name in reversed(inner):
-                node = Section({name: node}, setting.path, setting.line)
-            root = merge(root, Section({first: node}, root.path, root.line))
-        return Config(root, self.files)
+            root = merge(root, replace(nested(key.split("."), setting), path=root.path, line=1))
+        return Config(root, self.files, self.parts)
 
     def differences(self, before: "Config") -> Iterator[Difference]:
         """The keys whose resolved value is not what it was. Two unknowns compare as written."""
@@ -85,12 +93,16 @@ class Config:
 
     def _get(self, key: Key) -> Setting | None:
         node: Node = self.root
+        is_open = False
         for depth, name in enumerate(key):
             if isinstance(node, Setting):
                 return _inside(self._resolve(key[:depth], node), key[depth:])
+            is_open |= node.is_open
             if name not in node.items:
-                return Setting(UNKNOWN, node.path, node.line) if node.is_open else None
+                return Setting(UNKNOWN, node.path, node.line) if is_open else None
             node = node.items[name]
+        if is_open and isinstance(node, Section):
+            return Setting(UNKNOWN, node.path, node.line)
         return self._resolve(key, node)
 
     def _resolve(self, key: Key, node: Node) -> Setting:
@@ -141,7 +153,10 @@ class Config:
 
 
 def load_config(snapshot: Snapshot, path: str) -> Config:
-    """Raises `Unreadable` for invalid YAML, a missing parent, or parents that form a cycle."""
+    """Raises `Unreadable` for invalid YAML, a missing parent, or parents that form a cycle.
+
+    A Hydra config is composed with the choices of its defaults list, from its own folder.
+    """
     return _load(snapshot, path, ())
 
 
@@ -149,20 +164,25 @@ def _load(snapshot: Snapshot, path: str, heirs: tuple[str, ...]) -> Config:
     loaded = snapshot.derive(_loaded)
     if path not in loaded:
         document = read_document(snapshot, path)
+        if document.defaults and not document.parents:
+            composed = compose_alone(snapshot, path)
+            return loaded.setdefault(path, Config(composed.root, composed.files, composed.parts))
         root = Section({}, path, 1)
         files: tuple[str, ...] = ()
+        parts: frozenset[str] = frozenset()
         for parent in document.parents:
             if parent in (*heirs, path):
                 raise Unreadable(path, f"its `defaults` form a cycle through {code(parent)}")
-            if len(heirs) >= _MAX_GENERATIONS:
-                raise PastLimit(heirs[0], f"it has over {_MAX_GENERATIONS} levels of `defaults`")
+            if len(heirs) >= MAX_GENERATIONS:
+                raise PastLimit(heirs[0], f"it has over {MAX_GENERATIONS} levels of `defaults`")
             if parent not in snapshot.entries:
                 reason = f"its `defaults` name {code(parent)}, which is not in the repository"
                 raise Unreadable(path, reason, "Correct the path, which is relative to the file.")
             inherited = _load(snapshot, parent, (*heirs, path))
             root, files = inherit(root, inherited.root), (*inherited.files, *files)
+            parts |= inherited.parts
         root = inherit(root, document.root) if document.parents else document.root
-        loaded[path] = Config(root, tuple(dict.fromkeys((path, *files))))
+        loaded[path] = Config(root, tuple(dict.fromkeys((path, *files))), parts)
     return loaded[path]
 
 

@@ -3,20 +3,26 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
+from reviewbot.lang.data.recipes.defaults import Default, file_name
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
+from reviewbot.lang.data.recipes.sources import Sources, search_path_of
 from reviewbot.lang.data.recipes.tree import read_document
+from reviewbot.lang.locations import folders_above, resolve
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
 # The key at the top level, with the indented lines, list items and comments that follow it.
 _DEFAULTS = re.compile(r"""^["']?defaults["']?[ \t]*:.*(?:\n(?:[ \t#\]-].*)?)*""", re.MULTILINE)
+_MAPPING = re.compile(r"\S+\s+\w+:")  # as the `defaults` of a workflow are
 _DOTTED_OVERRIDE = re.compile(r"(?<![\w.])(\w+(?:\.\w+)+)=")
-_SEPARATORS = re.compile(r"""[\s"',/\[\]]+""")
+_SEPARATORS = re.compile(r"""[\s"',/\[\]{}@:]+""")
+_INTERPOLATION = re.compile(r"\$\{[^}]*\}")
+_COMPUTED_CHOICE = re.compile(r"""(?<![\w@.-])([\w-]+)(?:@[\w.]*)?: ["']?[\w-]*\$\{""")
 
 
 @dataclass
@@ -31,15 +37,41 @@ def descendants(snapshot: Snapshot, ancestors: Collection[str]) -> Found:
     found = Found(unreadable=list(unreadable))
     queue, seen = list(ancestors), set()
     for parent in queue:
-        for child in naming.get(posixpath.basename(parent), ()):
+        group = posixpath.basename(posixpath.dirname(parent))
+        for child in (*naming.get(stem(parent), ()), *naming.get(f"{group}/", ())):
             try:
-                if child not in seen and parent in read_document(snapshot, child).parents:
+                if child not in seen and child != parent and _may_name(snapshot, child, parent):
                     seen.add(child)
                     queue.append(child)
                     found.paths.append(child)
             except Unreadable as error:
                 found.unreadable.append(error)
     return found
+
+
+def named_files(snapshot: Snapshot, path: str) -> Iterator[tuple[Default, list[str]]]:
+    """For each name in a config's `defaults`, the paths at which it is looked for.
+
+    They need not exist, and `*` stands for an interpolation.
+    """
+    document = read_document(snapshot, path)
+    if document.parents:
+        yield from zip(document.defaults, ([each] for each in document.parents), strict=True)
+        return
+    own = Sources(snapshot, (posixpath.dirname(path),)).extended(search_path_of(document), path)
+    for default in (each for each in document.defaults if not each.is_self):
+        folders = (*own.folders, *(folders_above(path) if default.group[:1] == "/" else ()))
+        for option in default.options:
+            name = posixpath.join(default.group, file_name(_INTERPOLATION.sub("*", option)))
+            yield default, [resolve(folder, name.lstrip("/")) for folder in folders]
+
+
+def _may_name(snapshot: Snapshot, child: str, parent: str) -> bool:
+    return any(
+        parent == path or ("*" in path and parent.startswith(path.partition("*")[0]))
+        for _, paths in named_files(snapshot, child)
+        for path in paths
+    )
 
 
 def mentions(
@@ -100,15 +132,21 @@ def _distinct_ending(path: str, namesakes: Sequence[str]) -> str:
 
 
 def _by_name_of_parent(snapshot: Snapshot) -> tuple[dict[str, list[str]], list[Unreadable]]:
-    """An index from the text alone, so that only likely children are parsed."""
+    """An index from the text alone, so that only likely children are parsed.
+
+    It is by the parent's stem, or by `group/` where the option is an interpolation.
+    """
     hits = search(snapshot, ["defaults"], [f"*{suffix}" for suffix in YAML_SUFFIXES], utf_16=True)
     naming, unreadable = defaultdict(list), list(hits.unreadable)
     for path in hits.paths:
         try:
-            words = _SEPARATORS.split(" ".join(_DEFAULTS.findall(snapshot.text(path))))
+            text = " ".join(_DEFAULTS.findall(snapshot.text(path)))
         except Unreadable as error:
             unreadable.append(error)
             continue
-        for name in {word for word in words if word.endswith(YAML_SUFFIXES)}:
+        if _MAPPING.match(text):
+            continue
+        names = {stem(file_name(word)) for word in _SEPARATORS.split(text)}
+        for name in names | {f"{group}/" for group in _COMPUTED_CHOICE.findall(text)}:
             naming[name].append(path)
     return naming, unreadable
