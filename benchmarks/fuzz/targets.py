@@ -183,7 +183,11 @@ TARGETS = {
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),
     "expression": Target(expression, r"\.sh$", r"(?<=')[^'\n]*data\[[^'\n]+", ("a ** 2 % -b",)),
-    "recipe": Target(recipe, r"configs?/.*\.yaml$", samples=("a: 2\nb: ['${mul:${a}, 3}']", "defaults: [_self_, optional g@p: a]")),
+    "recipe": Target(
+        recipe,
+        r"configs?/.*\.yaml$",
+        samples=("a: 2\nb: ['${mul:${a}, 3}']", "defaults: [_self_, optional g@p: a]"),
+    ),
     "override": Target(override, r"\.sh$", r"[+~]*\w+\.[\w.]+=\S+", ("+a={b: [1]}\n~d.b",)),
     "description": Target(description, r"(?i)perf.*\.md$"),
     "golden": Target(golden, r"golden_values.*\.json$"),
