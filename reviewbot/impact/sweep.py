@@ -7,6 +7,7 @@ spell certain words: those on the lines that the change wrote, and those whose m
 from collections.abc import Callable, Collection, Iterable, Set
 from typing import TypeVar
 
+from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.resolver import Resolver
@@ -14,6 +15,7 @@ from reviewbot.lang.python.sources import changed_python, python_text, search_py
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Review
 
 T = TypeVar("T")
 # All that is wrong in a file of one side, at the places that spell one of the words.
@@ -46,19 +48,34 @@ def newly_wrong(
     return {path: new for path, new in novelty.new.items() if path not in novelty.unread}
 
 
+def spellers(sides: Sides, words: Collection[str]) -> dict[str, set[str]]:
+    """The head's Python files with the words that each spells. No word is searched for twice."""
+    known = sides.context.review.once(_nothing_searched)
+    if new := set(words) - known.keys():
+        hits = search_python(sides.context.head, new)
+        known |= {word: (list(hits.of(word)), hits.unreadable) for word in new}
+    found: dict[str, set[str]] = {}
+    for word in words:
+        paths, unreadable = known[word]
+        sides.context.skip_unreadable(*unreadable)
+        for path in paths:
+            found.setdefault(path, set()).add(word)
+    return found
+
+
 def _words_by_path(sides: Sides, altered: Collection[str]) -> dict[str, set[str]]:
     change = sides.context.change
     words: dict[str, set[str]] = {}
     for file in changed_python(change):
         with sides.reading():
             words[file.path] = _written_words(change, file)
-    if altered:
-        hits = search_python(change.head, altered)
-        sides.context.skip_unreadable(*hits.unreadable)
-        for word in altered:
-            for path in hits.of(word):
-                words.setdefault(path, set()).add(word)
+    for path, spelled in spellers(sides, altered).items():
+        words.setdefault(path, set()).update(spelled)
     return words
+
+
+def _nothing_searched(_: Review) -> dict[str, tuple[list[str], list[Unreadable]]]:
+    return {}
 
 
 def _written_words(change: Change, file: FileChange) -> set[str]:

@@ -7,10 +7,8 @@ from collections.abc import Collection
 from reviewbot.checks.broken_import.uses import uses
 from reviewbot.checks.broken_import.verdicts import Outcome
 from reviewbot.lang.python.module import Module, dotted_name
+from reviewbot.lang.python.rewrites import Located, edits_of
 from reviewbot.model import Edit
-from reviewbot.repo.edits import edits_between
-
-Located = ast.expr | ast.stmt | ast.alias | ast.keyword
 
 
 def import_from(at: Outcome, names: Collection[str], dotted: str) -> tuple[Edit, ...]:
@@ -19,7 +17,9 @@ def import_from(at: Outcome, names: Collection[str], dotted: str) -> tuple[Edit,
     assert isinstance(statement, ast.ImportFrom)
     moved = [alias for alias in statement.names if alias.name in names]
     if len(moved) == len(statement.names):
-        return _edits(at, {statement: _with_module(at.module.segment(statement), dotted)})
+        return edits_of(
+            at.path, at.module, {statement: _with_module(at.module.segment(statement), dotted)}
+        )
     written = ", ".join(map(ast.unparse, moved))
     return _split(at, statement, names, f"from {dotted} import {written}") if moved else ()
 
@@ -29,23 +29,25 @@ def import_module_as(at: Outcome, old: str, dotted: str) -> tuple[Edit, ...]:
     statement, alias = at.use.context, at.use.node
     if isinstance(alias, ast.Call) and not dotted.startswith("."):
         written = at.module.segment(alias.args[0])
-        return _edits(at, {alias.args[0]: written.replace(at.use.spelling, dotted)})
+        return edits_of(
+            at.path, at.module, {alias.args[0]: written.replace(at.use.spelling, dotted)}
+        )
     if not isinstance(alias, ast.alias):
         return ()
     known_as = alias.asname or alias.name
     if isinstance(statement, ast.Import):
         if "." not in known_as:
-            return _edits(at, {alias: f"{dotted} as {known_as}"})
+            return edits_of(at.path, at.module, {alias: f"{dotted} as {known_as}"})
         if dotted.partition(".")[0] != known_as.partition(".")[0]:
             return ()
         reads = [e for e in at.module.nodes(ast.Attribute) if dotted_name(e) == known_as]
-        return _edits(at, dict.fromkeys([alias, *reads], dotted))
+        return edits_of(at.path, at.module, dict.fromkeys([alias, *reads], dotted))
     assert isinstance(statement, ast.ImportFrom)
     package, dot, name = dotted.rpartition(".")
     line = f"from {package or dot} import {name}" if dot else f"import {name}"
     line += f" as {known_as}" * (name != known_as)
     if len(statement.names) == 1:
-        return _edits(at, {statement: line})
+        return edits_of(at.path, at.module, {statement: line})
     return _split(at, statement, [old], line)
 
 
@@ -58,13 +60,13 @@ def rename(at: Outcome, old: str, new: str) -> tuple[Edit, ...]:
         if isinstance(node, ast.alias) and old not in node.name.split("."):
             node = each.context
         # The use may span lines and hold comments, so only the word itself is replaced.
-        changes[node] = re.sub(rf"\b{old}\b", new, _segment(module, node), count=1)
+        changes[node] = re.sub(rf"\b{old}\b", new, module.segment(node), count=1)
         if isinstance(node, ast.alias) and node.name == old and not node.asname:
             if _can_rename(module, old, new):
                 changes |= {name: new for name in module.nodes(ast.Name) if name.id == old}
             else:
                 changes[node] = f"{new} as {old}"
-    return _edits(at, changes)
+    return edits_of(at.path, at.module, changes)
 
 
 def _can_rename(module: Module, old: str, new: str) -> bool:
@@ -76,7 +78,7 @@ def _can_rename(module: Module, old: str, new: str) -> bool:
         and len(re.findall(rf"\b{old}\b", module.source)) == len(reads) + 1
         and bool(reads)
         # Before Python 3.12, positions inside an f-string are unreliable.
-        and all(_segment(module, each) == old for each in reads)
+        and all(module.segment(each) == old for each in reads)
     )
 
 
@@ -110,17 +112,4 @@ def _split(
     kept = [alias for alias in old.names if alias.evaluated_name not in names]
     kept[-1] = kept[-1].with_changes(comma=old.names[-1].comma)
     remaining = parsed.code_for_node(old.with_changes(names=kept))
-    return _edits(at, {statement: f"{added}\n{indent}{remaining}"})
-
-
-def _segment(module: Module, node: Located) -> str:
-    return ast.get_source_segment(module.source, node) or ""
-
-
-def _edits(at: Outcome, changes: dict[Located, str]) -> tuple[Edit, ...]:
-    lines = [line.encode() for line in at.module.lines]
-    for node in sorted(changes, key=lambda each: (each.lineno, each.col_offset), reverse=True):
-        first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
-        start, end = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
-        lines[first : last + 1] = (start + changes[node].encode() + end).split(b"\n")
-    return edits_between(at.path, at.module.source, b"\n".join(lines).decode())
+    return edits_of(at.path, at.module, {statement: f"{added}\n{indent}{remaining}"})

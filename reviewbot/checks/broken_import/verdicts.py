@@ -20,6 +20,7 @@ from reviewbot.lang.python import finder
 from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.module import Module
+from reviewbot.lang.python.patches import is_assigned, is_replaced
 from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Value, stem_of
 from reviewbot.lang.python.signatures import Signature, may_dispatch_elsewhere, named_signature
 from reviewbot.lang.python.sources import is_notebook
@@ -247,12 +248,9 @@ def _is_supplied(sides: Sides, now: Outcome, missing: Missing, before: Outcome |
         return True
     if now.signature:
         assert isinstance(now.use.context, ast.expr)
-        target = now.signature.target
-        cls, _, method = now.signature.label.rpartition(".")
-        holders = [(cls, method)] if cls else [(stem_of(target.path), method), (method, "__init__")]
-        return may_dispatch_elsewhere(sides.head, now.signature, now.use.context, name) or any(
-            supplied.is_assigned(tree, now.path, *each) for each in holders
-        )
+        if may_dispatch_elsewhere(sides.head, now.signature, now.use.context, name):
+            return True
+        return is_replaced(tree, now.path, now.signature)
     assert now.reference and not isinstance(owner, Value)
     dotted = ".".join(now.reference.parts[: missing.position + 1])
     if not missing.is_certain and before and before.answer:
@@ -288,4 +286,4 @@ def _is_set_from_outside(sides: Sides, now: Outcome, missing: Missing, dotted: s
     parent = dotted.rpartition(".")[0]
     if is_faked and any(f"{quote}{parent}{quote}" in now.module.source for quote in "\"'"):
         return True
-    return supplied.is_assigned(tree, now.path, stem_of(missing.owner.path), missing.name)
+    return is_assigned(tree, now.path, stem_of(missing.owner.path), missing.name)

@@ -3,7 +3,11 @@
 import ast
 from typing import NamedTuple
 
-from reviewbot.lang.python.module import Function, parameter_defaults
+from reviewbot.lang.python.bindings import bindings_in
+from reviewbot.lang.python.module import Function, Module, parameter_defaults
+
+_READING = ("get", "items", "keys", "values", "copy")
+_GROWING = ("update", "setdefault")
 
 
 class Parameters(NamedTuple):
@@ -56,3 +60,22 @@ def bind(parameters: Parameters, call: ast.Call) -> Bound:
         possible |= {*parameters.keywords}
     bound.missing.extend(each for each in parameters.required if each not in {*values, *possible})
     return bound
+
+
+def keeps_keys(module: Module, function: Function, name: str, *, may_gain: bool = False) -> bool:
+    """Whether the dictionary in one of a function's variables never loses a key, or gains one."""
+    if len(bindings_in(module, function).get(name, ())) != 1:
+        return False
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
+            match module.parent(node):
+                case ast.keyword(None) | ast.Compare() | ast.FormattedValue():
+                    continue
+                case ast.Subscript(ctx=ast.Load()):
+                    continue
+                case ast.Subscript(ctx=ast.Store()) if may_gain:
+                    continue
+                case ast.Attribute(attr=use) if use in _READING or (may_gain and use in _GROWING):
+                    continue
+            return False
+    return True

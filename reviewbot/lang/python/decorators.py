@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from reviewbot.lang.python.bindings import bindings_in, class_bindings, sole_assignment, visible
+from reviewbot.lang.python.calls import keeps_keys
 from reviewbot.lang.python.classes import header_name
 from reviewbot.lang.python.instances import instance_of
 from reviewbot.lang.python.module import (
@@ -31,7 +32,6 @@ _KEEPS_ALL = re.compile(
     r"|tenacity\.retry|backoff\.on_exception|beartype\.beartype|typeguard\.typechecked"
 )
 _KEEPS_ARGUMENTS = re.compile(r"contextlib\.(async)?contextmanager|[\w.]+\.rank_zero_only")
-_READS_A_MAPPING = ("get", "items", "keys", "values", "copy")
 
 
 class Keeps(IntEnum):
@@ -163,24 +163,7 @@ def _passes_all_on(module: Module, wrapper: Function, calls: list[ast.Call]) -> 
     if any([*map(ast.unparse, (*call.args, *call.keywords))] != passed for call in calls):
         return False
     names = bindings_in(module, wrapper)
-    return len(names[spec.vararg.arg]) == 1 and is_only_read(module, wrapper, spec.kwarg.arg)
-
-
-def is_only_read(module: Module, function: Function, mapping: str) -> bool:
-    """Whether the dictionary in one of a function's variables keeps its keys."""
-    if len(bindings_in(module, function).get(mapping, ())) != 1:
-        return False
-    for node in ast.walk(function):
-        if isinstance(node, ast.Name) and node.id == mapping and isinstance(node.ctx, ast.Load):
-            match module.parent(node):
-                case ast.keyword(None) | ast.Compare() | ast.FormattedValue():
-                    continue
-                case ast.Subscript(ctx=ast.Load()):
-                    continue
-                case ast.Attribute(attr=method) if method in _READS_A_MAPPING:
-                    continue
-            return False
-    return True
+    return len(names[spec.vararg.arg]) == 1 and keeps_keys(module, wrapper, spec.kwarg.arg)
 
 
 def _source_of(module: Module, value: ast.expr) -> ast.expr:

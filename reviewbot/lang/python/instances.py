@@ -31,6 +31,7 @@ class Instance(NamedTuple):
     line: int
     is_exact: bool = False  # it was built there, so no subclass can stand in
     is_actor: bool = False  # a handle of Ray's, whose methods are called through `.remote`
+    is_declared: bool = False  # only an annotation says so
 
 
 def instance_of(resolver: Resolver, source: Source, node: ast.expr) -> Instance | None:
@@ -58,7 +59,7 @@ def annotated(
     else:
         found = resolver.global_name(source.path, dotted)
     if isinstance(found, Value) and isinstance(found.node, ast.ClassDef):
-        return Instance(found, source.path, annotation.lineno, is_actor=is_actor)
+        return Instance(found, source.path, annotation.lineno, is_actor=is_actor, is_declared=True)
     return None
 
 

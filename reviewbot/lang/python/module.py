@@ -72,7 +72,7 @@ class Module:
         chain = [node, *self.ancestors(node)]
         return ".".join(each.name for each in reversed(chain) if isinstance(each, Definition))
 
-    def segment(self, node: ast.expr | ast.stmt) -> str:
+    def segment(self, node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> str:
         lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = lines[0][node.col_offset :]

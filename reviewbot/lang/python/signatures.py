@@ -80,9 +80,12 @@ def named_signature(
 
 def of_value(resolver: Resolver, value: Value) -> Signature | None:
     """Of a function, or of a class's constructor."""
-    if isinstance(value.node, ast.ClassDef):
-        return _constructor(resolver, linearize(resolver, value))
-    return _of_function(resolver, value, value.name, is_bound=False) if value.node else None
+    if not isinstance(value.node, ast.ClassDef):
+        return _of_function(resolver, value, value.name, is_bound=False) if value.node else None
+    order = linearize(resolver, value)
+    if all(map(_is_bare, order)):
+        return Signature(value, value.name, Parameters((), (), ()), built=value)
+    return _constructor(resolver, order)
 
 
 def method_of(resolver: Resolver, cls: Value, name: str) -> Signature | None:
@@ -154,12 +157,12 @@ def method_in(
                 continue
             return None
         assert isinstance(cls.node, ast.ClassDef)
+        if name == "__init__" and not kept(resolver, cls):
+            return None
         label = f"{cls.name}.{name}"
         if bindings := class_bindings(cls.node).get(name):
             binding = effective(bindings)
             if not (binding and isinstance(binding.node, Function)):
-                return None
-            if name == "__init__" and not kept(resolver, cls):
                 return None
             method = Value(cls.path, name, binding.node.lineno, binding.node)
             marks = set(map(called_name, binding.node.decorator_list))
@@ -168,8 +171,6 @@ def method_in(
                 is_of_class if on_class else not ("staticmethod" in marks or name == "__new__")
             )
             return _of_function(resolver, method, label, is_bound=is_bound)
-        if not kept(resolver, cls):
-            return None
         made = name == "__init__" and decorator(resolver, cls, "dataclasses.dataclass")
         if made and option(made, "init", default=True):
             return _of_dataclass(resolver, cls, label, on_class=on_class)
@@ -231,6 +232,15 @@ def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | N
         return None
     found = method_in(resolver, order, "__init__")
     return found and replace(found, label=cls.name, built=cls)
+
+
+def _is_bare(cls: Ancestor) -> bool:
+    """Whether it leaves construction to `object`."""
+    if isinstance(cls, str):
+        return bool(EMPTY_BASE.fullmatch(cls))
+    assert isinstance(cls.node, ast.ClassDef)
+    hooks = class_bindings(cls.node).keys() & {"__init__", "__new__", "__init_subclass__"}
+    return not (hooks or cls.node.decorator_list or cls.node.keywords)
 
 
 def _leaves_init_in_charge(resolver: Resolver, cls: Ancestor) -> bool:

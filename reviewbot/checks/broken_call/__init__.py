@@ -1,0 +1,46 @@
+"""A call does not fit what it calls, and raises.
+
+It reports new calls, and untouched ones that the change breaks:
+
+- arguments that cannot bind to a function, method, constructor, dataclass or named tuple, also
+  through Ray's `.remote`, `partial`, threads, a torch module or a forwarded `**kwargs`;
+- unpacking a length that no `return` gives, awaiting what is not async, and a `backward` that
+  returns too few gradients;
+- building a class that has abstract methods.
+
+Where several targets may run, the one that does not fit gets a warning: an override, a member of a
+registry, a callback, or one `return` among others. So does a call that is matched only by its
+method's name.
+
+### When it stays quiet
+
+- It was broken at the base, or `broken-import` reports the keyword.
+- A decorator, a patch or a base class from another package may change the signature. Wrappers that
+  pass on `*args, **kwargs` are seen through.
+- The code expects the error, or first asks what the target takes.
+
+### Fix
+
+Update the call or the definition. Where names are all that is needed, the finding has a diff.
+
+### Limits
+
+An object's class is known only from constructors and annotations. Other packages' signatures are
+not known.
+"""
+
+from collections.abc import Iterator
+
+from reviewbot.lang.python.sources import changed_python
+from reviewbot.rule import Context, Fault
+
+SEVERITY = "blocker"
+CHECKS_MERGES = True
+
+
+def check(context: Context) -> Iterator[Fault]:
+    change = context.change
+    if changed_python(change) or any(file.new and file.new.is_gitlink for file in change.files):
+        from reviewbot.checks.broken_call.find import broken_calls
+
+        yield from broken_calls(context)

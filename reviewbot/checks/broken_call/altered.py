@@ -1,0 +1,211 @@
+"""What the change does to definitions, and the names whose uses it may have broken."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from reviewbot.checks.broken_call.abstract import abstract_in
+from reviewbot.checks.broken_call.callbacks import calls_of
+from reviewbot.checks.broken_call.carriers import exported
+from reviewbot.checks.broken_call.choices import REGISTERS, tables_of
+from reviewbot.checks.broken_call.inquiry import Reshaped
+from reviewbot.checks.broken_call.results import results
+from reviewbot.checks.broken_call.shapes import breaks_builders, callbacks, narrows, shape
+from reviewbot.impact.edits import edited_between
+from reviewbot.impact.sides import Sides
+from reviewbot.impact.sweep import spellers
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.classes import class_value, linearize
+from reviewbot.lang.python.module import Definition, Function, Module, called_name, parameters
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.returns import live, returned
+from reviewbot.lang.python.signatures import method_in
+from reviewbot.lang.python.skim import derived_names, without_prose
+
+_ROUNDS = 4
+# Called without being named, so their callers spell the class.
+_IMPLICIT = ("__init__", "__call__", "forward", "backward")
+# What changed of a name: the definition itself, a method's signature, the length of its result, or
+# how it calls a function that it is given.
+How = Literal["itself", "method", "result", "callback"]
+
+
+@dataclass
+class Altered:
+    words: dict[str, set[How]] = field(default_factory=lambda: defaultdict(set))
+    reshaped: dict[str, list[Reshaped]] = field(default_factory=lambda: defaultdict(list))
+
+
+class _Placed(NamedTuple):
+    side: Resolver
+    source: Source
+    node: Definition
+
+    @property
+    def value(self) -> Value:
+        return Value(self.source.path, self.node.name, self.node.lineno, self.node)
+
+    @property
+    def owner(self) -> Value | None:
+        outer = self.source.module.enclosing_definition(self.node)
+        return class_value(self.source.path, outer) if isinstance(outer, ast.ClassDef) else None
+
+
+def altered_by(sides: Sides) -> Altered:
+    found = Altered()
+    for old, new in _pairs(sides):
+        with sides.reading():
+            for word, how in _effects(found, old, new):
+                found.words[word].add(how)
+    pending = dict(found.words)
+    for _ in range(_ROUNDS):
+        passed: dict[str, set[How]] = defaultdict(set)
+        for path, words in spellers(sides, pending).items():
+            with sides.reading():
+                for word, how in _passed_on(sides, path, {each: pending[each] for each in words}):
+                    if how not in found.words.get(word, ()):
+                        found.words[word].add(how)
+                        passed[word].add(how)
+        pending = passed
+    return found
+
+
+def used_words(sides: Sides, path: str, hows: Mapping[str, Set[How]]) -> set[str]:
+    """Judging by text, those that a file may use."""
+    text = without_prose(sides.head.tree.text(path))
+    is_changed = path in sides.context.change.by_new_path
+
+    def is_used(word: str) -> bool:
+        if re.search(rf"\.{word}\b", text):
+            return True
+        if hows[word] == {"method"} or not re.search(rf"(?<!def )\b{word}\b", text):
+            return False
+        # What an untouched file defines itself is something else.
+        return is_changed or not re.search(rf"(?m)^(async def|def|class) {word}\b", text)
+
+    return {word for word in hows if word in text and is_used(word)}
+
+
+def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
+    """Each definition that the change writes, with its old self, which may be in another file."""
+    paths = [(file.old_file, file.new_file) for file in sides.context.change.changed(".py")]
+    gone: dict[str, _Placed] = {}
+    come: list[tuple[str, _Placed]] = []
+    for old_path, new_path in [*paths, *sides.changed_in_submodules()]:
+        with sides.reading():
+            before, after = (
+                Source(path, side.tree.module(path)) if path and path.endswith(".py") else None
+                for side, path in ((sides.base, old_path), (sides.head, new_path))
+            )
+            for name, was, now in edited_between(before and before.module, after and after.module):
+                old = _Placed(sides.base, before, was) if before and was else None
+                new = _Placed(sides.head, after, now) if after and now else None
+                if old and new:
+                    yield old, new
+                elif new:
+                    come.append((name, new))
+                elif old:
+                    gone[name] = old
+    yield from ((gone.get(name), new) for name, new in come)
+
+
+def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tuple[str, How]]:
+    node, owner, module = new.node, new.owner, new.source.module
+    if node.name.startswith(("test_", "Test")) or module.enclosing_function(node):
+        return  # all its uses are in sight
+    if isinstance(node, ast.ClassDef):
+        if old and isinstance(old.node, ast.ClassDef):
+            yield from _of_class(old.node, node)
+        if not old:
+            yield from _registries(new)
+        return
+    if not (old or is_test_code(new.source.path)):
+        yield from _registries(new)
+        old = _inherited(new)
+    if not (old and isinstance(old.node, Function)):
+        return
+    before, after = shape(old.source.module, old.node), shape(module, node)
+    hows: list[How] = []
+    if before != after:
+        reshaped = Reshaped(new.value, old.value, owner, old.owner, old.side)
+        found.reshaped[node.name].append(reshaped)
+        if narrows(before, after):
+            hows.append("method" if owner else "itself")
+            yield from _registries(new)
+        if before.results != after.results and _gives_tuples(new):
+            hows.append("result")
+    if old.side is not new.side and callbacks(new.source, node) - callbacks(old.source, old.node):
+        hows.append("callback")
+    for how in hows:
+        if owner and node.name in _IMPLICIT:
+            yield owner.name, "itself"
+        if node.name != "__init__":
+            yield node.name, how
+
+
+def _of_class(old: ast.ClassDef, new: ast.ClassDef) -> Iterator[tuple[str, How]]:
+    if breaks_builders(old, new) or abstract_in(new) - abstract_in(old):
+        yield new.name, "itself"
+    was, now = (
+        {each.name for each in cls.body if isinstance(each, Function)} for cls in (old, new)
+    )
+    if new.bases and was - now and not new.name.startswith("Test"):
+        yield new.name, "itself"  # what it inherits takes over, and may be abstract
+    if "NamedTuple" in map(called_name, new.bases) and len(old.body) != len(new.body):
+        yield new.name, "result"
+
+
+def _gives_tuples(placed: _Placed) -> bool:
+    every = (results(placed.side, placed.value, of_items=each) for each in (False, True))
+    return any(each.length for found in every for each in found)
+
+
+def _inherited(new: _Placed) -> _Placed | None:
+    """The method that a new one overrides."""
+    owner, name = new.owner, new.node.name
+    if not owner or name in _IMPLICIT or not getattr(owner.node, "bases", None):
+        return None
+    found = method_in(new.side, linearize(new.side, owner)[1:], name)
+    return _Placed(new.side, *live(new.side, found.target)) if found else None
+
+
+def _registries(placed: _Placed) -> Iterator[tuple[str, How]]:
+    for node in placed.node.decorator_list:
+        if REGISTERS.search(called_name(node)):
+            tables = tables_of(placed.side, placed.source, node)
+            yield from ((table.name, "itself") for table in tables)
+
+
+def _passed_on(sides: Sides, path: str, hows: dict[str, set[How]]) -> Iterator[tuple[str, How]]:
+    used = used_words(sides, path, hows)
+    itself, result, callback = (
+        {word for word in used if how in hows[word]} for how in ("itself", "result", "callback")
+    )
+    yield from ((new, "itself") for _, new in derived_names(sides.head.tree.text(path), itself))
+    if is_test_code(path) or not (itself or result or callback):
+        return
+    module = sides.head.tree.module(path)
+    yield from ((name, "itself") for name in exported(module, itself))
+    for function in module.functions() if result else ():
+        values = (
+            each.value if isinstance(each, ast.Await) else each
+            for each in returned(module, function)
+        )
+        if any(isinstance(each, ast.Call) and called_name(each) in result for each in values):
+            yield function.name, "result"
+    for call in module.nodes(ast.Call) if callback else ():
+        if called_name(call) in callback and _hands_on(sides.head, path, module, call):
+            yield getattr(module.enclosing_function(call), "name", ""), "callback"
+
+
+def _hands_on(resolver: Resolver, path: str, module: Module, call: ast.Call) -> bool:
+    """Whether it passes a parameter of the function around it that ends up being called."""
+    if not (function := module.enclosing_function(call)):
+        return False
+    passed = {getattr(each, "id", "") for each in (*call.args, *(k.value for k in call.keywords))}
+    value = Value(path, function.name, function.lineno, function)
+    names = (each.arg for each in parameters(function.args) if each.arg in passed)
+    return any(any(calls_of(resolver, value, name)) for name in names)

@@ -1,0 +1,150 @@
+"""Choose the calls that a change may have broken, and judge each."""
+
+import ast
+from collections.abc import Hashable, Iterator, Set
+
+from reviewbot.checks.broken_call.abstract import on_built, on_leaf
+from reviewbot.checks.broken_call.altered import Altered, altered_by
+from reviewbot.checks.broken_call.callbacks import on_callbacks
+from reviewbot.checks.broken_call.choices import on_choices
+from reviewbot.checks.broken_call.guards import is_excused
+from reviewbot.checks.broken_call.inquiry import Break, Inquiry
+from reviewbot.checks.broken_call.methods import on_hosts, on_known_class, on_unknown_class
+from reviewbot.checks.broken_call.misfits import misfit, too_few_gradients
+from reviewbot.checks.broken_call.odd_returns import on_returns
+from reviewbot.checks.broken_call.sites import Site, site_of
+from reviewbot.checks.broken_call.suspects import Touched, suspects
+from reviewbot.impact.sides import Sides, open_sides
+from reviewbot.impact.sweep import newly_wrong
+from reviewbot.lang.python.bindings import bindings_of
+from reviewbot.lang.python.classes import class_value, receiver
+from reviewbot.lang.python.module import Module, dotted_name, last_name
+from reviewbot.lang.python.patches import is_replaced
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.signatures import signature
+from reviewbot.repo.novelty import Likeness
+from reviewbot.rule import Context, Fault
+
+
+def broken_calls(context: Context) -> Iterator[Fault]:
+    sides = open_sides(context)
+    judge = _Judge(sides, altered_by(sides))
+    likeness: Likeness[Break] = Likeness(
+        [_in_place, _by_arguments], across_files=_by_target, word=_word, counted=False
+    )
+    found = []
+    for breaks in newly_wrong(sides, judge, likeness, judge.altered.words).values():
+        for each in breaks:
+            with sides.reading():
+                if not _is_replaced(sides, each):
+                    found.append(each)
+    if found:
+        from reviewbot.checks.broken_call.explain import faults
+
+        yield from faults(sides, judge.inquiries[sides.head], found)
+
+
+class _Judge:
+    """At the base, it looks only at calls like those that are wrong at the head."""
+
+    def __init__(self, sides: Sides, altered: Altered) -> None:
+        self._sides = sides
+        self.altered = altered
+        self._touched = Touched(sides)
+        self._wrong: set[Hashable] = set()  # the names and the arguments of those calls
+        self.inquiries = {
+            sides.base: Inquiry(sides.base, altered.reshaped, lambda *_: True),
+            sides.head: Inquiry(sides.head, altered.reshaped, self._touched.covers),
+        }
+
+    def __call__(self, resolver: Resolver, path: str, words: Set[str]) -> Iterator[Break]:
+        inquiry, is_head = self.inquiries[resolver], resolver is self._sides.head
+        if is_head:
+            hows = {word: self.altered.words[word] for word in self.altered.words.keys() & words}
+            sites, classes = suspects(self._sides, self._touched, path, hows)
+        else:
+            source = Source(path, resolver.tree.module(path))
+            every = (site_of(source, node) for node in source.module.nodes(ast.Call))
+            sites = [each for each in every if self._wrong & _marks(each)]
+            classes = [
+                each for each in source.module.nodes(ast.ClassDef) if each.name in self._wrong
+            ]
+        inquiry.expect(each.name for each in sites if isinstance(each.named, ast.Attribute))
+        for site in sites:
+            for broken in _breaks(inquiry, site, is_head):
+                if not is_excused(resolver.tree, broken):
+                    self._wrong |= _marks(site) if is_head else set()
+                    yield broken
+        for cls in classes:
+            for broken in on_leaf(resolver, class_value(path, cls)):
+                self._wrong.add(cls.name)
+                yield broken
+
+
+def _marks(site: Site) -> set[Hashable]:
+    """By which a call is known again, though its callee be renamed."""
+    values = (*site.call.args, *(each.value for each in site.call.keywords))
+    return {
+        site.name,
+        tuple(last_name(each) or type(each).__name__ for each in values) or site.name,
+    }
+
+
+def _breaks(inquiry: Inquiry, site: Site, is_head: bool) -> Iterator[Break]:
+    resolver, (path, module) = inquiry.resolver, site.source
+    cls = resolver.evaluate(path, module, site.named)
+    if isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef):
+        yield from on_built(resolver, site, cls)
+    if found := signature(resolver, path, module, site.callee):
+        if found.receiver or found.instance:
+            yield from on_known_class(inquiry, site, found)
+        elif wrong := misfit(resolver, site, found):
+            yield Break(site, wrong)
+        elif wrong := too_few_gradients(resolver, site, found):
+            yield Break(site, wrong, "return")
+        yield from on_returns(resolver, site, found)
+        yield from on_callbacks(inquiry, site, found)
+        return
+    yield from on_choices(inquiry, site)
+    if not isinstance(site.named, ast.Attribute):
+        return
+    holder = site.named.value
+    if owner := receiver(module, holder, is_called=False):
+        if isinstance(holder, ast.Name):
+            yield from on_hosts(inquiry, site, class_value(path, owner))
+    elif is_head and not _is_imported(module, holder):
+        yield from on_unknown_class(inquiry, site)
+
+
+def _is_imported(module: Module, node: ast.expr) -> bool:
+    first = (dotted_name(node) or "").partition(".")[0]
+    return any(each.imported for each in bindings_of(module, node, first))
+
+
+def _is_replaced(sides: Sides, broken: Break) -> bool:
+    found = broken.misfit.signature
+    caller = broken.site.source.path if broken.site else found.target.path
+    return found.target.node is not None and is_replaced(sides.head.tree, caller, found)
+
+
+def _by_target(broken: Break) -> Hashable:
+    misfit = broken.misfit
+    return misfit.signature.label, misfit.kind, misfit.names
+
+
+def _in_place(broken: Break) -> Hashable:
+    is_own_fault = broken.site and broken.role == "callee"
+    return broken.site.scope if broken.site and is_own_fault else None, _by_target(broken)
+
+
+def _by_arguments(broken: Break) -> Hashable:
+    """For a call that was broken before its callee, or the function around it, was renamed."""
+    call = broken.site.call if broken.site else None
+    passed = tuple(map(ast.dump, (*call.args, *call.keywords))) if call else None
+    wrong = broken.misfit
+    return broken.role, wrong.kind, wrong.names, wrong.has, passed
+
+
+def _word(broken: Break) -> str:
+    is_named = broken.site and broken.role != "callback"
+    return broken.site.name if broken.site and is_named else broken.misfit.signature.target.name

@@ -1,0 +1,99 @@
+"""What around a call says that its failure is expected, or that it does not happen."""
+
+import ast
+import re
+from collections.abc import Collection
+
+from reviewbot.checks.broken_call.inquiry import Break
+from reviewbot.checks.broken_call.sites import Site
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.bindings import bindings_of
+from reviewbot.lang.python.branches import swallows_errors, tests_over
+from reviewbot.lang.python.module import (
+    Definition,
+    Module,
+    called_name,
+    dotted_name,
+    last_name,
+    string_value,
+)
+from reviewbot.lang.python.tree import Tree
+
+_INTROSPECTS = re.compile(r"signature\(|argspec\(|co_varnames|co_argcount|iscoroutinefunction")
+_ASKS = re.compile(r"(?i)version|hasattr|isinstance|issubclass|support|accept|\btype\(")
+_NEVER_PASSES = {"skip", "xfail", "expectedFailure"}
+
+
+def is_excused(tree: Tree, broken: Break) -> bool:
+    site, target = broken.site, broken.misfit.signature.target
+    if site is None:
+        return False
+    path, module = site.source
+    # What a test does with a stand-in, or without one, is the test's affair.
+    if not broken.is_sure and (is_test_code(path) or is_test_code(target.path)):
+        return True
+    if _is_expected(site, "ValueError" if broken.misfit.kind == "unpack" else "TypeError"):
+        return True
+    tests = [
+        each
+        for each in tests_over(module, site.node)
+        if not isinstance(module.parent(each.node), ast.Assert)
+    ]
+    if any(isinstance(node, ast.Constant) and bool(node.value) != holds for node, holds in tests):
+        return True
+    if any(_asks_what_it_takes(module, each.node, broken.misfit.names) for each in tests):
+        return True
+    is_one_of_several = not broken.is_sure or tree.holder(target.path)[0] != tree.holder(path)[0]
+    if is_one_of_several and any(_ASKS.search(module.segment(each.node)) for each in tests):
+        return True
+    return _is_swapped_out(site)
+
+
+def _asks_what_it_takes(module: Module, test: ast.expr, names: Collection[str]) -> bool:
+    """By naming the parameter, or through what `inspect` has said."""
+    pending, seen = [test], set[str]()
+    for node in pending:  # which grows
+        if _INTROSPECTS.search(module.segment(node)):
+            return True
+        for each in ast.walk(node):
+            if isinstance(each, ast.Name) and each.id not in seen:
+                seen.add(each.id)
+                pending += (b.value for b in bindings_of(module, each, each.id) if b.value)
+    return any(string_value(each) in names for each in ast.walk(test))
+
+
+def _is_expected(site: Site, error: str) -> bool:
+    """`except Exception` only hides the failure, unless it makes the call in another way."""
+    inner: ast.AST = site.node
+    for outer in site.source.module.ancestors(site.node):
+        if isinstance(outer, ast.With | ast.AsyncWith) and swallows_errors(outer):
+            return True
+        if isinstance(outer, Definition) and _NEVER_PASSES & set(
+            map(called_name, outer.decorator_list)
+        ):
+            return True
+        if isinstance(outer, ast.Try | ast.TryStar) and inner not in outer.orelse:
+            names = (n for each in outer.handlers for n in ast.walk(each.type or ast.Pass()))
+            if any(isinstance(each, ast.Name) and each.id == error for each in names):
+                return True
+            calls = (
+                n for each in outer.handlers for n in ast.walk(each) if isinstance(n, ast.Call)
+            )
+            if inner in outer.body and any(last_name(each.func) == site.name for each in calls):
+                return True
+        inner = outer
+    return False
+
+
+def _is_swapped_out(site: Site) -> bool:
+    """Whether the file may put something else, such as a mock, in the callee's place."""
+    if not isinstance(site.named, ast.Attribute) or site.name == "__init__":
+        return False
+    path, module = site.source
+    scope = module.enclosing_function(site.node) if is_test_code(path) else None
+    if scope and re.search(rf"""["'.]{site.name}["']""", ast.unparse(scope)):
+        return True
+    written = dotted_name(site.named)
+    if not written or written == f"self.{site.name}":
+        return False  # a class's own attributes are known
+    return bool(re.search(rf"\b{re.escape(written)}\s*=[^=]", module.source))

@@ -1,0 +1,240 @@
+"""Calls whose target depends on the object's class, and calls on objects of unknown class."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reviewbot.checks.broken_call.inquiry import Break, Inquiry, Reason
+from reviewbot.checks.broken_call.misfits import Misfit, misfit
+from reviewbot.checks.broken_call.results import is_stub
+from reviewbot.checks.broken_call.sites import Site, unpacking
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.bindings import class_bindings
+from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.classes import Ancestor, class_value, linearize, subclasses
+from reviewbot.lang.python.module import Function
+from reviewbot.lang.python.resolver import Resolver, Value
+from reviewbot.lang.python.signatures import (
+    EMPTY_BASE,
+    Signature,
+    is_abstract,
+    is_shadowed,
+    method_in,
+    method_of,
+    through,
+)
+from reviewbot.prose import code
+
+_MAX_NAMESAKES = 25  # files; a name in more says nothing of its owner
+# Names of one word, and these, are as likely to be another package's.
+_COMMON = re.compile(r"_*[^_]+_*|.*(state_dict|_pretrained|zero_grad|chat_template|(to|from)_dict)")
+
+
+class _Variant(NamedTuple):
+    """What a call runs on one class."""
+
+    order: Sequence[Ancestor]
+    found: Signature | None  # None is not known
+    wrong: Misfit | None
+
+
+def on_known_class(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[Break]:
+    """`found` is what the class itself has. An object of a subclass may have another."""
+    resolver, instance = inquiry.resolver, found.instance
+    cls = found.receiver or (instance and instance.cls)
+    assert cls
+    wrong = misfit(resolver, site, found)
+    is_exact = bool(instance and instance.is_exact)
+    if not wrong and (is_exact or not _may_outgrow_overrides(inquiry, site, found)):
+        return
+    own = _Variant(linearize(resolver, cls), found, wrong)
+    if is_shadowed(resolver, own.order, found.target.name):
+        return
+    others = [] if is_exact else _variants(resolver, site, cls, found)
+    targets = (each.found.target for each in (own, *others) if each.found)
+    if not wrong:
+        yield from _of_overrides(site, others)
+    elif all(each.wrong for each in others):
+        if others or not _is_interface(found):
+            yield _of_callee(inquiry, site, found, wrong)
+    elif _is_virtual(site, found) and any(map(inquiry.reshaping, targets)):
+        yield from _of_overrides(site, [own, *others])  # part of the family has moved on
+
+
+def on_hosts(inquiry: Inquiry, site: Site, mixin: Value) -> Iterator[Break]:
+    """A call through `self` of a method that only subclasses have."""
+    resolver = inquiry.resolver
+    order = linearize(resolver, mixin)
+    if any(_may_define(each, site.name) for each in order):
+        return
+    if is_shadowed(resolver, order, site.name) or not inquiry.definers(site.name):
+        return
+    hosts = _variants(resolver, site, mixin, None)
+    if hosts and (first := hosts[0].wrong) and all(each.wrong for each in hosts):
+        host = hosts[0].order[0]
+        assert isinstance(host, Value)
+        text = f"{code(mixin.name)} gets {code(site.name)} from its subclass {code(host.name)}."
+        yield Break(site, first, reasons=[Reason(text, host.path, host.line)])
+    else:
+        yield from _of_overrides(site, hosts)
+
+
+def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
+    """A call that fits a method on just one side of the change is taken to be meant for it."""
+    resolver = inquiry.resolver
+    is_touched = inquiry.is_touched(site.source.path, site.node)
+    is_remote = site.named is not site.callee
+    if site.name in site.scope.split(".") and not is_remote:
+        return  # a method that calls its namesake wraps something of another kind
+    is_telling = is_remote or not _COMMON.fullmatch(site.name)
+    for each in inquiry.reshaped.get(site.name, ()):
+        if not (each.owner and each.old_owner):
+            continue
+        new = method_of(resolver, each.owner, site.name)
+        old = method_of(each.old_side, each.old_owner, site.name)
+        if not (new and old):
+            continue
+        now, before = misfit(resolver, site, new), misfit(each.old_side, site, old)
+        if before and not now and is_touched:
+            yield from _of_relatives(resolver, site, each.owner, new)
+        elif now and not before and is_telling:
+            yield from _of_narrowed(inquiry, site, each.owner, now)
+    if is_remote and is_touched and site.name not in inquiry.reshaped:
+        every = _namesakes(inquiry, site, site.name)
+        if every and (first := every[0].wrong) and all(each.wrong for each in every):
+            yield Break(site, first, "namesake", is_sure=False)
+
+
+def _of_callee(inquiry: Inquiry, site: Site, found: Signature, wrong: Misfit) -> Break:
+    if not (instance := found.instance):
+        return Break(site, wrong)
+    how = "is declared as" if instance.is_declared else "is built as"
+    reason = Reason(f"The object {how} {code(instance.cls.name)}.", instance.path, instance.line)
+    # An annotation may name only one of the classes that stand in for each other.
+    others = _namesakes(inquiry, site, found.target.name) if instance.is_declared else []
+    is_sure = others is not None and all(each.wrong for each in others)
+    return Break(site, wrong, is_sure=is_sure, reasons=[reason])
+
+
+def _of_overrides(site: Site, variants: Sequence[_Variant]) -> Iterator[Break]:
+    for order, found, wrong in variants:
+        if found and wrong and not _is_interface(found) and _inherits_call(site, order):
+            cls = order[0]
+            assert isinstance(cls, Value)
+            text = f"On an instance of {code(cls.name)}, the call runs {code(found.label)}."
+            yield Break(site, wrong, "override", False, [Reason(text, cls.path, cls.line)])
+
+
+def _of_relatives(resolver: Resolver, site: Site, owner: Value, new: Signature) -> Iterator[Break]:
+    """The call needs what one method has just gained. The rest of its family may lack that."""
+    root = _root(resolver, owner, site.name)
+    first = _variant_of(resolver, site, root, site.name)
+    text = f"The call fits {code(new.label)} only since this change, so it is meant for its kind."
+    reason = Reason(text, new.target.path, new.target.line)
+    for each in _of_overrides(site, [first, *_variants(resolver, site, root, first.found)]):
+        yield each._replace(reasons=[reason, *each.reasons])
+
+
+def _of_narrowed(inquiry: Inquiry, site: Site, owner: Value, wrong: Misfit) -> Iterator[Break]:
+    resolver = inquiry.resolver
+    if (every := _namesakes(inquiry, site, site.name)) is None:
+        return
+    fitting = [each for each in every if not each.wrong]
+    if not fitting:
+        yield Break(site, wrong, "namesake", is_sure=False)
+    elif all(_root(resolver, owner, site.name) in each.order for each in fitting):
+        yield from _of_overrides(site, [_variant_of(resolver, site, owner, site.name)])
+
+
+def _may_outgrow_overrides(inquiry: Inquiry, site: Site, found: Signature) -> bool:
+    """Whether it is worth a search. An override takes at least what its base requires."""
+    name = found.target.name
+    if not _is_virtual(site, found) or is_test_code(site.source.path):
+        return False
+    if name not in inquiry.reshaped:
+        optional = bind(found.parameters, site.call).values.keys() - {*found.parameters.required}
+        if not (inquiry.is_touched(site.source.path, site.node) and (optional or unpacking(site))):
+            return False
+    return sum(map(len, inquiry.definers(name).values())) > 1
+
+
+def _is_virtual(site: Site, found: Signature) -> bool:
+    """`super()` and `cls(...)` are written for certain subclasses, and not for all."""
+    holder = getattr(site.named, "value", None)
+    return bool(found.instance) or isinstance(holder, ast.Name)
+
+
+def _variants(
+    resolver: Resolver, site: Site, cls: Value, declared: Signature | None
+) -> list[_Variant]:
+    """Each other method that a subclass has, with the order of the first such class."""
+    name = site.name if not declared else "__init__" if declared.built else declared.target.name
+    own = linearize(resolver, cls)
+    found: dict[Value | None, _Variant] = {}
+    for order in sorted(subclasses(resolver, cls), key=len):
+        added = [each for each in order if isinstance(each, Value) and each not in own]
+        if is_shadowed(resolver, added, name):
+            other = None
+        elif name != "__init__" and not any(_may_define(each, name) for each in added):
+            continue
+        elif declared and declared.receiver:
+            other = through(resolver, order, cls, site.callee)
+        else:
+            other = method_in(resolver, order, name)
+        if (target := other.target if other else None) not in found:
+            found[target] = _Variant(order, other, misfit(resolver, site, other) if other else None)
+    return [each for target, each in found.items() if not (declared and target == declared.target)]
+
+
+def _variant_of(resolver: Resolver, site: Site, cls: Value, name: str) -> _Variant:
+    found = method_of(resolver, cls, name)
+    return _Variant(
+        linearize(resolver, cls), found, misfit(resolver, site, found) if found else None
+    )
+
+
+def _inherits_call(site: Site, order: Sequence[Ancestor]) -> bool:
+    """False where a call through `self` is in a method that the class replaces."""
+    path, module = site.source
+    owner = module.enclosing_class(site.node)
+    if not owner or getattr(getattr(site.named, "value", None), "id", None) != "self":
+        return True
+    cls = class_value(path, owner)
+    caller = site.scope.removeprefix(f"{module.qualified_name(owner)}.").partition(".")[0]
+    for each in order[: order.index(cls)] if cls in order else ():
+        if isinstance(each, Value) and isinstance(each.node, ast.ClassDef):
+            for binding in class_bindings(each.node).get(caller, ()):
+                if f".{caller}(" not in ast.unparse(binding.statement):
+                    return False
+    return True
+
+
+def _namesakes(inquiry: Inquiry, site: Site, name: str) -> list[_Variant] | None:
+    """Every method of a name outside the tests. None where there are too many."""
+    paths = [path for path in inquiry.definers(name) if not is_test_code(path)]
+    if len(paths) > _MAX_NAMESAKES:
+        return None
+    return [
+        _variant_of(inquiry.resolver, site, class_value(path, node), name)
+        for path in paths
+        for node in inquiry.resolver.tree.module(path).nodes(ast.ClassDef)
+        if name in class_bindings(node)
+    ]
+
+
+def _root(resolver: Resolver, cls: Value, name: str) -> Value:
+    """The farthest ancestor that defines a method."""
+    order = linearize(resolver, cls)
+    return [each for each in order if isinstance(each, Value) and _may_define(each, name)][-1]
+
+
+def _may_define(cls: Ancestor, name: str) -> bool:
+    if isinstance(cls, str):
+        return not EMPTY_BASE.fullmatch(cls)
+    return isinstance(cls.node, ast.ClassDef) and name in class_bindings(cls.node)
+
+
+def _is_interface(found: Signature) -> bool:
+    node = found.target.node
+    return is_abstract(found.target) or (isinstance(node, Function) and is_stub(node))

@@ -1,0 +1,53 @@
+"""One `return` of several whose length its callers do not unpack."""
+
+import ast
+from collections.abc import Iterator
+
+from reviewbot.checks.broken_call.choices import words_in
+from reviewbot.checks.broken_call.inquiry import Break
+from reviewbot.checks.broken_call.misfits import Misfit
+from reviewbot.checks.broken_call.results import reached, results
+from reviewbot.checks.broken_call.sites import Site, site_of, unpacking
+from reviewbot.lang.python.branches import tests_over
+from reviewbot.lang.python.module import Function
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.signatures import Signature, signature
+from reviewbot.repo.search import search
+
+_MAX_CALLERS = 25  # files
+
+
+def on_returns(resolver: Resolver, site: Site, found: Signature) -> Iterator[Break]:
+    wanted, node = unpacking(site), found.target.node
+    if not (wanted and isinstance(node, Function)) or found.built:
+        return
+    every = results(resolver, found.target, of_items=wanted.is_of_items)
+    given = reached(resolver, site, found, every) if every else []
+    odd = [each for each in given if each.length and not wanted.takes(each.length)]
+    if not odd or not any(each.length and wanted.takes(each.length) for each in given):
+        return
+    # Lengths may differ on purpose, by a flag that the caller knows.
+    if node.returns and ast.unparse(node.returns).lower().count("tuple") > 1:
+        return
+    deciding = set().union(*(words_in(test.node) for each in every for test in each.tests))
+    if any(deciding & words_in(each.node) for each in tests_over(site.source.module, site.node)):
+        return
+    for each in odd:
+        if each.length and not _may_be_expected(resolver, found.target, each.length):
+            wrong = Misfit(found, "unpack", (), each.length, wanted.length, each.line)
+            yield Break(site, wrong, "return", is_sure=False)
+
+
+def _may_be_expected(resolver: Resolver, target: Value, length: int) -> bool:
+    """Whether some call of it unpacks this length, or keeps the result whole."""
+    paths = search(resolver.tree.snapshot, [target.name], ["*.py"]).paths
+    if len(paths) > _MAX_CALLERS:
+        return True
+    for source in (Source(path, resolver.tree.module(path)) for path in paths):
+        for site in (site_of(source, node) for node in source.module.nodes(ast.Call)):
+            if site.name != target.name or isinstance(source.module.parent(site.node), ast.Expr):
+                continue
+            found, wanted = signature(resolver, *source, site.callee), unpacking(site)
+            if (not found or found.target == target) and (not wanted or wanted.takes(length)):
+                return True
+    return False

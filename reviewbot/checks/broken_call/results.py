@@ -1,0 +1,139 @@
+"""How many values each `return` of a function gives, and which of them a call can reach."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from reviewbot.checks.broken_call.sites import Site
+from reviewbot.lang.python.bindings import bindings_in, sole_assignment
+from reviewbot.lang.python.branches import Test, tests_over
+from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.classes import linearize
+from reviewbot.lang.python.decorators import Keeps, kept
+from reviewbot.lang.python.module import Function, Module, parameter_defaults
+from reviewbot.lang.python.narrowing import is_none
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.returns import alternatives, live, returned
+from reviewbot.lang.python.signatures import Signature, signature
+
+_MAX_DEPTH = 3
+_LITERALS = ast.Constant | ast.Tuple | ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp
+
+
+class Result(NamedTuple):
+    length: int | None  # None is not known
+    line: int
+    tests: list[Test]  # those that lead to it
+
+
+def results(
+    resolver: Resolver, target: Value, *, of_items: bool = False, depth: int = 0
+) -> list[Result]:
+    """Those that are None are left out. With `of_items`, it is what a generator yields."""
+    if not isinstance(target.node, Function) or kept(resolver, target) is not Keeps.ALL:
+        return []
+    source, function = live(resolver, target)
+    assert isinstance(function, Function)
+    yields = _yields(source.module, function)
+    if bool(yields) != of_items:
+        return []
+    values = [each.value if isinstance(each, ast.Yield) else each for each in yields]
+    return [
+        Result(
+            _length(resolver, source, each, depth), each.lineno, [*tests_over(source.module, each)]
+        )
+        for value in values or returned(source.module, function)
+        if value
+        for each in alternatives(value)
+        if not is_none(each)
+    ]
+
+
+def reached(resolver: Resolver, site: Site, found: Signature, every: list[Result]) -> list[Result]:
+    """Without those that the call's own arguments rule out."""
+    (_, module), function = live(resolver, found.target)
+    assert isinstance(function, Function)
+    given = bind(found.parameters, site.call).values
+    is_whole = not any(isinstance(each, ast.Starred) for each in site.call.args) and all(
+        each.arg for each in site.call.keywords
+    )
+    defaults = {name.arg: value for name, value in parameter_defaults(function.args) if value}
+    values = {
+        name: value
+        for name, value in ((defaults if is_whole else {}) | given).items()
+        if len(bindings_in(module, function).get(name, ())) == 1
+    }
+    return [
+        each
+        for each in every
+        if all(_truth(test, values) in (None, holds) for test, holds in each.tests)
+    ]
+
+
+def gives_no_awaitable(resolver: Resolver, target: Value) -> bool:
+    if not isinstance(target.node, ast.FunctionDef) or kept(resolver, target) is not Keeps.ALL:
+        return False
+    (_, module), function = live(resolver, target)
+    assert isinstance(function, Function)
+    values = (each for value in returned(module, function) for each in alternatives(value))
+    return not is_stub(function) and all(
+        isinstance(_assigned(module, each), _LITERALS) for each in values
+    )
+
+
+def is_stub(function: Function) -> bool:
+    """Whether it only stands for what subclasses do."""
+    match function.body[-1]:
+        case ast.Raise():
+            return len(function.body) <= 2
+        case ast.Expr(ast.Constant(value)):
+            return value is ... or len(function.body) == 1
+    return False
+
+
+def _yields(module: Module, function: Function) -> list[ast.expr]:
+    nodes: list[ast.expr] = module.nodes(ast.Yield, ast.YieldFrom)
+    return [each for each in nodes if module.enclosing_function(each) is function]
+
+
+def _assigned(module: Module, value: ast.expr) -> ast.expr:
+    assignment = sole_assignment(module, value) if isinstance(value, ast.Name) else None
+    return (assignment and assignment.value) or value
+
+
+def _length(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> int | None:
+    match value if isinstance(value, ast.List) else _assigned(source.module, value):
+        case ast.List() if isinstance(value, ast.Name):
+            return None  # it may have grown
+        case ast.Tuple(items) | ast.List(items):
+            return None if any(isinstance(each, ast.Starred) for each in items) else len(items)
+        case ast.Call(callee) | ast.Await(ast.Call(callee)) if depth < _MAX_DEPTH:
+            found = signature(resolver, *source, callee)
+            lengths = set(_lengths_of(resolver, found, depth + 1)) if found else set()
+            return lengths.pop() if len(lengths) == 1 else None
+    return None
+
+
+def _lengths_of(resolver: Resolver, found: Signature, depth: int) -> Iterator[int | None]:
+    if not found.built:
+        yield from (each.length for each in results(resolver, found.target, depth=depth))
+    elif linearize(resolver, found.built)[1:] == ["typing.NamedTuple"]:
+        yield len(found.parameters.positional)
+
+
+def _truth(test: ast.expr, values: Mapping[str, ast.expr]) -> bool | None:
+    match test:
+        case ast.Name(name) if isinstance(value := values.get(name), ast.Constant):
+            return bool(value.value)
+        case ast.UnaryOp(ast.Not(), operand):
+            return None if (truth := _truth(operand, values)) is None else not truth
+        case ast.BoolOp(operator, operands):
+            truths, deciding = {_truth(each, values) for each in operands}, type(operator) is ast.Or
+            return deciding if deciding in truths else None if None in truths else not deciding
+        case ast.Compare(ast.Name(name), [relation], [ast.Constant(other)]) if name in values:
+            value = values[name]
+            if isinstance(value, ast.Constant) and type(relation) in (ast.Is, ast.Eq):
+                return value.value == other
+            if isinstance(value, ast.Constant) and type(relation) in (ast.IsNot, ast.NotEq):
+                return value.value != other
+    return None

@@ -1,0 +1,284 @@
+"""`«old¦new»` gives a file's two sides. A comment marks each line that must get a finding."""
+
+import re
+
+from reviewbot.repo.edits import apply_edits
+from tests.support import said
+
+RULE = "broken-call"
+CHOICE = re.compile(r"«(.*?)¦(.*?)»", re.DOTALL)
+
+
+def sides(files):
+    return [
+        {path: CHOICE.sub(side, text) for path, text in files.items()} for side in (r"\1", r"\2")
+    ]
+
+
+def check(repo, files):
+    base, head = sides(files)
+    findings = repo.review_change(RULE, {path: text for path, text in base.items() if text}, head)
+    marked = {
+        (path, number, mark[1])
+        for path, text in head.items()
+        for number, line in enumerate(text.lstrip().split("\n"), 1)
+        if (mark := re.search(r"# (blocker|warning)$", line))
+    }
+    assert sorted((each.path, each.line, each.severity) for each in findings) == sorted(marked)
+    return findings
+
+
+def each_alone(header, *bodies):
+    """A file for each, since the same fault twice in a scope is one finding."""
+    return {f"use_{at}.py": f"{header}\n{body}\n" for at, body in enumerate(bodies)}
+
+
+LIBRARY = """
+import functools, ray, torch
+from dataclasses import dataclass
+from typing import NamedTuple
+
+def timed(fn):
+    @functools.wraps(fn)
+    def wrapper(*args, **kwargs):
+        return fn(*args, **kwargs)
+    return wrapper
+
+@timed
+def run(x«¦, group»): pass
+
+@injects
+def hidden(x«¦, group»): pass
+
+class Engine:
+    def __init__(self, model«, weights¦»): pass
+    def generate(self, prompt, «top_k¦top_n»=1): pass
+    def wake_engine(self«¦, tags»): pass
+
+@ray.remote
+class Worker:
+    def __init__(self«¦, rank»): pass
+    def step(self, batch«¦, lr»): pass
+
+class Layer(torch.nn.Module):
+    def forward(self, x«¦, mask»): pass
+
+@dataclass
+class Batch:
+    tokens: list
+    «¦mask: list»
+
+class Span(NamedTuple):
+    start: int
+    «end: int¦»
+
+«@dataclass¦»
+class Plain:
+    size: int
+"""
+
+
+def test_untouched_calls_that_no_longer_bind(repo):
+    users = each_alone(
+        "import asyncio, functools, threading, torch.multiprocessing as mp\nfrom lib import *",
+        "run(1)  # blocker",
+        "from lib import run as go\ngo(1)  # blocker",
+        "Engine(1, 2)  # blocker",
+        "def f(e: Engine): e.generate(1, top_k=2)  # blocker",
+        "class A:\n def __init__(self, e: Engine): self.e = e\n def f(self):\n"
+        "  self.e.generate(1, top_k=2)  # blocker",
+        "class B(Engine):\n def __init__(self): super().__init__(1, 2)  # blocker",
+        "class C(Engine): pass",
+        "from use_6 import C\nC(1, 2)  # blocker",
+        "w = Worker.options(name='w').remote()  # blocker\nw.step.remote(1)  # blocker",
+        "class D:\n def __init__(self): self.fc = Layer()\n def f(self): self.fc(1)  # blocker",
+        "Batch([])  # blocker",
+        "Span(1, 2)  # blocker",
+        "Plain(1)  # blocker",
+        "functools.partial(Engine, 1, 2)  # blocker",
+        "threading.Thread(target=run, args=(1,))  # blocker",
+        "mp.spawn(run, nprocs=2)  # blocker",
+        "asyncio.to_thread(run, 1)  # blocker",
+        "def f():\n options = dict(x=1)\n run(**options)  # blocker",
+        "try:\n run(1)  # blocker\nexcept Exception:\n pass",
+        "def f(anything): anything.wake_engine()  # warning",
+        # The rest stay quiet.
+        "hidden(1)",
+        "run(*values)\nrun(1, **options)\nfunctools.partial(run, 1)",
+        "def f():\n options = dict(x=1)\n options['group'] = 2\n run(**options)",
+        "try:\n run(1)\nexcept TypeError:\n pass",
+        "with pytest.raises(Exception):\n run(1)",
+        "def f():\n if len(signature(run).parameters) == 1:\n  run(1)",
+        "def f(run): run(1)",
+        "def f(anything): anything.generate(1, top_k=2)",
+        "def f(e: Engine):\n e.generate = Mock()\n e.generate(1, top_k=2)",
+        "run(1, 2, 3)",
+    )
+    check(repo, {"lib.py": LIBRARY} | users)
+
+
+def test_new_calls_that_do_not_bind(repo):
+    library = """
+import torch
+def clip(x, /, limit, *, norm=2): pass
+class Base:
+    def __init__(self, size): pass
+class Child(Base):
+    def __init__(self, depth, **kwargs): super().__init__(**kwargs)
+class Picky(Base):
+    def __init__(self, **kwargs):
+        kwargs.pop("depth")
+        super().__init__(**kwargs)
+class Actor:
+    def load(self, path): pass
+class Host(Mixin):
+    def tied(self, config): pass
+"""
+    users = each_alone(
+        "from lib import *",
+        "«¦clip(1, 2, 3)  # blocker»",
+        "«¦clip(1, 2, limit=3)  # blocker»",
+        "«¦clip(x=1, limit=2)  # blocker»",
+        "clip(  # blocker\n 1,\n« 2,\n¦»)",
+        "«¦Child(1, sise=2)  # blocker\nChild(1, size=2)\nPicky(depth=1, size=2)»",
+        "«¦def f(actor): actor.load.remote(1, 2)  # warning»",
+        "from «other¦lib» import clip\n\n\nclip(1)  # blocker",
+        "def «old¦renamed»():\n clip(1)",
+        "«def moved():\n clip()¦»",
+        "«¦def moved():\n clip()»",
+    )
+    mixin = "class Mixin:\n def f(self): «pass¦self.tied(1, 2)  # blocker»\n"
+    files = {"lib.py": "from mixin import Mixin" + library, "mixin.py": mixin}
+    check(repo, files | users | {"other.py": "def clip(x): pass"})
+
+
+def test_results_that_do_not_fit(repo):
+    library = """
+import torch
+from typing import NamedTuple
+def split(x):
+    return x, x«¦, x»
+def through(x):
+    return split(x)
+async def fetch():
+    return 1, 2«¦, 3»
+def pairs():
+    yield 1, 2«¦, 3»
+class Out(NamedTuple):
+    a: int
+    b: int
+    «¦c: int = 0»
+def named():
+    return Out(1, 2)
+def flagged(x«¦, extra=False»):
+    «¦if extra: return x, x, x»
+    return x, x
+def early(x):
+    if x.is_empty:
+        return None, None  # warning
+    return x, x«¦, x»
+def modal(self):
+    «¦if self.is_moe: return 1, 2, 3»
+    return 1, 2
+«async ¦»def flush():
+    print()
+«async ¦»def submit():
+    return pool.future()
+class Scale(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x«¦, factor»): pass
+    @staticmethod
+    def backward(ctx, grad):
+        return (grad,)  # blocker
+"""
+    users = each_alone(
+        "from lib import *",
+        "a, b = split(1)  # blocker",
+        "a, b = through(1)  # blocker",
+        "def f():\n out = split(1)  # blocker\n a, b = out",
+        "async def f():\n a, b = await fetch()  # blocker",
+        "for a, b in pairs(): pass  # blocker",
+        "a, b = named()  # blocker",
+        "«¦a, b, c = flagged(1)  # blocker»",
+        "a, b«¦, c» = early(1)",
+        "async def f(): await flush()  # blocker",
+        "Scale.apply(1«¦, 2»)",
+        "a, *rest = split(1)\na, b = flagged(1)\n«¦a, b, c = flagged(1, extra=True)»",
+        "a, b = modal(dense)\n«¦a, b, c = modal(sparse)»",
+        "async def f(): await submit()",
+    )
+    check(repo, {"lib.py": library} | users)
+
+
+def test_targets_that_are_out_of_line_with_their_callers(repo):
+    trainer = """
+from abc import ABC, abstractmethod
+class Trainer:
+    def fit(self):
+        self.score(1«¦, prefix="eval"»)
+    def score(self, x«¦, prefix=""»): pass
+    «¦async »def train(self): pass
+    def sync_grads(self«¦, force=False»): pass
+class Store(ABC):
+    @abstractmethod
+    def get(self): pass
+    «¦@abstractmethod»
+    def copy(self): pass
+def launch(provider):
+    return build(provider)
+def build(make):
+    return make(1«¦, stage=2»)
+"""
+    losses = """
+LOSSES = {}
+def register_loss(name):
+    def add(fn):
+        LOSSES[name] = fn
+        return fn
+    return add
+def get_loss(name):
+    return LOSSES[name]
+@register_loss("ppo")
+def ppo(x«¦, weights=None»): pass
+"""
+    users = each_alone(
+        "from lib import *\nfrom losses import *",
+        "class A(Trainer):\n def score(self, x): pass  # warning",
+        "class B(Trainer):\n def train(self): print()  # warning",
+        "import asyncio\ndef f(t): «t.train()¦asyncio.run(t.train())»",
+        "class C(Trainer):\n def sync_grads(self): pass  # warning",
+        "def f(chunk): chunk.sync_grads(«¦force=True»)",
+        "class Disk(Store):  # blocker\n def get(self): pass\nDisk()",
+        "class Cloud(Store):  # warning\n def get(self): pass",
+        "def provider(x): pass  # blocker\nlaunch(provider)",
+        "@register_loss('gspo')\ndef gspo(x): pass  # warning",
+        "def f(name):\n loss = get_loss(name)\n loss(1«¦, weights=2»)",
+        "def a(x«¦, y»): pass\ndef b(x): pass  # warning\nT = {'a': a, 'b': b}\nT[key](1«¦, 2»)",
+        # The rest stay quiet.
+        "class D(Trainer):\n def fit(self): pass\n def score(self, x): pass",
+        "class E(Trainer):\n def score(self, x, **kwargs): pass",
+        "class BaseRemote(Store): pass\nclass Half(Store): pass\n"
+        "class Whole(Half):\n def get(self): pass\n def copy(self): pass",
+        "def loose(x, stage=None): pass\nlaunch(loose)",
+        "«¦def a(x): pass\ndef b(x, y): pass\ndef f(flag):\n g = a if flag else b\n"
+        " return g(1) if flag else g(1, 2)»",
+    )
+    fake = "from lib import *\nclass Fake(Trainer):\n def score(self, x): pass"
+    check(repo, {"lib.py": trainer, "losses.py": losses, "tests/test_it.py": fake} | users)
+
+
+def test_a_finding_gives_both_signatures_and_a_diff(repo):
+    user = "from lib import scope\nscope(\n    True,\n    'bf16',\n)\n"
+    base, head = sides({"lib.py": "def scope(on, «¦*, »dtype=None): pass", "app.py": user})
+    [finding] = repo.review_change(RULE, base, head)
+    assert finding.summary == "`scope` takes 1 argument by position, but this call passes 2."
+    assert "At the base it was `def scope(on, dtype=...)`." in said(finding)
+    assert finding.origin == "made-stale"
+    assert apply_edits(user, finding.actions[0].edits) == user.replace("'bf", "dtype='bf")
+
+
+def test_a_keyword_that_broken_import_reports_is_not_repeated(repo):
+    files = {"lib.py": "def run(«mask¦keep»): pass", "app.py": "import lib\nlib.run(mask=1)"}
+    for side in sides(files):
+        repo.commit(side)
+    assert [each.rule for each in repo.review(RULE, "broken-import").findings] == ["broken-import"]
