@@ -19,6 +19,7 @@ LIBRARY = """
         return options.get("dropouts")
     def fetch(merges_file): pass
     def shift(mu, sigma, t): pass
+    def in_place(e, g): return e, g
     def connect(ext, path=None): pass
     def is_under(path1, path2): pass
     def pretrain(config, provider, step_func, model=None): pass
@@ -83,6 +84,7 @@ CALLERS = """
     def by_chance(mu, sigma, path, path1, path2):
         shift(mu, 1.0, sigma)
         connect(path)
+        d_g, d_e = in_place(mu, mu)
         is_under(path2, path1)
     def raises(labels):
         loss(labels)

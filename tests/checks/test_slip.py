@@ -205,7 +205,7 @@ OPTIONS = """
 """
 
 COMPARISONS = """
-    from config import Config, Mode
+    from config import Config, Kind, Mode, Stage
     def typed(config: Config, mode: Mode):
         if config.backend == "megatorn" or config.backend == "fsdp":  #!
             return config.stage == "train"  #!
@@ -219,8 +219,16 @@ COMPARISONS = """
         if name in ("aime24", "aime25", "aime26"):  #!
             return message["data_name"] in ("aime24", "aime25", "other")
         return args.lr_style == "linear" or args.lr_style == "cosin"  #!
+    def members(config: Config, text):
+        if config.label == Stage.train:  #!
+            return config.label == Kind.x or config.stage == Stage.train or text == Stage.train
     def free(args):
         return args.save_style == "torch"
+"""
+
+OTHER_PARSER = """
+    def convert(args):
+        return args.lr_style == "wsd" and args.vocab_size > args.hidden_size
 """
 
 SUPPORT = {
@@ -254,7 +262,7 @@ SUPPORT = {
 
 
 def test_each_kind_and_its_near_misses(repo):
-    texts = (CONDITIONS, STATEMENTS, STRINGS, LOGS, OPTIONS, COMPARISONS)
+    texts = (CONDITIONS, STATEMENTS, STRINGS, LOGS, OPTIONS, COMPARISONS, OTHER_PARSER)
     files, expected = marked_lines({f"part{n}.py": text for n, text in enumerate(texts)})
     found = repo.review_change(RULE, SUPPORT, files)
     assert {(each.path, each.line) for each in found} == expected

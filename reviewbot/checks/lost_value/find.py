@@ -24,7 +24,7 @@ from reviewbot.lang.python.returns import returned
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Better, Context, Fault
 
 _IN_FILE = [attrgetter("kind", *key) for key in (("scope", "name"), ("name",), ("scope",))]
 _IN_FUNCTIONS: Likeness[Suspect] = Likeness(
@@ -156,4 +156,5 @@ def _fault(context: Context, path: str, loss: Loss) -> Fault:
         actions=[loss.fix],
         severity=loss.severity,
         group=loss.group,
+        yields_to=Better("misplaced-argument", loss.name),
     )

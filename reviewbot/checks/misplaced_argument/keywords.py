@@ -45,11 +45,12 @@ def swallowed(
 
 
 def _may_be_read(resolver: Resolver, site: Site, keyword: str) -> bool:
-    """By the callee, or by whatever it hands its `**kwargs` to."""
+    """By the callee or an override, or by whatever it hands its `**kwargs` to."""
     source, function = live(resolver, site.target.target)
     assert isinstance(function, Function) and function.args.kwarg
     rest = function.args.kwarg.arg
-    if len(re.findall(rf"\b{rest}\b", source.module.segment(function))) == 1:
+    is_used = len(re.findall(rf"\b{rest}\b", source.module.segment(function))) > 1
+    if not (is_used or site.target.receiver or site.target.instance or site.is_guess):
         return False
     quoted = re.compile(f"[\"']{keyword}[\"']")
     paths = search(resolver.tree.snapshot, [keyword], ["*.py"]).paths

@@ -18,6 +18,8 @@ from reviewbot.lang.python.returns import live
 from reviewbot.lang.python.rewrites import Located
 from reviewbot.prose import code, listing
 
+_UNDOES = re.compile("(?!.*forward).*(backward|bwd|reverse|inverse)")
+
 
 class Mistake(NamedTuple):
     site: Site
@@ -44,7 +46,7 @@ def by_names(module: Module, site: Site) -> Iterator[Mistake]:
     found = mismatch(
         list(map(name_of, values)), ["" if p in named else p for p in places], optional
     )
-    if not found or _is_deliberate(module, site, values[found.at], found.home):
+    if not found or (found.is_swap and _is_deliberate(module, site, values[found.at], found.home)):
         return
     at, home, is_swap = found
     value, label = values[at], code(site.target.label)
@@ -146,14 +148,9 @@ def unpacked(resolver: Resolver, module: Module, site: Site) -> Iterator[Mistake
     if not found or kept(resolver, site.target.target) is not Keeps.ALL:
         return
     at, home, is_swap = found
-    # A function that was given its arguments crosswise hands them back so.
-    if (
-        places[at] in site.target.parameters.keywords
-        and places[home] in site.target.parameters.keywords
-    ):
-        given = bind(site.target.parameters, site.call).values.get(places[at])
-        if given and name_of(given) == name_of(targets[at]):
-            return
+    given = bind(site.target.parameters, site.call).values.get(places[at])
+    if given and name_of(given) == name_of(targets[at]):
+        return  # it gets back what it handed in
     one, other, label = targets[at], targets[home], code(site.target.label)
     yield Mistake(
         site,
@@ -169,12 +166,9 @@ def unpacked(resolver: Resolver, module: Module, site: Site) -> Iterator[Mistake
 
 def unpacking(module: Module, call: ast.Call) -> list[ast.expr]:
     """The targets that its result is spread over."""
-    outer = module.parent(call)
-    is_remote = called_name(call) == "remote" and isinstance(outer, ast.Call)
-    if isinstance(outer, ast.Await) or (
-        is_remote and outer and "ray.get(" in ast.unparse(outer)[:8]
-    ):
-        outer = module.parent(outer) if outer else None
+    match outer := module.parent(call):
+        case ast.Await() | ast.Call(ast.Attribute(ast.Name("ray"), "get")):
+            outer = module.parent(outer)
     match outer:
         case ast.Assign([ast.Tuple(targets)]):
             return [] if any(isinstance(each, ast.Starred) for each in targets) else targets
@@ -184,7 +178,7 @@ def unpacking(module: Module, call: ast.Call) -> list[ast.expr]:
 def _is_deliberate(module: Module, site: Site, value: ast.expr, home: int) -> bool:
     """A backward pass undoes a forward one, and symmetric code is called both ways round."""
     function, name = module.enclosing_function(site.node), callee_name(site.callee)
-    if function and re.search("backward|bwd|reverse|inverse", function.name):
+    if function and _UNDOES.match(function.name):
         return True
     if function and function.lineno == site.target.target.line and function.name == name:
         return True

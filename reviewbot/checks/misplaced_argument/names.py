@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from reviewbot.lang.python.mentions import words_of
 
 _SAME, _RELATED, _UNRELATED = 2, 1, 0
 _SHORTEST = 3  # `x`, `y` and `lo` say too little, as do `path1` and `path2`
+_MAX_PLACES = 100  # since each is compared with each
 
 
 class Mismatch(NamedTuple):
@@ -31,6 +33,7 @@ def name_of(node: ast.expr) -> str:
     return ""
 
 
+@lru_cache(maxsize=4096)
 def likeness(name: str, other: str) -> int:
     """`tp_group` is related to `group`, and `pre_trained` to `hf_pretrained`."""
     plain, other_plain = _plain(name), _plain(other)
@@ -56,9 +59,10 @@ def mismatch(
         is_inside = 0 <= at < len(names) and 0 <= place < len(places)
         return likeness(names[at], places[place]) if is_inside else _UNRELATED
 
+    places = places[:_MAX_PLACES]
     filled = range(min(len(names), len(places)))
     strays = [at for at in filled if _says_enough(names[at]) and fit(at, at) < _SAME]
-    for one, other in combinations(strays, 2):
+    for one, other in combinations((at for at in strays if _says_enough(places[at])), 2):
         if fit(one, other) > fit(one, one) and fit(other, one) > fit(other, other):
             return Mismatch(one, other, is_swap=True)
     for at in (each for each in strays if places[each] and not fit(each, each)):

@@ -15,6 +15,7 @@ from reviewbot.checks.slip.declarations import (
 from reviewbot.checks.slip.slip import Elsewhere, Slip, shown
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.bindings import bindings_of
 from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.module import Module, called_name, last_name, string_value
@@ -157,7 +158,7 @@ def _by_name(
             each
             for each in namesakes(resolver, name)
             if (each.values or each.is_option) and not is_test_code(each.path)
-            if not each.is_option or (is_args and "__main__" not in resolver.tree.text(each.path))
+            if not each.is_option or (is_args and _share_options(resolver, module, each))
         ]
     if not found or any(each.values is None for each in found):
         return None
@@ -174,6 +175,13 @@ def _by_name(
     same_test = {e.value for e in tests if module.parent(e.node) is module.parent(test.node)}
     nearest = max(found, key=lambda e: [len(s & (e.values or set())) for s in (same_test, beside)])
     return nearest._replace(values=values) if test.value in values else nearest
+
+
+def _share_options(resolver: Resolver, module: Module, option: Declaration) -> bool:
+    """Whether the file's `args` seem to come from the parser that has the option."""
+    read = set(re.findall(r"\bargs\.(\w+)", module.source)) - {option.name}
+    declared = {each.dest for each in arguments(resolver.tree.module(option.path))}
+    return 3 * len(read & declared) >= len(read)
 
 
 def _may_arrive(resolver: Resolver, source: Source, test: _Test, found: Declaration) -> bool:

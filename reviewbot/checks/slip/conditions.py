@@ -14,6 +14,7 @@ from reviewbot.prose import code
 # Any other call may answer differently the second time.
 _PURE = {"isinstance", "hasattr", "getattr", "len", "get", "startswith", "endswith", "lower"}
 _PURE |= {"size", "dim", "numel"}
+_MAX_OPERANDS = 50  # since each is compared with each
 
 
 def slips(_: Resolver, source: Source) -> Iterator[Slip]:
@@ -122,7 +123,7 @@ def _implies(test: ast.expr, other: ast.expr) -> bool:
 
 
 def _repeated(module: Module, joined: ast.BoolOp) -> Iterator[Slip]:
-    for first, second in combinations(joined.values, 2):
+    for first, second in combinations(joined.values[:_MAX_OPERANDS], 2):
         if _is_same(first, second) and _is_pure(first):
             yield Slip(
                 "repeated-test",
@@ -166,7 +167,7 @@ def _exclusive(module: Module, joined: ast.BoolOp) -> Iterator[Slip]:
         and [type(op) for op in each.ops] == [ast.NotEq if is_or else ast.Eq]
         and isinstance(each.comparators[0], ast.Constant)
     ]
-    for (subject, value), (other, rival) in combinations(tests, 2):
+    for (subject, value), (other, rival) in combinations(tests[:_MAX_OPERANDS], 2):
         if value != rival and _is_same(subject, other) and _is_pure(subject):
             yield Slip(
                 "settled-test",

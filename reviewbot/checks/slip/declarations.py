@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reviewbot.checks.slip.slip import keyword_value
+from reviewbot.lang.python.annotations import named_class
 from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.bindings import bindings_of, class_bindings
 from reviewbot.lang.python.classes import class_at, linearize, stores
@@ -26,6 +27,7 @@ class Declaration(NamedTuple):
     values: frozenset[str] | None  # None if it takes any
     is_option: bool = False
     enum: Value | None = None  # its type, whose members equal no string
+    is_text: bool = False  # it is annotated as a string
 
 
 def key_of(node: ast.expr) -> tuple[ast.expr, str] | None:
@@ -120,10 +122,16 @@ def _choices(node: ast.expr | None) -> frozenset[str] | None:
 def _annotated(resolver: Resolver, source: Source, name: str, annotation: ast.expr) -> Declaration:
     values = _literals(resolver, source, annotation, 0) or None
     instance = None if values else annotated(resolver, source, annotation)
-    enum = instance.cls if instance and is_plain_enum(resolver, instance.cls) else None
-    return Declaration(
-        name, source.path, annotation.lineno, frozenset() if enum else values, enum=enum
-    )
+    is_text = bool(values) or named_class(annotation) == ("str", False)
+    found = Declaration(name, source.path, annotation.lineno, values, is_text=is_text)
+    # With that setting, pydantic stores the member's value.
+    if (
+        instance
+        and is_plain_enum(resolver, instance.cls)
+        and "use_enum_values" not in source.module.source
+    ):
+        return found._replace(values=frozenset(), enum=instance.cls)
+    return found
 
 
 def is_plain_enum(resolver: Resolver, cls: Value) -> bool:

@@ -10,6 +10,7 @@ from reviewbot.checks.slip import (
     defaults,
     from_ruff,
     logs,
+    members,
     options,
     statements,
     strings,
@@ -65,6 +66,7 @@ def new_slips(context: Context) -> Iterator[Fault]:
             source = Source(path, resolver.tree.module(path))
             for each in _OF_A_WHOLE_FILE:
                 yield from each.slips(resolver, source)
+            yield from members.slips(resolver, source, words)
         if is_changed or comparisons.may_compare(resolver.tree.text(path), words):
             yield from comparisons.slips(change, narrowed, resolver, path, words)
         if is_changed or words & methods:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from reviewbot.checks.slip.slip import Slip, literal_text, shown
 from reviewbot.checks.slip.strings import lacks_comma
 from reviewbot.errors import Failure, Unreadable
-from reviewbot.lang.python.module import Module, last_name
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.module import Module, per_module
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.linters import bare_ruff
 from reviewbot.rule import Context
@@ -54,9 +55,11 @@ _MEANINGS = {
     "RUF040": _Meaning("is the message of the `assert`, and is not compared", "Write `==`."),
 }
 CODES = tuple(_MEANINGS)
-_EXPRESSIONS = (
+_HARMLESS_IN_TESTS = ("F632", "RUF034")
+_MARKED: tuple[type[ast.expr | ast.stmt], ...] = (
     *(ast.IfExp, ast.BoolOp, ast.Compare, ast.BinOp, ast.UnaryOp, ast.Call, ast.Attribute),
     *(ast.Subscript, ast.Tuple, ast.JoinedStr, ast.Constant, ast.Name),
+    *(ast.Assert, ast.AnnAssign, ast.Return),
 )
 
 
@@ -75,7 +78,9 @@ def slips(resolver: Resolver, source: Source) -> Iterator[Slip]:
     path, module = source
     for remark in bare_ruff.shared(resolver.tree.snapshot, [path], CODES)[path]:
         kind = remark.code or ""
-        if kind in _MEANINGS and (node := _node_at(module, remark)) and _holds(module, kind, node):
+        if kind not in _MEANINGS or (kind in _HARMLESS_IN_TESTS and is_test_code(path)):
+            continue
+        if (node := _node_at(module, remark)) and _holds(module, kind, node):
             summary, fix, raises = _MEANINGS[kind]
             effect = f"ruff {kind}: {remark.message.rstrip('.')}."
             yield Slip(kind, node, f"{shown(module, node)} {summary}.", effect, fix, raises)
@@ -87,15 +92,21 @@ def _node_at(module: Module, remark: bare_ruff.Remark) -> ast.expr | ast.stmt | 
         (line, len(module.lines[line - 1][:column].encode()))
         for line, column in ((remark.line, remark.column), (remark.end_line, remark.end_column))
     )
-    nodes: list[ast.expr | ast.stmt] = module.nodes(*_EXPRESSIONS)
-    nodes += module.nodes(ast.Assert, ast.AnnAssign, ast.Return)
     around = [
         each
-        for each in nodes
+        for each in _nodes_by_line(module).get(remark.line, ())
         if (each.lineno, each.col_offset) <= start and end <= (each.end_lineno, each.end_col_offset)
-        if not isinstance(module.parent(each), ast.JoinedStr)
     ]
     return min(around, key=lambda each: len(module.segment(each)), default=None)
+
+
+@per_module
+def _nodes_by_line(module: Module) -> dict[int, list[ast.expr | ast.stmt]]:
+    found: dict[int, list[ast.expr | ast.stmt]] = {}
+    for node in module.nodes(*_MARKED):
+        if not isinstance(module.parent(node), ast.JoinedStr):
+            found.setdefault(node.lineno, []).append(node)
+    return found
 
 
 def _holds(module: Module, kind: str, node: ast.expr | ast.stmt) -> bool:
@@ -106,8 +117,8 @@ def _holds(module: Module, kind: str, node: ast.expr | ast.stmt) -> bool:
             return bool(re.search(r"\bre\.[A-Z]", ast.unparse(last)))
         case "ISC004", _:
             return lacks_comma(module, node)
-        case "PLW0128", ast.Name():
-            return last_name(node).lower() not in ("dummy", "ignored", "unused")
+        case "PLW0128", ast.Name(name):
+            return name.lower() not in ("dummy", "ignored", "unused")
         case "PLW0129", _:
             return bool(literal_text(node))
         case "PLW0711", _:  # the second is a kind of the first

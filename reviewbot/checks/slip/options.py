@@ -48,7 +48,7 @@ def _of_help(module: Module, node: ast.expr, flag: str) -> Iterator[Slip]:
     text = literal_text(node) or ""
     if bare := re.findall(r"%.{0,2}", _WELL_FORMED.sub("", text), re.DOTALL):
         # In `5% slower`, `% s` is a field, which takes all of the option's settings.
-        raises = not (len(bare) == 1 and re.match("% ?[sra]", bare[0]) and "%(" not in text)
+        raises = not (len(bare) == 1 and re.match("% ?[sra]", bare[0]))
         written = module.segment(node)
         escaped = re.sub(rf"({_WELL_FORMED.pattern})|%", lambda found: found[1] or "%%", written)
         yield Slip(
@@ -116,6 +116,8 @@ def _parser_of(
     names = {cls.name, *(each.name for each in heirs if isinstance(each, Value))}
     for user in search(resolver.tree.snapshot, names, ["*.py"]).paths:
         text = resolver.tree.text(user)
+        if user != path and f"class {cls.name}" in text:  # a namesake
+            continue
         said = f"The fields of `{cls.name}` become options here."
         if not is_docstring and (found := _HF_PARSER.search(text)):
             return Elsewhere(said, user, text.count("\n", 0, found.start()) + 1)

@@ -10,7 +10,7 @@ from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name
 from reviewbot.lang.python.resolver import Resolver, Source
 
-EXCEPTION = re.compile(r"(?:[A-Z]\w*)?(?:Error|Exception)")
+EXCEPTION = re.compile(r"(?!(?:Get|Set|Check|Raise|Log)[A-Z])[A-Z]\w*(?:Error|Exception)|Exception")
 _CONTEXT = re.compile(r"torch\.(no_grad|enable_grad|inference_mode|((cuda\.)?amp\.)?autocast)")
 _SCALARS = ("int", "float", "bool", "str")
 
@@ -34,7 +34,7 @@ def _unraised(module: Module, is_test: bool) -> Iterator[Slip]:
                 # A test may build a class of its own to see that it can.
                 if is_test and not isinstance(module.parent(statement), ast.If | ast.ExceptHandler):
                     continue
-            case ast.Assert(built) if isinstance(built, ast.Call | ast.Name):
+            case ast.Assert(built) if isinstance(built, ast.Call | ast.Name) and not is_test:
                 pass
             case ast.Return(ast.expr() as built) if called_name(built) == "NotImplementedError":
                 pass

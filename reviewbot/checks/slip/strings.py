@@ -22,7 +22,9 @@ _LOOKS_UP = ("os.path.join", "open", "Path", "getattr", "hasattr", "setattr")
 _ABOUT_TEMPLATES = re.compile(r"(?i)template|placeholder|pattern|format\b|fmt\b")
 _FILLS_IN = re.compile(r"\.(format|format_map|replace)\(")
 _SEAM = re.compile(r"""["'](?:\s|#.*\n)*f?["']""")
-_GLUED_FLAG = re.compile(r"""--[\w-]+(?: [\w./]+| \{[\w.]+\})?["']\n\s*f?["'](--[a-z][\w-]*)""")
+_GLUED_FLAG = re.compile(
+    r"""(?<!-)--\w[\w-]*(?: [\w./]+| \{[\w.]+\})?["']\n\s*f?["'](--[a-z][\w-]*)"""
+)
 _AFFIX = re.compile(r"[._/][a-z_]{2,}[a-z\d]\.?|\.pt|[a-z_]{3,}[._/]|https?://")
 
 

@@ -1,0 +1,41 @@
+"""An enum's member that is compared with a string, which it never equals."""
+
+import ast
+from collections.abc import Iterator, Set
+
+from reviewbot.checks.slip.declarations import declaration_of, is_plain_enum
+from reviewbot.checks.slip.slip import Elsewhere, Slip, shown
+from reviewbot.lang.python.instances import class_named
+from reviewbot.lang.python.module import called_name
+from reviewbot.lang.python.resolver import Resolver, Source
+
+
+def slips(resolver: Resolver, source: Source, words: Set[str]) -> Iterator[Slip]:
+    module = source.module
+    for comparison in module.nodes(ast.Compare):
+        match comparison:
+            case ast.Compare(
+                subject,
+                [ast.Eq() | ast.NotEq()],
+                [ast.Attribute(ast.Name(name) as holder) as member],
+            ) if name in words and name[0].isupper():
+                enum = class_named(resolver, source, holder)
+                if enum and is_plain_enum(resolver, enum) and _is_text(resolver, source, subject):
+                    yield Slip(
+                        "enum-member",
+                        member,
+                        f"{shown(module, subject)} is a string, so it never equals "
+                        f"{shown(module, member)}.",
+                        "A member equals only itself.",
+                        "Compare with the member's `.value`, or convert the string.",
+                        elsewhere=Elsewhere(
+                            f"`{name}` does not derive from `str`.", enum.path, enum.line
+                        ),
+                    )
+
+
+def _is_text(resolver: Resolver, source: Source, node: ast.expr) -> bool:
+    if isinstance(node, ast.Call) and called_name(node) in ("lower", "upper", "strip", "getenv"):
+        return True
+    found = declaration_of(resolver, source, node)
+    return bool(found and found.is_text)
