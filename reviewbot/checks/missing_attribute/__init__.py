@@ -1,0 +1,46 @@
+"""Code reads an attribute, or calls a method, that its object will not have.
+
+It reports, in any file, touched or not:
+
+- a name that the class lacks, on `self`, `super()`, a class, or an object or Ray actor whose
+  constructor or annotation is in sight;
+- a member that the change removes from every class, and `.remote` on a method that no class has;
+- an attribute that is read before it is set, that the constructor sets on only some paths, or that
+  only a base's `__init__` sets, where the subclass never calls that;
+- an attribute or item of what a test has just shown to be None.
+
+Where the class or the path is uncertain, it is a warning.
+
+### When it stays quiet
+
+- A subclass, or code elsewhere, may supply the name.
+- The class makes attributes at run time, or is written to be mixed in.
+- The code first asks with `hasattr` or `isinstance`, or catches the error.
+
+### Fix
+
+After a rename, the finding has a diff. `--fix` does not apply it.
+
+### Limits
+
+Types are not inferred. Of bases outside the repository, it knows Python's own, pydantic's and the
+commonest of torch. Under any other, only what the change removes is reported.
+"""
+
+from collections.abc import Iterator
+
+from reviewbot.lang.python.sources import changed_python
+from reviewbot.model import Severity
+from reviewbot.rule import Context, Fault
+
+SEVERITY: Severity = "blocker"
+CHECKS_MERGES = True
+
+
+def check(context: Context) -> Iterator[Fault]:
+    change = context.change
+    is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
+    if change.changed(".py") or is_bumped or changed_python(change):
+        from reviewbot.checks.missing_attribute.find import missing_attributes
+
+        yield from missing_attributes(context)

@@ -1,0 +1,82 @@
+"""One fault for each attribute and file, with its evidence and its fix."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from reviewbot.checks.missing_attribute.miss import Miss
+from reviewbot.impact.places import step_in
+from reviewbot.impact.sides import Sides
+from reviewbot.lang.python.sources import file_line, is_notebook, written_lines
+from reviewbot.model import Action, Step
+from reviewbot.prose import code, count
+from reviewbot.repo.edits import edits_between
+from reviewbot.rule import Fault
+
+_USES_SHOWN = 3
+
+
+def faults(sides: Sides, found: Mapping[str, Sequence[Miss]]) -> Iterator[Fault]:
+    by_symbol: dict[tuple[str, str], list[Miss]] = {}
+    for path, misses in found.items():
+        for miss in sorted(misses, key=lambda each: each.node.lineno):
+            by_symbol.setdefault((path, f"{miss.owner}.{miss.name}"), []).append(miss)
+    causes = Counter(_cause(misses[0]) for misses in by_symbol.values())
+    for (path, symbol), misses in by_symbol.items():
+        cause = _cause(misses[0])
+        yield _fault(sides, path, symbol, misses, cause if causes[cause] > 1 else None)
+
+
+def _cause(miss: Miss) -> str | None:
+    if loss := miss.loss:
+        return f"{code(loss.before.name)} no longer has {code(loss.name)}, which is still used."
+    return None
+
+
+def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss], group: str | None) -> Fault:
+    context, tree, first = sides.context, sides.head.tree, misses[0]
+    module = tree.module(path)
+    lines = list(dict.fromkeys(_line(each) for each in misses))
+    evidence = [
+        step_in(sides, tree, f"It is used here: {code(module.lines[n - 1], 100)}", path, n)
+        for n in lines[:_USES_SHOWN]
+    ]
+    evidence += (step_in(sides, tree, *clue) for clue in first.clues)
+    if loss := first.loss:
+        text = f"{context.words.at_base}, {code(loss.before.name)} has it from here."
+        evidence.append(step_in(sides, sides.base.tree, text, loss.path, loss.line))
+    file = context.change.by_new_path.get(path)
+    is_written = file is not None and not written_lines(context.change, file).isdisjoint(lines)
+    times = f" ({count(len(lines), 'use')})" if len(lines) > 1 else ""
+    return Fault(
+        path=path,
+        line=file_line(context.head, path, lines[0]),
+        symbol=symbol,
+        name=first.name,
+        summary=f"{first.summary}{times}.",
+        origin="introduced" if is_written else "made-stale",
+        evidence=[*evidence, Step(text=f"Python raises {code(first.error)}.")],
+        actions=[*_renaming(sides, path, misses), Action(text=first.advice)],
+        severity=None if first.is_certain else "warning",
+        group=group,
+        error_names=[getattr(first.node, "attr", "NoneType")],
+    )
+
+
+def _line(miss: Miss) -> int:
+    """In a chain of calls, the name is on the last line."""
+    is_attribute = isinstance(miss.node, ast.Attribute)
+    return (is_attribute and miss.node.end_lineno) or miss.node.lineno
+
+
+def _renaming(sides: Sides, path: str, misses: list[Miss]) -> Iterator[Action]:
+    old, new = misses[0].name, misses[0].replacement
+    if not new:
+        return
+    module = sides.head.tree.module(path)
+    lines = list(module.lines)
+    for line, offset in sorted({(_line(m), m.node.end_col_offset or 0) for m in misses})[::-1]:
+        end, text = module.column(line, offset), lines[line - 1]
+        lines[line - 1] = text[: end - len(old)] + new + text[end:]
+    edits = () if is_notebook(path) else edits_between(path, module.source, "\n".join(lines))
+    yield Action(text=f"Did you mean {code(new)}?", edits=edits)

@@ -1,0 +1,151 @@
+"""The attributes that a class gives its instances."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reviewbot.checks.missing_attribute.foreign import provided_by
+from reviewbot.lang.python.bindings import class_bindings
+from reviewbot.lang.python.classes import Ancestor, class_at, header_name, stores
+from reviewbot.lang.python.module import (
+    Module,
+    called_name,
+    dotted_name,
+    last_name,
+    per_module,
+    string_value,
+)
+from reviewbot.lang.python.resolver import Resolver, Value
+
+SETTERS = "setattr|__setattr__|register_buffer|register_parameter|register_module|add_module"
+_TABLES = "__dict__|_modules|_parameters|_buffers"
+_NAMES_BY_STRING = re.compile(rf"{SETTERS}|{_TABLES}|__slots__|vars\(|locals\(|__class__ =")
+_ALLOWS_EXTRAS = re.compile(r"""extra["']?\s*[=:]\s*(["']|Extra\.)allow""")
+_BORROWS = re.compile(r"\b([A-Z]\w*)\.\w+\(\s*self\s*[,)]")
+_ADDS_NOTHING = re.compile(
+    r"(.*\.)?(dataclass|define|frozen|total_ordering|final|unique|deprecated|\w*register\w*)"
+    r"|ray\.remote|pytest\.mark\.\w+|unittest\.\w+|(unittest\.)?mock\.patch.*|attrs?\.s"
+)
+_ANY = r"\w+"
+
+
+class Members(NamedTuple):
+    """Those of one class, without its ancestors."""
+
+    nodes: dict[str, ast.stmt | ast.expr]  # where each is first defined
+    patterns: list[str]  # for the names that it computes
+
+    def may_have(self, name: str) -> bool:
+        return name in self.nodes or any(re.fullmatch(each, name) for each in self.patterns)
+
+
+def members_of(resolver: Resolver, cls: Value) -> Members:
+    return members(resolver.tree.module(cls.path), cls.line)
+
+
+@per_module
+def members(module: Module, line: int) -> Members:
+    cls = class_at(module, line)
+    found = Members({name: each[0].statement for name, each in class_bindings(cls).items()}, [])
+    for name, assigned in stores(module, line).items():
+        for store in assigned:
+            if not isinstance(store.statement, ast.AugAssign):  # which reads it first
+                found.nodes.setdefault(name, store.statement)
+    text = text_of(module, cls)
+    if found.nodes.keys() & {"__getattr__", "__getattribute__"} or _ALLOWS_EXTRAS.search(text):
+        found.patterns.append(_ANY)
+    elif _NAMES_BY_STRING.search(text):
+        for key in _keys(cls):
+            if literal := string_value(key):
+                found.nodes.setdefault(literal, key)
+            else:
+                found.patterns.append(_pattern(key))
+    return found
+
+
+def text_of(module: Module, node: ast.stmt) -> str:
+    return "\n".join(module.lines[node.lineno - 1 : node.end_lineno])
+
+
+def may_have(resolver: Resolver, order: Sequence[Ancestor], name: str) -> bool:
+    """Whether one of these classes is known to define the name, or to compute such names."""
+    for each in order:
+        if isinstance(each, Value):
+            if members_of(resolver, each).may_have(name):
+                return True
+        elif (has := provided_by(each)) and has(name):
+            return True
+    return False
+
+
+def unknown_part(resolver: Resolver, order: Sequence[Ancestor]) -> str | None:
+    """A base, decorator or metaclass that may add anything, or a class whose methods it borrows."""
+    names = {(each if isinstance(each, str) else each.name).rpartition(".")[2] for each in order}
+    for each in order:
+        if isinstance(each, str):
+            if not provided_by(each):
+                return each
+            continue
+        module = resolver.tree.module(each.path)
+        cls = class_at(module, each.line)
+        decorators = (header_name(module, cls, node) for node in cls.decorator_list)
+        parts = [
+            *(name for name in decorators if not _ADDS_NOTHING.fullmatch(name)),
+            *(ast.unparse(k) for k in cls.keywords if last_name(k.value) != "ABCMeta"),
+            *(name for name in _BORROWS.findall(text_of(module, cls)) if name not in names),
+        ]
+        if parts:
+            return parts[0]
+    return None
+
+
+def is_record(order: Sequence[Ancestor]) -> bool:
+    """Whether its attributes are declared as fields."""
+    return any(
+        each.endswith(("BaseModel", "NamedTuple", "Enum"))
+        if isinstance(each, str)
+        else each.node is not None and "dataclass" in map(called_name, each.node.decorator_list)
+        for each in order
+    )
+
+
+def _keys(cls: ast.ClassDef) -> Iterator[ast.expr]:
+    """The names that it sets by string. Any other expression stands for a computed one."""
+    # Unpickling restores only what the class had set.
+    kept = (each for each in cls.body if getattr(each, "name", "") != "__setstate__")
+    for node in (node for each in kept for node in ast.walk(each)):
+        match node:
+            case ast.Call(callee, arguments) if re.fullmatch(SETTERS, last_name(callee)):
+                on = callee.value if isinstance(callee, ast.Attribute) else None
+                if arguments and _is_own(arguments[0]):
+                    yield from arguments[1:2]
+                elif on and (_is_own(on) or called_name(on) == "super"):
+                    yield arguments[0] if arguments else node
+            case ast.Subscript(table, key, ast.Store()) if _is_table(table):
+                yield key
+            case ast.Call(ast.Attribute(table, "update" | "setdefault")) if _is_table(table):
+                yield node
+            case ast.Attribute(on, "__dict__" | "__class__", ast.Store()) if _is_own(on):
+                yield node
+            case ast.Assign([ast.Name("__slots__")], value):
+                yield from getattr(value, "elts", [value])
+
+
+def _is_own(node: ast.expr) -> bool:
+    return dotted_name(node) in ("self", "cls", "self.__class__")
+
+
+def _is_table(node: ast.expr) -> bool:
+    match node:
+        case ast.Attribute(on, table):
+            return _is_own(on) and bool(re.fullmatch(_TABLES, table))
+        case ast.Call(ast.Name("vars" | "locals"), arguments):
+            return all(map(_is_own, arguments))
+    return False
+
+
+def _pattern(key: ast.expr) -> str:
+    if not isinstance(key, ast.JoinedStr):
+        return _ANY
+    return "".join(re.escape(t) if (t := string_value(each)) else r"\w*" for each in key.values)

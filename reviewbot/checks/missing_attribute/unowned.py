@@ -1,0 +1,84 @@
+"""Reads, on an object of unknown class, of a name that no class has."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, is_set_on_anything, stems
+from reviewbot.checks.missing_attribute.foreign import is_widespread
+from reviewbot.checks.missing_attribute.losses import Loss
+from reviewbot.checks.missing_attribute.miss import Miss, is_harmless, is_probed, lacks
+from reviewbot.checks.missing_attribute.surface import unknown_part
+from reviewbot.lang.python.bindings import bindings_of
+from reviewbot.lang.python.classes import linearize
+from reviewbot.lang.python.module import Module, last_name
+from reviewbot.lang.python.resolver import Resolver, Source
+from reviewbot.prose import code
+
+
+def unowned(
+    resolver: Resolver, source: Source, node: ast.Attribute, lost: Sequence[Loss]
+) -> Iterator[Miss]:
+    module, name = source.module, node.attr
+    is_remote = _is_called_remotely(module, node)
+    loss = next((each for each in lost if is_remote or _was_its_own(resolver, node, each)), None)
+    if not (loss or is_remote) or name.startswith("__") or _is_from_a_module(module, node):
+        return
+    if is_in_some_class(resolver, name) or is_set_on_anything(resolver, name):
+        return
+    if is_probed(module, node) or is_harmless(module, node):
+        return
+    if not loss and _calls_foreign_actors(resolver, module, name):
+        return
+    problem = f"No class has {code(name)} any more" if loss else f"No class defines {code(name)}"
+    yield Miss(
+        node,
+        loss.before.name if loss else last_name(node.value),
+        name,
+        summary=f"{problem}, but {code(ast.unparse(node), 80)} needs it",
+        clues=[],
+        advice=f"{'Restore' if loss else 'Define'} {code(name)}, or change the code that uses it.",
+        error=lacks("ActorHandle" if is_remote else loss and loss.before.name, name),
+        is_certain=bool(loss and is_remote),
+        replacement=loss and loss.successor,
+        loss=loss,
+    )
+
+
+def _was_its_own(resolver: Resolver, node: ast.Attribute, loss: Loss) -> bool:
+    """Whether the object is likely of the class that lost it, and not a dependency's."""
+    name, variable = node.attr, last_name(node.value)
+    if loss.after is None or loss.is_relayed or is_widespread(name) or variable in ("args", "self"):
+        return False
+    if unknown_part(resolver, linearize(resolver, loss.after)) and not loss.successor:
+        return False  # it may have been an override
+    is_named_for_it = bool(stems(variable) & stems(loss.before.name))
+    return len(stems(name)) + name.startswith("_") + is_named_for_it > 2
+
+
+def _is_called_remotely(module: Module, node: ast.Attribute) -> bool:
+    """`actor.name.remote(...)`, with or without `.options(...)`."""
+    user = module.parent(node)
+    if isinstance(user, ast.Attribute) and user.attr == "options":
+        call = module.parent(user)
+        user = module.parent(call) if isinstance(call, ast.Call) else None
+    is_remote = isinstance(user, ast.Attribute) and user.attr == "remote"
+    return is_remote and user is not None and isinstance(module.parent(user), ast.Call)
+
+
+def _is_from_a_module(module: Module, node: ast.expr) -> bool:
+    """Whether it starts with an import, or with what a call of one returned."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return isinstance(node, ast.Name) and any(
+        b.imported for b in bindings_of(module, node, node.id)
+    )
+
+
+def _calls_foreign_actors(resolver: Resolver, module: Module, name: str) -> bool:
+    """Whether the file calls other remote methods that the repository does not define."""
+    others = {
+        each.attr
+        for each in module.nodes(ast.Attribute)
+        if _is_called_remotely(module, each) and not _is_from_a_module(module, each)
+    }
+    return not all(is_in_some_class(resolver, n) for n in others - {name} if n[:2] != "__")

@@ -1,0 +1,224 @@
+"""Reads of an attribute that the class defines, but has not set by then."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from reviewbot.checks.missing_attribute.elsewhere import is_set_outside, stems
+from reviewbot.checks.missing_attribute.miss import (
+    Clue,
+    Miss,
+    is_harmless,
+    is_probed,
+    is_read,
+    lacks,
+)
+from reviewbot.checks.missing_attribute.surface import (
+    may_have,
+    members_of,
+    text_of,
+    unknown_part,
+)
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.bindings import class_bindings
+from reviewbot.lang.python.branches import tests_over
+from reviewbot.lang.python.classes import (
+    Store,
+    class_at,
+    class_value,
+    linearize,
+    stores,
+    subclasses,
+)
+from reviewbot.lang.python.conditions import Condition
+from reviewbot.lang.python.flow import Flow
+from reviewbot.lang.python.module import Function, Module, dotted_name, per_module
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.prose import code
+
+_CONSTRUCTORS = ("__init__", "__post_init__")
+_ALWAYS_CALLED = ("forward", "__call__", "__len__", "__iter__", "__getitem__", "__enter__")
+
+
+def unset(resolver: Resolver, source: Source, cls: ast.ClassDef) -> Iterator[Miss]:
+    path, module = source
+    value = class_value(path, cls)
+    for name, assigned in stores(module, cls.lineno).items():
+        plain = [each for each in assigned if not isinstance(each.statement, ast.AugAssign)]
+        if name in class_bindings(cls) or len({each.method for each in plain}) != 1:
+            continue
+        reads = _reads(module).get(cls, {}).get(name, [])
+        misses = [*_too_early(source, cls, plain, reads)] or [*_skipped(source, cls, plain, reads)]
+        misses = [each for each in misses if _is_unguarded(module, each.node)]
+        if misses and _is_only_its_own(resolver, value, name):
+            yield from misses
+    yield from _left_to_the_base(resolver, source, cls)
+
+
+def _too_early(
+    source: Source, cls: ast.ClassDef, plain: Sequence[Store], reads: Sequence[ast.Attribute]
+) -> Iterator[Miss]:
+    """Outside a constructor, a condition may hold the read back until a later call."""
+    path, module = source
+    method, first = plain[0].method, plain[0].statement
+    if any(module.enclosing_function(each.statement) is not method for each in plain):
+        return
+    for read in reads:
+        if read.lineno > (first.end_lineno or 0) or not _runs_in(module, read, method):
+            continue
+        if read.lineno >= first.lineno and not isinstance(first, ast.Assign | ast.AnnAssign):
+            continue
+        is_in_loop = any(isinstance(a, ast.For | ast.While) for a in module.ancestors(read))
+        if any(tests_over(module, read)) and (is_in_loop or method.name not in _CONSTRUCTORS):
+            continue
+        clue = Clue(f"Only {code(method.name)} sets it, after the read.", path, first.lineno)
+        advice = "Set it first." if method.name in _CONSTRUCTORS else "Set it in the constructor."
+        yield _miss(cls, read, "is read before anything sets it", clue, advice, is_certain=True)
+
+
+def _skipped(
+    source: Source, cls: ast.ClassDef, plain: Sequence[Store], reads: Sequence[ast.Attribute]
+) -> Iterator[Miss]:
+    path, module = source
+    method, name = plain[0].method, f"self.{plain[0].target.attr}"
+    if method.name not in _CONSTRUCTORS or not all(
+        module.enclosing_function(each.statement) is method and each.value for each in plain
+    ):
+        return
+    exposed = [each for each in reads if _expects_it_always(module, each, method)]
+    if not exposed or not any(tests_over(module, plain[0].statement)):
+        return
+    flow = Flow(path, module, method)
+    for read in exposed:
+        is_inside = _runs_in(module, read, method)
+        skipping = flow.unbound(name, read if is_inside else None)
+        tests = [each.node for each in skipping.questions() if isinstance(each.node, ast.expr)]
+        if not (tests and _is_a_real_path(skipping, len(plain))):
+            continue
+        if _is_guarded_alike(module, flow, read, tests, skipping):
+            continue
+        test = min(tests, key=lambda each: (each.lineno, each.col_offset))
+        text = f"Whether {code(method.name)} sets it depends on {code(ast.unparse(test), 80)}."
+        problem = f"is set on only some paths through {code(method.name)}, and read on the others"
+        advice = "Give it a value, such as None, on every path."
+        yield _miss(cls, read, problem, Clue(text, path, test.lineno), advice, is_certain=False)
+
+
+def _expects_it_always(module: Module, read: ast.Attribute, constructor: Function) -> bool:
+    """Most methods that use an optional part are called only where it exists."""
+    method = module.enclosing_function(read)
+    if method is constructor or _is_tested(module, read):
+        return True
+    return bool(method and method.name in _ALWAYS_CALLED and not any(tests_over(module, read)))
+
+
+def _is_tested(module: Module, read: ast.Attribute) -> bool:
+    """Whether the code asks if it is None, and so takes it to exist where it has no value."""
+    match module.parent(read):
+        case ast.Compare(_, [ast.Is() | ast.IsNot()], [ast.Constant(None)]) as test:
+            return not isinstance(module.parent(test), ast.Assert)
+    return False
+
+
+def _is_a_real_path(skipping: Condition, branches: int) -> bool:
+    """Loops seldom run empty, and a chain of cases with no `else` is taken to be complete."""
+    questions = skipping.questions()
+    if any(each.kind != "test" or not isinstance(each.node, ast.expr) for each in questions):
+        return False
+    return branches == 1 or len(questions) == 1
+
+
+def _is_guarded_alike(
+    module: Module, flow: Flow, read: ast.Attribute, tests: Sequence[ast.expr], skipping: Condition
+) -> bool:
+    """Whether a test above the read may be another way to ask what the constructor asked."""
+    words = stems(read.attr, *map(ast.unparse, tests)) - {"is", "not", "none", "and", "or"}
+    return any(
+        stems(ast.unparse(each.node)) & words
+        or flow.holds(each.node).questions() & skipping.questions()
+        for each in tests_over(module, read)
+    )
+
+
+def _left_to_the_base(resolver: Resolver, source: Source, cls: ast.ClassDef) -> Iterator[Miss]:
+    """Where a subclass's `__init__` never calls the base's, which alone sets what it reads."""
+    path, module = source
+    own = [each.node for each in class_bindings(cls).get("__init__", [])]
+    if not (cls.bases and len(own) == 1 and isinstance(own[0], Function)) or is_test_code(path):
+        return
+    if len(re.findall(r"__init__\b", text_of(module, cls))) > 1:
+        return
+    value = class_value(path, cls)
+    order = linearize(resolver, value)
+    for name, reads in _reads(module).get(cls, {}).items():
+        setters = [each for each in order if may_have(resolver, [each], name)]
+        if len(setters) != 1 or not isinstance(base := setters[0], Value) or base == value:
+            continue
+        home = resolver.tree.module(base.path)
+        assigned = stores(home, base.line).get(name, [])
+        if name in class_bindings(class_at(home, base.line)):
+            continue
+        if {each.method.name for each in assigned} != {"__init__"}:
+            continue
+        reads = [each for each in reads if _is_unguarded(module, each)]
+        if reads and _is_only_its_own(resolver, value, name, base):
+            problem = (
+                f"is set by {code(base.name + '.__init__')}, which {code(cls.name)} never calls"
+            )
+            clue = Clue("Nothing else sets it.", base.path, assigned[0].statement.lineno)
+            advice = "Call `super().__init__`, or set it in the subclass too."
+            yield from (_miss(cls, each, problem, clue, advice, is_certain=True) for each in reads)
+
+
+def _is_only_its_own(resolver: Resolver, cls: Value, name: str, base: Value | None = None) -> bool:
+    """Whether nothing but the class, or that base, may set it."""
+    order = linearize(resolver, cls)
+
+    def another_may(classes: Sequence[Value | str]) -> bool:
+        others = [each for each in classes if each not in (cls, base)]
+        return may_have(resolver, others, name) or bool(unknown_part(resolver, classes))
+
+    own = members_of(resolver, cls)
+    if another_may(order) or any(re.fullmatch(each, name) for each in own.patterns):
+        return False
+    if re.search(rf"""["']{name}["']""", resolver.tree.text(cls.path)):
+        return False
+    if any(map(another_may, subclasses(resolver, cls))):
+        return False
+    return not is_set_outside(resolver, order, name, cls.path, "")
+
+
+def _is_unguarded(module: Module, read: ast.expr) -> bool:
+    assert isinstance(read, ast.Attribute)
+    return not (is_probed(module, read) or is_harmless(module, read))
+
+
+def _runs_in(module: Module, read: ast.Attribute, method: Function) -> bool:
+    scopes = (a for a in module.ancestors(read) if isinstance(a, Function | ast.Lambda))
+    return next(scopes) is method
+
+
+def _miss(
+    cls: ast.ClassDef,
+    read: ast.Attribute,
+    problem: str,
+    clue: Clue,
+    advice: str,
+    *,
+    is_certain: bool,
+) -> Miss:
+    error = lacks(cls.name, read.attr)
+    summary = f"{code(f'{cls.name}.{read.attr}')} {problem}"
+    return Miss(read, cls.name, read.attr, summary, [clue], advice, error, is_certain)
+
+
+@per_module
+def _reads(module: Module) -> dict[ast.ClassDef | None, dict[str, list[ast.Attribute]]]:
+    """Those through `self`, by class and name."""
+    found: dict[ast.ClassDef | None, dict[str, list[ast.Attribute]]] = {}
+    for node in module.nodes(ast.Attribute):
+        if dotted_name(node.value) == "self" and is_read(module, node):
+            found.setdefault(module.enclosing_class(node), {}).setdefault(node.attr, []).append(
+                node
+            )
+    return found
