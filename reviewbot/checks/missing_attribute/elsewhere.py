@@ -22,7 +22,7 @@ _BAGS = {"args", "config", "ctx", "param", "weight", "tensor"}
 def stems(*names: str) -> set[str]:
     """The words by which a variable's name is seen to speak of a class."""
     words = (_SHORT_FORMS.get(word, word) for word in words_of(*names) - _SAY_NOTHING)
-    return {word if word == "args" else word.removesuffix("s") for word in words}
+    return {word.removesuffix("s") if len(word) > 4 else word for word in words}
 
 
 def is_set_outside(
@@ -40,14 +40,13 @@ def is_set_outside(
             continue
         text = resolver.tree.text(path)
         for target, is_literal in _targets(text, name):
+            is_any_object = not stems(target) & _BAGS
             if target == "self":  # of a function that is patched in
-                if spelled.search(text) and _is_set_by_a_function(resolver, path, name):
-                    return True
-            elif (
-                stems(target) & own
-                or (spelled.search(text) and not stems(target) & _BAGS)
-                or (is_literal and not (is_record(order) or stems(target) & _BAGS))
-            ):
+                is_possible = spelled.search(text) and _is_set_by_a_function(resolver, path, name)
+            else:
+                is_near = spelled.search(text) or (is_literal and not is_record(order))
+                is_possible = bool(stems(target) & own or (is_near and is_any_object))
+            if is_possible:
                 return True
     return False
 
@@ -63,10 +62,18 @@ def is_in_some_class(resolver: Resolver, name: str) -> bool:
 
 
 def is_set_on_anything(resolver: Resolver, name: str) -> bool:
-    """By an assignment, or as a keyword, a key or a flag that may become an attribute."""
-    as_key = re.compile(rf"""["']{name}["']|[(,]\s*{name}=""")
     texts = map(resolver.tree.text, _files(resolver, name))
-    if any(any(_targets(text, name)) or as_key.search(text) for text in texts):
+    return any(any(_targets(text, name)) for text in texts) or is_named_by_string(resolver, name)
+
+
+def is_spelled_only_in(resolver: Resolver, path: str, name: str) -> bool:
+    return set(_files(resolver, name)) <= {path}
+
+
+def is_named_by_string(resolver: Resolver, name: str) -> bool:
+    """As a keyword, a key or a flag, any of which may become an attribute."""
+    as_key = re.compile(rf"""["']{name}["']|[(,]\s*{name}=""")
+    if any(as_key.search(resolver.tree.text(path)) for path in _files(resolver, name)):
         return True
     data = search(resolver.tree.snapshot, [name], ["*.yaml", "*.yml", "*.json", "*.toml"])
     flags = search(resolver.tree.snapshot, ["--" + name.replace("_", "-")], ["*.py"])

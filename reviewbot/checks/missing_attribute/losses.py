@@ -95,7 +95,8 @@ def _in_file(sides: Sides, old: str, new: str | None) -> Iterator[Loss]:
 
 
 def _of_class(old: Source, was: ast.ClassDef, new: Source, now: ast.ClassDef) -> Iterator[Loss]:
-    had, has = members(old.module, was.lineno).nodes, members(new.module, now.lineno).nodes
+    before, after = members(old.module, was.lineno), members(new.module, now.lineno)
+    had, has = before.nodes, after.nodes
     gained = [name for name in has if name not in had]
     text = text_of(old.module, was)
     for name in (name for name in had if name not in has):
@@ -103,7 +104,7 @@ def _of_class(old: Source, was: ast.ClassDef, new: Source, now: ast.ClassDef) ->
         successor = twins[0] if len(twins) == 1 else nearest(name, gained)
         relays = rf"(?<!\bself)(?<!\bcls)\.{name}\b|@override\s+(async )?def {name}\b"
         classes = class_value(old.path, was), class_value(new.path, now)
-        is_relayed = bool(re.search(relays, text))
+        is_relayed = bool(re.search(relays, text)) or after.is_open > before.is_open
         yield Loss(name, *classes, old.path, had[name].lineno, successor, is_relayed)
 
 

@@ -60,9 +60,9 @@ def is_harmless(module: Module, node: ast.expr) -> bool:
             case ast.With() if swallows_errors(outer):
                 return True
         block = getattr(outer, "body", None)
-        if isinstance(block, list) and inner in block:
-            if always_leaves(module, block[: block.index(inner)]):
-                return True
+        earlier = block[: block.index(inner)] if isinstance(block, list) and inner in block else []
+        if always_leaves(module, earlier):
+            return True
         if inner in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
             return True
         if isinstance(outer, Definition) and _SKIPS & set(map(called_name, outer.decorator_list)):

@@ -22,7 +22,7 @@ SETTERS = "setattr|__setattr__|register_buffer|register_parameter|register_modul
 _TABLES = "__dict__|_modules|_parameters|_buffers"
 _NAMES_BY_STRING = re.compile(rf"{SETTERS}|{_TABLES}|__slots__|vars\(|locals\(|__class__ =")
 _ALLOWS_EXTRAS = re.compile(r"""extra["']?\s*[=:]\s*(["']|Extra\.)allow""")
-_BORROWS = re.compile(r"\b([A-Z]\w*)\.\w+\(\s*self\s*[,)]")
+_BORROWS = re.compile(r"\b([A-Z]\w*)\.\w+\(\s*self\s*[,)]|\n +(?P<m>\w+) = ([A-Z]\w*)\.(?P=m)\n")
 _ADDS_NOTHING = re.compile(
     r"(.*\.)?(dataclass|define|frozen|total_ordering|final|unique|deprecated|\w*register\w*)"
     r"|ray\.remote|pytest\.mark\.\w+|unittest\.\w+|(unittest\.)?mock\.patch.*|attrs?\.s"
@@ -36,8 +36,14 @@ class Members(NamedTuple):
     nodes: dict[str, ast.stmt | ast.expr]  # where each is first defined
     patterns: list[str]  # for the names that it computes
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it may make any name at run time."""
+        return _ANY in self.patterns
+
     def may_have(self, name: str) -> bool:
-        return name in self.nodes or any(re.fullmatch(each, name) for each in self.patterns)
+        shapes = (each for each in self.patterns if each != _ANY)
+        return name in self.nodes or any(re.fullmatch(each, name) for each in shapes)
 
 
 def members_of(resolver: Resolver, cls: Value) -> Members:
@@ -56,7 +62,7 @@ def members(module: Module, line: int) -> Members:
     if found.nodes.keys() & {"__getattr__", "__getattribute__"} or _ALLOWS_EXTRAS.search(text):
         found.patterns.append(_ANY)
     elif _NAMES_BY_STRING.search(text):
-        for key in _keys(cls):
+        for key in _keys(module, cls):
             if literal := string_value(key):
                 found.nodes.setdefault(literal, key)
             else:
@@ -80,7 +86,7 @@ def may_have(resolver: Resolver, order: Sequence[Ancestor], name: str) -> bool:
 
 
 def unknown_part(resolver: Resolver, order: Sequence[Ancestor]) -> str | None:
-    """A base, decorator or metaclass that may add anything, or a class whose methods it borrows."""
+    """What may add any name: a base, a decorator, a metaclass, or code that it runs or borrows."""
     names = {(each if isinstance(each, str) else each.name).rpartition(".")[2] for each in order}
     for each in order:
         if isinstance(each, str):
@@ -93,7 +99,8 @@ def unknown_part(resolver: Resolver, order: Sequence[Ancestor]) -> str | None:
         parts = [
             *(name for name in decorators if not _ADDS_NOTHING.fullmatch(name)),
             *(ast.unparse(k) for k in cls.keywords if last_name(k.value) != "ABCMeta"),
-            *(name for name in _BORROWS.findall(text_of(module, cls)) if name not in names),
+            *([each.name] if members(module, each.line).is_open else []),
+            *sorted(_lenders(module, each.line) - names),
         ]
         if parts:
             return parts[0]
@@ -110,11 +117,19 @@ def is_record(order: Sequence[Ancestor]) -> bool:
     )
 
 
-def _keys(cls: ast.ClassDef) -> Iterator[ast.expr]:
+@per_module
+def _lenders(module: Module, line: int) -> set[str]:
+    """The classes in `Other.method(self)` and `method = Other.method`."""
+    text = text_of(module, class_at(module, line))
+    return {called or copied for called, _, copied in _BORROWS.findall(f"{text}\n")}
+
+
+def _keys(module: Module, cls: ast.ClassDef) -> Iterator[ast.expr]:
     """The names that it sets by string. Any other expression stands for a computed one."""
     # Unpickling restores only what the class had set.
     kept = (each for each in cls.body if getattr(each, "name", "") != "__setstate__")
-    for node in (node for each in kept for node in ast.walk(each)):
+    likely = (each for each in kept if _NAMES_BY_STRING.search(text_of(module, each)))
+    for node in (node for each in likely for node in ast.walk(each)):
         match node:
             case ast.Call(callee, arguments) if re.fullmatch(SETTERS, last_name(callee)):
                 on = callee.value if isinstance(callee, ast.Attribute) else None
@@ -146,6 +161,5 @@ def _is_table(node: ast.expr) -> bool:
 
 
 def _pattern(key: ast.expr) -> str:
-    if not isinstance(key, ast.JoinedStr):
-        return _ANY
-    return "".join(re.escape(t) if (t := string_value(each)) else r"\w*" for each in key.values)
+    parts = [string_value(each) for each in key.values] if isinstance(key, ast.JoinedStr) else []
+    return "".join(re.escape(each) if each else r"\w*" for each in parts) if any(parts) else _ANY

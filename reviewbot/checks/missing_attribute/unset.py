@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from reviewbot.checks.missing_attribute.elsewhere import is_set_outside, stems
 from reviewbot.checks.missing_attribute.miss import (
@@ -30,13 +30,13 @@ from reviewbot.lang.python.classes import (
     stores,
     subclasses,
 )
-from reviewbot.lang.python.conditions import Condition
 from reviewbot.lang.python.flow import Flow
 from reviewbot.lang.python.module import Function, Module, dotted_name, per_module
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import code
 
 _CONSTRUCTORS = ("__init__", "__post_init__")
+_KEYWORDS = {"is", "not", "none", "and", "or", "in"}
 _ALWAYS_CALLED = ("forward", "__call__", "__len__", "__iter__", "__getitem__", "__enter__")
 
 
@@ -80,28 +80,59 @@ def _skipped(
     source: Source, cls: ast.ClassDef, plain: Sequence[Store], reads: Sequence[ast.Attribute]
 ) -> Iterator[Miss]:
     path, module = source
-    method, name = plain[0].method, f"self.{plain[0].target.attr}"
-    if method.name not in _CONSTRUCTORS or not all(
+    method, statements = plain[0].method, {each.statement for each in plain}
+    if method.name not in _CONSTRUCTORS or _seems_to_set(method.body, statements):
+        return
+    chains = [[each, *module.ancestors(each)] for each in statements]
+    # Two separate tests may well be cases of one choice.
+    if len({chain[chain.index(method) - 1] for chain in chains}) > 1:
+        return
+    if not all(
         module.enclosing_function(each.statement) is method and each.value for each in plain
     ):
         return
-    exposed = [each for each in reads if _expects_it_always(module, each, method)]
-    if not exposed or not any(tests_over(module, plain[0].statement)):
+    asked = (ast.unparse(t.node) for each in statements for t in tests_over(module, each))
+    words = stems(plain[0].target.attr, *asked) - _KEYWORDS
+    exposed = [
+        each
+        for each in reads
+        if _expects_it_always(module, each, method)
+        and not any(stems(ast.unparse(t.node)) & words for t in tests_over(module, each))
+    ]
+    if not exposed:
         return
     flow = Flow(path, module, method)
     for read in exposed:
-        is_inside = _runs_in(module, read, method)
-        skipping = flow.unbound(name, read if is_inside else None)
-        tests = [each.node for each in skipping.questions() if isinstance(each.node, ast.expr)]
-        if not (tests and _is_a_real_path(skipping, len(plain))):
+        skips = flow.unbound(ast.unparse(read), read if _runs_in(module, read, method) else None)
+        questions = skips.questions()
+        tests = [q.node for q in questions if q.kind == "test" and isinstance(q.node, ast.expr)]
+        if not tests or len(tests) < len(questions):  # loops seldom run empty
             continue
-        if _is_guarded_alike(module, flow, read, tests, skipping):
+        if any(flow.holds(each.node).questions() & questions for each in tests_over(module, read)):
             continue
         test = min(tests, key=lambda each: (each.lineno, each.col_offset))
         text = f"Whether {code(method.name)} sets it depends on {code(ast.unparse(test), 80)}."
         problem = f"is set on only some paths through {code(method.name)}, and read on the others"
         advice = "Give it a value, such as None, on every path."
         yield _miss(cls, read, problem, Clue(text, path, test.lineno), advice, is_certain=False)
+
+
+def _seems_to_set(block: Sequence[ast.stmt], setters: Set[ast.stmt]) -> bool:
+    """A quick and lenient look, in which a chain of cases with no `else` is complete."""
+    for statement in block:
+        if statement in setters or isinstance(statement, ast.Raise):
+            return True
+        if isinstance(statement, ast.If):
+            arms, rest = [statement.body], statement.orelse
+            while len(rest) == 1 and isinstance(rest[0], ast.If):
+                arms, rest = [*arms, rest[0].body], rest[0].orelse
+            arms += [rest] if rest or len(arms) == 1 else []
+            others = [arm for arm in arms if not _seems_to_set(arm, setters)]
+            if not others:
+                return True
+            if any(isinstance(each, ast.Return) for arm in others for each in arm):
+                return False
+    return False
 
 
 def _expects_it_always(module: Module, read: ast.Attribute, constructor: Function) -> bool:
@@ -118,26 +149,6 @@ def _is_tested(module: Module, read: ast.Attribute) -> bool:
         case ast.Compare(_, [ast.Is() | ast.IsNot()], [ast.Constant(None)]) as test:
             return not isinstance(module.parent(test), ast.Assert)
     return False
-
-
-def _is_a_real_path(skipping: Condition, branches: int) -> bool:
-    """Loops seldom run empty, and a chain of cases with no `else` is taken to be complete."""
-    questions = skipping.questions()
-    if any(each.kind != "test" or not isinstance(each.node, ast.expr) for each in questions):
-        return False
-    return branches == 1 or len(questions) == 1
-
-
-def _is_guarded_alike(
-    module: Module, flow: Flow, read: ast.Attribute, tests: Sequence[ast.expr], skipping: Condition
-) -> bool:
-    """Whether a test above the read may be another way to ask what the constructor asked."""
-    words = stems(read.attr, *map(ast.unparse, tests)) - {"is", "not", "none", "and", "or"}
-    return any(
-        stems(ast.unparse(each.node)) & words
-        or flow.holds(each.node).questions() & skipping.questions()
-        for each in tests_over(module, read)
-    )
 
 
 def _left_to_the_base(resolver: Resolver, source: Source, cls: ast.ClassDef) -> Iterator[Miss]:
@@ -178,8 +189,7 @@ def _is_only_its_own(resolver: Resolver, cls: Value, name: str, base: Value | No
         others = [each for each in classes if each not in (cls, base)]
         return may_have(resolver, others, name) or bool(unknown_part(resolver, classes))
 
-    own = members_of(resolver, cls)
-    if another_may(order) or any(re.fullmatch(each, name) for each in own.patterns):
+    if another_may(order) or members_of(resolver, cls).patterns:
         return False
     if re.search(rf"""["']{name}["']""", resolver.tree.text(cls.path)):
         return False

@@ -16,7 +16,7 @@ from reviewbot.lang.python.bindings import (
 )
 from reviewbot.lang.python.classes import class_at, class_value, linearize, receiver, stores
 from reviewbot.lang.python.module import Function, Module, called_name, dotted_name, last_name
-from reviewbot.lang.python.narrowing import is_none, is_open_parameter, may_differ
+from reviewbot.lang.python.narrowing import is_none, is_open_parameter, may_differ, passed_to_base
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 _MAX_STEPS = 40  # for one question, which also ends a cycle
@@ -163,6 +163,8 @@ class _Question:
                     said += [self.of(source, store.value, is_item) if store.value else None]
             if said:
                 return _agreed(said)
+            if annotation := passed_to_base(owner, name):
+                return annotated(self._resolver, source, annotation, is_item=is_item)
         return None
 
     def _built(self, source: Source, callee: ast.expr) -> Instance | None:

@@ -4,12 +4,14 @@ import ast
 import re
 
 from reviewbot.lang.python.annotations import named_class
-from reviewbot.lang.python.bindings import Binding
+from reviewbot.lang.python.bindings import Binding, class_bindings
 from reviewbot.lang.python.module import (
     Function,
     Module,
+    called_name,
     dotted_name,
     parameter_defaults,
+    parameters,
     per_module,
 )
 
@@ -43,6 +45,18 @@ def is_open_parameter(module: Module, binding: Binding) -> bool:
     x = parameter.arg
     default = rf"if ({x} is None|not {x}):\s+{x} = |= {x} (or|if {x})\b|if {x} is None else {x}\b"
     return bool(re.search(default, module.segment(function)))
+
+
+def passed_to_base(cls: ast.ClassDef, name: str) -> ast.expr | None:
+    """The annotation of a parameter that `__init__` hands on, and a base may keep by that name."""
+    for method in (each.node for each in class_bindings(cls).get("__init__", ())):
+        if isinstance(method, Function):
+            found = [each.annotation for each in parameters(method.args) if each.arg == name]
+            for node in ast.walk(method) if any(found) else ():
+                if isinstance(node, ast.Call) and called_name(node) == "__init__":
+                    passed = [*node.args, *(each.value for each in node.keywords)]
+                    return found[0] if name in map(dotted_name, passed) else None
+    return None
 
 
 @per_module
