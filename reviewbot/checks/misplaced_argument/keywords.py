@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from reviewbot.checks.misplaced_argument.mistakes import Mistake
-from reviewbot.checks.misplaced_argument.names import is_near
 from reviewbot.checks.misplaced_argument.sites import Site
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.mentions import is_near
 from reviewbot.lang.python.module import Function, Module, last_name, parameters
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import live

@@ -78,21 +78,3 @@ def mismatch(
 
 def _says_enough(name: str) -> bool:
     return len(name) >= _SHORTEST and not name[-1].isdigit()
-
-
-def is_near(written: str, meant: str) -> bool:
-    """Whether one slip of the finger parts them. `tp_size` and `pp_size` are different things."""
-    if written.replace("_", "").lower() == meant.replace("_", "").lower():
-        return True
-    differing = words_of(written) ^ words_of(meant)
-    if (
-        not differing
-        or min(map(len, differing)) < _SHORTEST
-        or not all(map(str.isalpha, differing))
-    ):
-        return False
-    while written and written[:1] == meant[:1]:
-        written, meant = written[1:], meant[1:]
-    while written and written[-1:] == meant[-1:]:
-        written, meant = written[:-1], meant[:-1]
-    return max(len(written), len(meant)) == 1 or (len(written) == 2 and written[::-1] == meant)

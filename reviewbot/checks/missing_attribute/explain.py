@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from reviewbot.checks.missing_attribute.miss import Miss
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
+from reviewbot.lang.python.rewrites import Located, edits_of
 from reviewbot.lang.python.sources import file_line, is_notebook, written_lines
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
-from reviewbot.repo.edits import edits_between
 from reviewbot.rule import Fault
 
 _USES_SHOWN = 3
@@ -70,13 +70,16 @@ def _line(miss: Miss) -> int:
 
 
 def _renaming(sides: Sides, path: str, misses: list[Miss]) -> Iterator[Action]:
-    old, new = misses[0].name, misses[0].replacement
-    if not new:
+    if not (new := misses[0].replacement):
         return
     module = sides.head.tree.module(path)
-    lines = list(module.lines)
-    for line, offset in sorted({(_line(m), m.node.end_col_offset or 0) for m in misses})[::-1]:
-        end, text = module.column(line, offset), lines[line - 1]
-        lines[line - 1] = text[: end - len(old)] + new + text[end:]
-    edits = () if is_notebook(path) else edits_between(path, module.source, "\n".join(lines))
+    # Only the name, since one read may hold another.
+    changes: dict[Located, str] = {_name_of(each): new for each in misses}
+    edits = () if is_notebook(path) else edits_of(path, module, changes)
     yield Action(text=f"Did you mean {code(new)}?", edits=edits)
+
+
+def _name_of(miss: Miss) -> ast.expr:
+    line, end = _line(miss), miss.node.end_col_offset or 0
+    start = end - len(miss.name.encode())
+    return ast.Name(miss.name, lineno=line, end_lineno=line, col_offset=start, end_col_offset=end)

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator, Set
 
-from reviewbot.checks.missing_attribute.absent import absent, has, holder_of
+from reviewbot.checks.missing_attribute.absent import absent
 from reviewbot.checks.missing_attribute.explain import faults
+from reviewbot.checks.missing_attribute.holders import has, holder_of
 from reviewbot.checks.missing_attribute.losses import Losses, losses_of, readers
 from reviewbot.checks.missing_attribute.miss import Miss, is_read
 from reviewbot.checks.missing_attribute.on_none import on_none

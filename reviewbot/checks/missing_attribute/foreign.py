@@ -44,7 +44,7 @@ _PATTERNS = {
 _INSTALLED = {
     "collections.OrderedDict": "",
     "collections.UserDict": "data",
-    "pydantic.BaseModel": r"model_\w+",
+    "pydantic.BaseModel": "",
     "unittest.TestCase": r"_\w+|assert\w+|enter\w*Context",
 }
 _CONTAINERS = ("object", "dict", "list", "set", "frozenset", "tuple", "str", "int", "float")

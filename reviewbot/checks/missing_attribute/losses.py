@@ -71,7 +71,8 @@ def _may_read(sides: Sides, path: str, loss: Loss, is_rare: bool) -> bool:
     if "self" not in holders or re.search(rf"self\.{name} =|def {name}\b", text):
         return False
     heirs = (order[0] for order in subclasses(sides.head, loss.after))
-    return any(isinstance(each, Value) and each.path == path for each in heirs)
+    family = (*linearize(sides.head, loss.after), *heirs)
+    return any(isinstance(each, Value) and each.path == path for each in family)
 
 
 def _in_file(sides: Sides, old: str, new: str | None) -> Iterator[Loss]:

@@ -3,10 +3,12 @@
 import ast
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from reviewbot.checks.missing_attribute.losses import Loss
 from reviewbot.lang.python.branches import always_leaves, swallows_errors, tests_over
+from reviewbot.lang.python.evaluation import is_evaluated
 from reviewbot.lang.python.module import Definition, Module, called_name, last_name
 
 _SKIPS = {"skip", "xfail", "expectedFailure"}
@@ -41,7 +43,11 @@ def is_read(module: Module, node: ast.Attribute) -> bool:
     return isinstance(module.parent(node), ast.AugAssign)
 
 
-def is_probed(module: Module, node: ast.Attribute) -> bool:
+def is_excused(module: Module, node: ast.Attribute) -> bool:
+    return _is_probed(module, node) or is_harmless(module, node)
+
+
+def _is_probed(module: Module, node: ast.Attribute) -> bool:
     """Whether the file asks for this name first, or a test above it asks what the object has."""
     if re.search(rf"""(has|get)attr\([^"']{{1,200}}["']{node.attr}["']""", module.source):
         return True
@@ -51,8 +57,9 @@ def is_probed(module: Module, node: ast.Attribute) -> bool:
 
 def is_harmless(module: Module, node: ast.expr) -> bool:
     """Whether the error is expected, or the code never runs."""
-    inner: ast.AST = node
-    for outer in module.ancestors(node):
+    if not is_evaluated(module, node):
+        return True
+    for inner, outer in pairwise([node, *module.ancestors(node)]):
         match outer:
             case ast.Try(body, handlers) if inner in body:
                 if any(_expects(each, is_narrow=len(body) == 1) for each in handlers):
@@ -63,11 +70,8 @@ def is_harmless(module: Module, node: ast.expr) -> bool:
         earlier = block[: block.index(inner)] if isinstance(block, list) and inner in block else []
         if always_leaves(module, earlier):
             return True
-        if inner in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
-            return True
         if isinstance(outer, Definition) and _SKIPS & set(map(called_name, outer.decorator_list)):
             return True
-        inner = outer
     constants = (t for t in tests_over(module, node) if isinstance(t.node, ast.Constant))
     return any(bool(ast.literal_eval(each.node)) != each.holds for each in constants)
 

@@ -72,33 +72,30 @@ def _may_change(
     module: Module, nodes: list[ast.AST], name: str, test: ast.expr, use: ast.expr
 ) -> bool:
     """Whether anything between the test and the use may give the name a value."""
-    around_test = set(module.ancestors(test))
-    loops = [a for a in module.ancestors(use) if isinstance(a, _Loop) and a not in around_test]
-    # In `a if test else b`, the use comes before the test.
-    start, end = _end(test), _end(loops[-1]) if loops else (use.lineno, use.col_offset)
+    around_test, around_use = set(module.ancestors(test)), list(module.ancestors(use))
+    loops = [each for each in around_use if isinstance(each, _Loop) and each not in around_test]
+    start, end = _end(test), _end(loops[-1]) if loops else _start(use)
+    # These begin before the use and take effect after it, as in `x = f(x.y)`.
+    pending = [] if loops else [a for a in around_use if isinstance(a, ast.Call | ast.Assign)]
     is_shared = "." in name or not visible(module, use, name) or module.nodes(ast.Nonlocal)
-    around_use = set() if loops else set(module.ancestors(use))
     for node in nodes:
-        if not (
-            isinstance(node, ast.expr | ast.stmt) and start <= (node.lineno, node.col_offset) < end
-        ):
+        if not (isinstance(node, ast.expr | ast.stmt) and start <= _start(node) < end):
             continue
         match node:
             case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-                # The target of `x = x.y` is written first, but assigned last.
-                if f"{name}.".startswith(f"{dotted_name(node)}."):
-                    if module.parent(node) not in around_use or _is_header(module, node):
-                        return True
+                is_its_own = f"{name}.".startswith(f"{dotted_name(node)}.")
+                if is_its_own and module.parent(node) not in pending:
+                    return True
             case ast.Import() | ast.ImportFrom() | ast.FunctionDef() | ast.ClassDef():
                 return True
-            case ast.Call() | ast.Await() | ast.Yield() | ast.With() if is_shared:
-                if node not in around_use or isinstance(node, ast.With):
+            case ast.Call() | ast.Await() | ast.Yield() | ast.With():
+                if is_shared and node not in pending:
                     return True
     return False
 
 
-def _is_header(module: Module, target: ast.expr) -> bool:
-    return not isinstance(module.parent(target), ast.Assign | ast.AnnAssign | ast.AugAssign)
+def _start(node: ast.expr | ast.stmt) -> tuple[int, int]:
+    return node.lineno, node.col_offset
 
 
 def _end(node: ast.expr | ast.stmt) -> tuple[int, int]:

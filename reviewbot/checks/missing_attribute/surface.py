@@ -18,11 +18,14 @@ from reviewbot.lang.python.module import (
 )
 from reviewbot.lang.python.resolver import Resolver, Value
 
+CONSTRUCTORS = ("__init__", "__post_init__")
+ALWAYS_CALLED = (*CONSTRUCTORS, "forward", "__call__", "__len__", "__iter__", "__getitem__")
 SETTERS = "setattr|__setattr__|register_buffer|register_parameter|register_module|add_module"
 _TABLES = "__dict__|_modules|_parameters|_buffers"
 _NAMES_BY_STRING = re.compile(rf"{SETTERS}|{_TABLES}|__slots__|vars\(|locals\(|__class__ =")
 _ALLOWS_EXTRAS = re.compile(r"""extra["']?\s*[=:]\s*(["']|Extra\.)allow""")
 _BORROWS = re.compile(r"\b([A-Z]\w*)\.\w+\(\s*self\s*[,)]|\n +(?P<m>\w+) = ([A-Z]\w*)\.(?P=m)\n")
+_HANDS_ITSELF_ON = re.compile(r"\n +(?!self\.|[\w.]*(?:attr|__))([\w.]+)\(\s*self\s*[,)]")
 _ADDS_NOTHING = re.compile(
     r"(.*\.)?(dataclass|define|frozen|total_ordering|final|unique|deprecated|\w*register\w*)"
     r"|ray\.remote|pytest\.mark\.\w+|unittest\.\w+|(unittest\.)?mock\.patch.*|attrs?\.s"
@@ -74,6 +77,11 @@ def text_of(module: Module, node: ast.stmt) -> str:
     return "\n".join(module.lines[node.lineno - 1 : node.end_lineno])
 
 
+def class_text(resolver: Resolver, cls: Value) -> str:
+    module = resolver.tree.module(cls.path)
+    return text_of(module, class_at(module, cls.line))
+
+
 def may_have(resolver: Resolver, order: Sequence[Ancestor], name: str) -> bool:
     """Whether one of these classes is known to define the name, or to compute such names."""
     for each in order:
@@ -119,9 +127,12 @@ def is_record(order: Sequence[Ancestor]) -> bool:
 
 @per_module
 def _lenders(module: Module, line: int) -> set[str]:
-    """The classes in `Other.method(self)` and `method = Other.method`."""
-    text = text_of(module, class_at(module, line))
-    return {called or copied for called, _, copied in _BORROWS.findall(f"{text}\n")}
+    """As in `Other.method(self)`, `method = Other.method`, and a constructor's `fill(self)`."""
+    cls = class_at(module, line)
+    found = {a or b for a, _, b in _BORROWS.findall(f"{text_of(module, cls)}\n")}
+    for method in (each for each in cls.body if getattr(each, "name", "") in CONSTRUCTORS):
+        found.update(_HANDS_ITSELF_ON.findall(text_of(module, method)))
+    return found
 
 
 def _keys(module: Module, cls: ast.ClassDef) -> Iterator[ast.expr]:

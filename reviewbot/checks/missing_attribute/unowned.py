@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, is_set_on_anything, stems
 from reviewbot.checks.missing_attribute.foreign import is_widespread
 from reviewbot.checks.missing_attribute.losses import Loss
-from reviewbot.checks.missing_attribute.miss import Miss, is_harmless, is_probed, lacks
+from reviewbot.checks.missing_attribute.miss import Miss, is_excused, lacks
 from reviewbot.checks.missing_attribute.surface import unknown_part
 from reviewbot.lang.python.bindings import bindings_of
 from reviewbot.lang.python.classes import linearize
@@ -25,7 +25,7 @@ def unowned(
         return
     if is_in_some_class(resolver, name) or is_set_on_anything(resolver, name):
         return
-    if is_probed(module, node) or is_harmless(module, node):
+    if is_excused(module, node):
         return
     if not loss and _calls_foreign_actors(resolver, module, name):
         return

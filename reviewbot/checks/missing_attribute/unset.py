@@ -8,12 +8,13 @@ from reviewbot.checks.missing_attribute.elsewhere import is_set_outside, stems
 from reviewbot.checks.missing_attribute.miss import (
     Clue,
     Miss,
-    is_harmless,
-    is_probed,
+    is_excused,
     is_read,
     lacks,
 )
 from reviewbot.checks.missing_attribute.surface import (
+    ALWAYS_CALLED,
+    CONSTRUCTORS,
     may_have,
     members_of,
     text_of,
@@ -35,9 +36,7 @@ from reviewbot.lang.python.module import Function, Module, dotted_name, per_modu
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import code
 
-_CONSTRUCTORS = ("__init__", "__post_init__")
 _KEYWORDS = {"is", "not", "none", "and", "or", "in"}
-_ALWAYS_CALLED = ("forward", "__call__", "__len__", "__iter__", "__getitem__", "__enter__")
 
 
 def unset(resolver: Resolver, source: Source, cls: ast.ClassDef) -> Iterator[Miss]:
@@ -49,7 +48,6 @@ def unset(resolver: Resolver, source: Source, cls: ast.ClassDef) -> Iterator[Mis
             continue
         reads = _reads(module).get(cls, {}).get(name, [])
         misses = [*_too_early(source, cls, plain, reads)] or [*_skipped(source, cls, plain, reads)]
-        misses = [each for each in misses if _is_unguarded(module, each.node)]
         if misses and _is_only_its_own(resolver, value, name):
             yield from misses
     yield from _left_to_the_base(resolver, source, cls)
@@ -69,10 +67,12 @@ def _too_early(
         if read.lineno >= first.lineno and not isinstance(first, ast.Assign | ast.AnnAssign):
             continue
         is_in_loop = any(isinstance(a, ast.For | ast.While) for a in module.ancestors(read))
-        if any(tests_over(module, read)) and (is_in_loop or method.name not in _CONSTRUCTORS):
+        if any(tests_over(module, read)) and (is_in_loop or method.name not in CONSTRUCTORS):
+            continue
+        if is_excused(module, read):
             continue
         clue = Clue(f"Only {code(method.name)} sets it, after the read.", path, first.lineno)
-        advice = "Set it first." if method.name in _CONSTRUCTORS else "Set it in the constructor."
+        advice = "Set it first." if method.name in CONSTRUCTORS else "Set it in the constructor."
         yield _miss(cls, read, "is read before anything sets it", clue, advice, is_certain=True)
 
 
@@ -81,7 +81,7 @@ def _skipped(
 ) -> Iterator[Miss]:
     path, module = source
     method, statements = plain[0].method, {each.statement for each in plain}
-    if method.name not in _CONSTRUCTORS or _seems_to_set(method.body, statements):
+    if method.name not in CONSTRUCTORS or _seems_to_set(method.body, statements):
         return
     chains = [[each, *module.ancestors(each)] for each in statements]
     # Two separate tests may well be cases of one choice.
@@ -98,6 +98,7 @@ def _skipped(
         for each in reads
         if _expects_it_always(module, each, method)
         and not any(stems(ast.unparse(t.node)) & words for t in tests_over(module, each))
+        and not is_excused(module, each)
     ]
     if not exposed:
         return
@@ -140,7 +141,7 @@ def _expects_it_always(module: Module, read: ast.Attribute, constructor: Functio
     method = module.enclosing_function(read)
     if method is constructor or _is_tested(module, read):
         return True
-    return bool(method and method.name in _ALWAYS_CALLED and not any(tests_over(module, read)))
+    return bool(method and method.name in ALWAYS_CALLED and not any(tests_over(module, read)))
 
 
 def _is_tested(module: Module, read: ast.Attribute) -> bool:
@@ -171,7 +172,7 @@ def _left_to_the_base(resolver: Resolver, source: Source, cls: ast.ClassDef) -> 
             continue
         if {each.method.name for each in assigned} != {"__init__"}:
             continue
-        reads = [each for each in reads if _is_unguarded(module, each)]
+        reads = [each for each in reads if not is_excused(module, each)]
         if reads and _is_only_its_own(resolver, value, name, base):
             problem = (
                 f"is set by {code(base.name + '.__init__')}, which {code(cls.name)} never calls"
@@ -196,11 +197,6 @@ def _is_only_its_own(resolver: Resolver, cls: Value, name: str, base: Value | No
     if any(map(another_may, subclasses(resolver, cls))):
         return False
     return not is_set_outside(resolver, order, name, cls.path, "")
-
-
-def _is_unguarded(module: Module, read: ast.expr) -> bool:
-    assert isinstance(read, ast.Attribute)
-    return not (is_probed(module, read) or is_harmless(module, read))
 
 
 def _runs_in(module: Module, read: ast.Attribute, method: Function) -> bool:

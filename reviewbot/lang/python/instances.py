@@ -149,23 +149,27 @@ class _Question:
         return annotated(self._resolver, source, annotation, is_item=is_item)
 
     def _attribute(self, cls: Value, name: str, is_item: bool) -> Instance | None:
-        """The nearest class that says anything of it decides."""
+        """The nearest class that declares it, or sets it when built, has the last word."""
+        said: list[Instance | None] = []
         for source, owner in self._family(cls):
             bound = [b for b in class_bindings(owner).get(name, []) if not _is_placeholder(b)]
             if bound and isinstance(bound[0].node, Function):
                 return self._bound(source, bound[0], is_item)
             assigned = stores(source.module, owner.lineno).get(name, [])
-            said = [self._bound(source, each, is_item) for each in bound]
+            said += [self._bound(source, each, is_item) for each in bound]
             for store in assigned:
                 if store.annotation:
                     said += [annotated(self._resolver, source, store.annotation, is_item=is_item)]
                 elif not is_none(store.value):
                     said += [self.of(source, store.value, is_item) if store.value else None]
-            if said:
-                return _agreed(said)
+            if said and (
+                bound or any(s.annotation or s.method.name == "__init__" for s in assigned)
+            ):
+                break
             if annotation := passed_to_base(owner, name):
-                return annotated(self._resolver, source, annotation, is_item=is_item)
-        return None
+                said += [annotated(self._resolver, source, annotation, is_item=is_item)]
+                break
+        return _agreed(said)
 
     def _built(self, source: Source, callee: ast.expr) -> Instance | None:
         is_actor = isinstance(callee, ast.Attribute) and callee.attr == "remote"

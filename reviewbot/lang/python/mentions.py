@@ -12,6 +12,7 @@ from reviewbot.repo.snapshot import Snapshot
 Kind = Literal["name", "attribute", "import", "export", "string"]
 Spot = tuple[str, int]  # a path and a line
 WORD = re.compile(r"[^\W\d]\w*")
+_SHORTEST_WORD = 3
 
 
 class Mention(NamedTuple):
@@ -36,6 +37,24 @@ def words_of(*names: str) -> set[str]:
     """{"master", "config"} for `master_config` or `MasterConfig`."""
     pattern = r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])"
     return {word.lower() for name in names for word in re.findall(pattern, name)}
+
+
+def is_near(written: str, meant: str) -> bool:
+    """Whether one slip of the finger parts them. `tp_size` and `pp_size` are different things."""
+    if written.replace("_", "").lower() == meant.replace("_", "").lower():
+        return True
+    differing = words_of(written) ^ words_of(meant)
+    if (
+        not differing
+        or min(map(len, differing)) < _SHORTEST_WORD
+        or not all(map(str.isalpha, differing))
+    ):
+        return False
+    while written and written[:1] == meant[:1]:
+        written, meant = written[1:], meant[1:]
+    while written and written[-1:] == meant[-1:]:
+        written, meant = written[:-1], meant[:-1]
+    return max(len(written), len(meant)) == 1 or (len(written) == 2 and written[::-1] == meant)
 
 
 def without_comment(line: str) -> str:

@@ -43,6 +43,11 @@ LIB = """
 
     class Fast(Engine):
         kept: Wide
+        def restart(self):
+            self.mixed = Config()
+    class Quick(Engine):
+        def __init__(self, kept: Wide):
+            super().__init__(kept)
 
     def make() -> Engine: ...
     shared = Engine()
@@ -94,6 +99,8 @@ APP = """
         ask(engine.filled)  # Config
         ask(engine.view)  # Config
         ask(fast.kept)  # Wide
+        ask(fast.mixed)  # unknown
+        ask(lib.Quick().kept)  # Wide
         for part in engine.parts:
             ask(part)  # Config
 

@@ -1,0 +1,74 @@
+"""The class that a read looks in, and how far that can be trusted."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, stems
+from reviewbot.checks.missing_attribute.miss import Clue
+from reviewbot.checks.missing_attribute.surface import is_record, may_have, members_of
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.classes import class_value, linearize, receiver
+from reviewbot.lang.python.instances import class_named, instance_of
+from reviewbot.lang.python.module import Module, dotted_name, last_name
+from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.prose import code
+
+Trust = Literal["full", "likely", "none"]
+_OF_A_MAPPING = ("get", "pop", "keys", "items", "values", "update", "copy", "setdefault")
+_WRAPS_RECORDS = re.compile(r"(?i)omegaconf|hydra")
+
+
+class Holder(NamedTuple):
+    cls: Value
+    how: Literal["self", "super", "class", "built", "declared"]
+    clue: Clue | None = None
+
+
+def holder_of(resolver: Resolver, source: Source, node: ast.expr) -> Holder | None:
+    if owner := receiver(source.module, node, is_called=False):
+        cls = class_value(source.path, owner)
+        return Holder(cls, "super" if isinstance(node, ast.Call) else "self")
+    if found := instance_of(resolver, source, node):
+        kind = "a handle to" if found.is_actor else "an instance of"
+        text = f"{code(ast.unparse(node), 60)} is {kind} {code(found.cls.name)}."
+        clue = Clue(text, found.path, found.line)
+        return Holder(found.cls, "built" if found.is_exact else "declared", clue)
+    named = class_named(resolver, source, node)
+    return Holder(named, "class") if named else None
+
+
+def has(resolver: Resolver, holder: Holder, name: str) -> bool:
+    if holder.how != "super" and members_of(resolver, holder.cls).may_have(name):
+        return True  # and its ancestors need not be read
+    return may_have(resolver, linearize(resolver, holder.cls)[1:], name)
+
+
+def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holder) -> Trust:
+    """An annotation may not be the whole truth, and a callee may add to an object or wrap it."""
+    users = [source.module.parent(each) for each in _namesakes(source.module, node.value)]
+    is_handed_on = any(isinstance(each, ast.Call | ast.keyword) for each in users)
+    if not (holder.how == "declared" or (holder.how == "built" and is_handed_on)):
+        return "full"
+    if is_test_code(source.path):  # where mocks stand in
+        return "none"
+    if node.attr in _OF_A_MAPPING:
+        texts = (source.module.source, resolver.tree.text(holder.cls.path))
+        if any(map(_WRAPS_RECORDS.search, texts)):
+            return "none"
+    elif not is_in_some_class(resolver, node.attr):
+        return "full"
+    # The object may be of the class that does have it, unless its name or its other uses say not.
+    others = {each.attr for each in users if isinstance(each, ast.Attribute)} - {node.attr}
+    is_borne_out = stems(last_name(node.value)) & stems(holder.cls.name) or (
+        others and all(has(resolver, holder, each) for each in others)
+    )
+    return "likely" if is_borne_out and is_record(linearize(resolver, holder.cls)) else "none"
+
+
+def _namesakes(module: Module, node: ast.expr) -> Iterator[ast.expr]:
+    """Each place where its function spells the same dotted name."""
+    name, scope = dotted_name(node), module.enclosing_function(node) or module.tree
+    nodes = (each for each in ast.walk(scope) if isinstance(each, ast.Name | ast.Attribute))
+    return (each for each in nodes if name and dotted_name(each) == name)
