@@ -10,14 +10,17 @@ It reports the first error in each file. Nothing is run.
 | `.toml` | Parse as TOML 1.0 |
 | `.sh`, `.bash`, and scripts with an `sh` or `bash` shebang | Pass `bash -n` |
 
-Python must also suit the least version that its project or script declares. With no declaration,
-any syntax up to 3.15 passes. Invalid settings for reviewbot are reported too.
+Python must also suit the least version that its project or script declares: in its syntax and,
+outside tests, in its evaluated annotations (`X | None`, `list[int]`) and the common names of the
+standard library (`typing.Self`). `"X" | None` is reported with no declaration too. So are invalid
+settings for reviewbot.
 
 ### When it stays quiet
 
 - The file did not parse at the base either.
+- A newer feature is guarded, or three other files already use it.
 - It is a template, with placeholders such as `{{ x }}` or `${X}`.
-- It is test data that is faulty on purpose, such as a new `invalid_config.yaml`.
+- It is test data that is faulty on purpose.
 - Its reader takes more, as with comments in `tsconfig.json`.
 - It is a symbolic link, a Git LFS pointer, or encrypted by git-crypt.
 

@@ -27,9 +27,11 @@ def syntax_errors(context: Context) -> Iterator[Fault]:
                 elif source.language == "Python":
                     compiled.append(source)
     if compiled or context.change.changed(*PROJECT_FILES):
+        from reviewbot.checks.syntax_error.quoted_unions import quoted_unions
         from reviewbot.checks.syntax_error.too_new import too_new
 
         yield from too_new(context, compiled)
+        yield from quoted_unions(context, compiled)
 
 
 def _was_python_3(context: Context, file: FileChange) -> bool:
