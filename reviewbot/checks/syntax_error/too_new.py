@@ -14,7 +14,7 @@ from reviewbot.lang.data.manifests import PROJECT_FILES
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.python.module import parses, read_module
-from reviewbot.linters.bare_ruff import NEWEST, OLDEST, Remark
+from reviewbot.linters.bare_ruff import NEWEST, OLDEST
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.repo.search import search
@@ -29,6 +29,14 @@ _PRECEDENTS_READ = 30
 _COMMON = 3  # files
 
 
+class _First(NamedTuple):
+    """The first thing in a file that a version lacks."""
+
+    message: str
+    line: int
+    sign: str = ""  # text by which to find others like it
+
+
 class _Kind(NamedTuple):
     """Syntax that an older Python refuses, or a feature that it fails on once it has compiled."""
 
@@ -36,14 +44,14 @@ class _Kind(NamedTuple):
     noun: str
     floor_symbol: str
     witness: str
-    remarks: Callable[[int, Sequence[Source]], list[tuple[Source, Remark]]]
+    remarks: Callable[[int, Sequence[Source]], list[tuple[Source, _First]]]
 
 
 class _Use(NamedTuple):
     kind: _Kind
     source: Source
     floor: "Floor"
-    remark: Remark  # on the first place
+    remark: _First
 
 
 def too_new(context: Context, changed: Sequence[Source]) -> Iterator[Fault]:
@@ -96,7 +104,7 @@ def _may_gain_a_feature(context: Context, source: Source) -> bool:
 
 def _has_precedent(context: Context, use: _Use) -> bool:
     """Whether the feature has only moved, or is so common that nobody heeds the declaration."""
-    base, sign, others = context.base, use.remark.code or "", 0
+    base, sign, others = context.base, use.remark.sign, 0
     paths = [path for path in base.derive(_files_with, sign) if not is_test_code(path)]
     paths.sort(key=lambda path: path not in context.change.by_old_path)
     for path in paths[:_PRECEDENTS_READ]:
@@ -159,7 +167,7 @@ def _uses(context: Context, kind: _Kind, sources: Sequence[Source]) -> list[_Use
     ]
 
 
-def _refusals(minor: int, sources: Sequence[Source]) -> list[tuple[Source, Remark]]:
+def _refusals(minor: int, sources: Sequence[Source]) -> list[tuple[Source, _First]]:
     """The first thing in each file that this version refuses and the newest takes."""
     repository, texts = sources[0].snapshot.repository, {each.path: each.text for each in sources}
     refused = ruff_errors(repository, texts, max(minor, OLDEST))
@@ -168,13 +176,12 @@ def _refusals(minor: int, sources: Sequence[Source]) -> list[tuple[Source, Remar
         (source, next((r for r in refused[source.path] if r not in anyway[source.path]), None))
         for source in sources
     )
-    return [(source, remark) for source, remark in firsts if remark]
+    return [(source, _First(each.message, each.line)) for source, each in firsts if each]
 
 
-def _missing_features(minor: int, sources: Sequence[Source]) -> list[tuple[Source, Remark]]:
-    """A remark's code is the text by which to find others like it."""
+def _missing_features(minor: int, sources: Sequence[Source]) -> list[tuple[Source, _First]]:
     return [
-        (source, Remark(f.sign, f"{f.name} needs Python 3.{f.minor}", f.node.lineno, 0))
+        (source, _First(f"{f.name} needs Python 3.{f.minor}", f.node.lineno, f.sign))
         for source in sources
         if parses(source.snapshot, source.path)
         and (f := first_missing(read_module(source.snapshot, source.path), minor))

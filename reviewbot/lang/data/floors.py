@@ -22,7 +22,7 @@ _PYTHON_MINORS = range(7, 20)
 
 def floor_for(snapshot: Snapshot, file: str, package: str) -> Declaration | None:
     """The declaration that sets the floor for a file; None unless every installation has one."""
-    return snapshot.derive(_floor, _governing(snapshot, file), package)
+    return snapshot.derive(_floor, governing(snapshot, file), package)
 
 
 def _floor(snapshot: Snapshot, manifests: Sequence[str], package: str) -> Declaration | None:
@@ -40,7 +40,7 @@ def _floor(snapshot: Snapshot, manifests: Sequence[str], package: str) -> Declar
     return lowest if lowest.floor else None
 
 
-def _governing(snapshot: Snapshot, file: str) -> tuple[str, ...]:
+def governing(snapshot: Snapshot, file: str) -> tuple[str, ...]:
     """The manifests in the file's folder and above, up to those of the nearest project."""
     by_home, found = snapshot.derive(_manifests), []
     for folder in folders_above(file):
