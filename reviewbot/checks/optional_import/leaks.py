@@ -13,7 +13,6 @@ from reviewbot.checks.optional_import.packages import (
     why_optional,
 )
 from reviewbot.lang.data.manifests import is_manifest
-from reviewbot.lang.locations import is_within
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.rule import Context, Fault, step
@@ -95,7 +94,7 @@ def _why_wanted(context: Context, way: Sequence[Link], package: str) -> Step | N
         each
         for each in broken
         if each not in specialized
-        and not is_within(each, posixpath.dirname(path))
+        and posixpath.dirname(each) != posixpath.dirname(path)
         and package.lower() not in each.lower()
     ]
     if len(others) < _ENOUGH_LOADERS:
