@@ -2,6 +2,7 @@
 
 from textwrap import dedent, indent
 
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 RULE = "lost-value"
@@ -74,6 +75,8 @@ def test_results_that_are_thrown_away(repo):
     }
     quiet = {
         "module": "a.to(b)",
+        "wakes": "torch.randn(1).cuda()",
+        "validates": "from omegaconf import OmegaConf\nOmegaConf.merge(a, b)",
         "file": "a.replace(b)",
         "out": "torch.clamp(a, min=0, out=b)",
         "probe": "try:\n    a.reshape(b)\nexcept RuntimeError:\n    pass",
@@ -97,6 +100,7 @@ def test_missing_returns(repo):
     }
     quiet = {
         "wrong_annotation": "def f(a) -> bool:\n    a.go()",
+        "unwritten": "def f(a) -> list:\n    results = []",
         "no_promise": "def f(a):\n    n = a + 1",
         "generator": "def f(a) -> Iterator[int]:\n    yield 1\n    n = a + 1",
         "passed_on": setter + "result = self.set(1)\n        return result",
@@ -140,6 +144,9 @@ def test_coroutines(repo):
     found = reported(repo, base, head | {"engine": engine.format("async ")})
     assert found.keys() == {*untouched, *lost, "elsewhere"}
     assert found["direct"].origin == "made-stale"
+    assert "    await asyncio.sleep(a)" in apply_edits(
+        head["sleep"], found["sleep"].actions[0].edits
+    )
 
 
 def test_parameters(repo):
@@ -160,6 +167,8 @@ def test_parameters(repo):
     base = {n: function(n, spec, old, call) for n, (spec, old, _, call) in edits.items()}
     head = {n: function(n, spec, new, call) for n, (spec, _, new, call) in edits.items()}
     base["renamed"], head["renamed"] = (function(n, "tag=0", "run()", "1") for n in ("old", "new"))
+    override = "class A(lib.Base):\n    def save(self, tag=0):\n        {}\nx.save(tag=1)".format
+    base["override"], head["override"] = override("write(tag)"), override("flush()")
     head |= {
         "offered": function("offered", "shuffle=True", "run()", doc="shuffle: Whether to."),
         "computed": function("computed", "weight", "run()", "tied() if a else b"),
@@ -177,9 +186,8 @@ def test_parameters(repo):
     }
     found = reported(repo, base, head)
     warnings = {"forwarded", "replaced", "options", "offered", "computed", "overwritten"}
-    assert {n: f.severity for n, f in found.items()} == dict.fromkeys(warnings, "warning") | {
-        "leftover": "note"
-    }
+    assert {name for name in found if found[name].severity == "warning"} == warnings
+    assert found.keys() - warnings == {"leftover", "override"}
 
 
 def test_a_keyword_that_a_call_loses(repo):
@@ -195,6 +203,12 @@ def test_a_keyword_that_a_call_loses(repo):
         "splat": ("scale", "send(x, scale=scale)", moved + "send(x, **x.more)"),
         "exchanged": ("scale", "send(x, scale=scale)", moved + "send(x, group=1)"),
         "not_taken": ("timeout", "send(x, timeout=timeout)", moved + "send(x)"),
+        "is_none": ("scale", "send(x, scale=scale)", "if scale is None:\n        send(x)"),
+        "new_branch": (
+            "scale",
+            "send(x, scale=scale)",
+            moved + "send(1)\n    send(2, scale=scale)",
+        ),
         "announced": ("group", "send(x, group=group)", moved + "send(x)"),
     }
     lib = "def send(x, scale=1, group=None): ...\nclass P:\n    def push(self, x, scale=1): ..."
@@ -217,6 +231,17 @@ def test_a_keyword_that_all_but_one_call_get(repo):
     for name, (passed, last) in shapes.items():
         base |= callers(name, ["", ""], last)
         head |= callers(name, passed, last)
+    base |= callers("keep", ["", ""])
+    head |= callers("keep", same)
+    base["lib"] += "def keep(x, tag=None): ..."
+    base["keep_2"] = head["keep_2"] = "import lib\ndef f(a):\n    if a: args = a\n    lib.keep(1)"
     found = reported(repo, base, head)
     assert found.keys() == {"save_2"}
     assert "Pass `tag=args.tag` here too" in said(found["save_2"])
+
+
+def test_code_that_is_too_deep_is_admitted(repo):
+    branches = "".join(f"    elif a == {number}:\n        pass\n" for number in range(600))
+    repo.commit({"README.md": ""})
+    repo.commit({"deep.py": f"def f(a):\n    x = a.n\n    if a:\n        pass\n{branches}"})
+    assert [each.path for each in repo.review(RULE).not_checked] == ["deep.py"]

@@ -142,16 +142,19 @@ def test_an_option_loses_its_last_reader(repo):
     base = {
         "run.py": SCRIPT.format(extra="", use="engine.start(args)"),
         "config.py": config("TrainConfig", "warmup", "epochs", "decay")
+        + config("HostConfig", "port", "pinned")
         + config("LoraConfig", "rank", "alpha")
         + config("AdamConfig", "beta", "eps", "lr"),
         "sample.py": "def sample(args): return draw(p=args.top_p)",
         "train.py": "def f(c: TrainConfig): go(c, c.warmup, c.decay)\ndef g(c): go(c.epochs)",
         "moved.py": "",
+        "host.py": "def f(c: HostConfig): go(c.port, c.pinned)",
         "lora.py": "def f(c: LoraConfig): go(c.rank, c.alpha)",
         "adam.py": "def f(c: AdamConfig): go(**vars(c))\ndef g(c): log(c.lr, c.beta)",
     }
     head = {
         "sample.py": None,
+        "host.py": "def f(c: HostConfig): go(c.port, False)  # pinned crashes the driver",
         "train.py": "def f(c: TrainConfig): go(c)\ndef g(c): go(c.epochs)",
         "moved.py": "def f(c): go(getattr(c, 'decay'))",
         "lora.py": "def f(c: LoraConfig): go(c.alpha, **asdict(c))",

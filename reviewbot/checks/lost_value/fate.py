@@ -10,26 +10,18 @@ from reviewbot.lang.python.module import Definition
 # An assignment that replaces the value on every path, or else one of these.
 Fate = ast.Assign | ast.AnnAssign | Literal["read", "dropped"]
 _Loop = ast.For | ast.AsyncFor | ast.While
+_MAX_STATEMENTS = 200  # of one block, or a generated function would take quadratic time
 _RUN_LATER = Definition | ast.Lambda | ast.GeneratorExp
 
 
 def fate_after(body: Body, statement: ast.stmt, target: ast.expr) -> Fate:
     """Of a variable, or of an attribute or an item, which any call may read."""
-    module, node = body.file.module, statement
-    for parent in module.ancestors(statement):
-        for field in ("body", "orelse", "finalbody"):
-            block = getattr(parent, field, [])
-            if node in block and (fate := _first(body, block[block.index(node) + 1 :], target)):
-                return "read" if fate == "read" or _is_shared(body, statement, target) else fate
-        if parent is body.node:
-            break
-        if isinstance(parent, _Loop) and _is_carried(body, parent, target):
-            return "read"
-        node = parent  # type: ignore[assignment]
-    return "read" if _is_shared(body, statement, target) else "dropped"
+    fate = _next(body, statement, target)
+    return "read" if fate == "read" or _is_shared(body, statement, target) else fate
 
 
-def is_replaced_unread(body: Body, parameter: str) -> ast.stmt | None:
+def replaced_unread(body: Body, parameter: str) -> ast.stmt | None:
+    """The assignment that overwrites an argument before anything reads it."""
     target = ast.Name(parameter)
     fate = _first(body, body.node.body, target)
     return fate if isinstance(fate, ast.stmt) and not _is_shared(body, fate, target) else None
@@ -45,9 +37,23 @@ def targets_of(statement: ast.AST) -> list[ast.expr]:
     return [statement] if isinstance(statement, ast.expr) else []
 
 
+def _next(body: Body, node: ast.AST, target: ast.expr) -> Fate:
+    for parent in body.file.module.ancestors(node):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(parent, field, [])
+            if node in block and (fate := _first(body, block[block.index(node) + 1 :], target)):
+                return fate
+        if parent is body.node:
+            break
+        if isinstance(parent, _Loop) and _is_carried(body, parent, target):
+            return "read"
+        node = parent
+    return "dropped"
+
+
 def _first(body: Body, block: Sequence[ast.stmt], target: ast.expr) -> Fate | None:
     """None where the block may end with the value neither read nor replaced."""
-    for statement in block:
+    for statement in block[:_MAX_STATEMENTS]:
         if isinstance(statement, ast.If) and not _may_read(body, statement.test, target):
             first, second = (_first(body, b, target) for b in (statement.body, statement.orelse))
             if "read" in (first, second):
@@ -61,7 +67,7 @@ def _first(body: Body, block: Sequence[ast.stmt], target: ast.expr) -> Fate | No
                 return statement
         elif isinstance(statement, ast.Return | ast.Raise):
             return "dropped"
-    return None
+    return "read" if len(block) > _MAX_STATEMENTS else None
 
 
 def _is_same(one: ast.expr, other: ast.expr) -> bool:

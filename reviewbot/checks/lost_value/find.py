@@ -2,7 +2,8 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -20,7 +21,7 @@ from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.module import Function, called_name
 from reviewbot.lang.python.resolver import Resolver
-from reviewbot.lang.python.returns import returned
+from reviewbot.lang.python.returns import does_no_work, returned
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -40,37 +41,51 @@ class _Edited(NamedTuple):
     new: dict[str, Body]
 
 
+@dataclass
+class _Survey:
+    """What the edited functions show. It holds no tree, since those of a change may not all fit."""
+
+    suspects: dict[str, list[Suspect]] = field(default_factory=dict)
+    lost_keywords: list[tuple[str, Loss]] = field(default_factory=list)
+    passed: Counter[keywords.Passed] = field(default_factory=Counter)
+    # The names of functions whose untouched callers may now be wrong.
+    made_async: set[str] = field(default_factory=set)
+    emptied: set[str] = field(default_factory=set)
+
+    def add(self, path: str, old: dict[str, Body], new: dict[str, Body]) -> None:
+        for was, now in ((old[name], new[name]) for name in old.keys() & new.keys()):
+            if isinstance(was.node, ast.FunctionDef) and isinstance(now.node, ast.AsyncFunctionDef):
+                self.made_async.add(now.node.name)
+            if _gives_a_value(was) and not (_gives_a_value(now) or does_no_work(now.node)):
+                self.emptied.add(now.node.name)
+        self.suspects[path] = _suspects(new.values())
+        for edit in keywords.edited_calls(old.values(), new.values()) if old else ():
+            self.passed.update(keywords.newly_passed(*edit))
+            self.lost_keywords += ((path, each) for each in keywords.lost_keyword(*edit))
+
+
 def lost_values(context: Context) -> Iterator[Fault]:
-    sides = open_sides(context)
-    suspects: dict[str, list[Suspect]] = {}
-    losses: list[tuple[str, Loss]] = []
-    passed: Counter[keywords.Passed] = Counter()
-    made_async: set[str] = set()
-    emptied: set[str] = set()
+    sides, survey = open_sides(context), _Survey()
     for file in context.change.changed(".py"):
-        if not file.new_file or not _is_source(file.path):
-            continue
-        with context.reading():
-            old, new = _edited(sides, file)
-            for was, now in ((old[name], new[name]) for name in old.keys() & new.keys()):
-                if isinstance(was.node, ast.FunctionDef) and type(now.node) is not type(was.node):
-                    made_async.add(now.node.name)
-                if returned(was.file.module, was.node) and not returned(now.file.module, now.node):
-                    emptied.add(now.node.name)
-            if context.is_excluded(file.path):
-                continue
-            suspects[file.path] = [each for body in new.values() for each in _suspects(body)]
-            for edit in keywords.edited_calls([*old.values()], [*new.values()]) if old else ():
-                passed.update(keywords.newly_passed(edit))
-                found = keywords.lost_keyword(edit.old, edit.new) if edit.old else ()
-                losses += ((file.path, each) for each in found)
-    losses += _new_in_functions(sides, suspects)
-    losses += keywords.odd_calls(sides, passed)
-    at_calls = newly_wrong(
-        sides, partial(_at_calls, sides, made_async), _AT_CALLS, made_async | emptied
-    )
-    losses += ((path, each) for path in at_calls for each in at_calls[path])
+        if file.new_file and _is_source(file.path) and not context.is_excluded(file.path):
+            try:
+                with context.reading():
+                    survey.add(file.path, *_edited(sides, file))
+            except RecursionError:
+                context.skip(file.path, "its code is nested too deeply to follow")
+    judge = partial(_at_calls, sides, survey.made_async)
+    at_calls = newly_wrong(sides, judge, _AT_CALLS, survey.made_async | survey.emptied)
+    losses = [
+        *survey.lost_keywords,
+        *_new_in_functions(sides, survey.suspects),
+        *keywords.odd_calls(sides, survey.passed),
+        *((path, each) for path in at_calls for each in at_calls[path]),
+    ]
     yield from (_fault(context, path, loss) for path, loss in _distinct(losses))
+
+
+def _gives_a_value(body: Body) -> bool:
+    return bool(returned(body.file.module, body.node))
 
 
 def _is_source(path: str) -> bool:
@@ -87,32 +102,32 @@ def _edited(sides: Sides, file: FileChange) -> _Edited:
     return found
 
 
-def _suspects(body: Body) -> list[Suspect]:
-    if body.reads_unseen:
-        return []
-    return [*unread_parameters(body), *(list(missing_return(body)) or dead_stores(body))]
+def _suspects(bodies: Iterable[Body]) -> list[Suspect]:
+    found: list[Suspect] = []
+    for body in (each for each in bodies if not each.reads_unseen):
+        found += unread_parameters(body)
+        found += list(missing_return(body)) or dead_stores(body)
+    return found
 
 
 def _new_in_functions(sides: Sides, found: dict[str, list[Suspect]]) -> Iterator[tuple[str, Loss]]:
-    context, change = sides.context, sides.context.change
+    change = sides.context.change
 
     def read(snapshot: Snapshot, path: str) -> list[Suspect]:
-        is_base = snapshot is change.base
-        edited = _edited(sides, (change.by_old_path if is_base else change.by_new_path)[path])
-        return [
-            s for body in (edited.old if is_base else edited.new).values() for s in _suspects(body)
-        ]
+        if snapshot is change.base:
+            return _suspects(_edited(sides, change.by_old_path[path]).old.values())
+        return _suspects(_edited(sides, change.by_new_path[path]).new.values())
 
     for path, suspects in compare(change, found, read, _IN_FUNCTIONS, [".py"]).new.items():
         yield from ((path, each) for each in suspects if isinstance(each, Loss))
+        # The evidence on a parameter costs a search, so it is sought only for the new ones.
         unread = [each for each in suspects if not isinstance(each, Loss)]
-        with context.reading():
-            old, new = _edited(sides, change.by_new_path[path])
-            for scope, group in groupby(unread, attrgetter("scope")):
-                names = [each.name for each in group]
-                yield from (
-                    (path, e) for e in ignored_parameters(new[scope], old.get(scope), names)
-                )
+        old, new = _edited(sides, change.by_new_path[path])
+        for scope, group in groupby(unread, attrgetter("scope")):
+            names = [each.name for each in group]
+            with sides.reading():
+                for loss in ignored_parameters(new[scope], old.get(scope), names):
+                    yield path, loss
 
 
 def _at_calls(
@@ -133,12 +148,8 @@ def _distinct(losses: list[tuple[str, Loss]]) -> Iterator[tuple[str, Loss]]:
     unreturned = {(path, each.name) for path, each in losses if each.kind == "unreturned"}
     at_a_call = {(path, each.scope, each.name) for path, each in losses if each.kind == "keyword"}
     for path, loss in losses:
-        if loss.callee and (loss.callee.path, loss.name) in unreturned:
-            continue
-        if (
-            loss.kind not in ("parameter", "sibling")
-            or (path, loss.scope, loss.name) not in at_a_call
-        ):
+        is_told = loss.kind != "keyword" and (path, loss.scope, loss.name) in at_a_call
+        if not (is_told or (loss.callee and (loss.callee.path, loss.name) in unreturned)):
             yield path, loss
 
 

@@ -3,18 +3,21 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.lost_value.callers import Caller, called_as, callers
 from reviewbot.checks.lost_value.loss import Body, File, Loss
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.bindings import bindings_in
+from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import bind
+from reviewbot.lang.python.flow import Flow
 from reviewbot.lang.python.module import Function, dotted_name, last_name, parameters
 from reviewbot.lang.python.resolver import Value
 from reviewbot.model import Action, Step
 from reviewbot.prose import code
+from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.search import search
 
 _MIN_SIBLINGS = 2
@@ -25,11 +28,6 @@ class Call(NamedTuple):
     node: ast.Call
 
 
-class Edit(NamedTuple):
-    old: Call | None
-    new: Call
-
-
 class Passed(NamedTuple):
     """An optional parameter that the change starts to pass somewhere."""
 
@@ -38,25 +36,21 @@ class Passed(NamedTuple):
     keyword: str
 
 
-def edited_calls(before: Sequence[Body], after: Sequence[Body]) -> Iterator[Edit]:
-    """Each call that the change wrote or moved, with the call that it replaces."""
+def edited_calls(before: Iterable[Body], after: Iterable[Body]) -> Iterator[tuple[Call, Call]]:
+    """Each call whose keywords the change alters, as it was and as it is."""
     olds, news = _by_callee(before), _by_callee(after)
     for callee, calls in news.items():
-        if not any(each.node.keywords for each in (*calls, *olds.get(callee, ()))):
+        replaced = olds.get(callee, [])
+        if not (replaced and any(each.node.keywords for each in (*calls, *replaced))):
             continue
-        gone = [(each, _arguments(each.node)) for each in olds.get(callee, ())]
-        written = []
-        for call in calls:
+        written, gone = unmatched(calls, replaced, _text), unmatched(replaced, calls, _text)
+        # Those that keep their keywords pair off first, or one branch would pass for another.
+        written, gone = unmatched(written, gone, _names), unmatched(gone, written, _names)
+        for call in written[: len(gone)]:
             arguments = _arguments(call.node)
-            if same := next((each for each in gone if each[1] == arguments), None):
-                gone.remove(same)
-            else:
-                written.append((call, arguments))
-        for call, arguments in written:
-            best = max(gone, key=lambda each: len(each[1] & arguments), default=None)
-            if best:
-                gone.remove(best)
-            yield Edit(best and best[0], call)
+            old = max(gone, key=lambda each: len(_arguments(each.node) & arguments))
+            gone.remove(old)
+            yield old, call
 
 
 def lost_keyword(old: Call, new: Call) -> Iterator[Loss]:
@@ -90,9 +84,8 @@ def lost_keyword(old: Call, new: Call) -> Iterator[Loss]:
     )
 
 
-def newly_passed(edit: Edit) -> Iterator[Passed]:
-    old, new = edit
-    gained = _keywords(new.node).keys() - _keywords(old.node).keys() if old else ()
+def newly_passed(old: Call, new: Call) -> Iterator[Passed]:
+    gained = sorted(_names(new) - _names(old))
     callee = new.body.file.callee(new.node) if gained else None
     for name in gained:
         if callee and name in callee.parameters.keywords and name not in callee.parameters.required:
@@ -122,13 +115,7 @@ def _odd(odd: Caller, siblings: Sequence[Caller], name: str) -> Iterator[Loss]:
     value = values[0]
     if not _could_pass(Call(body, call), value):
         return
-    owner = file.module.enclosing_class(call)
-    if ast.unparse(value).startswith("self.") and not any(
-        each.file.path == file.path
-        and owner
-        and owner.lineno < each.call.lineno <= (owner.end_lineno or 0)
-        for each in siblings
-    ):
+    if ast.unparse(value).startswith("self.") and _home(odd) not in map(_home, siblings):
         return
     written, callee = code(f"{name}={ast.unparse(value)}"), code(called_as(call))
     yield Loss(
@@ -145,7 +132,13 @@ def _odd(odd: Caller, siblings: Sequence[Caller], name: str) -> Iterator[Loss]:
     )
 
 
-def _by_callee(bodies: Sequence[Body]) -> dict[str, list[Call]]:
+def _home(caller: Caller) -> tuple[str, int | None]:
+    """The class that `self` stands for."""
+    owner = caller.file.module.enclosing_class(caller.call)
+    return caller.file.path, owner.lineno if owner else None
+
+
+def _by_callee(bodies: Iterable[Body]) -> dict[str, list[Call]]:
     found: dict[str, list[Call]] = {}
     for body in bodies:
         if not isinstance(body.file.module.enclosing_definition(body.node), Function):
@@ -153,6 +146,14 @@ def _by_callee(bodies: Sequence[Body]) -> dict[str, list[Call]]:
                 if name := called_as(node):
                     found.setdefault(dotted_name(node.func) or name, []).append(Call(body, node))
     return found
+
+
+def _text(call: Call) -> str:
+    return ast.dump(call.node)
+
+
+def _names(call: Call) -> frozenset[str]:
+    return frozenset(_keywords(call.node))
 
 
 def _arguments(call: ast.Call) -> set[str]:
@@ -166,19 +167,20 @@ def _keywords(call: ast.Call) -> dict[str, ast.keyword]:
 def _could_pass(call: Call, value: ast.expr) -> bool:
     """Whether the caller has a variable or an attribute, and does not hand it over another way."""
     body, node = call
-    given = [*node.args, *(each.value for each in node.keywords)]
-    if any(isinstance(each, ast.Starred) for each in given) or len(_keywords(node)) < len(
-        node.keywords
-    ):
+    module, spelled = body.file.module, dotted_name(value)
+    has_splat = any(isinstance(each, ast.Starred) for each in node.args)
+    if not spelled or has_splat or not all(each.arg for each in node.keywords):
         return False
-    if not (spelled := dotted_name(value)):
+    # A test of the value, as for None, chose the call that does without it.
+    around = [*node.args, *node.keywords, *(test.node for test in tests_over(module, node))]
+    parts = (part for each in around for part in ast.walk(each) if isinstance(part, ast.expr))
+    if spelled in map(dotted_name, parts):
         return False
-    if any(
-        dotted_name(n) == spelled for g in given for n in ast.walk(g) if isinstance(n, ast.expr)
-    ):
-        return False
-    bindings = bindings_in(body.file.module, body.node).get(spelled.partition(".")[0], ())
-    return any(each.statement.lineno < node.lineno for each in bindings)
+    variable = spelled.partition(".")[0]
+    is_local = variable in bindings_in(module, body.node)
+    if not is_local or module.enclosing_function(node) is not body.node:
+        return is_local
+    return not Flow(body.file.path, module, body.node).unbound(variable, node)
 
 
 def _is_mentioned(sides: Sides, name: str) -> bool:

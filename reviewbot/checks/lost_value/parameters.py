@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.lost_value.callers import Caller, callers
-from reviewbot.checks.lost_value.fate import is_replaced_unread, targets_of
+from reviewbot.checks.lost_value.fate import replaced_unread, targets_of
 from reviewbot.checks.lost_value.loss import Body, Loss, Suspect
 from reviewbot.lang.python import pragmas
 from reviewbot.lang.python.classes import class_value, linearize
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.module import (
     Function,
+    dotted_name,
     parameter_defaults,
     parameters,
 )
 from reviewbot.lang.python.resolver import Value
-from reviewbot.lang.python.returns import is_stub
+from reviewbot.lang.python.returns import does_no_work
 from reviewbot.lang.python.signatures import EMPTY_BASE
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing
@@ -41,13 +42,13 @@ def unread_parameters(body: Body) -> Iterator[Suspect]:
     for name in (each.arg for each in parameters(body.node.args)):
         if name.startswith("_") or name in ("self", "cls", "ctx"):
             continue
-        if name not in body.reads or is_replaced_unread(body, name):
+        if name not in body.reads or replaced_unread(body, name):
             yield Suspect("parameter", body.name, name)
 
 
 def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> Iterator[Loss]:
     """One loss for all of a function's newly unread parameters."""
-    if is_stub(body.node) or not _is_called_plainly(body):
+    if does_no_work(body.node) or not _is_called_plainly(body):
         return
     specs = [p for p in parameters(body.node.args) if p.arg in names and not _is_excused(body, p)]
     calls = _callers(body) if specs else []
@@ -61,7 +62,7 @@ def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> It
         "parameter",
         body.name,
         first.arg,
-        line=(is_replaced_unread(body, first.arg) or first).lineno,
+        line=(replaced_unread(body, first.arg) or first).lineno,
         summary=f"{code(body.name)} {verb} its parameter{'s' * (len(found) > 1)} {shown}.",
         evidence=[step for each in found[:3] for step in each.evidence],
         fix=Action(text="Use the value, or remove the parameter and what callers pass for it."),
@@ -75,7 +76,7 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     is_documented = _entry(body, spec.arg) is not None
     read = old.reads.get(spec.arg, [None])[0] if old else None
     passed = next(_passed(body, spec, calls), None)
-    replaced = is_replaced_unread(body, spec.arg)
+    replaced = replaced_unread(body, spec.arg)
     if old and read:
         steps.append(old.file.step(f"At the base, {name} was read here.", read))
     if replaced:
@@ -89,23 +90,36 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
 
     is_many = spec in (body.node.args.vararg, body.node.args.kwarg)
     is_offered = is_optional and bool(is_documented or replaced)
-    if old and read:
-        # Where it only steered logic that is gone, the parameter is what remains of that.
-        is_chosen = is_optional or is_documented or is_many
-        is_sure = any(
-            _gave_way(taker, body) or (is_chosen and isinstance(taker, _TAKERS))
-            for taker in (_taker(old, each) for each in old.reads[spec.arg])
-        )
-        return _Ignored(spec, is_sure, steps) if passed or is_offered else None
-    if is_many or not (passed or is_offered):
+    if not (passed or is_offered):
         return None
-    if not (old and is_offered) and _may_fit_an_interface(body):
+    if old and read:
+        is_chosen = is_optional or is_documented or is_many
+        return _Ignored(spec, _was_handed_on(old, body, spec.arg, is_chosen=is_chosen), steps)
+    if is_many or (not (old and is_offered) and _may_fit_an_interface(body)):
         return None
     # A caller that works the value out, or was edited to pass it, expects it to matter.
-    is_wanted = old or (passed and isinstance(passed[1], ast.IfExp | ast.Call | ast.BinOp))
-    if is_optional or is_wanted or is_documented:
-        return _Ignored(spec, is_optional or bool(is_wanted), steps)
-    return None
+    is_computed = passed and isinstance(passed[1], ast.IfExp | ast.Call | ast.BinOp)
+    is_added = old and _names(old) < _names(body)
+    is_sure = bool(is_optional or is_computed or is_added)
+    return _Ignored(spec, is_sure, steps) if is_sure or is_documented else None
+
+
+def _names(body: Body) -> set[str]:
+    return {each.arg for each in parameters(body.node.args)}
+
+
+def _was_handed_on(old: Body, new: Body, name: str, *, is_chosen: bool) -> bool:
+    """As opposed to a parameter that steered logic which is gone, and is what remains of that."""
+    takers = [each for read in old.reads[name] if isinstance(each := _taker(old, read), _TAKERS)]
+    if any(_gave_way(each, new) for each in takers):
+        return True
+    if not (takers and is_chosen):
+        return False
+    parent = old.file.module.parent
+    calls = (each if isinstance(each, ast.Call) else parent(each) for each in takers)
+    callees = {dotted_name(each.func) for each in calls if isinstance(each, ast.Call)} - {None}
+    is_still_called = any(dotted_name(each.func) in callees for each in new.nodes(ast.Call))
+    return is_still_called or not _may_fit_an_interface(new)
 
 
 def _taker(body: Body, read: ast.Name) -> ast.AST:

@@ -33,7 +33,7 @@ _FUNCTIONS = re.compile(
 )
 _TENSOR_TYPE = re.compile(r"(Optional\[)?(\w+\.)*(\w*Tensor|Parameter|ndarray)\]?( \| None)?")
 _MAKES_TENSORS = re.compile(
-    r"torch\.((zeros|ones|empty|full|rand|randn)(_like)?|(as_)?tensor|arange|randint|from_numpy)"
+    r"torch\.((zeros|ones|empty|full|rand|randn)(_like)?|(as_)?tensor|arange|randint|from_numpy|cat)"
 )
 
 
@@ -41,6 +41,8 @@ def discarded_result(file: File, call: ast.Call) -> Iterator[Loss]:
     statement = file.module.parent(call)
     if not (isinstance(statement, ast.Expr) and is_out_of_place(file, call)):
         return
+    if isinstance(call.func, ast.Attribute) and _is_made(file.module, call.func.value):
+        return  # such as `torch.randn(1).cuda()`, which wakes the allocator
     holder = file.module.parent(statement)
     if isinstance(holder, ast.Try) and holder.handlers and statement in holder.body:
         return  # it is run to see whether it raises
@@ -86,8 +88,8 @@ def _is_tensor(module: Module, node: ast.expr, *, follow: bool = True) -> bool:
         case ast.Attribute(inner, "data" | "T") | ast.Subscript(inner) | ast.BinOp(inner):
             return _is_tensor(module, inner, follow=follow)
         case ast.Call(callee):
-            if imported := origin(module, callee):
-                return bool(_MAKES_TENSORS.fullmatch(imported)) or imported == "torch.cat"
+            if _is_made(module, node):
+                return True
             return isinstance(callee, ast.Attribute) and (
                 bool(_OF_MANY.fullmatch(callee.attr) or _OF_TENSORS.fullmatch(callee.attr))
                 and _is_tensor(module, callee.value, follow=follow)
@@ -96,6 +98,11 @@ def _is_tensor(module: Module, node: ast.expr, *, follow: bool = True) -> bool:
             bindings = bindings_of(module, node, name)
             return _is_tested(module, node) or any(_binds_tensor(module, b) for b in bindings)
     return False
+
+
+def _is_made(module: Module, node: ast.expr) -> bool:
+    maker = origin(module, node.func) if isinstance(node, ast.Call) else None
+    return bool(_MAKES_TENSORS.fullmatch(maker or ""))
 
 
 def _is_tested(module: Module, node: ast.Name) -> bool:

@@ -14,9 +14,9 @@ from reviewbot.lang.python.instances import class_named, instance_of
 from reviewbot.lang.python.module import Function, called_name, dotted_name
 from reviewbot.lang.python.narrowing import is_none
 from reviewbot.lang.python.resolver import Source, Value
-from reviewbot.lang.python.returns import is_generator, is_stub, live, returned
+from reviewbot.lang.python.returns import does_no_work, is_generator, live, returned
 from reviewbot.lang.python.signatures import is_shadowed, method_in, remote_target
-from reviewbot.model import Action, Step
+from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code
 
 # "Opened" is indexed, iterated or asked for an attribute, which neither of the two survives.
@@ -82,10 +82,6 @@ def unawaited(file: File, call: ast.Call, made_async: Set[str]) -> Iterator[Loss
         cause = file.step("The same call is awaited here.", awaited)
     else:
         return
-    if isinstance(file.module.enclosing_function(call), ast.AsyncFunctionDef):
-        fix = "Put `await` before the call."
-    else:
-        fix = "Make the caller async and await the call, or run it on an event loop."
     outcome = "its body never runs" + ", and a coroutine is always true" * ("tested" in uses)
     yield Loss(
         "unawaited",
@@ -94,9 +90,20 @@ def unawaited(file: File, call: ast.Call, made_async: Set[str]) -> Iterator[Loss
         line=call.lineno,
         summary=f"Nothing awaits this call of {code(name)}, so it never runs.",
         evidence=[cause, file.step(f"The call only makes a coroutine: {outcome}.", call)],
-        fix=Action(text=fix),
+        fix=_awaiting(file, call),
         group=f"{code(name)} is async, and its callers do not await it.",
     )
+
+
+def _awaiting(file: File, call: ast.Call) -> Action:
+    module, edits = file.module, []
+    if not isinstance(module.enclosing_function(call), ast.AsyncFunctionDef):
+        return Action(text="Make the caller async and await the call, or run it on an event loop.")
+    if isinstance(module.parent(call), ast.stmt):  # elsewhere it may need brackets
+        line, at = module.lines[call.lineno - 1], module.column(call.lineno, call.col_offset)
+        new = f"{line[:at]}await {line[at:]}\n"
+        edits = [Edit(path=file.path, line=call.lineno, old=f"{line}\n", new=new)]
+    return Action(text="Put `await` before the call.", edits=tuple(edits), whole=bool(edits))
 
 
 def _uses(file: File, result: ast.expr) -> set[Use]:
@@ -148,7 +155,7 @@ def _returns_nothing(file: File, function: Value) -> bool:
     """A stub, or an explicit `return None` at the end, stands for an override that is not here."""
     (_, module), node = live(file.resolver, function)
     assert isinstance(node, Function)
-    if is_stub(node) or is_generator(node) or always_leaves(module, node.body):
+    if does_no_work(node) or is_generator(node) or always_leaves(module, node.body):
         return False
     return all(map(is_none, returned(module, node)))
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from reviewbot.checks.lost_value.fate import fate_after, targets_of
@@ -10,7 +11,7 @@ from reviewbot.checks.lost_value.pure import is_out_of_place
 from reviewbot.lang.python.bindings import bindings_in
 from reviewbot.lang.python.branches import always_leaves
 from reviewbot.lang.python.mentions import without_comment
-from reviewbot.lang.python.module import called_name, last_name
+from reviewbot.lang.python.module import called_name, dotted_name, last_name
 from reviewbot.lang.python.narrowing import is_none
 from reviewbot.lang.python.returns import is_generator, returned
 from reviewbot.model import Action
@@ -31,11 +32,14 @@ def dead_stores(body: Body) -> Iterator[Loss]:
         return
     module = body.file.module
     assignments: list[_Assignment] = body.nodes(ast.Assign, ast.AnnAssign)
+    stored = Counter(_key(target) for each in assignments for target in targets_of(each))
     for statement in assignments:
+        targets, value = targets_of(statement), statement.value
+        if not value or len(targets) != 1 or last_name(targets[0]).startswith("_"):
+            continue
         if module.enclosing_definition(statement) is not body.node:
             continue
-        targets, value = targets_of(statement), statement.value
-        if not value or len(targets) > 1 or last_name(targets[0]).startswith("_"):
+        if not isinstance(targets[0], ast.Name) and stored[_key(targets[0])] == 1:
             continue
         fate = fate_after(body, statement, targets[0])
         if isinstance(fate, ast.stmt):
@@ -74,6 +78,10 @@ def missing_return(body: Body) -> Iterator[Loss]:
             ],
             fix=Action(text=f"Return {what}."),
         )
+
+
+def _key(target: ast.expr) -> str:
+    return dotted_name(target) or ast.dump(target)
 
 
 def _overwritten(

@@ -12,7 +12,7 @@ or remove it.
   repository. That is no excuse where the option was read by name, like its neighbours, or where
   the change reads a misspelling of it.
 - No code outside tests uses its class yet.
-- It is called deprecated, ignored or reserved.
+- It is called deprecated, ignored or reserved, or a new comment explains the lost read.
 
 ### Settings
 
@@ -99,6 +99,9 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         origin="made-stale" if lost_reader else "introduced",
         evidence=[*evidence, step(nothing, head, path, option.node.lineno)],
         actions=[Action(text=fix)],
+        group=f"The change removes the last readers of options in {code(path)}."
+        if lost_reader
+        else None,
         severity="note" if _is_awaited(context, option.spelling) else None,
     )
 

@@ -86,6 +86,9 @@ def _is_news(context: Context, suspect: Suspect, option: Option) -> bool:
         return False
     if suspect.lost_reader is None:
         return not _was_declared(context, option)
+    remark = re.compile(rf"#.*\b{re.escape(option.name)}\b")
+    if any(map(remark.search, added_code(context))):
+        return False  # the author knows, and says why
     path, line = suspect.lost_reader
     return is_read_at(read_module(context.base, path), option.name, line)
 

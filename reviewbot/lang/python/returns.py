@@ -28,9 +28,9 @@ def is_generator(function: Function) -> bool:
     return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in pending)
 
 
-def is_stub(function: Function) -> bool:
-    """Whether it does no work: at most it logs, raises, or returns a name or a constant."""
-    return all(map(_does_no_work, function.body))
+def does_no_work(function: Function) -> bool:
+    """Whether at most it logs, raises, or returns a name or a constant."""
+    return all(map(_is_idle, function.body))
 
 
 def alternatives(value: ast.expr) -> Iterator[ast.expr]:
@@ -42,7 +42,7 @@ def alternatives(value: ast.expr) -> Iterator[ast.expr]:
         yield value
 
 
-def _does_no_work(statement: ast.stmt) -> bool:
+def _is_idle(statement: ast.stmt) -> bool:
     match statement:
         case ast.Expr(ast.Call() as call):
             return called_name(call) in ("print", "debug", "info", "warn", "warning")
