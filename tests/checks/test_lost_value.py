@@ -209,6 +209,7 @@ def test_a_keyword_that_a_call_loses(repo):
             "send(x, scale=scale)",
             moved + "send(1)\n    send(2, scale=scale)",
         ),
+        "mixed": ("scale", "send(x, scale=scale); send(1)", moved + "send(x); send(1)"),
         "announced": ("group", "send(x, group=group)", moved + "send(x)"),
     }
     lib = "def send(x, scale=1, group=None): ...\nclass P:\n    def push(self, x, scale=1): ..."

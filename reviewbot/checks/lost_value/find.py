@@ -60,8 +60,8 @@ class _Survey:
                 self.emptied.add(now.node.name)
         self.suspects[path] = _suspects(new.values())
         for edit in keywords.edited_calls(old.values(), new.values()) if old else ():
-            self.passed.update(keywords.newly_passed(*edit))
-            self.lost_keywords += ((path, each) for each in keywords.lost_keyword(*edit))
+            self.passed.update(keywords.newly_passed(edit))
+            self.lost_keywords += ((path, each) for each in keywords.lost_keyword(edit))
 
 
 def lost_values(context: Context) -> Iterator[Fault]:

@@ -28,6 +28,14 @@ class Call(NamedTuple):
     node: ast.Call
 
 
+class Edit(NamedTuple):
+    """A call whose keywords the change alters."""
+
+    old: Call
+    new: Call
+    usual: frozenset[str]  # the keywords that every edited function gave this callee at the base
+
+
 class Passed(NamedTuple):
     """An optional parameter that the change starts to pass somewhere."""
 
@@ -36,8 +44,7 @@ class Passed(NamedTuple):
     keyword: str
 
 
-def edited_calls(before: Iterable[Body], after: Iterable[Body]) -> Iterator[tuple[Call, Call]]:
-    """Each call whose keywords the change alters, as it was and as it is."""
+def edited_calls(before: Iterable[Body], after: Iterable[Body]) -> Iterator[Edit]:
     olds, news = _by_callee(before), _by_callee(after)
     for callee, calls in news.items():
         replaced = olds.get(callee, [])
@@ -46,15 +53,17 @@ def edited_calls(before: Iterable[Body], after: Iterable[Body]) -> Iterator[tupl
         written, gone = unmatched(calls, replaced, _text), unmatched(replaced, calls, _text)
         # Those that keep their keywords pair off first, or one branch would pass for another.
         written, gone = unmatched(written, gone, _names), unmatched(gone, written, _names)
+        usual = frozenset.intersection(*map(_names, replaced))
         for call in written[: len(gone)]:
             arguments = _arguments(call.node)
             old = max(gone, key=lambda each: len(_arguments(each.node) & arguments))
             gone.remove(old)
-            yield old, call
+            yield Edit(old, call, usual)
 
 
-def lost_keyword(old: Call, new: Call) -> Iterator[Loss]:
+def lost_keyword(edit: Edit) -> Iterator[Loss]:
     """Taking a keyword out is a decision. Losing it while the call is moved or rewritten is not."""
+    old, new, usual = edit
     before, after = _keywords(old.node), _keywords(new.node)
     if len(lost := before.keys() - after.keys()) != 1 or after.keys() - before.keys():
         return
@@ -63,7 +72,7 @@ def lost_keyword(old: Call, new: Call) -> Iterator[Loss]:
     is_moved = (old.body.name, old.node.col_offset) != (new.body.name, new.node.col_offset)
     if not (is_moved or _arguments(new.node) - _arguments(old.node)):
         return
-    if not (last_name(keyword.value) == name and _could_pass(new, keyword.value)):
+    if not (name in usual and last_name(keyword.value) == name and _could_pass(new, keyword.value)):
         return
     if _is_mentioned(file.sides, name) or not (takes := _still_takes(file, new.node, name)):
         return
@@ -84,7 +93,8 @@ def lost_keyword(old: Call, new: Call) -> Iterator[Loss]:
     )
 
 
-def newly_passed(old: Call, new: Call) -> Iterator[Passed]:
+def newly_passed(edit: Edit) -> Iterator[Passed]:
+    old, new, _ = edit
     gained = sorted(_names(new) - _names(old))
     callee = new.body.file.callee(new.node) if gained else None
     for name in gained:
