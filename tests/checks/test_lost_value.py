@@ -175,6 +175,7 @@ def test_parameters(repo):
         "overwritten": function("overwritten", "merges=None", "merges = find()\n    run(merges)"),
         "says_so": function("says_so", "mask=None", "run()", "1", doc="mask: Unused."),
         "plain": function("plain", "index", "run()", "i"),
+        "converted": function("converted", "dtype", "run()", "str(t.dtype)"),
         "registered": "@register\n" + function("registered", "mask=None", "run()", "1"),
         "interface": dedent("""
             class Dense:

@@ -1,4 +1,4 @@
-"""A value that the code computes or accepts never reaches the place that it was meant for.
+"""A value that the code computes or accepts never reaches its use.
 
 - A variable or an attribute is overwritten unread, or a loop variable is rebound in vain.
 - A function builds its result and does not return it, or a caller uses a result that is always

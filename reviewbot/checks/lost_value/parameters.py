@@ -1,6 +1,7 @@
 """Parameters that a function accepts and ignores, though its callers or its docstring say not."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -98,10 +99,16 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     if is_many or (not (old and is_offered) and _may_fit_an_interface(body)):
         return None
     # A caller that works the value out, or was edited to pass it, expects it to matter.
-    is_computed = passed and isinstance(passed[1], ast.IfExp | ast.Call | ast.BinOp)
+    is_computed = passed and _is_worked_out(passed[1])
     is_added = old and _names(old) < _names(body)
     is_sure = bool(is_optional or is_computed or is_added)
     return _Ignored(spec, is_sure, steps) if is_sure or is_documented else None
+
+
+def _is_worked_out(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        return dotted_name(value.func) not in vars(builtins)
+    return isinstance(value, ast.IfExp | ast.BinOp)
 
 
 def _names(body: Body) -> set[str]:
