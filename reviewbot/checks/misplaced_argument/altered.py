@@ -4,48 +4,67 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
+from typing import NamedTuple
 
 from reviewbot.checks.misplaced_argument.names import name_of
 from reviewbot.impact.edits import edited_between
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.fields import fields_of
-from reviewbot.lang.python.module import Definition, Function, Module
+from reviewbot.lang.python.module import Function, Module
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import returned
 from reviewbot.lang.python.sources import changed_python
 
-_BY_THE_CLASS = ("__init__", "__call__", "forward")  # callers need not spell these
+_OF_INSTANCES = ("__call__", "forward")
+_FIELDS_BY_POSITION = 8  # later fields are given by keyword
 _METHOD = re.compile(r"    def (_?[a-z]\w*_\w+)\(\s*self\b")
 
 
-def altered_names(sides: Sides) -> set[str]:
-    names: set[str] = set()
+class Altered(NamedTuple):
+    name: str  # as a file that calls it spells it, so a class's for its constructor
+    is_of_instances: bool  # it is a class whose instances are called
+    is_positional: bool  # only calls that pass something by position are at risk
+    is_local: bool  # it is defined in a function
+
+
+def altered_definitions(sides: Sides) -> set[Altered]:
+    found: set[Altered] = set()
     paths = [(file.old_file, file.new_file) for file in sides.context.change.changed(".py")]
     for old, new in [*paths, *sides.changed_in_submodules()]:
         if old and new and old.endswith(".py") and new.endswith(".py"):
             with sides.reading():
-                names.update(_shifted(sides.base.tree.module(old), sides.head.tree.module(new)))
-    return names
+                found.update(_altered(sides.base.tree.module(old), sides.head.tree.module(new)))
+    return found
 
 
-def _shifted(before: Module, after: Module) -> Iterator[str]:
+def _altered(before: Module, after: Module) -> Iterator[Altered]:
     for name, old, new in edited_between(before, after):
-        if old and new and not name.startswith(("test_", "Test")):
-            orders = zip(_orders(before, old), _orders(after, new), strict=False)
-            if any(a != b for was, now in orders for a, b in zip(was, now, strict=False)):
-                *owners, last = name.split(".")
-                yield owners[-1] if owners and last in _BY_THE_CLASS else last
+        if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
+            was, now = ([field.name for field in fields_of(each)] for each in (old, new))
+            is_shifted, is_otherwise = _is_shifted(was[:_FIELDS_BY_POSITION], now), False
+        elif isinstance(old, Function) and isinstance(new, Function):
+            took, takes = (Parameters.of(each, is_bound=False) for each in (old, new))
+            is_shifted = _is_shifted(took.positional, takes.positional, takes.keywords)
+            is_otherwise = (takes.takes_any and not {*took.keywords} <= {*takes.keywords}) or (
+                _is_shifted(result_names(before, old), result_names(after, new))
+            )
+        else:
+            continue
+        if is_shifted or is_otherwise:
+            *owners, last = name.split(".")
+            yield Altered(
+                name=owners[-1] if owners and last in ("__init__", *_OF_INSTANCES) else last,
+                is_of_instances=last in _OF_INSTANCES,
+                is_positional=not is_otherwise,
+                is_local=after.enclosing_function(new) is not None,
+            )
 
 
-def _orders(module: Module, node: Definition) -> list[Sequence[str]]:
-    """What it takes by position, what it returns, and what `**kwargs` would otherwise take."""
-    if isinstance(node, ast.ClassDef):
-        return [
-            [each.name for each in fields_of(node)] if node.decorator_list or node.bases else []
-        ]
-    taken = Parameters.of(node, is_bound=False)
-    return [taken.positional, result_names(module, node), taken.keywords * taken.takes_any]
+def _is_shifted(old: Sequence[str], new: Sequence[str], others: Sequence[str] = ()) -> bool:
+    """A name that is only replaced by a fresh one shifts nothing."""
+    pairs = ((was, now) for was, now in zip(old, new, strict=False) if was and now and was != now)
+    return any(was in (*new, *others) or now in old for was, now in pairs)
 
 
 def result_names(module: Module, function: Function, length: int | None = None) -> list[str]:
@@ -59,15 +78,20 @@ def result_names(module: Module, function: Function, length: int | None = None) 
     return [each.pop() if len(each) == 1 else "" for each in places]
 
 
-def spellings(text: str, altered: Set[str]) -> set[str]:
-    """The names under which a file may call the altered definitions."""
-    if not (found := {name for name in altered if name in text}):
-        return found
-    if classes := [name for name in found if name.lstrip("_")[:1].isupper()]:
-        holders = rf"(\w+)(?:: | = )[^\n]*\b(?:{'|'.join(classes)})\b"
-        lines = (line for line in text.split("\n") if any(each in line for each in classes))
-        found |= {"cls", *_BY_THE_CLASS, *(m for line in lines for m in re.findall(holders, line))}
-    return found | {alias for name, alias in re.findall(r" (\w+) as (\w+)", text) if name in found}
+def names_at_risk(text: str, altered: Set[Altered]) -> set[str]:
+    """The names under which a file seems to call the altered definitions."""
+    found: set[str] = set()
+    for each in (each for each in altered if each.name in text):
+        names = {each.name, *re.findall(rf"{each.name} as (\w+)", text)}
+        if re.search(rf"class (\w+\([^)]*)?{each.name}\b", text):
+            names |= {"cls", *(_OF_INSTANCES if each.is_of_instances else ["__init__"])}
+        if each.is_of_instances:
+            lines = (line for line in text.split("\n") if each.name in line)
+            names.update(held for line in lines for held in re.findall(r"(\w+)(?:: | = )", line))
+        given = r"(?!\s*(?:\w+=|\*|\)))" if each.is_positional else ""
+        use = rf"(?:\.apply|\.remote)?\({given}|\.options\(|\[|,\s*(?:{given}|args=)"
+        found.update(name for name in names if re.search(rf"{name}(?:{use})", text))
+    return found
 
 
 def method_homes(sides: Sides, resolver: Resolver) -> dict[str, str]:

@@ -6,7 +6,12 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from reviewbot.checks.misplaced_argument import mistakes
-from reviewbot.checks.misplaced_argument.altered import altered_names, method_homes, spellings
+from reviewbot.checks.misplaced_argument.altered import (
+    Altered,
+    altered_definitions,
+    method_homes,
+    names_at_risk,
+)
 from reviewbot.checks.misplaced_argument.keywords import swallowed
 from reviewbot.checks.misplaced_argument.mistakes import Mistake
 from reviewbot.checks.misplaced_argument.names import name_of
@@ -46,36 +51,31 @@ _SAME: Likeness[_Seen] = Likeness(
 
 def misplaced_arguments(context: Context) -> Iterator[Fault]:
     sides = open_sides(context)
-    judge = _Judge(sides, altered_names(sides))
-    for path, found in newly_wrong(sides, judge, _SAME, judge.altered).items():
+    altered = altered_definitions(sides)
+    sought = {each.name for each in altered if not each.is_local}
+    for path, found in newly_wrong(sides, _Judge(sides, altered), _SAME, sought).items():
         yield from (_fault(sides, path, each) for each in found)
 
 
 class _Judge:
-    def __init__(self, sides: Sides, altered: set[str]) -> None:
-        self.altered = altered
+    def __init__(self, sides: Sides, altered: set[Altered]) -> None:
         self._sides = sides
+        self._altered = altered
         self._homes = cache(partial(method_homes, sides))
 
     def __call__(self, resolver: Resolver, path: str, _: Set[str]) -> Iterator[_Seen]:
         """At the head, the calls that the change wrote or put at risk. At the base, all."""
-        if is_notebook(path):
+        is_base = resolver is self._sides.base
+        at_risk = set() if is_base else names_at_risk(resolver.tree.text(path), self._altered)
+        touched = set() if is_base else _touched_lines(self._sides, path)
+        if is_notebook(path) or not (is_base or at_risk or touched):
             return
         source = Source(path, module := resolver.tree.module(path))
-        is_head = resolver is self._sides.head
-        at_risk = spellings(module.source, self.altered) if is_head and self.altered else set()
-        touched = _touched_lines(self._sides, path) if is_head else set()
         for node in module.nodes(ast.Call):
             call = relayed(node) or node
             name = callee_name(call.func)
-            if name not in at_risk and not (
-                (not is_head or not touched.isdisjoint(_lines(node)))
-                and (
-                    call.keywords
-                    or any(map(name_of, call.args))
-                    or mistakes.unpacking(module, node)
-                )
-            ):
+            is_asked = is_base or not touched.isdisjoint(_lines(node))
+            if not (name in at_risk or (is_asked and _has_names(module, node, call))):
                 continue
             if site := site_of(resolver, source, node, self._homes(resolver)):
                 before = self._at_base(path, site) if name in at_risk else None
@@ -114,6 +114,10 @@ def _mistakes(
         yield from swallowed(resolver, module, site, before)
     if site.is_direct:
         yield from mistakes.unpacked(resolver, module, site)
+
+
+def _has_names(module: Module, node: ast.Call, call: ast.Call) -> bool:
+    return bool(call.keywords or any(map(name_of, call.args)) or mistakes.unpacking(module, node))
 
 
 def _binds(site: Site) -> bool:

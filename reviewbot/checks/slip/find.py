@@ -67,6 +67,7 @@ def new_slips(context: Context) -> Iterator[Fault]:
             for each in _OF_A_WHOLE_FILE:
                 yield from each.slips(resolver, source)
             yield from members.slips(resolver, source, words)
+            yield from options.of_fields(resolver, source, words)
         if is_changed or comparisons.may_compare(resolver.tree.text(path), words):
             yield from comparisons.slips(change, narrowed, resolver, path, words)
         if is_changed or words & methods:

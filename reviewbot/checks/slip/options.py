@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import pairwise
 
 from reviewbot.checks.slip.logs import PERCENT_FIELD
 from reviewbot.checks.slip.slip import Elsewhere, Slip, keyword_value, literal_text
 from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.classes import class_value, subclasses
+from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.module import Module, called_name, last_name, string_value
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import code
@@ -26,10 +27,18 @@ def slips(resolver: Resolver, source: Source) -> Iterator[Slip]:
         if text := keyword_value(call, "help"):
             yield from _of_help(module, text, flag)
         yield from _of_type(module, call, flag)
+
+
+def of_fields(resolver: Resolver, source: Source, words: Set[str]) -> Iterator[Slip]:
+    """Only where a line of the text is made of the words, since its parser must be sought."""
+    module = source.module
     for cls in module.nodes(ast.ClassDef):
         for name, text, is_docstring in _field_texts(cls) if cls.decorator_list else ():
             for slip in _of_help(module, text, code(name)):
-                if parser := _parser_of(resolver, source.path, cls, name, is_docstring):
+                lines = (WORD.findall(line) for line in module.segment(text).split("\n"))
+                if any(line and words >= {*line} for line in lines) and (
+                    parser := _parser_of(resolver, source.path, cls, name, is_docstring)
+                ):
                     yield slip._replace(elsewhere=parser)
 
 
@@ -121,7 +130,9 @@ def _parser_of(
         said = f"The fields of `{cls.name}` become options here."
         if not is_docstring and (found := _HF_PARSER.search(text)):
             return Elsewhere(said, user, text.count("\n", 0, found.start()) + 1)
-        if "parser" not in text or re.search(f"[\"']{field}[\"']", text):  # it may be left out
+        if "parser" not in text or not any(re.search(rf"[(,]\s*{n}\s*[,)]", text) for n in names):
+            continue
+        if re.search(f"[\"']{field}[\"']", text):  # it may be left out
             continue
         module = resolver.tree.module(user)
         for call in module.nodes(ast.Call):
