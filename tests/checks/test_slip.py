@@ -23,6 +23,10 @@ CONDITIONS = """
             y = 1  # until the fused kernel is ready
         else:
             y = 1
+        if x > 4:
+            return False, y
+        else:
+            return False, y
         if x in ("a", "b"):
             pass
         elif x == "b" and y:  #!

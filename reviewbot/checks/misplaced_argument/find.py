@@ -20,7 +20,7 @@ from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.python.calls import bind
-from reviewbot.lang.python.module import Module
+from reviewbot.lang.python.module import Module, called_name
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.lang.python.rewrites import edits_of
 from reviewbot.lang.python.sources import holds_python, is_notebook
@@ -159,7 +159,7 @@ def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
     return Fault(
         path=path,
         line=mistake.node.lineno,
-        symbol=f"{seen.scope}: {target.label}({mistake.place})",
+        symbol=f"{seen.scope}: {called_name(mistake.site.node)} {target.label}({mistake.place})",
         name=mistake.place,
         summary=mistake.summary,
         origin="introduced" if is_written else "made-stale",

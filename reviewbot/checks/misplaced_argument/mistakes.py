@@ -16,7 +16,7 @@ from reviewbot.lang.python.module import Function, Module, called_name, paramete
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import live
 from reviewbot.lang.python.rewrites import Located
-from reviewbot.prose import code, listing
+from reviewbot.prose import code
 
 _UNDOES = re.compile("(?!.*forward).*(backward|bwd|reverse|inverse)")
 
@@ -193,9 +193,7 @@ def _is_deliberate(module: Module, site: Site, value: ast.expr, home: int) -> bo
 
 def _in_order(places: Sequence[str], *two: int) -> str:
     first, second = sorted(two)
-    return listing(
-        [f"`{places[first]}` in place {first + 1}", f"`{places[second]}` in place {second + 1}"]
-    )
+    return f"`{places[first]}` before `{places[second]}`"
 
 
 def _shown(module: Module, node: ast.expr) -> str:

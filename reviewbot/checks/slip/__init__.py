@@ -15,7 +15,7 @@ What will raise is a blocker. Where ruff has the check, ours runs, whatever the 
 ### When it stays quiet
 
 - The slip was there at the base, or `# noqa` allows it.
-- A test expects the error.
+- A test expects the error, or a comment explains the identical branches.
 - Other code assigns the ruled-out string, or the branch only rejects it.
 
 ### Fix

@@ -69,7 +69,11 @@ def _same_branches(module: Module, branch: ast.If) -> Iterator[Slip]:
         return
     # A comment says that the author knows, as where a second case is yet to be written.
     has_comment = any("#" in line for line in module.lines[branch.lineno - 1 : branch.end_lineno])
-    if not (has_comment or isinstance(body[0], ast.Pass)):
+    # One that only returns a plain value spells out a table of cases.
+    is_plain = isinstance(body[0], ast.Pass | ast.Return) and not any(
+        isinstance(each, ast.Call | ast.BinOp | ast.Attribute) for each in ast.walk(body[0])
+    )
+    if not (has_comment or is_plain):
         yield Slip(
             "same-branches",
             branch,
