@@ -75,7 +75,7 @@ def leftovers(values: Sequence[Value], seen: Spelled) -> Iterator[tuple[Value, T
             if wants_commands and _holds_command(value):
                 yield value, value if isinstance(value, str) else quoted(items(value))
             elif not wants_commands and _holds_flags(words, flags):
-                yield value, flags_alone(word for word in words if word != "\\")
+                yield value, flags_alone(w for w in words[words.index(flags[0]) :] if w != "\\")
             else:
                 continue
             seen |= spelled(words)
@@ -98,7 +98,8 @@ def _words(value: Value) -> list[Text]:
 
 def _holds_command(value: Value) -> bool:
     if not isinstance(value, Text):
-        return is_command(value)
+        # A list that starts with a bare file's name is a `sys.argv`, and starts nothing.
+        return is_command(value) and not re.fullmatch(r"[\w-]+\.py", value[0])
     first, *later = re.split(r"&&|(?<!\\)\n", value.strip())
     is_script = re.match(r"(cd|export|source|set|mkdir) |#!", first)
     return any(is_command(each.split()) for each in [first, *later * bool(is_script)])

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from reviewbot.lang.python.module import Module, per_module, string_value
 
@@ -37,12 +38,12 @@ def _dest(call: ast.Call) -> str | None:
         if keyword.arg == "dest":
             return string_value(keyword.value)
     flags = list(map(string_value, call.args))
-    for flag in flags:
-        if flag is None:
-            return None
-        if flag.startswith("--"):
-            return flag.lstrip("-").replace("-", "_")
-    if not flags or not (first := flags[0]):
-        return None
+    known = [flag for flag in takewhile(bool, flags) if flag]
+    is_decided = len(known) == len(flags) or any(flag.startswith("--") for flag in known)
+    return default_dest(known) if known and is_decided else None
+
+
+def default_dest(flags: Sequence[str]) -> str:
+    first = next((flag for flag in flags if flag.startswith("--")), flags[0])
     # argparse leaves the dashes in a positional's name.
     return first.lstrip("-").replace("-", "_") if first.startswith("-") else first

@@ -33,6 +33,17 @@ def parse(path: str, text: str, first_line: int = 1) -> Block:
         raise PastLimit(path, "its shell commands nest too deeply to parse") from None
 
 
+def here_word(here: syntax.HereDocument) -> Word:
+    """Only few are of use, so they are parsed when asked for."""
+    if not (here.is_expanded and isinstance(here.text, Text)):
+        return (Literal(here.text, True),)
+    try:
+        text = replaced('"', lambda _: '\\"', here.text)
+        return _Parser(text.site.path, text, text.site.line).word("", quoted=True)
+    except Unreadable:
+        return (Parameter("", True),)
+
+
 @lru_cache(maxsize=1024)  # many scripts source the same few
 def _parse_plain(path: str, text: str, first_line: int) -> Block:
     return _Parser(path, from_line(text, path, first_line), first_line).script()
@@ -42,7 +53,7 @@ class _Parser:
     def __init__(self, path: str, text: Text, first_line: int) -> None:
         self.path, self.text, self.first_line = path, text, first_line
         self.at = 0
-        self.here_documents: list[str] = []  # the delimiters of those that follow this line
+        self.here_documents: list[syntax.HereDocument] = []  # those that follow this line
 
     def script(self) -> Block:
         block = self.block()
@@ -77,8 +88,10 @@ class _Parser:
 
     def skip_lines(self) -> None:
         while self.take("\n"):
-            for delimiter in self.here_documents:
-                self.match(rf"(?ms).*?(?:^\t*{re.escape(delimiter)}(?:\n|(?=\)))|\Z)")
+            for here in self.here_documents:
+                end = rf"^\t*{re.escape(here.delimiter)}(?:\n|(?=\))|\Z)"
+                if body := self.match(rf"(?ms)(.*?)\n?(?:{end}|\Z)"):
+                    here.text = self.group(body, 1)
             self.here_documents.clear()
 
     def block(self) -> Block:
@@ -190,7 +203,7 @@ class _Parser:
         return body
 
     def simple(self) -> Node:
-        line, start = self.line(), self.at
+        line, start, earlier = self.line(), self.at, self.here_documents[-1:]
         assignments: list[syntax.Assignment] = []
         words: list[Word] = []
         while True:
@@ -203,7 +216,8 @@ class _Parser:
             elif self.at == start:
                 raise self.error()
             else:
-                return syntax.Simple(line, tuple(assignments), tuple(words))
+                here = next((h for h in self.here_documents[-1:] if h not in earlier), None)
+                return syntax.Simple(line, tuple(assignments), tuple(words), here)
 
     def assignment(self, target: re.Match[str]) -> syntax.Assignment:
         name, index, plus = target.groups()
@@ -223,7 +237,9 @@ class _Parser:
             return False
         target = self.required_word()
         if operator[1] in ("<<", "<<-"):
-            self.here_documents.append("".join(p.text for p in target if isinstance(p, Literal)))
+            delimiter = "".join(part.text for part in target if isinstance(part, Literal))
+            is_expanded = not any(part.quoted for part in target)
+            self.here_documents.append(syntax.HereDocument(delimiter, is_expanded))
         return True
 
     def words(self) -> tuple[Word, ...]:

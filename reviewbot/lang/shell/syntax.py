@@ -1,4 +1,4 @@
-"""The syntax tree of a bash script. Redirections and here-documents are read and left out."""
+"""The syntax tree of a bash script. Redirections are read and left out."""
 
 from dataclasses import dataclass
 
@@ -41,6 +41,13 @@ class Assignment:
     appends: bool
 
 
+@dataclass(eq=False)
+class HereDocument:
+    delimiter: str
+    is_expanded: bool
+    text: str = ""  # filled in once the command's line has ended
+
+
 @dataclass(frozen=True)
 class Simple:
     """A command. `[[ ... ]]` is one too, and `export A=b` keeps `A=b` among its assignments."""
@@ -48,6 +55,7 @@ class Simple:
     line: int
     assignments: tuple[Assignment, ...]
     words: tuple[Word, ...]
+    here: HereDocument | None = None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from reviewbot.lang.layout import SHELL_SUFFIXES
 from reviewbot.lang.shell import syntax
 from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.launchers import unwrap
-from reviewbot.lang.shell.parser import parse
+from reviewbot.lang.shell.parser import here_word, parse
 from reviewbot.lang.shell.state import ROOT, State, in_repository
 from reviewbot.lang.shell.text import UNKNOWN, Site, is_assumed, join, placed
 from reviewbot.lang.shell.words import Expander, printed_by
@@ -63,7 +63,7 @@ class Tracer:
         self.follows = follows
         self.trusts_defaults = trusts_defaults
         self.commands: list[Command] = []
-        self.assigned: list[tuple[str, ...]] = []  # each value that a variable was given
+        self.assigned: list[tuple[str, ...]] = []  # the values of variables, and here-documents
         self.called: set[str] = set()  # functions
         self.entered: set[str] = set()  # scripts that another one called or sourced
         self._steps = 0
@@ -205,6 +205,13 @@ class Tracer:
             return None
         if not self._builtin(argv, site, state, frame):
             self._program(argv, passed, site, state, frame)
+        if node.here and argv[0] in ("read", "cat", "bash", "sh", "sbatch"):
+            self._budget.spend(frame.path, 20 * len(node.here.text))
+            self.assigned.append((text := expand.text(here_word(node.here)),))
+            if argv[0] == "read" and "-d" in argv:
+                state.variables[argv[-1]] = (text,)
+            elif argv == ["cat"] and frame.output:
+                frame.output[-1] = text
         if argv[0] in ("true", ":", "false"):
             return argv[0] != "false"
         return None if frame.in_condition or argv[0] in _PROBES else True

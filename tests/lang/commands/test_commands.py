@@ -19,6 +19,8 @@ STARTS = {
     "usage.sh": '[ $# -gt 1 ] && [ -n "${OUT:-}" ] || exit 1\nuv run tools/train.py --at2',
     "mode.sh": "case ${MODE:-a} in a) ;; b) python -u tools/train.py --at1;; esac",
     "function.sh": "go() {\n  deepspeed --num_gpus 2 tools/train.py --at2\n}\n$1",
+    "here.sh": "read -r -d '' A <<EOF\ntools.train \\\n--at3 \"$X\"\nEOF\ndeepspeed --module $A",
+    "piped.sh": "sbatch <<'EOF'\n#!/bin/bash\nsrun python tools/train.py --at3\nEOF",
     "queued.sh": 'COMMAND="uv run tools/train.py --at1" sbatch elsewhere.sub',
     "job.slurm": "srun --mpi pmix -l bash -c '\naccelerate launch tools/train.py --at2'",
     "docker.sh": "docker run -v $PWD:/w -w /w/tools --gpus all image python train.py --at1",

@@ -36,6 +36,7 @@ DECIDED = [
     'done; cd $T; probe "$@"',
     'if [ -z "${UNSET_HERE:-}" ] && [[ abc == a* ]]; then cd a; elif true; then cd ci; fi; probe',
     "cat <<EOF >/dev/null\ncd a\nEOF\n# cd a\necho 'cd a' \\\n  >&2; probe $'x' a\\ b",
+    "X=a; A=$(cat <<EOF\n$X \"b\" \\\n c\nEOF\n); read -r -d '' B <<'EOF'\n$X\nEOF\nprobe $A $B",
     "f() { local X=a; [[ -d $X ]] || return; cd $X; }; X=b; f; cd $X || exit 1; probe",
 ]
 
