@@ -25,6 +25,7 @@ LOUD = {
     "opposite": (function("if a:\n x = 1\nif not a:\n g(x)"), "warning"),
     "two_options": (function("if a.save:\n x = 1\nif b.log:\n g(x)"), "note"),
     "other_arm": (function("if a:\n x = 1\nelse:\n g(x)"), "blocker"),
+    "in_handler": (function("try:\n x = g()\nexcept OSError:\n g(x)"), "blocker"),
     "sum": (function("for i in a:\n x += i"), "blocker"),
     "counter": (function("x += 1", top="x = 0"), "blocker"),
     "reimport": (function("if a:\n import x.y\nx.z()", top="import x"), "blocker"),
@@ -53,6 +54,7 @@ QUIET = {
         "try:\n import x\nexcept OSError:\n g()\ntry:\n import y\n g(x)\nexcept OSError:\n g()"
     ),
     "fallback": function("try:\n x = g()\nexcept OSError:\n g()\nif b:\n x = 1\ng(x)"),
+    "raised_later": function("try:\n x = g()\n x.check()\nexcept OSError:\n g(x)"),
     "closure": function("if a:\n x = 1\nreturn lambda: x"),
     "nonlocal": function("def h():\n nonlocal x\n x = 1\nif a:\n x = 2\nh()\ng(x)"),
     "namesake": function("if a:\n x = 1\ng([x for x in b])"),

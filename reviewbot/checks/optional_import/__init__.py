@@ -1,7 +1,7 @@
 """A module that loaded without an optional dependency now needs it on import.
 
 A package is optional if the manifests list it only in extras, groups or side lists, or omit it
-while the repository mostly guards it. The import may be direct, or through first-party modules.
+while the repository mostly guards it. First-party imports are followed.
 
 It is reported where the module has to load without the package:
 
@@ -9,7 +9,7 @@ It is reported where the module has to load without the package:
 - it, or a module that loads it, guards that package, or did;
 - five modules in other folders load it, and need nothing optional.
 
-It also reports the stand-in for a guarded import, `None` or the result of `safe_import`, that is
+So is the stand-in for a guarded import, `None` or the result of `safe_import`, that is
 used on import: as a base class, a decorator, or for an attribute.
 
 ### When it stays quiet

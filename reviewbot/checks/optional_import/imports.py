@@ -5,6 +5,7 @@ Hundreds of files lie behind one import, and parsing them would take seconds.
 
 import re
 import sys
+from bisect import bisect_right
 from functools import lru_cache
 
 from reviewbot.lang.python.guarded_imports import CATCHES_IMPORT, SAFE_IMPORT
@@ -16,14 +17,14 @@ _BROUGHT_ALONG = (
     "pyarrow aiohttp httpx dill PIL"
 )
 _ALWAYS_THERE = sys.stdlib_module_names | set(_BROUGHT_ALONG.split())
-_IMPORT = r"(?:from +([\w.]+) +import *(\([^)]*\)|(?:.*\\\n)*.*)|import +(.*))"
+_IMPORT = r"(?:from +([\w.]+) +import *(\([^)]*|(?:.*\\\n)*.*)|import +(.*))"
 _AT_TOP = re.compile(rf"\n{_IMPORT}")
 _INDENTED = re.compile(rf"\n[ \t]+{_IMPORT}")
 _TRY = re.compile(r"\n([ \t]*+)try:.*((?:\n\1[ \t].*+|\n(?=\n))++)\n\1except([^:]*):")
 _ASKS = re.compile(rf"""(?:{SAFE_IMPORT.pattern}|find_spec)\(\s*["'](\w[\w.]*)""")
 
 
-@lru_cache(maxsize=4096)  # both sides ask about mostly the same texts
+@lru_cache(maxsize=2048)  # both sides ask about mostly the same texts
 def unguarded(text: str) -> dict[str, int]:
     """The dotted names of the unindented imports, each with its line."""
     found: dict[str, int] = {}
@@ -40,14 +41,14 @@ def unguarded(text: str) -> dict[str, int]:
 
 def guarded(text: str) -> dict[str, int]:
     """Likewise for those whose failure is caught, or that are asked for first."""
-    found: dict[str, int] = {}
     text = f"\n{text}"
+    starts = {each[1]: each.start() for each in _ASKS.finditer(text)}
     for attempt in _TRY.finditer(text):
         if not attempt[3].strip() or CATCHES_IMPORT.search(attempt[3]):
-            line = text.count("\n", 0, attempt.start()) + 1
             for match in _INDENTED.finditer(attempt[2]):
-                found |= dict.fromkeys(_dotted(*match.groups()), line)
-    return found | {each[1]: text.count("\n", 0, each.start()) for each in _ASKS.finditer(text)}
+                starts |= dict.fromkeys(_dotted(*match.groups()), attempt.start())
+    breaks = [each.start() for each in re.finditer("\n", text)] if starts else []
+    return {dotted: bisect_right(breaks, start) for dotted, start in starts.items()}
 
 
 def _dotted(source: str | None, names: str | None, modules: str | None) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reviewbot.checks.optional_import.graph import Graph
 from reviewbot.lang.python.evaluation import runs_on_import
-from reviewbot.lang.python.guarded_imports import GuardedImport, unguarded_uses
+from reviewbot.lang.python.guarded_imports import GuardedImport, may_guard, unguarded_uses
 from reviewbot.lang.python.module import Definition, Module, read_module
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
@@ -54,6 +54,8 @@ def misused_stand_ins(context: Context, changed: Sequence[str]) -> Iterator[Faul
 
 
 def _misuses(snapshot: Snapshot, path: str) -> list[_Misuse]:
+    if not may_guard(snapshot.text(path)):
+        return []
     module = read_module(snapshot, path)
     return [
         _Misuse(use, role, guarded)

@@ -1,19 +1,18 @@
 """A file that parsed or compiled at the base, or is new, does not.
 
-It reports the first error in each file. Nothing is run.
+It reports each file's first error.
 
 | Files | Must |
 |---|---|
-| `.py`, `.pyi`, and scripts with a Python shebang | Compile |
+| `.py`, `.pyi`, Python scripts | Compile |
 | `.yaml`, `.yml` | Parse, and define each alias |
-| `.json`, `.ipynb` | Parse as Python reads JSON, which allows `NaN` |
+| `.json`, `.ipynb` | Parse; `NaN` is allowed |
 | `.toml` | Parse as TOML 1.0 |
-| `.sh`, `.bash`, and scripts with an `sh` or `bash` shebang | Pass `bash -n` |
+| `.sh`, `.bash`, `sh` and `bash` scripts | Pass `bash -n` |
 
-Python must also suit the least version that its project or script declares: in its syntax and,
-outside tests, in its evaluated annotations (`X | None`, `list[int]`) and the common names of the
-standard library (`typing.Self`). `"X" | None` is reported with no declaration too. So are invalid
-settings for reviewbot.
+Python must also suit the least version that its project or script declares: its syntax and, outside
+tests, its evaluated annotations (`X | None`) and common library names (`typing.Self`).
+`"X" | None` is reported too, as are invalid settings for reviewbot.
 
 ### When it stays quiet
 

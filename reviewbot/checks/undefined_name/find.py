@@ -42,7 +42,9 @@ def undefined_names(context: Context) -> Iterator[Fault]:
     paths = [p for p in {*edited, *_star_importers(context)} if not context.is_excluded(p)]
     now, failures = undefined_uses(context.head, sorted(paths))
     context.skip_unreadable(*failures.values())
-    yield from new_lapses(context, now)
+    for fault in new_lapses(context, now):
+        if not _is_supplied(context, fault.path or "", fault.error_names[0]):
+            yield fault
     if not any(now.values()):
         return
     by_path = defaultdict(list)

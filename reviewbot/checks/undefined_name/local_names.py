@@ -104,7 +104,7 @@ def _is_never_bound(module: Module, flow: Flow, use: ast.Name, bindings: Sequenc
     for statement in (each.statement for each in bindings if not _only_declares(each)):
         chain = [statement, *module.ancestors(statement)]
         inner, common = next(pair for pair in pairwise(chain) if pair[1] in around)
-        arm = common.body if isinstance(common, ast.If) else []
+        arm = common.body if isinstance(common, ast.If | ast.Try) else []
         is_other_arm = inner in arm and around.isdisjoint(arm)
         if (statement.end_lineno or 0) < use.lineno and not is_other_arm:
             return False

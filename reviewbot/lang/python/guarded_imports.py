@@ -22,9 +22,13 @@ class GuardedImport(NamedTuple):
     leaves: Literal["nothing", "none", "placeholder"]
 
 
+def may_guard(source: str) -> bool:
+    return "\nexcept" in source or ("_import" in source and bool(SAFE_IMPORT.search(source)))
+
+
 def unguarded_uses(module: Module) -> Iterator[tuple[ast.Name, GuardedImport]]:
     """The reads of such names that nothing keeps from running when the import has failed."""
-    if "except" not in module.source and not SAFE_IMPORT.search(module.source):
+    if not may_guard(module.source):
         return
     table = module_bindings(module)
     guarded = {name: found for name in table if (found := _guarded(module, table[name]))}
