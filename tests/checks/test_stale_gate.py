@@ -67,7 +67,6 @@ def test_each_kind_of_producer(repo, kind):
 @pytest.mark.parametrize(
     ("condition", "fate"),
     [
-        ("args.fast_sync", "raises AttributeError"),
         ("getattr(args, 'fast_sync', True)", "always true"),
         ("getattr(args, 'fast_sync', None) is None", "always true"),
         ("getattr(args, 'fast_sync', None) is not None", "always false"),
@@ -83,7 +82,8 @@ def test_says_what_the_gate_now_does(repo, condition, fate):
 
 
 def test_gate_through_a_variable_of_the_same_name(repo):
-    reader = "def run(args):\n    fast_sync = args.fast_sync\n    if fast_sync:\n        sync()\n"
+    read = "fast_sync = getattr(args, 'fast_sync', None)"
+    reader = f"def run(args):\n    {read}\n    if fast_sync:\n        sync()\n"
     assert [f.line for f in remove(repo, "flag", {"run.py": reader})] == [3]
 
 
@@ -137,11 +137,11 @@ def test_tests_comments_messages_and_old_docs_keep_nothing_alive(repo):
         ("flag", {".reviewbot.toml": "[rules.stale-gate]\nexternal = ['fast_*']\n"}),
         ("flag", {"run.py": gate("hasattr(checkpoint_args, 'fast_sync')", "checkpoint_args")}),
         ("flag", {"run.py": "if hasattr(args, 'fast_sync'):\n    raise ValueError('gone')\n"}),
-        ("flag", {"run.py": gate("lib.options.fast_sync", "", "import lib\n")}),
+        ("flag", {"run.py": gate("hasattr(lib.options, 'fast_sync')", "", "import lib\n")}),
         ("flag", {"run.py": "", "third_party/run.py": ARGS_GATE}),
-        ("flag", {"run.py": gate("args.fast_sync", "args: Lazy", LAZY)}),
+        ("flag", {"run.py": gate("hasattr(args, 'fast_sync')", "args: Lazy", LAZY)}),
         ("field", {"run.py": gate("hasattr(o, 'fast_sync')", "o: Other", "class Other: ...\n")}),
-        ("assignment", {"run.py": gate("model.fast_sync", "model")}),
+        ("flag", {"run.py": gate("args.fast_sync")}),  # it raises, which is for another rule
         ("assignment", {"run.py": gate("hasattr(m, 'fast_sync')", "m: lib.Net", "import lib\n")}),
         ("private keyword", {"a.py": "run(fast_sync=True)\n"}),
         ("yaml", {"docs/options.md": "Set `fast_sync` to go faster.\n"}),

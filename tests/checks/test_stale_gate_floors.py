@@ -50,7 +50,8 @@ def test_which_comparisons_a_floor_decides(repo):
     }
     findings = raise_floor(repo, {"a.py": checks(*expected)})
     assert answers(findings) == {k: v for k, v in expected.items() if v is not None}
-    assert len({finding.group for finding in findings}) == 1
+    [(group, severity)] = {(finding.group, finding.severity) for finding in findings}
+    assert ("version floors" in group, severity) == (True, "note")
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,7 @@ def test_quiet_for_tests_new_checks_and_enforcement_of_the_floor(repo):
 
 def test_an_assert_that_now_always_fails(repo):
     (finding,) = raise_floor(repo, {"a.py": f"{IMPORTS}assert {OLD}, 'drop the patch'\n"})
-    assert "always goes off" in said(finding)
+    assert ("always goes off" in said(finding), finding.severity) == (True, "warning")
     assert finding.actions[0].edits == ()
 
 

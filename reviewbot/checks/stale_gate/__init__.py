@@ -1,29 +1,22 @@
-"""A branch whose condition this change made pointless, often in a file that it never touched.
+"""A condition or a read that this change made pointless, often in a file that it never touched.
 
-### What it reports
-
-- **A name that nothing sets any more.** The change removes the last flag, field, assignment, key or
-  export that set it, and a condition still reads it. With `getattr(args, "sync_towers", False)`
-  nothing fails: the feature silently turns off. Tests keep nothing alive.
-- **A guard left behind.** One commit put two guards on a setting, over related work. The change
-  deletes one of them, and the other still stands.
-- **A version check below the floor.** The change raises the floor of a dependency or of Python, or
-  moves a pin, and a check now has one answer. Floors come from `pyproject.toml`, `setup.py`,
-  `setup.cfg` and requirements files. Helpers are understood from their definitions.
+- **A name that nothing sets any more.** The change removes the last flag, field, method, key or
+  variable behind a `getattr`, `hasattr`, `.get` or `in`. Nothing fails: a feature silently turns
+  off. Tests, fixtures and namesakes keep nothing alive.
+- **A deprecated setting** that new code reads, though nothing else does.
+- **A guard left behind.** One commit put two guards on a setting, and the change deletes one.
+- **Version checks below a raised floor.** These are one note, unless an error now always goes off.
 
 ### When it stays quiet
 
-- The condition is in a test or in vendored code, or this change wrote it.
-- Something may still set the name. Any mention other than a read or a message counts.
-- The value may come from outside, as from a dependency, a checkpoint, a launcher or a user.
-- Neither the code nor its history ties what was removed to the condition.
-- The guard was moved, reworded or deleted with its function, or came with a whole feature.
-- The floor does not hold for every installation, or the check only enforces it.
+- The value may come from a dependency, a checkpoint, a launcher, or users whom the docs tell of it.
+- Neither the code nor its history ties what was removed to the read.
+- The guard was moved, reworded or deleted with its function.
+- The floor does not hold for every installation.
 
-### The fix
+### Fix
 
-Delete the gate, or connect it to what replaced its input. The finding has a diff where deleting is
-simple. `--fix` never applies it, since a stale gate is often the sign of a lost feature.
+Delete the read, or connect it to what replaced its input. `--fix` never applies the diff.
 
 ### Settings
 
@@ -31,14 +24,12 @@ simple. `--fix` never applies it, since a stale gate is often the sign of a lost
 [rules.stale-gate]
 external = ["engine_*"]                # names that something outside the repository sets
 distributions = { yaml = "PyYAML" }    # import name -> package, where they differ
-comparable-versions = ["torch"]        # its `__version__` compares as a version, not as text
+comparable-versions = ["torch"]        # its `__version__` compares as a version
 ```
 
 ### Limits
 
-Only Python conditions are read, directly or through one variable. Names built at run time are seen
-only as f-strings in changed files. Reformatting a guard hides which commit added it. Where a clone
-lacks the history that would decide, the file is listed as not checked.
+Only Python is judged. Deprecations are sought in paths with words like `config` or `args`.
 """
 
 from collections.abc import Iterator
@@ -68,6 +59,10 @@ def check(context: Context) -> Iterator[Fault]:
         yield from found
         reported = {(fault.path, fault.line) for fault in found}
         yield from (f for f in leftover_guard.faults(context) if (f.path, f.line) not in reported)
+    if any(file.new_file and not is_test_code(file.path) for file in context.change.changed(".py")):
+        from reviewbot.checks.stale_gate import deprecated
+
+        yield from deprecated.faults(context)
     if any(is_manifest(file.path) for file in context.change.files):
         from reviewbot.checks.stale_gate import raised_floor
         from reviewbot.checks.stale_gate.versions import Versions
@@ -85,6 +80,8 @@ def read_ahead(context: Context, file: FileChange) -> None:
 
 
 def _may_lose_code(file: FileChange) -> bool:
-    """Only an edit to the product's own files can remove a producer or a guard."""
+    """Neither a test nor a page holds a producer or a guard."""
     paths = (file.old_file, file.path) if file.old_file else ()
-    return any(not (is_test_code(path) or path.endswith((".md", ".rst"))) for path in paths)
+    return not all(
+        p.endswith((".md", ".rst")) or (is_test_code(p) and "/ci/" not in p) for p in paths
+    )

@@ -5,16 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
-from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.layout import is_test_code, is_vendored
 from reviewbot.lang.python.bindings import origin, sole_assignment
+from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Module, last_name, per_module, string_value
 from reviewbot.prose import code
 from reviewbot.rule import Context
 
 Branch = ast.If | ast.IfExp | ast.While | ast.Assert
 Kind = Literal["attribute", "key", "environment variable"]
+SETTINGS = words_of("cfg config conf args arguments opts options settings flags hparams")
 
 # Each comparison's positive form, and whether it is the inverse of that. "Is set" is positive.
 _POSITIVE_FORMS: dict[type[ast.cmpop], tuple[type[ast.cmpop], bool]] = {
@@ -27,7 +30,6 @@ _POSITIVE_FORMS: dict[type[ast.cmpop], tuple[type[ast.cmpop], bool]] = {
 }
 _COMPLAINTS = ("warn", "error", "exit")
 _MESSAGES = (*_COMPLAINTS, "log", "print", "info", "debug")
-_VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]?party|3rdparty)/")
 _MAX_DEPTH = 12
 
 
@@ -177,7 +179,7 @@ def is_message(node: ast.AST, verbs: tuple[str, ...] = _MESSAGES) -> bool:
 
 def is_own_code(context: Context, path: str) -> bool:
     """Whether a gate in this file is the maintainers' to act on."""
-    return not (is_test_code(path) or _VENDORED.search(path) or context.is_excluded(path))
+    return not (is_test_code(path) or is_vendored(path) or context.is_excluded(path))
 
 
 def surplus_lines(lines: Sequence[str], others: Sequence[str]) -> dict[int, str]:
@@ -191,7 +193,16 @@ def mentions(text: str, word: str) -> bool:
     return word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) is not None
 
 
+def comment_above(module: Module, node: ast.stmt | ast.expr) -> str:
+    above = map(str.strip, reversed(module.lines[: node.lineno - 1]))
+    comment = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), above)]
+    return " ".join(reversed(comment))
+
+
+def written(module: Module, node: ast.expr) -> str:
+    """On one line: as its author wrote it, if it fitted there."""
+    return module.segment(node) if node.lineno == node.end_lineno else ast.unparse(node)
+
+
 def quoted(module: Module, node: ast.expr, prefix: str = "") -> str:
-    """An expression for a sentence: as its author wrote it, if it fitted on one line."""
-    text = module.segment(node) if node.lineno == node.end_lineno else ast.unparse(node)
-    return code(prefix + text)
+    return code(prefix + written(module, node))

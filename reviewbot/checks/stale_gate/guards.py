@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from reviewbot.checks.stale_gate.gates import (
+    SETTINGS,
     Branch,
     Gate,
     access_path,
@@ -16,7 +17,6 @@ from reviewbot.checks.stale_gate.gates import (
 from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Module, last_name, string_value
 
-_SETTINGS = words_of("cfg config conf args opts options settings flags hparams")
 _GENERIC = words_of("enabled enable disabled active type mode name backend size")
 _COMMON_WORDS = words_of(
     "apply batch build check compute create data error exception implemented init input layer list "
@@ -51,7 +51,7 @@ def guards(path: str, module: Module) -> Iterator[Guard]:
         if not isinstance(branch, ast.If | ast.Assert) or getattr(branch, "orelse", None):
             continue
         holders, name = access_path(module, gate.read.receiver), gate.read.name
-        if gate.read.kind == "environment variable" or words_of(*holders) & _SETTINGS:
+        if gate.read.kind == "environment variable" or words_of(*holders) & SETTINGS:
             keys = (holders[-1], name) if name in _GENERIC else (name,)
             op, other = gate.comparison or (None, None)
             comparison = f"{op.__name__} {ast.dump(other)}" if op and other else ""
@@ -100,4 +100,4 @@ def _guarded(guard: Guard) -> set[ast.expr]:
 
 
 def _is_plumbing(name: str) -> bool:
-    return name in _GENERIC or bool(words_of(name) & {*_SETTINGS, "print", "log", "logger", "rank"})
+    return name in _GENERIC or bool(words_of(name) & {*SETTINGS, "print", "log", "logger", "rank"})

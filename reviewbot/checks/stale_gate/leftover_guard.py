@@ -4,9 +4,9 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import takewhile
 
 from reviewbot.checks.stale_gate.gates import (
+    comment_above,
     gates,
     is_own_code,
     mentions,
@@ -16,6 +16,7 @@ from reviewbot.checks.stale_gate.gates import (
     terms,
 )
 from reviewbot.checks.stale_gate.guards import Guard, guards, refuses, subjects, topics
+from reviewbot.checks.stale_gate.simplify import assume
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.module import Module, read_module, string_value
 from reviewbot.model import Action, Place, Step
@@ -173,8 +174,6 @@ def _is_older(context: Context, word: str, commit: Commit) -> bool:
 
 
 def _fault(context: Context, deleted: Guard, left: Guard, commit: Commit) -> Fault:
-    from reviewbot.checks.stale_gate.simplify import assume
-
     gate, name = left.gate, ".".join(left.setting.keys)
     setting, term = code(name), code(left.module.segment(gate.term))
     there, here = (code(guard.scope or guard.path) for guard in (deleted, left))
@@ -223,6 +222,5 @@ def _written(guard: Guard) -> str:
 
 def _reason(guard: Guard) -> str:
     """The comment above the guard, as a clause."""
-    above = map(str.strip, reversed(guard.module.lines[: guard.gate.branch.lineno - 1]))
-    comment = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), above)]
-    return f", with the reason {code(' '.join(comment[::-1]).rstrip('.'), 300)}" if comment else ""
+    comment = comment_above(guard.module, guard.gate.branch).rstrip(".")
+    return comment and f", with the reason {code(comment, 300)}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 
 from reviewbot.checks.stale_gate.gates import branch_of, is_own_code, only_complains, quoted, terms
+from reviewbot.checks.stale_gate.simplify import assume
 from reviewbot.checks.stale_gate.versions import Check, Versions
 from reviewbot.lang.data.declarations import PYTHON, Declaration, declarations, line_of
 from reviewbot.lang.data.floors import floor_for
@@ -170,8 +171,6 @@ def _trips(module: Module, node: ast.expr, value: bool) -> bool:
 def _fault(
     context: Context, source: Source, symbol: str, constants: list[_Constant], taken: list[Edit]
 ) -> Fault:
-    from reviewbot.checks.stale_gate.simplify import assume
-
     (path, module), base, head = source, context.base, context.head
     node, check, value, old, new = constants[0]
     written, answer, floor = quoted(module, node), str(value).lower(), code(new.text)
@@ -196,6 +195,7 @@ def _fault(
         if not any(overlap(edit, other) for edit in proposed for other in taken):
             edits += proposed
             taken += proposed
+    trips = any(_trips(module, each.node, value) for each in constants)
     advice = (
         "Drop the constant check, and any code that only an older version reaches. "
         f"If older versions must still work, lower the floor in {code(new.path)} instead."
@@ -208,5 +208,6 @@ def _fault(
         origin="made-stale",
         evidence=evidence,
         actions=[Action(text=advice, edits=tuple(edits))],
-        group=f"This PR requires {floor}, which makes the checks for older versions constant.",
+        severity=None if trips else "note",
+        group=None if trips else "This PR raises version floors, which makes some checks constant.",
     )

@@ -1,15 +1,17 @@
-"""The object that a gate reads: its classes, and whether it may get the value from outside."""
+"""The object that a name is read from: its classes, and whether its values come from outside."""
 
 import ast
 import re
 import sys
+from typing import NamedTuple
 
-from reviewbot.checks.stale_gate.gates import Gate, access_path, mentions, only_complains
-from reviewbot.lang.python.bindings import bindings_of, class_bindings, sole_assignment
+from reviewbot.checks.stale_gate.gates import Read, access_path
+from reviewbot.lang.python.bindings import bindings_of, class_bindings
 from reviewbot.lang.python.classes import ancestry
+from reviewbot.lang.python.instances import instance_of
 from reviewbot.lang.python.mentions import words_of
-from reviewbot.lang.python.module import dotted_name, uncalled
-from reviewbot.lang.python.resolver import Source, locate
+from reviewbot.lang.python.module import Function, called_name, dotted_name, read_module, uncalled
+from reviewbot.lang.python.resolver import Source, locate, resolver_of
 from reviewbot.repo.snapshot import Snapshot
 
 PARSED_ARGUMENTS = words_of("args arguments opt opts options flags namespace ns")
@@ -18,7 +20,7 @@ _OUTSIDE_VARIABLE = re.compile(
     r"(CI|HOME|USER|PATH|TERM|LANG|TMPDIR|HOSTNAME|RANK|WORLD_SIZE|NNODES)$|PYTHON"
     r"|(LOCAL|GROUP|NODE|MASTER|SLURM|OMPI|PMIX?|PBS|LSB|KUBERNETES|GITHUB|GITLAB|CI|LD|LC|XDG|OMP"
     r"|MKL|CUDA|CUDNN|CUBLAS|NVIDIA|NCCL|NVTE|ROCM|ROCR|HIP|XLA|JAX|TF|TORCH\w*|PYTORCH|TRITON|RAY"
-    r"|VLLM|SGLANG|HF|TRANSFORMERS|TOKENIZERS|WANDB|AWS|UV|PIP)_"
+    r"|VLLM|SGLANG|HF|TRANSFORMERS|TOKENIZERS|WANDB|AWS|UV|PIP)_(?!\w*(\b|_)CI(\b|_))"
     r"|(.*_)?(DEBUG|VERBOSE|LOG|LOGLEVEL|TRACE|PROFILE|TOKEN|KEY|PROXY|DIR|HOME|PATH|URL)(_|$)"
 )
 # What an earlier version saved, or another program sent, outlives the code that wrote it.
@@ -26,89 +28,77 @@ _STORED = words_of("checkpoint ckpt saved loaded response request resp hf")
 _LOADING = words_of("load loads read restore resume")
 _HARMLESS_MODULES = sys.stdlib_module_names - {"json", "pickle", "tomllib"}
 # Base classes that give an instance no setting of their own.
-_PLAIN_BASES = (
-    "object",
-    "ABC",
-    "Generic",
-    "Protocol",
-    "TypedDict",
-    "NamedTuple",
-    "BaseModel",
-    "Module",
+_PLAIN_BASES = re.compile(
+    r"\b(object|ABC|Generic|Protocol|TypedDict|NamedTuple|(Base)?Mod(el|ule))$"
 )
 
 
-def may_come_from_outside(snapshot: Snapshot, source: Source, gate: Gate) -> bool:
-    read, module = gate.read, source.module
-    if read.fallback is not None and only_complains(gate.branch):
-        return True  # it is there to turn away those who still set the name
+class Reader(NamedTuple):
+    source: Source
+    read: Read
+    holders: list[str]  # ["self", "cfg"] for `self.cfg`
+    classes: list[str]  # of the receiver, with its ancestors, where that is known
+
+    @property
+    def root(self) -> str:
+        return "".join(self.holders[:1])
+
+    @property
+    def is_arguments(self) -> bool:
+        return not self.classes and bool(words_of(*self.holders[-1:]) & PARSED_ARGUMENTS)
+
+    @property
+    def function(self) -> Function | None:
+        return self.source.module.enclosing_function(self.read.node)
+
+
+def reader_of(snapshot: Snapshot, source: Source, read: Read) -> Reader | None:
+    """None where the value may come from outside the repository."""
     if read.kind == "environment variable":
-        # A comment or message that names the variable tells users about it.
-        lines = sum(mentions(line, read.name) for line in module.lines)
-        keys = sum(node.value == read.name for node in module.nodes(ast.Constant))
-        is_alias = gate.alias and mentions(module.segment(gate.term), read.name)
-        return (lines > keys and not is_alias) or bool(_OUTSIDE_VARIABLE.match(read.name))
-    words = words_of(*access_path(module, read.receiver))
-    if words & _STORED or ("state" in words and not _is_live(snapshot, source, read.receiver)):
-        return True
-    return classes_of(snapshot, source, read.receiver) is None
+        return None if _OUTSIDE_VARIABLE.match(read.name) else Reader(source, read, [], [])
+    holders = access_path(source.module, read.receiver)
+    words, makers = words_of(*holders), _makers(source, read.receiver)
+    called = words_of(*(called_name(each) for each in makers if isinstance(each, ast.Call)))
+    # A state is a saved one, except for the arguments of this run, as in `state.args`.
+    is_keyed = any(isinstance(each, ast.Subscript) for each in makers)
+    is_live = words_of(*holders[-1:]) <= PARSED_ARGUMENTS and not (is_keyed or called & _LOADING)
+    if (words | called) & _STORED or ("state" in words and not is_live):
+        return None
+    if any(_is_foreign(snapshot, source, uncalled(each)) for each in makers):
+        return None
+    found = instance_of(resolver_of(snapshot), source, read.receiver)
+    classes = lineage(snapshot, found.cls.path, found.cls.name) if found else []
+    return None if classes is None else Reader(source, read, holders, classes)
 
 
-def _is_live(snapshot: Snapshot, source: Source, receiver: ast.expr) -> bool:
-    """Whether it is this run's arguments, as `state.args` is.
-
-    A state that was saved is read by key, or comes from a call that loads it.
-    """
-    module = source.module
-    if isinstance(receiver, ast.Name) and (statement := sole_assignment(module, receiver)):
-        receiver = statement.value or receiver
-    if not (isinstance(receiver, ast.Attribute) and words_of(receiver.attr) & PARSED_ARGUMENTS):
-        return False
-    while isinstance(receiver, ast.Attribute):
-        receiver = receiver.value
-    if not isinstance(receiver, ast.Name):
-        return False
-    for binding in bindings_of(module, receiver, receiver.id):
-        if not (isinstance(binding.node, ast.arg) or binding.imported):
-            maker = isinstance(binding.value, ast.Call) and dotted_name(binding.value.func)
-            if not maker or words_of(maker) & (_LOADING | _STORED):
-                return False
-    return classes_of(snapshot, source, receiver) is not None
-
-
-def classes_of(snapshot: Snapshot, source: Source, receiver: ast.expr) -> list[str] | None:
-    """The repository's classes that the receiver is known to be; None if it is a dependency's."""
-    module = source.module
-    written = [receiver]
-    if isinstance(receiver, ast.Name):
-        if receiver.id == "self" and (owner := module.enclosing_class(receiver)):
-            return lineage(snapshot, source.path, owner)
-        nodes = (each.node for each in bindings_of(module, receiver, receiver.id))
-        if argument := next((each for each in nodes if isinstance(each, ast.arg)), None):
-            written = [each for each in ast.walk(argument) if isinstance(each, ast.expr)]
-        elif (statement := sole_assignment(module, receiver)) and statement.value:
-            written = [statement.value]
-    classes: list[str] = []
-    for node in map(uncalled, written):
-        if not (dotted := dotted_name(node)):
-            continue
-        if (home := locate(snapshot, source, node)) is None:
-            bindings = bindings_of(module, node, dotted.partition(".")[0])
-            tops = {str(each.imported).partition(".")[0] for each in bindings if each.imported}
-            if tops - _HARMLESS_MODULES:
-                return None
-        elif isinstance(definition := home.definition, ast.ClassDef):
-            if (names := lineage(snapshot, home.source.path, definition)) is None:
-                return None
-            classes += names
-    return classes
-
-
-def lineage(snapshot: Snapshot, path: str, node: ast.ClassDef) -> list[str] | None:
+def lineage(snapshot: Snapshot, path: str, name: str) -> list[str] | None:
     """The names of a class and its ancestors; None if it can get attributes from elsewhere."""
-    family = ancestry(snapshot, path, node)
-    if any("__getattr__" in class_bindings(each) for each in family.classes):
-        return None
-    if any(base.rpartition(".")[2] not in _PLAIN_BASES for base in family.foreign):
-        return None
-    return [each.name for each in family.classes]
+    node = next(
+        (c for c in read_module(snapshot, path).nodes(ast.ClassDef) if c.name == name), None
+    )
+    classes, foreign = ancestry(snapshot, path, node) if node else ([], ())
+    is_open = any("__getattr__" in class_bindings(each) for each in classes)
+    return (
+        None if is_open or not all(map(_PLAIN_BASES.search, foreign)) else [c.name for c in classes]
+    )
+
+
+def _makers(source: Source, receiver: ast.expr) -> list[ast.expr]:
+    """The expressions that an object is taken from, through variables, and their annotations."""
+    found = [receiver]
+    for node in found:  # which grows
+        more: list[ast.expr | None] = [getattr(node, "value", None)]
+        if isinstance(node, ast.Name):
+            bindings = bindings_of(source.module, node, node.id)
+            more = [each.value or getattr(each.node, "annotation", None) for each in bindings]
+        elif isinstance(node, ast.BinOp):  # `Config | None`
+            more = [node.left]
+        found += [each for each in more if isinstance(each, ast.expr) and each not in found]
+    return found
+
+
+def _is_foreign(snapshot: Snapshot, source: Source, node: ast.expr) -> bool:
+    first = (dotted_name(node) or "").partition(".")[0]
+    imported = (each.imported for each in bindings_of(source.module, node, first))
+    tops = {str(each).partition(".")[0] for each in imported if each}
+    return bool(tops - _HARMLESS_MODULES) and locate(snapshot, source, node) is None

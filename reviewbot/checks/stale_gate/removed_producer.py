@@ -1,200 +1,224 @@
-"""Gates on a name whose last producer the change removed."""
+"""Reads with a default, of a name whose last producer the change removed."""
 
 import ast
-import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
 
+from reviewbot.checks.stale_gate.fates import fault_of
 from reviewbot.checks.stale_gate.gates import (
-    Gate,
-    access_path,
+    SETTINGS,
+    Read,
     gates,
     is_own_code,
-    quoted,
+    only_complains,
+    read_of,
     surplus_lines,
 )
 from reviewbot.checks.stale_gate.producers import (
+    CI,
     Producer,
     can_hold_producers,
-    may_compute,
-    may_produce,
-    plainly_produced,
     producers,
+    stores,
 )
-from reviewbot.checks.stale_gate.receivers import (
-    PARSED_ARGUMENTS,
-    classes_of,
-    lineage,
-    may_come_from_outside,
-)
-from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.mentions import words_of
-from reviewbot.lang.python.module import read_module
+from reviewbot.checks.stale_gate.receivers import Reader, lineage, reader_of
+from reviewbot.checks.stale_gate.survivors import may_compute, may_feed, spells_a_setting
+from reviewbot.lang.layout import is_prose, is_test_code
+from reviewbot.lang.python.mentions import without_comment, words_of
+from reviewbot.lang.python.module import Module, read_module
 from reviewbot.lang.python.resolver import Source
-from reviewbot.model import Action, Edit, Step
-from reviewbot.prose import code, count
+from reviewbot.prose import code
 from reviewbot.repo.blame import blame, history_is_cut
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import Hits, search
-from reviewbot.rule import Context, Fault, per_file, step
+from reviewbot.rule import Context, Fault, per_file
 
 # The reads that each kind of producer can feed, the most telling kind first.
 _FEEDS = {
     "flag": ("attribute", "key"),
     "field": ("attribute", "key"),
+    "attribute": ("attribute",),
+    "method": ("attribute",),
     "assignment": ("attribute",),
     "entry": ("key",),
     "keyword": ("key",),
     "key": ("key", "attribute"),
     "export": ("environment variable",),
 }
-_TESTS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.In: operator.contains,
-}
-
-
-class _Removed(NamedTuple):
-    name: str
-    producers: list[Producer]
-
-    @property
-    def spellings(self) -> list[str]:
-        flags = (flag for each in self.producers for flag in each.flags if flag.startswith("--"))
-        return [self.name, *sorted({"--" + self.name.replace("_", "-"), *flags})]
+# Apart, since a pattern that starts with a fixed character is searched for many times faster.
+_PLAIN_STORES = [
+    re.compile(r"\.(\w++) = "),
+    re.compile(r"def (\w+)"),
+    *(re.compile(rf"""{quote}(\w++)["'](?:: |\] = )""") for quote in "\"'"),
+]
+_ASKS = re.compile(r"""attr\(|\.(get|pop)\(|getenv\(|["'] (not )?in |^\s*(\S+ )?["']\w+["'],?$""")
+_FIXTURES = re.compile(r"(^|/)_*(fixtures?|test_?data|goldens?|snapshots|mocks|testing)_*[/.]")
+_HISTORY = re.compile(r"(?i)change_?log|release[-_]?notes|(^|/)(history|news|changes)\.")
+_MAX_FILES = 16  # a name that more of them spell has other producers
 
 
 def faults(context: Context, external: Sequence[str]) -> Iterator[Fault]:
-    removed = [r for r in _removed(context) if not any(fnmatchcase(r.name, p) for p in external)]
-    hits = search(context.head, {term for each in removed for term in each.spellings}, ["*.py"])
-    left = []
-    for each in removed:
-        with context.reading():
-            if sources := _readers(context, each, hits):
-                left.append((each, sources))
-    if not left:
-        return
-    # Data files are large, so they are searched only for the few names that are left.
-    terms = {term for each, _ in left for term in each.spellings}
-    others = search(
-        context.head, terms, [":!*.py", ":!*.patch", ":!*.diff", ":!*.lock"], utf_16=True
-    )
-    unread = [e for e in (*hits.unreadable, *others.unreadable) if _may_hold_producers(e.path)]
-    for each, sources in left:
-        with context.reading():
-            if _survives_outside_python(context, each, others):
-                continue
-            stale = [(s, found) for s in sources if (found := list(_stale(context, s, each)))]
-            if stale and unread:
-                context.skip_unreadable(*unread)
-            else:
-                yield from (_fault(context, source, found, hits) for source, found in stale)
-
-
-def _may_hold_producers(path: str) -> bool:
-    return can_hold_producers(path) and not is_test_code(path)
-
-
-def _removed(context: Context) -> Iterator[_Removed]:
-    found: dict[str, list[Producer]] = {}
+    removed: dict[str, list[Producer]] = {}
     for file in context.change.files:
         with context.reading():
             for each in removed_from(context, file):
-                found.setdefault(each.name, []).append(each)
-    for name, every in found.items():
-        if name.isidentifier() and len(name) > 1:
-            yield _Removed(name, sorted(every, key=lambda each: list(_FEEDS).index(each.kind)))
+                if not any(fnmatchcase(each.name, pattern) for pattern in external):
+                    removed.setdefault(each.name, []).append(each)
+    # Such a read has the name in quotes, which few lines have.
+    quoted = search(context.head, [f"{q}{name}{q}" for name in removed for q in "\"'"], ["*.py"])
+    asked = {}
+    for name, every in removed.items():
+        every.sort(key=lambda each: list(_FEEDS).index(each.kind))
+        places = quoted.of(f"'{name}'") | quoted.of(f'"{name}"')
+        with context.reading():
+            if paths := [p for p in places if _may_ask(context, p, places[p], every[0])]:
+                asked[name] = paths
+    hits = search(context.head, {t for name in asked for t in _spellings(removed[name])}, ["*.py"])
+    for name, paths in asked.items():
+        with context.reading():
+            yield from _faults_of(context, removed[name], paths, hits)
 
 
 @per_file
 def removed_from(context: Context, file: FileChange) -> list[Producer]:
     path = file.old_file
+    if not (path and can_hold_producers(path)):
+        return []
+    is_ci = CI.search(path) and not path.endswith(".py")
     # Deleting a sample recipe or script does not take its options away from users.
-    if not (path and _may_hold_producers(path) and (file.new_file or path.endswith(".py"))):
+    if not is_ci and (_is_fixture(path) or not (file.new_file or path.endswith(".py"))):
         return []
     kept = context.head.lines(file.new_file) if file.new_file else []
     lines = surplus_lines(context.base.lines(path), kept)
     if not (lines and (removed := producers(context.base, path, lines))):
         return []
     text = "\n".join(line for line in kept if not line.lstrip().startswith("#"))
-    remaining = plainly_produced(path, text, {each.name for each in removed})
-    return [each for each in removed if each.name not in remaining]
+    if not path.endswith(".py"):
+        own = (each for each in removed if each.kind == "export" or not is_ci)
+        return [each for each in own if not spells_a_setting(text, [each.name])]
+    remaining = {name for store in _PLAIN_STORES for name in store.findall(text)}
+    return [each for each in removed if each.flags or each.name not in remaining]
 
 
-def _mentions(context: Context, removed: _Removed, hits: Hits) -> Iterator[tuple[str, str]]:
-    """The path and text of each line that spells the name, outside tests."""
-    for term in removed.spellings:
-        for path, numbers in hits.of(term).items():
-            if not is_test_code(path):
-                lines = context.head.lines(path)
-                yield from ((path, "".join(lines[number - 1 : number])) for number in numbers)
+def _is_fixture(path: str) -> bool:
+    return is_test_code(path) or bool(_FIXTURES.search(path))
 
 
-def _readers(context: Context, removed: _Removed, hits: Hits) -> list[Source]:
-    """The files that branch on the name, provided that no Python file can still set it."""
-    name, spellings = removed.name, removed.spellings
-    lines = []
-    for path, text in _mentions(context, removed, hits):
-        if plainly_produced(path, text, spellings):
-            return []
-        lines.append((path, text))
-    if not any(re.search(rf"""[."']{name}\b""", text) for _, text in lines):
-        return []
-    sources = []
-    # The file that lost a producer is the likeliest to hold another, and is often parsed already.
-    for path in sorted(dict(lines), key=lambda path: path not in context.change.by_new_path):
-        module = read_module(context.head, path)
-        if may_produce(module, name, spellings):
-            return []
-        if is_own_code(context, path) and any(gate.read.name == name for gate in gates(module)):
-            sources.append(Source(path, module))
-    for file in context.change.changed(".py") if sources else ():
-        is_product = file.new_file and not is_test_code(file.path)
-        if is_product and may_compute(read_module(context.head, file.path), spellings):
-            return []
-    return sources
+def _spellings(removed: Sequence[Producer]) -> list[str]:
+    flags = (flag for each in removed for flag in each.flags if flag.startswith("--"))
+    return [removed[0].name, *sorted({"--" + removed[0].name.replace("_", "-"), *flags})]
 
 
-def _survives_outside_python(context: Context, removed: _Removed, hits: Hits) -> bool:
-    # Documentation can lag behind a flag or a field, but it is all that a user's key ever has.
-    is_declared = removed.producers[0].kind in ("flag", "field")
-    return any(
-        not can_hold_producers(path) or plainly_produced(path, text, removed.spellings)
-        for path, text in _mentions(context, removed, hits)
-        if not (is_declared and path.endswith((".md", ".mdx", ".rst")))
-    )
+def _may_ask(context: Context, path: str, lines: list[int], producer: Producer) -> bool:
+    # What CI sets is often meant for the tests.
+    is_concerned = is_own_code(context, path) or (is_test_code(path) and CI.search(producer.path))
+    return bool(is_concerned) and any(_ASKS.search(context.head.lines(path)[n - 1]) for n in lines)
 
 
-def _stale(context: Context, source: Source, removed: _Removed) -> Iterator[tuple[Gate, Producer]]:
-    if (old_path := context.change.base_path(source.path)) is None:
+def _faults_of(
+    context: Context, removed: Sequence[Producer], paths: Sequence[str], hits: Hits
+) -> Iterator[Fault]:
+    head, spellings = context.head, _spellings(removed)
+    spelled = {path for term in spellings for path in hits.of(term)}
+    others = {path for path in spelled if not _is_fixture(path) or any(map(is_test_code, paths))}
+    if len(others) > _MAX_FILES:
         return
-    before = {
-        ast.dump(g.read.node): g.read.node for g in gates(read_module(context.base, old_path))
-    }
-    for gate in gates(source.module):
-        # A read that this change wrote was written knowing that the producer is gone.
-        old = before.get(ast.dump(gate.read.node)) if gate.read.name == removed.name else None
-        if old is None or may_come_from_outside(context.head, source, gate):
+    # The file that lost a producer is the likeliest to hold another, and is often parsed already.
+    ordered = sorted(others, key=lambda path: (path not in context.change.by_new_path, path))
+    stale: dict[str, list[tuple[Reader, Producer]]] = {}
+    for source in (Source(path, read_module(head, path)) for path in paths):
+        for read in _reads(source.module, removed[0]):
+            files = (Source(path, read_module(head, path)) for path in ordered)
+            reader = reader_of(head, source, read)
+            if reader and not any(may_feed(head, each, spellings, reader) for each in files):
+                fed = (each for each in removed[:5] if _fed(context, each, reader))
+                if producer := next(fed, None):
+                    stale.setdefault(source.path, []).append((reader, producer))
+    changed = (f.path for f in context.change.changed(".py") if f.new_file and stale)
+    if not stale or any(
+        may_compute(read_module(head, path), spellings) for path in changed if not _is_fixture(path)
+    ):
+        return
+    # Data files are large, so they are searched only for the few names that are left.
+    data = search(head, spellings, [":!*.py", ":!*.patch", ":!*.diff", ":!*.lock"], utf_16=True)
+    unread = [e for e in (*hits.unreadable, *data.unreadable) if can_hold_producers(e.path)]
+    unread = [each for each in unread if not _is_fixture(each.path)]
+    for found in stale.values():
+        if not _is_set_outside_python(context, *found[0], data):
+            context.skip_unreadable(*unread)
+            yield from () if unread else [fault_of(context, found, len(spelled - others))]
+
+
+def _reads(module: Module, producer: Producer) -> Iterator[Read]:
+    """Those that go on without the name. One that raises is for other rules."""
+    for node in sorted(module.nodes(ast.Call, ast.Compare), key=lambda node: node.lineno):
+        read = read_of(module, node)
+        if not (read and read.name == producer.name and read.fallback):
             continue
-        for producer in removed.producers[:5]:
-            fed = _feeds(context, source, gate, producer)
-            if fed is None:
-                fed = _came_together(context, producer, source, old_path, old.lineno)
-            if fed:
-                yield gate, producer
-                break
+        if branches := [gate.branch for gate in gates(module) if gate.read.node is node]:
+            # One that only complains is there to turn away those who still set the name.
+            yield from [read] * (not all(map(only_complains, branches)))
+        elif producer.kind in ("key", "export"):
+            # A value that a config stops giving is meant to fall back, but a switch is not.
+            yield from [read] * any(type(each) is ast.Compare for each in module.ancestors(node))
+        elif not isinstance(module.parent(node), ast.Expr):
+            yield read
 
 
-def _feeds(context: Context, source: Source, gate: Gate, producer: Producer) -> bool | None:
-    """Whether the gate read this producer, and not a namesake. None if only history can tell."""
-    read, module = gate.read, source.module
+def _is_set_outside_python(context: Context, reader: Reader, removed: Producer, data: Hits) -> bool:
+    """By a config or a script, or by users whom a page or a comment tells of it."""
+    name, is_variable = removed.name, removed.kind == "export"
+    is_setting = removed.kind == "entry" and words_of(*reader.holders) & SETTINGS
+    # Documentation can lag behind code, but it is all that a user's key or variable ever has.
+    is_for_users = is_variable or is_setting or removed.kind == "key"
+    told = [line for line in reader.source.module.lines if is_variable and name in line]
+    told = [line for line in told if not re.search(rf"""["']{name}["']""", line) and "#" in line]
+    for term, places in data.by_term.items():
+        for path, numbers in places.items():
+            is_script = is_variable and (CI.search(path) or path.endswith(".sh"))
+            if _HISTORY.search(path) or (_is_fixture(path) and not is_script):
+                continue
+            lines = [context.head.lines(path)[number - 1] for number in numbers]
+            if is_prose(path) or path.endswith((".txt", ".html")):
+                told += lines * bool(is_for_users)
+            elif any(spells_a_setting(without_comment(line), [term]) for line in lines):
+                return True
+    offers = re.compile(rf"(?i)\b(set|export|use)\b|{name}=|^\W*{name}")
+    if CI.search(removed.path):
+        return any(offers.search(line) and not re.search(r"\bCI\b", line) for line in told)
+    return bool(told)
+
+
+def _fed(context: Context, producer: Producer, reader: Reader) -> bool:
+    """Whether it was this producer that the reader read, and not a namesake."""
+    read, path = reader.read, reader.source.path
     if read.kind not in _FEEDS[producer.kind]:
         return False
-    holder = "".join(access_path(module, read.receiver)[-1:])
-    function = module.enclosing_function(read.node)
+    if producer.kind == "entry" and _reads_its_siblings(context, producer, reader):
+        return True
+    # Any other read that this change wrote was written knowing that the producer is gone.
+    old_path = context.change.base_path(path)
+    before = read_module(context.base, old_path).nodes(type(read.node)) if old_path else []
+    old = next((each for each in before if ast.unparse(each) == ast.unparse(read.node)), None)
+    if not (old_path and old):
+        return False
+    if (answer := _by_code(context, producer, reader)) is not None:
+        return answer
+    first, second = (
+        blame(context.change.repository, context.base.tree, where, [line])[line]
+        for where, line in ((producer.path, producer.line), (old_path, old.lineno))
+    )
+    if first.is_boundary and second.is_boundary:
+        question = f"whether its read of {code(read.name)} came with the line that this PR deletes"
+        raise history_is_cut(path, question)
+    return first.sha == second.sha
+
+
+def _by_code(context: Context, producer: Producer, reader: Reader) -> bool | None:
+    """None if only history can tell."""
+    holder, function = "".join(reader.holders[-1:]), reader.function
+    is_distinct = "_" in producer.name.strip("_")  # one word is too common a name
     if function and function.args.kwarg and function.args.kwarg.arg == holder:
         return producer.kind == "keyword" and producer.holder == function.name
     match producer.kind:
@@ -202,103 +226,37 @@ def _feeds(context: Context, source: Source, gate: Gate, producer: Producer) -> 
             return False
         case "flag" if any(file.new and file.new.is_gitlink for file in context.change.files):
             return False  # the new pin of a submodule may declare the flag
-        case "flag" if words_of(holder) & PARSED_ARGUMENTS:
+        case "flag" if reader.is_arguments:
             return True
-        case "field" if _may_be_inherited(context, producer):
-            return False
-        case "field" if classes := classes_of(context.head, source, read.receiver):
-            return producer.holder in classes
-        case "entry" if holder and holder == producer.holder:
+        case "field" | "attribute" | "method":
+            family = lineage(context.base, producer.path, producer.holder)
+            path = context.change.head_path(producer.path)
+            if family is None or (path and lineage(context.head, path, producer.holder) is None):
+                return False  # a dependency's class may supply it
+            if reader.classes:
+                return producer.holder in reader.classes or reader.classes[0] in family
+            if is_distinct and words_of(holder) & words_of(*family) - SETTINGS:
+                return True
+        case "entry" | "assignment" if holder and holder == producer.holder:
             return True
-        case "assignment" if read.fallback is None:
-            return False  # the object's own class probably defines it
-        case "key" if words_of(holder) & {"cfg", "config", "settings"}:
+        case "export" if CI.search(producer.path):
+            return True
+        case "key" if words_of(holder) & SETTINGS:
             return None
-    return None if "_" in read.name.strip("_") else False  # one word is too common a name
+    return None if is_distinct else False
 
 
-def _may_be_inherited(context: Context, field: Producer) -> bool:
-    """Whether the field's class could get it from a dependency, before the change or after."""
-    sides = ((context.base, field.path), (context.head, context.change.head_path(field.path)))
-    return any(
-        owner.name == field.holder and lineage(snapshot, path, owner) is None
-        for snapshot, path in sides
-        if path
-        for owner in read_module(snapshot, path).nodes(ast.ClassDef)
-    )
-
-
-def _came_together(
-    context: Context, producer: Producer, reader: Source, old_path: str, old_line: int
-) -> bool:
-    first, second = (
-        blame(context.change.repository, context.base.tree, path, [line])[line]
-        for path, line in ((producer.path, producer.line), (old_path, old_line))
-    )
-    if first.is_boundary and second.is_boundary:
-        question = (
-            f"whether its gate on {code(producer.name)} came with the line that this PR deletes"
-        )
-        context.skip_unreadable(history_is_cut(reader.path, question))
+def _reads_its_siblings(context: Context, producer: Producer, reader: Reader) -> bool:
+    """Whether the reader's function reads another key of the dict that lost this one."""
+    path = context.change.head_path(producer.path)
+    if not (path and reader.function and "_" in producer.name):
         return False
-    return first.sha == second.sha
-
-
-def _fault(
-    context: Context, source: Source, stale: Sequence[tuple[Gate, Producer]], hits: Hits
-) -> Fault:
-    from reviewbot.checks.stale_gate.simplify import assume
-
-    (path, module), (first, producer) = source, stale[0]
-    name = code(producer.name)
-    what = f"the {producer.kind} {code(max(producer.flags, key=len, default=producer.name))}"
-    tests = sum(map(is_test_code, hits.of(producer.name)))
-    aside = f" outside tests, where it appears in {count(tests, 'file')}" if tests else ""
-    removal = f"Base: {what} set it. This PR removes that."
-    evidence = [
-        step(removal, context.base, producer.path, producer.line),
-        Step(text=f"Head: nothing in the repository sets {name} any more{aside}."),
-    ]
-    for gate, _ in stale:
-        where = code(module.qualified_name(gate.term) or path)
-        text = f"{where} still branches on {quoted(module, gate.term)}, which {_fate(gate)}."
-        evidence.append(step(text, context.head, path, gate.term))
-    edits: tuple[Edit, ...] = ()
-    if len(stale) == 1 and (outcome := _outcome(first)) is not None:
-        edits = assume(path, module, first.term, outcome, first.alias)
-    advice = (
-        f"If the behaviour behind {name} is still wanted, gate it on what replaces {what}. "
-        "Otherwise delete the gate and the code that it cuts off."
-    )
-    return Fault(
-        path=path,
-        line=first.term.lineno,
-        symbol=producer.name,
-        summary=f"This PR removes the last producer of {name}, so the gate "
-        f"{quoted(module, first.term)} {_fate(first)}.",
-        origin="made-stale",
-        evidence=evidence,
-        actions=[Action(text=advice, edits=edits)],
-    )
-
-
-def _fate(gate: Gate) -> str:
-    if gate.read.fallback is None:
-        return f"now raises {'AttributeError' if gate.read.kind == 'attribute' else 'KeyError'}"
-    if (outcome := _outcome(gate)) is None:
-        return "now always sees the default"
-    return f"is now always {str(outcome).lower()}"
-
-
-def _outcome(gate: Gate) -> bool | None:
-    """The term's truth where nothing sets the name; None if that raises or is unknown."""
-    if gate.read.fallback is None or gate.converted:
-        return None
-    try:
-        value = ast.literal_eval(gate.read.fallback)
-        if gate.comparison:
-            op, other = gate.comparison
-            value = _TESTS[op](ast.literal_eval(other), value)
-    except (KeyError, TypeError, ValueError):
-        return None
-    return bool(value) != gate.inverted
+    home = read_module(context.head, path)
+    keys = {
+        each.name
+        for each in stores(home)
+        if (each.kind, each.holder) == ("entry", producer.holder) and "_" in each.name
+        if home.qualified_name(each.node) == producer.scope
+    }
+    reads = (read_of(reader.source.module, node) for node in ast.walk(reader.function))
+    return any(each and each.kind == "key" and each.name in keys for each in reads)
