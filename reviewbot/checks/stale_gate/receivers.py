@@ -29,7 +29,7 @@ _LOADING = words_of("load loads read restore resume")
 _HARMLESS_MODULES = sys.stdlib_module_names - {"json", "pickle", "tomllib"}
 # Base classes that give an instance no setting of their own.
 _PLAIN_BASES = re.compile(
-    r"\b(object|ABC|Generic|Protocol|TypedDict|NamedTuple|(Base)?Mod(el|ule))$"
+    r"\b(object|ABC|Generic|Protocol|(Typed|User)?[Dd]ict|NamedTuple|(Base)?Mod(el|ule))$"
 )
 
 

@@ -55,6 +55,7 @@ _PLAIN_STORES = [
 _ASKS = re.compile(r"""attr\(|\.(get|pop)\(|getenv\(|["'] (not )?in |^\s*(\S+ )?["']\w+["'],?$""")
 _FIXTURES = re.compile(r"(^|/)_*(fixtures?|test_?data|goldens?|snapshots|mocks|testing)_*[/.]")
 _HISTORY = re.compile(r"(?i)change_?log|release[-_]?notes|(^|/)(history|news|changes)\.")
+_OPEN_DICTS = words_of("metadata kwargs extra extras overrides")  # callers put their own keys there
 _MAX_FILES = 16  # a name that more of them spell has other producers
 
 
@@ -228,15 +229,20 @@ def _by_code(context: Context, producer: Producer, reader: Reader) -> bool | Non
             return False  # the new pin of a submodule may declare the flag
         case "flag" if reader.is_arguments:
             return True
+        case "field" if reader.read.kind == "key" and reader.source.path == producer.path:
+            return False  # the class is being built from what users wrote
         case "field" | "attribute" | "method":
             family = lineage(context.base, producer.path, producer.holder)
             path = context.change.head_path(producer.path)
             if family is None or (path and lineage(context.head, path, producer.holder) is None):
-                return False  # a dependency's class may supply it
+                # A dependency's class may supply it, unless the method was made for this reader.
+                return None if producer.kind == "method" and is_distinct else False
             if reader.classes:
                 return producer.holder in reader.classes or reader.classes[0] in family
             if is_distinct and words_of(holder) & words_of(*family) - SETTINGS:
                 return True
+        case "entry" if words_of(holder) & _OPEN_DICTS:
+            return False
         case "entry" | "assignment" if holder and holder == producer.holder:
             return True
         case "export" if CI.search(producer.path):

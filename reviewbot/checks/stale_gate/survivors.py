@@ -7,7 +7,6 @@ from collections.abc import Collection
 from reviewbot.checks.stale_gate.gates import SETTINGS, is_message, read_of
 from reviewbot.checks.stale_gate.producers import Store, stores
 from reviewbot.checks.stale_gate.receivers import Reader, lineage
-from reviewbot.lang.python.bindings import module_bindings
 from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Function, Module, called_name, string_value
 from reviewbot.lang.python.resolver import Source
@@ -28,11 +27,8 @@ def spells_a_setting(text: str, spellings: Collection[str]) -> bool:
 def may_feed(head: Snapshot, source: Source, spellings: Collection[str], reader: Reader) -> bool:
     module, name = source.module, reader.read.name
     own = [each for each in stores(module) if each.name == name]
-    # What a module binds is its attribute, unless that only copies the value.
-    bound = () if reader.is_arguments else module_bindings(module).get(name, ())
     return (
-        any(not _copies(module, each.statement, name) for each in bound)
-        or any(_reaches(head, source, each, reader) for each in own)
+        any(_reaches(head, source, each, reader) for each in own)
         or any(
             not _only_reads_or_talks(module, node, name)
             for node in set(module.nodes(ast.Constant)).difference(each.node for each in own)
@@ -54,8 +50,9 @@ def may_compute(module: Module, spellings: Collection[str]) -> bool:
 
 def _reaches(head: Snapshot, source: Source, store: Store, reader: Reader) -> bool:
     module = source.module
-    if store.kind == "keyword":
-        return not _copies(module, store.node, store.name)
+    is_elsewhere = reader.is_arguments and store.holder != reader.holders[-1]
+    if (store.kind == "keyword" or is_elsewhere) and _copies(module, store):
+        return False
     if store.kind == "entry" and reader.read.kind == "key":
         return not _comes_after(module, store, reader)
     if store.kind not in ("field", "attribute", "method"):
@@ -83,16 +80,12 @@ def _comes_after(module: Module, store: Store, reader: Reader) -> bool:
     if reading.name in _calls(function):
         return True
     # Others that do the reader's job: they pass the key on, or sum up the same results.
-    siblings = (e for e in stores(home) if e.name == store.name and _is_in(home, e, reading))
-    if all(_copies(home, _value(home, each), store.name) for each in siblings):
+    own = (each for each in stores(home) if each.name == store.name)
+    if all(_copies(home, each) for each in own if home.enclosing_function(each.node) is reading):
         return False
     variables = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
     is_alike = reader.root in variables - {store.holder} and function.name not in _calls(reading)
-    return is_alike or _copies(module, _value(module, store), store.name)
-
-
-def _is_in(module: Module, store: Store, function: Function) -> bool:
-    return module.enclosing_function(store.node) is function
+    return is_alike or _copies(module, store)
 
 
 def _calls(function: Function) -> set[str]:
@@ -114,17 +107,15 @@ def _is_only_returned(module: Module, store: Store) -> bool:
     return others in ({ast.Assign, ast.Return}, {ast.AnnAssign, ast.Return})
 
 
-def _value(module: Module, store: Store) -> ast.AST | None:
-    holder = module.parent(store.node)
-    if isinstance(holder, ast.Dict):
-        return next(v for k, v in zip(holder.keys, holder.values, strict=True) if k is store.node)
-    return holder and module.parent(holder)
-
-
-def _copies(module: Module, node: ast.AST | None, name: str) -> bool:
-    """Whether a statement, a keyword or a value reads the name that it is to set."""
-    reads = (read_of(module, each) for each in ast.walk(node)) if node else ()
-    return not isinstance(node, Function) and any(read and read.name == name for read in reads)
+def _copies(module: Module, store: Store) -> bool:
+    """Whether it gets its value by reading the same name."""
+    value: ast.AST | None = store.node
+    if isinstance(holder := module.parent(store.node), ast.Dict):
+        value = next(v for k, v in zip(holder.keys, holder.values, strict=True) if k is store.node)
+    elif not isinstance(value, ast.keyword | Function):
+        value = next(each for each in module.ancestors(store.node) if isinstance(each, ast.stmt))
+    reads = (read_of(module, each) for each in ast.walk(value)) if value else ()
+    return any(read and read.name == store.name for read in reads)
 
 
 def _only_reads_or_talks(module: Module, text: ast.Constant, name: str) -> bool:
