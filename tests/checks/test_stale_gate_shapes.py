@@ -20,7 +20,7 @@ DRIVER = """\
 def sum_up(results, tracker):
     out = {"loss": results[0]["own_loss"]}
     if tracker:
-        out["sum_$"] = tracker.total
+        out["sum_$"] = tracker.sum_$
     elif results and "sum_$" in results[0]:
         out["sum_$"] = results[0]["sum_$"]
     return out
@@ -69,7 +69,9 @@ def test_a_name_may_linger_where_it_sets_nothing(repo):
     assert (found.keys(), len(findings)) == (cases.keys(), len(cases))
     assert "now always sees the default" in found["stored"].summary
     assert (found["driver"].path, found["driver"].line) == ("driver/run.py", 5)
-    assert "elif" not in apply_edits(DRIVER.replace("$", "driver"), found["driver"].actions[0].edits)
+    assert "elif" not in apply_edits(
+        DRIVER.replace("$", "driver"), found["driver"].actions[0].edits
+    )
 
 
 def test_quiet_where_something_may_still_reach_the_reader(repo):
@@ -79,7 +81,7 @@ def test_quiet_where_something_may_still_reach_the_reader(repo):
         "heir": LOST_FIELD | {"b.py": heir},
         "recipe": LOST_FIELD | {"a.yaml": "use_$: true\n"},
         "duck": {"lib.py": METHOD, "run.py": METHOD_READ, "b.py": "class B:\n  def wake_$(s): 1\n"},
-        "foreign": {"lib.py": FIELD.replace("$:", "$(lib3.Base):"), "run.py": FIELD_READ},
+        "foreign": {"lib.py": FIELD.replace(":", "(lib3.Base):", 1), "run.py": FIELD_READ},
         "cleanup": LOST_KEY | {"run.py": "def run(metrics):\n    metrics.pop('sum_$', None)\n"},
         "open": {"a.py": "metadata['no_$'] = 1 #-\n", "b.py": "go(metadata.get('no_$'))\n"},
         "dataset": LOST_KEY | {"b.py": "def f(row):\n    return {'sum_$': row['sum_$']}\n"},
@@ -95,7 +97,9 @@ def test_quiet_where_something_may_still_reach_the_reader(repo):
 
 def test_new_code_that_reads_a_deprecated_setting(repo):
     def case(field, read="go(cfg.every_$)", **others):
-        reader = f"from $.config import Train$\ndef run(cfg: Train$, args):\n    {read} #+\n    pass\n"
+        reader = (
+            f"from $.config import Train$\ndef run(cfg: Train$, args):\n    {read} #+\n    pass\n"
+        )
         return {"config.py": f"class Train$:\n    {field}\n", "run.py": reader} | {
             f"{name}.py": text for name, text in others.items()
         }

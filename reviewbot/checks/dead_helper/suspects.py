@@ -11,6 +11,7 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import imports, module_bindings
 from reviewbot.lang.python.mentions import WORD, Kind, Mention, mentions_of
 from reviewbot.lang.python.module import read_module
+from reviewbot.lang.python.skim import from_imports
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, per_file
@@ -49,7 +50,7 @@ def lost_in(context: Context, file: FileChange) -> Iterator[LostUse]:
     text = "\n".join(lines[number - 1] for number in removed)
     names = {name for name in WORD.findall(text) if name[0] == "_" or not is_test_code(path)}
     if names and file.new_file and file.new_file.endswith(".py"):
-        redirected = _redirected(context, path, file.new_file, text)
+        redirected = _redirected(base.text(path), context.head.text(file.new_file), text)
         names -= _used_in(context.head, file.new_file, names, redirected)
     if not names:
         return
@@ -60,16 +61,15 @@ def lost_in(context: Context, file: FileChange) -> Iterator[LostUse]:
                 yield LostUse(name, path, each)
 
 
-def _redirected(context: Context, old_path: str, path: str, removed: str) -> set[str]:
-    """The names that the file now takes from another module or object, if at all."""
-    text = context.head.text(path)
-    pairs = set(_ATTRIBUTE.findall(removed))
-    names = {n for owner, n in pairs if f"{owner}.{n}" not in text and f"{owner}().{n}" not in text}
-    if "import" in removed or "," in removed:
-        before = {each for _, each in imports(read_module(context.base, old_path))}
-        now = {each for _, each in imports(read_module(context.head, path))}
-        names.update(name for each in before - now for name in each.names)
-    return names
+def _redirected(old: str, new: str, removed: str) -> set[str]:
+    """The names that a file's text now takes from another module or object, if at all."""
+    calls = _ATTRIBUTE.findall(removed)
+    names = {n for owner, n in calls if f"{owner}.{n}" not in new and f"{owner}().{n}" not in new}
+    before, now = (
+        {(module, name) for module, words in from_imports(text) for name in words}
+        for text in (old, new)
+    )
+    return names.union(name for _, name in before - now)
 
 
 def _used_in(head: Snapshot, path: str, names: set[str], redirected: set[str]) -> set[str]:

@@ -1,15 +1,15 @@
-"""A condition or a read that this change made pointless, often in a file that it never touched.
+"""A condition or a read that this change made pointless, often in an untouched file.
 
 - **A name that nothing sets any more.** The change removes the last flag, field, method, key or
-  variable behind a `getattr`, `hasattr`, `.get` or `in`. Nothing fails: a feature silently turns
-  off. Tests, fixtures and namesakes keep nothing alive.
+  variable behind a `getattr`, `hasattr`, `.get` or `in`. Tests, fixtures and namesakes keep
+  nothing alive.
 - **A deprecated setting** that new code reads, though nothing else does.
 - **A guard left behind.** One commit put two guards on a setting, and the change deletes one.
-- **Version checks below a raised floor.** These are one note, unless an error now always goes off.
+- **Version checks below a raised floor.** One note, unless an error now always goes off.
 
 ### When it stays quiet
 
-- The value may come from a dependency, a checkpoint, a launcher, or users whom the docs tell of it.
+- The value may come from a dependency, a checkpoint, a launcher or a user.
 - Neither the code nor its history ties what was removed to the read.
 - The guard was moved, reworded or deleted with its function.
 - The floor does not hold for every installation.
@@ -22,14 +22,14 @@ Delete the read, or connect it to what replaced its input. `--fix` never applies
 
 ```toml
 [rules.stale-gate]
-external = ["engine_*"]                # names that something outside the repository sets
-distributions = { yaml = "PyYAML" }    # import name -> package, where they differ
+external = ["engine_*"]                # set from outside the repository
+distributions = { yaml = "PyYAML" }    # import name -> package
 comparable-versions = ["torch"]        # its `__version__` compares as a version
 ```
 
 ### Limits
 
-Only Python is judged. Deprecations are sought in paths with words like `config` or `args`.
+Deprecations are sought in Python files with paths like `config` or `args`.
 """
 
 from collections.abc import Iterator

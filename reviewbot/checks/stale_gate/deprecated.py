@@ -22,7 +22,7 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
 _HOMES = [f"*{word}*.py" for word in ("config", "arg", "option", "param", "setting")]
-_READ = re.compile(r"""(\w++)(?:\.|, *["'])([a-z]\w*+)(?!\(| = )""")
+_READ = re.compile(r"""\b(\w++)(?:\.|, *["'])([a-z]\w*+)(?!\(| = )""")
 _DEPRECATED = re.compile(r"(?i)((^|[.(\[:])\s*|\b(this \w+|it) (is|has been) (now )?)deprecated\b")
 _IGNORED = re.compile(r"(?i)\b(ignored|no effect|unused|(no longer|not) (used|read))\b")
 _REPLACED = re.compile(r"(?i)\b(in favou?r of|instead|replaced|superseded|renamed|use \S*[_-])")
@@ -43,12 +43,13 @@ class _Setting(NamedTuple):
 def faults(context: Context) -> Iterator[Fault]:
     head, written = context.head, dict[str, set[tuple[str, int]]]()
     for file in context.change.changed(".py"):
-        with context.reading():
-            is_wanted = file.new_file and is_own_code(context, file.path)
-            for line in context.change.added_lines(file) if is_wanted else ():
-                for holder, name in _READ.findall(head.lines(file.path)[line - 1]):
-                    if words_of(holder) & SETTINGS:
-                        written.setdefault(name, set()).add((file.path, line))
+        if file.new_file and is_own_code(context, file.path):
+            with context.reading():
+                old = context.base.text(file.old_file) if file.old_file else ""
+                for line in context.change.added_lines(file):
+                    for read in _READ.finditer(head.lines(file.path)[line - 1]):
+                        if words_of(read[1]) & SETTINGS and read[0] not in old:
+                            written.setdefault(read[2], set()).add((file.path, line))
     hits = search(head, ["deprecated", "Deprecated", "DEPRECATED"] if written else [], _HOMES)
     for home in filter(lambda path: is_own_code(context, path), hits.paths):
         with context.reading():
@@ -120,7 +121,7 @@ def _judge(context: Context, setting: _Setting, path: str, line: int) -> Iterato
     for source, read in _reads(head, path, setting.name):
         if read.node.end_lineno != line or not _is_of(head, setting, source, read):
             continue
-        # Where other code went by it before, it still works, or this read was only moved.
+        # Where other code read it before, it still works, or this read was only moved.
         old = search(base, [setting.name], ["*.py", f":!{context.change.base_path(home) or home}"])
         paths = (each for each in old.paths if is_own_code(context, each))
         earlier = (found for each in paths for found in _reads(base, each, setting.name))
@@ -131,8 +132,8 @@ def _judge(context: Context, setting: _Setting, path: str, line: int) -> Iterato
         ):
             return
         name = code(".".join(filter(None, [setting.owner, setting.name])))
-        told = f"It defaults to {code(setting.default)}, and says {code(setting.said, 300)}."
-        summary = f"This PR reads {name}, which is deprecated and which no other code goes by."
+        told = f"It defaults to {code(setting.default)}, and says {code(setting.said.rstrip('.'), 300)}."
+        summary = f"This PR reads {name}, which is deprecated and ignored elsewhere."
         effect = "For a user who sets what replaces it, this read sees only the default."
         yield Fault(
             path=path,

@@ -173,8 +173,8 @@ def _is_set_outside_python(context: Context, reader: Reader, removed: Producer, 
     is_setting = removed.kind == "entry" and words_of(*reader.holders) & SETTINGS
     # Documentation can lag behind code, but it is all that a user's key or variable ever has.
     is_for_users = is_variable or is_setting or removed.kind == "key"
-    told = [line for line in reader.source.module.lines if is_variable and name in line]
-    told = [line for line in told if not re.search(rf"""["']{name}["']""", line) and "#" in line]
+    remark = re.compile(rf"#.*\b{name}\b|\b{name}=|\b[Ss]et(ting)? \W?{name}\b")
+    told = list(filter(remark.search, reader.source.module.lines if is_variable else ()))
     for term, places in data.by_term.items():
         for path, numbers in places.items():
             is_script = is_variable and (CI.search(path) or path.endswith(".sh"))

@@ -27,13 +27,10 @@ def spells_a_setting(text: str, spellings: Collection[str]) -> bool:
 def may_feed(head: Snapshot, source: Source, spellings: Collection[str], reader: Reader) -> bool:
     module, name = source.module, reader.read.name
     own = [each for each in stores(module) if each.name == name]
-    return (
-        any(_reaches(head, source, each, reader) for each in own)
-        or any(
-            not _only_reads_or_talks(module, node, name)
-            for node in set(module.nodes(ast.Constant)).difference(each.node for each in own)
-            if isinstance(node.value, str) and spells_a_setting(f"'{node.value}'", spellings)
-        )
+    return any(_reaches(head, source, each, reader) for each in own) or any(
+        not _only_reads_or_talks(module, node, name)
+        for node in set(module.nodes(ast.Constant)).difference(each.node for each in own)
+        if isinstance(node.value, str) and spells_a_setting(f"'{node.value}'", spellings)
     )
 
 
@@ -51,7 +48,7 @@ def may_compute(module: Module, spellings: Collection[str]) -> bool:
 def _reaches(head: Snapshot, source: Source, store: Store, reader: Reader) -> bool:
     module = source.module
     is_elsewhere = reader.is_arguments and store.holder != reader.holders[-1]
-    if (store.kind == "keyword" or is_elsewhere) and _copies(module, store):
+    if (store.kind == "keyword" or is_elsewhere) and _copies(module, store, reader):
         return False
     if store.kind == "entry" and reader.read.kind == "key":
         return not _comes_after(module, store, reader)
@@ -81,11 +78,11 @@ def _comes_after(module: Module, store: Store, reader: Reader) -> bool:
         return True
     # Others that do the reader's job: they pass the key on, or sum up the same results.
     own = (each for each in stores(home) if each.name == store.name)
-    if all(_copies(home, each) for each in own if home.enclosing_function(each.node) is reading):
+    if all(_copies(home, e, reader) for e in own if home.enclosing_function(e.node) is reading):
         return False
     variables = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
     is_alike = reader.root in variables - {store.holder} and function.name not in _calls(reading)
-    return is_alike or _copies(module, store)
+    return is_alike or _copies(module, store, reader)
 
 
 def _calls(function: Function) -> set[str]:
@@ -107,15 +104,15 @@ def _is_only_returned(module: Module, store: Store) -> bool:
     return others in ({ast.Assign, ast.Return}, {ast.AnnAssign, ast.Return})
 
 
-def _copies(module: Module, store: Store) -> bool:
-    """Whether it gets its value by reading the same name."""
+def _copies(module: Module, store: Store, reader: Reader) -> bool:
+    """Whether it gets its value by reading the same name in the same way."""
     value: ast.AST | None = store.node
     if isinstance(holder := module.parent(store.node), ast.Dict):
         value = next(v for k, v in zip(holder.keys, holder.values, strict=True) if k is store.node)
     elif not isinstance(value, ast.keyword | Function):
         value = next(each for each in module.ancestors(store.node) if isinstance(each, ast.stmt))
     reads = (read_of(module, each) for each in ast.walk(value)) if value else ()
-    return any(read and read.name == store.name for read in reads)
+    return any(read and (read.kind, read.name) == (reader.read.kind, store.name) for read in reads)
 
 
 def _only_reads_or_talks(module: Module, text: ast.Constant, name: str) -> bool:
