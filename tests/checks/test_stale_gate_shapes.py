@@ -62,6 +62,11 @@ def test_a_name_may_linger_where_it_sets_nothing(repo):
             "relay.py": "def f(step):\n    return {'sum_$': step['sum_$']}\n",
             "report.py": "def f(step):\n    if 'sum_$' in step:\n        show()\n",
         },
+        "remote": {
+            "worker.py": WORKER,
+            "run.py": "import ray\n"
+            + DRIVER.replace("results, tracker):", "):\n    results = ray.get(x)"),
+        },
         "moved": {"worker.py": WORKER, "run.py": DRIVER.replace("\n", " #+\n")},
     }
     findings = repo.review_change(RULE, *sides(cases))

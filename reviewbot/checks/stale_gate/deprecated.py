@@ -132,7 +132,8 @@ def _judge(context: Context, setting: _Setting, path: str, line: int) -> Iterato
         ):
             return
         name = code(".".join(filter(None, [setting.owner, setting.name])))
-        told = f"It defaults to {code(setting.default)}, and says {code(setting.said.rstrip('.'), 300)}."
+        said = code(setting.said.rstrip("."), 300)
+        told = f"It defaults to {code(setting.default)}, and says {said}."
         summary = f"This PR reads {name}, which is deprecated and ignored elsewhere."
         effect = "For a user who sets what replaces it, this read sees only the default."
         yield Fault(

@@ -25,7 +25,7 @@ def fault_of(context: Context, stale: Sequence[tuple[Reader, Producer]], fixture
     (path, module), producer = stale[0][0].source, stale[0][1]
     name = code(producer.name)
     what = f"the {producer.kind} {code(max(producer.flags, key=len, default=producer.name))}"
-    aside = f" outside tests, where it appears in {count(fixtures, 'file')}" if fixtures else ""
+    aside = f" outside tests, which name it in {count(fixtures, 'file')}" if fixtures else ""
     evidence = [
         step(
             f"Base: {what} set it. This PR removes that.",

@@ -26,7 +26,9 @@ _OUTSIDE_VARIABLE = re.compile(
 # What an earlier version saved, or another program sent, outlives the code that wrote it.
 _STORED = words_of("checkpoint ckpt saved loaded response request resp hf")
 _LOADING = words_of("load loads read restore resume")
-_HARMLESS_MODULES = sys.stdlib_module_names - {"json", "pickle", "tomllib"}
+# What these hand back is the repository's own.
+_HARMLESS_MODULES = sys.stdlib_module_names - {"json", "pickle", "tomllib"} | {"ray", "omegaconf"}
+_PARTS = ("value", "slice", "left")  # of `a.b`, `Optional[A]` and `A | None`
 # Base classes that give an instance no setting of their own.
 _PLAIN_BASES = re.compile(
     r"\b(object|ABC|Generic|Protocol|(Typed|User)?[Dd]ict|NamedTuple|(Base)?Mod(el|ule))$"
@@ -73,26 +75,21 @@ def reader_of(snapshot: Snapshot, source: Source, read: Read) -> Reader | None:
 
 def lineage(snapshot: Snapshot, path: str, name: str) -> list[str] | None:
     """The names of a class and its ancestors; None if it can get attributes from elsewhere."""
-    node = next(
-        (c for c in read_module(snapshot, path).nodes(ast.ClassDef) if c.name == name), None
-    )
-    classes, foreign = ancestry(snapshot, path, node) if node else ([], ())
-    is_open = any("__getattr__" in class_bindings(each) for each in classes)
-    return (
-        None if is_open or not all(map(_PLAIN_BASES.search, foreign)) else [c.name for c in classes]
-    )
+    nodes = [each for each in read_module(snapshot, path).nodes(ast.ClassDef) if each.name == name]
+    classes, foreign = ancestry(snapshot, path, nodes[0]) if nodes else ([], ())
+    if any("__getattr__" in class_bindings(each) for each in classes):
+        return None
+    return [each.name for each in classes] if all(map(_PLAIN_BASES.search, foreign)) else None
 
 
 def _makers(source: Source, receiver: ast.expr) -> list[ast.expr]:
     """The expressions that an object is taken from, through variables, and their annotations."""
     found = [receiver]
     for node in found:  # which grows
-        more: list[ast.expr | None] = [getattr(node, "value", None)]
+        more: list[ast.expr | None] = [getattr(node, part, None) for part in _PARTS]
         if isinstance(node, ast.Name):
             bindings = bindings_of(source.module, node, node.id)
             more = [each.value or getattr(each.node, "annotation", None) for each in bindings]
-        elif isinstance(node, ast.BinOp):  # `Config | None`
-            more = [node.left]
         found += [each for each in more if isinstance(each, ast.expr) and each not in found]
     return found
 

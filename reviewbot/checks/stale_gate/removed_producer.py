@@ -20,32 +20,18 @@ from reviewbot.checks.stale_gate.producers import (
     Producer,
     can_hold_producers,
     producers,
-    stores,
 )
-from reviewbot.checks.stale_gate.receivers import Reader, lineage, reader_of
+from reviewbot.checks.stale_gate.receivers import Reader, reader_of
 from reviewbot.checks.stale_gate.survivors import may_compute, may_feed, spells_a_setting
+from reviewbot.checks.stale_gate.ties import FEEDS, fed
 from reviewbot.lang.layout import is_prose, is_test_code
 from reviewbot.lang.python.mentions import without_comment, words_of
 from reviewbot.lang.python.module import Module, read_module
 from reviewbot.lang.python.resolver import Source
-from reviewbot.prose import code
-from reviewbot.repo.blame import blame, history_is_cut
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import Hits, search
 from reviewbot.rule import Context, Fault, per_file
 
-# The reads that each kind of producer can feed, the most telling kind first.
-_FEEDS = {
-    "flag": ("attribute", "key"),
-    "field": ("attribute", "key"),
-    "attribute": ("attribute",),
-    "method": ("attribute",),
-    "assignment": ("attribute",),
-    "entry": ("key",),
-    "keyword": ("key",),
-    "key": ("key", "attribute"),
-    "export": ("environment variable",),
-}
 # Apart, since a pattern that starts with a fixed character is searched for many times faster.
 _PLAIN_STORES = [
     re.compile(r"\.(\w++) = "),
@@ -55,7 +41,6 @@ _PLAIN_STORES = [
 _ASKS = re.compile(r"""attr\(|\.(get|pop)\(|getenv\(|["'] (not )?in |^\s*(\S+ )?["']\w+["'],?$""")
 _FIXTURES = re.compile(r"(^|/)_*(fixtures?|test_?data|goldens?|snapshots|mocks|testing)_*[/.]")
 _HISTORY = re.compile(r"(?i)change_?log|release[-_]?notes|(^|/)(history|news|changes)\.")
-_OPEN_DICTS = words_of("metadata kwargs extra extras overrides")  # callers put their own keys there
 _MAX_FILES = 16  # a name that more of them spell has other producers
 
 
@@ -70,7 +55,7 @@ def faults(context: Context, external: Sequence[str]) -> Iterator[Fault]:
     quoted = search(context.head, [f"{q}{name}{q}" for name in removed for q in "\"'"], ["*.py"])
     asked = {}
     for name, every in removed.items():
-        every.sort(key=lambda each: list(_FEEDS).index(each.kind))
+        every.sort(key=lambda each: list(FEEDS).index(each.kind))
         places = quoted.of(f"'{name}'") | quoted.of(f'"{name}"')
         with context.reading():
             if paths := [p for p in places if _may_ask(context, p, places[p], every[0])]:
@@ -133,8 +118,8 @@ def _faults_of(
             files = (Source(path, read_module(head, path)) for path in ordered)
             reader = reader_of(head, source, read)
             if reader and not any(may_feed(head, each, spellings, reader) for each in files):
-                fed = (each for each in removed[:5] if _fed(context, each, reader))
-                if producer := next(fed, None):
+                feeders = (each for each in removed[:5] if fed(context, each, reader))
+                if producer := next(feeders, None):
                     stale.setdefault(source.path, []).append((reader, producer))
     changed = (f.path for f in context.change.changed(".py") if f.new_file and stale)
     if not stale or any(
@@ -159,11 +144,13 @@ def _reads(module: Module, producer: Producer) -> Iterator[Read]:
             continue
         if branches := [gate.branch for gate in gates(module) if gate.read.node is node]:
             # One that only complains is there to turn away those who still set the name.
-            yield from [read] * (not all(map(only_complains, branches)))
+            matters = not all(map(only_complains, branches))
         elif producer.kind in ("key", "export"):
             # A value that a config stops giving is meant to fall back, but a switch is not.
-            yield from [read] * any(type(each) is ast.Compare for each in module.ancestors(node))
-        elif not isinstance(module.parent(node), ast.Expr):
+            matters = any(isinstance(each, ast.Compare) for each in module.ancestors(node))
+        else:
+            matters = not isinstance(module.parent(node), ast.Expr)
+        if matters:
             yield read
 
 
@@ -182,87 +169,10 @@ def _is_set_outside_python(context: Context, reader: Reader, removed: Producer, 
                 continue
             lines = [context.head.lines(path)[number - 1] for number in numbers]
             if is_prose(path) or path.endswith((".txt", ".html")):
-                told += lines * bool(is_for_users)
+                told += lines if is_for_users else []
             elif any(spells_a_setting(without_comment(line), [term]) for line in lines):
                 return True
     offers = re.compile(rf"(?i)\b(set|export|use)\b|{name}=|^\W*{name}")
     if CI.search(removed.path):
         return any(offers.search(line) and not re.search(r"\bCI\b", line) for line in told)
     return bool(told)
-
-
-def _fed(context: Context, producer: Producer, reader: Reader) -> bool:
-    """Whether it was this producer that the reader read, and not a namesake."""
-    read, path = reader.read, reader.source.path
-    if read.kind not in _FEEDS[producer.kind]:
-        return False
-    if producer.kind == "entry" and _reads_its_siblings(context, producer, reader):
-        return True
-    # Any other read that this change wrote was written knowing that the producer is gone.
-    old_path = context.change.base_path(path)
-    before = read_module(context.base, old_path).nodes(type(read.node)) if old_path else []
-    old = next((each for each in before if ast.unparse(each) == ast.unparse(read.node)), None)
-    if not (old_path and old):
-        return False
-    if (answer := _by_code(context, producer, reader)) is not None:
-        return answer
-    first, second = (
-        blame(context.change.repository, context.base.tree, where, [line])[line]
-        for where, line in ((producer.path, producer.line), (old_path, old.lineno))
-    )
-    if first.is_boundary and second.is_boundary:
-        question = f"whether its read of {code(read.name)} came with the line that this PR deletes"
-        raise history_is_cut(path, question)
-    return first.sha == second.sha
-
-
-def _by_code(context: Context, producer: Producer, reader: Reader) -> bool | None:
-    """None if only history can tell."""
-    holder, function = "".join(reader.holders[-1:]), reader.function
-    is_distinct = "_" in producer.name.strip("_")  # one word is too common a name
-    if function and function.args.kwarg and function.args.kwarg.arg == holder:
-        return producer.kind == "keyword" and producer.holder == function.name
-    match producer.kind:
-        case "keyword":
-            return False
-        case "flag" if any(file.new and file.new.is_gitlink for file in context.change.files):
-            return False  # the new pin of a submodule may declare the flag
-        case "flag" if reader.is_arguments:
-            return True
-        case "field" if reader.read.kind == "key" and reader.source.path == producer.path:
-            return False  # the class is being built from what users wrote
-        case "field" | "attribute" | "method":
-            family = lineage(context.base, producer.path, producer.holder)
-            path = context.change.head_path(producer.path)
-            if family is None or (path and lineage(context.head, path, producer.holder) is None):
-                # A dependency's class may supply it, unless the method was made for this reader.
-                return None if producer.kind == "method" and is_distinct else False
-            if reader.classes:
-                return producer.holder in reader.classes or reader.classes[0] in family
-            if is_distinct and words_of(holder) & words_of(*family) - SETTINGS:
-                return True
-        case "entry" if words_of(holder) & _OPEN_DICTS:
-            return False
-        case "entry" | "assignment" if holder and holder == producer.holder:
-            return True
-        case "export" if CI.search(producer.path):
-            return True
-        case "key" if words_of(holder) & SETTINGS:
-            return None
-    return None if is_distinct else False
-
-
-def _reads_its_siblings(context: Context, producer: Producer, reader: Reader) -> bool:
-    """Whether the reader's function reads another key of the dict that lost this one."""
-    path = context.change.head_path(producer.path)
-    if not (path and reader.function and "_" in producer.name):
-        return False
-    home = read_module(context.head, path)
-    keys = {
-        each.name
-        for each in stores(home)
-        if (each.kind, each.holder) == ("entry", producer.holder) and "_" in each.name
-        if home.qualified_name(each.node) == producer.scope
-    }
-    reads = (read_of(reader.source.module, node) for node in ast.walk(reader.function))
-    return any(each and each.kind == "key" and each.name in keys for each in reads)
