@@ -59,6 +59,8 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "actor": "ray.remote(lib.Engine).remote().@@_x.remote()",
         "numbered": cls("A", READ, init="setattr(self, f'layer_{flag}', 1)"),
         "other_object": cls("A", READ) + "def f(args): args.@@_x = 1",
+        "dispatcher": cls("Dispatcher", READ),
+        "conforming": "import typing\nclass P(typing.Protocol): pass\n" + cls("A(P)", READ),
         "mocked": cls("A", READ),
         "caught_widely": "try:\n    e = lib.Engine()\n    e.@@_x()\nexcept Exception:\n    pass",
     }
@@ -79,7 +81,7 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "shaped": cls("A", READ, init="setattr(self, f'{flag}_x', 1)"),
         "computed": cls("A", READ, init="self.__dict__.update(flag)"),
         "forwarded": cls("A", READ, "def __getattr__(self, name): pass"),
-        "filled": cls("A", READ, init="fill(self, flag)"),
+        "filled": cls("A", READ, init="assign_attrs(self, flag)"),
         "borrowed": cls("A", READ, "start = Foreign.start"),
         "extras": cls("A(BaseModel, extra='allow')", READ, init=""),
         "two_phase": cls("A", READ, "def setup(self): self.@@_x, y = 1, 2"),
@@ -97,6 +99,7 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "asked_another": "def f(e: lib.Engine):\n    if hasattr(e, 'y'): e.@@_x",
         "caught": "try:\n    lib.Engine().@@_x\nexcept AttributeError:\n    pass",
         "unreachable": "def f():\n    return\n    lib.Engine().@@_x",
+        "protocol": "import typing\nclass P(typing.Protocol): pass\ndef f(p: P): p.@@_x",
         "wrapped": "def f(engine: lib.Engine): engine.unwrap()",
         "loosely_typed": "def f(e: lib.Config): e.width, e.height",
         "structured": "import omegaconf\ndef f(config: lib.Config): config.pop('depth')",
@@ -105,6 +108,7 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "tests/mocker": "from mocked import A\na = A()\na.mocked_x = 1",
         "remote_function": "outside.task.remote()\nimport outside",
         "foreign_actor": "def f(worker): worker.@@_x.remote(), worker.@@_y.remote()",
+        "extension": cls("Part@@", READ, init="") + cls("A(Part@@)", "pass", init=""),
         "was_wrong": "\n\n" + cls("Renamed", READ),
         "now_annotated": "def f(e: lib.Engine):\n    e.@@_x",
     }
@@ -144,6 +148,7 @@ def test_what_the_change_takes_from_old_readers(repo):
     }
     quiet = {
         "override": cls("A(lib.Trainer)", "def run(self): self.save()"),
+        "tests/fake": cls("Fake", "def wake(self): pass"),
         "relayed": "def f(proxy): proxy.abort_all_requests()",
         "stranger": "def f(thing): thing.drain_queue()",
         "of_a_module": "import engine\nengine.drain_queue()",
@@ -164,6 +169,8 @@ def test_what_a_constructor_skips(repo):
         "early": cls("A", init="y = self.@@_x\nself.@@_x = 1"),
         "lazy": cls("A", "def run(self):\n    if self.@@_x is None: self.@@_x = 1"),
         "no_super": skips,
+        "inherited": cls("Base@@", READ, init="self.@@_x = 1")
+        + cls("A(Base@@)", "def go(self): self.run()"),
     }
     warnings = {
         "one_branch": cls("A", tested, init=maybe),
@@ -186,6 +193,8 @@ def test_what_a_constructor_skips(repo):
         "by_the_base": cls("A(Foreign)", init="self.@@_x = self.@@_x + 1"),
         "by_an_heir": cls("Base@@", init="self.@@_x = self.@@_x + 1")
         + cls("A(Base@@)", "@@_x = 1"),
+        "same_line": cls("A", init="self.@@_x = 1; y = self.@@_x"),
+        "never_used": cls("Base@@", READ, init="self.@@_x = 1") + cls("A(Base@@)"),
         "deferred": cls("A", init="f = lambda: self.@@_x\nself.@@_x = 1"),
         "calls_super": skips.replace("self.size = 1", "super().__init__()"),
     }

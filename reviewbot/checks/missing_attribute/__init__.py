@@ -1,6 +1,6 @@
 """Code reads an attribute, or calls a method, that its object will not have.
 
-It reports, in any file, touched or not:
+It reports, in touched and untouched files:
 
 - a name that the class lacks, on `self`, `super()`, a class, or an object or Ray actor whose
   constructor or annotation is in sight;
@@ -9,12 +9,13 @@ It reports, in any file, touched or not:
   only a base's `__init__` sets, where the subclass never calls that;
 - an attribute or item of what a test has just shown to be None.
 
-Where the class or the path is uncertain, it is a warning.
+An uncertain class or path makes it a warning.
 
 ### When it stays quiet
 
-- A subclass, or code elsewhere, may supply the name.
-- The class makes attributes at run time, or is written to be mixed in.
+- A subclass, or code elsewhere, may supply the name. A sibling that runs the same method without
+  it gets a warning.
+- The class makes attributes at run time, or is mixed in unseen.
 - The code first asks with `hasattr` or `isinstance`, or catches the error.
 
 ### Fix
@@ -24,7 +25,7 @@ After a rename, the finding has a diff. `--fix` does not apply it.
 ### Limits
 
 Types are not inferred. Of bases outside the repository, it knows Python's own, pydantic's and the
-commonest of torch. Under any other, only what the change removes is reported.
+commonest of torch. Under any other, it reports only removals and misspellings.
 """
 
 from collections.abc import Iterator

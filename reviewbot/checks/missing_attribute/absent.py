@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from reviewbot.checks.missing_attribute.elsewhere import (
     is_named_by_string,
     is_set_outside,
-    is_spelled_only_in,
+    is_spelled_elsewhere,
 )
 from reviewbot.checks.missing_attribute.heirs import is_left_to_heirs, stranded
 from reviewbot.checks.missing_attribute.holders import Holder, has, trust
@@ -18,7 +18,7 @@ from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.mentions import is_near
 from reviewbot.lang.python.module import last_name
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.prose import code, nearest
+from reviewbot.prose import code
 
 # What Python, Ray and mocks put on any class or object.
 _FROM_TOOLS = re.compile(
@@ -41,11 +41,12 @@ def absent(
         return
     if is_excused(source.module, node):
         return
-    trusted = "full" if loss else trust(resolver, source, node, holder)
+    is_lost = loss is not None
+    trusted = "full" if is_lost else trust(resolver, source, node, holder)
     if trusted == "none":
         return
-    if not is_left_to_heirs(resolver, holder, name, is_lost=loss is not None):
-        if not is_set_outside(resolver, order, name, source.path, variable):
+    if not is_left_to_heirs(resolver, holder, name, is_lost=is_lost):
+        if not is_set_outside(resolver, source.path, name, order, variable, is_lost=is_lost):
             miss = _miss(resolver, node, holder, loss, unknown)
             yield miss._replace(is_certain=trusted == "full" and not unknown)
     elif holder.how == "self":
@@ -58,7 +59,7 @@ def _in_heirs(
     """Where some subclasses supply the name, and others do not."""
     for heir in stranded(resolver, source.module, node, cls):
         order = linearize(resolver, heir)
-        if not is_set_outside(resolver, order, node.attr, source.path, ""):
+        if not is_set_outside(resolver, source.path, node.attr, order):
             loss = next((each for each in lost if each.after in order), None)
             text = f"{code(heir.name)} runs this method of {code(cls.name)}."
             holder = Holder(heir, "self", Clue(text, heir.path, heir.line))
@@ -72,16 +73,16 @@ def _is_missing_all_the_same(
     if loss:
         is_own = not loss.is_relayed
     else:
-        near = (each for each in _names(resolver, holder) if is_near(name, each))
-        is_own = len(name) >= _SHORTEST_SLIP and any(near)
-        is_own = is_own and is_spelled_only_in(resolver, source.path, name)
-    return is_own and not is_named_by_string(resolver, name)
+        is_own = len(name) >= _SHORTEST_SLIP and _meant(resolver, holder, name) is not None
+        is_own = is_own and not is_spelled_elsewhere(resolver, source.path, name)
+    return is_own and not is_named_by_string(resolver, source.path, name)
 
 
-def _names(resolver: Resolver, holder: Holder) -> list[str]:
+def _meant(resolver: Resolver, holder: Holder, name: str) -> str | None:
     order = linearize(resolver, holder.cls)[holder.how == "super" :]
     classes = (each for each in order if isinstance(each, Value))
-    return sorted({name for each in classes for name in members_of(resolver, each).nodes})
+    names = (other for each in classes for other in members_of(resolver, each).nodes)
+    return next((other for other in names if is_near(name, other)), None)
 
 
 def _miss(
@@ -103,6 +104,6 @@ def _miss(
         clues=[*filter(None, [holder.clue]), Clue(text, cls.path, cls.line)],
         advice=f"{'Restore' if loss else 'Define'} {code(name)}, or change the code that uses it.",
         error=lacks("super" if holder.how == "super" else cls.name, name),
-        replacement=loss.successor if loss else nearest(name, _names(resolver, holder), 0.8),
+        replacement=loss.successor if loss else _meant(resolver, holder, name),
         loss=loss,
     )

@@ -1,4 +1,7 @@
-"""Whether code outside a class may give its instances an attribute."""
+"""Whether code outside a class may supply an attribute.
+
+`reader` is the file that needs it. What a test defines or sets does not excuse the code under test.
+"""
 
 import ast
 import posixpath
@@ -26,34 +29,36 @@ def stems(*names: str) -> set[str]:
 
 
 def is_set_outside(
-    resolver: Resolver, order: Sequence[Ancestor], name: str, reader: str, variable: str
+    resolver: Resolver,
+    reader: str,
+    name: str,
+    order: Sequence[Ancestor],
+    variable: str = "",
+    *,
+    is_lost: bool = False,
 ) -> bool:
-    """Whether it is set on an object that may be of these classes. `reader` calls one `variable`.
-
-    What a test sets does not excuse the code under test.
-    """
+    """Whether it is set on what may be of these classes. The reader calls it `variable`."""
     classes = [each for each in order if isinstance(each, Value)]
     own = stems(variable, *(each.name for each in classes))
     spelled = re.compile(rf"\b({'|'.join(each.name for each in classes)})\b")
-    for path in _files(resolver, name, classes):
-        if is_test_code(path) and not is_test_code(reader):
-            continue
+    # A layer is often given attributes by a loop that knows nothing of its class.
+    is_from_anywhere = not (is_lost or is_record(order))
+    for path in _files(resolver, reader, name, classes):
         text = resolver.tree.text(path)
         for target, is_literal in _targets(text, name):
-            is_any_object = not stems(target) & _BAGS
             if target == "self":  # of a function that is patched in
                 is_possible = spelled.search(text) and _is_set_by_a_function(resolver, path, name)
             else:
-                is_near = spelled.search(text) or (is_literal and not is_record(order))
-                is_possible = bool(stems(target) & own or (is_near and is_any_object))
+                is_near = spelled.search(text) or (is_literal and is_from_anywhere)
+                is_possible = bool(stems(target) & own or (is_near and not stems(target) & _BAGS))
             if is_possible:
                 return True
     return False
 
 
-def is_in_some_class(resolver: Resolver, name: str) -> bool:
+def is_in_some_class(resolver: Resolver, reader: str, name: str) -> bool:
     defines = re.compile(rf"def {name}\b|\b{name}\s*[:=,]|[\"']{name}[\"']")
-    for path in _files(resolver, name):
+    for path in _files(resolver, reader, name):
         if defines.search(resolver.tree.text(path)):
             module = resolver.tree.module(path)
             if any(name in members(module, c.lineno).nodes for c in module.nodes(ast.ClassDef)):
@@ -61,31 +66,36 @@ def is_in_some_class(resolver: Resolver, name: str) -> bool:
     return False
 
 
-def is_set_on_anything(resolver: Resolver, name: str) -> bool:
-    texts = map(resolver.tree.text, _files(resolver, name))
-    return any(any(_targets(text, name)) for text in texts) or is_named_by_string(resolver, name)
+def is_set_on_anything(resolver: Resolver, reader: str, name: str) -> bool:
+    texts = map(resolver.tree.text, _files(resolver, reader, name))
+    return any(any(_targets(text, name)) for text in texts)
 
 
-def is_spelled_only_in(resolver: Resolver, path: str, name: str) -> bool:
-    return set(_files(resolver, name)) <= {path}
+def is_spelled_elsewhere(resolver: Resolver, reader: str, name: str) -> bool:
+    return any(path != reader for path in _files(resolver, reader, name))
 
 
-def is_named_by_string(resolver: Resolver, name: str) -> bool:
+def is_named_by_string(resolver: Resolver, reader: str, name: str) -> bool:
     """As a keyword, a key or a flag, any of which may become an attribute."""
     as_key = re.compile(rf"""["']{name}["']|[(,]\s*{name}=""")
-    if any(as_key.search(resolver.tree.text(path)) for path in _files(resolver, name)):
+    if any(as_key.search(resolver.tree.text(path)) for path in _files(resolver, reader, name)):
         return True
-    data = search(resolver.tree.snapshot, [name], ["*.yaml", "*.yml", "*.json", "*.toml"])
-    flags = search(resolver.tree.snapshot, ["--" + name.replace("_", "-")], ["*.py"])
-    return bool(data.paths or flags.paths)
+    snapshot = resolver.tree.snapshot
+    return bool(
+        search(snapshot, [name], ["*.yaml", "*.yml", "*.json", "*.toml"]).paths
+        or search(snapshot, ["--" + name.replace("_", "-")], ["*.py"]).paths
+    )
 
 
-def _files(resolver: Resolver, name: str, classes: Sequence[Value] = ()) -> Iterator[str]:
+def _files(
+    resolver: Resolver, reader: str, name: str, classes: Sequence[Value] = ()
+) -> Iterator[str]:
     """Those that spell a name, in the repository and in the submodules of these classes."""
     holders = (resolver.tree.holder(each.path)[:2] for each in classes)
     for prefix, snapshot in {"": resolver.tree.snapshot, **dict(holders)}.items():
-        if snapshot:
-            yield from (posixpath.join(prefix, path) for path in snapshot.derive(_spelling, name))
+        for path in snapshot.derive(_spelling, name) if snapshot else ():
+            if is_test_code(reader) or not is_test_code(path):
+                yield posixpath.join(prefix, path)
 
 
 def _spelling(snapshot: Snapshot, name: str) -> list[str]:

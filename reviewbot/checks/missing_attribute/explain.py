@@ -46,7 +46,8 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss], group: str 
         text = f"{context.words.at_base}, {code(loss.before.name)} has it from here."
         evidence.append(step_in(sides, sides.base.tree, text, loss.path, loss.line))
     file = context.change.by_new_path.get(path)
-    is_written = file is not None and not written_lines(context.change, file).isdisjoint(lines)
+    shown = [*lines, *(each.line for each in first.clues if each.path == path)]
+    is_written = file is not None and not written_lines(context.change, file).isdisjoint(shown)
     times = f" ({count(len(lines), 'use')})" if len(lines) > 1 else ""
     return Fault(
         path=path,

@@ -30,7 +30,7 @@ _ALIKE = Likeness[Miss](
 def missing_attributes(context: Context) -> Iterator[Fault]:
     sides = open_sides(context)
     losses = losses_of(sides)
-    lost_in = readers(sides, losses) if losses else {}
+    lost_in = readers(sides, losses)
     suspects: set[str] = set()
 
     def judge(resolver: Resolver, path: str, _: Set[str]) -> list[Miss]:
@@ -60,9 +60,8 @@ def _at_head(sides: Sides, path: str, losses: Losses, lost: Set[str]) -> Iterato
                     yield miss
     if file:
         # A hunk that only deletes lies between two lines.
-        touched = written | {
-            n for h in change.hunks(file) for n in (h.added.start - 1, h.added.start)
-        }
+        starts = [each.added.start for each in change.hunks(file)]
+        touched = {*written, *starts, *(each - 1 for each in starts)}
         for definition in module.definitions():
             if not touched.isdisjoint(range(definition.lineno, (definition.end_lineno or 0) + 1)):
                 with sides.reading():

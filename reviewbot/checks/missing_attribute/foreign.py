@@ -26,7 +26,7 @@ _ENUM = r"name|value|_\w+_"
 _PATTERNS = {
     "abc.ABC": "register",
     "typing.Generic": "",
-    "typing_extensions.Generic": "",
+    "typing.Protocol": "",
     "typing.NamedTuple": r"_asdict|_replace|_fields|_field_defaults|_make|count|index",
     "enum.Enum": _ENUM,
     "enum.IntEnum": "|".join([_ENUM, *dir(int)]),
@@ -39,12 +39,16 @@ _PATTERNS = {
     "torch.Dataset": "",
     "torch.IterableDataset": "",
     "torch.Sampler": "",
+    "torch.Stateful": "(load_)?state_dict",
+    "transformers.GradientCheckpointingLayer": _MODULE + r"|_?gradient_checkpointing\w*",
+    "transformers.TrainerCallback": r"on_\w+",
 }
 # These are asked what they have. The pattern adds what their instances and other versions have.
 _INSTALLED = {
     "collections.OrderedDict": "",
     "collections.UserDict": "data",
     "pydantic.BaseModel": "",
+    "threading.Thread": r"_\w+",
     "unittest.TestCase": r"_\w+|assert\w+|enter\w*Context",
 }
 _CONTAINERS = ("object", "dict", "list", "set", "frozenset", "tuple", "str", "int", "float")
@@ -54,11 +58,11 @@ _CONTAINERS = ("object", "dict", "list", "set", "frozenset", "tuple", "str", "in
 def provided_by(base: str) -> Callable[[str], object] | None:
     """A test of whether a base, by its dotted name, has an attribute. None if it is not known."""
     package, name = base.partition(".")[0], base.rpartition(".")[2]
-    key = f"{package}.{name}"
+    key = f"{package.removesuffix('_extensions')}.{name}"
     if key in _PATTERNS:
         return re.compile(_PATTERNS[key]).fullmatch
     if key in _INSTALLED:
-        own = dir(getattr(importlib.import_module(package), name))
+        own = dir(getattr(importlib.import_module(key.partition(".")[0]), name))
         return re.compile("|".join([_INSTALLED[key], *own])).fullmatch
     if hasattr(builtins, base) and (base in _CONTAINERS or base.endswith(("Error", "Exception"))):
         return set(dir(getattr(builtins, base))).__contains__

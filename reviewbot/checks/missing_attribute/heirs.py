@@ -20,7 +20,7 @@ from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.resolver import Resolver, Value
 
 _Order = Sequence[Ancestor]
-_PARTIAL = re.compile(r"(?i)mixin|extension|patch")
+_PARTIAL = re.compile(r"Mix[iI]n|Extension|Patch")
 
 
 def is_left_to_heirs(resolver: Resolver, holder: Holder, name: str, *, is_lost: bool) -> bool:

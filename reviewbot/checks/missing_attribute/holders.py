@@ -9,7 +9,7 @@ from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, stems
 from reviewbot.checks.missing_attribute.miss import Clue
 from reviewbot.checks.missing_attribute.surface import is_record, may_have, members_of
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.classes import class_value, linearize, receiver
+from reviewbot.lang.python.classes import Ancestor, bases, class_value, linearize, receiver
 from reviewbot.lang.python.instances import class_named, instance_of
 from reviewbot.lang.python.module import Module, dotted_name, last_name
 from reviewbot.lang.python.resolver import Resolver, Source, Value
@@ -51,13 +51,14 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
     is_handed_on = any(isinstance(each, ast.Call | ast.keyword) for each in users)
     if not (holder.how == "declared" or (holder.how == "built" and is_handed_on)):
         return "full"
-    if is_test_code(source.path):  # where mocks stand in
+    # Mocks stand in for anything, and any class may stand in for a protocol.
+    if is_test_code(source.path) or any(_is_protocol(b) for b in bases(resolver, holder.cls)):
         return "none"
     if node.attr in _OF_A_MAPPING:
         texts = (source.module.source, resolver.tree.text(holder.cls.path))
         if any(map(_WRAPS_RECORDS.search, texts)):
             return "none"
-    elif not is_in_some_class(resolver, node.attr):
+    elif not is_in_some_class(resolver, source.path, node.attr):
         return "full"
     # The object may be of the class that does have it, unless its name or its other uses say not.
     others = {each.attr for each in users if isinstance(each, ast.Attribute)} - {node.attr}
@@ -65,6 +66,10 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
         others and all(has(resolver, holder, each) for each in others)
     )
     return "likely" if is_borne_out and is_record(linearize(resolver, holder.cls)) else "none"
+
+
+def _is_protocol(base: Ancestor) -> bool:
+    return isinstance(base, str) and base.endswith(".Protocol")
 
 
 def _namesakes(module: Module, node: ast.expr) -> Iterator[ast.expr]:

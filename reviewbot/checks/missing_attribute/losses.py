@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,10 +10,10 @@ from reviewbot.checks.missing_attribute.elsewhere import stems
 from reviewbot.checks.missing_attribute.surface import members, members_of, text_of
 from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
+from reviewbot.impact.sweep import spellers
 from reviewbot.lang.python.classes import class_value, header_name, linearize, subclasses
 from reviewbot.lang.python.module import Module, per_module
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.sources import search_python
 from reviewbot.prose import nearest
 
 _FEW_FILES = 20  # that spell a name; all of these are read
@@ -47,21 +48,22 @@ def losses_of(sides: Sides) -> Losses:
 
 def readers(sides: Sides, losses: Losses) -> dict[str, set[str]]:
     """The lost names that each file may read. Most files that spell a common one need no parse."""
-    hits = search_python(sides.context.head, losses)
+    spelled = spellers(sides, losses)
+    files = Counter(name for names in spelled.values() for name in names)
     found: dict[str, set[str]] = {}
-    for name, lost in losses.items():
-        for path in hits.of(name):
-            with sides.reading():
-                text = sides.head.tree.text(path)
-                is_rare = len(hits.of(name)) <= _FEW_FILES
-                if f".{name}" in text and any(_may_read(sides, path, e, is_rare) for e in lost):
+    for path, names in spelled.items():
+        with sides.reading():
+            for name in (each for each in names if f".{each}" in sides.head.tree.text(path)):
+                if files[name] <= _FEW_FILES or any(
+                    _may_read(sides, path, e) for e in losses[name]
+                ):
                     found.setdefault(path, set()).add(name)
     return found
 
 
-def _may_read(sides: Sides, path: str, loss: Loss, is_rare: bool) -> bool:
+def _may_read(sides: Sides, path: str, loss: Loss) -> bool:
     text, name, cls = sides.head.tree.text(path), loss.name, loss.before.name
-    if is_rare or f".{name}.remote" in text:
+    if f".{name}.remote" in text:
         return True
     if loss.after is None:
         return False

@@ -31,7 +31,7 @@ def on_none(source: Source, function: Function) -> Iterator[Miss]:
         if _may_change(module, nodes, name, nearest.node, node) or is_harmless(module, node):
             continue
         test = code(ast.unparse(nearest.node))
-        text = f"That line runs only where {test} is {'true' if nearest.holds else 'false'}."
+        text = f"It gets there only where {test} is {'true' if nearest.holds else 'false'}."
         yield Miss(
             node,
             module.qualified_name(function),

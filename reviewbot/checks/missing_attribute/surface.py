@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reviewbot.checks.missing_attribute.foreign import provided_by
@@ -25,19 +26,21 @@ _TABLES = "__dict__|_modules|_parameters|_buffers"
 _NAMES_BY_STRING = re.compile(rf"{SETTERS}|{_TABLES}|__slots__|vars\(|locals\(|__class__ =")
 _ALLOWS_EXTRAS = re.compile(r"""extra["']?\s*[=:]\s*(["']|Extra\.)allow""")
 _BORROWS = re.compile(r"\b([A-Z]\w*)\.\w+\(\s*self\s*[,)]|\n +(?P<m>\w+) = ([A-Z]\w*)\.(?P=m)\n")
-_HANDS_ITSELF_ON = re.compile(r"\n +(?!self\.|[\w.]*(?:attr|__))([\w.]+)\(\s*self\s*[,)]")
+_HANDS_ITSELF_ON = re.compile(
+    r"\n +(?!self\.|\w{3}attr\(|[\w.]*(?:__|\.append|\.add)\()([\w.]+)\(\s*self\s*[,)]"
+)
 _ADDS_NOTHING = re.compile(
     r"(.*\.)?(dataclass|define|frozen|total_ordering|final|unique|deprecated|\w*register\w*)"
     r"|ray\.remote|pytest\.mark\.\w+|unittest\.\w+|(unittest\.)?mock\.patch.*|attrs?\.s"
 )
-_ANY = r"\w+"
+_ANY = "*"
 
 
 class Members(NamedTuple):
     """Those of one class, without its ancestors."""
 
     nodes: dict[str, ast.stmt | ast.expr]  # where each is first defined
-    patterns: list[str]  # for the names that it computes
+    patterns: list[str]  # globs, for the names that it computes
 
     @property
     def is_open(self) -> bool:
@@ -46,7 +49,7 @@ class Members(NamedTuple):
 
     def may_have(self, name: str) -> bool:
         shapes = (each for each in self.patterns if each != _ANY)
-        return name in self.nodes or any(re.fullmatch(each, name) for each in shapes)
+        return name in self.nodes or any(fnmatchcase(name, each) for each in shapes)
 
 
 def members_of(resolver: Resolver, cls: Value) -> Members:
@@ -173,4 +176,4 @@ def _is_table(node: ast.expr) -> bool:
 
 def _pattern(key: ast.expr) -> str:
     parts = [string_value(each) for each in key.values] if isinstance(key, ast.JoinedStr) else []
-    return "".join(re.escape(each) if each else r"\w*" for each in parts) if any(parts) else _ANY
+    return "".join(each or _ANY for each in parts) if any(parts) else _ANY

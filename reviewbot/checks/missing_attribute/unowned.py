@@ -3,7 +3,12 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, is_set_on_anything, stems
+from reviewbot.checks.missing_attribute.elsewhere import (
+    is_in_some_class,
+    is_named_by_string,
+    is_set_on_anything,
+    stems,
+)
 from reviewbot.checks.missing_attribute.foreign import is_widespread
 from reviewbot.checks.missing_attribute.losses import Loss
 from reviewbot.checks.missing_attribute.miss import Miss, is_excused, lacks
@@ -18,16 +23,19 @@ from reviewbot.prose import code
 def unowned(
     resolver: Resolver, source: Source, node: ast.Attribute, lost: Sequence[Loss]
 ) -> Iterator[Miss]:
-    module, name = source.module, node.attr
+    (path, module), name = source, node.attr
     is_remote = _is_called_remotely(module, node)
     loss = next((each for each in lost if is_remote or _was_its_own(resolver, node, each)), None)
     if not (loss or is_remote) or name.startswith("__") or _is_from_a_module(module, node):
         return
-    if is_in_some_class(resolver, name) or is_set_on_anything(resolver, name):
+    if is_in_some_class(resolver, path, name) or is_set_on_anything(resolver, path, name):
         return
-    if is_excused(module, node):
+    # An actor's class that is gone may have moved to a dependency.
+    actor = loss.after if loss and is_remote else None
+    is_certain = actor is not None and not unknown_part(resolver, linearize(resolver, actor))
+    if is_excused(module, node) or (not is_certain and is_named_by_string(resolver, path, name)):
         return
-    if not loss and _calls_foreign_actors(resolver, module, name):
+    if is_remote and not is_certain and _calls_foreign_actors(resolver, source, name):
         return
     problem = f"No class has {code(name)} any more" if loss else f"No class defines {code(name)}"
     yield Miss(
@@ -38,7 +46,7 @@ def unowned(
         clues=[],
         advice=f"{'Restore' if loss else 'Define'} {code(name)}, or change the code that uses it.",
         error=lacks("ActorHandle" if is_remote else loss and loss.before.name, name),
-        is_certain=bool(loss and is_remote),
+        is_certain=is_certain,
         replacement=loss and loss.successor,
         loss=loss,
     )
@@ -74,11 +82,12 @@ def _is_from_a_module(module: Module, node: ast.expr) -> bool:
     )
 
 
-def _calls_foreign_actors(resolver: Resolver, module: Module, name: str) -> bool:
+def _calls_foreign_actors(resolver: Resolver, source: Source, name: str) -> bool:
     """Whether the file calls other remote methods that the repository does not define."""
+    path, module = source
     others = {
         each.attr
         for each in module.nodes(ast.Attribute)
         if _is_called_remotely(module, each) and not _is_from_a_module(module, each)
     }
-    return not all(is_in_some_class(resolver, n) for n in others - {name} if n[:2] != "__")
+    return not all(is_in_some_class(resolver, path, n) for n in others - {name} if n[:2] != "__")

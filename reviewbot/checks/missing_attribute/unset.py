@@ -5,13 +5,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 
 from reviewbot.checks.missing_attribute.elsewhere import is_set_outside, stems
-from reviewbot.checks.missing_attribute.miss import (
-    Clue,
-    Miss,
-    is_excused,
-    is_read,
-    lacks,
-)
+from reviewbot.checks.missing_attribute.miss import Clue, Miss, is_excused, is_read, lacks
 from reviewbot.checks.missing_attribute.surface import (
     ALWAYS_CALLED,
     CONSTRUCTORS,
@@ -62,9 +56,9 @@ def _too_early(
     if any(module.enclosing_function(each.statement) is not method for each in plain):
         return
     for read in reads:
-        if read.lineno > (first.end_lineno or 0) or not _runs_in(module, read, method):
-            continue
-        if read.lineno >= first.lineno and not isinstance(first, ast.Assign | ast.AnnAssign):
+        is_before = (read.lineno, read.col_offset) < (first.lineno, first.col_offset)
+        is_its_value = plain[0].value in (read, *module.ancestors(read))
+        if not ((is_before or is_its_value) and _runs_in(module, read, method)):
             continue
         is_in_loop = any(isinstance(a, ast.For | ast.While) for a in module.ancestors(read))
         if any(tests_over(module, read)) and (is_in_loop or method.name not in CONSTRUCTORS):
@@ -73,7 +67,7 @@ def _too_early(
             continue
         clue = Clue(f"Only {code(method.name)} sets it, after the read.", path, first.lineno)
         advice = "Set it first." if method.name in CONSTRUCTORS else "Set it in the constructor."
-        yield _miss(cls, read, "is read before anything sets it", clue, advice, is_certain=True)
+        yield _miss(cls, read, read.attr, "is read before anything sets it", clue, advice)
 
 
 def _skipped(
@@ -115,7 +109,8 @@ def _skipped(
         text = f"Whether {code(method.name)} sets it depends on {code(ast.unparse(test), 80)}."
         problem = f"is set on only some paths through {code(method.name)}, and read on the others"
         advice = "Give it a value, such as None, on every path."
-        yield _miss(cls, read, problem, Clue(text, path, test.lineno), advice, is_certain=False)
+        miss = _miss(cls, read, read.attr, problem, Clue(text, path, test.lineno), advice)
+        yield miss._replace(is_certain=False)
 
 
 def _seems_to_set(block: Sequence[ast.stmt], setters: Set[ast.stmt]) -> bool:
@@ -153,7 +148,7 @@ def _is_tested(module: Module, read: ast.Attribute) -> bool:
 
 
 def _left_to_the_base(resolver: Resolver, source: Source, cls: ast.ClassDef) -> Iterator[Miss]:
-    """Where a subclass's `__init__` never calls the base's, which alone sets what it reads."""
+    """Where a subclass's `__init__` never calls the base's, which alone sets what it needs."""
     path, module = source
     own = [each.node for each in class_bindings(cls).get("__init__", [])]
     if not (cls.bases and len(own) == 1 and isinstance(own[0], Function)) or is_test_code(path):
@@ -162,24 +157,39 @@ def _left_to_the_base(resolver: Resolver, source: Source, cls: ast.ClassDef) -> 
         return
     value = class_value(path, cls)
     order = linearize(resolver, value)
-    for name, reads in _reads(module).get(cls, {}).items():
+    for name, use in _needs(resolver, source, cls):
         setters = [each for each in order if may_have(resolver, [each], name)]
         if len(setters) != 1 or not isinstance(base := setters[0], Value) or base == value:
             continue
         home = resolver.tree.module(base.path)
         assigned = stores(home, base.line).get(name, [])
-        if name in class_bindings(class_at(home, base.line)):
+        if name in class_bindings(class_at(home, base.line)) or is_excused(module, use):
             continue
-        if {each.method.name for each in assigned} != {"__init__"}:
-            continue
-        reads = [each for each in reads if not is_excused(module, each)]
-        if reads and _is_only_its_own(resolver, value, name, base):
-            problem = (
-                f"is set by {code(base.name + '.__init__')}, which {code(cls.name)} never calls"
-            )
-            clue = Clue("Nothing else sets it.", base.path, assigned[0].statement.lineno)
+        is_skipped = {each.method.name for each in assigned} == {"__init__"}
+        if is_skipped and _is_only_its_own(resolver, value, name, base):
+            problem = f"is set by {code(f'{base.name}.__init__')}, which is never called"
+            text = f"Only this sets it, and {code(ast.unparse(use))} needs it."
+            clue = Clue(text, base.path, assigned[0].statement.lineno)
             advice = "Call `super().__init__`, or set it in the subclass too."
-            yield from (_miss(cls, each, problem, clue, advice, is_certain=True) for each in reads)
+            yield _miss(cls, use, name, problem, clue, advice)
+
+
+def _needs(
+    resolver: Resolver, source: Source, cls: ast.ClassDef
+) -> Iterator[tuple[str, ast.Attribute]]:
+    """What a class reads, and what is always read by the inherited methods that it uses."""
+    order = linearize(resolver, class_value(source.path, cls))
+    for name, uses in _reads(source.module).get(cls, {}).items():
+        yield from ((name, use) for use in uses)
+        owner = next((each for each in order if may_have(resolver, [each], name)), None)
+        if isinstance(owner, Value) and owner != order[0]:
+            home = resolver.tree.module(owner.path)
+            base = class_at(home, owner.line)
+            methods = [each.node for each in class_bindings(base).get(name, [])]
+            for inner in (each for reads in _reads(home).get(base, {}).values() for each in reads):
+                is_there = home.enclosing_function(inner) in methods
+                if is_there and not (any(tests_over(home, inner)) or is_excused(home, inner)):
+                    yield inner.attr, uses[0]
 
 
 def _is_only_its_own(resolver: Resolver, cls: Value, name: str, base: Value | None = None) -> bool:
@@ -196,26 +206,19 @@ def _is_only_its_own(resolver: Resolver, cls: Value, name: str, base: Value | No
         return False
     if any(map(another_may, subclasses(resolver, cls))):
         return False
-    return not is_set_outside(resolver, order, name, cls.path, "")
+    return not is_set_outside(resolver, cls.path, name, order)
 
 
 def _runs_in(module: Module, read: ast.Attribute, method: Function) -> bool:
     scopes = (a for a in module.ancestors(read) if isinstance(a, Function | ast.Lambda))
-    return next(scopes) is method
+    return next(scopes, None) is method
 
 
 def _miss(
-    cls: ast.ClassDef,
-    read: ast.Attribute,
-    problem: str,
-    clue: Clue,
-    advice: str,
-    *,
-    is_certain: bool,
+    cls: ast.ClassDef, use: ast.Attribute, name: str, problem: str, clue: Clue, advice: str
 ) -> Miss:
-    error = lacks(cls.name, read.attr)
-    summary = f"{code(f'{cls.name}.{read.attr}')} {problem}"
-    return Miss(read, cls.name, read.attr, summary, [clue], advice, error, is_certain)
+    summary = f"{code(f'{cls.name}.{name}')} {problem}"
+    return Miss(use, cls.name, name, summary, [clue], advice, lacks(cls.name, name))
 
 
 @per_module
@@ -224,7 +227,6 @@ def _reads(module: Module) -> dict[ast.ClassDef | None, dict[str, list[ast.Attri
     found: dict[ast.ClassDef | None, dict[str, list[ast.Attribute]]] = {}
     for node in module.nodes(ast.Attribute):
         if dotted_name(node.value) == "self" and is_read(module, node):
-            found.setdefault(module.enclosing_class(node), {}).setdefault(node.attr, []).append(
-                node
-            )
+            by_name = found.setdefault(module.enclosing_class(node), {})
+            by_name.setdefault(node.attr, []).append(node)
     return found

@@ -15,8 +15,14 @@ from reviewbot.lang.python.bindings import (
     visible,
 )
 from reviewbot.lang.python.classes import class_at, class_value, linearize, receiver, stores
-from reviewbot.lang.python.module import Function, Module, called_name, dotted_name, last_name
-from reviewbot.lang.python.narrowing import is_none, is_open_parameter, may_differ, passed_to_base
+from reviewbot.lang.python.module import Function, Module, called_name, last_name
+from reviewbot.lang.python.narrowing import (
+    is_defaulted,
+    is_none,
+    is_open_parameter,
+    may_differ,
+    passed_to_base,
+)
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 _MAX_STEPS = 40  # for one question, which also ends a cycle
@@ -81,7 +87,7 @@ class _Question:
                 return found if is_sure else None
             case ast.IfExp() | ast.BoolOp(ast.Or()):
                 arms = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
-                known = [a for a in arms if not (is_none(a) or _is_given(source.module, a))]
+                known = [a for a in arms if not (is_none(a) or is_defaulted(source.module, a))]
                 return _inexact(_agreed(self.of(source, each, is_item) for each in known))
             case ast.Subscript(holder, index) if not (is_item or isinstance(index, ast.Slice)):
                 return _inexact(self.of(source, holder, True))
@@ -236,18 +242,6 @@ def _actor_class(module: Module, node: ast.expr, may_follow: bool = True) -> ast
         case ast.Name() if may_follow and (only := sole_assignment(module, node)) and only.value:
             return _actor_class(module, only.value, may_follow=False)
     return node
-
-
-def _is_given(module: Module, arm: ast.expr) -> bool:
-    """Whether it is the `x` of `x or C()`, where the other arm says more."""
-    if not isinstance(arm, ast.Name):
-        return False
-    choice = module.parent(arm)
-    statement = module.parent(choice) if choice else None
-    if isinstance(statement, ast.Assign) and arm.id in map(dotted_name, statement.targets):
-        return True
-    bindings = bindings_of(module, arm, arm.id)
-    return len(bindings) == 1 and is_open_parameter(module, bindings[0])
 
 
 def _is_placeholder(binding: Binding) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from reviewbot.lang.python.annotations import named_class
-from reviewbot.lang.python.bindings import Binding, class_bindings
+from reviewbot.lang.python.bindings import Binding, bindings_of, class_bindings
 from reviewbot.lang.python.module import (
     Function,
     Module,
@@ -45,6 +45,18 @@ def is_open_parameter(module: Module, binding: Binding) -> bool:
     x = parameter.arg
     default = rf"if ({x} is None|not {x}):\s+{x} = |= {x} (or|if {x})\b|if {x} is None else {x}\b"
     return bool(re.search(default, module.segment(function)))
+
+
+def is_defaulted(module: Module, arm: ast.expr) -> bool:
+    """Whether it is the `x` of `x or C()`, where the other arm says more."""
+    if not isinstance(arm, ast.Name):
+        return False
+    choice = module.parent(arm)
+    statement = module.parent(choice) if choice else None
+    if isinstance(statement, ast.Assign) and arm.id in map(dotted_name, statement.targets):
+        return True
+    bindings = bindings_of(module, arm, arm.id)
+    return len(bindings) == 1 and is_open_parameter(module, bindings[0])
 
 
 def passed_to_base(cls: ast.ClassDef, name: str) -> ast.expr | None:
