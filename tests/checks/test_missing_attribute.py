@@ -174,7 +174,9 @@ def test_what_a_constructor_skips(repo):
     }
     warnings = {
         "one_branch": cls("A", tested, init=maybe),
-        "returns": cls("A", tested, init="if not flag:\n    return\nself.@@_x = 1"),
+        "returns": cls(
+            "A", tested, init="if not flag:\n    return\nself.@@_x = None\nif y: self.@@_x = 1"
+        ),
         "inside": cls("A", init=f"{maybe}\nprint(self.@@_x)"),
         "always_run": cls("A", "def forward(self): self.@@_x", init=maybe),
         "lost_else": cls("A", tested, init=maybe),

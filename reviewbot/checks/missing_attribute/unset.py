@@ -79,7 +79,8 @@ def _skipped(
         return
     chains = [[each, *module.ancestors(each)] for each in statements]
     # Two separate tests may well be cases of one choice.
-    if len({chain[chain.index(method) - 1] for chain in chains}) > 1:
+    outermost = {chain[chain.index(method) - 1] for chain in chains}
+    if len(outermost) > 1 and outermost.isdisjoint(statements):
         return
     if not all(
         module.enclosing_function(each.statement) is method and each.value for each in plain
