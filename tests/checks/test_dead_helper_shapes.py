@@ -1,5 +1,6 @@
 """Many cases in one repository, written as `tests/support/marked.py` describes."""
 
+from reviewbot.checks.dead_helper import find
 from reviewbot.repo.edits import apply_edits
 from tests.support import Repo, said
 from tests.support.marked import sides
@@ -75,6 +76,7 @@ def test_what_may_be_wanted_is_a_note(repo):
         "tested": {"tests/test_a.py": "def _setup_$(): ... #+\n"},
         "debugging": {"lib.py": "def _debug_$(): ...\n_debug_$() #-\n"},
         "commented": {"lib.py": "def _run_$(): ...\n_run_$() #-\n# _run_$() #+\n"},
+        "shim": {"lib.py": "def _run_$():\n    warn('Deprecated')\n_run_$() #-\n"},
         "released": LOST_FUNCTION | {"../.github/workflows/a.yml": "run: twine upload\n"},
         "probe": LOST_METHOD | {"tests/test_a.py": "box.run_$()\n"},
     }
@@ -134,6 +136,15 @@ def test_quiet_where_others_may_use_it_or_the_change_is_not_the_cause(repo):
     cases = {case: LOST_FUNCTION | files for case, files in functions.items()}
     cases |= {case: LOST_METHOD | files for case, files in methods.items()}
     assert by_case(review(repo, cases | others)).keys() == {"control", "second"}
+
+
+def test_helpers_past_the_limit_are_admitted(repo, monkeypatch):
+    monkeypatch.setattr(find, "MAX_JUDGED", 1)
+    for files in sides({"public": LOST_FUNCTION, "private": {"lib.py": "def _a(): ... #+\n"}}):
+        repo.commit(files)
+    report = repo.review(RULE)
+    assert [each.symbol for each in report.findings] == ["_a"]
+    assert [gap.path for gap in report.not_checked] == ["public/lib.py"]
 
 
 def test_a_submodule_that_is_at_hand_may_be_the_caller(repo, tmp_path):

@@ -46,6 +46,7 @@ def test_a_name_may_linger_where_it_sets_nothing(repo):
         "key": LOST_KEY | {"docs/metrics.html": "sum_$\n", "b.py": "class T:\n  def sum_$(s): 1\n"},
         "method": {"lib.py": METHOD, "run.py": METHOD_READ, "b.py": "def wake_$(): ...\n"},
         "derived": {"lib.py": METHOD.replace("$:", "$(lib3.Engine):"), "run.py": METHOD_READ},
+        "hook": {"lib.py": "class Engine$: #-\n    def wake_$(s): ... #-\n", "run.py": METHOD_READ},
         "offload": {
             "cli.py": flag,
             "run.py": "if not getattr(self.args, '$', False):\n    stop()\n",
@@ -72,6 +73,7 @@ def test_a_name_may_linger_where_it_sets_nothing(repo):
     findings = repo.review_change(RULE, *sides(cases))
     found = cases_of(findings)
     assert (found.keys(), len(findings)) == (cases.keys(), len(cases))
+    assert [case for case, each in found.items() if each.severity == "note"] == ["hook"]
     assert "now always sees the default" in found["stored"].summary
     assert (found["driver"].path, found["driver"].line) == ("driver/run.py", 5)
     assert "elif" not in apply_edits(

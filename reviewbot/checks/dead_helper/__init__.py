@@ -28,7 +28,7 @@ public-api = ["/mylib/core/"]  # other projects call the public names here
 ### Limits
 
 A call on an object of unknown class keeps every method of that name alive. Cycles across files are
-missed. Submodules are searched only where their clones are at hand.
+missed. Submodules count only where at hand. At most 30 helpers are judged.
 """
 
 from collections.abc import Iterator

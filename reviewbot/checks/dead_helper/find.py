@@ -6,10 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reviewbot.checks.dead_helper.frameworks import is_exempt
 from reviewbot.checks.dead_helper.helpers import Helper, helpers_in, serves_tests
 from reviewbot.checks.dead_helper.liveness import (
+    MAX_JUDGED,
     Unused,
     add_companions,
+    confirmed,
     definitions_of,
     find_unused,
 )
@@ -47,11 +50,18 @@ def find_dead(context: Context, public_api: Sequence[str]) -> list[Dead]:
         for name, paths in definitions_of(context, lost.keys() | added).items()
         if (kept := [p for p in paths if not (context.is_excluded(p) or is_vendored(p))])
     }
-    found: list[Dead] = []
-    for unused in find_unused(context, homes, public_api):
+    blamed: dict[Helper, Dead] = {}
+    for unused in find_unused(context, homes):
         with context.reading():
-            if (uses := _blamed(context, unused, lost[unused.helper.name])) is not None:
-                found.append(Dead(unused, uses))
+            uses = _blamed(context, unused, lost[unused.helper.name])
+            if uses is not None and not is_exempt(unused.helper, public_api):
+                blamed[unused.helper] = Dead(unused, uses)
+    suspects = sorted((each.unused for each in blamed.values()), key=lambda e: e.helper.is_public)
+    for path in sorted({each.helper.path for each in suspects[MAX_JUDGED:]}):
+        context.skip(
+            path, f"more than {MAX_JUDGED} helpers seem unused, and the rest are not judged"
+        )
+    found = [blamed[e.helper] for e in confirmed(context, suspects[:MAX_JUDGED], public_api)]
     # The methods of a dead class go with it, and a cycle is one finding.
     roots: list[Dead] = []
     for each in sorted(found, key=lambda each: each.unused.helper.first_line):

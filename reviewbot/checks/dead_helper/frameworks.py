@@ -2,12 +2,14 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
-from reviewbot.checks.dead_helper.helpers import Helper
+from reviewbot.checks.dead_helper.helpers import Helper, serves_tests
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings, spelling
 from reviewbot.lang.python.classes import ancestry, header_name
 from reviewbot.lang.python.module import Definition, called_name
+from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -43,9 +45,15 @@ _PROTOCOLS = re.compile(
 _BASES = re.compile(r"^\s*class \w+\(([^()]*,[^()]*)\)", re.MULTILINE)
 
 
-def may_be_called_by_a_framework(snapshot: Snapshot, helper: Helper) -> bool:
+def is_exempt(helper: Helper, public_api: Sequence[str]) -> bool:
+    """As far as its own file tells, which takes no search."""
     node = helper.node
+    # The methods of a fake are called by the code under test, which may be a dependency.
+    if serves_tests(helper.path) and (helper.owner or helper.name[0] != "_"):
+        return True
     if _CONVENTIONAL.fullmatch(helper.name):
+        return True
+    if helper.is_public and globs.matches(helper.path, public_api):
         return True
     if not isinstance(node, Definition):
         return any(
@@ -53,8 +61,11 @@ def may_be_called_by_a_framework(snapshot: Snapshot, helper: Helper) -> bool:
             for call in ast.walk(node)
             if isinstance(call, ast.Call) and called_name(call) not in _PLAIN_METHODS
         )
-    if _is_decorated(helper, node):
-        return True
+    return _is_decorated(helper, node)
+
+
+def may_be_called_by_a_framework(snapshot: Snapshot, helper: Helper) -> bool:
+    node = helper.node
     if isinstance(node, ast.ClassDef):
         # Within a class, it is such as `class Config` or `class Meta`.
         return bool(helper.owner) or _may_be_registered(snapshot, helper.path, node)

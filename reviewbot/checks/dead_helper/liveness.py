@@ -26,6 +26,7 @@ _OPAQUE = (".pyi", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf", ".mp4", ".bi
 _WIDELY_MENTIONED = 12
 _MAX_NAMESAKES = 3  # with more, it is an interface, and any call may go to any of them
 _MAX_RING = 6
+MAX_JUDGED = 30  # in one change, since each takes several searches of the tree
 
 Places = Mapping[str, list[int]]
 
@@ -50,17 +51,24 @@ def definitions_of(context: Context, names: Collection[str]) -> dict[str, list[s
 
 
 def find_unused(
-    context: Context,
-    homes: Mapping[str, list[str]],
-    public_api: Sequence[str],
-    dead: Sequence[Helper] = (),
+    context: Context, homes: Mapping[str, list[str]], dead: Sequence[Helper] = ()
 ) -> list[Unused]:
-    """Those of the named definitions that nothing outside tests and the `dead` helpers uses."""
+    """Those of the named definitions that no Python outside tests and the `dead` helpers uses."""
     hits = search(context.head, homes, ["*.py"])
     unused: list[Unused] = []
     for name, paths in homes.items():
         with context.reading():
             unused += _unused_in_python(context.head, name, paths, hits, dead)
+    if unused and hits.unreadable:  # which may hold the use
+        context.skip_unreadable(*hits.unreadable)
+        return []
+    return unused
+
+
+def confirmed(
+    context: Context, unused: Sequence[Unused], public_api: Sequence[str]
+) -> list[Unused]:
+    """Those that nothing else uses either. Each costs several searches, so ask last."""
     if not unused:
         return []
     from reviewbot.checks.dead_helper.outsiders import may_have_other_users
@@ -70,15 +78,10 @@ def find_unused(
         with context.reading():
             if not any(may_have_other_users(context, mate, public_api) for mate in each.ring):
                 cleared.append(each)
-    if not cleared:
-        return []
     others = [f":!*{suffix}" for suffix in (".py", *_PROSE, *_OPAQUE)]
     names = {mate.name for each in cleared for mate in each.ring}
     data = search(context.head, names, others, utf_16=True)
-    # An absent blob of Python may hold the use. An absent data file is admitted, but not feared.
-    context.skip_unreadable(*hits.unreadable, *data.unreadable)
-    if hits.unreadable:
-        return []
+    context.skip_unreadable(*data.unreadable)  # admitted, but not feared
     named = {name for name in names if _is_in_data(context.head, name, data.of(name))}
     return [each for each in cleared if named.isdisjoint(mate.name for mate in each.ring)]
 
@@ -89,13 +92,13 @@ def add_companions(context: Context, roots: Sequence[Unused], public_api: Sequen
     frontier = [(root, root.helper) for root in roots]
     while frontier:
         owners = {name: root for root, helper in frontier for name in _names_in(context, helper)}
-        homes = definitions_of(context, owners)
+        unused = find_unused(context, definitions_of(context, owners), dead)
+        used = [e for e in unused if _is_used_by(context.head, e.helper, owners[e.helper.name])]
         frontier = []
-        for found in find_unused(context, homes, public_api, dead):
-            root, helper = owners[found.helper.name], found.helper
-            if _is_used_by(context.head, helper, [root, *root.companions]):
-                root.companions.append(found)
-                frontier.append((root, helper))
+        for found in confirmed(context, used[: max(MAX_JUDGED - len(dead), 0)], public_api):
+            root = owners[found.helper.name]
+            root.companions.append(found)
+            frontier.append((root, found.helper))
         dead += [helper for _, helper in frontier]
 
 
@@ -205,10 +208,10 @@ def _names_in(context: Context, helper: Helper) -> Iterator[str]:
             yield name
 
 
-def _is_used_by(head: Snapshot, helper: Helper, users: Sequence[Unused]) -> bool:
-    """Surely so: an unused namesake of what they use was dead already."""
+def _is_used_by(head: Snapshot, helper: Helper, root: Unused) -> bool:
+    """Surely so: an unused namesake of what dead code uses was dead already."""
     return any(
         user.holds(user.path, mention.line) and means(head, helper, user.path, mention)
-        for user in (each.helper for each in users)
+        for user in (each.helper for each in (root, *root.companions))
         for mention in mentions(head, user.path).get(helper.name, ())
     )

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from reviewbot.checks.dead_helper.frameworks import may_be_called_by_a_framework
-from reviewbot.checks.dead_helper.helpers import Helper, helpers_in, serves_tests
+from reviewbot.checks.dead_helper.frameworks import is_exempt, may_be_called_by_a_framework
+from reviewbot.checks.dead_helper.helpers import Helper, helpers_in
 from reviewbot.checks.dead_helper.reflection import may_be_looked_up
 from reviewbot.impact.sides import open_sides
 from reviewbot.lang.python.classes import class_value, subclasses
@@ -14,7 +14,6 @@ from reviewbot.lang.python.finder import module_name
 from reviewbot.lang.python.mentions import mentions, without_comment
 from reviewbot.lang.python.module import Function, read_module
 from reviewbot.lang.python.resolver import Value, resolver_of, stem_of
-from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
@@ -27,11 +26,8 @@ _REFERENCE = r"(\bauto(module|class|function)(::|\})|\[\[autodoc\]\]|:::|^\s+~?)
 
 def may_have_other_users(context: Context, helper: Helper, public_api: Sequence[str]) -> bool:
     head = context.head
-    # The methods of a fake are called by the code under test, which may be a dependency.
-    if serves_tests(helper.path) and (helper.owner or helper.name[0] != "_"):
-        return True
     return (
-        (helper.is_public and globs.matches(helper.path, public_api))
+        is_exempt(helper, public_api)
         or may_be_called_by_a_framework(head, helper)
         or (helper.is_public and _is_published(head, helper))
         or may_be_looked_up(head, helper)
@@ -52,7 +48,7 @@ def _is_published(head: Snapshot, helper: Helper) -> bool:
         titles = [each.name for each in classes]
         usage = rf"\.{name}\(|\b{helper.owner.name}\.{name}\b"
     else:
-        if _is_starred(head, helper.path, "*.py"):
+        if head.derive(_is_starred, helper.path, "*.py"):
             return True
         # Where configs choose one name from a module, users may choose another.
         siblings = "|".join(each.name for each in helpers_in(head, helper.path) if not each.owner)

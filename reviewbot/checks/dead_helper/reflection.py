@@ -46,7 +46,7 @@ def may_be_looked_up(snapshot: Snapshot, helper: Helper) -> bool:
         return False
     if owner:
         return _is_class_open(snapshot, helper.path, owner)
-    return _is_module_open(snapshot, helper.path)
+    return snapshot.derive(_is_module_open, helper.path)
 
 
 def _may_build(module: Module, name: str) -> bool:

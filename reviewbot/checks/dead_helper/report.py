@@ -60,6 +60,8 @@ def _why_it_may_stay(context: Context, unused: Unused, uses: list[LostUse]) -> s
     helper = unused.helper
     if "debug" in words_of(helper.name):
         return "It may be kept for debugging."
+    if re.search(r"(?is)\bwarn(ing)?\(.*deprecat", helper.text):
+        return "It warns that it is deprecated, so it may stay for callers elsewhere."
     commented = re.compile(rf"\s*#\s*([\w., ]+= *|return |await )?[\w.]*\b{helper.name}\(")
     for path in {use.path for use in uses}:
         if (file := context.change.by_old_path[path]).new_file:

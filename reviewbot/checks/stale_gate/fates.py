@@ -49,12 +49,16 @@ def fault_of(context: Context, stale: Sequence[tuple[Reader, Producer]], fixture
         f"If the behaviour behind {name} is still wanted, read what replaces {what}. "
         "Otherwise delete the read, and any code that it cuts off."
     )
+    # A class that goes with its whole file leaves a hook unused, and no feature turned off.
+    is_member = producer.kind in ("field", "attribute", "method")
+    is_harmless = is_member and context.change.head_path(producer.path) is None
     return Fault(
         path=path,
         line=node.lineno,
         symbol=producer.name,
         summary=f"This PR removes the last producer of {name}, so {'the gate ' * bool(gate)}"
         f"{quoted(module, node)} {_fate(gate)}.",
+        severity="note" if is_harmless else None,
         origin="made-stale",
         evidence=evidence,
         actions=[Action(text=advice, edits=edits)],
