@@ -53,8 +53,8 @@ class _Judge:
         self._touched = Touched(sides)
         self._wrong: set[Hashable] = set()  # the names and the arguments of those calls
         self.inquiries = {
-            sides.base: Inquiry(sides.base, altered.reshaped, lambda *_: True),
-            sides.head: Inquiry(sides.head, altered.reshaped, self._touched.covers),
+            sides.base: Inquiry(sides.base, altered.reshaped, lambda *_: True, lambda _: ""),
+            sides.head: Inquiry(sides.head, altered.reshaped, self._touched.covers, self._old_text),
         }
 
     def __call__(self, resolver: Resolver, path: str, words: Set[str]) -> Iterator[Break]:
@@ -79,6 +79,10 @@ class _Judge:
             for broken in on_leaf(resolver, class_value(path, cls)):
                 self._wrong.add(cls.name)
                 yield broken
+
+    def _old_text(self, path: str) -> str:
+        old = self._sides.context.change.base_path(path)
+        return self._sides.base.tree.text(old) if old else ""
 
 
 def _marks(site: Site) -> set[Hashable]:

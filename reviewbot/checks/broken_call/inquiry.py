@@ -46,6 +46,7 @@ class Inquiry:
     reshaped: Mapping[str, Sequence[Reshaped]]  # by name, and the same for both sides
     # Whether the change edited a node. At the base all count, so that all can excuse the head.
     is_touched: Callable[[str, ast.expr | ast.stmt], bool]
+    old_text: Callable[[str], str]  # of a file, at the base
     _expected: set[str] = field(default_factory=set, init=False)
     _definers: dict[str, dict[str, list[int]]] = field(default_factory=dict, init=False)
 

@@ -97,7 +97,7 @@ def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
             continue
         now, before = misfit(resolver, site, new), misfit(each.old_side, site, old)
         if before and not now and is_touched:
-            yield from _of_relatives(resolver, site, each.owner, new)
+            yield from _of_relatives(inquiry, site, each.owner, new)
         elif now and not before and is_telling:
             yield from _of_narrowed(inquiry, site, each.owner, now)
     if is_remote and is_touched and site.name not in inquiry.reshaped:
@@ -126,9 +126,12 @@ def _of_overrides(site: Site, variants: Sequence[_Variant]) -> Iterator[Break]:
             yield Break(site, wrong, "override", False, [Reason(text, cls.path, cls.line)])
 
 
-def _of_relatives(resolver: Resolver, site: Site, owner: Value, new: Signature) -> Iterator[Break]:
+def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) -> Iterator[Break]:
     """The call needs what one method has just gained. The rest of its family may lack that."""
-    root = _root(resolver, owner, site.name)
+    resolver, (path, module) = inquiry.resolver, site.source
+    # An old call was for the whole family, but a new one may be for this class alone.
+    is_old = module.segment(site.named) in inquiry.old_text(path)
+    root = _root(resolver, owner, site.name) if is_old else owner
     first = _variant_of(resolver, site, root, site.name)
     text = f"The call fits {code(new.label)} only since this change, so it is meant for its kind."
     reason = Reason(text, new.target.path, new.target.line)
@@ -152,10 +155,13 @@ def _may_outgrow_overrides(inquiry: Inquiry, site: Site, found: Signature) -> bo
     name = found.target.name
     if not _is_virtual(site, found) or is_test_code(site.source.path):
         return False
-    if name not in inquiry.reshaped:
-        optional = bind(found.parameters, site.call).values.keys() - {*found.parameters.required}
-        if not (inquiry.is_touched(site.source.path, site.node) and (optional or unpacking(site))):
-            return False
+    bound = bind(found.parameters, site.call)
+    if found.instance and (bound.unknown or bound.surplus):
+        return False  # an interface with `**kwargs` leaves it to each caller to know its object
+    is_demanding = bound.values.keys() - {*found.parameters.required} or bound.unknown
+    is_new = inquiry.is_touched(site.source.path, site.node) and (is_demanding or unpacking(site))
+    if not (is_new or name in inquiry.reshaped):
+        return False
     return sum(map(len, inquiry.definers(name).values())) > 1
 
 
@@ -224,9 +230,10 @@ def _namesakes(inquiry: Inquiry, site: Site, name: str) -> list[_Variant] | None
 
 
 def _root(resolver: Resolver, cls: Value, name: str) -> Value:
-    """The farthest ancestor that defines a method."""
-    order = linearize(resolver, cls)
-    return [each for each in order if isinstance(each, Value) and _may_define(each, name)][-1]
+    """The class that a method comes from, going by what each definition overrides."""
+    above = (each for each in linearize(resolver, cls)[1:] if isinstance(each, Value))
+    parent = next((each for each in above if _may_define(each, name)), None)
+    return _root(resolver, parent, name) if parent else cls
 
 
 def _may_define(cls: Ancestor, name: str) -> bool:
