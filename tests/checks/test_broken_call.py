@@ -242,7 +242,7 @@ def get_loss(name):
 def ppo(x«¦, weights=None»): pass
 """
     users = each_alone(
-        "from lib import *\nfrom losses import *",
+        "from typing import Protocol\nfrom lib import *\nfrom losses import *",
         "class A(Trainer):\n def score(self, x): pass  # warning",
         "class B(Trainer):\n def train(self): print()  # warning",
         "import asyncio\ndef f(t): «t.train()¦asyncio.run(t.train())»",
@@ -254,7 +254,18 @@ def ppo(x«¦, weights=None»): pass
         "@register_loss('gspo')\ndef gspo(x): pass  # warning",
         "def f(name):\n loss = get_loss(name)\n loss(1«¦, weights=2»)",
         "def a(x«¦, y»): pass\ndef b(x): pass  # warning\nT = {'a': a, 'b': b}\nT[key](1«¦, 2»)",
+        "def a(): pass\ndef b(): pass\ndef c(): pass\ndef d(): pass\n"
+        "def run(hook): hook(«¦1»)  # blocker\nrun(a), run(b), run(c), run(d)",
         # The rest stay quiet.
+        "class Lazy:\n def go(self): print()\n«¦class Eager(Lazy):\n async def go(self): pass\n"
+        "async def f(eager): await eager.go()»",
+        "class Cb(Protocol):\n def __call__(self, x): pass\nclass Real(Cb):\n"
+        " def __call__(self, x«¦, y=0»): pass\ndef f(cb: Cb): cb(1«¦, y=2»)",
+        "class Loss:\n def __call__(self, **kwargs): pass\nclass Plain(Loss):\n"
+        " def __call__(self): pass\n«¦def f(loss: Loss): loss(logits=1)»",
+        "class Gen:\n def join_in(self): pass\nclass Pol:\n def join_in(self«¦, peer=0»): pass\n"
+        "class Both(Pol, Gen):\n def join_in(self«¦, peer=0»): pass\n"
+        "def f(policy): policy.join_in(«¦peer=1»)",
         "class D(Trainer):\n def fit(self): pass\n def score(self, x): pass",
         "class E(Trainer):\n def score(self, x, **kwargs): pass",
         "class BaseRemote(Store): pass\nclass Half(Store): pass\n"

@@ -13,16 +13,17 @@ from reviewbot.checks.broken_call.carriers import exported
 from reviewbot.checks.broken_call.choices import REGISTERS, tables_of
 from reviewbot.checks.broken_call.inquiry import Reshaped
 from reviewbot.checks.broken_call.results import results
-from reviewbot.checks.broken_call.shapes import breaks_builders, callbacks, narrows, shape
+from reviewbot.checks.broken_call.shapes import breaks_builders, callbacks, narrows, outcomes, shape
 from reviewbot.impact.edits import edited_between
 from reviewbot.impact.sides import Sides
 from reviewbot.impact.sweep import spellers
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.classes import class_value, linearize
 from reviewbot.lang.python.module import Definition, Function, Module, called_name, parameters
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.returns import live, returned
-from reviewbot.lang.python.signatures import method_in
+from reviewbot.lang.python.returns import live
+from reviewbot.lang.python.signatures import is_abstract, method_in, method_of
 from reviewbot.lang.python.skim import derived_names, without_prose
 
 _ROUNDS = 4
@@ -92,8 +93,9 @@ def used_words(sides: Sides, path: str, hows: Mapping[str, Set[How]]) -> set[str
 def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
     """Each definition that the change writes, with its old self, which may be in another file."""
     paths = [(file.old_file, file.new_file) for file in sides.context.change.changed(".py")]
-    gone: dict[str, _Placed] = {}
-    come: list[tuple[str, _Placed]] = []
+    # Paths and lines, since the trees of a large change do not all fit in memory.
+    gone: dict[str, tuple[str, int]] = {}
+    come: dict[str, tuple[str, int]] = {}
     for old_path, new_path in [*paths, *sides.changed_in_submodules()]:
         with sides.reading():
             before, after = (
@@ -102,41 +104,43 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
             )
             for name, was, now in edited_between(before and before.module, after and after.module):
                 old = _Placed(sides.base, before, was) if before and was else None
-                new = _Placed(sides.head, after, now) if after and now else None
-                if old and new:
-                    yield old, new
-                elif new:
-                    come.append((name, new))
+                if after and now:
+                    yield old, _Placed(sides.head, after, now)
+                    come |= {} if old else {name: (after.path, now.lineno)}
                 elif old:
-                    gone[name] = old
-    yield from ((gone.get(name), new) for name, new in come)
+                    gone[name] = old.source.path, old.node.lineno
+    for name in sorted(gone.keys() & come.keys()):
+        with sides.reading():
+            yield _placed_at(sides.base, *gone[name]), _placed_at(sides.head, *come[name])
+
+
+def _placed_at(side: Resolver, path: str, line: int) -> _Placed:
+    module = side.tree.module(path)
+    node = next(each for each in module.definitions() if each.lineno == line)
+    return _Placed(side, Source(path, module), node)
 
 
 def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tuple[str, How]]:
-    node, owner, module = new.node, new.owner, new.source.module
-    if node.name.startswith(("test_", "Test")) or module.enclosing_function(node):
+    node, owner = new.node, new.owner
+    if node.name.startswith(("test_", "Test")) or new.source.module.enclosing_function(node):
         return  # all its uses are in sight
-    if isinstance(node, ast.ClassDef):
-        if old and isinstance(old.node, ast.ClassDef):
-            yield from _of_class(old.node, node)
-        if not old:
-            yield from _registries(new)
-        return
     if not (old or is_test_code(new.source.path)):
         yield from _registries(new)
         old = _inherited(new)
-    if not (old and isinstance(old.node, Function)):
+    if old and isinstance(old.node, ast.ClassDef) and isinstance(node, ast.ClassDef):
+        yield from _of_class(old.node, new)
+    if not (old and isinstance(old.node, Function) and isinstance(node, Function)):
         return
-    before, after = shape(old.source.module, old.node), shape(module, node)
+    before, after = shape(old.node), shape(node)
     hows: list[How] = []
-    if before != after:
-        reshaped = Reshaped(new.value, old.value, owner, old.owner, old.side)
-        found.reshaped[node.name].append(reshaped)
-        if narrows(before, after):
-            hows.append("method" if owner else "itself")
-            yield from _registries(new)
-        if before.results != after.results and _gives_tuples(new):
-            hows.append("result")
+    if narrows(before, after):
+        hows.append("method" if owner else "itself")
+        yield from _registries(new)
+    is_rewritten = outcomes(old.source.module, old.node) != outcomes(new.source.module, node)
+    if is_rewritten and _lengths(new) - _lengths(old):
+        hows.append("result")
+    if hows or before.parameters != after.parameters:
+        found.reshaped[node.name].append(Reshaped(new.value, old.value, owner, old.owner, old.side))
     if old.side is not new.side and callbacks(new.source, node) - callbacks(old.source, old.node):
         hows.append("callback")
     for how in hows:
@@ -146,21 +150,27 @@ def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tupl
             yield node.name, how
 
 
-def _of_class(old: ast.ClassDef, new: ast.ClassDef) -> Iterator[tuple[str, How]]:
+def _of_class(old: ast.ClassDef, placed: _Placed) -> Iterator[tuple[str, How]]:
+    new = placed.node
+    assert isinstance(new, ast.ClassDef)
     if breaks_builders(old, new) or abstract_in(new) - abstract_in(old):
         yield new.name, "itself"
-    was, now = (
-        {each.name for each in cls.body if isinstance(each, Function)} for cls in (old, new)
-    )
-    if new.bases and was - now and not new.name.startswith("Test"):
-        yield new.name, "itself"  # what it inherits takes over, and may be abstract
     if "NamedTuple" in map(called_name, new.bases) and len(old.body) != len(new.body):
         yield new.name, "result"
+    for method in (each for each in old.body if isinstance(each, Function)):
+        # Where an override goes, what the class inherits takes over.
+        is_gone = method.name not in class_bindings(new)
+        found = method_of(placed.side, placed.value, method.name) if is_gone else None
+        heir = found.target.node if found else None
+        if found and is_abstract(found.target):
+            yield new.name, "itself"
+        elif isinstance(heir, Function) and narrows(shape(method), shape(heir)):
+            yield method.name, "method"
 
 
-def _gives_tuples(placed: _Placed) -> bool:
+def _lengths(placed: _Placed) -> set[int]:
     every = (results(placed.side, placed.value, of_items=each) for each in (False, True))
-    return any(each.length for found in every for each in found)
+    return {each.length for found in every for each in found if each.length}
 
 
 def _inherited(new: _Placed) -> _Placed | None:
@@ -190,11 +200,7 @@ def _passed_on(sides: Sides, path: str, hows: dict[str, set[How]]) -> Iterator[t
     module = sides.head.tree.module(path)
     yield from ((name, "itself") for name in exported(module, itself))
     for function in module.functions() if result else ():
-        values = (
-            each.value if isinstance(each, ast.Await) else each
-            for each in returned(module, function)
-        )
-        if any(isinstance(each, ast.Call) and called_name(each) in result for each in values):
+        if not result.isdisjoint(outcomes(module, function)):
             yield function.name, "result"
     for call in module.nodes(ast.Call) if callback else ():
         if called_name(call) in callback and _hands_on(sides.head, path, module, call):

@@ -17,7 +17,7 @@ from reviewbot.lang.python.returns import live
 from reviewbot.lang.python.signatures import Signature, named_signature, signature
 from reviewbot.prose import code
 
-_MAX_DEPTH = 4
+_MAX_FUNCTIONS = 12
 
 
 class Use(NamedTuple):
@@ -32,7 +32,7 @@ def on_callbacks(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[Bre
             continue
         uses = list(calls_of(resolver, found.target, name))
         wrong = [(use, each) for use in uses if (each := misfit(resolver, use.site, callback))]
-        text = f"It is passed to {code(found.label)} as {code(name)}."
+        text = f"{code(callback.label)} is passed to {code(found.label)} as {code(name)}."
         reasons = [Reason(text, site.source.path, value.lineno)]
         for use, each in wrong:
             # A call in one branch may be for other callbacks, unless the change brings the gap.
@@ -47,43 +47,41 @@ def on_callbacks(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[Bre
                 yield Break(use.site, each, "callback", is_sure, reasons)
 
 
-def calls_of(resolver: Resolver, target: Value, parameter: str, depth: int = 0) -> Iterator[Use]:
+def calls_of(resolver: Resolver, target: Value, parameter: str) -> Iterator[Use]:
     """Where a function calls a parameter: itself, through `self`, or in those it is passed to."""
-    if not isinstance(target.node, Function) or depth > _MAX_DEPTH:
+    pending, seen = [(target, parameter, True)], {(target, parameter)}
+    for function, name, is_reached in pending:  # which grows
+        for source, node, is_always in _reads(resolver, function, name):
+            call = source.module.parent(node)
+            call = source.module.parent(call) if isinstance(call, ast.keyword) else call
+            if not isinstance(call, ast.Call):
+                continue
+            site = site_of(source, call)
+            is_sure = is_reached and is_always and not site.is_partial
+            if site.callee is node:
+                yield Use(site, is_sure)
+            elif len(seen) < _MAX_FUNCTIONS and (
+                found := signature(resolver, *source, site.callee)
+            ):
+                for inner, value in bind(found.parameters, site.call).values.items():
+                    if value is node and (found.target, inner) not in seen:
+                        seen.add((found.target, inner))
+                        is_fixed = not (found.receiver or found.instance)
+                        pending.append((found.target, inner, is_sure and is_fixed))
+
+
+def _reads(resolver: Resolver, target: Value, name: str) -> Iterator[tuple[Source, ast.expr, bool]]:
+    """Of a parameter that is never rebound, each with whether every call comes to it."""
+    if not isinstance(target.node, Function):
         return
     source, function = live(resolver, target)
     module = source.module
-    own = bindings_in(module, function).get(parameter, [])
-    if len(own) != 1:
-        return
-    for node in ast.walk(function):
-        if (
-            isinstance(node, ast.Name)
-            and node.id == parameter
-            and visible(module, node, parameter) == own
-        ):
-            is_always = module.enclosing_function(node) is function and not any(
-                tests_over(module, node)
-            )
-            for use in _uses(resolver, source, node, depth):
-                yield Use(use.site, use.is_always and is_always)
-            for read in _reads_once_stored(module, node):
-                yield from (Use(use.site, False) for use in _uses(resolver, source, read, depth))
-
-
-def _uses(resolver: Resolver, source: Source, node: ast.expr, depth: int) -> Iterator[Use]:
-    call = source.module.parent(node)
-    call = source.module.parent(call) if isinstance(call, ast.keyword) else call
-    if not isinstance(call, ast.Call):
-        return
-    site = site_of(source, call)
-    if site.callee is node:
-        yield Use(site, is_always=not site.is_partial)
-    elif found := signature(resolver, *source, site.callee):
-        is_fixed = not (found.receiver or found.instance or site.is_partial)
-        for name, value in bind(found.parameters, site.call).values.items():
-            for use in calls_of(resolver, found.target, name, depth + 1) if value is node else ():
-                yield Use(use.site, use.is_always and is_fixed)
+    own = bindings_in(module, function).get(name, [])
+    for node in ast.walk(function) if len(own) == 1 else ():
+        if isinstance(node, ast.Name) and node.id == name and visible(module, node, name) == own:
+            is_direct = module.enclosing_function(node) is function
+            yield source, node, is_direct and not any(tests_over(module, node))
+            yield from ((source, each, False) for each in _reads_once_stored(module, node))
 
 
 def _reads_once_stored(module: Module, node: ast.Name) -> Iterator[ast.Attribute]:

@@ -20,7 +20,7 @@ from reviewbot.lang.python.signatures import of_value
 from reviewbot.prose import code
 from reviewbot.repo.search import search
 
-_MAX_STEPS = 300
+_MAX_DEPTH = 12
 REGISTERS = re.compile(r"(?i)register")
 _LOOKS_UP = ("get", "get_class", "lookup")
 
@@ -40,11 +40,10 @@ def on_choices(inquiry: Inquiry, site: Site) -> Iterator[Break]:
     # The call may be only for some of them, as when both depend on the same flag.
     if not known or any(walk.deciding & words_in(each.node) for each in tests):
         return
-    is_remote = site.named is not site.callee
     found = {
         value: of_value(resolver, value)
         for value in known
-        if is_remote == bool(decorator(resolver, value, "ray.remote"))
+        if site.is_remote == bool(decorator(resolver, value, "ray.remote"))
     }
     wrong = {value: misfit(resolver, site, each) for value, each in found.items() if each}
     fitting = [value for value in wrong if not wrong[value]]
@@ -98,14 +97,21 @@ class _Walk:
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._steps = 0
+        self._seen: set[ast.expr] = set()
+        self._depth = 0
         self.deciding: set[str] = set()  # the words on which the choice depends
 
     def of(self, source: Source, node: ast.expr) -> Iterator[Choice | None]:
-        self._steps += 1
+        if node in self._seen or self._depth > _MAX_DEPTH:
+            yield None
+            return
+        self._seen.add(node)
+        self._depth += 1
+        yield from self._of(source, node)
+        self._depth -= 1
+
+    def _of(self, source: Source, node: ast.expr) -> Iterator[Choice | None]:
         match node:
-            case _ if self._steps > _MAX_STEPS:
-                yield None
             case ast.IfExp(test, body, rest):
                 self.deciding |= words_in(test)
                 yield from self.of(source, body)
@@ -140,10 +146,9 @@ class _Walk:
     def _variable(
         self, source: Source, node: ast.Name, bindings: list[Binding]
     ) -> Iterator[Choice | None]:
-        last = max(each.statement.lineno for each in bindings)
-        reads = (n for n in source.module.nodes(ast.Name) if n.id == node.id)
-        first = min(each.statement.lineno for each in bindings)
-        if any(isinstance(n.ctx, ast.Load) and first <= n.lineno <= last for n in reads):
+        lines = [each.statement.lineno for each in bindings]
+        between = "\n".join(source.module.lines[min(lines) : max(lines) - 1])
+        if re.search(rf"(?<![\w.])(?<!def ){node.id}\(", between):
             yield None  # it is used for one thing after another
             return
         for each in bindings:

@@ -1,6 +1,7 @@
 """Tell the author which call does not fit, and why."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
@@ -10,22 +11,33 @@ from reviewbot.checks.broken_call.wording import deed, error, header, lack
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.module import Function
+from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.sources import file_line
-from reviewbot.model import Step
+from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.rule import Better, Fault
 
-_CALLS_SHOWN = 4
+_ONE_OF_SEVERAL = ("override", "member", "callback")
+_SHOWN = 4  # calls of one target, or targets of one call
 
 
 def faults(sides: Sides, inquiry: Inquiry, found: Sequence[Break]) -> Iterator[Fault]:
-    """A target that is out of line is one fault, however many calls reach it."""
-    grouped: dict[tuple[str, str], list[Break]] = {}
+    """A definition that is out of line is one fault, and so is a call that fits few of many."""
+    targets: dict[ast.AST | None, dict[Value, Break]] = defaultdict(dict)
+    for each in (each for each in found if each.site and each.role in _ONE_OF_SEVERAL):
+        targets[each.site and each.site.node].setdefault(each.misfit.signature.target, each)
+    crowds = [[*each.values()] for each in targets.values() if len(each) >= _SHOWN]
+    told = {each.misfit.signature.target for crowd in crowds for each in crowd}
+    grouped: dict[tuple[str, str], list[Break]] = defaultdict(list)
     for each in sorted(found, key=lambda each: (not each.is_sure, not each.site)):
-        grouped.setdefault((_place(sides, each)[0], _symbol(sides, each)), []).append(each)
+        if not (each.role in _ONE_OF_SEVERAL and each.misfit.signature.target in told):
+            grouped[_place(sides, each)[0], _symbol(sides, each)].append(each)
     for (_, symbol), breaks in grouped.items():
         with sides.reading():
             yield _fault(sides, inquiry, symbol, breaks)
+    for crowd in crowds:
+        with sides.reading():
+            yield _of_crowd(sides, inquiry, crowd)
 
 
 def _site_at_fault(sides: Sides, broken: Break) -> Site | None:
@@ -38,7 +50,7 @@ def _place(sides: Sides, broken: Break) -> tuple[str, int]:
     wrong = broken.misfit
     if not (site := _site_at_fault(sides, broken)):
         return wrong.signature.target.path, wrong.line or wrong.signature.target.line
-    named = (each.value.lineno for each in site.node.keywords if each.arg in wrong.names[:1])
+    named = (each.lineno for each in site.node.keywords if each.arg in wrong.names[:1])
     return site.source.path, next(named, site.node.lineno)
 
 
@@ -51,41 +63,57 @@ def _symbol(sides: Sides, broken: Break) -> str:
 def _fault(sides: Sides, inquiry: Inquiry, symbol: str, breaks: Sequence[Break]) -> Fault:
     first = breaks[0]
     wrong, site = first.misfit, _site_at_fault(sides, first)
-    label, target = wrong.signature.label, wrong.signature.target
-    path, line = _place(sides, first)
-    has = f"{code(label)} {lack(wrong)}"
+    label, (path, line) = wrong.signature.label, _place(sides, first)
+    has = f"{code(label)} {lack(wrong)}" + " on this path" * (
+        first.role == "return" and not first.is_sure
+    )
+    group = None
     if site:
         summary = f"{has}, but this call {deed(wrong)}."
-        group = f"{has}, which several calls do not allow for."
-        is_written = inquiry.is_touched(path, site.node)
+        group = f"Several calls do not fit {code(label)}, which {lack(wrong)}."
+    elif first.site:
+        summary = f"{has}, but {code(first.site.scope or first.site.source.path)} {deed(wrong)}."
     else:
-        caller = first.site and code(first.site.scope or first.site.source.path)
-        summary = (
-            f"{has}, but {caller} {deed(wrong)}." if caller else f"{has}, so it cannot be built."
-        )
-        group = f"Several definitions are out of line with their callers: each {lack(wrong)}."
-        group = group if first.role in ("override", "member", "callback", "class") else ""
-        is_written = _is_header_touched(inquiry, first)
-    is_keyword = wrong.kind == "keyword" and site
+        summary = f"{has}, so it cannot be built."
+    if not site and first.role != "return":
+        group = f"Several definitions do not fit their use: each {lack(wrong)}."
+    at_fault = site.node if site else ast.Pass(lineno=line, end_lineno=line)
+    is_keyword = site and wrong.kind == "keyword"
     return Fault(
         path=path,
         line=file_line(sides.context.head, path, line),
         symbol=symbol,
         summary=summary,
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced" if inquiry.is_touched(path, at_fault) else "made-stale",
         evidence=list(_evidence(sides, inquiry, breaks)),
         actions=[remedy(inquiry, breaks, is_at_call=bool(site))],
         severity=None if first.is_sure else "warning",
-        group=group or None,
-        error_names=[target.name, *wrong.names],
+        group=group,
+        error_names=[wrong.signature.target.name, *wrong.names],
         yields_to=Better("broken-import", f"{label}({wrong.names[0]}=)") if is_keyword else None,
     )
 
 
-def _is_header_touched(inquiry: Inquiry, broken: Break) -> bool:
-    target = broken.misfit.signature.target
-    line = broken.misfit.line or target.line
-    return inquiry.is_touched(target.path, ast.Pass(lineno=line, end_lineno=line))
+def _of_crowd(sides: Sides, inquiry: Inquiry, crowd: Sequence[Break]) -> Fault:
+    first, head = crowd[0], sides.head.tree
+    assert first.site
+    path, node = first.site.source.path, first.site.node
+    evidence = []
+    for wrong in (each.misfit for each in crowd):
+        text, target = f"{code(wrong.signature.label)} {lack(wrong)}.", wrong.signature.target
+        evidence.append(step_in(sides, head, text, target.path, target.line))
+    text = f"With the first of these, the call raises {code(error(first), 240)}."
+    return Fault(
+        path=path,
+        line=file_line(sides.context.head, path, node.lineno),
+        symbol=f"{first.site.name}: targets in {first.site.scope}",
+        summary=f"This call of {code(first.site.name)} does not fit {len(crowd)} of its targets, "
+        f"such as {code(first.misfit.signature.label)}, which {lack(first.misfit)}.",
+        origin="introduced" if inquiry.is_touched(path, node) else "exposed",
+        evidence=[*evidence, step_in(sides, head, text, path, node.lineno)],
+        actions=[Action(text="Update each of them, or make the call in a way that all take.")],
+        severity=None if any(each.is_sure for each in crowd) else "warning",
+    )
 
 
 def _evidence(sides: Sides, inquiry: Inquiry, breaks: Sequence[Break]) -> Iterator[Step]:
@@ -116,12 +144,12 @@ def _evidence(sides: Sides, inquiry: Inquiry, breaks: Sequence[Break]) -> Iterat
         shown = header(target.node if isinstance(target.node, Function) else wrong.signature)
         yield step_in(sides, head, f"{text} {code(shown, 240)}.", target.path, target.line)
     calls = {(b.site.source.path, b.site.node.lineno): b for b in breaks if b.site}
-    for (path, line), broken in list(calls.items())[:_CALLS_SHOWN]:
+    for (path, line), broken in list(calls.items())[:_SHOWN]:
         when = "This call raises" if broken.is_sure else "When it gets there, this call raises"
         if wrong.kind == "gradients":
             when = "The backward pass of this call raises"
         yield step_in(sides, head, f"{when} {code(error(broken), 240)}.", path, line)
-    if len(calls) > _CALLS_SHOWN:
-        yield Step(text=f"So do {count(len(calls) - _CALLS_SHOWN, 'more call')}.")
+    if len(calls) > _SHOWN:
+        yield Step(text=f"So do {count(len(calls) - _SHOWN, 'more call')}.")
     if not calls:
         yield Step(text=f"It has no subclass, and building it raises {code(error(first), 240)}.")

@@ -16,6 +16,7 @@ from reviewbot.checks.broken_call.sites import Site, site_of
 from reviewbot.checks.broken_call.suspects import Touched, suspects
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import bindings_of
 from reviewbot.lang.python.classes import class_value, receiver
 from reviewbot.lang.python.module import Module, dotted_name, last_name
@@ -99,13 +100,16 @@ def _breaks(inquiry: Inquiry, site: Site, is_head: bool) -> Iterator[Break]:
     cls = resolver.evaluate(path, module, site.named)
     if isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef):
         yield from on_built(resolver, site, cls)
-    if found := signature(resolver, path, module, site.callee):
-        if found.receiver or found.instance:
-            yield from on_known_class(inquiry, site, found)
-        elif wrong := misfit(resolver, site, found):
-            yield Break(site, wrong)
-        elif wrong := too_few_gradients(resolver, site, found):
-            yield Break(site, wrong, "return")
+    found = signature(resolver, path, module, site.callee)
+    if found and (found.receiver or found.instance):
+        yield from on_known_class(inquiry, site, found)
+    elif found and (wrong := misfit(resolver, site, found)):
+        yield Break(site, wrong)
+    elif found and (wrong := too_few_gradients(resolver, site, found)):
+        yield Break(site, wrong, "return")
+    if is_test_code(path):
+        return  # the rest is seldom sure, and a test's objects are often stand-ins
+    if found:
         yield from on_returns(resolver, site, found)
         yield from on_callbacks(inquiry, site, found)
         return

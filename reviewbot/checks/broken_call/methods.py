@@ -56,7 +56,7 @@ def on_known_class(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[B
     if not wrong:
         yield from _of_overrides(site, others)
     elif all(each.wrong for each in others):
-        if others or not _is_interface(found):
+        if others or not _is_interface(own.order, found):
             yield _of_callee(inquiry, site, found, wrong)
     elif _is_virtual(site, found) and any(map(inquiry.reshaping, targets)):
         yield from _of_overrides(site, [own, *others])  # part of the family has moved on
@@ -84,10 +84,9 @@ def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
     """A call that fits a method on just one side of the change is taken to be meant for it."""
     resolver = inquiry.resolver
     is_touched = inquiry.is_touched(site.source.path, site.node)
-    is_remote = site.named is not site.callee
-    if site.name in site.scope.split(".") and not is_remote:
+    if site.name in site.scope.split(".") and not site.is_remote:
         return  # a method that calls its namesake wraps something of another kind
-    is_telling = is_remote or not _COMMON.fullmatch(site.name)
+    is_telling = site.is_remote or not _COMMON.fullmatch(site.name)
     for each in inquiry.reshaped.get(site.name, ()):
         if not (each.owner and each.old_owner):
             continue
@@ -100,7 +99,7 @@ def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
             yield from _of_relatives(inquiry, site, each.owner, new)
         elif now and not before and is_telling:
             yield from _of_narrowed(inquiry, site, each.owner, now)
-    if is_remote and is_touched and site.name not in inquiry.reshaped:
+    if site.is_remote and is_touched and site.name not in inquiry.reshaped:
         every = _namesakes(inquiry, site, site.name)
         if every and (first := every[0].wrong) and all(each.wrong for each in every):
             yield Break(site, first, "namesake", is_sure=False)
@@ -119,7 +118,7 @@ def _of_callee(inquiry: Inquiry, site: Site, found: Signature, wrong: Misfit) ->
 
 def _of_overrides(site: Site, variants: Sequence[_Variant]) -> Iterator[Break]:
     for order, found, wrong in variants:
-        if found and wrong and not _is_interface(found) and _inherits_call(site, order):
+        if found and wrong and not _is_interface(order, found) and _inherits_call(site, order):
             cls = order[0]
             assert isinstance(cls, Value)
             text = f"On an instance of {code(cls.name)}, the call runs {code(found.label)}."
@@ -133,7 +132,9 @@ def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) ->
     is_old = module.segment(site.named) in inquiry.old_text(path)
     root = _root(resolver, owner, site.name) if is_old else owner
     first = _variant_of(resolver, site, root, site.name)
-    text = f"The call fits {code(new.label)} only since this change, so it is meant for its kind."
+    text = (
+        f"The call fits {code(new.label)} only since this change, so it is meant for that method."
+    )
     reason = Reason(text, new.target.path, new.target.line)
     for each in _of_overrides(site, [first, *_variants(resolver, site, root, first.found)]):
         yield each._replace(reasons=[reason, *each.reasons])
@@ -242,6 +243,11 @@ def _may_define(cls: Ancestor, name: str) -> bool:
     return isinstance(cls.node, ast.ClassDef) and name in class_bindings(cls.node)
 
 
-def _is_interface(found: Signature) -> bool:
+def _is_interface(order: Sequence[Ancestor], found: Signature) -> bool:
+    """Whether the method only says what others implement."""
     node = found.target.node
+    classes = (each.node for each in order if isinstance(each, Value))
+    homes = (each for each in classes if isinstance(each, ast.ClassDef) and node in each.body)
+    if any("Protocol" in ast.unparse(base) for home in homes for base in home.bases):
+        return True
     return is_abstract(found.target) or (isinstance(node, Function) and is_stub(node))

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from reviewbot.checks.broken_call.choices import words_in
-from reviewbot.checks.broken_call.inquiry import Break
+from reviewbot.checks.broken_call.inquiry import Break, Reason
 from reviewbot.checks.broken_call.misfits import Misfit
 from reviewbot.checks.broken_call.results import reached, results
 from reviewbot.checks.broken_call.sites import Site, site_of, unpacking
@@ -12,6 +12,7 @@ from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.module import Function
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.signatures import Signature, signature
+from reviewbot.prose import code
 from reviewbot.repo.search import search
 
 _MAX_CALLERS = 25  # files
@@ -24,7 +25,8 @@ def on_returns(resolver: Resolver, site: Site, found: Signature) -> Iterator[Bre
     every = results(resolver, found.target, of_items=wanted.is_of_items)
     given = reached(resolver, site, found, every) if every else []
     odd = [each for each in given if each.length and not wanted.takes(each.length)]
-    if not odd or not any(each.length and wanted.takes(each.length) for each in given):
+    usual = next((each for each in given if each.length and wanted.takes(each.length)), None)
+    if not (odd and usual):
         return
     # Lengths may differ on purpose, by a flag that the caller knows.
     if node.returns and ast.unparse(node.returns).lower().count("tuple") > 1:
@@ -32,10 +34,12 @@ def on_returns(resolver: Resolver, site: Site, found: Signature) -> Iterator[Bre
     deciding = set().union(*(words_in(test.node) for each in every for test in each.tests))
     if any(deciding & words_in(each.node) for each in tests_over(site.source.module, site.node)):
         return
+    text = f"On another path, {code(found.label)} gives {usual.length} values."
+    reasons = [Reason(text, found.target.path, usual.line)]
     for each in odd:
         if each.length and not _may_be_expected(resolver, found.target, each.length):
             wrong = Misfit(found, "unpack", (), each.length, wanted.length, each.line)
-            yield Break(site, wrong, "return", is_sure=False)
+            yield Break(site, wrong, "return", False, reasons)
 
 
 def _may_be_expected(resolver: Resolver, target: Value, length: int) -> bool:

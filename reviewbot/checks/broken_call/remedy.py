@@ -17,7 +17,7 @@ def remedy(inquiry: Inquiry, breaks: Sequence[Break], *, is_at_call: bool) -> Ac
     if not is_at_call:
         return Action(
             text={
-                "keyword": f"Accept {names} there too, or stop passing what only some take.",
+                "keyword": f"Accept {names} too, or change the call so that every target takes it.",
                 "twice": "Give it the parameters that its callers expect, in their order.",
                 "surplus": f"Let it take the {count(wrong.wanted, 'argument')} that it is passed.",
                 "missing": f"Give {names} a default, or have the callers pass a value.",

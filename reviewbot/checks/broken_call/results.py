@@ -1,7 +1,7 @@
 """How many values each `return` of a function gives, and which of them a call can reach."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from reviewbot.checks.broken_call.sites import Site
@@ -10,11 +10,12 @@ from reviewbot.lang.python.branches import Test, tests_over
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.decorators import Keeps, kept
-from reviewbot.lang.python.module import Function, Module, parameter_defaults
+from reviewbot.lang.python.module import Function, Module, parameter_defaults, per_module
 from reviewbot.lang.python.narrowing import is_none
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.returns import alternatives, live, returned
 from reviewbot.lang.python.signatures import Signature, signature
+from reviewbot.repo.snapshot import Snapshot
 
 _MAX_DEPTH = 3
 _LITERALS = ast.Constant | ast.Tuple | ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp
@@ -29,24 +30,30 @@ class Result(NamedTuple):
 def results(
     resolver: Resolver, target: Value, *, of_items: bool = False, depth: int = 0
 ) -> list[Result]:
-    """Those that are None are left out. With `of_items`, it is what a generator yields."""
+    """With `of_items`, it is what a generator yields."""
     if not isinstance(target.node, Function) or kept(resolver, target) is not Keeps.ALL:
         return []
     source, function = live(resolver, target)
     assert isinstance(function, Function)
-    yields = _yields(source.module, function)
-    if bool(yields) != of_items:
+    module = source.module
+    if is_generator(module, function) != of_items:
         return []
-    values = [each.value if isinstance(each, ast.Yield) else each for each in yields]
     return [
-        Result(
-            _length(resolver, source, each, depth), each.lineno, [*tests_over(source.module, each)]
-        )
-        for value in values or returned(source.module, function)
-        if value
-        for each in alternatives(value)
-        if not is_none(each)
+        Result(_length(resolver, source, each, depth), each.lineno, [*tests_over(module, each)])
+        for each in given_by(module, function, of_items=of_items)
     ]
+
+
+def given_by(module: Module, function: Function, *, of_items: bool = False) -> list[ast.expr]:
+    """What it may return, or yield, other than None."""
+    yields = _yields(module).get(function, []) if of_items else []
+    values = [each.value if isinstance(each, ast.Yield) else each for each in yields]
+    every = values if of_items else returned(module, function)
+    return [each for one in every if one for each in alternatives(one) if not is_none(each)]
+
+
+def is_generator(module: Module, function: Function) -> bool:
+    return function in _yields(module)
 
 
 def reached(resolver: Resolver, site: Site, found: Signature, every: list[Result]) -> list[Result]:
@@ -75,10 +82,8 @@ def gives_no_awaitable(resolver: Resolver, target: Value) -> bool:
         return False
     (_, module), function = live(resolver, target)
     assert isinstance(function, Function)
-    values = (each for value in returned(module, function) for each in alternatives(value))
-    return not is_stub(function) and all(
-        isinstance(_assigned(module, each), _LITERALS) for each in values
-    )
+    values = (_assigned(module, each) for each in given_by(module, function))
+    return not is_stub(function) and all(isinstance(each, _LITERALS) for each in values)
 
 
 def is_stub(function: Function) -> bool:
@@ -91,9 +96,15 @@ def is_stub(function: Function) -> bool:
     return False
 
 
-def _yields(module: Module, function: Function) -> list[ast.expr]:
-    nodes: list[ast.expr] = module.nodes(ast.Yield, ast.YieldFrom)
-    return [each for each in nodes if module.enclosing_function(each) is function]
+@per_module
+def _yields(module: Module) -> dict[Function | None, list[ast.expr]]:
+    found: dict[Function | None, list[ast.expr]] = {}
+    nodes: list[ast.expr] = (
+        module.nodes(ast.Yield, ast.YieldFrom) if "yield" in module.source else []
+    )
+    for each in nodes:
+        found.setdefault(module.enclosing_function(each), []).append(each)
+    return found
 
 
 def _assigned(module: Module, value: ast.expr) -> ast.expr:
@@ -108,17 +119,20 @@ def _length(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> 
         case ast.Tuple(items) | ast.List(items):
             return None if any(isinstance(each, ast.Starred) for each in items) else len(items)
         case ast.Call(callee) | ast.Await(ast.Call(callee)) if depth < _MAX_DEPTH:
-            found = signature(resolver, *source, callee)
-            lengths = set(_lengths_of(resolver, found, depth + 1)) if found else set()
-            return lengths.pop() if len(lengths) == 1 else None
+            if not (found := signature(resolver, *source, callee)):
+                return None
+            if not found.built:
+                return resolver.tree.snapshot.derive(
+                    _only_length, resolver, found.target, depth + 1
+                )
+            if linearize(resolver, found.built)[1:] == ["typing.NamedTuple"]:
+                return len(found.parameters.positional)
     return None
 
 
-def _lengths_of(resolver: Resolver, found: Signature, depth: int) -> Iterator[int | None]:
-    if not found.built:
-        yield from (each.length for each in results(resolver, found.target, depth=depth))
-    elif linearize(resolver, found.built)[1:] == ["typing.NamedTuple"]:
-        yield len(found.parameters.positional)
+def _only_length(_: Snapshot, resolver: Resolver, target: Value, depth: int) -> int | None:
+    lengths = {each.length for each in results(resolver, target, depth=depth)}
+    return lengths.pop() if len(lengths) == 1 else None
 
 
 def _truth(test: ast.expr, values: Mapping[str, ast.expr]) -> bool | None:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from reviewbot.lang.python.bindings import sole_assignment, spelling
 from reviewbot.lang.python.calls import keeps_keys
-from reviewbot.lang.python.module import Module, called_name, last_name, string_value
+from reviewbot.lang.python.module import Module, called_name, last_name, per_module, string_value
 from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.signatures import remote_target
 
 _STARTS = re.compile(r"threading\.Thread|(torch\.)?multiprocessing\.Process")
-_AWAITS = re.compile(r"asyncio\.(run|create_task|ensure_future|gather|wait_for|shield)")
+_AWAITS = re.compile(r"asyncio\.(run|create_task|ensure_future|gather|shield)")
 _CHECKPOINT_OPTIONS = re.compile(
     r"use_reentrant|preserve_rng_state|context_fn|determinism_check|debug|early_stop"
 )
@@ -43,6 +43,10 @@ class Site(NamedTuple):
     def named(self) -> ast.expr:
         """The callee without Ray's `.remote`."""
         return remote_target(self.callee) or self.callee
+
+    @property
+    def is_remote(self) -> bool:
+        return self.named is not self.callee
 
     @property
     def name(self) -> str:
@@ -81,7 +85,7 @@ def site_of(source: Source, node: ast.Call) -> Site:
 def is_awaited(site: Site) -> bool:
     module = site.source.module
     user = module.parent(site.node)
-    if isinstance(user, ast.Call) and site.node in user.args[: None if _gathers(user) else 1]:
+    if isinstance(user, ast.Call) and site.node in user.args:
         is_run = called_name(user) == "run_until_complete"
         return site.is_direct and (is_run or bool(_AWAITS.fullmatch(spelling(module, user.func))))
     return site.is_direct and isinstance(user, ast.Await)
@@ -114,18 +118,22 @@ def unpacking(site: Site) -> Unpacking | None:
     return Unpacking(length, length < len(target.elts), is_of_items, is_awaited)
 
 
-def _gathers(call: ast.Call) -> bool:
-    return called_name(call) == "gather"
-
-
 def _only_read(module: Module, assignment: ast.Assign) -> ast.Name | None:
-    """The one place that reads the variable which this alone assigns."""
+    """The one place that reads the variable which this alone assigns, if it is unpacked."""
     target, function = assignment.targets[0], module.enclosing_function(assignment)
-    if not (function and isinstance(target, ast.Name) and sole_assignment(module, target)):
+    if not (function and isinstance(target, ast.Name) and target.id in _unpacked_names(module)):
         return None
-    uses = [each for each in ast.walk(function) if getattr(each, "id", None) == target.id]
-    reads = [each for each in uses if isinstance(each, ast.Name) and each is not target]
-    return reads[0] if len(reads) == 1 else None
+    uses = (each for each in ast.walk(function) if isinstance(each, ast.Name))
+    others = [each for each in uses if each.id == target.id and each is not target]
+    return others[0] if len(others) == 1 and sole_assignment(module, target) else None
+
+
+@per_module
+def _unpacked_names(module: Module) -> set[str]:
+    unpackings = (
+        each for each in module.nodes(ast.Assign) if isinstance(each.targets[0], ast.Tuple)
+    )
+    return {each.value.id for each in unpackings if isinstance(each.value, ast.Name)}
 
 
 def _relayed(module: Module, node: ast.Call) -> ast.Call | None:

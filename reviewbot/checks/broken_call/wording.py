@@ -43,8 +43,10 @@ def deed(wrong: Misfit) -> str:
 
 
 def error(broken: Break) -> str:
-    """Python's message, without the counts in which it includes `self`."""
-    wrong = broken.misfit
+    """The start of Python's message. Ray checks a remote call itself, in other words."""
+    wrong, taken = broken.misfit, broken.misfit.signature.parameters
+    if broken.site and broken.site.is_remote and wrong.kind != "unpack":
+        return "TypeError"
     name, quoted = wrong.signature.label, [f"'{each}'" for each in wrong.names]
     match wrong.kind:
         case "keyword":
@@ -58,7 +60,22 @@ def error(broken: Break) -> str:
             return "RuntimeError: ... returned an incorrect number of gradients"
         case "abstract":
             return f"TypeError: Can't instantiate abstract class {name}"
+        case "missing":
+            kind = "positional" if wrong.names[0] in taken.positional else "keyword-only"
+            alike = [q for q in quoted if (q[1:-1] in taken.positional) == (kind == "positional")]
+            missing = count(len(alike), f"required {kind} argument")
+            return f"TypeError: {name}() missing {missing}: {listing(alike)}"
+        case "surplus":
+            return f"TypeError: {name}() takes ... but {_given(wrong)} given"
     return "TypeError"
+
+
+def _given(wrong: Misfit) -> str:
+    """Python counts `self` too."""
+    node = wrong.signature.target.node
+    own = len(Parameters.of(node, is_bound=False).positional) if isinstance(node, Function) else 0
+    total = wrong.wanted + (own > wrong.has or isinstance(node, ast.ClassDef))
+    return f"{total} {'was' if total == 1 else 'were'}"
 
 
 def header(definition: Function | Signature) -> str:

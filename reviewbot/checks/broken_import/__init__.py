@@ -38,7 +38,7 @@ have changed too.
 
 ### Limits
 
-Types are not inferred, so calls on other objects are not checked. Nor are positional arguments,
+Calls on other objects, and positional arguments, are left to `broken-call`. It does not check
 attributes of classes, dotted paths in strings and configs, or a submodule's own imports.
 """
 

@@ -1,14 +1,19 @@
-"""Modules and names that no source file binds, but that a build or running code supplies.
+"""Modules, names and keywords that the files seem to lack, but that a build or running code supplies.
 
 These tests search the tree, so they are for the few uses that seem to be broken.
 """
 
+import ast
 import posixpath
 import re
 
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.classes import linearize, subclasses
 from reviewbot.lang.python.exports import hooks_imports
+from reviewbot.lang.python.module import called_name
 from reviewbot.lang.python.patches import run_before
+from reviewbot.lang.python.resolver import Resolver
+from reviewbot.lang.python.signatures import Signature, is_abstract, is_shadowed, through
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.search import search
 
@@ -70,5 +75,22 @@ def is_registered(tree: Tree, importer: str, dotted: str) -> bool:
         text = tree.text(path)
         is_hooking = "sys.modules" in text if is_test_code(path) else hooks_imports(text)
         if is_hooking and quoted.search(text):
+            return True
+    return False
+
+
+def may_dispatch_elsewhere(
+    resolver: Resolver, found: Signature, callee: ast.expr, keyword: str
+) -> bool:
+    """Whether a subclass, or an attribute of the instance, may take the keyword after all."""
+    if (cls := found.receiver) is None:
+        return False
+    if is_abstract(found.target):
+        return True
+    for order in (linearize(resolver, cls), *subclasses(resolver, cls)):
+        other = through(resolver, order, cls, callee)
+        if other is None or other.accepts(keyword):
+            return True
+        if is_shadowed(resolver, order, called_name(callee)):
             return True
     return False

@@ -22,7 +22,7 @@ from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.patches import is_assigned, is_replaced
 from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Value, stem_of
-from reviewbot.lang.python.signatures import Signature, may_dispatch_elsewhere, named_signature
+from reviewbot.lang.python.signatures import Signature, named_signature
 from reviewbot.lang.python.sources import is_notebook
 from reviewbot.repo.novelty import Key, Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -248,7 +248,7 @@ def _is_supplied(sides: Sides, now: Outcome, missing: Missing, before: Outcome |
         return True
     if now.signature:
         assert isinstance(now.use.context, ast.expr)
-        if may_dispatch_elsewhere(sides.head, now.signature, now.use.context, name):
+        if supplied.may_dispatch_elsewhere(sides.head, now.signature, now.use.context, name):
             return True
         return is_replaced(tree, now.path, now.signature)
     assert now.reference and not isinstance(owner, Value)

@@ -88,9 +88,10 @@ def _kept_by(resolver: Resolver, source: Source, target: Definition, node: ast.e
         return Keeps.NOTHING
     (_, module), function = live(resolver, found)
     assert isinstance(function, Function)
-    if set(map(called_name, function.decorator_list)) - {"staticmethod", "classmethod"}:
-        return Keeps.NOTHING
-    return _handed_back(module, function, target)
+    marks = set(map(called_name, function.decorator_list)) - {"staticmethod", "classmethod"}
+    if marks == {"contextmanager"} and isinstance(target, Function):
+        return Keeps.ALL  # as a decorator, it only runs the call inside itself
+    return Keeps.NOTHING if marks else _handed_back(module, function, target)
 
 
 def _handed_back(module: Module, function: Function, target: Definition) -> Keeps:
@@ -108,6 +109,8 @@ def _stands_in(
 ) -> Keeps:
     match value:
         case ast.Call(_, [_, inner]) if called_name(value) == "cast":
+            return _stands_in(module, function, given, target, inner)
+        case ast.Call(ast.Call(maker), [inner]) if called_name(maker) == "wraps":
             return _stands_in(module, function, given, target, inner)
         case ast.Name(name) if name == given:
             return Keeps.ALL if _is_left_alone(module, function, given) else Keeps.NOTHING

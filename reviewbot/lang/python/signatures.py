@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from reviewbot.lang.python.bindings import class_bindings, effective, sole_assignment, spelling
 from reviewbot.lang.python.calls import Parameters
-from reviewbot.lang.python.classes import Ancestor, class_value, linearize, receiver, subclasses
+from reviewbot.lang.python.classes import Ancestor, class_value, linearize, receiver
 from reviewbot.lang.python.decorators import Keeps, decorator, kept
 from reviewbot.lang.python.fields import Field, fields_of, option, parameters_of
 from reviewbot.lang.python.instances import Instance, instance_of
@@ -106,23 +106,6 @@ def remote_target(callee: ast.expr) -> ast.expr | None:
         case ast.Attribute(ast.Call(ast.Attribute(target, "options")) | target, "remote"):
             return target
     return None
-
-
-def may_dispatch_elsewhere(
-    resolver: Resolver, found: Signature, callee: ast.expr, keyword: str
-) -> bool:
-    """Whether a subclass, or an attribute of the instance, may take the keyword after all."""
-    if (cls := found.receiver) is None:
-        return False
-    if is_abstract(found.target):
-        return True
-    for order in (linearize(resolver, cls), *subclasses(resolver, cls)):
-        other = through(resolver, order, cls, callee)
-        if other is None or other.accepts(keyword):
-            return True
-        if is_shadowed(resolver, order, called_name(callee)):
-            return True
-    return False
 
 
 def is_abstract(value: Value) -> bool:
