@@ -1,4 +1,4 @@
-"""Modules, names and keywords that the files seem to lack, but that a build or running code supplies.
+"""What the files seem to lack, but a build or running code supplies.
 
 These tests search the tree, so they are for the few uses that seem to be broken.
 """
