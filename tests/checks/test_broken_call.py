@@ -131,6 +131,7 @@ class Picky(Base):
         super().__init__(**kwargs)
 class Actor:
     def load(self, path): pass
+    def load_all(self): pass
 class Host(Mixin):
     def tied(self, config): pass
 """
@@ -143,6 +144,7 @@ class Host(Mixin):
         "«¦Child(1, sise=2)  # blocker\nChild(1, size=2)\nPicky(depth=1, size=2)»",
         "«¦def f(actor): actor.load.remote(1, 2)  # warning»",
         "from «other¦lib» import clip\n\n\nclip(1)  # blocker",
+        "«¦import torch\nclass Net(torch.nn.Module, Actor): pass\nNet().load_all(1)  # blocker»",
         "def «old¦renamed»():\n clip(1)",
         "«def moved():\n clip()¦»",
         "«¦def moved():\n clip()»",
@@ -206,6 +208,9 @@ class Scale(torch.autograd.Function):
         "a, *rest = split(1)\na, b = flagged(1)\n«¦a, b, c = flagged(1, extra=True)»",
         "a, b = modal(dense)\n«¦a, b, c = modal(sparse)»",
         "async def f(): await submit()",
+        "«¦def both(x):\n if x is None: return 1, 2\n return 1, 2, 3\na, b, c = both(y)»",
+        "«¦class A:\n def hook(self): return 1, 2\n def go(self): return self.hook()\n"
+        "class B(A):\n def hook(self): return 1, 2, 3\n def f(self): a, b, c = self.go()»",
     )
     check(repo, {"lib.py": library} | users)
 

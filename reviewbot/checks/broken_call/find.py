@@ -89,10 +89,8 @@ class _Judge:
 def _marks(site: Site) -> set[Hashable]:
     """By which a call is known again, though its callee be renamed."""
     values = (*site.call.args, *(each.value for each in site.call.keywords))
-    return {
-        site.name,
-        tuple(last_name(each) or type(each).__name__ for each in values) or site.name,
-    }
+    outline = tuple(last_name(each) or type(each).__name__ for each in values)
+    return {site.name, outline} if outline else {site.name}
 
 
 def _breaks(inquiry: Inquiry, site: Site, is_head: bool) -> Iterator[Break]:

@@ -68,9 +68,8 @@ def _is_expected(site: Site, error: str) -> bool:
     for outer in site.source.module.ancestors(site.node):
         if isinstance(outer, ast.With | ast.AsyncWith) and swallows_errors(outer):
             return True
-        if isinstance(outer, Definition) and _NEVER_PASSES & set(
-            map(called_name, outer.decorator_list)
-        ):
+        marks = outer.decorator_list if isinstance(outer, Definition) else ()
+        if not _NEVER_PASSES.isdisjoint(map(called_name, marks)):
             return True
         if isinstance(outer, ast.Try | ast.TryStar) and inner not in outer.orelse:
             names = (n for each in outer.handlers for n in ast.walk(each.type or ast.Pass()))

@@ -1,7 +1,7 @@
 """One `return` of several whose length its callers do not unpack."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from reviewbot.checks.broken_call.choices import words_in
 from reviewbot.checks.broken_call.inquiry import Break, Reason
@@ -9,6 +9,7 @@ from reviewbot.checks.broken_call.misfits import Misfit
 from reviewbot.checks.broken_call.results import reached, results
 from reviewbot.checks.broken_call.sites import Site, site_of, unpacking
 from reviewbot.lang.python.branches import tests_over
+from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.module import Function
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.signatures import Signature, signature
@@ -34,12 +35,24 @@ def on_returns(resolver: Resolver, site: Site, found: Signature) -> Iterator[Bre
     deciding = set().union(*(words_in(test.node) for each in every for test in each.tests))
     if any(deciding & words_in(each.node) for each in tests_over(site.source.module, site.node)):
         return
+    nodes = (node for each in odd for test in each.tests for node in ast.walk(test.node))
+    passed = bind(found.parameters, site.call).values
+    if any(_asks_if_given(node, passed) for node in nodes):
+        return
     text = f"On another path, {code(found.label)} gives {usual.length} values."
     reasons = [Reason(text, found.target.path, usual.line)]
     for each in odd:
         if each.length and not _may_be_expected(resolver, found.target, each.length):
             wrong = Misfit(found, "unpack", (), each.length, wanted.length, each.line)
             yield Break(site, wrong, "return", False, reasons)
+
+
+def _asks_if_given(node: ast.AST, passed: Container[str]) -> bool:
+    """What a caller passes is seldom None."""
+    match node:
+        case ast.Compare(ast.Name(name), _, [ast.Constant(None)]):
+            return name in passed
+    return False
 
 
 def _may_be_expected(resolver: Resolver, target: Value, length: int) -> bool:

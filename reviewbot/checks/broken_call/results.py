@@ -113,13 +113,14 @@ def _assigned(module: Module, value: ast.expr) -> ast.expr:
 
 
 def _length(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> int | None:
-    match value if isinstance(value, ast.List) else _assigned(source.module, value):
-        case ast.List() if isinstance(value, ast.Name):
+    match _assigned(source.module, value):
+        case ast.List() if depth or isinstance(value, ast.Name):
             return None  # it may have grown
         case ast.Tuple(items) | ast.List(items):
             return None if any(isinstance(each, ast.Starred) for each in items) else len(items)
         case ast.Call(callee) | ast.Await(ast.Call(callee)) if depth < _MAX_DEPTH:
-            if not (found := signature(resolver, *source, callee)):
+            found = signature(resolver, *source, callee)
+            if not found or _may_be_overridden(found, callee):
                 return None
             if not found.built:
                 return resolver.tree.snapshot.derive(
@@ -128,6 +129,12 @@ def _length(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> 
             if linearize(resolver, found.built)[1:] == ["typing.NamedTuple"]:
                 return len(found.parameters.positional)
     return None
+
+
+def _may_be_overridden(found: Signature, callee: ast.expr) -> bool:
+    if found.instance:
+        return not found.instance.is_exact
+    return bool(found.receiver) and not isinstance(getattr(callee, "value", None), ast.Call)
 
 
 def _only_length(_: Snapshot, resolver: Resolver, target: Value, depth: int) -> int | None:

@@ -20,6 +20,11 @@ EMPTY_BASE = re.compile(r"object|abc\.ABC|typing(_extensions)?\.(Generic|Protoco
 # Bases that leave a subclass's own `__init__` in charge: a package's classes, but for enums.
 _PLAIN_BASE = re.compile(r"(?!enum\.)\w+\.[\w.]+|\w*(Exception|Error)|dict|list")
 _TORCH_MODULE = re.compile(r"(torch\.nn|transformers|(pytorch_)?lightning)\.[\w.]+")
+# The names that `torch.nn.Module` may have, and so hide in a mixin that comes after it.
+_OF_A_MODULE = re.compile(
+    r"_*[^_]+_*|.*(state|state_dict|module|parameters?|buffers?|grad_?|_hooks?)"
+    r"|_?(named|register|get_name|call|wrapped)\w*|extra_repr|share_memory|to_empty"
+)
 _AUTOGRAD = re.compile(r"torch\.autograd\.(function\.)?Function")
 
 
@@ -136,7 +141,8 @@ def method_in(
 ) -> Signature | None:
     for cls in order:
         if isinstance(cls, str):
-            if EMPTY_BASE.fullmatch(cls):
+            is_silent = cls == "torch.nn.Module" and not _OF_A_MODULE.fullmatch(name)
+            if is_silent or EMPTY_BASE.fullmatch(cls):
                 continue
             return None
         assert isinstance(cls.node, ast.ClassDef)
