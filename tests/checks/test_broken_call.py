@@ -175,9 +175,11 @@ def named():
 def flagged(x«¦, extra=False»):
     «¦if extra: return x, x, x»
     return x, x
+def nothing():
+    return None, None  # warning
 def early(x):
     if x.is_empty:
-        return None, None  # warning
+        return nothing()
     return x, x«¦, x»
 def modal(self):
     «¦if self.is_moe: return 1, 2, 3»
@@ -291,6 +293,13 @@ def test_a_finding_gives_both_signatures_and_a_diff(repo):
     assert "At the base it was `def scope(on, dtype=...)`." in said(finding)
     assert finding.origin == "made-stale"
     assert apply_edits(user, finding.actions[0].edits) == user.replace("'bf", "dtype='bf")
+
+
+def test_the_advice_names_the_parameter_that_is_new(repo):
+    files = {"lib.py": "def attend(«¦query, »key, value): pass\nattend(1, 2)  # blocker"}
+    [finding] = check(repo, files)
+    assert "missing 1 required positional argument: 'value'" in said(finding)
+    assert "Pass the new `query`." in said(finding)
 
 
 def test_a_keyword_that_broken_import_reports_is_not_repeated(repo):

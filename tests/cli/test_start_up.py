@@ -19,7 +19,11 @@ NEVER_FOR_A_SMALL_EDIT = [
 STALE_GATE = "reviewbot.checks.stale_gate."
 ONLY_FOR_CODE = [
     *("ruff", "reviewbot.linters.runs", "reviewbot.lang.python.resolver", STALE_GATE),
-    *("reviewbot.checks.broken_import.", "reviewbot.checks.undefined_name."),
+    *(
+        "reviewbot.checks.broken_call.",
+        "reviewbot.checks.broken_import.",
+        "reviewbot.checks.undefined_name.",
+    ),
 ]
 
 

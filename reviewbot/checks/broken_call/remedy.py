@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
+from reviewbot.checks.broken_call.misfits import Misfit
 from reviewbot.lang.python.calls import Parameters, bind
-from reviewbot.lang.python.module import Function
+from reviewbot.lang.python.module import Function, parameters
 from reviewbot.lang.python.rewrites import Located, edits_of
 from reviewbot.lang.python.sources import is_notebook
 from reviewbot.model import Action, Edit
@@ -29,6 +30,9 @@ def remedy(inquiry: Inquiry, breaks: Sequence[Break], *, is_at_call: bool) -> Ac
         )
     if wrong.kind == "surplus" and (named := _by_keyword(inquiry, breaks)):
         return named
+    if wrong.kind == "missing" and (gained := _gained(inquiry, wrong)) - {*wrong.names}:
+        new = listing([*map(code, sorted(gained))])
+        return Action(text=f"Pass the new {new}. Without that, the later arguments shift.")
     if wrong.kind == "keyword" and (renamed := _renamed(breaks)):
         return renamed
     return Action(
@@ -36,13 +40,22 @@ def remedy(inquiry: Inquiry, breaks: Sequence[Break], *, is_at_call: bool) -> Ac
             "keyword": f"Stop passing {names} by keyword, or let {label} take that.",
             "twice": f"Pass {names} once, and check the order of the other arguments.",
             "surplus": f"Drop what {label} does not take, or add it to the signature.",
-            "missing": f"Pass {names}, or give {label} a default.",
+            "missing": f"Pass {names}, or declare a default in {label}.",
             "await": f"Stop awaiting the result, or make {label} `async def`.",
             "unpack": f"Unpack {count(wrong.has, 'value')}, or change what {label} gives.",
             "gradients": f"Pass fewer inputs, or let {label} give a gradient for each.",
             "abstract": f"Build a subclass that implements {names}.",
         }[wrong.kind]
     )
+
+
+def _gained(inquiry: Inquiry, wrong: Misfit) -> set[str]:
+    """The required parameters that the change adds. Python names the last, whichever is new."""
+    before = inquiry.reshaping(wrong.signature.target)
+    if not (before and isinstance(before.old.node, Function)):
+        return set()
+    had = {each.arg for each in parameters(before.old.node.args)}
+    return {*wrong.signature.parameters.required} - had
 
 
 def _by_keyword(inquiry: Inquiry, breaks: Sequence[Break]) -> Action | None:

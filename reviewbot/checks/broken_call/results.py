@@ -23,7 +23,7 @@ _LITERALS = ast.Constant | ast.Tuple | ast.List | ast.Dict | ast.Set | ast.ListC
 
 class Result(NamedTuple):
     length: int | None  # None is not known
-    line: int
+    line: int  # where the tuple is written, if that is in the same file
     tests: list[Test]  # those that lead to it
 
 
@@ -35,13 +35,10 @@ def results(
         return []
     source, function = live(resolver, target)
     assert isinstance(function, Function)
-    module = source.module
-    if is_generator(module, function) != of_items:
+    if is_generator(source.module, function) != of_items:
         return []
-    return [
-        Result(_length(resolver, source, each, depth), each.lineno, [*tests_over(module, each)])
-        for each in given_by(module, function, of_items=of_items)
-    ]
+    values = given_by(source.module, function, of_items=of_items)
+    return [_result(resolver, source, each, depth) for each in values]
 
 
 def given_by(module: Module, function: Function, *, of_items: bool = False) -> list[ast.expr]:
@@ -112,23 +109,23 @@ def _assigned(module: Module, value: ast.expr) -> ast.expr:
     return (assignment and assignment.value) or value
 
 
-def _length(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> int | None:
+def _result(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> Result:
+    length, line = None, value.lineno
     match _assigned(source.module, value):
         case ast.List() if depth or isinstance(value, ast.Name):
-            return None  # it may have grown
+            pass  # it may have grown
         case ast.Tuple(items) | ast.List(items):
-            return None if any(isinstance(each, ast.Starred) for each in items) else len(items)
+            length = None if any(isinstance(each, ast.Starred) for each in items) else len(items)
         case ast.Call(callee) | ast.Await(ast.Call(callee)) if depth < _MAX_DEPTH:
             found = signature(resolver, *source, callee)
-            if not found or _may_be_overridden(found, callee):
-                return None
-            if not found.built:
-                return resolver.tree.snapshot.derive(
-                    _only_length, resolver, found.target, depth + 1
-                )
-            if linearize(resolver, found.built)[1:] == ["typing.NamedTuple"]:
-                return len(found.parameters.positional)
-    return None
+            if found and found.built:
+                is_tuple = linearize(resolver, found.built)[1:] == ["typing.NamedTuple"]
+                length = len(found.parameters.positional) if is_tuple else None
+            elif found and not _may_be_overridden(found, callee):
+                derive = resolver.tree.snapshot.derive
+                length, inner = derive(_only_length, resolver, found.target, depth + 1)
+                line = inner if length and found.target.path == source.path else line
+    return Result(length, line, [*tests_over(source.module, value)])
 
 
 def _may_be_overridden(found: Signature, callee: ast.expr) -> bool:
@@ -137,9 +134,13 @@ def _may_be_overridden(found: Signature, callee: ast.expr) -> bool:
     return bool(found.receiver) and not isinstance(getattr(callee, "value", None), ast.Call)
 
 
-def _only_length(_: Snapshot, resolver: Resolver, target: Value, depth: int) -> int | None:
-    lengths = {each.length for each in results(resolver, target, depth=depth)}
-    return lengths.pop() if len(lengths) == 1 else None
+def _only_length(
+    _: Snapshot, resolver: Resolver, target: Value, depth: int
+) -> tuple[int | None, int]:
+    """The length on which all its results agree, and the line of one."""
+    every = results(resolver, target, depth=depth)
+    is_agreed = len({each.length for each in every}) == 1
+    return (every[-1].length, every[-1].line) if is_agreed else (None, target.line)
 
 
 def _truth(test: ast.expr, values: Mapping[str, ast.expr]) -> bool | None:
