@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from fnmatch import fnmatchcase
 
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "unit_tests", "functional_tests", "integration_tests", "test_utils"}
@@ -11,6 +12,12 @@ _VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]?party|3rdparty)/")
 _EXAMPLES = re.compile(r"(^|/)(examples?|tutorials?|demos?|cookbooks?)/")
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch", ".sub")
 _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini")
+# The files through which CI may start tests, as patterns for git and for `fnmatch`.
+IMAGE_FILES = ("Dockerfile*", "docker/*[Dd]ockerfile*", "ci/*Dockerfile*", ".*/Dockerfile*")
+CI_FILES = (
+    *("*.sh", "*.bash", "*[Mm]akefile", "*tox.ini", ".git*.yml", ".git*.yaml", *IMAGE_FILES),
+    *("*noxfile.py", ".*.py", "ci/*.py", "*/ci/*.py", "scripts/*.py", "tools/*.py", "*run_*test*.py"),
+)
 
 
 def is_test_module(path: str) -> bool:
@@ -46,6 +53,10 @@ def is_conftest(path: str) -> bool:
 
 def is_workflow_or_action(path: str) -> bool:
     return bool(_WORKFLOW.fullmatch(path))
+
+
+def may_start_tests(path: str) -> bool:
+    return not is_test_module(path) and any(fnmatchcase(path, each) for each in CI_FILES)
 
 
 def holds_commands(path: str) -> bool:

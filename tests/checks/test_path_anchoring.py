@@ -284,7 +284,21 @@ def script(command):
     return {"run.sh": f"cd tests\n{command}\n"}
 
 
+IMAGE = {"docker/Dockerfile": "FROM python\nCOPY . /app\nWORKDIR /app\n"}
+STARTER = "import subprocess, sys\nfrom pathlib import Path\nTOP = Path(__file__).parents[1]\n"
 RUNS = {
+    "volume": {"run.sh": "docker run -v $PWD:/w -w /w/tests image pytest unit"},
+    "image": IMAGE | workflow("run: docker exec box bash -c 'cd tests && pytest'"),
+    "in the image": IMAGE | {"run.sh": "cd /app/tests\npytest /app/tests/unit"},
+    "gitlab": {".gitlab-ci.yml": "unit:\n  script:\n    - cd tests\n    - pytest unit\n"},
+    "python": {
+        "ci/go.py": STARTER + "subprocess.run([sys.executable, '-m', 'pytest'], cwd=TOP / 'tests')"
+    },
+    "in process": {"ci/go.py": STARTER + "os.chdir('tests')\npytest.main(['unit'])"},
+    "nox": {
+        "noxfile.py": "def unit(session):\n  session.chdir('tests')\n  session.run('pytest', '-q')"
+    },
+    "default": {"run.sh": "cd ${WHERE:-tests}\npytest"},
     "step": workflow("run: pytest unit, working-directory: tests"),
     "defaults": workflow("run: pytest", "defaults: {run: {working-directory: ./tests}}"),
     "cd": workflow("run: 'cd ${{ github.workspace }}/tests && uv run pytest'"),
@@ -299,6 +313,10 @@ RUNS = {
     "marks": script("pytest -m 'not slow' -k 'test_a or b' --ignore=both unit $EXTRA"),
 }
 NO_RUNS = {
+    "other image": workflow("run: docker run image bash -c 'cd tests && pytest'"),
+    "unknown cwd": {"ci/go.py": STARTER + "subprocess.run(['pytest', 'unit'], cwd=sys.argv[1])"},
+    "default replaced": {"run.sh": "cd ${WHERE:-tests}\npytest"}
+    | workflow("run: echo WHERE=. >> $GITHUB_ENV}, {run: bash run.sh"),
     "root": workflow("run: pytest tests"),
     "matrix": workflow("run: pytest, working-directory: '${{ matrix.dir }}'"),
     "root in subfolder": workflow(
@@ -398,6 +416,12 @@ def test_moving_the_directory_is_one_cause_for_all_tests(repo):
 def test_moving_by_a_variable_counts(repo):
     base = TREE | {TEST: OPENS, "run.sh": "WHERE=.\ncd $WHERE\npytest"}
     assert len(repo.review_change(RULE, base, {"run.sh": "WHERE=tests\ncd $WHERE\npytest"})) == 1
+
+
+def test_moving_the_directory_of_an_image_counts(repo):
+    base = TREE | IMAGE | {TEST: OPENS, "run.sh": "docker run a pytest $X\ndocker run a pytest"}
+    head = {path: f"{text}WORKDIR tests\n" for path, text in IMAGE.items()}
+    assert [finding.origin for finding in repo.review_change(RULE, base, head)] == ["made-stale"]
 
 
 def test_a_directory_that_was_unknown_is_not_known_to_have_moved(repo):

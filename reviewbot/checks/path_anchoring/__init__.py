@@ -1,38 +1,31 @@
 """A test opens a repository file by a relative path, and CI runs pytest from another directory.
 
-Such a test passes for its author and fails in CI. With `-x`, the rest of the shard never runs.
+Such a test passes for its author and fails in CI. The tree must prove both halves:
 
-### What it reports
+- **The read.** A test, a fixture or a module opens, lists or asserts a relative path to a file of
+  the repository, perhaps through a loader such as `torch.load` or a function of yours.
+- **The run.** A script, GitHub or GitLab CI, a Makefile, tox, nox, a Dockerfile or Python runs that
+  test from where the path names nothing. Volumes and Dockerfiles place a container's folders.
 
-The tree must prove both halves:
-
-- **The read.** A test, a fixture or a module's top level opens, lists or asserts a relative path
-  that names a file of the repository. Well-known loaders such as `torch.load` count, and so do your
-  own functions that pass the path on.
-- **The run.** A shell script, a GitHub workflow, a Makefile or tox runs that test from a directory
-  where the path names nothing.
-
-It also reports existing tests when a change moves the directory that they run from.
+Old tests are reported when a change moves their directory.
 
 ### When it stays quiet
 
-- The path is joined to `__file__`, to `tmp_path` or to anything else that is not known.
-- The test, a fixture or a conftest changes directory, or mocks a function on the way to the file.
-- The file is written first, checked for, or expected to be missing.
-- A script copies or links the file to CI's directory.
-- The test is skipped, or the pytest command leaves it out.
-- The same path already missed at the base.
+- The path is joined to something unknown.
+- The test or a fixture changes directory, or mocks the read.
+- The file is written, copied or checked for first, or expected to be missing.
+- The test is skipped or left out.
+- The directory is a `${NAME:-default}`, and CI sets that name somewhere.
 
-### The fix
+### Fix
 
-`--fix` joins the path to `Path(__file__).resolve().parents[n]` and adds the import. The edit is
-only shown if the test also compares the path, or if several folders hold a file of that name.
+`--fix` joins the path to `Path(__file__).resolve().parents[n]`. The edit is only shown where it
+could change the test's meaning.
 
 ### Limits
 
-Commands that run in a container, that Python starts, or that other CI systems hold are not
-followed. A variable that no script or workflow sets takes its `${NAME:-default}`. A path is not
-followed through dictionaries, imported constants or a conftest's return values.
+Variables set in CI's web settings are not seen. Paths are not followed through dictionaries,
+imported constants or a conftest's return values.
 """
 
 import posixpath
@@ -123,7 +116,7 @@ def _run_steps(head: Snapshot, miss: "Miss") -> Iterator[Step]:
     if moved := command.moved_by:
         # A command inside a folded or built string may be placed a little off its line.
         line = "".join(head.lines(moved.path)[moved.line - 1 : moved.line]).strip(" \t\\-")
-        is_shown = any(word in line for word in ("cd ", "pushd ", "dir"))
+        is_shown = any(word in line.lower() for word in ("cd ", "pushd ", "dir", "cwd", "-w "))
         does = f"has {code(line, limit=80)}" if is_shown else "changes directory"
         yield step(f"{code(moved.path)} {does}, so pytest runs from {folder}.", head, *moved)
     else:

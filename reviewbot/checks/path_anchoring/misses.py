@@ -67,7 +67,8 @@ def _origin(context: Context, miss: Miss) -> Origin | None:
     if change.base_path(path) != path or miss.read.relative in _newly_read(context, path):
         return "introduced"
     old = pytest_runs(context.base)
-    unclear = old.unsure | {error.path for error in old.unreadable}
+    alike = (c for c in old.vague if not c.folders or miss.run.directory in c.folders)
+    unclear = {command.site.path for command in alike} | {error.path for error in old.unreadable}
     if change.base_path(miss.run.command.site.path) in unclear:
         return None
     is_run_new = all(run.directory != miss.run.directory for run in old.known)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from reviewbot.errors import Unreadable
-from reviewbot.lang.layout import holds_commands, is_conftest, is_test_code
+from reviewbot.lang.layout import is_conftest, is_test_code, may_start_tests
 from reviewbot.lang.locations import fixed_part, homes, is_within, resolve
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
@@ -15,7 +15,9 @@ from reviewbot.rule import Context
 _STEERS_PYTEST = re.compile(
     r"(?i)\b(cd|pushd|popd|source|dirname|realpath|readlink|checkout|path:|-C)\b|py\.?test"
     r"|dir(ectory)?\b|root\b|\.(ba)?sh\b|--ignore|--deselect|\bunit|tests?/|\.\./|\.\.\W*$"
+    r"|\bcwd\b|\s-[wv] |--volume|^COPY |\bextends:"
 )
+_STARTS_TESTS = re.compile(r"pytest|\.(ba)?sh\b")
 _ASSIGNED = re.compile(r"\b(\w+) ?[?+]?[:=]")
 # The start of a string, unless it is a key, a subscript, compared, or on the right of a `/`.
 _LEADING = re.compile(r"""(?<!\w\[)(?<!== )(?<!/ )(?<!/ f)["']([^\s"'{}%]+)(?![^\s"']*["']:)""")
@@ -54,13 +56,15 @@ def _may_move_pytest(context: Context, file: FileChange) -> bool:
     sides = (context.base, file.old_file), (context.head, file.new_file)
     is_executable = any(entry and entry.mode == "100755" for entry in (file.old, file.new))
     is_bare = is_executable and "." not in posixpath.basename(file.path)
-    if not (file.path.endswith((".sh", ".bash")) or holds_commands(file.path) or is_bare):
+    if not (may_start_tests(file.path) or is_bare):
         return False
     try:
         old, new = (_steering_lines(tree.lines(path)) if path else [] for tree, path in sides)
     except Unreadable as error:
         if not is_bare:  # which may be a binary
             context.skip_unreadable(error)
+        return False
+    if file.path.endswith(".py") and not any(map(_STARTS_TESTS.search, (*old, *new))):
         return False
     return old != new or (bool(new) and file.old_path != file.new_path)
 

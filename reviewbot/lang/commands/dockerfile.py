@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from reviewbot.lang.budget import Budget
 from reviewbot.lang.shell.embedded import Snippet
@@ -30,10 +31,33 @@ _VARIABLE = re.compile(r"\$\{?(\w+)[^\s/}]*\}?")
 _MAX_WORK = 2_000_000
 
 
+class Instruction(NamedTuple):
+    name: str
+    options: Text
+    rest: Text
+    state: State  # after it; the next one may change it
+
+
 def dockerfile_snippets(snapshot: Snapshot, path: str) -> Iterator[Snippet]:
+    entrypoint = Text()
+    for name, _, rest, state in instructions(snapshot, path):
+        if name == "FROM":
+            entrypoint = Text()
+        elif name in ("RUN", "CMD", "ENTRYPOINT"):
+            text = _exec_form(rest)
+            if name == "ENTRYPOINT":  # `docker run` adds to it
+                entrypoint, text = text, join([text, UNKNOWN], " ")
+            elif name == "CMD":
+                text = join([entrypoint, text], " ")
+            start = state.copy()
+            start.directory = state.absolute(".")
+            yield Snippet(text, rest.site.line, start)
+
+
+def instructions(snapshot: Snapshot, path: str) -> Iterator[Instruction]:
     budget = Budget(_MAX_WORK, "its variables expand too far to follow")
     stages: dict[str, State] = {}
-    state, entrypoint = State(UNKNOWN), Text()
+    state = State(UNKNOWN)
 
     def expand(text: str) -> str:
         def value_of(name: re.Match[str]) -> str:
@@ -42,11 +66,11 @@ def dockerfile_snippets(snapshot: Snapshot, path: str) -> Iterator[Snippet]:
 
         return replaced(_VARIABLE, value_of, text)
 
-    for name, options, rest in _instructions(from_line(snapshot.text(path), path, 1)):
+    for name, options, rest in _written(from_line(snapshot.text(path), path, 1)):
         budget.spend(path, state.size + len(state.mounts))
         if name == "FROM":
             image, *others = rest.lower().split() or [""]
-            state, entrypoint = stages.get(image, State(UNKNOWN)).copy(), Text()
+            state = stages.get(image, State(UNKNOWN)).copy()
             stages |= dict.fromkeys(others[1:], state)
         elif name in ("ENV", "ARG"):
             state.variables |= {
@@ -63,18 +87,10 @@ def dockerfile_snippets(snapshot: Snapshot, path: str) -> Iterator[Snippet]:
             source = posixpath.normpath(posixpath.join(ROOT, *sources[:1]))
             if len(sources) == 1 and source.removeprefix(ROOT).lstrip("/") in snapshot.folders:
                 state.mounts = {**state.mounts, folder: source}
-        elif name in ("RUN", "CMD", "ENTRYPOINT"):
-            text = _exec_form(rest)
-            if name == "ENTRYPOINT":  # `docker run` adds to it
-                entrypoint, text = text, join([text, UNKNOWN], " ")
-            elif name == "CMD":
-                text = join([entrypoint, text], " ")
-            start = state.copy()
-            start.directory = state.absolute(".")
-            yield Snippet(text, rest.site.line, start)
+        yield Instruction(name, options, rest, state)
 
 
-def _instructions(file: Text) -> Iterator[tuple[str, str, Text]]:
+def _written(file: Text) -> Iterator[tuple[str, Text, Text]]:
     text, at = replaced(_IGNORED, lambda _: "", file), 0
     while found := _INSTRUCTION.search(text, at):
         rest, at = cut(text, *found.span(3)), found.end()
@@ -84,7 +100,7 @@ def _instructions(file: Text) -> Iterator[tuple[str, str, Text]]:
             is_script = rest.replace(here[0], "").split()[:1] in ([], ["bash"], ["sh"])
             rest = cut(text, at, end.start()) if is_script else cut(text, found.start(3), end.end())
             at = end.end()
-        yield found[1].upper(), found[2], rest
+        yield found[1].upper(), cut(text, *found.span(2)), rest
 
 
 def _exec_form(text: Text) -> Text:

@@ -40,13 +40,17 @@ def kind_of(snapshot: Snapshot, path: str) -> Kind | None:
 
 def pathspecs(snapshot: Snapshot) -> list[str]:
     """For a search of those files."""
-    programs = (path for path, entry in snapshot.entries.items() if entry.mode == "100755")
-    bare = (path for path in programs if "." not in posixpath.basename(path))
     return [
         *(f"*{suffix}" for suffixes in _BY_SUFFIX.values() for suffix in suffixes),
         *("*[Mm]akefile", "*tox.ini", "*[Dd]ockerfile*", "*Containerfile*"),
-        *[f":(literal){path}" for path in bare][:200],
+        *bare_programs(snapshot),
     ]
+
+
+def bare_programs(snapshot: Snapshot) -> list[str]:
+    """The pathspecs of the executables with no suffix."""
+    programs = (path for path, entry in snapshot.entries.items() if entry.mode == "100755")
+    return [f":(literal){path}" for path in programs if "." not in posixpath.basename(path)][:200]
 
 
 def is_dated(snapshot: Snapshot, path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from reviewbot.errors import PastLimit, Unreadable
@@ -35,26 +35,34 @@ def commands(snapshot: Snapshot, path: str) -> Found:
 
 
 def _commands(snapshot: Snapshot, path: str) -> Found:
-    reader = _Reader(snapshot, path)
-    try:
-        reader.read(kind_of(snapshot, path))
-        reader.read_leftovers()
-    except Unreadable as error:
-        reader.found.unreadable.append(error)
-    return reader.found
+    return _Reader(Tracer(snapshot, trusts_defaults=False), path).read()
+
+
+def started(snapshot: Snapshot, path: str, follows: Callable[[str], bool], image: State) -> Found:
+    """Only what runs when the file is started with no arguments. The rest is as for `Tracer`."""
+    return _Reader(Tracer(snapshot, follows, image=image), path).read()
 
 
 class _Reader:
-    def __init__(self, snapshot: Snapshot, path: str) -> None:
-        self.snapshot, self.path = snapshot, path
-        self.tracer = Tracer(snapshot, trusts_defaults=False)
+    def __init__(self, tracer: Tracer, path: str) -> None:
+        self.snapshot, self.path, self.tracer = tracer.snapshot, path, tracer
+        self.is_open = not tracer.trusts_defaults  # to whatever a caller may pass or call
         self.found = Found()
         self.is_example = False
         above = list(folders_above(path))
         projects = [f for f in above if any(self._has(f, name) for name in PROJECT_FILES)]
         self.folders = list(dict.fromkeys([*projects, "", *above]))
 
-    def read(self, kind: Kind | None) -> None:
+    def read(self) -> Found:
+        try:
+            self.read_as(kind_of(self.snapshot, self.path))
+            if self.is_open:
+                self.read_leftovers()
+        except Unreadable as error:
+            self.found.unreadable.append(error)
+        return self.found
+
+    def read_as(self, kind: Kind | None) -> None:
         snapshot, path = self.snapshot, self.path
         if kind == "script" and (path.endswith(".env") or is_script(snapshot, path)):
             self.follow(snapshot.text(path), is_file=True)
@@ -111,8 +119,8 @@ class _Reader:
         attempts = []
         for folder in starts:
             state = State(posixpath.join(ROOT, folder).rstrip("/"), script=own, source=own)
-            state.arguments = (UNKNOWN,)
-            found = self._trace(text, line, state) + self._uncalled(state)
+            state.arguments = (UNKNOWN,) * self.is_open
+            found = self._trace(text, line, state) + (self._uncalled(state) if self.is_open else [])
             attempts.append((sum(not each.folders for each in found), folder, found))
             if not attempts[-1][0]:
                 break

@@ -1,30 +1,35 @@
-"""Find every pytest command in the scripts, workflows, Makefiles and tox files of a tree."""
+"""Find every pytest command in the files through which CI may start one."""
 
 import posixpath
-from collections import defaultdict
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from reviewbot.errors import Unreadable
-from reviewbot.lang.layout import holds_commands
+from reviewbot.lang.commands.dockerfile import instructions
+from reviewbot.lang.commands.kinds import bare_programs, kind_of
+from reviewbot.lang.commands.read import started
+from reviewbot.lang.layout import CI_FILES, IMAGE_FILES, is_test_module
 from reviewbot.lang.pytest_runs.run import Run, read_run
 from reviewbot.lang.shell.command import Command
-from reviewbot.lang.shell.embedded import snippets
-from reviewbot.lang.shell.state import ROOT
-from reviewbot.lang.shell.text import Site
-from reviewbot.lang.shell.trace import Tracer, is_script
+from reviewbot.lang.shell.state import State
+from reviewbot.lang.shell.text import UNKNOWN
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
 _PROGRAMS = ("pytest", "py.test")
 _MAX_CALL_DEPTH = 3
-_PATHSPECS = ("*.sh", "*.bash", ".github/*.yml", ".github/*.yaml", "*[Mm]akefile", "*tox.ini")
+_STARTS_IN_PYTHON = re.compile(r"""pytest["' ]|pytest\.main|\.(ba)?sh["' ]""")
+_DEFAULTED = re.compile(r"\$\{([A-Za-z_]\w*):?[-=+]")
+_SET = re.compile(r"""(?<![\w{])(\w+)["']?\]? ?[:=]""")
 
 
 @dataclass
 class Runs:
     known: list[Run] = field(default_factory=list)
-    unsure: set[str] = field(default_factory=set)  # files with a pytest command that is not clear
-    vague: list[Command] = field(default_factory=list)  # those commands
+    vague: list[Command] = field(default_factory=list)  # whose folder or tests are not clear
     unreadable: list[Unreadable] = field(default_factory=list)
 
 
@@ -35,24 +40,26 @@ def pytest_runs(snapshot: Snapshot) -> Runs:
 def _pytest_runs(snapshot: Snapshot) -> Runs:
     runs = Runs()
     files = _leading_to_pytest(snapshot, runs)
-    entered: set[str] = set()
+    image = _image(snapshot, files)
     by_file: dict[str, list[Run]] = {}
+    entered: set[str] = set()
     for path in sorted(files):
-        try:
-            if holds_commands(path):
-                tracer = Tracer(snapshot, files.__contains__)
-                _trace_snippets(tracer, path, runs)
-                by_file[path] = _runs_of(tracer, runs)
-                entered |= tracer.entered
-            elif is_script(snapshot, path):
-                by_file[path] = _script_runs(snapshot, path, files, entered, runs)
-        except Unreadable as error:
-            runs.unreadable.append(error)
+        found = started(snapshot, path, files.__contains__, image)
+        runs.unreadable += found.unreadable
+        entered |= {command.site.path for command in found.commands} - {path}
+        by_file[path] = []
+        for at, command in enumerate(found.commands):
+            if posixpath.basename(command.argv[0]) in _PROGRAMS and not command.is_example:
+                # A script may be started from any folder above it, but finds its tests from few.
+                guesses = (replace(command, folders=(folder,)) for folder in command.folders)
+                read = [r for c in guesses if (r := read_run(snapshot, c, found.commands[:at]))]
+                by_file[path] += read if len(read) == 1 and read[0].selection.targets else ()
+                runs.vague += [command] * (len(read) != 1)
     called_from = {
         (r.command.site, r.directory) for p in by_file for r in by_file[p] if p not in entered
     }
-    for path, found in by_file.items():
-        for run in found:
+    for path, own in by_file.items():
+        for run in own:
             # Its callers know better where a script starts, and what `pytest "$@"` is given.
             is_confirmed = (run.command.site, run.directory) in called_from
             if path not in entered or (run.names_targets and is_confirmed):
@@ -60,77 +67,48 @@ def _pytest_runs(snapshot: Snapshot) -> Runs:
     return runs
 
 
-def _leading_to_pytest(snapshot: Snapshot, runs: Runs) -> set[str]:
-    """The files that mention pytest, those that mention one of these, and so on."""
-    bare = [
-        f":(literal){path}"
-        for path, entry in snapshot.entries.items()
-        if entry.mode == "100755" and "." not in posixpath.basename(path)
-    ]
-    files: set[str] = set()
+def _leading_to_pytest(snapshot: Snapshot, runs: Runs) -> dict[str, str]:
+    """The texts of the files that mention pytest, of those that mention one of these, and so on."""
+    files: dict[str, str] = {}
     terms = set(_PROGRAMS)
     for _ in range(_MAX_CALL_DEPTH + 1):
-        hits = search(snapshot, terms, (*_PATHSPECS, *bare[:200]))
+        hits = search(snapshot, terms, (*CI_FILES, *bare_programs(snapshot)))
         runs.unreadable += hits.unreadable
-        fresh = set(hits.paths) - files
-        files |= fresh
-        # A name without a suffix, such as `test`, is too common to search for by itself.
-        terms = {
-            posixpath.basename(path) if path.endswith((".sh", ".bash")) else path
-            for path in fresh
-            if not holds_commands(path)
-        }
+        terms = set()
+        for path in (path for path in hits.paths if not (path in files or is_test_module(path))):
+            try:
+                text = snapshot.text(path)
+            except Unreadable as error:
+                runs.unreadable.append(error)
+                continue
+            if not path.endswith(".py") or _STARTS_IN_PYTHON.search(text):
+                files[path] = text
+            if kind_of(snapshot, path) == "script":
+                # A name without a suffix, such as `test`, is too common to search for by itself.
+                terms.add(posixpath.basename(path) if path.endswith((".sh", ".bash")) else path)
     return files
 
 
-def _trace_snippets(tracer: Tracer, path: str, runs: Runs) -> None:
-    for text, line, state in snippets(tracer.snapshot, path):
-        try:
-            tracer.text(path, text, line, state)
-        except Unreadable as error:
-            if error.path != path or any(program in text for program in _PROGRAMS):
-                runs.unreadable.append(error)
+def _image(snapshot: Snapshot, files: dict[str, str]) -> State:
+    """What the Dockerfiles agree on, and the variables whose `${NAME:-default}` may not hold."""
+    ends: list[State] = []
+    setters = [text for path, text in files.items() if kind_of(snapshot, path) != "script"]
+    for path in (path for path in snapshot.entries if "ockerfile" in path):
+        if any(fnmatchcase(path, each) for each in IMAGE_FILES):
+            with suppress(Unreadable):
+                setters.append(snapshot.text(path))
+                ends += [each.state for each in instructions(snapshot, path)][-1:]
+    names = set(_DEFAULTED.findall("\n".join(files.values())))
+    names &= set(_SET.findall("\n".join(setters) if names else ""))
+    folders = {folder for end in ends for folder in end.mounts}
+    return State(
+        _agreed(end.directory for end in ends),
+        variables=dict.fromkeys(names, (UNKNOWN,)),
+        exported=frozenset(names),
+        mounts={f: _agreed(end.mounts.get(f, UNKNOWN) for end in ends) for f in folders},
+    )
 
 
-def _script_runs(
-    snapshot: Snapshot, path: str, files: set[str], entered: set[str], runs: Runs
-) -> list[Run]:
-    """A script may be started from the root or from its own folder: keep what holds either way.
-
-    A start from which the script's `cd` or its tests do not exist gives no run, and no doubt.
-    """
-    outcomes: dict[tuple[Site, tuple[Site, ...]], list[list[Run]]] = defaultdict(list)
-    doubts = []
-    for start in dict.fromkeys([ROOT, posixpath.dirname(f"{ROOT}/{path}")]):
-        tracer, attempt = Tracer(snapshot, files.__contains__), Runs()
-        tracer.script(path, start)
-        entered |= tracer.entered
-        by_call = defaultdict(list)
-        for run in _runs_of(tracer, attempt):
-            by_call[run.command.site, run.command.callers].append(run)
-        for call, found in by_call.items():
-            outcomes[call].append(found)
-        doubts.append(attempt.unsure)
-        runs.vague += attempt.vague if start == ROOT else ()
-    runs.unsure |= set.intersection(*doubts)
-    agreed = []
-    for (site, _), (first, *others) in outcomes.items():
-        if all([r.directory for r in other] == [r.directory for r in first] for other in others):
-            agreed += first
-        else:
-            runs.unsure.add(site.path)
-    return agreed
-
-
-def _runs_of(tracer: Tracer, runs: Runs) -> list[Run]:
-    found = []
-    earlier: list[Command] = []
-    for command in tracer.commands:
-        if posixpath.basename(command.argv[0]) in _PROGRAMS:
-            if run := read_run(tracer.snapshot, command, earlier):
-                found.append(run)
-            else:
-                runs.unsure.add(command.site.path)
-                runs.vague.append(command)
-        earlier.append(command)
-    return found
+def _agreed(values: Iterable[str]) -> str:
+    known = {value for value in values if UNKNOWN not in value}
+    return known.pop() if len(known) == 1 else UNKNOWN

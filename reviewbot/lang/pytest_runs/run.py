@@ -73,10 +73,10 @@ class Run:
 
 
 def read_run(snapshot: Snapshot, command: Command, earlier: Sequence[Command]) -> Run | None:
-    """None where it runs no test, or where its directory or its tests are not known."""
+    """None where its directory or its tests are not known."""
     if command.directory is None or command.directory not in snapshot.folders:
         return None
-    shell = State(f"{ROOT}/{command.directory}")
+    shell = State(f"{ROOT}/{command.directory}", mounts=command.mounts)
 
     def locate(word: str) -> str | None:
         file, separator, inner = word.partition("::")
@@ -102,11 +102,11 @@ def read_run(snapshot: Snapshot, command: Command, earlier: Sequence[Command]) -
     overrides = (each.partition("=") for each in options["-o"] + options["--override-ini"])
     lists = {**settings.lists, **{name: split(value) for name, _, value in overrides}}
     addopts = _parse(lists.get("addopts", []))[0]
-    if any(_RUNS_NOTHING.fullmatch(name) for name in (*options, *addopts)):
-        return None
 
     names_targets = bool(targets)
-    if not targets and settings.folder == command.directory and lists.get("testpaths"):
+    if any(_RUNS_NOTHING.fullmatch(name) for name in (*options, *addopts)):
+        targets = []
+    elif not targets and settings.folder == command.directory and lists.get("testpaths"):
         targets = [path for word in lists["testpaths"] if (path := locate(word)) is not None]
     elif not targets:
         targets = [command.directory]

@@ -57,6 +57,7 @@ _MAX_LAUNCHERS = 20
 class Launch:
     argv: list[Text]  # `python -m name ...` becomes `name ...`
     is_module: bool = False  # as there
+    is_contained: bool = False
     directories: list[str] = field(default_factory=list)  # that are changed into, in order
     variables: dict[str, str] = field(default_factory=dict)
     mounts: dict[str, str] = field(default_factory=dict)  # a container's folders, and the host's
@@ -123,7 +124,8 @@ def _are_options(words: Sequence[str]) -> bool:
 
 def _read_options(name: str, words: Sequence[Text], launch: Launch) -> None:
     is_contained = name in _CONTAINERS or any(word.startswith("--container") for word in words)
-    launch.directories += [UNKNOWN] * is_contained
+    if is_contained:
+        launch.is_contained, launch.directories = True, []
     for at, word in enumerate(words):
         option, has_value, _ = word.partition("=")
         value = cut(word, len(option) + 1) if has_value else join(words[at + 1 : at + 2])

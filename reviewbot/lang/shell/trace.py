@@ -49,7 +49,8 @@ class _Frame:
 class Tracer:
     """`follows` picks the called scripts that are worth entering. Sourced ones always are.
 
-    Without `trusts_defaults`, `${MODE:-a}` is still `a`, but it decides no condition.
+    Without `trusts_defaults`, `${MODE:-a}` is still `a`, but it decides no condition. `image` has
+    what is known from outside the scripts: variables, mounts, and where a container starts.
     """
 
     def __init__(
@@ -58,10 +59,12 @@ class Tracer:
         follows: Callable[[str], bool] = lambda _: True,
         *,
         trusts_defaults: bool = True,
+        image: State | None = None,
     ) -> None:
         self.snapshot = snapshot
         self.follows = follows
         self.trusts_defaults = trusts_defaults
+        self.image = image or State(UNKNOWN)
         self.commands: list[Command] = []
         self.assigned: list[tuple[str, ...]] = []  # the values of variables, and here-documents
         self.called: set[str] = set()  # functions
@@ -76,6 +79,9 @@ class Tracer:
 
     def text(self, path: str, text: str, line: int, state: State) -> None:
         """Follow commands that are held in another kind of file, from that line on."""
+        state.variables = self.image.variables | state.variables
+        state.exported |= self.image.exported
+        state.mounts = {**self.image.mounts, **state.mounts}
         try:
             self._block(parse(path, text, line), state, _Frame(path))
         except RecursionError:
@@ -203,6 +209,8 @@ class Tracer:
         if argv[0] in state.functions:
             self._call(argv, state, frame)
             return None
+        if self._finds_nothing(argv, state):
+            self._program(argv, passed, site, state, replace(frame, output=None))
         if not self._builtin(argv, site, state, frame):
             self._program(argv, passed, site, state, frame)
         if node.here and argv[0] in ("read", "cat", "bash", "sh", "sbatch"):
@@ -215,6 +223,13 @@ class Tracer:
         if argv[0] in ("true", ":", "false"):
             return argv[0] != "false"
         return None if frame.in_condition or argv[0] in _PROBES else True
+
+    def _finds_nothing(self, argv: list[str], state: State) -> bool:
+        """A `cd` or a `source` is listed as a command only where the tree lacks its operand."""
+        if argv[0] not in ("cd", "pushd", "source", ".") or not argv[1:] or argv[1][:1] == "-":
+            return False
+        path = in_repository(state.absolute(argv[1]))
+        return path is not None and not self.snapshot.exists(path)
 
     def _builtin(self, argv: list[str], site: Site, state: State, frame: _Frame) -> bool:
         operands = [word for word in argv[1:] if word == "-" or not word.startswith("-")]
@@ -318,7 +333,7 @@ class Tracer:
         child = State(state.directory, state.moved_by, exported=frozenset(environment))
         mounted = {folder: state.absolute(host) for folder, host in launch.mounts.items()}
         child.mounts = {**state.mounts, **mounted}
-        for directory in launch.directories:
+        for directory in [self.image.directory] * launch.is_contained + launch.directories:
             self._move(directory, site, child)
         inside = in_repository(child.directory)
         command = Command(
