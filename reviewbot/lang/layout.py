@@ -16,7 +16,15 @@ _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "tox.ini")
 IMAGE_FILES = ("Dockerfile*", "docker/*[Dd]ockerfile*", "ci/*Dockerfile*", ".*/Dockerfile*")
 CI_FILES = (
     *("*.sh", "*.bash", "*[Mm]akefile", "*tox.ini", ".git*.yml", ".git*.yaml", *IMAGE_FILES),
-    *("*noxfile.py", ".*.py", "ci/*.py", "*/ci/*.py", "scripts/*.py", "tools/*.py", "*run_*test*.py"),
+    *(
+        "*noxfile.py",
+        ".*.py",
+        "ci/*.py",
+        "*/ci/*.py",
+        "scripts/*.py",
+        "tools/*.py",
+        "*run_*test*.py",
+    ),
 )
 
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from reviewbot.lang.locations import folders_above
+from reviewbot.lang.ignores import ignoring_line
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.search import search
 
@@ -27,8 +27,8 @@ def ignoring(tree: Tree, folder: str, name: str) -> Ignored | None:
     """The line that keeps a module or a package of this name out of git."""
     stem = posixpath.join(folder, name)
     for file in (f"{stem}.py", f"{stem}/__init__.py"):
-        if found := _match(tree, file):
-            is_wide = _match(tree, posixpath.join(folder, "any other.py")) is not None
+        if found := ignoring_line(tree, file):
+            is_wide = ignoring_line(tree, posixpath.join(folder, "any other.py")) is not None
             return Ignored(file, *found, is_wide)
     return None
 
@@ -72,32 +72,3 @@ def is_generated(tree: Tree, ignored: Ignored) -> bool:
         for number in numbers
         if not (line := snapshot.lines(path)[number - 1]).lstrip().startswith("#")
     )
-
-
-def _match(tree: Tree, file: str) -> tuple[str, str, int] | None:
-    """Git does not look into an ignored folder, so no later `!` brings a file of it back."""
-    prefix = tree.holder(file)[0]
-    folders = [each for each in folders_above(file) if len(each) >= len(prefix)]
-    for depth in reversed(range(len(folders))):
-        target = f"{folders[depth - 1]}/" if depth else file
-        if found := _last_match(tree, target, folders[depth:]):
-            return found
-    return None
-
-
-def _last_match(tree: Tree, target: str, folders: list[str]) -> tuple[str, str, int] | None:
-    """The innermost `.gitignore` that speaks of it decides."""
-    from pathspec import GitIgnoreSpec
-
-    for folder in folders:
-        if tree.kind(path := posixpath.join(folder, ".gitignore")) == "file":
-            lines = [(n, line) for n, line in enumerate(tree.text(path).split("\n"), 1) if line]
-            try:
-                patterns = GitIgnoreSpec.from_lines(line for _, line in lines)
-            except ValueError:
-                continue
-            result = patterns.check_file(target.removeprefix(folder).lstrip("/"))
-            if result.index is not None:
-                number, line = lines[result.index]
-                return (line.strip(), path, number) if result.include else None
-    return None

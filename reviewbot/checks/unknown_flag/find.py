@@ -18,6 +18,7 @@ from reviewbot.checks.unknown_flag.reads import undefined_reads
 from reviewbot.checks.unknown_flag.suspects import Suspects
 from reviewbot.lang.commands.entry import console_scripts
 from reviewbot.lang.commands.kinds import is_dated, pathspecs
+from reviewbot.lang.commands.pages import SAYS_OLD
 from reviewbot.lang.commands.read import commands
 from reviewbot.lang.layout import is_test_code, is_vendored
 from reviewbot.lang.python.module import read_module
@@ -29,10 +30,6 @@ from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault
 
-_SAYS_OLD = re.compile(
-    r"(?im)deprecated|removed|renamed|replaced|no longer|formerly|previously|instead of|superseded"
-    r"|^\W*(before|old|legacy|previous|wrong|incorrect|bad)\b[\w ]{0,12}\W*$|❌"
-)
 _EXPECTS_FAILURE = re.compile(
     r"(?i)raises|returncode (!= 0|== [12])|unrecognized|not in |SystemExit"
 )
@@ -142,7 +139,7 @@ def _is_meant(head: Snapshot, passed: Passed) -> bool:
         start = min(line, passed.command.site.line if passed.command.site.path == path else line)
         above = lines[max(start - 4, 0) : start] if passed.entry else []
         words = re.sub(r"--[\w-]+", "", "\n".join([*above, *lines[line - 1 : line]]))
-        return bool(_SAYS_OLD.search(words))
+        return bool(SAYS_OLD.search(words))
     if path.endswith(".py") and is_test_code(path):
         spans = ((f.lineno, f.end_lineno or 0) for f in read_module(head, path).functions())
         around = (lines[first - 1 : last] for first, last in spans if first <= line <= last)

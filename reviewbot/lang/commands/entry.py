@@ -14,7 +14,7 @@ from reviewbot.lang.shell.text import UNKNOWN, Text
 from reviewbot.repo.snapshot import Snapshot
 
 # As `pyproject.toml`, `setup.py` and `setup.cfg` all write one.
-_CONSOLE_SCRIPT = re.compile(r"""(?m)(?:^|["'])[ \t]*([\w.-]+)["']? *= *["']?([\w.]+):([\w.]+)""")
+CONSOLE_SCRIPT = re.compile(r"""(?m)(?:^|["'])[ \t]*([\w.-]+)["']? *= *["']?([\w.]+):([\w.]+)""")
 _NAMES_A_FILE = re.compile(r"--\S*(config|cfg|path|file|script)")
 
 
@@ -53,7 +53,7 @@ def entry_of(snapshot: Snapshot, command: Command) -> Entry | None:
     """None for another project's program, for a missing file, and where several files fit."""
     name, arguments, is_module = program_of(command)
     if is_module:
-        path = _module_file(snapshot, name, "__main__", _import_path(snapshot, command))
+        path = _module_file(snapshot, name, "__main__", import_path(snapshot, command))
         return Entry(path, None, name, arguments, True) if path else None
     if name.endswith(".py"):
         if paths := [path for path in command.paths(name) if path in snapshot.entries]:
@@ -85,14 +85,14 @@ def _by_its_end(snapshot: Snapshot, name: str) -> str | None:
     known = name.rpartition(UNKNOWN)[2]
     parts = known.split("/")[UNKNOWN in name :]
     ends = ("/".join(parts[at:]) for at in range(len(parts)))
-    found = (posixpath.join(project, end) for end in ends for project in _projects(snapshot))
+    found = (posixpath.join(project, end) for end in ends for project in projects(snapshot))
     return next((path for path in found if path in snapshot.entries), None)
 
 
-def _import_path(snapshot: Snapshot, command: Command) -> list[str]:
+def import_path(snapshot: Snapshot, command: Command) -> list[str]:
     added = command.environment.get("PYTHONPATH", "").split(":")
     paths = (command.paths(each) for each in added if each)
-    return [*command.folders, *(path for each in paths for path in each), *_projects(snapshot)]
+    return [*command.folders, *(path for each in paths for path in each), *projects(snapshot)]
 
 
 def _module_file(snapshot: Snapshot, name: str, package_file: str, roots: list[str]) -> str | None:
@@ -107,7 +107,7 @@ def _manifests(snapshot: Snapshot) -> list[str]:
     return sorted(paths, key=lambda path: path.count("/"))
 
 
-def _projects(snapshot: Snapshot) -> list[str]:
+def projects(snapshot: Snapshot) -> list[str]:
     return list(dict.fromkeys(["", *map(posixpath.dirname, snapshot.derive(_manifests))]))
 
 
@@ -119,7 +119,7 @@ def _declared_scripts(snapshot: Snapshot) -> Iterator[tuple[str, tuple[str, str]
     for manifest in snapshot.derive(_manifests):
         with suppress(Unreadable):
             tables = re.findall(r"scripts\W[^\[\n]*\[?([^\[\]]*)", snapshot.text(manifest))
-            for name, module, function in _CONSOLE_SCRIPT.findall("\n".join(tables)):
+            for name, module, function in CONSOLE_SCRIPT.findall("\n".join(tables)):
                 if path := _module_file(
                     snapshot, module, "__init__", [posixpath.dirname(manifest)]
                 ):

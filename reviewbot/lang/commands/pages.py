@@ -9,6 +9,11 @@ from reviewbot.lang.commands.loose import command_lines, flag_of, flags_alone, i
 from reviewbot.lang.shell.parser import parse
 from reviewbot.lang.shell.text import UNKNOWN, Text, cut, from_line, join, replaced, split
 
+# Words by which a page shows something as a thing of the past.
+SAYS_OLD = re.compile(
+    r"(?im)deprecated|removed|renamed|replaced|no longer|formerly|previously|instead of|superseded"
+    r"|^\W*(before|old|legacy|previous|wrong|incorrect|bad)\b[\w ]{0,12}\W*$|❌"
+)
 _SHELLS = ("bash", "sh", "shell", "zsh", "console", "shell-session", "shellscript")
 _PLAIN = ("", "text", "txt", "none", "plaintext")
 _FENCE = re.compile(r"[\s>]*(`{3,}|~{3,})\s*(?:\{([\w-]+)\}\s*)?([\w+-]*)[^`]*")
@@ -25,7 +30,8 @@ _AFTER_BACKSLASH = re.compile(r"(?<=\\)[ \t]+(?:#.*)?(?=\n)")
 _COMMENT_LINES = re.compile(r"(?<=\\\n)(?:[ \t]*#.*\n)+")
 
 
-def markdown_texts(path: str, lines: Sequence[str]) -> Iterator[Text]:
+def markdown_parts(lines: Sequence[str]) -> Iterator[tuple[range, str | None]]:
+    """Each block of code with its language, and each line of prose with None."""
     fence, language, start = "", "", 0
     directives: list[str] = []  # the fences of those, such as a note, that hold more Markdown
     for at, line in enumerate(lines):
@@ -33,19 +39,28 @@ def markdown_texts(path: str, lines: Sequence[str]) -> Iterator[Text]:
         is_bare = found and not (found[2] or found[3])
         if fence:
             if found and is_bare and found[1].startswith(fence):
-                yield from _block(path, lines[start:at], start + 1, language)
+                yield range(start, at), language
                 fence = ""
         elif not found:
-            yield from _spans(path, line, at + 1)
-            if line.startswith(("    ", "\t")) and line.strip() and not lines[at - 1].strip():
-                end = next((i for i in range(at, len(lines)) if not lines[i].strip()), len(lines))
-                yield from shown(from_line("\n".join(lines[at:end]), path, at + 1))
+            yield range(at, at + 1), None
         elif is_bare and directives[-1:] == [found[1]]:
             directives.pop()
         elif found[2] in (None, "code", "code-block", "code-cell"):
             fence, language, start = found[1], found[3].lower(), at + 1
         else:
             directives.append(found[1])
+
+
+def markdown_texts(path: str, lines: Sequence[str]) -> Iterator[Text]:
+    for span, language in markdown_parts(lines):
+        at, line = span.start, lines[span.start]
+        if language is not None:
+            yield from _block(path, lines[at : span.stop], at + 1, language)
+            continue
+        yield from _spans(path, line, at + 1)
+        if line.startswith(("    ", "\t")) and line.strip() and not lines[at - 1].strip():
+            end = next((i for i in range(at, len(lines)) if not lines[i].strip()), len(lines))
+            yield from shown(from_line("\n".join(lines[at:end]), path, at + 1))
 
 
 def rest_texts(path: str, lines: Sequence[str]) -> Iterator[Text]:

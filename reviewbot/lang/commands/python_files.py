@@ -8,10 +8,10 @@ from reviewbot.lang.commands.loose import Value, leftovers, without_fields
 from reviewbot.lang.commands.pages import shown
 from reviewbot.lang.commands.python_flow import Arguments, Flow
 from reviewbot.lang.commands.python_values import words_of
+from reviewbot.lang.python.module import Module, called_name, dotted_name, read_module, string_value
 from reviewbot.lang.python.path_values import Paths
 from reviewbot.lang.python.tree import Tree
 from reviewbot.lang.shell.state import ROOT
-from reviewbot.lang.python.module import Module, called_name, dotted_name, read_module, string_value
 from reviewbot.lang.shell.text import UNKNOWN, Site, Text, from_line, join, placed, quoted
 from reviewbot.repo.snapshot import Snapshot
 

@@ -19,6 +19,7 @@ _REDIRECTION = re.compile(r"(?:\d*|\{\w+\})(<<<|<<-?|[<>]&|>>|>\||<>|[<>](?!\())
 _PARAMETER = re.compile(r"([#!](?!\}))?(\w+|[-@*#?$!])(?:\[([^\]]{0,1000})\])?(:?[-=+?]|##?|%%?)?")
 _DECLARERS = {(Literal(n, False),) for n in ("export", "local", "declare", "readonly", "typeset")}
 _SEPARATORS = " \t\n;&|()<>"
+_compiled = lru_cache(maxsize=256)(re.compile)  # whose own cache is several times slower
 
 
 def parse(path: str, text: str, first_line: int = 1) -> Block:
@@ -72,7 +73,7 @@ class _Parser:
         return Unreadable(self.path, f"its shell syntax at line {self.line()} is not understood")
 
     def match(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
-        if found := re.compile(pattern).match(self.text, self.at):
+        if found := _compiled(pattern).match(self.text, self.at):
             self.at = found.end()
         return found
 

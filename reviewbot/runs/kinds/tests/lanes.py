@@ -96,15 +96,17 @@ def _options(snapshot: Snapshot, path: str, words: Sequence[str]) -> Iterator[tu
         elif word == "-p" and following.startswith("no:"):
             yield word, following
         elif ROOT not in word and (
-            _WITH_VALUE.fullmatch(name) or _FLAG.fullmatch(word) or _is_switch(snapshot, path, word)
+            _WITH_VALUE.fullmatch(name)
+            or _FLAG.fullmatch(word)
+            or snapshot.derive(_is_switch, posixpath.dirname(path), word)
         ):
             yield (word,)
 
 
-def _is_switch(snapshot: Snapshot, path: str, word: str) -> bool:
-    """Whether a `conftest.py` above the file adds it, as an option that takes no value."""
+def _is_switch(snapshot: Snapshot, home: str, word: str) -> bool:
+    """Whether a `conftest.py` in or above the folder adds it, as an option that takes no value."""
     declared = re.compile(rf"""["']{re.escape(word)}["'][^()]*["']store_(?:true|false)""")
-    for folder in folders_above(path) if word.startswith("--") else ():
+    for folder in (home, *folders_above(home)) if word.startswith("--") else ():
         with suppress(Unreadable):
             if declared.search(snapshot.text(posixpath.join(folder, "conftest.py"))):
                 return True
