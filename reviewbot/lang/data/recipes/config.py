@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.data.recipes.compose import compose_alone
-from reviewbot.lang.data.recipes.interpolation import interpolate
+from reviewbot.lang.data.recipes.interpolation import interpolate, references
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
 from reviewbot.lang.data.recipes.tree import (
     MAX_GENERATIONS,
@@ -19,6 +19,7 @@ from reviewbot.lang.data.recipes.tree import (
     merge,
     nested,
     read_document,
+    walk,
 )
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
@@ -34,6 +35,14 @@ class Difference(NamedTuple):
     key: str
     old: Setting | None
     new: Setting | None
+
+
+class Dangling(NamedTuple):
+    """An interpolation at `key` that names `target`, which the config does not have."""
+
+    key: Key
+    setting: Setting
+    target: Key
 
 
 class Config:
@@ -85,6 +94,14 @@ class Config:
         for key, was in olds.items():
             yield Difference(".".join(key), before._leaf(key, was), None)
 
+    def dangling(self) -> Iterator[Dangling]:
+        """Not those whose key is itself computed, or is above the top of this config."""
+        for key, node in walk(self.root):
+            if isinstance(node, Setting) and isinstance(node.value, str):
+                for target in filter(None, (_target(key, r) for r in references(node.value))):
+                    if self.get(".".join(target)) is None:
+                        yield Dangling(key, node, target)
+
     def _leaf(self, key: Key, node: Setting) -> Setting:
         try:
             return self._resolve(key, node)
@@ -126,11 +143,9 @@ class Config:
 
         def lookup(reference: str) -> Any:
             nonlocal copied
-            name = reference.lstrip(".")
-            dots = len(reference) - len(name)
-            if dots > len(key) or (dots and not isinstance(node.value, str)):
+            target = _target(key, reference)
+            if target is None or (reference[:1] == "." and not isinstance(node.value, str)):
                 return UNKNOWN
-            target = (*(key[:-dots] if dots else ()), *re.findall(r"[^.\[\]]+", name))
             found = self._get(target)
             if found is None or copied > _MAX_COPIED_TO_KEY or self._copied > _MAX_COPIED:
                 return UNKNOWN
@@ -188,6 +203,13 @@ def _load(snapshot: Snapshot, path: str, heirs: tuple[str, ...]) -> Config:
 
 def _loaded(_: Snapshot) -> dict[str, Config]:
     return {}
+
+
+def _target(key: Key, reference: str) -> Key | None:
+    name = reference.lstrip(".")
+    dots = len(reference) - len(name)
+    names = re.findall(r"[^.\[\]]+", name)
+    return None if dots > len(key) else (*(key[:-dots] if dots else ()), *names)
 
 
 def _leaves(section: Section, key: Key) -> list[tuple[Key, Setting]]:

@@ -11,6 +11,7 @@ from reviewbot.lang.data.recipes.setting import UNKNOWN, scalar
 
 _MAX_TEXT = 20_000  # each reference can double a string
 _RESOLVER = re.compile(r"\s*([\w.-]+)\s*:(.*)", re.DOTALL)
+_REFERENCE = re.compile(r"(?<![\\$])\$\{\s*([\w.\[\]-]+)\s*\}")
 _RESOLVERS: dict[str, Callable[[Any, Any], Any]] = {
     "add": partial(calculate, ast.Add()),
     "sub": partial(calculate, ast.Sub()),
@@ -40,6 +41,11 @@ def interpolate(text: str, lookup: Callable[[str], Any]) -> Any:
         return UNKNOWN
     joined = "".join(map(str, parts))
     return joined if len(joined) <= _MAX_TEXT else UNKNOWN
+
+
+def references(text: str) -> list[str]:
+    """The keys that it names outright, in a resolver's arguments too."""
+    return _REFERENCE.findall(text) if len(text) <= _MAX_TEXT else []
 
 
 def _expression(text: str, lookup: Callable[[str], Any]) -> Any:

@@ -1,0 +1,44 @@
+"""A YAML config and the code that reads it disagree about a key.
+
+Whichever side the change edits, it reports:
+
+- a `_target_` or another dotted path that does not resolve, a keyword that the target does not
+  take, and an interpolation whose key is gone (blockers);
+- a new interpolation that leads nowhere;
+- a key with no field in its dataclass, TypedDict or pydantic class;
+- a key that the code requires and a config lacks, or that it still reads after a rename;
+- a `null` where the code relies on the default of `.get`.
+
+A section is matched to a class or a variable by its name and its other keys, so these are warnings.
+
+### When it stays quiet
+
+- Python or a launch script adds the key, or Python takes it out first.
+- The read is guarded, or its section has `enabled: false`.
+- Every config that inherits from this one supplies the key.
+- The class allows extra keys, and has no field that is spelt nearly so.
+
+### Fix
+
+After a move or a misspelling, the finding has a diff. `--fix` does not apply it.
+
+### Limits
+
+Values and their types are not checked, nor are classes with a base outside the repository. A
+variable counts as a config if its name or annotation has `cfg` or `conf`.
+"""
+
+from collections.abc import Iterator
+
+from reviewbot.model import Severity
+from reviewbot.rule import Context, Fault
+
+SEVERITY: Severity = "blocker"
+CHECKS_MERGES = True
+
+
+def check(context: Context) -> Iterator[Fault]:
+    if context.change.changed(".py", ".yaml", ".yml") and context.head.files(".yaml", ".yml"):
+        from reviewbot.checks.config_key.find import faults
+
+        yield from faults(context)

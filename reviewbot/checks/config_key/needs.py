@@ -1,0 +1,155 @@
+"""Keys that the code needs and a config does not give: absent, renamed, or null."""
+
+import ast
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from reviewbot.checks.config_key.configs import ConfigEdit, config_at, is_left_to_heirs, setters
+from reviewbot.checks.config_key.reach import Match, Site
+from reviewbot.checks.config_key.reads import failing_use, scope_of
+from reviewbot.checks.config_key.suspects import Gap, gaps, is_in_new_code, new_reads, readers
+from reviewbot.checks.config_key.uses import Uses
+from reviewbot.checks.config_key.wants import Want, fault
+from reviewbot.lang.data.recipes.tree import Key, Section, plain
+from reviewbot.prose import nearest
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Context, Fault
+
+_ENOUGH = 3  # keys in common, for a variable to stand for a section
+_SEEN = 2  # what it is worth that the key is, or was, at this very place
+_MAX_WITNESSES = 12
+_COMPOSES = re.compile(r"^defaults:(\s|#.*\n)*[-\[] *(?![^\s,]*\.ya?ml)\S", re.MULTILINE)
+
+
+def faults(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[Fault]:
+    written, left = list(new_reads(context)), list(readers(context, list(gaps(context, edits))))
+    judge = _Judge(context, edits, written, left)
+    pairs: list[tuple[Site, str, Gap | None]] = [(site, gap.path, gap) for site, gap in left]
+    for site in written:
+        with context.reading():
+            pairs += ((site, path, None) for path in judge.candidates(site))
+    is_supplied = cache(Uses(context.head, {site.read.name for site, _, _ in pairs}).is_supplied)
+    by_key = defaultdict(list)
+    for site, path, gap in pairs:
+        if is_supplied(site.read.name, site.read.style != "item"):
+            continue
+        if (want := judge.want(site, path, gap)) and not _is_meant(context, want):
+            by_key[want.kind, want.key[-2:]].append(want)
+    yield from (fault(context, each) for each in by_key.values())
+
+
+class _Judge:
+    def __init__(
+        self,
+        context: Context,
+        edits: Sequence[ConfigEdit],
+        written: Sequence[Site],
+        left: Sequence[tuple[Site, Gap]],
+    ) -> None:
+        self._context, self._head = context, context.head
+        sites = {*written, *(site for site, _ in left)}
+        names = {name for site in sites for read in (site.read, *site.others) for name in read.key}
+        self._setting = setters(context.head, names | {"defaults"} if names else names)
+        self._added = {key for edit in edits if edit.old_path for key in edit.added}
+        self._new = {key[-1] for key in self._added}
+        # A config need not have the keys that the code sets itself, or the others in question.
+        doubted = {site.read.name for site in written} & self._new
+        doubted |= {gap.key[-1] for _, gap in left if gap.is_removed}
+        self._known = {name for name in names if self._setting[name]} - doubted
+
+    def candidates(self, site: Site) -> list[str]:
+        """By their text. A config that only inherits the other keys has its parent's fault."""
+        read, setting = site.read, self._setting
+        if read.style == "get" and setting[read.name]:
+            return sorted(setting[read.name]) if failing_use(site.module, read) else []
+        # New code may be for the configs that have the key, and for no others.
+        if setting[read.name] and is_in_new_code(self._context, site):
+            return []
+        names = {name for each in site.others for name in each.key}
+        counts = Counter(path for name in names for path in setting[name])
+        least = _ENOUGH - _SEEN * (read.name in self._new)
+        needed = {name for key in site.demanded for name in key} & self._known | {*read.key[:-1]}
+        return [
+            path
+            for path in sorted(counts.keys() - setting[read.name])
+            if (counts[path] >= least and all(path in setting[name] for name in needed))
+            or (path in setting["defaults"] and self._head.derive(_composes, path))
+        ]
+
+    def want(self, site: Site, path: str, gap: Gap | None) -> Want | None:
+        read, config = site.read, config_at(self._head, path)
+        matches = site.matches(config, self._known) if config else []
+        if not matches or (gap and gap.key not in [(*each.start, *read.key) for each in matches]):
+            return None
+        values = [each.get(read.key) for each in matches]
+        match, key = matches[0], (*matches[0].start, *read.key)
+        is_null = all(each and each.value is None for each in values)
+        is_seen = is_null or key in self._added or bool(gap and gap.edit.old_path)
+        is_nowhere = not self._setting[read.name]
+        if any(values) != is_null or not _is_bound(site, match, is_seen):
+            return None
+        if not site.is_reached(match, trusts_unknown=is_nowhere):
+            return None
+        if is_null:
+            fails = failing_use(site.module, read)
+            return Want("null", site, path, match, gap, None) if fails else None
+        twin = _successor(gap) if gap else nearest(read.name, match.section.items, 0.75)
+        if read.style == "get":
+            return Want("renamed", site, path, match, gap, twin) if twin and is_nowhere else None
+        is_akin = gap or is_nowhere or self._is_akin(site, match, key)
+        return Want("absent", site, path, match, gap, twin) if is_akin else None
+
+    def _is_akin(self, site: Site, match: Match, key: Key) -> bool:
+        """Whether it has every top-level section that the configs with the key all have.
+
+        Otherwise it is for another program, which happens to share this part.
+        """
+        paths = sorted(self._setting[key[-1]])
+        spread = paths[:: 1 + len(paths) // _MAX_WITNESSES]
+        tops = [
+            {name for name, node in config.root.items.items() if isinstance(node, Section)}
+            for config in filter(None, (config_at(self._head, path) for path in spread))
+            if config.get(".".join(key)) and not config.root.is_open
+        ]
+        if not tops:  # the name is set only in other sections
+            return len(site.read.key) > 1
+        own = {*match.config.root.items, *(key if key in self._added else ())}
+        return set.intersection(*tops) <= own
+
+
+def _is_bound(site: Site, match: Match, is_seen: bool) -> bool:
+    # An object of any class has attributes, so a section must account for most of them.
+    attributes = {each.key for each in site.others if each.style == "attribute"}
+    is_most = len(attributes & {*match.shared}) >= 0.8 * len(attributes)
+    is_enough = match.weight + _SEEN * is_seen >= _ENOUGH
+    return bool(match.shared) and is_enough and (is_seen or is_most)
+
+
+def _composes(snapshot: Snapshot, path: str) -> bool:
+    """Whether it takes groups, whose files have its keys under other names."""
+    return bool(_COMPOSES.search(snapshot.text(path)))
+
+
+def _successor(gap: Gap) -> str | None:
+    """The key that the edit puts in the place of one that it removes."""
+    edit, section = gap.edit, gap.own[:-1]
+    if not gap.is_removed:
+        return None
+    added = [key for key in edit.added if key[:-1] == section]
+    removed = [key for key in edit.removed if key[:-1] == section]
+    if len(added) == len(removed) == 1 and plain(edit.after[added[0]]) == plain(
+        edit.before[gap.own]
+    ):
+        return added[0][-1]
+    return nearest(gap.own[-1], [key[-1] for key in added])
+
+
+def _is_meant(context: Context, want: Want) -> bool:
+    read = want.site.read
+    if want.kind == "renamed" and want.twin:
+        # Code that knows both names is making the old one work, or is warning of it.
+        knows_both = want.twin in ast.unparse(scope_of(want.site.module, read))
+        return knows_both or (not want.gap and Uses(context.head, [want.twin]).is_read(want.twin))
+    return want.kind == "absent" and is_left_to_heirs(context.head, want.path, read.name)
