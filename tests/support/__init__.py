@@ -1,6 +1,7 @@
 """Real repositories and real processes for the tests."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -113,3 +114,15 @@ def marked_lines(texts):
         if line.endswith("  #!")
     }
     return {path: text.replace("  #!\n", "\n") for path, text in files.items()}, marks
+
+
+def two_sides(files):
+    """The base and the head of files in which `«old|new»` marks what differs. Empty is absent."""
+    base, head = (
+        {
+            path: re.sub(r"«(.*?)\|(.*?)»", side, textwrap.dedent(text), flags=re.S) or None
+            for path, text in files.items()
+        }
+        for side in (r"\1", r"\2")
+    )
+    return {path: text for path, text in base.items() if text}, head

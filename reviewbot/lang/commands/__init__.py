@@ -4,6 +4,7 @@
     for command in found.commands:
         if entry := entry_of(snapshot, command):     # entry.py
             parser = parser_of(snapshot, entry.path, entry.function)  # parsers/
+            run = run_of(snapshot, command, entry)   # runs.py; the config, with its overrides
 
 `kinds.py` says from a path alone which files may hold commands, and which are dated. They are
 scripts, workflows, GitLab CI files, Makefiles, tox files, Dockerfiles, other YAML, Python, Markdown

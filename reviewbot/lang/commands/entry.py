@@ -73,6 +73,13 @@ def console_scripts(snapshot: Snapshot) -> dict[str, tuple[str, str]]:
     return snapshot.derive(_console_scripts)
 
 
+def names_of(snapshot: Snapshot, path: str) -> Iterator[str]:
+    """The words by which commands may name this Python file, to search for."""
+    module = path.removesuffix(".py").removesuffix("/__main__").split("/")
+    yield from (posixpath.basename(path), ".".join(module[-2:]), f"-m {module[-1]}")
+    yield from (name for name, (home, _) in console_scripts(snapshot).items() if home == path)
+
+
 def _is_python_option(argv: Sequence[str], at: int) -> bool:
     return argv[at].startswith("-") or argv[at - 1] in ("-W", "-X")
 

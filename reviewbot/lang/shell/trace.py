@@ -21,7 +21,7 @@ from reviewbot.lang.shell.launchers import unwrap
 from reviewbot.lang.shell.parser import here_word, parse
 from reviewbot.lang.shell.state import ROOT, State, in_repository
 from reviewbot.lang.shell.text import UNKNOWN, Site, is_assumed, join, placed
-from reviewbot.lang.shell.words import Expander, printed_by
+from reviewbot.lang.shell.words import Expander, after_sed, printed_by
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_STEPS = 50_000
@@ -319,7 +319,9 @@ class Tracer:
     def _program(
         self, words: list[str], passed: dict[str, str], site: Site, state: State, frame: _Frame
     ) -> None:
-        if frame.output is not None:
+        if frame.output and words[0] == "sed":
+            frame.output[-1] = after_sed(words, frame.output[-1])
+        elif frame.output is not None:
             frame.output.append(printed_by(words, state))
         whole = tuple(placed(word, site) for word in words)
         launch = unwrap(whole)

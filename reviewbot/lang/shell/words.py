@@ -3,6 +3,7 @@
 import glob
 import operator
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -209,11 +210,21 @@ def printed_by(argv: Sequence[str], state: State) -> str:
             return posixpath.dirname(path.rstrip("/")) or "."
         case ["basename", path] if UNKNOWN not in path:
             return posixpath.basename(path.rstrip("/"))
+        case ["basename", path, suffix] if UNKNOWN not in path + suffix and len(argv) == 3:
+            return posixpath.basename(path.rstrip("/")).removesuffix(suffix)
         case ["realpath", path] if not any(word.startswith("--relative") for word in argv):
             return state.absolute(path)
         case ["readlink", path] if not {"-f", "-e", "-m"}.isdisjoint(argv):
             return state.absolute(path)
     return UNKNOWN
+
+
+def after_sed(argv: Sequence[str], text: str) -> str:
+    """What `sed` makes of text that is piped in, where it only replaces one plain string."""
+    found = len(argv) == 2 and re.fullmatch(r"s([#|/@,:])([\w/-]+?)\1([\w./-]*?)\1(g?)", argv[1])
+    if not found or UNKNOWN in text or len(text) > _MAX_PATTERN or len(argv[1]) > 200:
+        return UNKNOWN
+    return text.replace(found[2], found[3], -1 if found[4] else 1)
 
 
 def _is_number(*texts: str) -> bool:

@@ -16,10 +16,11 @@ from reviewbot.lang.python.module import called_name, last_name, string_value
 from reviewbot.lang.python.path_values import Paths
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
-_SIGNS = re.compile(r"hydra|--(config|cfg|recipe)|sys\.argv\[1:\]")
+_SIGNS = re.compile(r"hydra|--(config|cfg|recipe)|sys\.argv\[1:\]|from_cli")
 _FLAG = re.compile(r"--(config|cfg|recipe)([-_](file|path|yaml))?")
 _NAMES = ("config_path", "config_name", "schema")
 _DECORATOR = Parameters(_NAMES, _NAMES, ())
+_STORE = Parameters(("name", "node"), ("name", "node", "group", "package"), ())
 _HYDRAS_OVERRIDES = "_apply_overrides_to_config"
 
 
@@ -46,7 +47,7 @@ def loading_of(resolver: Resolver, path: str) -> Loading | None:
     """None where the Python file shows no config, or several. Raises `Unreadable`.
 
     It knows `@hydra.main` and NeMo's `@hydra_runner`, an argparse `--config`, and a class that is
-    built from `sys.argv[1:]`. Paths may be computed from `__file__`, in this file or another.
+    built from the command line. Paths may be computed from `__file__`, in this file or another.
     """
     if not _SIGNS.search(resolver.tree.text(path)):
         return None
@@ -67,7 +68,7 @@ def _by_hydra(resolver: Resolver, source: Source) -> Iterator[Loading]:
         folders = _texts(resolver, path, given["config_path"]) if "config_path" in given else ["."]
         names = _texts(resolver, path, given["config_name"]) if "config_name" in given else []
         places = [_from_root(each, posixpath.dirname(path)) for each in folders]
-        schema = given.get("schema") if is_runner else None
+        schema = given.get("schema") if is_runner else _stored(source, names)
         yield Loading(
             path,
             call.lineno,
@@ -77,6 +78,16 @@ def _by_hydra(resolver: Resolver, source: Source) -> Iterator[Loading]:
             name=names[0] if len(names) == 1 else None,
             schema=class_named(resolver, source, schema) if schema else None,
         )
+
+
+def _stored(source: Source, names: list[str]) -> ast.expr | None:
+    """The class that the file puts in the `ConfigStore` under the config's name."""
+    has_groups = re.search(r"(?m)^\s+defaults:", source.module.source)
+    for call in (each for each in source.module.nodes(ast.Call) if called_name(each) == "store"):
+        given = bind(_STORE, call).values
+        if [string_value(given.get("name"))] == names and len(given) == 2 and not has_groups:
+            return given.get("node")
+    return None
 
 
 def _by_flag(resolver: Resolver, source: Source) -> Iterator[Loading]:
@@ -101,6 +112,11 @@ def _by_class(resolver: Resolver, source: Source) -> Iterator[Loading]:
         match call:
             case ast.Call(ast.Attribute(owner), [only]) if ast.unparse(only) == "sys.argv[1:]":
                 if cls := class_named(resolver, source, owner):
+                    yield Loading(source.path, call.lineno, is_strict=False, schema=cls)
+            case ast.Call(ast.Attribute(_, "structured"), [ast.Call(owner) | owner]):
+                if ".from_cli(" in source.module.source and (
+                    cls := class_named(resolver, source, owner)
+                ):
                     yield Loading(source.path, call.lineno, is_strict=False, schema=cls)
 
 

@@ -20,6 +20,17 @@ from reviewbot.prose import code
 _FOLDER = ("--config-path", "-cp")
 _NAME = ("--config-name", "-cn")
 _MORE = ("--config-dir", "-cd")
+HYDRAS_FLAGS = (*_FOLDER, *_NAME, *_MORE)
+
+
+class NoSuchConfig(Unreadable):
+    """Hydra's whole search path is in the repository, and has no primary config of that name."""
+
+    def __init__(self, path: str, name: str, word: Word | None, choices: tuple[str, ...]) -> None:
+        super().__init__(path, f"its config {code(name)} is not in the repository")
+        self.name = name
+        self.word = word  # that gives the name, unless it is the program's default
+        self.choices = choices
 
 
 class Launch(NamedTuple):
@@ -29,6 +40,7 @@ class Launch(NamedTuple):
     # The words that hold a `GAP` and may be anything, such as an unknown `"$@"`. One of them could
     # add a key for a later override, choose a group, or name another config.
     unread: list[Word]
+    loaded: Config  # with its groups chosen, and no other override
 
 
 def configure(
@@ -41,7 +53,7 @@ def configure(
 
     Raises `Unreadable`, with the cause, where the config cannot be told or cannot be loaded.
     """
-    flags = (*_FOLDER, *_NAME, *_MORE) if loading.is_hydra else loading.flags
+    flags = HYDRAS_FLAGS if loading.is_hydra else loading.flags
     named, rest = _split(words, flags)
     parsed = [(word, parse_override(word)) for word in rest]
     overrides = [override for _, override in parsed if override]
@@ -53,8 +65,8 @@ def configure(
         config = Config(section_of(resolver, loading.schema), ())
     else:
         config = load_config(resolver.tree.snapshot, _file(resolver, loading, named, directory))
-    config, refused = apply_overrides(config, overrides)
-    return Launch(config, refusals + refused, unread)
+    overridden, refused = apply_overrides(config, overrides)
+    return Launch(overridden, refusals + refused, unread, config)
 
 
 def _split(words: Sequence[Word], flags: Collection[str]) -> tuple[dict[str, Word], list[Word]]:
@@ -113,6 +125,8 @@ def _composed(
             return Config(schema, ()), own, []
         if name and sources.is_stored(name):
             return Config(Section({}, loading.path, loading.line, is_open=True), ()), own, []
+        if name and sources.is_whole and folder in snapshot.folders and not schema:
+            raise NoSuchConfig(loading.path, name, _given(named, _NAME), sources.options(""))
         reason = f"its config {code(name)} is not in the repository"
         raise Unreadable(loading.path, reason if name else "its default config is not known")
     if more := next((each for each in overrides if each.key == SEARCH_PATH), None):

@@ -1,0 +1,49 @@
+"""A command passes a Hydra-style override that its program's config refuses.
+
+Commands are read from scripts, workflows, YAML, Python and docs, and followed to the config that
+their entry point composes. Whichever side the change edits, the rule reports:
+
+- `key=value` or `~key` for a key that is absent, also inside a dict value;
+- `+key=value` for one that is present;
+- a group's option, or a `--config-name`, that has no file;
+- a key with no field in the dataclass that takes the overrides.
+
+It is a blocker where the program will stop. It is a warning in docs, under a condition, or where
+the loader may let the key pass.
+
+### When it stays quiet
+
+- The command already failed at the base.
+- The loader is lenient or out of sight, and the change leaves code that names the key.
+- Words that cannot be seen may choose another config, and some config has the key.
+- The page is dated, as a changelog is, or says that the key is old.
+- A test expects the failure.
+
+### Fix
+
+After a rename or a move, the finding has a diff. `--fix` does not apply it.
+
+### Limits
+
+Values are not checked. A last `"$@"` is taken to be empty.
+"""
+
+from collections.abc import Iterator
+
+from reviewbot.checks.broken_override.suspects import suspects_of
+from reviewbot.model import Severity
+from reviewbot.rule import Context, Fault
+
+SEVERITY: Severity = "blocker"
+CHECKS_MERGES = True
+
+
+def check(context: Context) -> Iterator[Fault]:
+    if any(suspects := suspects_of(context)):
+        from reviewbot.checks.broken_override.users import files_to_judge
+
+        paths, lost = files_to_judge(context, suspects)
+        if paths:
+            from reviewbot.checks.broken_override.find import faults
+
+            yield from faults(context, paths, lost)

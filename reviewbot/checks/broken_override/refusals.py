@@ -1,0 +1,97 @@
+"""What is wrong with the overrides of one command, whatever the change did."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from reviewbot.errors import Unreadable
+from reviewbot.lang.commands.entry import Entry
+from reviewbot.lang.commands.runs import Run, run_of
+from reviewbot.lang.data.recipes import YAML_SUFFIXES
+from reviewbot.lang.data.recipes.config import load_config
+from reviewbot.lang.data.recipes.launch import NoSuchConfig
+from reviewbot.lang.data.recipes.overrides import Override, Refusal, Word
+from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.shell.command import Command
+from reviewbot.lang.shell.text import Site
+from reviewbot.repo.search import search
+from reviewbot.repo.snapshot import Snapshot
+
+
+class Broken(NamedTuple):
+    # As for a `Refusal`. `config`: the primary config has no file. `unread`: the program may well
+    # take the key, but nothing reads it.
+    kind: Literal["absent", "present", "option", "config", "unread"]
+    key: str
+    word: Word
+    command: Command
+    entry: Entry
+    run: Run | None = None
+    override: Override | None = None
+    error: str | None = None  # with which the program surely stops
+    choices: tuple[str, ...] = ()
+    was: Run | None = None  # that took it at the base
+
+    @property
+    def site(self) -> Site:
+        return Site(self.word.path, self.word.line)
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition(".")[2]
+
+
+def judged(snapshot: Snapshot, command: Command, entry: Entry) -> tuple[Run | None, list[Broken]]:
+    """Raises `Unreadable` where the config cannot be told."""
+    try:
+        run = run_of(snapshot, command, entry)
+    except NoSuchConfig as missing:
+        word = missing.word or Word(missing.name, *entry.word.site_at(-1))
+        error = f"Cannot find primary config '{missing.name}'"
+        found = Broken("config", missing.name, word, command, entry, None, None, error)
+        return None, [found._replace(choices=missing.choices)]
+    return run, [_broken(snapshot, run, each) for each in _counted(snapshot, run)] if run else []
+
+
+def is_spelled(snapshot: Snapshot, name: str, *suffixes: str) -> bool:
+    """Whether a file of those kinds has the word, tests aside."""
+    paths = snapshot.derive(search, (name,), tuple(f"*{each}" for each in suffixes)).paths
+    return not all(map(is_test_code, paths))
+
+
+def _counted(snapshot: Snapshot, run: Run) -> Iterator[Refusal]:
+    absent = tuple(f"{each.key}." for each in run.launch.refusals if each.kind == "absent")
+    for refusal in (each for each in run.launch.refusals if not each.key.startswith(absent)):
+        if refusal.override.sign == "~" and run.launch.loaded.get(refusal.key):
+            continue  # it is null, which only some versions of Hydra take for absent
+        if run.loading.is_strict:
+            yield refusal
+        elif run.loading.schema and refusal.kind == "absent" and not refusal.override.sign:
+            is_file = str(refusal.override.value).endswith(YAML_SUFFIXES)  # to be loaded first
+            if not (is_file or _may_be_translated(snapshot, run.loading.schema.path, refusal)):
+                yield refusal
+
+
+def _broken(snapshot: Snapshot, run: Run, refusal: Refusal) -> Broken:
+    override, kind, key, error, choices = refusal
+    # A program that handles its command line may take words out before Hydra sees them.
+    edits_words = run.loading.is_hydra and "sys.argv" in snapshot.text(run.entry.path)
+    stops = error if run.loading.is_strict and run.is_sure and not edits_words else None
+    return Broken(kind, key, override.word, run.command, run.entry, run, override, stops, choices)
+
+
+def _may_be_translated(snapshot: Snapshot, schema: str, refusal: Refusal) -> bool:
+    """Whether a file beside the class still knows the key, as a table of old names does."""
+    name, folder = refusal.key.rpartition(".")[2], posixpath.dirname(schema)
+    for path in (
+        p for p in snapshot.files(".py", *YAML_SUFFIXES) if posixpath.dirname(p) == folder
+    ):
+        with suppress(Unreadable):
+            if path.endswith(".py"):
+                text = snapshot.text(path).replace("'", '"')
+                if f'"{name}"' in text or f'{refusal.key}"' in text:
+                    return True
+            elif load_config(snapshot, path).get(refusal.key):
+                return True
+    return False
