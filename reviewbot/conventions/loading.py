@@ -42,7 +42,7 @@ def as_rule(convention: Convention) -> Rule:
         convention.id,
         convention.severity,
         manual,
-        convention.check,
+        convention.faults,
         read_ahead=convention.read_ahead,
     )
 

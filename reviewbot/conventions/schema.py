@@ -3,20 +3,22 @@
 import posixpath
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import StringConstraints, model_validator
 
 from reviewbot.config import SETTINGS_FILE, Globs, Pattern, Table
 from reviewbot.model import Action, Origin, Severity, Step
-from reviewbot.prose import code
+from reviewbot.prose import code, count
 from reviewbot.repo import globs
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
 _PLACEHOLDER = re.compile(r"\{(path|dir|name|stem|subdir|relative|relative-stem|year)\}")
+_MAX_PLACES = 5  # in the evidence of a convention that fires once
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|<!--)\s*(.*)")
 
 
@@ -51,6 +53,9 @@ class Convention(Table):
     exclude: Globs = ()
     unless_comment: Pattern | None = None
     unless_file_has: Pattern | None = None
+    when_title: Pattern | None = None
+    unless_title: Pattern | None = None
+    once: bool = False
     guideline: str | None = None  # a file of the repository that states the convention
     example_path: str | None = None
     valid: tuple[str | Example, ...] = ()
@@ -58,6 +63,17 @@ class Convention(Table):
 
     @abstractmethod
     def check(self, context: Context) -> Iterator[Fault]: ...
+
+    def faults(self, context: Context) -> list[Fault]:
+        """What `check` finds, if the title asks for it."""
+        title = context.review.pull_request.title
+        if title is None and (self.when_title or self.unless_title):
+            context.stand_down("no --title was given")
+            return []
+        if breach(title or "", self.unless_title, self.when_title):
+            return []
+        found = [each for each in self.check(context) if not context.is_excluded(each.path)]
+        return [_as_one(found)] if self.once and found else found
 
     def read_ahead(self, context: Context, file: FileChange) -> None:
         """For a kind that parses Python. See `Rule`."""
@@ -141,6 +157,20 @@ class Convention(Table):
             actions=[Action(text=self.message)],
             group=f"This change breaks the convention {code(self.id)} in several places.",
         )
+
+
+def _as_one(faults: Sequence[Fault]) -> Fault:
+    """It belongs to no file, so that it stays the same finding as the change grows."""
+    first, more = faults[0], len(faults) - 1
+    return replace(
+        first,
+        path=None,
+        line=None,
+        symbol="change",
+        summary=first.summary + f" The same goes for {count(more, 'other place')}." * bool(more),
+        evidence=[*(each.evidence[0] for each in faults[:_MAX_PLACES]), *first.evidence[1:]],
+        group=None,
+    )
 
 
 def breach(text: str, forbid: str | None, require: str | None) -> str | None:

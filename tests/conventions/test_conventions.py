@@ -6,7 +6,7 @@ import pytest
 from reviewbot.config.files import shipped_packs
 from reviewbot.errors import ReviewError
 from reviewbot.rule import PullRequest
-from tests.support import ROOT, call_cli
+from tests.support import ROOT, call_cli, marked_lines
 
 
 def settings(keys):
@@ -152,6 +152,61 @@ def test_conventions_fire_only_on_what_the_change_did(repo, keys, base, head, ex
 def test_pull_request_conventions(repo, keys, pull, fires):
     found = places(repo, 'kind = "pr"\n' + keys, {}, {"a": "1"}, pull_request=pull)
     assert found == [None] * fires
+
+
+def test_a_convention_can_see_only_comments(repo):
+    keys = 'kind = "text"\nforbid = "^TODO"\nonly-comments = true'
+    head, marks = marked_lines(
+        {
+            "old.py": "x = 2  # TODO old\n",
+            "a.py": """
+                TODO = "# TODO"
+                text = '''it's
+                # TODO
+                '''#TODO a  #!
+                quote = "\\""  # TODO b  #!
+            """,
+            "a.yaml": """
+                url: http://host/#TODO
+                text: 'a # TODO'
+                note: don't  # TODO c  #!
+            """,
+            "a.cu": """
+                #TODO
+                puts("// TODO");
+                int n = 1'000;  // TODO d  #!
+                /* first
+                   TODO e */  #!
+            """,
+            "a.md": "# TODO\n<!-- TODO f -->  #!\n",
+        }
+    )
+    head["a.bin"] = b"# TODO\0"
+    found = places(repo, keys, {"old.py": "x = 1  # TODO old\n"}, head)
+    assert set(found) == {f"{path}:{line}" for path, line in marks}
+
+
+def test_a_convention_can_depend_on_the_title(repo):
+    keys = NAMES + '\nwhen-title = "^feat"\nunless-title = "WIP"'
+    repo.commit({".reviewbot.toml": settings(keys)})
+    repo.commit({"a_b.md": "x"})
+    for title, fires in (("feat: a", True), ("fix: a", False), ("feat: WIP", False)):
+        assert len(repo.review("ours", pull_request=PullRequest(title=title)).findings) == fires
+    assert [each.reason for each in repo.review("ours").not_applicable] == ["no --title was given"]
+
+
+def test_a_convention_that_fires_once_stays_one_finding_as_the_change_grows(repo):
+    keys = 'kind = "companion"\ninclude = ["/src/"]\ncompanion = "tests/**"\nonce = true'
+    base = repo.commit({".reviewbot.toml": settings(keys), "tests/a": "1", "tests/b": "2"})
+    repo.commit({"src/z": "3"})
+    (first,) = repo.review("ours", base=base).findings
+    repo.commit({"src/a": "4"})
+    (second,) = repo.review("ours", base=base).findings
+    assert second.fingerprint == first.fingerprint
+    assert second.summary.endswith("stays as it was. The same goes for 1 other place.")
+    assert [step.place.path for step in second.evidence] == ["src/a", "src/z"]
+    repo.commit({"tests/b": "5"})
+    assert repo.review("ours", base=base).findings == ()
 
 
 def test_merges_and_bots_need_no_sign_off(repo):

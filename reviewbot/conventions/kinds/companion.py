@@ -2,14 +2,13 @@
 
 import glob
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from reviewbot.conventions.schema import Convention, fill
 from reviewbot.model import Origin
 from reviewbot.prose import code
 from reviewbot.repo import globs
-from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
 
@@ -25,8 +24,9 @@ class CompanionConvention(Convention):
         for file in [*self.files(context), *deleted]:
             if file.old and file.new and file.old.oid == file.new.oid:
                 continue
-            twins = self._twins(context.head, file.path)
-            if not twins or any(twin in context.change.by_new_path for twin in twins):
+            if self._twins(context.change.by_new_path, file.path):
+                continue
+            if not (twins := self._twins(context.head.entries, file.path)):
                 continue
             with context.reading():
                 lines = sorted(context.change.added_lines(file))
@@ -35,7 +35,8 @@ class CompanionConvention(Convention):
                     continue
                 twin = code(self._pattern(file.path))
                 text = f"{code(file.path)} {verb}, and {twin} stays as it was."
-                seen = step(text, context.head, twins[0])
+                is_one_of_many = len(twins) > 1 and file.new
+                seen = step(text, context.head, file.path if is_one_of_many else twins[0])
                 line = lines[0] if lines else None
                 yield self.fault(context, seen, path=file.path, line=line, symbol="unchanged")
 
@@ -52,9 +53,13 @@ class CompanionConvention(Convention):
             paths = [path for path in context.head.files() if self.covers(path)]
         for path in paths:
             old_path = change.base_path(path)
-            if self._twins(context.head, path):
+            if self._twins(context.head.entries, path):
                 continue
-            if old_path and self.covers(old_path) and not self._twins(context.base, old_path):
+            if (
+                old_path
+                and self.covers(old_path)
+                and not self._twins(context.base.entries, old_path)
+            ):
                 continue
             with context.reading():
                 if not self.is_exempt(context.head, path, None):
@@ -69,9 +74,9 @@ class CompanionConvention(Convention):
             values = {key: glob.escape(value) for key, value in values.items()}
         return posixpath.normpath(fill(self.companion, values).lstrip("/"))
 
-    def _twins(self, snapshot: Snapshot, path: str) -> list[str]:
+    def _twins(self, among: Collection[str], path: str) -> list[str]:
         if not any(mark in self.companion for mark in "*?["):
             twin = self._pattern(path)
-            return [twin] if twin in snapshot.entries else []
+            return [twin] if twin in among else []
         pattern = ["/" + self._pattern(path, escaped=True)]
-        return [each for each in snapshot.entries if each != path and globs.matches(each, pattern)]
+        return [each for each in among if each != path and globs.matches(each, pattern)]

@@ -10,6 +10,7 @@ from pydantic import model_validator
 from reviewbot.config import Pattern
 from reviewbot.conventions.schema import Convention, fill
 from reviewbot.errors import BinaryFile
+from reviewbot.lang.comments import comments
 from reviewbot.prose import code
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import unmatched
@@ -27,6 +28,7 @@ class TextConvention(Convention):
     forbid: Pattern | None = None
     forbid_removing: Pattern | None = None
     require: Pattern | None = None
+    only_comments: bool = False
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -75,15 +77,16 @@ class TextConvention(Convention):
 
         def has_it(snapshot: Snapshot, path: str) -> bool:
             pattern = fill(template, self.placeholders(path), as_pattern=True)
-            text = _text(snapshot, path)
-            return not text.strip() or bool(re.search(pattern, text, re.MULTILINE))
+            text = "\n".join(self._lines(snapshot, path).values())
+            return not _text(snapshot, path).strip() or bool(re.search(pattern, text, re.MULTILINE))
 
         if has_it(context.head, file.path) or self.is_exempt(context.head, file.path, None):
             return
         if was_covered and not has_it(context.base, file.old_path or ""):
             return
         verb = "no longer has" if was_covered else "has no"
-        text = f"{code(file.path)} {verb} text that matches {code(template)}."
+        noun = "comment" if self.only_comments else "text"
+        text = f"{code(file.path)} {verb} {noun} that matches {code(template)}."
         seen = step(text, context.head, file.path)
         yield self.fault(context, seen, path=file.path, symbol="missing")
 
@@ -101,7 +104,7 @@ class TextConvention(Convention):
                 with context.reading():
                     filled = fill(template, self.placeholders(path), as_pattern=True)
                     matches = re.compile(filled.replace(r"\{year\}", r"\d{4}")).search
-                    lines = enumerate(_text(snapshot, path).split("\n"), 1)
+                    lines = self._lines(snapshot, path).items()
                     hits = [
                         _Line(file, number, text.strip()) for number, text in lines if matches(text)
                     ]
@@ -114,6 +117,12 @@ class TextConvention(Convention):
                     if not (whole and found is removed and file.new_file):
                         found += hits
         return added, removed
+
+    def _lines(self, snapshot: Snapshot, path: str) -> dict[int, str]:
+        text = _text(snapshot, path)
+        if self.only_comments and text:
+            return comments(snapshot, path)
+        return dict(enumerate(text.split("\n"), 1))
 
 
 def _text(snapshot: Snapshot, path: str) -> str:
