@@ -40,6 +40,8 @@ def test_the_documented_example(repo):
         (', programs = ["train.py"]', "", "a shell source needs `programs`"),
         ("launchers =", "calls =", "a yaml source takes no `calls`"),
         ("launchers =", "launcher =", "Did you mean `launchers`"),
+        ('"--tp"], default = 1', '"--tp"], default = 1, assume = 2', "not both"),
+        ('key = ["parallel.tensor", "--tp"], ', "", "needs `key`, `path`, `comment` or `assume`"),
     ],
 )
 def test_bad_settings_are_explained(repo, old, new, problem):

@@ -1,9 +1,11 @@
 """Tell a broken constraint as a finding: the values, the arithmetic, and what would fit."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from reviewbot.checks.topology.guesses import Guess
 from reviewbot.checks.topology.judge import FUNCTIONS, Sizes
 from reviewbot.checks.topology.schema import PLACEHOLDER
 from reviewbot.lang.arithmetic import evaluate, parse
@@ -27,22 +29,19 @@ def fault(
     context: Context, sizes: Sizes, before: Sizes | None, broken: str, message: str, suggest: bool
 ) -> Fault:
     run, constraint = sizes.run, sizes.framework.constraints[broken]
-    # Start afresh, so that the names in it are the ones that this constraint needs.
-    sizes = Sizes(sizes.framework, sizes.source, run)
-    for formula in (constraint.when, constraint.require):
-        sizes.of(formula)
+    sizes, doubts = sizes.needed_by(broken), sizes.doubts(broken)
     working = _Working(sizes)
     test = working.of(constraint.require)
     for name in PLACEHOLDER.findall(constraint.message):
         working.of(name)
 
     operands = [each for each in _operands(sizes, before) if _matters(each, working)]
-    evidence = [_value_step(context, each) for each in operands]
+    evidence = list({each.key: _value_step(context, each) for each in operands}.values())
     if run.started_by:
         evidence.insert(0, step("This starts the recipe.", context.head, *run.started_by))
-    unset = [n for n in working.values if not sizes.setting(n) and sizes[n] is not None]
-    if unset:
-        defaults = [code(f"{name} = {show(sizes[name])}") for name in unset]
+    evidence += [_guess_step(sizes, name, guess, doubts) for name, guess in sizes.guesses.items()]
+    unset = [n for n in working.values if not sizes.setting(n) and n not in sizes.guesses]
+    if defaults := [_equation(sizes, name) for name in unset if sizes[name] is not None]:
         evidence.append(Step(text=f"By default, {listing(defaults, 10)}."))
     evidence += [Step(text=f"{code(line, 300)}.") for line in working.lines.values()]
     needed, found = code(ast.unparse(test), 300), code(working.filled(test), 300)
@@ -50,19 +49,23 @@ def fault(
 
     operands.sort(key=lambda each: (not each.is_new, each.setting.path != run.path))
     cause = next((each for each in operands if each.is_new), None)
-    group = None
+    assumed = [_equation(sizes, name) for name in sizes.guesses if name in doubts]
+    proviso = f", assuming {listing(assumed)}" if assumed else ""
+    group = f"Several recipes cannot run{proviso}." if assumed else None
     if cause and cause.setting.path != run.path:
         changed = f"{code(cause.key)} at {code(cause.setting.shown)} in {code(cause.setting.path)}"
         group = f"With {changed}, recipes that use it cannot run."
     subject = code(run.path.rpartition("/")[2])
+    adjustable = [each for each in operands if each.name in working.values]
     return Fault(
         path=run.path,
-        line=next((o.setting.line for o in operands if o.setting.path == run.path), run.line),
+        line=_line(sizes, operands),
         symbol=f"{broken} in {run.name}" if run.name else broken,
-        summary=f"{subject} cannot run: {message}.",
+        summary=f"{subject} cannot run{proviso}: {message}.",
         origin="introduced" if run.path in context.change.by_new_path else "made-stale",
         evidence=evidence,
-        actions=[_action(sizes, [o for o in operands if suggest and o.name in working.values])],
+        actions=[_action(sizes, doubts, _options(sizes, adjustable) if suggest else ())],
+        severity="warning" if doubts else None,
         group=group,
     )
 
@@ -135,6 +138,13 @@ def _matters(operand: _Operand, working: _Working) -> bool:
     return operand.name in working.values or is_switched or (operand.is_new and is_brief)
 
 
+def _line(sizes: Sizes, operands: list[_Operand]) -> int | None:
+    """Of a value that the change set, or else of one that is not at its default."""
+    own = [each for each in operands if each.setting.path == sizes.run.path]
+    own.sort(key=lambda each: not each.is_new and each.setting.value == sizes.default(each.name))
+    return own[0].setting.line if own else sizes.run.line
+
+
 def _value_step(context: Context, operand: _Operand) -> Step:
     setting = operand.setting
     text = f"{code(operand.key)} is {code(setting.shown)}"
@@ -146,19 +156,50 @@ def _value_step(context: Context, operand: _Operand) -> Step:
     return step(f"{text}.", context.head, setting.path, setting.line)
 
 
-def _action(sizes: Sizes, operands: list[_Operand]) -> Action:
-    """Single values with which no constraint is broken, those that the change set first."""
-    options: list[str] = []
-    for operand in operands:
-        value = operand.setting.value
-        if type(value) is not int or len(options) == _MAX_SUGGESTIONS:
+def _guess_step(sizes: Sizes, name: str, guess: Guess, doubts: Collection[str]) -> Step:
+    text = f"{_equation(sizes, name)} is assumed"
+    if guess.quote is not None:
+        said = (
+            f"the comment {code(guess.quote)}" if guess.line else f"{code(guess.quote)} in the path"
+        )
+        return step(f"{text} from {said}.", sizes.snapshot, sizes.run.path, guess.line)
+    if keys := sizes.framework.values[name].key:
+        text += f", since {code(keys[0])} is not set"
+    if guess.others and not doubts:
+        text += f"; the recipe fails with {listing([code(show(n)) for n in guess.others])} too"
+    return Step(text=f"{text}.")
+
+
+def _equation(sizes: Sizes, name: str) -> str:
+    return code(f"{name} = {show(sizes[name])}")
+
+
+def _action(sizes: Sizes, doubts: Collection[str], options: Iterable[str]) -> Action:
+    text = "Make the sizes fit."
+    if examples := list(islice(options, _MAX_SUGGESTIONS)):
+        text += f" They would with {', or with '.join(examples)}."
+    values = sizes.framework.values
+    if keys := [code(each.key[0]) for name, each in values.items() if name in doubts and each.key]:
+        text += f" If an assumption is wrong, set {' or '.join(dict.fromkeys(keys))}."
+    return Action(text=text)
+
+
+def _options(sizes: Sizes, operands: list[_Operand]) -> Iterator[str]:
+    """Single values with which no constraint is broken: open guesses, then what the change set."""
+    values = sizes.framework.values
+    starts: list[tuple[str, str, object]] = [
+        (name, values[name].key[0], None)
+        for name, guess in sizes.guesses.items()
+        if values[name].key and not guess.others
+    ]
+    starts += [(each.name, each.key, each.was and each.was.value) for each in operands]
+    for name, key, was in starts:
+        if type(value := sizes[name]) is not int:
             continue
-        old = [operand.was.value] if operand.was and type(operand.was.value) is int else []
+        old = [was] if type(was) is int else []
         near = [n for k in range(1, 5) for n in (value >> k, value + k, value << k, value - k)]
-        for number in dict.fromkeys(n for n in (*old, *near) if n > 0):
-            trial = Sizes(sizes.framework, sizes.source, sizes.run, {operand.name: number})
-            if not trial.broken():
-                options.append(f"{code(operand.key)} at {number}")
+        far = [value << k for k in range(5, 9)] if name in sizes.guesses else []
+        for number in dict.fromkeys(n for n in (*old, *near, *far) if n > 0):
+            if not sizes.given({name: number}).broken():
+                yield f"{code(key)} at {number}"
                 break
-    example = f" They would with {', or with '.join(options)}." if options else ""
-    return Action(text=f"Make the sizes fit.{example}")

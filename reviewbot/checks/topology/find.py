@@ -23,7 +23,7 @@ def faults(context: Context, framework: Framework) -> Iterator[Fault]:
                 continue
             with context.reading():
                 for run in reader.runs(context.head, path):
-                    sizes = Sizes(framework, source, run)
+                    sizes = Sizes(framework, source, context.head, run)
                     for name, message, before in _newly_broken(reader, sizes):
                         from reviewbot.checks.topology.explain import fault
 
@@ -42,13 +42,20 @@ def _newly_broken(reader: Reader, sizes: Sizes) -> Iterator[tuple[str, str, Size
     if not (broken := sizes.broken()):
         return
     olds: list[Sizes] = []
-    if old_path := reader.context.change.base_path(sizes.run.path):
+    change = reader.context.change
+    if old_path := change.base_path(sizes.run.path):
         with suppress(Unreadable):  # then it could not run at base either, for another reason
-            runs = reader.runs(reader.context.base, old_path)
-            olds = [Sizes(sizes.framework, sizes.source, run) for run in runs]
+            runs = reader.runs(change.base, old_path)
+            olds = [Sizes(sizes.framework, sizes.source, change.base, run) for run in runs]
     same = [old for old in olds if old.run.name == sizes.run.name]
     for name, message in broken.items():
         # A run is known by its name, or, if it was renamed or has namesakes, by its figures.
-        was_broken = bool(same) and all(name in old.broken() for old in same)
-        if not was_broken and all(old.broken().get(name) != message for old in olds):
+        was_broken = bool(same) and all(_excuse(old, sizes, name) is not None for old in same)
+        if not was_broken and all(_excuse(old, sizes, name) != message for old in olds):
             yield name, message, same[0] if same else None
+
+
+def _excuse(old: Sizes, new: Sizes, name: str) -> str | None:
+    """How the base broke the constraint, unless that took an assumption that the head does not."""
+    message = old.broken().get(name)
+    return message if message is not None and old.doubts(name) <= new.doubts(name) else None

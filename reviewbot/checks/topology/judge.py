@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NoReturn
 
+from reviewbot.checks.topology.guesses import Guess, hinted
 from reviewbot.checks.topology.schema import PLACEHOLDER, Framework, Source
 from reviewbot.lang.arithmetic import ExpressionError, parse
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting, show
+from reviewbot.repo.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,18 @@ class Sizes(Mapping[str, Any]):
         self,
         framework: Framework,
         source: Source,
+        snapshot: Snapshot,
         run: Run,
-        assumed: Mapping[str, Any] | None = None,
+        given: Mapping[str, Any] | None = None,
     ) -> None:
         self.framework = framework
         self.source = source
+        self.snapshot = snapshot
         self.run = run
         self.is_undecided = False
-        self._known = dict(assumed or {})
+        self.guesses: dict[str, Guess] = {}  # among the values that have been needed so far
+        self._given = dict(given or {})
+        self._known = dict(self._given)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._known:
@@ -79,8 +86,11 @@ class Sizes(Mapping[str, Any]):
         return parse(formula).evaluate(self, FUNCTIONS)
 
     def setting(self, name: str) -> tuple[str, Setting] | None:
-        keys = self.framework.values[name].key
-        return next(((key, found) for key in keys if (found := self.run.get(key))), None)
+        unset = self.framework.unset
+        for key in self.framework.values[name].key:
+            if (found := self.run.get(key)) and not (unset and found.shown in unset):
+                return key, found
+        return None
 
     def default(self, name: str) -> Any:
         return self.source.defaults.get(name, self.framework.values[name].default)
@@ -104,6 +114,32 @@ class Sizes(Mapping[str, Any]):
                 self.is_undecided |= any(text.isdecimal() for text in texts)
         return messages
 
+    def given(self, values: Mapping[str, Any]) -> "Sizes":
+        """The same run with these values put in, and nothing worked out yet."""
+        return Sizes(
+            self.framework, self.source, self.snapshot, self.run, {**self._given, **values}
+        )
+
+    def needed_by(self, broken: str) -> "Sizes":
+        """The same run with only the names that this constraint needs."""
+        sizes, constraint = self.given({}), self.framework.constraints[broken]
+        for formula in (constraint.when, constraint.require):
+            sizes.of(formula)
+        scope = self.given({})  # its values explain nothing, but the failure rests on its guesses
+        scope.of(self.framework.when)
+        sizes.guesses |= scope.guesses
+        return sizes
+
+    def doubts(self, broken: str) -> set[str]:
+        """The assumed values that a failure rests on: none, if it fails whatever they could be."""
+        guesses = self.needed_by(broken).guesses
+        if guesses and all(each.others for each in guesses.values()):
+            choices = product(*((each.value, *each.others) for each in guesses.values()))
+            trials = (self.given(dict(zip(guesses, each, strict=True))) for each in choices)
+            if all(any(not trial.doubts(name) for name in trial.broken()) for trial in trials):
+                return set()
+        return set(guesses)
+
     def _shown(self, name: str) -> str:
         value = self[name]
         return show(value) if isinstance(value, int | float | None) else f"a {type(value).__name__}"
@@ -111,13 +147,24 @@ class Sizes(Mapping[str, Any]):
     def _read(self, name: str) -> Any:
         if found := self.setting(name):
             return _unknown() if found[1].value is UNKNOWN else found[1].value
-        if name in self.source.defaults and self.run.is_complete:
-            return self.source.defaults[name]
+        value = self.framework.values[name]
+        if guess := hinted(value, self.snapshot, self.run.path):
+            return self._assume(name, guess)
+        if self.run.is_complete or not value.key:
+            if name in self.source.defaults:
+                return self.source.defaults[name]
+            if value.assume:
+                return self._assume(name, Guess(value.assume[0], value.assume[1:]))
+            if not value.key:
+                return value.default
         if self.source.kind == "keywords":  # the callee has defaults of its own
             raise _Unsaid
         # Text that cannot be seen is not taken to flip a switch, or nothing could be judged.
-        value = self.framework.values[name]
         is_size = type(value.default) in (int, float) or value.default is None
         if is_size and not self.run.is_complete:
             raise _Unsaid if value.default is None else Undecided
         return self.default(name)
+
+    def _assume(self, name: str, guess: Guess) -> Any:
+        self.guesses[name] = guess
+        return _unknown() if guess.value is UNKNOWN else guess.value

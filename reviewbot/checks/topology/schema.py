@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from reviewbot.config import Globs, Table
+from reviewbot.config import Globs, Pattern, Table
 from reviewbot.lang.arithmetic import parse
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
 from reviewbot.prose import code, did_you_mean
@@ -40,6 +40,9 @@ def _scalar(value: object) -> object:
 Formula = Annotated[str, AfterValidator(_checked)]
 Scalar = Annotated[Any, AfterValidator(_scalar)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Scalars = Annotated[
+    tuple[Scalar, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+]
 
 
 class Source(Table):
@@ -79,8 +82,19 @@ class Source(Table):
 
 
 class Value(Table):
-    key: Annotated[Names, Field(min_length=1)]  # the first that a recipe sets
+    key: Names = ()  # the first that a recipe sets
+    path: Pattern | None = None
+    comment: Pattern | None = None
     default: Scalar = None
+    assume: Scalars = ()
+
+    @model_validator(mode="after")
+    def _has_one_meaning(self) -> Self:
+        if not (self.key or self.path or self.comment or self.assume):
+            raise ValueError("needs `key`, `path`, `comment` or `assume`")
+        if self.assume and self.default is not None:
+            raise ValueError("takes `default` or `assume`, not both")
+        return self
 
 
 class Constraint(Table):
@@ -91,6 +105,7 @@ class Constraint(Table):
 
 class Framework(Table):
     when: Formula = "True"
+    unset: Names = ()  # values, as YAML writes them, that count as no value
     sources: Annotated[dict[str, Source], Field(min_length=1)]
     values: dict[
         str, Annotated[Value, BeforeValidator(lambda v: v if isinstance(v, dict) else {"key": v})]

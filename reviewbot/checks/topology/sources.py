@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reviewbot.checks.topology.guesses import hinted
 from reviewbot.checks.topology.judge import Run, Sizes
 from reviewbot.checks.topology.matrix import Job, read_jobs
 from reviewbot.checks.topology.schema import PLACEHOLDER, Framework, Source
@@ -121,11 +122,11 @@ class YamlConfigs(Reader):
             return
         config = load_config(snapshot, path)
         scripts = list(filter(self._is_launcher, namesake_scripts(snapshot, path)))
-        bare = Run(path, None, "", config.get)
+        bare = Sizes(self.framework, self.source, snapshot, Run(path, None, "", config.get))
         # Following a script is the costly part, and few of them touch a size.
         is_overridden = any(self._may_override(snapshot, script, config) for script in scripts)
-        if scripts and not is_overridden and not Sizes(self.framework, self.source, bare).broken():
-            yield bare
+        if scripts and not is_overridden and not bare.broken():
+            yield bare.run
             return
         runs = [run for script in scripts for run in self._launched(snapshot, script, path)]
         yield from runs or [Run(path, None, "", self._as_it_stands(snapshot, path, config))]
@@ -164,13 +165,16 @@ class YamlConfigs(Reader):
 
     def _differs(self, path: str) -> bool:
         """In a value that the framework reads. A file that cannot be read does."""
-        old_path = self.context.change.base_path(path)
         with suppress(Unreadable):
-            if old_path == path:
-                old, new = (load_config(s, path) for s in (self.context.base, self.context.head))
-                keys = (key for value in self.framework.values.values() for key in value.key)
-                return any(_meaning(old.get(key)) != _meaning(new.get(key)) for key in keys)
+            if self.context.change.base_path(path) == path:
+                return self._read(self.context.base, path) != self._read(self.context.head, path)
         return True
+
+    def _read(self, snapshot: Snapshot, path: str) -> list[object]:
+        config, values = load_config(snapshot, path), self.framework.values.values()
+        hints = (hinted(value, snapshot, path) for value in values)
+        settings = (config.get(key) for value in values for key in value.key)
+        return [*map(_meaning, settings), *(hint and hint.value for hint in hints)]
 
     def _launched(self, snapshot: Snapshot, script: str, namesake: str | None) -> Iterator[Run]:
         """The script's runs of its namesake, if one is given; else its runs of other configs."""
