@@ -57,6 +57,16 @@ def commands_in(path: str) -> Callable[[str], None]:
     return read
 
 
+def comments(text: str) -> None:
+    from reviewbot.lang.comments import comments
+
+    for path in ("a.py", "a.yaml", "a.cu", "a.md"):
+        snapshot = OneFile(path, text)
+        with suppress(Unreadable):
+            last = snapshot.text(path).count("\n") + 1
+            assert all(0 < line <= last for line in comments(snapshot, path))
+
+
 def workflow_expression(text: str) -> None:
     from reviewbot.checks.workflow_context.values import FREE, Evaluator, as_text
     from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
@@ -179,6 +189,7 @@ TARGETS = {
     "python-commands": Target(
         commands_in("run.py"), r"(scripts|e2e)/.*\.py$", r"def .*\n(?:\n| .*\n)+"
     ),
+    "comments": Target(comments, r"\.(py|yaml|cu|md)$"),
     "workflow-expression": Target(
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),

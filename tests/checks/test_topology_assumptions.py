@@ -100,6 +100,7 @@ AUTOMODEL = {
         "blocker",
         "micro batch of 2",
     ),
+    "vlm_finetune/old_fault": (recipe(TWO, (4, 1), pp_size=2), "warning", "a global batch of 4"),
     "vlm_finetune/ddp": (recipe(strategy="ddp", tp_size=2), "blocker", "with DDP"),
     "vlm_finetune/mfsdp": (recipe(strategy="megatron_fsdp", ep_size=2), "blocker", "Megatron FSDP"),
     "diffusion/finetune/a": (recipe(TWO, (4, 1)), None, ""),
@@ -107,9 +108,10 @@ AUTOMODEL = {
 
 
 def test_automodel(repo):
-    markers = {"nemo_automodel/components/a.py": "", "nemo_automodel/recipes/a.py": ""}
+    base = {"nemo_automodel/components/a.py": "", "nemo_automodel/recipes/a.py": ""}
+    base["examples/vlm_finetune/old_fault.yaml"] = recipe(TWO, pp_size=2)
     cases = {f"examples/{name}.yaml": case for name, case in AUTOMODEL.items()}
-    found = repo.review_change("topology", markers, {path: cases[path][0] for path in cases})
+    found = repo.review_change("topology", base, {path: cases[path][0] for path in cases})
     expected = [(path, severity) for path, (_, severity, _) in cases.items() if severity]
     assert sorted((each.path, each.severity) for each in found) == sorted(expected)
     for each in found:

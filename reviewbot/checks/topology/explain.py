@@ -159,9 +159,8 @@ def _value_step(context: Context, operand: _Operand) -> Step:
 def _guess_step(sizes: Sizes, name: str, guess: Guess, doubts: Collection[str]) -> Step:
     text = f"{_equation(sizes, name)} is assumed"
     if guess.quote is not None:
-        said = (
-            f"the comment {code(guess.quote)}" if guess.line else f"{code(guess.quote)} in the path"
-        )
+        quote = code(guess.quote)
+        said = f"the comment {quote}" if guess.line else f"{quote} in the path"
         return step(f"{text} from {said}.", sizes.snapshot, sizes.run.path, guess.line)
     if keys := sizes.framework.values[name].key:
         text += f", since {code(keys[0])} is not set"

@@ -136,7 +136,8 @@ class Sizes(Mapping[str, Any]):
         if guesses and all(each.others for each in guesses.values()):
             choices = product(*((each.value, *each.others) for each in guesses.values()))
             trials = (self.given(dict(zip(guesses, each, strict=True))) for each in choices)
-            if all(any(not trial.doubts(name) for name in trial.broken()) for trial in trials):
+            unrelated = self.broken().keys() - {broken}
+            if all(any(not t.doubts(n) for n in t.broken().keys() - unrelated) for t in trials):
                 return set()
         return set(guesses)
 
