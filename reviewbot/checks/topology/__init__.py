@@ -4,13 +4,11 @@ Examples are GPUs that TP, PP and CP do not divide, or a batch that cannot be sh
 data-parallel ranks. The finding shows the arithmetic, the source of each value, and sizes that
 would fit. A recipe may be a YAML config, a job of a test matrix, or flags in shell or Python.
 
-Where a size is only assumed, or taken from the file's name or a comment, the finding says so. It is
-a warning if another size might fit.
+It names any size that is only assumed, and is a warning if another might fit.
 
 ### When it stays quiet
 
-- The same constraint was already broken at the base. If that rested on an assumed size which the
-  change now states, it is judged again.
+- The same constraint was already broken at the base. Stating an assumed size has it judged again.
 - A value is unknown, as when it comes from the environment. The report names such files.
 - No framework is declared. The Automodel, Megatron-LM, NeMo-RL and miles packs each declare one,
   and [Topology](topology.md) shows how to add yours.
