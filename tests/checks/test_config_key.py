@@ -46,7 +46,7 @@ def test_targets(repo):
 
     broken = {
         "misspelt": new(call.replace("net.Net", "net.Nett")),
-        "moved": {"net.py": (net, "X = 1"), "other.py": ("", net), "a.yaml": call},
+        "moved": {"net.py": (net, "X = 1"), "new.py": ("", net), "a.yaml": call},
         "renamed": {"net.py": (net, None), "nets.py": (None, net), "a.yaml": call},
         "unexported": {
             "net.py": net,
@@ -77,7 +77,7 @@ def test_targets(repo):
         "sound": new(call + "  _partial_: true\nlog: pkg.log\nlayer: model.layers.attention"),
         "foreign": new("_target_: transformers.models.Nothing\nx: 1"),
         "was_broken": {"net.py": net, "a.yaml": edit("_target_: pkg.NAME.net.No\nx: 1", "1", "2")},
-        "popped": new(call + "  packed: true", use="section.pop('packed', None)"),
+        "popped": new(call + "  packed: true\n  sorted_out: 1", use="section.pop('packed', None)"),
         "any": {"net.py": edit(net, "NAME_opt=0", "**rest"), "a.yaml": call},
         "reexported": {
             "net.py": (net, "from pkg.NAME.other import Net"),
@@ -97,7 +97,7 @@ def test_targets(repo):
     assert warned == {"plain", "required"}
     assert found["listed"].line == 3
     assert "pkg.misspelt.net.Net\n" in patched(repo, found["misspelt"])
-    assert "pkg.moved.other.Net\n" in patched(repo, found["moved"])
+    assert "pkg.moved.new.Net\n" in patched(repo, found["moved"])
     assert "  width: 1" in patched(repo, found["keyword"])
 
 
@@ -169,6 +169,7 @@ def test_fields(repo):
         },
         "foreign": {"c.py": plain.replace("Config:", "Config(hf.Base):"), "a.yaml": extra},
         "referred": {"c.py": typed, "a.yaml": (text, extra[1] + "y: ${save.NAME_zzz}")},
+        "anchors": {"c.py": plain, "a.yaml": (text, text + "  _shared: {a: &a 1}")},
         "customary": {"c.py": plain, "a.yaml": extra, "b.yaml": extra[1]},
         "unlike": {"c.py": plain, "a.yaml": tuple(each.replace("save", "load") for each in extra)},
         "given": {
@@ -240,6 +241,12 @@ def test_reads(repo):
             "a.yaml": text + "  NAME_new: {a: 1}",
             "b.yaml": (None, text),
         },
+        "feature_off": {
+            "a.py": start + hard,
+            "a.yaml": (text + "  NAME_new: {a: 1}", text),
+            "b.yaml": text + "  NAME_new: {a: 1}",
+        },
+        "optional_mode": {"a.py": (start, start + "if testing(): opt['set']"), "a.yaml": text},
         "set_later": needs(hard, b_py="config['NAME_opt'].setdefault('NAME_new', 1)"),
         "field": needs(
             "use(cfg.NAME_opt.NAME_new)", start=dots, c_py="class C:\n    NAME_new: int"

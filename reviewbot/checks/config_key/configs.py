@@ -58,7 +58,9 @@ def config_edits(context: Context) -> list[ConfigEdit]:
             continue
         try:
             after = dict(walk(read_document(context.head, path).root))
-            before = dict(walk(read_document(context.base, old_path).root)) if old_path else {}
+            before = {}
+            with suppress(Unreadable):  # then the change mends it
+                before = dict(walk(read_document(context.base, old_path).root)) if old_path else {}
             edits.append(ConfigEdit(path, old_path, before, after))
             load_config(context.head, path)
         except Unreadable as error:

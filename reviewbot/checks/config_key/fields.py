@@ -59,7 +59,7 @@ def faults(context: Context, edits: Sequence[ConfigEdit], altered: Altered) -> I
 def _novel(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[_Stray]:
     """A key that configs already have in a section of that name is not this change's mistake."""
     added = [(e, key) for e in edits for key in e.added if key[-1].isidentifier()]
-    added = [(edit, key) for edit, key in added if not key[-1].isupper()]
+    added = [(edit, key) for edit, key in added if key[-1].islower() and key[-1][0] != "_"]
     before = setters(context.base, {name for _, key in added for name in key[-2:]})
     for edit, key in added:
         if not set.intersection(*(before[name] for name in key[-2:])):

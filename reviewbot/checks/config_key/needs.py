@@ -86,18 +86,22 @@ class _Judge:
         values = [each.get(read.key) for each in matches]
         match, key = matches[0], (*matches[0].start, *read.key)
         is_null = all(each and each.value is None for each in values)
-        is_seen = is_null or key in self._added or bool(gap and gap.edit.old_path)
         is_nowhere = not self._setting[read.name]
+        # Where other configs keep the key, this one may never reach the code that reads it.
+        is_gone = bool(gap and gap.is_removed and is_nowhere)
+        is_seen = is_null or is_gone or key in self._added
         if any(values) != is_null or not _is_bound(site, match, is_seen):
             return None
-        if not site.is_reached(match, trusts_unknown=is_nowhere):
+        twin = _successor(gap) if gap else nearest(read.name, match.section.items, 0.75)
+        if not site.is_reached(match, trusts_unknown=is_gone or (is_nowhere and bool(twin))):
             return None
         if is_null:
             fails = failing_use(site.module, read)
             return Want("null", site, path, match, gap, None) if fails else None
-        twin = _successor(gap) if gap else nearest(read.name, match.section.items, 0.75)
         if read.style == "get":
             return Want("renamed", site, path, match, gap, twin) if twin and is_nowhere else None
+        if gap and not is_gone and isinstance(gap.edit.before.get(gap.own), Section):
+            return None  # a feature is switched off, which a caller may test
         is_akin = gap or is_nowhere or self._is_akin(site, match, key)
         return Want("absent", site, path, match, gap, twin) if is_akin else None
 

@@ -12,6 +12,7 @@ from reviewbot.lang.python.mentions import without_comment
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
+_MAX_LINE = 1_000  # characters that are looked at
 _PROGRAMS = [f"*{suffix}" for suffix in (".py", *SCRIPT_SUFFIXES)]
 # In these patterns, KEY is the name, and QUOTED is the name as a string or as the end of one.
 _READ = r"QUOTED|\.KEY\b"
@@ -42,7 +43,10 @@ class Uses:
         for path, numbers in self._hits[name].items():
             with suppress(Unreadable):
                 lines = self._snapshot.lines(path)
-                if any(wanted.search(without_comment(lines[at - 1]).rstrip()) for at in numbers):
+                if any(
+                    wanted.search(without_comment(lines[at - 1][:_MAX_LINE]).rstrip())
+                    for at in numbers
+                ):
                     yield path
 
     def is_mentioned(self, name: str) -> bool:
