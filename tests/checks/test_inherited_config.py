@@ -137,6 +137,8 @@ def test_hydra_configs(repo):
         "conf/optim/adam.yaml": "defaults: [base]\nlr: 1\nstages: [{eps: 1e-8}]",
         "conf/optim/base.yaml": "decay: 0",
         "conf/data/a.yaml": "n: 1",
+        "conf/tune.yaml": "defaults: [optim: adam, data: c]",
+        "conf/data/c.yaml": "n: 3",
         "conf/eval.yaml": "defaults:\n  - data: b\n  - optional local: b",
         "conf/data/b.yaml": "n: 2",
         "ci/short.yaml": "hydra: {searchpath: [file://conf]}\ndefaults: [train, _self_]",
@@ -145,6 +147,7 @@ def test_hydra_configs(repo):
         "conf/optim/adam.yaml": "defaults: [base]\nlr: 2\nstages: [{eps: 1.0e-8}]",
         "conf/train.yaml": base["conf/train.yaml"].replace("1", "9"),
         "conf/data/b.yaml": None,
+        "conf/data/c.yaml": "n: 4",
     }
     found = {
         (each.path, each.severity): each.summary for each in repo.review_change(RULE, base, head)
@@ -154,6 +157,6 @@ def test_hydra_configs(repo):
         "`1` to `9`.",
         ("conf/eval.yaml", "warning"): "`eval.yaml` inherits from `conf/data/b.yaml`, which this "
         "change deletes.",
-        ("conf/optim/adam.yaml", "note"): "Editing shared defaults changes `optim.lr` in 1 "
-        "untouched config.",
+        ("conf/optim/adam.yaml", "note"): "Editing shared defaults changes `optim.lr` in 2 "
+        "untouched configs.",
     }

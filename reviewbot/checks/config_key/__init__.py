@@ -9,22 +9,22 @@ Whichever side the change edits, it reports:
 - a key that the code requires and a config lacks, or that it still reads after a rename;
 - a `null` where the code relies on the default of `.get`.
 
-A section is matched to a class or a variable by its name and its other keys, so these are warnings.
+Sections are matched to classes and variables by name and keys, so those are warnings.
 
 ### When it stays quiet
 
 - Python or a launch script adds the key, or Python takes it out first.
 - The read is guarded, or its section has `enabled: false`.
 - Every config that inherits from this one supplies the key.
-- The class allows extra keys, and has no field that is spelt nearly so.
+- The class allows extra keys, and has no similar field.
 
 ### Fix
 
-After a move or a misspelling, the finding has a diff. `--fix` does not apply it.
+After a move or a misspelling, the finding has a diff, which `--fix` leaves alone.
 
 ### Limits
 
-Values and their types are not checked, nor are classes with a base outside the repository. A
+Values are not checked, nor are classes with a base outside the repository. A
 variable counts as a config if its name or annotation has `cfg` or `conf`.
 """
 

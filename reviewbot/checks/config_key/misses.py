@@ -17,12 +17,10 @@ from reviewbot.lang.python.bindings import module_bindings
 from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.resolver import Missing, Value
 from reviewbot.lang.python.signatures import Signature
-from reviewbot.lang.python.skim import definition_line
 from reviewbot.model import Action
 from reviewbot.prose import code, nearest
 from reviewbot.repo.search import search
 from reviewbot.rule import Fault, step
-
 
 _MAX_HOMES = 50
 

@@ -8,7 +8,8 @@ whose `defaults:` name a deleted or moved file is reported too.
 
 - The change edits the config too, or the config sets the key itself.
 - The key is new, or is gone.
-- The edit is to a root config, which has no `defaults:`, to an option of a Hydra group, or to one
+- The edit is to an option of a Hydra group, and only this config takes it.
+- The edit is to a root config, which has no `defaults:`, to an option that several take, or to one
   under `shared`. All such edits together get one note.
 
 ### Fix

@@ -1,5 +1,6 @@
 """The values that change in untouched configs, each with the edited file that causes it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -51,6 +52,7 @@ def find(
     family = descendants(context.head, edited)
     context.skip_unreadable(*family.unreadable)
     drifts = []
+    takers: dict[str, set[str]] = defaultdict(set)  # of each option of a group
     unloadable = {*orphaned, *descendants(context.head, orphaned).paths}
     for path in family.paths:
         # A narrowed change does not list every file that it adds.
@@ -65,6 +67,9 @@ def find(
                     specific = [c for c in causes if not _is_shared(context, after, c, shared)]
                     cause = (specific or causes)[0]
                     drifts.append(Drift(path, key, old, new, cause, is_routine=not specific))
+                    takers[cause] |= {path} if cause in after.parts else set()
+    # To edit an option that one config takes is how that config is edited.
+    drifts = [each for each in drifts if takers[each.cause] != {each.config}]
     # A parent that repeats a shared default, and is edited in step with it, is routine as well.
     routine = {(each.key, each.new.shown) for each in drifts if each.is_routine}
     return [replace(each, is_routine=(each.key, each.new.shown) in routine) for each in drifts]

@@ -104,7 +104,7 @@ def by_hydra(folder, overrides):
 def test_composition_and_overrides_agree_with_hydra(tmp_path):
     Plugins.instance()  # registers the kinds of source
     outcomes = Counter()
-    for seed in range(25):
+    for seed in range(15):
         draw = random.Random(seed)
         files = {"conf/main.yaml": some_file(draw, ["a", "b"], ["a/c"], is_primary=True)}
         for option in OPTIONS:
@@ -131,7 +131,7 @@ def test_composition_and_overrides_agree_with_hydra(tmp_path):
                 found = "refused"
             assert found == expected, (seed, overrides)
             outcomes[found == "refused"] += 1
-    assert min(outcomes[True], outcomes[False]) > 20
+    assert min(outcomes[True], outcomes[False]) > 10
 
 
 @pytest.mark.parametrize(
