@@ -246,6 +246,12 @@ def test_reads(repo):
             "a.yaml": (text + "  NAME_new: {a: 1}", text),
             "b.yaml": text + "  NAME_new: {a: 1}",
         },
+        "lenient_twin": {
+            "a.py": start + hard,
+            "b.py": start + soft,
+            "a.yaml": full,
+            "b.yaml": (full, text),
+        },
         "optional_mode": {"a.py": (start, start + "if testing(): opt['set']"), "a.yaml": text},
         "set_later": needs(hard, b_py="config['NAME_opt'].setdefault('NAME_new', 1)"),
         "field": needs(

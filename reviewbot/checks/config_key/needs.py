@@ -30,12 +30,13 @@ def faults(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[Fault]:
     for site in written:
         with context.reading():
             pairs += ((site, path, None) for path in judge.candidates(site))
-    is_supplied = cache(Uses(context.head, {site.read.name for site, _, _ in pairs}).is_supplied)
+    uses = Uses(context.head, {site.read.name for site, _, _ in pairs})
+    is_supplied = cache(uses.is_supplied)
     by_key = defaultdict(list)
     for site, path, gap in pairs:
         if is_supplied(site.read.name, site.read.style != "item"):
             continue
-        if (want := judge.want(site, path, gap)) and not _is_meant(context, want):
+        if (want := judge.want(site, path, gap)) and not _is_meant(context, uses, want):
             by_key[want.kind, want.key[-2:]].append(want)
     yield from (fault(context, each) for each in by_key.values())
 
@@ -150,10 +151,15 @@ def _successor(gap: Gap) -> str | None:
     return nearest(gap.own[-1], [key[-1] for key in added])
 
 
-def _is_meant(context: Context, want: Want) -> bool:
+def _is_meant(context: Context, uses: Uses, want: Want) -> bool:
     read = want.site.read
     if want.kind == "renamed" and want.twin:
         # Code that knows both names is making the old one work, or is warning of it.
         knows_both = want.twin in ast.unparse(scope_of(want.site.module, read))
         return knows_both or (not want.gap and Uses(context.head, [want.twin]).is_read(want.twin))
-    return want.kind == "absent" and is_left_to_heirs(context.head, want.path, read.name)
+    if want.kind == "null":
+        return False
+    # The config that leaves the key out may be for the program that can do without it.
+    if want.gap and uses.is_optional(read.name) and setters(context.head, [read.name])[read.name]:
+        return True
+    return is_left_to_heirs(context.head, want.path, read.name)

@@ -55,6 +55,10 @@ class Uses:
     def is_read(self, name: str) -> bool:
         return any(self.files(name, _READ))
 
+    def is_optional(self, name: str) -> bool:
+        """Whether some code allows for its absence."""
+        return any(self.files(name, r"\.get\(QUOTED|(has|get)attr\(.*QUOTED|QUOTED (not )?in "))
+
     def is_added(self, name: str) -> bool:
         """Whether something may put it into a config at run time, as a field's default does."""
         return any(self.files(name, f"{_ADDED}|{_IN_A_DICT}"))
