@@ -67,6 +67,15 @@ def comments(text: str) -> None:
             assert all(0 < line <= last for line in comments(snapshot, path))
 
 
+def argument_parser(text: str) -> None:
+    from reviewbot.lang.commands.parsers import declared_in, parser_of
+
+    snapshot = OneFile("train.py", text)
+    with suppress(Unreadable):
+        declared_in(snapshot, "train.py").matches("--a")
+        parser_of(snapshot, "train.py", "main")
+
+
 def workflow_expression(text: str) -> None:
     from reviewbot.checks.workflow_context.values import FREE, Evaluator, as_text
     from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
@@ -190,6 +199,7 @@ TARGETS = {
         commands_in("run.py"), r"(scripts|e2e)/.*\.py$", r"def .*\n(?:\n| .*\n)+"
     ),
     "comments": Target(comments, r"\.(py|yaml|cu|md)$"),
+    "argument-parser": Target(argument_parser, r"tools/.*\.py$", r"def (?:main|\w*args)\(.*\n(?:\n| .*\n)+"),
     "workflow-expression": Target(
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),

@@ -80,7 +80,9 @@ def _users(head: Snapshot, losses: Sequence[Loss]) -> set[str]:
             is_shared = not loss.is_program or is_distinctive(name)
             paths = hits.of(name).keys() if is_shared else hits.of(name).keys() & naming
             whole = re.compile(rf"{re.escape(name)}(?![\w-])")
-            found.update(path for path in paths if whole.search(head.text(path)))
+            values = loss.narrowed.get(name, {""})
+            texts = ((path, head.text(path)) for path in paths)
+            found.update(p for p, text in texts if whole.search(text) and any(v in text for v in values))
     return found
 
 

@@ -50,15 +50,11 @@ class Loss:
         }
 
     @cached_property
-    def narrowed(self) -> set[str]:
-        """The flags that take fewer values."""
-        listed = ((name, {*f.choices}) for f in self.new.flags if f.choices for name in f.names)
-        return {
-            name
-            for name, choices in listed
-            for was in self.old.named(name)
-            if not (was.choices and choices.issuperset(was.choices))
-        }
+    def narrowed(self) -> dict[str, set[str]]:
+        """The values that each flag has lost. "" stands for any, where it had no choices."""
+        names = {name for flag in self.new.flags if flag.choices for name in flag.names}
+        sides = ((name, self.old.choices(name), self.new.choices(name)) for name in names if self.old.named(name))
+        return {name: lost for name, old, new in sides if new and (lost := (old or {""}) - new)}
 
     @cached_property
     def dests(self) -> dict[str, Flag]:
@@ -82,6 +78,7 @@ def losses_of(context: Context, suspects: Suspects) -> list[Loss]:
             with context.reading():
                 old, new = declared_in(base, old_path), declared_in(head, path)
                 became_strict = _LENIENT in base.text(old_path) and _LENIENT not in head.text(path)
+                became_strict |= old.abbreviates and not new.abbreviates
                 found.append(Loss(path, old, new, is_script(head, path), became_strict))
     return found
 

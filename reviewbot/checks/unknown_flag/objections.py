@@ -38,7 +38,9 @@ def objections(parser: Parser, every: Sequence[Text]) -> list[Objection]:
 
 def stops(parser: Parser, objection: Objection) -> bool:
     """Whether the program surely ends with a usage error."""
-    return parser.refuses(objection.name) if objection.kind == "unknown" else not parser.is_open
+    if objection.kind == "unknown":
+        return parser.refuses(objection.name)
+    return not (parser.is_open or parser.is_altered)
 
 
 def _to_words(parser: Parser, arguments: Sequence[Text]) -> Iterator[Objection]:
@@ -50,10 +52,10 @@ def _to_words(parser: Parser, arguments: Sequence[Text]) -> Iterator[Objection]:
             yield Objection("unknown", name, "", word, flags)
         elif not parser.named(name) and len({f.dest for f in flags if f.is_sure}) > 1:
             yield Objection("ambiguous", name, "", word, flags)
-        elif all(flag.choices and flag.takes_value for flag in flags):
+        elif choices := parser.choices(name):
             values = [cut(word, len(name) + 1)] if "=" in word else arguments[at + 1 : at + 2]
             for value in (each for each in values if _is_value(each) and word.is_sure):
-                if all(value not in (flag.choices or ()) for flag in flags):
+                if value not in choices:
                     yield Objection("choice", name, str(value), value, flags)
 
 

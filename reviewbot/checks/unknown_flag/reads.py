@@ -165,7 +165,7 @@ def _assignment(name: str) -> str:
     """To any object that may be the parsed arguments."""
     return (
         rf"""(?<!self)(?<!cls)\.{name}(, [\w.]+)* ?=(?!=)|setattr\([\w.]+, ["']{name}["']"""
-        rf"|(set_defaults|Namespace)\((.*, )?{name}="
+        rf"|(set_defaults|Namespace)\((.{{0,500}}, )?{name}="
     )
 
 

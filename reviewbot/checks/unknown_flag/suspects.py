@@ -11,11 +11,13 @@ from reviewbot.lang.layout import is_test_module
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context
 
-_HAS_PARSER = re.compile(r"add_argument|ArgumentParser|parse_\w*args|args_provider|click\.option")
+_HAS_PARSER = re.compile(r"add_argument|ArgumentParser|parse_(known_)?args|args_provider|click\.option")
 _ALTERS_PARSER = re.compile(
-    r"""["']--\w|(?<!s)[Pp]arse|add_\w*arg|args_provider|choices|required|dest ?=|exclude"""
+    r"""["']--[\w{}-]*["']|Parser|\bparser\b|parse_|add_\w{0,40}arg|args_provider|allow_abbrev"""
+    r"""|choices|(?:required|dest|exclude) ?="""
     r"""|(?m:^\s*(?:[A-Z_]+ = [\[({])?["'][\w.-]+["'],?(?: ["']|$))"""
 )
+_NARROWS = re.compile(r"""(?m)(?:required|dest|exclude) ?=|^\s*(?:choices|["']\w+["'],?$)""")
 _FIELD = re.compile(r"(?m)^    (\w+): (.*)(?<!,)$")
 _QUOTED_FLAG = re.compile(r"""["'](--[\w-]+)["']""")
 _PASSES_FLAGS = re.compile(r"""(?m)^(?!.*(?:add_argument|option)\(|\s*#)(?:.*["' ])?--[A-Za-z]""")
@@ -55,7 +57,9 @@ def _sort(context: Context, file: FileChange, found: Suspects) -> None:
         found.callers.append(file)
     if is_test_module(file.path) and "__main__" not in after:
         return
-    if _HAS_PARSER.search(before) and _ALTERS_PARSER.search(edited):
+    # A further flag can break only an abbreviation.
+    widens = "allow_abbrev=False" in before and not _NARROWS.search(added)
+    if _HAS_PARSER.search(before) and _ALTERS_PARSER.search(removed if widens else edited):
         found.parsers.append(file)
     if "dataclass" in before and (names := _lost_fields(removed, added)):
         found.fields[file] = names

@@ -26,8 +26,8 @@ from reviewbot.repo.snapshot import Snapshot
 _INSTRUCTION = re.compile(r"(?m)^[ \t]*([A-Za-z]+)[ \t]+((?:--\S+[ \t\\\n]+)*)((?:.*\\\n)*.*)")
 _IGNORED = re.compile(r"(?m)^[ \t]*(?:#.*)?\n|(?<=\\)[ \t]+$")
 _HERE_DOCUMENT = re.compile(r"""<<-?["']?(\w+)["']?""")
-_SETTING = re.compile(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""")
-_VARIABLE = re.compile(r"\$\{?(\w+)[^\s/}]*\}?")
+_SETTING = re.compile(r"""\b(\w+)=("[^"]*"|'[^']*'|\S*)""")
+_VARIABLE = re.compile(r"\$(?:\{(\w+)[^\s}]{0,200}\}|(\w+))")
 _MAX_WORK = 2_000_000
 
 
@@ -61,7 +61,7 @@ def instructions(snapshot: Snapshot, path: str) -> Iterator[Instruction]:
 
     def expand(text: str) -> str:
         def value_of(name: re.Match[str]) -> str:
-            budget.spend(path, len(value := join(state.variables.get(name[1], UNKNOWN))))
+            budget.spend(path, len(value := join(state.variables.get(name[1] or name[2], UNKNOWN))))
             return value
 
         return replaced(_VARIABLE, value_of, text)

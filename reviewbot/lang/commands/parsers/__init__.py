@@ -17,7 +17,7 @@ from reviewbot.lang.python.module import Function
 from reviewbot.repo.snapshot import Snapshot
 
 T = TypeVar("T")
-_DECLARES = re.compile(r"ArgumentParser|\bparser\b|add_argument|parse_\w*args|click\.option")
+_DECLARES = re.compile(r"ArgumentParser|\bparser\b|add_argument|parse_(known_)?args|click\.option")
 
 
 def parser_of(snapshot: Snapshot, path: str, function: str | None = None) -> Parser | None:

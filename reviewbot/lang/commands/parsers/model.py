@@ -34,6 +34,7 @@ class Parser:
     defaults: set[str] = field(default_factory=set)  # attributes that no flag sets
     is_open: bool = False  # code out of sight may add flags, or alter them
     has_unseen: bool = False  # some surely does: a dependency, or code that computes their names
+    is_altered: bool = False  # code reaches into its flags, perhaps to change their choices
     is_lenient: bool = False  # it passes over flags that it does not know
     abbreviates: bool = True
     is_custom: bool = False  # its class may take `_` for `-`
@@ -66,6 +67,11 @@ class Parser:
         longer = (flags for each, flags in self._by_name.items() if each.startswith(start))
         return list(dict.fromkeys(flag for flags in longer for flag in flags))
 
+    def choices(self, name: str) -> set[str] | None:
+        """None where the flag takes any value."""
+        every = [flag.choices if flag.takes_value else None for flag in self.matches(name)]
+        return {value for each in every for value in each or ()} if every and all(every) else None
+
     def refuses(self, name: str) -> bool:
         """Whether the program surely stops at this flag."""
         if self.is_open or self.is_lenient or self.matches(name) or "--help".startswith(name):
@@ -86,6 +92,7 @@ def merged(parsers: Sequence[Parser]) -> Parser:
         is_open=any(each.is_open for each in parsers),
         has_unseen=any(each.has_unseen for each in parsers),
         is_handed_on=any(each.is_handed_on for each in parsers),
+        is_altered=any(each.is_altered for each in parsers),
         abbreviates=any(each.abbreviates for each in parsers),
         is_custom=any(each.is_custom for each in parsers),
     )

@@ -20,7 +20,7 @@ from reviewbot.lang.commands.parsers.values import (
 from reviewbot.lang.python.bindings import Binding, class_bindings, effective, module_bindings
 from reviewbot.lang.python.classes import Ancestor, class_value, linearize
 from reviewbot.lang.python.finder import Location
-from reviewbot.lang.python.module import Function, called_name, read_module
+from reviewbot.lang.python.module import Function, Module, called_name, per_module, read_module
 from reviewbot.lang.python.resolver import Answer, Value, resolver_of
 from reviewbot.repo.snapshot import Snapshot
 
@@ -123,5 +123,9 @@ class Names:
 
 def settled(value: object, name: str, scope: Scope) -> object:
     """A list that the file adds to anywhere, as a registry does, is not known."""
-    grows = rf"\b{re.escape(name)}\.(append|extend|add|update|insert|remove)\("
-    return UNSURE if isinstance(value, tuple) and re.search(grows, scope.module.source) else value
+    return UNSURE if isinstance(value, tuple) and name in _edited_lists(scope.module) else value
+
+
+@per_module
+def _edited_lists(module: Module) -> set[str]:
+    return set(re.findall(r"\b(\w+)\.(?:append|extend|add|update|insert|remove)\(", module.source))

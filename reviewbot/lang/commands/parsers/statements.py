@@ -246,8 +246,7 @@ class Statements(ABC):
             written = dotted_name(node) or node.attr
             self.reads.append(Read(node.attr, written, node.end_lineno or node.lineno))
         elif isinstance(owner, Group) and node.attr in ("_actions", "_group_actions"):
-            flags = owner.parser.flags  # which may be altered so, but not added to
-            flags[:] = [flag._replace(choices=None, is_sure=False) for flag in flags]
+            owner.parser.is_altered = True
         elif node.attr not in _DESCRIBES and not isinstance(owner, Instance | Namespace):
             self.escape(owner)
         return self.names.attribute(owner, node.attr)
