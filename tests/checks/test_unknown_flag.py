@@ -183,6 +183,7 @@ def test_flags_that_are_made_from_dataclasses(repo):
                     return parser.parse_args()
             """.replace("Factory", "ArgumentFactory"),
             "train.py": "from lib.arguments import parse_args\nparse_args()",
+            "lib/start.py": "from lib.arguments import *\ndef start():\n    «parse_args()|pass»",
             "blocker/field.sh": "python train.py --no-async-grad-reduce",
             "blocker/excluded.sh": "python train.py --hidden-layer-size 2",
             "blocker/literal.sh": "python train.py --norm layer",

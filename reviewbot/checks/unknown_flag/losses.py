@@ -28,6 +28,7 @@ class Loss:
     """Of the flags that one file declares."""
 
     path: str
+    old_path: str
     old: Parser
     new: Parser
     is_program: bool  # it runs as a script, so its flags are seldom anyone else's
@@ -59,7 +60,17 @@ class Loss:
     @cached_property
     def dests(self) -> dict[str, Flag]:
         kept = self.new.dests
-        return {flag.dest: flag for flag in self.old.flags if flag.dest and flag.dest not in kept}
+        lost = (flag for flag in self.old.flags if flag.dest not in kept and self.owns(flag))
+        return {flag.dest: flag for flag in lost if flag.dest}
+
+    def owns(self, flag: Flag) -> bool:
+        """A file that only stops calling another's parser has taken no flag from anyone else."""
+        is_generated = flag.is_guessed and flag.site.path in self._dataclass_files
+        return is_generated or flag.site.path == self.old_path
+
+    @cached_property
+    def _dataclass_files(self) -> set[str]:
+        return {flag.site.path for flag in self.new.flags if flag.is_guessed}
 
     @cached_property
     def is_stricter(self) -> bool:
@@ -79,7 +90,7 @@ def losses_of(context: Context, suspects: Suspects) -> list[Loss]:
                 old, new = declared_in(base, old_path), declared_in(head, path)
                 became_strict = _LENIENT in base.text(old_path) and _LENIENT not in head.text(path)
                 became_strict |= old.abbreviates and not new.abbreviates
-                found.append(Loss(path, old, new, is_script(head, path), became_strict))
+                found.append(Loss(path, old_path, old, new, is_script(head, path), became_strict))
     return found
 
 

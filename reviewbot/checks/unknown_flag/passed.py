@@ -101,7 +101,8 @@ def _against_any_parser(
     """A removed flag that no parser of the tree has, among flags of the parser that had it."""
     for word in command.argv:
         name = flag_of(word) or ""
-        losers = (each for each in losses if name in each.names and each.old.named(name))
+        lost = (each for each in losses if name in each.names)
+        losers = (each for each in lost if any(map(each.owns, each.old.named(name))))
         loss = next((each for each in losers if _belongs(each, name, command, others)), None)
         if not loss or is_written(context, word.site) or is_declared(context.head, name):
             continue

@@ -78,7 +78,8 @@ def _in_a_program(context: Context, path: str) -> Iterator[Undefined]:
         is_new = is_written(context, Site(path, read.line)) and name not in {r.name for r in before}
         if not (flag or is_new) or _is_guarded(context.head.text(path), name):
             continue
-        if not (parser.is_handed_on and _is_assigned(context.head, name)):
+        hits = search(context.head, [name] * parser.is_handed_on, ["*.py"])
+        if not _is_assigned(context.head, name, hits.of(name)):
             yield Undefined(path, read, parser, flag, True)
 
 
@@ -94,7 +95,7 @@ def _of_removed_flags(context: Context, loss: Loss) -> Iterator[Undefined]:
             if _reads_that_parser(head.text(path), dest, loss)
         ]
         if found and not (
-            _is_assigned(head, dest)
+            _is_assigned(head, dest, hits.of(dest))
             or _is_field(head, dest, hits.of(dest))
             or is_declared(head, dest)
             or has_moved(context, loss, flag)
@@ -119,7 +120,9 @@ def _never_defined(context: Context, fresh: dict[str, set[str]]) -> Iterator[Und
             lines = (head.lines(p)[at - 1] for p, each in hits.of(name).items() for at in each)
             if hits.of(dashed[name]) or any(name in READ.sub("", line) for line in lines):
                 continue
-            if _is_assigned(head, name) or search(context.base, [name], ["*.py"]).paths:
+            if _is_assigned(head, name, hits.of(name)):
+                continue
+            if context.base.derive(search, frozenset(names), ("*.py",)).of(name):
                 continue
             for read in _unguarded(head, path, name)[:1]:
                 if parser := _parser_behind(head, path, read):
@@ -169,9 +172,8 @@ def _assignment(name: str) -> str:
     )
 
 
-def _is_assigned(snapshot: Snapshot, name: str) -> bool:
+def _is_assigned(snapshot: Snapshot, name: str, hits: dict[str, list[int]]) -> bool:
     sets = re.compile(_assignment(name))
-    hits = search(snapshot, [name], ["*.py"]).of(name)
     paths = (path for path in hits if not is_test_code(path))
     return any(sets.search(snapshot.lines(path)[at - 1]) for path in paths for at in hits[path])
 
