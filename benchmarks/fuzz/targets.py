@@ -199,7 +199,9 @@ TARGETS = {
         commands_in("run.py"), r"(scripts|e2e)/.*\.py$", r"def .*\n(?:\n| .*\n)+"
     ),
     "comments": Target(comments, r"\.(py|yaml|cu|md)$"),
-    "argument-parser": Target(argument_parser, r"tools/.*\.py$", r"def (?:main|\w*args)\(.*\n(?:\n| .*\n)+"),
+    "argument-parser": Target(
+        argument_parser, r"tools/.*\.py$", r"def (?:main|\w*args)\(.*\n(?:\n| .*\n)+"
+    ),
     "workflow-expression": Target(
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),

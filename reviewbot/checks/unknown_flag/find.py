@@ -82,7 +82,9 @@ def _users(head: Snapshot, losses: Sequence[Loss]) -> set[str]:
             whole = re.compile(rf"{re.escape(name)}(?![\w-])")
             values = loss.narrowed.get(name, {""})
             texts = ((path, head.text(path)) for path in paths)
-            found.update(p for p, text in texts if whole.search(text) and any(v in text for v in values))
+            found.update(
+                p for p, text in texts if whole.search(text) and any(v in text for v in values)
+            )
     return found
 
 

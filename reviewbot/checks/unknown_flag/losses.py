@@ -54,7 +54,11 @@ class Loss:
     def narrowed(self) -> dict[str, set[str]]:
         """The values that each flag has lost. "" stands for any, where it had no choices."""
         names = {name for flag in self.new.flags if flag.choices for name in flag.names}
-        sides = ((name, self.old.choices(name), self.new.choices(name)) for name in names if self.old.named(name))
+        sides = (
+            (name, self.old.choices(name), self.new.choices(name))
+            for name in names
+            if self.old.named(name)
+        )
         return {name: lost for name, old, new in sides if new and (lost := (old or {""}) - new)}
 
     @cached_property

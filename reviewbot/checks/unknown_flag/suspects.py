@@ -11,9 +11,11 @@ from reviewbot.lang.layout import is_test_module
 from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context
 
-_HAS_PARSER = re.compile(r"add_argument|ArgumentParser|parse_(known_)?args|args_provider|click\.option")
+_HAS_PARSER = re.compile(
+    r"add_argument|ArgumentParser|parse_(known_)?args|args_provider|click\.option"
+)
 _ALTERS_PARSER = re.compile(
-    r"""["']--[\w{}-]*["']|Parser|\bparser\b|parse_|add_\w{0,40}arg|args_provider|allow_abbrev"""
+    r"""["']--[\w{}/-]*["']|Parser|\bparser\b|parse_|add_\w{0,40}arg|args_provider|allow_abbrev"""
     r"""|choices|(?:required|dest|exclude) ?="""
     r"""|(?m:^\s*(?:[A-Z_]+ = [\[({])?["'][\w.-]+["'],?(?: ["']|$))"""
 )
