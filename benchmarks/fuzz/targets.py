@@ -77,14 +77,32 @@ def argument_parser(text: str) -> None:
 
 
 def workflow_expression(text: str) -> None:
-    from reviewbot.checks.workflow_context.values import FREE, Evaluator, as_text
     from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
+    from reviewbot.lang.data.workflows.values import FREE, Evaluator, as_text
 
     for source in [text, *split_template(text)[1::2]]:
         with suppress(BadExpression):
             list(walk(tree := parse(source)))
             for value in (FREE, "", "[1, {}]"):
                 as_text(Evaluator(lambda _, value=value: value).value(tree))  # type: ignore[misc]
+
+
+def workflow(text: str) -> None:
+    from reviewbot.checks.broken_workflow import find, gitlab
+
+    for path in (".github/workflows/ci.yml", ".github/actions/a/action.yml", gitlab.ROOT_FILE):
+        for flaws in (find.flaws, gitlab.flaws):
+            with suppress(Unreadable):
+                list(flaws(OneFile(path, text), path))
+
+
+def script_flaws(text: str) -> None:
+    from reviewbot.checks.broken_script import continuations, embedded_json
+    from reviewbot.checks.broken_script.script import scripts
+
+    with suppress(Unreadable):
+        for script in scripts(OneFile("run.sh", text), "run.sh"):
+            _ = [*continuations.flaws(script), *embedded_json.flaws(script)]
 
 
 def expression(text: str) -> None:
@@ -202,6 +220,8 @@ TARGETS = {
     "argument-parser": Target(
         argument_parser, r"tools/.*\.py$", r"def (?:main|\w*args)\(.*\n(?:\n| .*\n)+"
     ),
+    "script-flaws": Target(script_flaws, r"\.sh$"),
+    "workflow": Target(workflow, r"^\.git(hub|lab).*\.yml$"),
     "workflow-expression": Target(
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),

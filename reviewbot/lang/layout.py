@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "unit_tests", "functional_tests", "integration_tests", "test_utils"}
 )
-_WORKFLOW = re.compile(r"\.github/(workflows/[^/]+|actions/.+/action)\.ya?ml")
+_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _VENDORED = re.compile(r"(^|/)(_?vendor(ed)?|third[-_]?party|3rdparty)/")
 _EXAMPLES = re.compile(r"(^|/)(examples?|tutorials?|demos?|cookbooks?)/")
 SHELL_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch", ".sub")
@@ -59,12 +59,20 @@ def is_conftest(path: str) -> bool:
     return posixpath.basename(path) == "conftest.py"
 
 
-def is_workflow_or_action(path: str) -> bool:
+def is_workflow(path: str) -> bool:
     return bool(_WORKFLOW.fullmatch(path))
 
 
 def may_start_tests(path: str) -> bool:
     return not is_test_module(path) and any(fnmatchcase(path, each) for each in CI_FILES)
+
+
+def is_action(path: str) -> bool:
+    return posixpath.basename(path) in ("action.yml", "action.yaml") and not is_workflow(path)
+
+
+def is_workflow_or_action(path: str) -> bool:
+    return is_workflow(path) or (path.startswith(".github/") and is_action(path))
 
 
 def holds_commands(path: str) -> bool:

@@ -1,14 +1,15 @@
 import pytest
 import yaml
 
-from reviewbot.checks.workflow_context.values import UNSURE, Evaluator
 from reviewbot.lang.data.workflows.expressions import BadExpression, parse
+from reviewbot.lang.data.workflows.values import UNSURE, Evaluator
 from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 PATH = ".github/workflows/ci.yml"
 ON = {"pull_request": None, "merge_group": None}
 IS_PR = "github.event_name == 'pull_request'"
+SWITCH = "vars.PLAN != 'false'"
 CALL = "fromJSON(steps.info.outputs.json)"
 USE = "${{ " + CALL + ".n }}"
 NEED = "${{ fromJSON(needs.plan.outputs.json) }}"
@@ -55,6 +56,8 @@ FAILS = {
     "schedule": steps({"run": USE}, on=["pull_request", "schedule"]),
     "matrix, job skipped": jobs({"if": "!cancelled()", **MATRIX}),
     "matrix, step skipped": jobs(MATRIX, job_if="true", step_if=IS_PR),
+    "variable": jobs({"if": "!cancelled()", **MATRIX}, job_if=SWITCH),
+    "input": steps({"run": USE}, when="inputs.info", on=["workflow_call"]),
     "runner": jobs({"if": "always()", "runs-on": "${{ needs.plan.outputs.json }}"}),
 }
 PASSES = {
@@ -78,7 +81,7 @@ PASSES = {
             "steps": [{"run": "echo JSON=1 >> $GITHUB_ENV"}, {"run": "${{ fromJSON(env.JSON) }}"}],
         }
     ),
-    "unknown producer": steps({"run": USE}, when="vars.INFO == 'on'"),
+    "unknown producer": steps({"run": USE}, when="github.actor == 'bot'"),
     "text around if": steps({"run": USE}, when="${{ false }} && true"),
     "tolerated": steps({"run": USE, "continue-on-error": True}),
     "only those branches": pushes("pr/*", "pr/**", "main", "!main"),
@@ -89,6 +92,9 @@ PASSES = {
     "implicit success": jobs({"if": "fromJSON(needs.plan.outputs.json)"}),
     "result": jobs({"if": "always() && needs.plan.result == 'success'", **MATRIX}),
     "all results": jobs({"if": "always() && !contains(needs.*.result, 'skipped')", **MATRIX}),
+    "same switch": jobs({"if": f"!cancelled() && {SWITCH}", **MATRIX}, job_if=SWITCH),
+    "another switch": jobs({"if": "!cancelled() && vars.TEST == 'on'", **MATRIX}, job_if=SWITCH),
+    "switched with its need": jobs(MATRIX, job_if=SWITCH),
     "cycle": dump(ON, plan={"needs": "test"}, test={"needs": "plan", **MATRIX}),
     "odd shapes": "on: [1, {}]\njobs: {a: 1, b: {steps: [outputs, []], needs: {}}}",
 }
@@ -101,7 +107,7 @@ def workflows(texts):
 def test_each_failure_is_found_and_its_diff_mends_it(repo):
     files = workflows(FAILS)
     findings = repo.review_change("workflow-context", {}, files)
-    assert [finding.path for finding in findings] == sorted(files)
+    assert sorted(finding.path for finding in findings) == sorted(files)
     mended = {f.path: apply_edits(files[f.path], f.actions[0].edits) for f in findings}
     # Under new names, so that a failure which is left counts as new.
     assert repo.review_change("workflow-context", dict.fromkeys(files), mended) == ()
@@ -139,6 +145,55 @@ def test_a_workflow_that_comes_from_another_folder_never_ran(repo):
     text = steps({"run": USE})
     base, head = {"drafts/ci.yml": text}, {"drafts/ci.yml": None, PATH: text}
     assert len(repo.review_change("workflow-context", base, head)) == 1
+
+
+def chain(*conditions, needs=None):
+    """`pre`, and then jobs of which each needs the one before."""
+    names = ["pre", "build", "test", "deploy"]
+    made = {"pre": {"uses": "org/ci/.github/workflows/pre.yml@v1"}}
+    for before, name, condition in zip(names, names[1:], conditions, strict=False):
+        made[name] = {"needs": (needs or {}).get(name, ["pre", before])}
+        made[name] |= {"if": condition} if condition else {}
+    return dump(ON, **made)
+
+
+def test_jobs_that_a_skip_takes_down(repo):
+    fast, copes = "needs.pre.outputs.fast", "!failure() && !cancelled()"
+    plain = chain(None, None, None)
+    lost = {
+        "past a survivor": (plain, chain(IS_PR, copes, None)),
+        "newly always": (plain, chain(IS_PR, "always()", None)),
+        "switch": (
+            plain,
+            chain(f"{fast} != 'true'", f"success() || {fast} == 'true'", "success()"),
+        ),
+        "new need": (chain(IS_PR, None, needs={"test": "pre"}), chain(IS_PR, None)),
+        "named event": (plain, chain(IS_PR, "github.event_name == 'merge_group'")),
+    }
+    spared = {
+        "meant": (plain, chain(IS_PR, None, None)),
+        "all cope": (plain, chain(IS_PR, copes, copes)),
+        "needs both": (plain, chain(IS_PR, copes, None, needs={"deploy": ["build", "test"]})),
+        "sums up": (chain(None, "always()", None), chain(IS_PR, "always()", None)),
+        "sums up too": (
+            chain(None, "success() || always()"),
+            chain(IS_PR, "success() || always()", None),
+        ),
+        "old": (chain(IS_PR, copes, None), chain(f"{IS_PR} && true", copes, None)),
+        "one event, two names": (
+            plain,
+            chain(
+                IS_PR, copes, "success() || always() && needs.pre.outputs.is_merge_group == 'true'"
+            ),
+        ),
+    }
+    base, head = (workflows({k: v[side] for k, v in (lost | spared).items()}) for side in (0, 1))
+    found = {each.path: each for each in repo.review_change("workflow-context", base, head)}
+    assert found.keys() == workflows(lost).keys()
+    assert {each.severity for each in found.values()} == {"warning"}
+    assert found[".github/workflows/switch.yml"].summary == (
+        f"Skipping `build` when `{fast}` is `true` also skips `deploy`."
+    )
 
 
 def test_an_expression_that_does_not_parse_is_admitted(repo):

@@ -10,13 +10,13 @@ from benchmarks.fuzz.targets import TARGETS, OneFile
 from reviewbot import mfu
 from reviewbot.checks.duplicate_definition.data import json_repeats
 from reviewbot.checks.workflow_context.triggers import triggers
-from reviewbot.checks.workflow_context.values import UNSURE, Evaluator
 from reviewbot.engine.review import Request, review
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.lang.data.recipes.setting import UNKNOWN, scalar
 from reviewbot.lang.data.toml import parse_toml
 from reviewbot.lang.data.workflows import expressions
+from reviewbot.lang.data.workflows.values import UNSURE, Evaluator
 from reviewbot.lang.python.syntax import parse
 from reviewbot.lang.shell import state
 from reviewbot.lang.shell.embedded import snippets

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from reviewbot.checks.workflow_context.run import Failure, Run, certain_failures
-from reviewbot.checks.workflow_context.triggers import Trigger
-from reviewbot.checks.workflow_context.values import truth
-from reviewbot.checks.workflow_context.workflow import Unit, Workflow, read_workflow, scalars
+from reviewbot.checks.workflow_context.skips import taken_down
+from reviewbot.checks.workflow_context.switches import Switch, switches
+from reviewbot.checks.workflow_context.triggers import Trigger, triggers_of
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.data.documents import yaml_items, yaml_line
 from reviewbot.lang.data.workflows.expressions import (
@@ -19,6 +19,15 @@ from reviewbot.lang.data.workflows.expressions import (
     split_template,
     walk,
 )
+from reviewbot.lang.data.workflows.values import truth
+from reviewbot.lang.data.workflows.workflow import (
+    Unit,
+    Workflow,
+    line_within,
+    read_workflow,
+    scalars,
+)
+from reviewbot.lang.layout import is_workflow
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.change import FileChange
@@ -26,7 +35,9 @@ from reviewbot.repo.edits import edits_between
 from reviewbot.repo.novelty import unmatched
 from reviewbot.rule import Context, Fault, step
 
-_Failures = dict[tuple[str, Failure], list[Trigger]]  # by event
+_Failures = dict[tuple[str, Failure], list[Trigger | Switch]]  # by event
+_SWITCHED = "any"  # stands for the event where a switch is the cause
+_MAX_SWITCHES = 100
 _WHEN = {
     "outputs": "are evaluated when the job ends",
     "strategy": "is evaluated before the job can start",
@@ -35,40 +46,60 @@ _WHEN = {
 
 
 def faults(context: Context, file: FileChange) -> Iterator[Fault]:
-    """One for each job, and each producer that it newly lacks."""
     if (workflow := read_workflow(context.head, file.path)) is None:
         return
     _admit_bad_expressions(context, file, workflow)
-    if not (now := _failures(file.path, workflow)):
+    before = _at_base(context, file)
+    try:
+        yield from _empty_outputs(context, file, workflow, before)
+        yield from taken_down(context, file, workflow, before)
+    except RecursionError:
+        raise PastLimit(file.path, "its jobs or steps depend on each other too deeply") from None
+
+
+def _empty_outputs(
+    context: Context, file: FileChange, workflow: Workflow, before: Workflow | None
+) -> Iterator[Fault]:
+    """One for each job, and each producer that it newly lacks."""
+    if not (now := _failures(workflow)):
         return
     grouped: dict[tuple[Unit, Unit], _Failures] = {}
     # By ever fewer names, so that a renamed step or job is not news.
     keys = (_names, lambda each: _names(each)[:3], lambda each: _names(each)[:2])
-    for event, failure in unmatched(now, _at_base(context, file), *keys):
+    for event, failure in unmatched(now, _failures(before) if before else {}, *keys):
         group = grouped.setdefault((failure.job, failure.missing.producer), {})
         group[event, failure] = now[event, failure]
     yield from (_fault(context, file, workflow, group) for group in grouped.values())
 
 
-def _failures(path: str, workflow: Workflow) -> _Failures:
+def _failures(workflow: Workflow) -> _Failures:
     found: _Failures = {}
-    try:
-        for trigger in workflow.triggers:
-            for failure in certain_failures(workflow, trigger):
-                found.setdefault((trigger.event, failure), []).append(trigger)
-    except RecursionError:
-        raise PastLimit(path, "its jobs or steps depend on each other too deeply") from None
+    for trigger in triggers_of(workflow):
+        for failure in certain_failures(workflow, trigger):
+            found.setdefault((trigger.event, failure), []).append(trigger)
+    certain = {failure for _, failure in found}
+    for switch in switches(_producers(workflow))[:_MAX_SWITCHES]:
+        for failure in Run(workflow, None, None, dict([switch])).failures():
+            if failure not in certain:
+                found.setdefault((_SWITCHED, failure), []).append(switch)
     return found
 
 
-def _at_base(context: Context, file: FileChange) -> _Failures:
+def _producers(workflow: Workflow) -> Iterator[Unit]:
+    """The steps and jobs whose skip would leave an output empty."""
+    for job in workflow.jobs.values():
+        yield from (step for step in job.steps if f"{step.id}.outputs" in job.text and step.id)
+        if f"{job.id}.outputs" in workflow.root.text:
+            yield from (job, *workflow.ancestors(job))
+
+
+def _at_base(context: Context, file: FileChange) -> Workflow | None:
     # A file that comes from another folder, or was not YAML, never ran.
-    workflow = None
-    if file.old_file and file.old_file.startswith(".github/workflows/"):
+    if file.old_file and is_workflow(file.old_file):
         context.base.read(file.old_file)  # a missing blob is admitted
         with suppress(Unreadable):
-            workflow = read_workflow(context.base, file.old_file)
-    return _failures(file.path, workflow) if workflow else {}
+            return read_workflow(context.base, file.old_file)
+    return None
 
 
 def _names(found: tuple[str, Failure]) -> tuple[str, ...]:
@@ -90,13 +121,14 @@ def _admit_bad_expressions(context: Context, file: FileChange, workflow: Workflo
 
 def _fault(context: Context, file: FileChange, workflow: Workflow, found: _Failures) -> Fault:
     failures = list(dict.fromkeys(failure for _, failure in found))
-    triggers = [trigger for each in found.values() for trigger in each]
+    causes = [cause for each in found.values() for cause in each]
+    triggers = [str(cause) for cause in causes if isinstance(cause, Trigger)]
     path, first, lines = file.path, failures[0], context.head.lines(file.path)
-    on = listing(list(dict.fromkeys(map(_trigger_name, triggers))))
+    when = f"on {listing(list(dict.fromkeys(triggers)))}" if triggers else f"when {causes[0]}"
     kind, verb = "job" if first.missing.is_job else "step", "parses" if first.call else "needs"
     is_new = any(_line(lines, each) in context.change.added_lines(file) for each in failures)
     trace = [
-        *_why_it_is_empty(workflow, triggers[0], first),
+        *_why_it_is_empty(workflow, causes[0], first),
         *((_consumption(each), _line(lines, each)) for each in failures[:4]),
     ]
     error = "A job with an empty `runs-on` cannot start."
@@ -106,55 +138,39 @@ def _fault(context: Context, file: FileChange, workflow: Workflow, found: _Failu
         path=path,
         line=_line(lines, first),
         symbol=f"{first.job.id}: {first.missing.producer.id}",
-        summary=f"Job {code(first.job.id)} fails on {on}: it {verb} an output of the {kind} "
-        f"{code(first.missing.producer.id)}, which is skipped there.",
+        summary=f"Job {code(first.job.id)} fails {when}: it {verb} an output of the {kind} "
+        f"{code(first.missing.producer.id)}, which is skipped {'there' if triggers else 'then'}.",
         origin="introduced" if is_new else "made-stale",
         evidence=[
             *(step(text, context.head, path, line) for text, line in trace),
             Step(text=error),
         ],
         actions=list(_actions(path, context.head.text(path), failures)),
+        severity=None if triggers else "warning",
     )
 
 
-def _trigger_name(trigger: Trigger) -> str:
-    if trigger.filter is None:
-        return code(trigger.event)
-    if trigger.filter == "**":
-        return "a `push` to some other ref"
-    return f"a `push` to {code(trigger.filter)}"
-
-
 def _why_it_is_empty(
-    workflow: Workflow, trigger: Trigger, failure: Failure
+    workflow: Workflow, cause: Trigger | Switch, failure: Failure
 ) -> Iterator[tuple[str, int]]:
     """Sentences, each with its line."""
-    on = workflow.root.fields["on"]
-    event = next((key for key, _ in yaml_items(on) if key.value == trigger.event), on)
-    yield f"The workflow runs on {_trigger_name(trigger)}.", yaml_line(event)
-    run, missing = Run(workflow, trigger.event, trigger.refs[0]), failure.missing
-    culprit = _first_skipped(run, missing.producer) if missing.is_job else missing.producer
+    if isinstance(cause, Trigger):
+        event = workflow.events.get(cause.event, workflow.root)
+        yield f"The workflow runs on {cause}.", event.line
+        run, where = Run(workflow, cause.event, cause.refs[0]), "There"
+    else:
+        run, where = Run(workflow, None, None, dict([cause])), f"When {cause},"
+    missing = failure.missing
+    culprit = run.first_skipped(missing.producer) if missing.is_job else missing.producer
     skipped = f"{code(culprit.id)} is skipped, since {code(culprit.condition)} is false"
     if culprit is not missing.producer:
         skipped = f"{code(missing.producer.id)} needs {code(culprit.id)}, and {skipped}"
     line = yaml_line(culprit.fields.get("if", culprit.node))
-    yield f"There {skipped}. So the output {code(missing.output)} is empty.", line
+    yield f"{where} {skipped}. So the output {code(missing.output)} is empty.", line
     if (condition := failure.job.fields.get("if")) and failure.field != "if":
         is_open = truth(run.job_runs(failure.job)).falsy
         runs = "does not rule this trigger out" if is_open else "holds, so the job runs"
         yield f"The `if` of {code(failure.job.id)} {runs}.", yaml_line(condition)
-
-
-def _first_skipped(run: Run, job: Unit) -> Unit:
-    """The job whose own `if` starts the chain of skips."""
-    seen = {job}
-    while not re.search(r"\b(always|cancelled|failure)\(", job.condition):
-        needed = filter(None, map(run.workflow.jobs.get, job.needs))
-        skipped = [n for n in needed if n not in seen and not truth(run.job_runs(n)).truthy]
-        if not skipped:
-            break
-        seen.add(job := skipped[0])
-    return job
 
 
 def _consumption(failure: Failure) -> str:
@@ -167,13 +183,8 @@ def _consumption(failure: Failure) -> str:
 
 
 def _line(lines: Sequence[str], failure: Failure) -> int:
-    """The line of the call itself, which may be far down a script."""
-    start, end = failure.node.start_mark.line, failure.node.end_mark.line
-    for text in (failure.source, failure.call.source if failure.call else ""):
-        for index, line in enumerate(lines[start : end + 1], start + 1):
-            if text and text.strip() in line:
-                return index
-    return int(start) + 1
+    call = failure.call.source if failure.call else ""
+    return line_within(lines, failure.node, failure.source, call)
 
 
 def _actions(path: str, text: str, failures: Sequence[Failure]) -> Iterator[Action]:

@@ -11,43 +11,37 @@ The order of evaluation is the runner's:
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 from yaml import Node, ScalarNode
 
-from reviewbot.checks.workflow_context.triggers import Trigger, github_value
-from reviewbot.checks.workflow_context.values import (
+from reviewbot.checks.workflow_context.switches import Keys
+from reviewbot.checks.workflow_context.triggers import TRIGGER_WORD, Trigger, github_value
+from reviewbot.lang.data.workflows.expressions import (
+    Call,
+    parsed,
+    split_template,
+)
+from reviewbot.lang.data.workflows.values import (
     FREE,
     UNSURE,
     Chance,
     Evaluator,
+    Unknown,
     Value,
     as_text,
     both,
     truth,
 )
-from reviewbot.checks.workflow_context.workflow import Unit, Workflow, scalars, text_of
-from reviewbot.lang.data.workflows.expressions import (
-    BadExpression,
-    Call,
-    Expression,
-    parse,
-    split_template,
-    walk,
-)
+from reviewbot.lang.data.workflows.workflow import Unit, Workflow, scalars, text_of
 
-_STATUS_FUNCTIONS = ("success", "always", "failure", "cancelled")
 _JOB_SETTINGS = (
     *("strategy", "runs-on", "env", "with", "secrets", "container", "services"),
     *("concurrency", "environment", "timeout-minutes", "defaults"),
 )
-# An output with such a name, or from such a script, may well tell the triggers apart.
-_TRIGGER_WORD = re.compile(
-    r"(?<![a-z])(prs?|pull|merge|queue|event|trigger|branch|ref|tag|push|main|release|schedule"
-    r"|scheduled|nightly|dispatch|manual|label|labels|fork)(?![a-z])"
-)
+# An output of such a script may well tell the triggers apart.
 _READS_TRIGGER = re.compile(
     r"github[._](event|ref|head_ref|base_ref)|\b(steps|needs|inputs|env)\.|\bgh ", re.IGNORECASE
 )
@@ -87,8 +81,16 @@ class _Scope:
 
 
 class Run:
-    def __init__(self, workflow: Workflow, event: str, ref: str | None) -> None:
-        self.workflow, self.event, self.ref = workflow, event, ref
+    """With no event, only what holds on every event is known. `assumed` fills in what is not."""
+
+    def __init__(
+        self,
+        workflow: Workflow,
+        event: str | None,
+        ref: str | None,
+        assumed: Mapping[Keys, Value] | None = None,
+    ) -> None:
+        self.workflow, self.event, self.ref, self.assumed = workflow, event, ref, assumed or {}
         self._runs: dict[tuple[Unit, Unit], Value] = {}
         self._chains: dict[Unit, Value] = {}
         self._templates: dict[tuple[_Scope, Node], Value] = {}
@@ -99,25 +101,41 @@ class Run:
             if not re.search(r"fromjson|\.outputs", job.text, re.IGNORECASE):
                 continue
             yield from self._failures(_Scope(job), None, "if")
-            if not _is_possible(self.job_runs(job)):
+            if not is_possible(self.job_runs(job)):
                 continue
             for field in _JOB_SETTINGS:
                 yield from self._failures(_Scope(job), None, field)
             for index, step in enumerate(job.steps):
-                if "fromjson" not in step.text.lower():
-                    continue
-                if step.plain("continue-on-error") not in ("", "false"):
+                if "fromjson" not in step.text.lower() or step.may_fail:
                     continue
                 yield from self._failures(_Scope(job, index, (job, root)), step, "env")
                 scope = _Scope(job, index, (step, job, root))
                 yield from self._failures(scope, step, "if")
-                if _is_possible(self._step_runs(job, index)):
+                if is_possible(self._step_runs(job, index)):
                     for field in ("run", "with", "working-directory"):
                         yield from self._failures(scope, step, field)
             yield from self._failures(_Scope(job, len(job.steps), (job, root)), None, "outputs")
 
     def job_runs(self, job: Unit) -> Value:
         return self._holds(job, _Scope(job))
+
+    def is_taken_down(self, job: Unit) -> bool:
+        """Whether it is skipped, and would run if all the jobs before it had."""
+        if truth(self.job_runs(job)).truthy:
+            return False
+        return not job.test or is_possible(self._evaluator(_Scope(job)).value(job.test))
+
+    def skipped_needs(self, job: Unit) -> list[Unit]:
+        return [n for n in self.workflow.needed_by(job) if not truth(self.job_runs(n)).truthy]
+
+    def first_skipped(self, job: Unit) -> Unit:
+        """The job whose own `if` starts the chain of skips."""
+        seen = {job}
+        while not re.search(r"\b(always|cancelled|failure)\(", job.condition):
+            if not (skipped := [each for each in self.skipped_needs(job) if each not in seen]):
+                break
+            seen.add(job := skipped[0])
+        return job
 
     def _step_runs(self, job: Unit, index: int) -> Value:
         step = job.steps[index]
@@ -130,9 +148,9 @@ class Run:
             success = self._chain(unit) if unit is scope.job else True
             if "if" not in unit.fields:
                 self._runs[key] = success
-            elif condition := _parsed(unit.condition):
+            elif condition := unit.test:
                 value = self._evaluator(scope, success).value(condition)
-                self._runs[key] = value if _has_status(condition) else both(success, value)
+                self._runs[key] = value if unit.heeds_status else both(success, value)
         return self._runs[key]
 
     def _chain(self, job: Unit) -> Value:
@@ -150,9 +168,9 @@ class Run:
         for node in scalars(unit.fields.get(field)):
             parts = split_template(node.value)
             for source in [unit.condition] if field == "if" else parts[1::2]:
-                if (expression := _parsed(source)) is None:
+                if (expression := parsed(source)) is None:
                     continue
-                if not (_is_possible(success) or _has_status(expression)):
+                if not (is_possible(success) or unit.heeds_status):
                     continue
                 evaluator = self._evaluator(scope, success)
                 value = evaluator.value(expression)
@@ -167,13 +185,19 @@ class Run:
         return found
 
     def _evaluator(self, scope: _Scope, success: Value = True) -> Evaluator:
-        return Evaluator(lambda keys: self._lookup(scope, keys), success)
+        def lookup(keys: Sequence[str]) -> Value:
+            value = self._lookup(scope, keys)
+            if not isinstance(value, Unknown):
+                return value
+            return self.assumed.get(tuple(keys), value if self.event else UNSURE)
+
+        return Evaluator(lookup, success)
 
     def _lookup(self, scope: _Scope, keys: Sequence[str]) -> Value:
         match keys:
-            case ["github", *rest]:
+            case ["github", *rest] if self.event:
                 return github_value(self.event, self.ref, rest)
-            case ["inputs", _] if self.event != "workflow_dispatch":
+            case ["inputs", _] if self.event not in ("workflow_dispatch", None):
                 return None
             case ["vars", _]:
                 return FREE
@@ -195,8 +219,8 @@ class Run:
         if any("GITHUB_ENV" in step.text and name in step.text.lower() for step in earlier):
             return UNSURE
         for index, unit in enumerate(scope.envs):
-            if node := unit.entry("env", name):
-                return self._template(replace(scope, envs=scope.envs[index + 1 :]), node)
+            if variable := unit.table("env").get(name):
+                return self._template(replace(scope, envs=scope.envs[index + 1 :]), variable.node)
         return UNSURE
 
     def _of_step(self, job: Unit, index: int, keys: Sequence[str]) -> Value:
@@ -206,9 +230,9 @@ class Run:
                 return _result(runs)
             case ["outputs", name] if not truth(runs).truthy:
                 return Missing(step, name, is_job=False)
-            case ["outputs", name] if _is_possible(runs) and "run" in step.fields:
+            case ["outputs", name] if is_possible(runs) and "run" in step.fields:
                 script = [step.plain("run"), *map(text_of, scalars(step.fields.get("env")))]
-                if not (_TRIGGER_WORD.search(name) or _READS_TRIGGER.search("\n".join(script))):
+                if not (TRIGGER_WORD.search(name) or _READS_TRIGGER.search("\n".join(script))):
                     return FREE
         return UNSURE
 
@@ -219,16 +243,17 @@ class Run:
                 return _result(runs)
             case ["outputs", name] if not truth(runs).truthy:
                 return Missing(job, name, is_job=True)
-            case ["outputs", name] if node := job.entry("outputs", name):
-                value = self._template(_Scope(job, len(job.steps), (job, self.workflow.root)), node)
-                if value == FREE and _TRIGGER_WORD.search(name):
+            case ["outputs", name] if output := job.table("outputs").get(name):
+                at_end = _Scope(job, len(job.steps), (job, self.workflow.root))
+                value = self._template(at_end, output.node)
+                if value == FREE and TRIGGER_WORD.search(name):
                     return UNSURE
-                return value if _is_possible(runs) or isinstance(value, Missing) else UNSURE
-            case ["outputs", name] if "uses" in job.fields and _is_possible(runs):
+                return value if is_possible(runs) or isinstance(value, Missing) else UNSURE
+            case ["outputs", name] if "uses" in job.fields and is_possible(runs):
                 # A called workflow is not read. These events exist only to run checks, so a
                 # condition that does not name them is taken to let some of their runs through.
                 is_check = self.event in ("merge_group", "pull_request")
-                return FREE if is_check and not _TRIGGER_WORD.search(name) else UNSURE
+                return FREE if is_check and not TRIGGER_WORD.search(name) else UNSURE
         return UNSURE
 
     def _template(self, scope: _Scope, node: Node) -> Value:
@@ -236,7 +261,7 @@ class Run:
         match split_template(text_of(node)):
             case [text]:
                 return text
-            case ["", source, ""] if expression := _parsed(source):
+            case ["", source, ""] if expression := parsed(source):
                 if (scope, node) not in self._templates:  # else a chain takes exponential time
                     self._templates[scope, node] = as_text(self._evaluator(scope).value(expression))
                 return self._templates[scope, node]
@@ -253,20 +278,9 @@ def certain_failures(workflow: Workflow, trigger: Trigger) -> list[Failure]:
     return certain
 
 
-def _parsed(source: str) -> Expression | None:
-    try:
-        return parse(source)
-    except BadExpression:
-        return None
-
-
-def _has_status(condition: Expression) -> bool:
-    return any(isinstance(e, Call) and e.name in _STATUS_FUNCTIONS for e in walk(condition))
-
-
-def _is_possible(value: Value) -> bool:
+def is_possible(value: Value) -> bool:
     return truth(value).truthy == Chance.POSSIBLE
 
 
 def _result(runs: Value) -> Value:
-    return "success" if _is_possible(runs) else UNSURE if truth(runs).truthy else "skipped"
+    return "success" if is_possible(runs) else UNSURE if truth(runs).truthy else "skipped"

@@ -6,8 +6,16 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from reviewbot.checks.workflow_context.values import FREE, PRESENT, UNSURE, Value
+from reviewbot.lang.data.documents import yaml_value
+from reviewbot.lang.data.workflows.values import FREE, PRESENT, UNSURE, Value
+from reviewbot.lang.data.workflows.workflow import Workflow
+from reviewbot.prose import code
 
+# An output with such a name may well tell the triggers apart.
+TRIGGER_WORD = re.compile(
+    r"(?<![a-z])(prs?|pull|merge|queue|event|trigger|branch|ref|tag|push|main|release|schedule"
+    r"|scheduled|nightly|dispatch|manual|label|labels|fork)(?![a-z])"
+)
 _PULL_EVENTS = ("pull_request", "pull_request_target")
 _REVIEW_EVENTS = ("pull_request_review", "pull_request_review_comment")
 # The parts of a payload that only some events have.
@@ -34,6 +42,15 @@ class Trigger:
     # Refs that such a run can have. With several, only one is real and we do not know which.
     refs: tuple[str | None, ...]
     filter: str | None = None  # the branch or tag pattern of a push
+
+    def __str__(self) -> str:
+        if self.filter is None:
+            return code(self.event)
+        return f"a `push` to {'some other ref' if self.filter == '**' else code(self.filter)}"
+
+
+def triggers_of(workflow: Workflow) -> list[Trigger]:
+    return triggers(yaml_value(workflow.root.members["on"].node), workflow.root.text)
 
 
 def triggers(on: Any, text: str) -> list[Trigger]:

@@ -35,7 +35,7 @@ def _simple_commands(block: Block) -> Iterator[tuple[syntax.Simple, bool]]:
         node, may_fail = pending.pop()
         if isinstance(node, syntax.Simple):
             yield node, may_fail
-        pending += [(child, may_fail or _cannot_fail(node)) for child in reversed(_children(node))]
+        pending += [(child, may_fail or _cannot_fail(node)) for child in reversed(children(node))]
 
 
 def _cannot_fail(node: syntax.Node) -> bool:
@@ -45,7 +45,7 @@ def _cannot_fail(node: syntax.Node) -> bool:
     return False
 
 
-def _children(node: syntax.Node) -> Block:
+def children(node: syntax.Node) -> Block:
     match node:
         case syntax.Not(inner) | syntax.Function(_, inner):
             return (inner,)

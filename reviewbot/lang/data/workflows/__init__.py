@@ -1,1 +1,1 @@
-"""GitHub Actions workflows: their expressions, their triggers, and what runs on each."""
+"""GitHub Actions workflows and actions: their jobs and steps, and their expressions."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+STATUS_FUNCTIONS = ("success", "always", "failure", "cancelled")
 _MAX_DEPTH = 50  # the runner's own limit
 _TOKEN = re.compile(
     r"""\s*(?:(?P<string>'(?:[^']|'')*')
@@ -64,6 +65,25 @@ def parse(source: str) -> Expression:
     expression = parser.expression(0)
     parser.expect("")
     return expression
+
+
+def parsed(source: str) -> Expression | None:
+    try:
+        return parse(source)
+    except BadExpression:
+        return None
+
+
+def names(expression: Expression) -> tuple[str, ...]:
+    """A context and its keys, as far as they are spelled out. Nothing for anything else."""
+    if not (isinstance(expression, Path) and isinstance(expression.root, str)):
+        return ()
+    found = [expression.root]
+    for key in expression.keys:
+        if not (isinstance(key, Literal) and isinstance(key.value, str)) or key.value == "*":
+            break
+        found.append(key.value.lower())
+    return tuple(found)
 
 
 def walk(expression: Expression) -> Iterator[Expression]:
