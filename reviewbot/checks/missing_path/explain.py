@@ -1,0 +1,139 @@
+"""Tell each missing path, with its cause and its remedy."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+
+from reviewbot.checks.missing_path.excuses import may_go_on
+from reviewbot.checks.missing_path.find import Missing
+from reviewbot.checks.missing_path.mention import FATAL
+from reviewbot.checks.missing_path.repair import edits_for, is_same_file, parts_of, successor
+from reviewbot.checks.missing_path.signs import lookalike
+from reviewbot.checks.missing_path.spelling import ending_in, tail_of
+from reviewbot.lang.commands.kinds import kind_of
+from reviewbot.lang.commands.yaml_files import is_gitlab
+from reviewbot.lang.locations import folders_above
+from reviewbot.model import Action, Place, Step
+from reviewbot.prose import code, listing
+from reviewbot.repo.snapshot import Snapshot
+from reviewbot.rule import Better, Context, Fault, step
+
+_OUTCOMES = {
+    "runs": "The command stops with `No such file or directory`.",
+    "needs": "The command stops, since it cannot read that path.",
+    "enters": "There is no such folder to run in.",
+    "copies": "The copy fails, since its source is not found.",
+    "installs": "The installed entry point raises `ModuleNotFoundError`.",
+    "includes": "The page is built without it.",
+    "links to": "The link is dead.",
+    "lists": "The entry leads nowhere.",
+}
+
+
+def faults(context: Context, found: Iterable[Missing]) -> Iterator[Fault]:
+    """One for each file and missing path."""
+    by_file: dict[tuple[str, str], list[Missing]] = {}
+    for each in found:
+        by_file.setdefault((each.mention.site.path, each.place), []).append(each)
+    for own in by_file.values():
+        with context.reading():
+            own.sort(key=lambda each: (not _will_fail(context.head, each), each.mention.site))
+            yield _fault(context, own)
+
+
+def _will_fail(head: Snapshot, missing: Missing) -> bool:
+    mention, path = missing.mention, missing.mention.site.path
+    kind = kind_of(head, path)
+    # In other YAML and in Python, it is not known what becomes of a command.
+    is_run = kind not in ("yaml", "python") or is_gitlab(path) or mention.use == "installs"
+    if not (is_run and mention.use in FATAL and mention.is_sure and mention.is_placed):
+        return False
+    if mention.is_module and not ending_in(head, mention.written.partition(".")[0]):
+        return False  # a package that has left the tree may be installed instead
+    # Where even the folder is new, it may be that of a project which is cloned there.
+    is_program = mention.use in ("runs", "installs")
+    is_plain = is_program and posixpath.dirname(missing.place) in head.folders
+    is_proven = missing.is_gone or missing.led_to or missing.removed_by or is_plain
+    return bool(is_proven) and not may_go_on(head, mention, missing.place)
+
+
+def _fault(context: Context, own: Sequence[Missing]) -> Fault:
+    head, first = context.head, own[0]
+    mention, place = first.mention, first.place
+    path, line = mention.site
+    what = f"the module {code(mention.written)}" if mention.is_module else code(mention.written)
+    fate, group, cause = _cause(context, first)
+    outcome = _OUTCOMES.get(mention.use, "Nothing is there.")
+    if mention.is_module and mention.use == "runs":
+        outcome = "Python stops with `No module named`."
+    evidence = [cause, step(outcome, head, path, line)]
+    if mention.moved_by and mention.start is not None:
+        folder = code(f"{mention.start}/") if mention.start else "the repository's root"
+        evidence.insert(0, step(f"The command runs from {folder}.", head, *mention.moved_by))
+    sites = dict.fromkeys(each.mention.site for each in own)
+    evidence += (step("It is named here too.", head, *site) for site in list(sites)[1:6])
+    file = context.change.by_new_path.get(path)
+    is_written = file and line in context.change.added_lines(file)
+    is_parent = place.endswith((".yaml", ".yml")) and not mention.command
+    return Fault(
+        path=path,
+        line=line,
+        symbol=place,
+        severity=None if _will_fail(head, first) else "warning",
+        summary=f"{code(posixpath.basename(path))} {mention.use} {what}, {fate}.",
+        origin="introduced" if is_written else "made-stale",
+        evidence=evidence,
+        actions=[_action(context, own)],
+        group=group,
+        yields_to=Better("inherited-config", "defaults") if is_parent else None,
+    )
+
+
+def _cause(context: Context, missing: Missing) -> tuple[str, str, Step]:
+    """The end of the summary, the sentence for all with that cause, and the evidence of it."""
+    place, path = missing.place, missing.mention.site.path
+    if missing.is_gone:
+        top = [place, *(f for f in folders_above(place) if not context.head.exists(f))][-1]
+        group = f"Files still name {code(top)}, which this change {_fate(context, top)}."
+        text = f"{context.words.at_base}, the tree has {code(top)}."
+        return f"which this change {_fate(context, place)}", group, step(text, context.base, top)
+    if missing.led_to:
+        old = context.change.base_path(path) or path
+        text = f"{context.words.at_base}, the same line led to {code(missing.led_to)}."
+        group = f"The relative paths of {code(path)} are now read from another folder."
+        return (
+            f"which now means {code(place)}, and that is not there",
+            group,
+            step(text, context.base, old),
+        )
+    fate = "which the tree lacks"
+    if place != missing.mention.written:
+        fate = f"but the tree has no {code(place)}"
+    cause = Step(text=f"{context.words.at_head}, the tree has no {code(place)}.")
+    if commit := missing.removed_by:
+        cause = Step(text=f"An earlier commit removed {code(place)}.", place=Place(commit=commit))
+    return fate, f"This change names {code(place)}, which the tree lacks.", cause
+
+
+def _fate(context: Context, old: str) -> str:
+    new = successor(context.change, old)
+    return f"moves to {code(new)}" if new else "deletes"
+
+
+def _action(context: Context, own: Sequence[Missing]) -> Action:
+    change, first = context.change, own[0]
+    old = first.led_to or first.place
+    is_known = first.is_gone or bool(first.led_to)
+    if is_known:
+        new = successor(change, old)
+        parts = listing([code(each) for each in parts_of(change, old)], 3)
+        hint = f" It may be among {parts}." if parts else ""
+        text = "Write the new path." if new else f"Name what replaces it, or drop the mention.{hint}"
+    else:
+        alike = ending_in(context.head, tail_of(first.mention.written))
+        new = alike[0] if len(alike) == 1 else lookalike(context.head, old)
+        text = f"Did you mean {code(new)}?" if new else "Add the file, or name one that exists."
+    if not new:
+        return Action(text=text)
+    edits = edits_for(context.head, [each.mention for each in own], old, new)
+    is_safe = is_known and is_same_file(change, old, new)
+    return Action(text=text, edits=edits, safe=bool(edits) and is_safe, whole=bool(edits))

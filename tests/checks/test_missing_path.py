@@ -1,0 +1,169 @@
+"""Each test is one change. A file's name says what it must get: `blocker`, `warning` or nothing."""
+
+import re
+
+from reviewbot.engine.fix import review_and_fix
+from reviewbot.engine.review import Request
+from reviewbot.render.outline import topics
+from tests.support import said
+
+RULE = "missing-path"
+URL = "https://github.com/acme/trainer"
+HERE = "from pathlib import Path\nTOP = Path(__file__).parent\n"
+
+
+def sources(*paths):
+    return {path: f"# {path}\n" for path in paths}
+
+
+def workflow(name, step):
+    return {f".github/workflows/{name}.yml": f"jobs:\n  a:\n    steps:\n    - {{{step}}}\n"}
+
+
+def check(repo, base, head):
+    findings = repo.review_change(RULE, base, head)
+    named = {p: re.search("blocker|warning", p) for p, text in (base | head).items() if text}
+    assert {(f.path, f.severity) for f in findings} == {(p, m[0]) for p, m in named.items() if m}
+    return {finding.path: finding for finding in findings}
+
+
+GONE = sources(
+    *("tools/old_tool.py", "lib/old_cli.py", "conf/old.yaml", "docs/old.md", "suite/test_a.py"),
+    *("ci/env.sh", "conf/made.yaml", "config.yaml", "conf/now_local.yaml"),
+)
+TREE = sources("tools/train.py", "lib/__init__.py", "conf/base.yaml", "docs/guide.md") | {
+    "pyproject.toml": f"[project.urls]\nHomepage = '{URL}'\n",
+    ".gitignore": "out/\n",
+}
+
+
+def test_what_a_deletion_leaves_behind(repo):
+    base = {
+        "blocker_run.sh": "torchrun --nproc-per-node 2 tools/old_tool.py || exit 1",
+        "blocker_module.sh": "uv run python -m lib.old_cli",
+        "blocker_config.sh": "C=conf/old.yaml\npython tools/train.py --config=$C",
+        "ci/blocker_source.sh": 'source "$(dirname "$0")/env.sh"',
+        "blocker_cd.sh": "cd suite",
+        "blocker_pytest.sh": "pytest -x suite/test_a.py::test_a",
+        "blocker.Dockerfile": "FROM a\nCOPY --chown=1 conf/old.yaml /x/",
+        "blocker/pyproject.toml": "[project.scripts]\ngo = 'lib.old_cli:main'",
+        **workflow("blocker_folder", "run: ls, working-directory: suite"),
+        "warning_survives.sh": "python tools/old_tool.py || true",
+        "warning_default.sh": "python tools/train.py --config ${C:-conf/old.yaml}",
+        "warning_container.sh": "python /opt/app/tools/old_tool.py",
+        "warning_plugin.sh": "python tools/train.py --reward lib.old_cli.score",
+        "warning_recipe.yaml": "teacher: ${root}/conf/old.yaml",
+        "warning_list.txt": "# Nightly\nsuite/test_a.py",
+        "warning_string.py": "DEFAULT = 'conf/old.yaml'",
+        "warning_joined.py": HERE + "open(TOP / 'conf' / 'old.yaml')",
+        "warning_command.md": "```bash\npython tools/old_tool.py\n```",
+        "warning_import.md": "```python\nfrom lib.old_cli import main\n```",
+        "warning_url.md": f"See {URL}/blob/main/docs/old.md.",
+        "docs/warning_link.md": "[Old](old.md#top)",
+        "docs/warning_toctree.md": "```{toctree}\n:hidden:\nguide\nOld <old>\n```",
+        "docs/warning_include.rst": ".. literalinclude:: ../conf/old.yaml\n",
+        "docs/warning_toctree.yml": "- local: old",
+        "guarded.sh": "if [ -f ci/env.sh ]; then . ci/env.sh; fi",
+        "writes.sh": "echo a > conf/made.yaml\npython tools/train.py --config conf/made.yaml",
+        "ignored.sh": "python tools/train.py --config conf/now_local.yaml",
+        "harmless.sh": "# tools/old_tool.py\nrm -f conf/old.yaml\npytest --ignore suite/test_a.py",
+        "common.py": "'''See tools/old_tool.py.'''\nNAME = 'config.yaml'",
+        "excluded.yaml": "exclude:\n  - tools/old_tool.py",
+        "CHANGELOG.md": "[Old](docs/old.md)",
+        "says.md": "`tools/old_tool.py` was removed.\n<!-- [a](docs/old.md) -->",
+        "pinned.md": f"{URL}/blob/v1/docs/old.md https://github.com/a/b/blob/main/docs/old.md",
+        ".github/workflows/filter.yml": "on:\n  push:\n    paths:\n      - tools/old_tool.py\n",
+    }
+    head = dict.fromkeys(GONE) | {".gitignore": "now_local.yaml\n"}
+    found = check(repo, TREE | GONE | base, head)
+    assert {finding.origin for finding in found.values()} == {"made-stale"}
+    assert found["blocker_config.sh"].line == 1
+    assert "runs `tools/old_tool.py`, which this change deletes" in found["blocker_run.sh"].summary
+
+
+def test_new_references_to_nothing(repo):
+    repo.commit(sources("tools/once.py", "first.py"))
+    base = TREE | {"tools/once.py": None, "first.py": None, "sub/a.py": "", "other/bench/b.py": ""}
+    base |= {"was_wrong.sh": "python tools/lost.py", "moves.sh": "python tools/lost_too.py\n"}
+    head = {
+        "blocker_typo.sh": "python tools/trian.py",
+        "blocker_removed.sh": "python first.py",
+        "blocker_module.sh": "python -m lib.cli",
+        **workflow("warning_sibling", "run: python bench/b.py, working-directory: sub"),
+        "warning_config.sh": "python tools/train.py --config conf/large.yaml",
+        "warning.Dockerfile": "FROM a\nCOPY conf/requirements.txt .\nCOPY --from=b conf/c.txt .",
+        "warning_list.txt": "tools/nightly.sh",
+        "warning_joined.py": HERE + "open(TOP / 'conf/absent.yaml')",
+        "warning_once.md": "Run `python tools/once.py`.",
+        "docs/warning_link.md": "[Base](conf/base.yaml)",
+        "was_wrong.sh": "set -e\npython tools/lost.py --fast",
+        "moves.sh": "true",
+        "moved_here.sh": "python tools/lost_too.py",
+        "clones.sh": "git clone $URL tools/ext\npython tools/ext/a.py",
+        "abroad.sh": "cd $MEGATRON\npython tools/convert.py\npython /root/other/tools/convert.py",
+        "installed.sh": "python -m pip install a; python -m torch.distributed.run --help",
+        "outputs.sh": "python tools/train.py --output conf/a.yaml conf/a.jsonl; bash out/b.sh",
+        "generated.sh": "python tools/train.py --config conf/written.yaml",
+        "generator.py": "open('conf/written.yaml', 'w')",
+        "from_there.sh": "python bench/b.py",
+        "placeholder.md": "```\npython tools/my_script.py conf/<name>.yaml\n```",
+        "unmerged.md": "On that branch:\n```\npython tools/next_model.py\n```",
+        "mirrored.md": "`tools/once.py`, `tools/a.py`, `lib/b.py` and `lib/c.py`",
+        "docs/labels.md": "[a](a-label) [b](/route/b) [c](guide.md) `[d](d.md)` [e](../../issues)",
+        "tests/test_made_up.py": "A = ('tools/once.py', 'docs/b.md')\nB = 'python tools/fake.py'",
+    }
+    found = check(repo, base, head)
+    assert {finding.origin for finding in found.values()} == {"introduced"}
+    assert "Did you mean `tools/train.py`?" in said(found["blocker_typo.sh"])
+    assert "An earlier commit removed `first.py`" in said(found["blocker_removed.sh"])
+    assert "runs from `sub/`" in said(found[".github/workflows/warning_sibling.yml"])
+
+
+def test_a_move_is_one_finding_and_is_patched(repo):
+    texts = {
+        "a.md": "[`{0}/x.py`]({0}/x.py)\n",
+        "docs/b.md": "[x](../{0}/x.py#L1) and `python -m {1}.x`\n",
+        "docs/c.md": f"{URL}/tree/main/{{0}}\n",
+        "d.yaml": "tool: $TOP/{0}/x.py\n",
+    }
+    before, after = (
+        {path: text.format(folder, folder.replace("/", ".")) for path, text in texts.items()}
+        for folder in ("lib/old", "lib/new/deep")
+    )
+    page = "A page that moves.\n" * 9 + "[Guide]({}docs/guide.md)\n"
+    repo.commit(TREE | before | {"lib/old/x.py": "x = 1", "page.md": page.format("")})
+    repo.write({"lib/old/x.py": None, "lib/new/deep/x.py": "x = 1"})
+    repo.write({"page.md": None, "more/page.md": page.format("")})
+    found = topics(repo.review(RULE, base="HEAD", head=None))
+    assert sorted(topic.summary for topic in found) == [
+        "Files still name `lib/old`, which this change moves to `lib/new/deep`.",
+        "`page.md` links to `docs/guide.md`, which now means `more/docs/guide.md`, "
+        "and that is not there.",
+    ]
+    review_and_fix(Request(repo=repo.path, base="HEAD", select=[RULE], offline=True))
+    after["more/page.md"] = page.format("../")
+    assert {path: (repo.path / path).read_text() for path in after} == after
+
+
+def test_what_others_report_or_may_hold(repo):
+    convention = "id = 'listed'\nkind = 'listed-in'\nlists = ['/suite.txt']\nmessage = 'List it.'"
+    base = sources("jobs/a-1.sh", "conf/parent.yaml", "ci/unit_tests.sh") | {
+        ".reviewbot.toml": f"[[convention]]\n{convention}\ninclude = ['/jobs/']",
+        "suite.txt": "jobs/a-1.sh",
+        "conf/child.yaml": "defaults: parent.yaml",
+        "all.sh": "bash ci/unit_tests.sh",
+    }
+    repo.commit(base, pins={"ext": "1" * 40})
+    head = dict.fromkeys(["jobs/a-1.sh", "conf/parent.yaml", "ci/unit_tests.sh"]) | {
+        "jobs/b-1.sh": base["jobs/a-1.sh"],
+        "ci/unit_tests_cpu.sh": base["ci/unit_tests.sh"],
+        "ci/unit_tests_gpu.sh": "true",
+        "in_submodule.sh": "python ext/a.py",
+        "broken.sh": "python jobs/a.py 'open",
+    }
+    repo.commit(head)
+    report = repo.review(RULE, "listed", "inherited-config")
+    (split,) = (finding for finding in report.findings if finding.rule == RULE)
+    assert len(report.findings) == 3
+    assert "among `ci/unit_tests_cpu.sh` and `ci/unit_tests_gpu.sh`" in said(split)
+    assert [gap.path for gap in report.not_checked if gap.rule == RULE] == ["broken.sh"]
