@@ -1,9 +1,14 @@
 """What `.gitignore` keeps out of git."""
 
 import posixpath
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.python.tree import Tree
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 def ignoring_line(tree: Tree, file: str) -> tuple[str, str, int] | None:
@@ -22,17 +27,22 @@ def ignoring_line(tree: Tree, file: str) -> tuple[str, str, int] | None:
 
 def _last_match(tree: Tree, target: str, folders: list[str]) -> tuple[str, str, int] | None:
     """The innermost `.gitignore` that speaks of it decides."""
-    from pathspec import GitIgnoreSpec
-
     for folder in folders:
         if tree.kind(path := posixpath.join(folder, ".gitignore")) == "file":
-            lines = [(n, line) for n, line in enumerate(tree.text(path).split("\n"), 1) if line]
-            try:
-                patterns = GitIgnoreSpec.from_lines(line for _, line in lines)
-            except ValueError:
-                continue
+            lines, patterns = _parsed(tree.text(path))
             result = patterns.check_file(target.removeprefix(folder).lstrip("/"))
             if result.index is not None:
                 number, line = lines[result.index]
                 return (line.strip(), path, number) if result.include else None
     return None
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str) -> "tuple[list[tuple[int, str]], GitIgnoreSpec]":
+    from pathspec import GitIgnoreSpec
+
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line]
+    try:
+        return lines, GitIgnoreSpec.from_lines(line for _, line in lines)
+    except ValueError:
+        return [], GitIgnoreSpec.from_lines([])

@@ -105,6 +105,7 @@ def test_new_references_to_nothing(repo):
         "outputs.sh": "python tools/train.py --output conf/a.yaml conf/a.jsonl; bash out/b.sh",
         "generated.sh": "python tools/train.py --config conf/written.yaml",
         "generator.py": "open('conf/written.yaml', 'w')",
+        "default.sh": "source ${HELPER:-tools/b.py}",
         "from_there.sh": "python bench/b.py",
         "placeholder.md": "```\npython tools/my_script.py conf/<name>.yaml\n```",
         "unmerged.md": "On that branch:\n```\npython tools/next_model.py\n```",

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
 from reviewbot.checks.missing_path.excuses import may_go_on
-from reviewbot.checks.missing_path.find import Missing
+from reviewbot.checks.missing_path.find import Missing, is_added
 from reviewbot.checks.missing_path.mention import FATAL
 from reviewbot.checks.missing_path.repair import edits_for, is_same_file, parts_of, successor
 from reviewbot.checks.missing_path.signs import lookalike
@@ -71,8 +71,6 @@ def _fault(context: Context, own: Sequence[Missing]) -> Fault:
         evidence.insert(0, step(f"The command runs from {folder}.", head, *mention.moved_by))
     sites = dict.fromkeys(each.mention.site for each in own)
     evidence += (step("It is named here too.", head, *site) for site in list(sites)[1:6])
-    file = context.change.by_new_path.get(path)
-    is_written = file and line in context.change.added_lines(file)
     is_parent = place.endswith((".yaml", ".yml")) and not mention.command
     return Fault(
         path=path,
@@ -80,7 +78,7 @@ def _fault(context: Context, own: Sequence[Missing]) -> Fault:
         symbol=place,
         severity=None if _will_fail(head, first) else "warning",
         summary=f"{code(posixpath.basename(path))} {mention.use} {what}, {fate}.",
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced" if is_added(context.change, mention) else "made-stale",
         evidence=evidence,
         actions=[_action(context, own)],
         group=group,
@@ -111,6 +109,8 @@ def _cause(context: Context, missing: Missing) -> tuple[str, str, Step]:
     cause = Step(text=f"{context.words.at_head}, the tree has no {code(place)}.")
     if commit := missing.removed_by:
         cause = Step(text=f"An earlier commit removed {code(place)}.", place=Place(commit=commit))
+    if missing.mention.is_link:
+        return fate, f"New links in {code(path)} lead nowhere.", cause
     return fate, f"This change names {code(place)}, which the tree lacks.", cause
 
 
@@ -131,6 +131,9 @@ def _action(context: Context, own: Sequence[Missing]) -> Action:
     else:
         alike = ending_in(context.head, tail_of(first.mention.written))
         new = alike[0] if len(alike) == 1 else lookalike(context.head, old)
+        is_beside = new and posixpath.dirname(new) == posixpath.dirname(old)
+        if new and not (alike or is_beside or first.removed_by):
+            return Action(text=f"Add the file, or name one that exists, such as {code(new)}.")
         text = f"Did you mean {code(new)}?" if new else "Add the file, or name one that exists."
     if not new:
         return Action(text=text)

@@ -6,7 +6,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from reviewbot.checks.missing_path.excuses import is_excused
-from reviewbot.checks.missing_path.mention import Mention
+from reviewbot.checks.missing_path.mention import FATAL, Mention
+from reviewbot.repo.change import Change
+
 from reviewbot.checks.missing_path.read import mentions
 from reviewbot.checks.missing_path.signs import is_ours, may_be_ours, removals
 from reviewbot.errors import Unreadable
@@ -35,47 +37,48 @@ class Missing(NamedTuple):
 
 
 def newly_missing(context: Context, paths: Sequence[str]) -> Iterator[Missing]:
-    head = context.head
+    head, change = context.head, context.change
     found: list[Missing] = []
-    never: dict[str, list[Mention]] = {}
+    written: dict[str, list[Mention]] = {}
     for path in paths:
         with context.reading():
-            for error in commands_of(head, path).unreadable:
-                if error.path == path:
-                    context.skip_unreadable(error)
-                else:  # which may be sound, but called too often
-                    context.skip(path, f"{code(error.path)} cannot be followed: {error.reason}")
+            _admit_gaps(context, path)
             for each in (each for each in mentions(head, path) if not each.found_in(head)):
                 if old := _old_place(context, each):
                     found.append(Missing(each, old, is_gone=True))
-                elif path in context.change.by_new_path and not each.elsewhere_in(head):
-                    never.setdefault(path, []).append(each)
-    novelty = compare(context.change, never, _absent, _SAME, [""])
-    new = [each for path, own in novelty.new.items() if path not in novelty.unread for each in own]
-    for missing in (*found, *_caused(context, new)):
+                elif path not in change.by_new_path or each.elsewhere_in(head):
+                    continue
+                elif old := _led_to(context, each):
+                    moved = Missing(each, each.likeliest(head), led_to=old)
+                    found.append(moved if may_exist(head, old) else Missing(each, old, is_gone=True))
+                elif may_be_ours(head, each, each.likeliest(head)) and is_added(change, each):
+                    written.setdefault(path, []).append(each)
+    for missing in (*found, *_meant_for_the_tree(context, written)):
         with context.reading():
             if not is_excused(context, missing.mention, missing.place, missing.is_gone):
                 yield missing
 
 
-def _caused(context: Context, new: Sequence[Mention]) -> Iterator[Missing]:
-    """Of paths that neither side has: those that led somewhere, and new ones that should."""
-    head, change = context.head, context.change
-    written: dict[Mention, str] = {}
+def is_added(change: Change, mention: Mention) -> bool:
+    file = change.by_new_path.get(mention.site.path)
+    return file is not None and mention.site.line in change.added_lines(file)
+
+
+def _admit_gaps(context: Context, path: str) -> None:
+    for error in commands_of(context.head, path).unreadable:
+        if error.path == path:
+            context.skip_unreadable(error)
+        else:  # which may be sound, but called too often
+            context.skip(path, f"{code(error.path)} cannot be followed: {error.reason}")
+
+
+def _meant_for_the_tree(context: Context, written: dict[str, list[Mention]]) -> Iterator[Missing]:
+    novelty = compare(context.change, written, _absent, _SAME, [""])
+    new = [each for path, own in novelty.new.items() if path not in novelty.unread for each in own]
+    removed = removals(context.base, {p for each in new if not each.is_link for p in each.places})
     for each in new:
-        with context.reading():
-            place = each.likeliest(head)
-            if (old := _led_to(context, each)) and not may_exist(head, old):
-                yield Missing(each, old, is_gone=True)
-            elif old:
-                yield Missing(each, place, led_to=old)
-            elif may_be_ours(head, each, place):
-                added = change.added_lines(change.by_new_path[each.site.path])
-                written |= {each: place} if each.site.line in added else {}
-    removed = removals(context.base, {p for each in written if not each.is_link for p in each.places})
-    for each, place in written.items():
-        place = next((old for old in each.places if old in removed), place)
-        if is_ours(head, each, place, was_here=place in removed):
+        place = next((old for old in each.places if old in removed), each.likeliest(context.head))
+        if is_ours(context.head, each, place, was_here=place in removed):
             yield Missing(each, place, removed_by=removed.get(place))
 
 
@@ -99,7 +102,8 @@ def _led_to(context: Context, mention: Mention) -> str | None:
     """What the very same line named at the base, before its file or its command's folder moved."""
     path, line = mention.site
     old = context.change.base_path(path)
-    if old is None:
+    is_placed_by_script = mention.use in FATAL and mention.is_placed
+    if old is None or not (posixpath.dirname(old) != posixpath.dirname(path) or is_placed_by_script):
         return None
     text, before = context.head.lines(path)[line - 1 : line], context.base.lines(old)
     for twin in mentions(context.base, old):

@@ -63,14 +63,16 @@ class Mention(NamedTuple):
         return ending_in(snapshot, "/".join(parts[-2:] if self.footing == "floating" else parts))
 
     def likeliest(self, snapshot: Snapshot) -> str:
-        """The place of whose path the tree has the most, or else lacks the least."""
+        """The place of whose path the tree lacks the least."""
 
-        def held(place: str) -> int:
-            folder = next(each for each in folders_above(place) if each in snapshot.folders)
-            return len(folder) - (self.footing != "floating") * len(place)
+        def nearness(place: str) -> tuple[int, int]:
+            held = next(each for each in folders_above(place) if each in snapshot.folders)
+            if self.is_module:
+                is_file = place.endswith(".py") and place[:-3] not in snapshot.folders
+                return is_file and self.written.partition(".")[0] in held.split("/"), -len(place)
+            return len(held) * (self.footing == "floating"), len(held) - len(place)
 
-        files = (place for place in self.places if place.endswith(".py") or not self.is_module)
-        return max(files, key=held, default=self.places[0])
+        return max(self.places, key=nearness)
 
 
 def from_folders(folders: Iterable[str], *relatives: str) -> tuple[str, ...]:

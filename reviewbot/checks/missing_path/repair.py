@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.missing_path.mention import Mention
 from reviewbot.model import Edit
-from reviewbot.prose import split_lines
+from reviewbot.prose import nearest, split_lines
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
 
@@ -17,11 +17,13 @@ def successor(change: Change, old: str) -> str | None:
     if change.head.exists(old):
         return old
     if old not in change.base.folders:
-        name = posixpath.basename(old)
-        added = [f.path for f in change.files if not f.old and f.path.endswith(f"/{name}")]
-        # Git sees no rename in a file that is much edited on the way.
-        found = change.head_path(old) or (added[0] if len(added) == 1 else None)
-        return None if found == old or len(parts_of(change, old)) > 1 else found
+        if (found := change.head_path(old)) and found != old and _is_like(change, old, found):
+            return found if len(parts_of(change, old)) < 2 else None
+        # Git sees no rename in a file that is much edited on the way, as from `.md` to `.mdx`.
+        fresh, stem = [f.path for f in change.files if not f.old], posixpath.splitext(old)[0]
+        added = [path for path in fresh if posixpath.splitext(path)[0] == stem]
+        added = added or [path for path in fresh if path.endswith(f"/{posixpath.basename(old)}")]
+        return added[0] if len(added) == 1 else None
     inside = [f for f in change.files if (f.old_path or "").startswith(f"{old}/")]
     homes = Counter(
         file.new_path.removesuffix(rest)
@@ -29,6 +31,13 @@ def successor(change: Change, old: str) -> str | None:
         if file.new_path and file.new_path.endswith(rest := (file.old_path or "").removeprefix(old))
     )
     return next((home for home, n in homes.most_common(1) if 2 * n > len(inside)), None)
+
+
+def _is_like(change: Change, old: str, new: str) -> bool:
+    """Git also pairs two short files that share little but a licence."""
+    is_near = nearest(posixpath.basename(old), [posixpath.basename(new)], cutoff=0.55)
+    is_beside = posixpath.dirname(old) == posixpath.dirname(new)
+    return bool(is_near) or is_beside or change.base.entries.get(old) == change.head.entries[new]
 
 
 def parts_of(change: Change, old: str) -> list[str]:
@@ -39,7 +48,7 @@ def parts_of(change: Change, old: str) -> list[str]:
 
 
 def is_same_file(change: Change, old: str, new: str) -> bool:
-    """Git may also pair two files that only look alike."""
+    """Whether it has kept its name or its content."""
     if old in change.base.folders or old == new:
         return True
     is_alike = posixpath.basename(old) == posixpath.basename(new)

@@ -61,6 +61,8 @@ def is_ours(head: Snapshot, mention: Mention, place: str, *, was_here: bool) -> 
     if not place.endswith(SOURCES):
         is_folder = "." not in mention.name and mention.use in ("needs", "copies")
         return is_folder and has_folder and mention.is_sure
+    if not mention.is_sure:  # whoever starts the script may always replace a default
+        return has_folder and posixpath.dirname(lookalike(head, place) or "") == folder
     if mention.use in FATAL and mention.is_placed and not path.endswith(".py"):
         return is_anchored or bool(ending_in(head, tail_of(mention.written)))
     is_weak = mention.use == "names" or (path.endswith(".py") and mention.use != "points at")
