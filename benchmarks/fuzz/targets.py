@@ -76,6 +76,18 @@ def argument_parser(text: str) -> None:
         parser_of(snapshot, "train.py", "main")
 
 
+def paths_in(path: str) -> Callable[[str], None]:
+    def read(text: str) -> None:
+        from reviewbot.checks.missing_path.read import mentions
+
+        snapshot = OneFile(path, text)
+        with suppress(Unreadable):
+            for each in mentions(snapshot, path):
+                assert each.likeliest(snapshot) in each.places
+
+    return read
+
+
 def workflow_expression(text: str) -> None:
     from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
     from reviewbot.lang.data.workflows.values import FREE, Evaluator, as_text
@@ -212,6 +224,8 @@ TARGETS = {
     "yaml-commands": Target(commands_in("job.yaml"), r"(recipes/.*|model_config)\.yaml$"),
     "dockerfile-commands": Target(commands_in("Dockerfile"), r"Dockerfile"),
     "markdown-commands": Target(commands_in("README.md"), r"\.md$", r"(?s)```.*?```"),
+    "markdown-paths": Target(paths_in("docs/a.md"), r"\.md$"),
+    "dockerfile-paths": Target(paths_in("Dockerfile"), r"Dockerfile"),
     "rest-commands": Target(commands_in("index.rst"), r"\.rst$", r".*::.*\n(?:\n| .*\n)+"),
     "python-commands": Target(
         commands_in("run.py"), r"(scripts|e2e)/.*\.py$", r"def .*\n(?:\n| .*\n)+"

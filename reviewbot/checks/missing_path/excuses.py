@@ -2,22 +2,25 @@
 
 import posixpath
 import re
-from contextlib import suppress
 
 from reviewbot.checks.missing_path.mention import Mention
+from reviewbot.checks.missing_path.own_branch import is_own_branch
 from reviewbot.checks.missing_path.spelling import PAGES
-from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.lang.commands.pages import SAYS_OLD
 from reviewbot.lang.data.documents import strings
-from reviewbot.lang.data.manifests import PROJECT_FILES
 from reviewbot.lang.ignores import ignoring_line
-from reviewbot.lang.layout import holds_commands, is_test_code, is_test_module, is_workflow_or_action
-from reviewbot.repo.search import search
+from reviewbot.lang.layout import (
+    holds_commands,
+    is_test_code,
+    is_test_module,
+    is_workflow_or_action,
+)
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.python.tree import Tree
-from reviewbot.repo import globs, refs
+from reviewbot.repo import globs
+from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Review
+from reviewbot.rule import Context
 
 # In each, NAME is the file, a folder on the way to it that the tree lacks, or a variable for it.
 _MAKES = (
@@ -26,29 +29,30 @@ _MAKES = (
     r"|\b(?:wget|curl|clone|tar|unzip|venv|mkdir|makedirs)\b.*NAME"
     r"""|NAME.*(?:\.write_|\.mkdir|\.touch|, ["'][wa]b?["'])|(?:write|dump|save)\w*\(.*NAME"""
 )
-_TELLS_TO_MAKE = r"(?i:\b(?:creat|generat|writ|sav|produc|add|put|call|nam)(?:e|ed|es)?\b.{0,60})NAME"
+_TELLS_TO_MAKE = (
+    r"(?i:\b(?:creat|generat|writ|sav|produc|add|put|call|nam)(?:e|ed|es)?\b.{0,60})NAME"
+)
 _CI_MAKES = r"^ *path: *\S*NAME/?$|^\S*NAME:(?:\s|$)"  # an action's folder, or a target of make
 _TESTS = (
     r"(?<!! )(?<![\w-])-[edfrsx] +\S*NAME\S* *(?:\]|&&|;)"
     r"|^(?!\s*assert (?!not)).*(?:(?:exists|isfile|isdir|hashFiles)\(.*NAME"
     r"|NAME.*\.(?:exists|is_file|is_dir)\()"
 )
-_FETCHES = re.compile(r"download-artifact|\bgit (checkout|switch|stash|reset) |(?m:^ +ref: *[\w/.-]+$)")
+_FETCHES = re.compile(
+    r"download-artifact|\bgit (checkout|switch|stash|reset) |(?m:^ +ref: *[\w/.-]+$)"
+)
 _SURVIVES = re.compile(r"\|\|(?! *(exit|return|die|\{))|^\s*(if|while|!|-[a-z]\w*) ")
 _LEAVES_OUT = re.compile(
     r"(?i)exclu|ignor|omit|skip|deselect|redirect|legacy|(?<![a-z])(old|rm|outputs?)(?![a-z])|!\S*/"
 )
 _MAX_LINE = 300
-_ADDRESS = re.compile(
-    r"(?im)^\W*(?:home|repo|source|url|download)[\w -]*\W+https://github\.com/([\w.-]+/[\w.-]+)"
-)
 
 
 def is_excused(context: Context, mention: Mention, place: str, is_gone: bool) -> bool:
     head, path = context.head, mention.site.path
     is_moved = is_gone and context.change.head_path(place) not in (None, place)
     if mention.branch:
-        return not _is_own_branch(context.review, *mention.branch)
+        return not is_own_branch(context.review, *mention.branch)
     if is_moved and _is_listed_by_convention(context, path, place):
         return True
     # A file that was committed in spite of a pattern is no output.
@@ -156,31 +160,3 @@ def _is_listed_by_convention(context: Context, path: str, old: str) -> bool:
         and not globs.matches(new, strings(each.get("exclude")))
         for each in context.review.settings.convention
     )
-
-
-def _is_own_branch(review: Review, repository: str, branch: str) -> bool:
-    return repository.lower() in review.once(_own_names) and branch == review.once(_target_branch)
-
-
-def _own_names(review: Review) -> set[str]:
-    """As `owner/name`. A fork's manifest may still give the address of its parent."""
-    known = {"/".join(url.lower().split("/")[-2:]) for url in [review.repository_url] if url}
-    declared: set[str] = set()
-    for name in PROJECT_FILES:
-        with suppress(Unreadable):
-            found = _ADDRESS.findall(review.change.base.text(name))
-            declared.update(each.lower().removesuffix(".git") for each in found)
-    titles = {posixpath.basename(each) for each in known}
-    return known | {each for each in declared if not known or posixpath.basename(each) in titles}
-
-
-def _target_branch(review: Review) -> str | None:
-    """The default branch, unless the change is for another."""
-    repository, base = review.change.repository, review.change.base.commit
-    try:
-        ref = refs.default_branch(repository)
-    except ReviewError:
-        return "main"
-    if base and not repository.is_ancestor(base, ref):
-        return None
-    return repository.git.text("rev-parse", "--symbolic-full-name", ref).rpartition("/")[2]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from reviewbot.checks.missing_path.excuses import may_go_on
 from reviewbot.checks.missing_path.find import Missing, is_added
-from reviewbot.checks.missing_path.mention import FATAL
+from reviewbot.checks.missing_path.mention import FATAL, Mention
 from reviewbot.checks.missing_path.repair import edits_for, is_same_file, parts_of, successor
 from reviewbot.checks.missing_path.signs import lookalike
 from reviewbot.checks.missing_path.spelling import ending_in, tail_of
@@ -49,11 +49,18 @@ def _will_fail(head: Snapshot, missing: Missing) -> bool:
         return False
     if mention.is_module and not ending_in(head, mention.written.partition(".")[0]):
         return False  # a package that has left the tree may be installed instead
-    # Where even the folder is new, it may be that of a project which is cloned there.
-    is_program = mention.use in ("runs", "installs")
-    is_plain = is_program and posixpath.dirname(missing.place) in head.folders
-    is_proven = missing.is_gone or missing.led_to or missing.removed_by or is_plain
-    return bool(is_proven) and not may_go_on(head, mention, missing.place)
+    is_proven = missing.is_gone or missing.led_to or missing.removed_by
+    is_sure = bool(is_proven) or _is_plainly_ours(head, mention, missing.place)
+    return is_sure and not may_go_on(head, mention, missing.place)
+
+
+def _is_plainly_ours(head: Snapshot, mention: Mention, place: str) -> bool:
+    """A script may also be meant for another project, which has a `tools/` too."""
+    folder = posixpath.dirname(place)
+    if mention.use not in ("runs", "installs") or folder not in head.folders:
+        return False
+    is_placed = mention.is_module or mention.footing == "fixed"
+    return is_placed or "/" in folder or bool(lookalike(head, place))
 
 
 def _fault(context: Context, own: Sequence[Missing]) -> Fault:
@@ -98,11 +105,8 @@ def _cause(context: Context, missing: Missing) -> tuple[str, str, Step]:
         old = context.change.base_path(path) or path
         text = f"{context.words.at_base}, the same line led to {code(missing.led_to)}."
         group = f"The relative paths of {code(path)} are now read from another folder."
-        return (
-            f"which now means {code(place)}, and that is not there",
-            group,
-            step(text, context.base, old),
-        )
+        fate = f"which now means {code(place)}, and that is not there"
+        return fate, group, step(text, context.base, old)
     fate = "which the tree lacks"
     if place != missing.mention.written:
         fate = f"but the tree has no {code(place)}"
@@ -127,7 +131,7 @@ def _action(context: Context, own: Sequence[Missing]) -> Action:
         new = successor(change, old)
         parts = listing([code(each) for each in parts_of(change, old)], 3)
         hint = f" It may be among {parts}." if parts else ""
-        text = "Write the new path." if new else f"Name what replaces it, or drop the mention.{hint}"
+        text = "Write the new path." if new else f"Name what replaces it, or drop this.{hint}"
     else:
         alike = ending_in(context.head, tail_of(first.mention.written))
         new = alike[0] if len(alike) == 1 else lookalike(context.head, old)

@@ -6,15 +6,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from reviewbot.checks.missing_path.excuses import is_excused
+from reviewbot.checks.missing_path.in_commands import commands_of
 from reviewbot.checks.missing_path.mention import FATAL, Mention
-from reviewbot.repo.change import Change
-
 from reviewbot.checks.missing_path.read import mentions
 from reviewbot.checks.missing_path.signs import is_ours, may_be_ours, removals
-from reviewbot.errors import Unreadable
 from reviewbot.lang.locations import may_exist
-from reviewbot.checks.missing_path.in_commands import commands_of
 from reviewbot.prose import code
+from reviewbot.repo.change import Change
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
@@ -50,7 +48,9 @@ def newly_missing(context: Context, paths: Sequence[str]) -> Iterator[Missing]:
                     continue
                 elif old := _led_to(context, each):
                     moved = Missing(each, each.likeliest(head), led_to=old)
-                    found.append(moved if may_exist(head, old) else Missing(each, old, is_gone=True))
+                    found.append(
+                        moved if may_exist(head, old) else Missing(each, old, is_gone=True)
+                    )
                 elif may_be_ours(head, each, each.likeliest(head)) and is_added(change, each):
                     written.setdefault(path, []).append(each)
     for missing in (*found, *_meant_for_the_tree(context, written)):
@@ -78,8 +78,9 @@ def _meant_for_the_tree(context: Context, written: dict[str, list[Mention]]) -> 
     removed = removals(context.base, {p for each in new if not each.is_link for p in each.places})
     for each in new:
         place = next((old for old in each.places if old in removed), each.likeliest(context.head))
-        if is_ours(context.head, each, place, was_here=place in removed):
-            yield Missing(each, place, removed_by=removed.get(place))
+        with context.reading():
+            if is_ours(context.head, each, place, was_here=place in removed):
+                yield Missing(each, place, removed_by=removed.get(place))
 
 
 def _absent(snapshot: Snapshot, path: str) -> Iterator[Mention]:
@@ -103,11 +104,15 @@ def _led_to(context: Context, mention: Mention) -> str | None:
     path, line = mention.site
     old = context.change.base_path(path)
     is_placed_by_script = mention.use in FATAL and mention.is_placed
-    if old is None or not (posixpath.dirname(old) != posixpath.dirname(path) or is_placed_by_script):
+    if old is None or not (
+        posixpath.dirname(old) != posixpath.dirname(path) or is_placed_by_script
+    ):
         return None
-    text, before = context.head.lines(path)[line - 1 : line], context.base.lines(old)
-    for twin in mentions(context.base, old):
-        is_alike = (twin.name, twin.use) == (mention.name, mention.use)
-        if is_alike and before[twin.site.line - 1 : twin.site.line] == text:
-            return twin.found_in(context.base)
-    return None
+    text = "".join(context.head.lines(path)[line - 1 : line])
+    twin = context.base.derive(_by_line, old).get((text, mention.name, mention.use))
+    return twin.found_in(context.base) if twin else None
+
+
+def _by_line(snapshot: Snapshot, path: str) -> dict[tuple[str, str, str], Mention]:
+    lines = dict(enumerate(snapshot.lines(path), 1))
+    return {(lines.get(m.site.line, ""), m.name, m.use): m for m in mentions(snapshot, path)}

@@ -21,17 +21,19 @@ _TAKES_NO_INPUT = re.compile(
     r"|ssh|scp|rsync|pkill|pgrep|hf|huggingface-cli|vim?|nano|code"
 )
 _NO_INPUT = re.compile(
-    r"(?i)-[ok]$|.*(out|save|dump|dest|log|cache|export|report|ignore|exclude|omit|deselect|cov|junit)"
+    r"(?i)-[ok]$|(.*[^a-z])?(out|save|dump|dest|log|cache|export|report|junit|cov"
+    r"|ignore|exclude|omit|deselect)"
 )
-_NEEDED = re.compile(r"-r|--requirements?|--(config|cfg)([-_](file|path))?|-c|--dockerfile")
+_NEEDED = re.compile(r"-[rc]|--requirements?|--(config|cfg)([-_](file|path))?")
 _PATH = re.compile(r"[\w./+@-]*\w/?")
 DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
-_FIXES_ITS_FOLDER = re.compile(r"\.github/workflows/.*|\.gitlab.*|Makefile|(.*/)?tox\.ini")
+_FIXES_ITS_FOLDER = re.compile(r"\.git(hub/workflows/|lab).*\.ya?ml|Makefile|(.*/)?tox\.ini")
 _FINDS_ITSELF = re.compile(r"dirname|BASH_SOURCE|\$\{0%|show-toplevel")
 # Following a Python file's strings is dear, and few hold a command that names a path.
 _IN_PYTHON = re.compile(
-    r"""\b(python3?|(?<!\.)(ba)?sh|torchrun|deepspeed|uv run|pytest) .*(\.py|\.sh|-m )|sys\.executable"""
-    r"""|["'](python3?|bash|torchrun|uv)["'],|--[\w-]+[ =][\w{}-]+[/.][\w/.-]+[/.]\w"""
+    r"\b(python3?|(?<!\.)(ba)?sh|torchrun|deepspeed|uv run|pytest) .{0,300}(\.py|\.sh|-m )"
+    r"""|sys\.executable|["'](python3?|bash|torchrun|uv)["'],"""
+    r"|(?<![\w-])--[\w-]+[ =][\w{}-]+[/.][\w/.-]{1,200}[/.]\w"
 )
 
 
@@ -54,13 +56,13 @@ def command_mentions(snapshot: Snapshot, path: str) -> Iterator[Mention]:
                 each._replace(
                     is_sure=not (command.is_example or word.is_assumed),
                     command=command.site,
-                    # What a sourced file spells may be right for its other users.
+                    # A word from a sourced file may be right for that file's other users.
                     site=each.site if each.site.path == path else command.site,
                 )
                 for word, use in _uses(command)
                 if (each := _mention(snapshot, command, word, use, footing))
             ]
-        # A script's path is no argument of the shell that runs it.
+        # The first use of a word is the surest: a script is run, and not only passed to `bash`.
         firsts = {(each.site, each.written): each for each in reversed(found)}
         yield from (each for each in firsts.values() if each.site.path == path)
 
@@ -83,7 +85,8 @@ def _uses(command: Command) -> Iterator[tuple[Text, Use]]:
     elif program in ("bash", "sh", "zsh", "source", "."):
         yield from ((word, "runs") for word in operands[:1])
     elif name is not command.words[0]:
-        yield from [(name, "runs")] if is_module or "." in name else ()
+        if is_module or "." in name:
+            yield name, "runs"
     elif "/" in name:
         # A list of paths in Python looks just like this.
         yield name, "names" if command.site.path.endswith(".py") else "runs"

@@ -7,7 +7,7 @@ from itertools import takewhile
 from urllib.parse import unquote
 
 from reviewbot.checks.missing_path.mention import Mention, Use, from_folders
-from reviewbot.checks.missing_path.spelling import PAGES
+from reviewbot.checks.missing_path.spelling import MAX_LINE, PAGES
 from reviewbot.lang.commands.pages import markdown_parts
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.shell.text import Site
@@ -39,7 +39,7 @@ def page_mentions(snapshot: Snapshot, path: str) -> Iterator[Mention]:
         else (span for span, language in markdown_parts(lines) if language is not None)
     )
     for at in sorted(set(range(len(lines))).difference(*code)):
-        line, site = lines[at].rstrip(), Site(path, at + 1)
+        line, site = lines[at][:MAX_LINE].rstrip(), Site(path, at + 1)
         prose = _SPAN.sub("", line)
         for found in (_REST if is_rest else _MARKDOWN).finditer(prose):
             yield from _target(site, found[found.lastindex or 0], "links to")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from reviewbot.checks.missing_path.mention import Mention, unplaced
 from reviewbot.checks.missing_path.spelling import SOURCES, tokens
-from reviewbot.lang.python.module import Module, called_name, read_module, string_value
+from reviewbot.lang.python.module import Module, called_name, dotted_name, read_module, string_value
 from reviewbot.lang.python.path_values import UNKNOWN, Paths
 from reviewbot.lang.python.tree import Tree
 from reviewbot.lang.shell.state import ROOT, in_repository
@@ -24,7 +24,9 @@ def python_mentions(snapshot: Snapshot, path: str) -> Iterator[Mention]:
             joins[whole] = node
             continue
         numbers = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-        for token in tokens(text) if "/" in text or (" " not in text and text.endswith(SOURCES)) else ():
+        for token in (
+            tokens(text) if "/" in text or (" " not in text and text.endswith(SOURCES)) else ()
+        ):
             line = next((n for n in numbers[:200] if token in module.lines[n - 1]), node.lineno)
             yield unplaced(snapshot, Site(path, line), token, "names")
     parameters = {each.arg for each in module.nodes(ast.arg)} if joins else set()
@@ -46,7 +48,9 @@ def _outermost_join(module: Module, node: ast.expr) -> ast.expr:
         match parent:
             case ast.BinOp(_, ast.Div()):
                 node = parent
-            case ast.Call(function, [_, _, *_]) if ast.unparse(function).endswith("path.join"):
+            case ast.Call(function, [_, _, *_]) if (dotted_name(function) or "").endswith(
+                "path.join"
+            ):
                 node = parent
             case ast.Call() if called_name(parent) == "joinpath":
                 node = parent

@@ -50,7 +50,10 @@ class Mention(NamedTuple):
     @property
     def is_link(self) -> bool:
         """Whether the syntax of a page says that it is a file, and from which folder."""
-        return self.use in ("links to", "includes") or (self.use, self.footing) == ("lists", "fixed")
+        return self.use in ("links to", "includes") or (self.use, self.footing) == (
+            "lists",
+            "fixed",
+        )
 
     def found_in(self, snapshot: Snapshot) -> str | None:
         return next((place for place in self.places if may_exist(snapshot, place)), None)
@@ -110,7 +113,9 @@ def _walk(snapshot: Snapshot, folder: str, dotted: str, use: Use) -> Iterator[st
         stem, package = posixpath.join(folder, part), posixpath.join(folder, "__init__.py")
         if stem in snapshot.entries:  # a link or a submodule
             yield stem
-        elif use not in FATAL and stem not in snapshot.folders and _may_bind(snapshot, package, part):
+        elif (
+            use not in FATAL and stem not in snapshot.folders and _may_bind(snapshot, package, part)
+        ):
             yield package
         if depth or use in FATAL:  # a first word may as well be an object or a key
             yield f"{stem}.py"

@@ -8,7 +8,7 @@ from reviewbot.checks.missing_path.in_commands import DOTTED, command_mentions
 from reviewbot.checks.missing_path.in_pages import page_mentions, without_comments
 from reviewbot.checks.missing_path.in_python import python_mentions
 from reviewbot.checks.missing_path.mention import Mention, Use, from_folders, module, unplaced
-from reviewbot.checks.missing_path.spelling import BRANCH_URL, PAGES, SOURCES, tokens
+from reviewbot.checks.missing_path.spelling import BRANCH_URL, MAX_LINE, PAGES, SOURCES, tokens
 from reviewbot.lang.commands.dockerfile import instructions
 from reviewbot.lang.commands.entry import CONSOLE_SCRIPT, projects
 from reviewbot.lang.commands.kinds import kind_of
@@ -18,10 +18,9 @@ from reviewbot.lang.shell.text import Site, split
 from reviewbot.repo.snapshot import Snapshot
 
 _COMMENT = re.compile(r"(?m)(?:^|[ \t])#.*")
-_BUILT_FROM = re.compile(r"""\b(?:readme|file|path) *= *["']([\w./-]+)["']""")
+_BUILT_FROM = re.compile(r"""(?<![\w-])(?:readme|file|path) *= *["']([\w./-]+)["']""")
 _CHAPTER = re.compile(r"[ -]*local: *([\w./-]+)")
 _BOUND = re.compile(r"type=bind(?![^ ]*from=)\S*?,(?:source|src)=([\w./-]+)")
-_MAX_LINE = 2000  # a longer one is data
 
 
 def mentions(snapshot: Snapshot, path: str) -> list[Mention]:
@@ -34,7 +33,7 @@ def _mentions(snapshot: Snapshot, path: str) -> list[Mention]:
     lines = {
         Site(path, number): line
         for number, line in enumerate(text.split("\n"), 1)
-        if 0 < len(line) <= _MAX_LINE
+        if 0 < len(line) <= MAX_LINE
     }
     known = [*command_mentions(snapshot, path), *_in_urls(lines)]
     if path.endswith(PAGES):
@@ -64,7 +63,9 @@ def _in_text(snapshot: Snapshot, lines: dict[Site, str]) -> Iterator[Mention]:
             use: Use = "lists" if is_list else "names"
             if site.path.endswith("mkdocs.yml") and token.endswith(PAGES):
                 folder = posixpath.join(posixpath.dirname(site.path), "docs")
-                yield Mention(site, token, from_folders([folder], token), "lists", "guessed", folder)
+                yield Mention(
+                    site, token, from_folders([folder], token), "lists", "guessed", folder
+                )
             elif "/" in token or token.endswith(SOURCES):
                 yield unplaced(snapshot, site, token, use)
             elif is_page and DOTTED.fullmatch(token):

@@ -66,7 +66,9 @@ def edits_for(head: Snapshot, own: Sequence[Mention], old: str, new: str) -> tup
         end = r"(?![\w-])" if mention.is_module else r"(?![\w-]|[./]\w)"
         for written, wanted in _spellings(mention, old, new):
             # A bare name may end another path too.
-            start = r"(?<![\w.-])" if "/" in written or written != mention.written else r"(?<![\w./-])"
+            start = (
+                r"(?<![\w.-])" if "/" in written or written != mention.written else r"(?<![\w./-])"
+            )
             pattern = re.compile(start + re.escape(written) + end)
             if written != wanted and pattern.search(before.get(number, "")):
                 after[number] = wanted.join(pattern.split(after.get(number, before[number])))

@@ -9,6 +9,7 @@ from reviewbot.checks.missing_path.mention import FATAL, Mention
 from reviewbot.checks.missing_path.read import mentions
 from reviewbot.checks.missing_path.spelling import PAGES, SOURCES, ending_in, tail_of
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.locations import folders_above
 from reviewbot.prose import nearest
 from reviewbot.repo.git import GitError
 from reviewbot.repo.snapshot import Snapshot
@@ -17,17 +18,14 @@ _MAX_COMMITS = 1500
 _MAX_PATHS = 1000
 _OTHER_BRANCH = re.compile(r"(?i)\bgit (checkout|switch)|\bbranch\b|/pull/\d")
 _PLACEHOLDER = re.compile(
-    r"(?i)(?<![a-z])(my|your|foo|bar|xx+|xyz|some|new|custom|path.?to|placeholder|name)(?![a-z])"
-    r"|\.\.\."
+    r"(?i)(?<![a-z])(my|your|foo|bar|xx+|xyz|some|new|custom|path.?to|placeholder|name"
+    r"|non.?existent|missing|fake|dummy|invalid)(?![a-z])|\.\.\."
 )
 
 
 def may_be_ours(head: Snapshot, mention: Mention, place: str) -> bool:
     """Whether it is worth a look at the history."""
     path = mention.site.path
-    is_shown = path.endswith(PAGES) or not mention.is_sure or mention.use == "names"
-    if is_shown and _PLACEHOLDER.search(mention.written):
-        return False
     if mention.is_link:
         # With no suffix, a link may be a label, except where the forge itself shows the page.
         is_file = "." in mention.name or mention.use != "links to" or bool(mention.branch)
@@ -42,6 +40,10 @@ def may_be_ours(head: Snapshot, mention: Mention, place: str) -> bool:
 def is_ours(head: Snapshot, mention: Mention, place: str, *, was_here: bool) -> bool:
     """For one that may be."""
     path, folder = mention.site.path, posixpath.dirname(place)
+    held = next(each for each in folders_above(place) if each in head.folders)
+    lacking_part = min(place.removeprefix(held), mention.written, key=len)
+    if not was_here and _PLACEHOLDER.search(lacking_part):
+        return False
     if mention.is_link:
         return True
     is_anchored = _is_anchored(head, mention, place)
@@ -57,7 +59,7 @@ def is_ours(head: Snapshot, mention: Mention, place: str, *, was_here: bool) -> 
     if was_here:
         return True
     if mention.is_module:
-        return mention.use in FATAL and (f"{folder}/__init__.py" in head.entries or "/" in folder)
+        return mention.use in FATAL and _is_whole_package(head, folder, mention.written)
     if not place.endswith(SOURCES):
         is_folder = "." not in mention.name and mention.use in ("needs", "copies")
         return is_folder and has_folder and mention.is_sure
@@ -90,6 +92,13 @@ def _is_anchored(head: Snapshot, mention: Mention, place: str) -> bool:
     first, *rest = tail.split("." if mention.is_module else "/")
     start = f"/{place}".rpartition(f"/{first}/")[0] if mention.is_module else place[: -len(tail)]
     return bool(rest) and posixpath.join(start.strip("/"), first) in head.folders
+
+
+def _is_whole_package(head: Snapshot, folder: str, dotted: str) -> bool:
+    """Other distributions may add to a namespace, such as `megatron`."""
+    if (start := f"{folder}/__init__.py") in head.entries:
+        return "__path__" not in head.text(start)
+    return posixpath.basename(folder) != dotted.partition(".")[0]
 
 
 def _fit(head: Snapshot, path: str) -> tuple[int, int]:

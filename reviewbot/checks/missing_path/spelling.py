@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from reviewbot.lang.layout import SHELL_SUFFIXES
 from reviewbot.repo.snapshot import Snapshot
 
+MAX_LINE = 2000  # a longer one is data
 PAGES = (".md", ".mdx", ".rst")
 # People commit these. Data, weights and logs are made by a run.
 SOURCES = (

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from reviewbot.checks.missing_path.spelling import (
     BRANCH_URL,
+    MAX_LINE,
     PAGES,
     SOURCES,
     ending_in,
@@ -21,21 +22,22 @@ from reviewbot.lang.layout import is_vendored
 from reviewbot.lang.locations import folders_above
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
-_OTHERS = (".txt", *PROJECT_FILES)
-_SAMPLES = re.compile(r"(^|/)(fixtures|testdata|test_data|_?templates?)/")
+_MAX_LIST = 300_000  # a longer text file is data
+_NOT_IN_USE = re.compile(r"(^|/)_?(fixtures|test_?data|templates?|archived?|old.docs)/")
 # What may start a path with no look of one, or change the folder that paths start from.
 _STEERS = re.compile(
-    r"""(?m)\b(cd|pushd|source) ["$.\w]|\b(dirname|working-directory|WORKDIR|pytest)\b|^(COPY|ADD) """
-    r"""|\s-m\s|\.\./|local: |\w["']? ?= ?["']?[\w.]+:\w"""
+    r"""(?m)\b(cd|pushd|source) ["$.\w]|\b(dirname|working-directory|WORKDIR|pytest)\b"""
+    r"""|^(COPY|ADD) |\s-m\s|\.\./|local: |\w["']? ?= ?["']?[\w.]+:\w"""
     r"""|(\]\(|(src|href)=")(?!http|#)|\{doc\}|:doc:|(include|image|figure)(::|\})"""
 )
 _STEERS_PYTHON = re.compile(r"""__file__|[ "']-m[ "']""")
 # What stands before a word that is a whole path, with no suffix or slash to show it.
 _OPENS_PATH = re.compile(r"""(?:^|[(<`:/]|\b(?:cd|pushd|COPY|ADD|pytest)|-[em])[\s"']*$""")
 _OPENS_IN_PYTHON = re.compile(r"""(?:/ ?|[/)], )["']$|/$|(?:-m\W+|--\S+[ =])[\w.]*$""")
-_PARENT = re.compile(r"(?<![\w$.])(\.?\w[\w.-]*)/$")
+_FOLDERS = re.compile(r"(?<![\w$.])(\.?\w[\w.+-]*+/)+$")
 
 
 def suspects_of(context: Context) -> list[str]:
@@ -50,9 +52,12 @@ def suspects_of(context: Context) -> list[str]:
 
 
 def _is_read(context: Context, path: str | None) -> bool:
-    if not path or is_vendored(path) or _SAMPLES.search(path) or context.is_excluded(path):
+    if not path or is_vendored(path) or _NOT_IN_USE.search(path) or context.is_excluded(path):
         return False
-    return bool(kind_of(context.head, path)) or path.endswith(_OTHERS)
+    if path.endswith(".txt"):
+        with suppress(Unreadable):
+            return len(context.head.text(path)) <= _MAX_LIST
+    return bool(kind_of(context.head, path)) or path.endswith(PROJECT_FILES)
 
 
 def _may_name_more(context: Context, file: FileChange) -> bool:
@@ -98,17 +103,17 @@ def _naming_the_gone(context: Context) -> Iterator[str]:
             ends.setdefault(term, []).append(path)
     if not ends:
         return
-    hits = search(head, ends, [*pathspecs(head), *(f"*{each}" for each in _OTHERS)])
+    hits = search(head, ends, [*pathspecs(head), "*.txt", *(f"*{each}" for each in PROJECT_FILES)])
     context.skip_unreadable(*hits.unreadable)
     found = set()
     for term, paths in ends.items():
         for path, numbers in hits.of(term).items():
-            if path not in found and _is_read(context, path):
+            if path not in found:
                 with suppress(Unreadable):
                     lines = (line for n in numbers for line in head.lines(path)[n - 1 : n])
-                    if any(_may_mean(path, line, term, paths) for line in lines):
+                    if any(_may_mean(context.base, path, line, term, paths) for line in lines):
                         found.add(path)
-    yield from found
+    yield from (path for path in found if _is_read(context, path))
 
 
 def _terms(path: str, is_file: bool) -> Iterator[str]:
@@ -124,17 +129,24 @@ def _terms(path: str, is_file: bool) -> Iterator[str]:
         yield f"{folders[-1]}.{stem}" if folders else stem
 
 
-def _may_mean(path: str, line: str, term: str, gone: list[str]) -> bool:
+def _may_mean(base: Snapshot, path: str, line: str, term: str, gone: list[str]) -> bool:
     """Whether the line may use the term for one of those paths, as common words seldom do."""
     is_python = path.endswith(".py")
-    for found in re.finditer(re.escape(term), line):
-        before = line[max(found.start() - 200, 0) : found.start()]
-        if parent := _PARENT.search(before):
-            if any(f"{parent[1]}/{term}" in each for each in gone):
+    for found in re.finditer(rf"{re.escape(term)}(?![\w-])", line[:MAX_LINE]):
+        before, after = line[max(found.start() - 200, 0) : found.start()], line[found.end() :]
+        is_comment = not path.endswith(PAGES) and re.match(r"\s*#", line)
+        if is_comment or ("." not in term and re.match(r"\.\w", after)):
+            continue
+        if re.match(r"/\.?\w", after) and base.gitlinks.keys().isdisjoint(gone):
+            continue  # what it goes on to is searched for by itself
+        if folders := _FOLDERS.search(before):
+            # After a variable or in an absolute path, only the end need be the tree's.
+            tail = f"{folders[1]}{term}" if before[: folders.start()].endswith("/") else ""
+            if any(f"/{each}".endswith(f"/{tail or folders[0] + term}") for each in gone):
                 return True
         elif (
             ("." in term and (term.endswith(SOURCES) or not is_python))
-            or line[found.end() :].startswith("/")
+            or after.startswith("/")
             or (_OPENS_IN_PYTHON if is_python else _OPENS_PATH).search(before)
         ):
             return True
