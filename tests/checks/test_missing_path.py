@@ -84,8 +84,9 @@ def test_what_a_deletion_leaves_behind(repo):
 
 
 def test_new_references_to_nothing(repo):
-    repo.commit(sources("tools/once.py", "first.py"))
+    repo.commit(sources("tools/once.py", "first.py", "lib/grown.py"))
     base = TREE | {"tools/once.py": None, "first.py": None, "sub/a.py": "", "other/bench/b.py": ""}
+    base |= {"lib/grown.py": None, "lib/grown/__init__.py": ""}
     base |= {"was_wrong.sh": "python tools/lost.py", "moves.sh": "python tools/lost_too.py\n"}
     head = {
         "blocker_typo.sh": "python tools/trian.py",
@@ -113,6 +114,8 @@ def test_new_references_to_nothing(repo):
         "template.sh": "python tools/your_script.py",
         "default.sh": "source ${HELPER:-tools/b.py}",
         "from_there.sh": "python bench/b.py",
+        "package.md": "See `lib.grown.Thing`.",
+        "warning_folder.md": "Run `python tools/v_2/train.py`.",
         "placeholder.md": "```\npython tools/my_script.py conf/<name>.yaml\n```",
         "unmerged.md": "On that branch:\n```\npython tools/next_model.py\n```",
         "mirrored.md": "`tools/once.py`, `tools/a.py`, `lib/b.py` and `lib/c.py`",

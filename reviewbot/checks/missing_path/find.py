@@ -77,7 +77,9 @@ def _meant_for_the_tree(context: Context, written: dict[str, list[Mention]]) -> 
     new = [each for path, own in novelty.new.items() if path not in novelty.unread for each in own]
     removed = removals(context.base, {p for each in new if not each.is_link for p in each.places})
     for each in new:
-        place = next((old for old in each.places if old in removed), each.likeliest(context.head))
+        # A module that became a package was removed too, and is not what is lacking.
+        olds = (old for old in each.places if old in removed and not each.is_module)
+        place = next(olds, each.likeliest(context.head))
         with context.reading():
             if is_ours(context.head, each, place, was_here=place in removed):
                 yield Missing(each, place, removed_by=removed.get(place))
