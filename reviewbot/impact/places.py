@@ -1,10 +1,20 @@
 """Evidence that may point into a submodule or a notebook."""
 
+from typing import NamedTuple
+
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.sources import file_line
 from reviewbot.lang.python.tree import Tree
 from reviewbot.model import Place, Step
 from reviewbot.submodules.gitlinks import Gitlink, read_gitlinks
+
+
+class Clue(NamedTuple):
+    """A step of evidence that is not placed yet: `step_in(sides, tree, *clue)`."""
+
+    text: str
+    path: str
+    line: int
 
 
 def step_in(sides: Sides, tree: Tree, text: str, path: str, line: int | None) -> Step:

@@ -1,23 +1,17 @@
-"""`«old¦new»` gives a file's two sides. A comment marks each line that must get a finding."""
+"""`«old|new»` gives a file's two sides. A comment marks each line that must get a finding."""
 
 import re
 
 from reviewbot.repo.edits import apply_edits
 from tests.support import said
+from tests.support.marked import two_sides
 
 RULE = "broken-call"
-CHOICE = re.compile(r"«(.*?)¦(.*?)»", re.DOTALL)
-
-
-def sides(files):
-    return [
-        {path: CHOICE.sub(side, text) for path, text in files.items()} for side in (r"\1", r"\2")
-    ]
 
 
 def check(repo, files):
-    base, head = sides(files)
-    findings = repo.review_change(RULE, {path: text for path, text in base.items() if text}, head)
+    base, head = two_sides(files)
+    findings = repo.review_change(RULE, base, head)
     marked = {
         (path, number, mark[1])
         for path, text in head.items()
@@ -45,34 +39,34 @@ def timed(fn):
     return wrapper
 
 @timed
-def run(x«¦, group»): pass
+def run(x«|, group»): pass
 
 @injects
-def hidden(x«¦, group»): pass
+def hidden(x«|, group»): pass
 
 class Engine:
-    def __init__(self, model«, weights¦»): pass
-    def generate(self, prompt, «top_k¦top_n»=1): pass
-    def wake_engine(self«¦, tags»): pass
+    def __init__(self, model«, weights|»): pass
+    def generate(self, prompt, «top_k|top_n»=1): pass
+    def wake_engine(self«|, tags»): pass
 
 @ray.remote
 class Worker:
-    def __init__(self«¦, rank»): pass
-    def step(self, batch«¦, lr»): pass
+    def __init__(self«|, rank»): pass
+    def step(self, batch«|, lr»): pass
 
 class Layer(torch.nn.Module):
-    def forward(self, x«¦, mask»): pass
+    def forward(self, x«|, mask»): pass
 
 @dataclass
 class Batch:
     tokens: list
-    «¦mask: list»
+    «|mask: list»
 
 class Span(NamedTuple):
     start: int
-    «end: int¦»
+    «end: int|»
 
-«@dataclass¦»
+«@dataclass|»
 class Plain:
     size: int
 """
@@ -137,19 +131,19 @@ class Host(Mixin):
 """
     users = each_alone(
         "from lib import *",
-        "«¦clip(1, 2, 3)  # blocker»",
-        "«¦clip(1, 2, limit=3)  # blocker»",
-        "«¦clip(x=1, limit=2)  # blocker»",
-        "clip(  # blocker\n 1,\n« 2,\n¦»)",
-        "«¦Child(1, sise=2)  # blocker\nChild(1, size=2)\nPicky(depth=1, size=2)»",
-        "«¦def f(actor): actor.load.remote(1, 2)  # warning»",
-        "from «other¦lib» import clip\n\n\nclip(1)  # blocker",
-        "«¦import torch\nclass Net(torch.nn.Module, Actor): pass\nNet().load_all(1)  # blocker»",
-        "def «old¦renamed»():\n clip(1)",
-        "«def moved():\n clip()¦»",
-        "«¦def moved():\n clip()»",
+        "«|clip(1, 2, 3)  # blocker»",
+        "«|clip(1, 2, limit=3)  # blocker»",
+        "«|clip(x=1, limit=2)  # blocker»",
+        "clip(  # blocker\n 1,\n« 2,\n|»)",
+        "«|Child(1, sise=2)  # blocker\nChild(1, size=2)\nPicky(depth=1, size=2)»",
+        "«|def f(actor): actor.load.remote(1, 2)  # warning»",
+        "from «other|lib» import clip\n\n\nclip(1)  # blocker",
+        "«|import torch\nclass Net(torch.nn.Module, Actor): pass\nNet().load_all(1)  # blocker»",
+        "def «old|renamed»():\n clip(1)",
+        "«def moved():\n clip()|»",
+        "«|def moved():\n clip()»",
     )
-    mixin = "class Mixin:\n def f(self): «pass¦self.tied(1, 2)  # blocker»\n"
+    mixin = "class Mixin:\n def f(self): «pass|self.tied(1, 2)  # blocker»\n"
     files = {"lib.py": "from mixin import Mixin" + library, "mixin.py": mixin}
     check(repo, files | users | {"other.py": "def clip(x): pass"})
 
@@ -159,38 +153,38 @@ def test_results_that_do_not_fit(repo):
 import torch
 from typing import NamedTuple
 def split(x):
-    return x, x«¦, x»
+    return x, x«|, x»
 def through(x):
     return split(x)
 async def fetch():
-    return 1, 2«¦, 3»
+    return 1, 2«|, 3»
 def pairs():
-    yield 1, 2«¦, 3»
+    yield 1, 2«|, 3»
 class Out(NamedTuple):
     a: int
     b: int
-    «¦c: int = 0»
+    «|c: int = 0»
 def named():
     return Out(1, 2)
-def flagged(x«¦, extra=False»):
-    «¦if extra: return x, x, x»
+def flagged(x«|, extra=False»):
+    «|if extra: return x, x, x»
     return x, x
 def nothing():
     return None, None  # warning
 def early(x):
     if x.is_empty:
         return nothing()
-    return x, x«¦, x»
+    return x, x«|, x»
 def modal(self):
-    «¦if self.is_moe: return 1, 2, 3»
+    «|if self.is_moe: return 1, 2, 3»
     return 1, 2
-«async ¦»def flush():
+«async |»def flush():
     print()
-«async ¦»def submit():
+«async |»def submit():
     return pool.future()
 class Scale(torch.autograd.Function):
     @staticmethod
-    def forward(ctx, x«¦, factor»): pass
+    def forward(ctx, x«|, factor»): pass
     @staticmethod
     def backward(ctx, grad):
         return (grad,)  # blocker
@@ -203,15 +197,15 @@ class Scale(torch.autograd.Function):
         "async def f():\n a, b = await fetch()  # blocker",
         "for a, b in pairs(): pass  # blocker",
         "a, b = named()  # blocker",
-        "«¦a, b, c = flagged(1)  # blocker»",
-        "a, b«¦, c» = early(1)",
+        "«|a, b, c = flagged(1)  # blocker»",
+        "a, b«|, c» = early(1)",
         "async def f(): await flush()  # blocker",
-        "Scale.apply(1«¦, 2»)",
-        "a, *rest = split(1)\na, b = flagged(1)\n«¦a, b, c = flagged(1, extra=True)»",
-        "a, b = modal(dense)\n«¦a, b, c = modal(sparse)»",
+        "Scale.apply(1«|, 2»)",
+        "a, *rest = split(1)\na, b = flagged(1)\n«|a, b, c = flagged(1, extra=True)»",
+        "a, b = modal(dense)\n«|a, b, c = modal(sparse)»",
         "async def f(): await submit()",
-        "«¦def both(x):\n if x is None: return 1, 2\n return 1, 2, 3\na, b, c = both(y)»",
-        "«¦class A:\n def hook(self): return 1, 2\n def go(self): return self.hook()\n"
+        "«|def both(x):\n if x is None: return 1, 2\n return 1, 2, 3\na, b, c = both(y)»",
+        "«|class A:\n def hook(self): return 1, 2\n def go(self): return self.hook()\n"
         "class B(A):\n def hook(self): return 1, 2, 3\n def f(self): a, b, c = self.go()»",
     )
     check(repo, {"lib.py": library} | users)
@@ -222,19 +216,19 @@ def test_targets_that_are_out_of_line_with_their_callers(repo):
 from abc import ABC, abstractmethod
 class Trainer:
     def fit(self):
-        self.score(1«¦, prefix="eval"»)
-    def score(self, x«¦, prefix=""»): pass
-    «¦async »def train(self): pass
-    def sync_grads(self«¦, force=False»): pass
+        self.score(1«|, prefix="eval"»)
+    def score(self, x«|, prefix=""»): pass
+    «|async »def train(self): pass
+    def sync_grads(self«|, force=False»): pass
 class Store(ABC):
     @abstractmethod
     def get(self): pass
-    «¦@abstractmethod»
+    «|@abstractmethod»
     def copy(self): pass
 def launch(provider):
     return build(provider)
 def build(make):
-    return make(1«¦, stage=2»)
+    return make(1«|, stage=2»)
 """
     losses = """
 LOSSES = {}
@@ -246,39 +240,39 @@ def register_loss(name):
 def get_loss(name):
     return LOSSES[name]
 @register_loss("ppo")
-def ppo(x«¦, weights=None»): pass
+def ppo(x«|, weights=None»): pass
 """
     users = each_alone(
         "from typing import Protocol\nfrom lib import *\nfrom losses import *",
         "class A(Trainer):\n def score(self, x): pass  # warning",
         "class B(Trainer):\n def train(self): print()  # warning",
-        "import asyncio\ndef f(t): «t.train()¦asyncio.run(t.train())»",
+        "import asyncio\ndef f(t): «t.train()|asyncio.run(t.train())»",
         "class C(Trainer):\n def sync_grads(self): pass  # warning",
-        "def f(chunk): chunk.sync_grads(«¦force=True»)",
+        "def f(chunk): chunk.sync_grads(«|force=True»)",
         "class Disk(Store):  # blocker\n def get(self): pass\nDisk()",
         "class Cloud(Store):  # warning\n def get(self): pass",
         "def provider(x): pass  # blocker\nlaunch(provider)",
         "@register_loss('gspo')\ndef gspo(x): pass  # warning",
-        "def f(name):\n loss = get_loss(name)\n loss(1«¦, weights=2»)",
-        "def a(x«¦, y»): pass\ndef b(x): pass  # warning\nT = {'a': a, 'b': b}\nT[key](1«¦, 2»)",
+        "def f(name):\n loss = get_loss(name)\n loss(1«|, weights=2»)",
+        "def a(x«|, y»): pass\ndef b(x): pass  # warning\nT = {'a': a, 'b': b}\nT[key](1«|, 2»)",
         "def a(): pass\ndef b(): pass\ndef c(): pass\ndef d(): pass\n"
-        "def run(hook): hook(«¦1»)  # blocker\nrun(a), run(b), run(c), run(d)",
+        "def run(hook): hook(«|1»)  # blocker\nrun(a), run(b), run(c), run(d)",
         # The rest stay quiet.
-        "class Lazy:\n def go(self): print()\n«¦class Eager(Lazy):\n async def go(self): pass\n"
+        "class Lazy:\n def go(self): print()\n«|class Eager(Lazy):\n async def go(self): pass\n"
         "async def f(eager): await eager.go()»",
         "class Cb(Protocol):\n def __call__(self, x): pass\nclass Real(Cb):\n"
-        " def __call__(self, x«¦, y=0»): pass\ndef f(cb: Cb): cb(1«¦, y=2»)",
+        " def __call__(self, x«|, y=0»): pass\ndef f(cb: Cb): cb(1«|, y=2»)",
         "class Loss:\n def __call__(self, **kwargs): pass\nclass Plain(Loss):\n"
-        " def __call__(self): pass\n«¦def f(loss: Loss): loss(logits=1)»",
-        "class Gen:\n def join_in(self): pass\nclass Pol:\n def join_in(self«¦, peer=0»): pass\n"
-        "class Both(Pol, Gen):\n def join_in(self«¦, peer=0»): pass\n"
-        "def f(policy): policy.join_in(«¦peer=1»)",
+        " def __call__(self): pass\n«|def f(loss: Loss): loss(logits=1)»",
+        "class Gen:\n def join_in(self): pass\nclass Pol:\n def join_in(self«|, peer=0»): pass\n"
+        "class Both(Pol, Gen):\n def join_in(self«|, peer=0»): pass\n"
+        "def f(policy): policy.join_in(«|peer=1»)",
         "class D(Trainer):\n def fit(self): pass\n def score(self, x): pass",
         "class E(Trainer):\n def score(self, x, **kwargs): pass",
         "class BaseRemote(Store): pass\nclass Half(Store): pass\n"
         "class Whole(Half):\n def get(self): pass\n def copy(self): pass",
         "def loose(x, stage=None): pass\nlaunch(loose)",
-        "«¦def a(x): pass\ndef b(x, y): pass\ndef f(flag):\n g = a if flag else b\n"
+        "«|def a(x): pass\ndef b(x, y): pass\ndef f(flag):\n g = a if flag else b\n"
         " return g(1) if flag else g(1, 2)»",
     )
     fake = "from lib import *\nclass Fake(Trainer):\n def score(self, x): pass"
@@ -287,7 +281,7 @@ def ppo(x«¦, weights=None»): pass
 
 def test_a_finding_gives_both_signatures_and_a_diff(repo):
     user = "from lib import scope\nscope(\n    True,\n    'bf16',\n)\n"
-    base, head = sides({"lib.py": "def scope(on, «¦*, »dtype=None): pass", "app.py": user})
+    base, head = two_sides({"lib.py": "def scope(on, «|*, »dtype=None): pass", "app.py": user})
     [finding] = repo.review_change(RULE, base, head)
     assert finding.summary == "`scope` takes 1 argument by position, but this call passes 2."
     assert "At the base it was `def scope(on, dtype=...)`." in said(finding)
@@ -296,14 +290,14 @@ def test_a_finding_gives_both_signatures_and_a_diff(repo):
 
 
 def test_the_advice_names_the_parameter_that_is_new(repo):
-    files = {"lib.py": "def attend(«¦query, »key, value): pass\nattend(1, 2)  # blocker"}
+    files = {"lib.py": "def attend(«|query, »key, value): pass\nattend(1, 2)  # blocker"}
     [finding] = check(repo, files)
     assert "missing 1 required positional argument: 'value'" in said(finding)
     assert "Pass the new `query`." in said(finding)
 
 
 def test_a_keyword_that_broken_import_reports_is_not_repeated(repo):
-    files = {"lib.py": "def run(«mask¦keep»): pass", "app.py": "import lib\nlib.run(mask=1)"}
-    for side in sides(files):
+    files = {"lib.py": "def run(«mask|keep»): pass", "app.py": "import lib\nlib.run(mask=1)"}
+    for side in two_sides(files):
         repo.commit(side)
     assert [each.rule for each in repo.review(RULE, "broken-import").findings] == ["broken-import"]

@@ -1,6 +1,7 @@
 """Each test is one change to many commands. A file's folder says what it must get."""
 
-from tests.support import said, two_sides
+from tests.support import said
+from tests.support.marked import two_sides
 
 RULE = "broken-override"
 HYDRA = """import hydra

@@ -1,6 +1,7 @@
 """Each snippet is a file of one change. A line that ends in `#!` must be reported, and no other."""
 
-from tests.support import marked_lines, said
+from tests.support import said
+from tests.support.marked import marked_lines
 
 RULE = "broken-workflow"
 

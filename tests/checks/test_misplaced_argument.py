@@ -1,7 +1,7 @@
 """A line that ends in `#!` must be reported, and no other."""
 
 from reviewbot.repo.edits import apply_edits
-from tests.support import marked_lines
+from tests.support.marked import marked_lines
 
 RULE = "misplaced-argument"
 

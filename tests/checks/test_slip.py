@@ -3,7 +3,8 @@
 import textwrap
 
 from reviewbot.repo.edits import apply_edits
-from tests.support import marked_lines, said
+from tests.support import said
+from tests.support.marked import marked_lines
 
 RULE = "slip"
 

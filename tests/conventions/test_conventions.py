@@ -6,7 +6,8 @@ import pytest
 from reviewbot.config.files import shipped_packs
 from reviewbot.errors import ReviewError
 from reviewbot.rule import PullRequest
-from tests.support import ROOT, call_cli, marked_lines
+from tests.support import ROOT, call_cli
+from tests.support.marked import marked_lines
 
 
 def settings(keys):

@@ -1,7 +1,6 @@
 """Real repositories and real processes for the tests."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -102,27 +101,3 @@ def said(finding):
     """Every sentence of a finding, for asserting on what it tells the reader."""
     actions = (f"{action.text} {action.command or ''}" for action in finding.actions)
     return "\n".join([finding.summary, *(step.text for step in finding.evidence), *actions])
-
-
-def marked_lines(texts):
-    """The files without their `#!` marks, and the path and line of each mark."""
-    files = {path: textwrap.dedent(text).lstrip("\n") for path, text in texts.items()}
-    marks = {
-        (path, number)
-        for path, text in files.items()
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.endswith("  #!")
-    }
-    return {path: text.replace("  #!\n", "\n") for path, text in files.items()}, marks
-
-
-def two_sides(files):
-    """The base and the head of files in which `«old|new»` marks what differs. Empty is absent."""
-    base, head = (
-        {
-            path: re.sub(r"«(.*?)\|(.*?)»", side, textwrap.dedent(text), flags=re.S) or None
-            for path, text in files.items()
-        }
-        for side in (r"\1", r"\2")
-    )
-    return {path: text for path, text in base.items() if text}, head

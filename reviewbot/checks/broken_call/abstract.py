@@ -4,15 +4,16 @@ import ast
 import re
 from collections.abc import Iterator
 
-from reviewbot.checks.broken_call.inquiry import Break, Reason
+from reviewbot.checks.broken_call.inquiry import Break
 from reviewbot.checks.broken_call.misfits import Misfit
 from reviewbot.checks.broken_call.sites import Site
+from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.classes import linearize, subclasses
 from reviewbot.lang.python.decorators import kept
-from reviewbot.lang.python.module import Function, called_name, last_name
+from reviewbot.lang.python.module import Function, decorator_names, last_name
 from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.signatures import EMPTY_BASE, Signature
 from reviewbot.prose import code
@@ -26,7 +27,7 @@ def abstract_in(node: ast.ClassDef) -> set[str]:
         name
         for name, bindings in class_bindings(node).items()
         if isinstance(last := bindings[-1].node, Function)
-        and "abstractmethod" in map(called_name, last.decorator_list)
+        and "abstractmethod" in decorator_names(last)
     }
 
 
@@ -74,6 +75,6 @@ def _break(site: Site | None, cls: Value, left: dict[str, Value]) -> Break:
     name, owner = next(iter(left.items()))
     assert isinstance(owner.node, ast.ClassDef)
     line = class_bindings(owner.node)[name][-1].statement.lineno
-    reason = Reason(f"{code(owner.name)} declares {code(name)} abstract.", owner.path, line)
+    reason = Clue(f"{code(owner.name)} declares {code(name)} abstract.", owner.path, line)
     built = Signature(cls, cls.name, Parameters((), (), ()), built=cls)
     return Break(site, Misfit(built, "abstract", tuple(left)), reasons=[reason])

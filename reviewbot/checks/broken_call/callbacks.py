@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reviewbot.checks.broken_call.inquiry import Break, Inquiry, Reason
+from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.misfits import misfit
 from reviewbot.checks.broken_call.sites import Site, site_of
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.bindings import bindings_in, bindings_of, visible
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import Parameters, bind
@@ -33,7 +34,7 @@ def on_callbacks(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[Bre
         uses = list(calls_of(resolver, found.target, name))
         wrong = [(use, each) for use in uses if (each := misfit(resolver, use.site, callback))]
         text = f"{code(callback.label)} is passed to {code(found.label)} as {code(name)}."
-        reasons = [Reason(text, site.source.path, value.lineno)]
+        reasons = [Clue(text, site.source.path, value.lineno)]
         for use, each in wrong:
             # A call in one branch may be for other callbacks, unless the change brings the gap.
             is_news = inquiry.is_touched(use.site.source.path, use.site.node)

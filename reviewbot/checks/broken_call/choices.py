@@ -5,17 +5,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reviewbot.checks.broken_call.inquiry import Break, Inquiry, Reason
+from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.misfits import misfit
 from reviewbot.checks.broken_call.sites import Site
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.bindings import Binding, bindings_of, module_bindings, visible
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.classes import receiver, stores
 from reviewbot.lang.python.decorators import decorating_function, decorator
-from reviewbot.lang.python.module import Definition, Function, called_name, dotted_name, uncalled
-from reviewbot.lang.python.narrowing import is_none
+from reviewbot.lang.python.module import (
+    Definition,
+    called_name,
+    dotted_name,
+    is_none,
+    uncalled,
+)
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.returns import live, returned
+from reviewbot.lang.python.returns import live, live_function, returned
 from reviewbot.lang.python.signatures import of_value
 from reviewbot.prose import code
 from reviewbot.repo.search import search
@@ -54,7 +60,7 @@ def on_choices(inquiry: Inquiry, site: Site) -> Iterator[Break]:
     for value, each in wrong.items():
         if each:
             text = f"{code(value.name)} is among what {code(ast.unparse(site.named))} stands for."
-            reasons = [Reason(text, known[value].path, known[value].line)]
+            reasons = [Clue(text, known[value].path, known[value].line)]
             yield Break(site, each, "callee" if is_sure else "member", is_sure, reasons)
             if is_sure:
                 return
@@ -180,8 +186,7 @@ class _Walk:
         yield None  # the arguments may rule some out
         if found and not is_fixed:
             self.deciding.update(*map(words_in, args))
-            home, function = live(self._resolver, found)
-            assert isinstance(function, Function)
+            home, function = live_function(self._resolver, found)
             for value in returned(home.module, function):
                 yield from self.of(home, value)
 

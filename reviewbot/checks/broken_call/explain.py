@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.remedy import remedy
 from reviewbot.checks.broken_call.sites import Site
-from reviewbot.checks.broken_call.wording import deed, error, header, lack
+from reviewbot.checks.broken_call.wording import call_phrase, error, header, target_phrase
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.module import Function
@@ -64,19 +64,21 @@ def _fault(sides: Sides, inquiry: Inquiry, symbol: str, breaks: Sequence[Break])
     first = breaks[0]
     wrong, site = first.misfit, _site_at_fault(sides, first)
     label, (path, line) = wrong.signature.label, _place(sides, first)
-    has = f"{code(label)} {lack(wrong)}" + " on this path" * (
+    has = f"{code(label)} {target_phrase(wrong)}" + " on this path" * (
         first.role == "return" and not first.is_sure
     )
     group = None
     if site:
-        summary = f"{has}, but this call {deed(wrong)}."
-        group = f"Several calls do not fit {code(label)}, which {lack(wrong)}."
+        summary = f"{has}, but this call {call_phrase(wrong)}."
+        group = f"Several calls do not fit {code(label)}, which {target_phrase(wrong)}."
     elif first.site:
-        summary = f"{has}, but {code(first.site.scope or first.site.source.path)} {deed(wrong)}."
+        summary = (
+            f"{has}, but {code(first.site.scope or first.site.source.path)} {call_phrase(wrong)}."
+        )
     else:
         summary = f"{has}, so it cannot be built."
     if not site and first.role != "return":
-        group = f"Several definitions do not fit their use: each {lack(wrong)}."
+        group = f"Several definitions do not fit their use: each {target_phrase(wrong)}."
     at_fault = site.node if site else ast.Pass(lineno=line, end_lineno=line)
     is_keyword = site and wrong.kind == "keyword"
     return Fault(
@@ -100,7 +102,10 @@ def _of_crowd(sides: Sides, inquiry: Inquiry, crowd: Sequence[Break]) -> Fault:
     path, node = first.site.source.path, first.site.node
     evidence = []
     for wrong in (each.misfit for each in crowd):
-        text, target = f"{code(wrong.signature.label)} {lack(wrong)}.", wrong.signature.target
+        text, target = (
+            f"{code(wrong.signature.label)} {target_phrase(wrong)}.",
+            wrong.signature.target,
+        )
         evidence.append(step_in(sides, head, text, target.path, target.line))
     text = f"With the first of these, the call raises {code(error(first), 240)}."
     return Fault(
@@ -108,7 +113,7 @@ def _of_crowd(sides: Sides, inquiry: Inquiry, crowd: Sequence[Break]) -> Fault:
         line=file_line(sides.context.head, path, node.lineno),
         symbol=f"{first.site.name}: targets in {first.site.scope}",
         summary=f"This call of {code(first.site.name)} does not fit {len(crowd)} of its targets, "
-        f"such as {code(first.misfit.signature.label)}, which {lack(first.misfit)}.",
+        f"such as {code(first.misfit.signature.label)}, which {target_phrase(first.misfit)}.",
         origin="introduced" if inquiry.is_touched(path, node) else "exposed",
         evidence=[*evidence, step_in(sides, head, text, path, node.lineno)],
         actions=[Action(text="Update each of them, or make the call in a way that all take.")],
@@ -134,7 +139,9 @@ def _evidence(sides: Sides, inquiry: Inquiry, breaks: Sequence[Break]) -> Iterat
         )
         yield step_in(sides, head, text, each.source.path, each.node.lineno)
     if wrong.line:
-        yield step_in(sides, head, f"{code(label)} {lack(wrong)} here.", target.path, wrong.line)
+        yield step_in(
+            sides, head, f"{code(label)} {target_phrase(wrong)} here.", target.path, wrong.line
+        )
     elif wrong.kind != "abstract":
         before = inquiry.reshaping(target)
         if before and before.old_side is sides.base and isinstance(before.old.node, Function):

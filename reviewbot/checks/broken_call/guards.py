@@ -8,20 +8,18 @@ from reviewbot.checks.broken_call.inquiry import Break
 from reviewbot.checks.broken_call.sites import Site
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import bindings_of
-from reviewbot.lang.python.branches import swallows_errors, tests_over
+from reviewbot.lang.python.branches import tests_over
+from reviewbot.lang.python.excuses import caught_by, is_harmless, tries_around
 from reviewbot.lang.python.module import (
-    Definition,
     Module,
     called_name,
     dotted_name,
-    last_name,
     string_value,
 )
 from reviewbot.lang.python.tree import Tree
 
 _INTROSPECTS = re.compile(r"signature\(|argspec\(|co_varnames|co_argcount|iscoroutinefunction")
 _ASKS = re.compile(r"(?i)version|hasattr|isinstance|issubclass|support|accept|\btype\(")
-_NEVER_PASSES = {"skip", "xfail", "expectedFailure"}
 
 
 def is_excused(tree: Tree, broken: Break) -> bool:
@@ -32,15 +30,14 @@ def is_excused(tree: Tree, broken: Break) -> bool:
     # What a test does with a stand-in, or without one, is the test's affair.
     if not broken.is_sure and (is_test_code(path) or is_test_code(target.path)):
         return True
-    if _is_expected(site, "ValueError" if broken.misfit.kind == "unpack" else "TypeError"):
+    error = "ValueError" if broken.misfit.kind == "unpack" else "TypeError"
+    if is_harmless(module, site.node, error) or _is_one_of_two_attempts(site, error):
         return True
     tests = [
         each
         for each in tests_over(module, site.node)
         if not isinstance(module.parent(each.node), ast.Assert)
     ]
-    if any(isinstance(node, ast.Constant) and bool(node.value) != holds for node, holds in tests):
-        return True
     if any(_asks_what_it_takes(module, each.node, broken.misfit.names) for each in tests):
         return True
     is_one_of_several = not broken.is_sure or tree.holder(target.path)[0] != tree.holder(path)[0]
@@ -62,26 +59,13 @@ def _asks_what_it_takes(module: Module, test: ast.expr, names: Collection[str]) 
     return any(string_value(each) in names for each in ast.walk(test))
 
 
-def _is_expected(site: Site, error: str) -> bool:
-    """`except Exception` only hides the failure, unless it makes the call in another way."""
-    inner: ast.AST = site.node
-    for outer in site.source.module.ancestors(site.node):
-        if isinstance(outer, ast.With | ast.AsyncWith) and swallows_errors(outer):
-            return True
-        marks = outer.decorator_list if isinstance(outer, Definition) else ()
-        if not _NEVER_PASSES.isdisjoint(map(called_name, marks)):
-            return True
-        if isinstance(outer, ast.Try | ast.TryStar) and inner not in outer.orelse:
-            names = (n for each in outer.handlers for n in ast.walk(each.type or ast.Pass()))
-            if any(isinstance(each, ast.Name) and each.id == error for each in names):
-                return True
-            calls = (
-                n for each in outer.handlers for n in ast.walk(each) if isinstance(n, ast.Call)
-            )
-            if inner in outer.body and any(last_name(each.func) == site.name for each in calls):
-                return True
-        inner = outer
-    return False
+def _is_one_of_two_attempts(site: Site, error: str) -> bool:
+    """Whether a handler makes the call in another way, or this call is that other way."""
+    module = site.source.module
+    around = (each for each in module.ancestors(site.node) if isinstance(each, ast.ExceptHandler))
+    handlers = (each for attempt in tries_around(module, site.node) for each in attempt.handlers)
+    calls = (node for each in handlers for node in ast.walk(each) if isinstance(node, ast.Call))
+    return any(error in caught_by(each) for each in around) or site.name in map(called_name, calls)
 
 
 def _is_swapped_out(site: Site) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from reviewbot.checks.broken_call.misfits import Misfit
 from reviewbot.checks.broken_call.sites import Site
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.repo.search import search
 
@@ -14,18 +15,12 @@ from reviewbot.repo.search import search
 Role = Literal["callee", "namesake", "override", "member", "callback", "return", "class"]
 
 
-class Reason(NamedTuple):
-    text: str
-    path: str
-    line: int
-
-
 class Break(NamedTuple):
     site: Site | None  # a class that is left abstract needs no call
     misfit: Misfit
     role: Role = "callee"
     is_sure: bool = True
-    reasons: Sequence[Reason] = ()  # why the call reaches this target
+    reasons: Sequence[Clue] = ()  # why the call reaches this target
 
 
 class Reshaped(NamedTuple):

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewbot.checks.broken_call.inquiry import Break, Inquiry, Reason
+from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.misfits import Misfit, misfit
 from reviewbot.checks.broken_call.results import is_stub
 from reviewbot.checks.broken_call.sites import Site, unpacking
+from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import bind
@@ -22,7 +23,7 @@ from reviewbot.lang.python.signatures import (
     is_shadowed,
     method_in,
     method_of,
-    through,
+    on_receiver,
 )
 from reviewbot.prose import code
 
@@ -75,7 +76,7 @@ def on_hosts(inquiry: Inquiry, site: Site, mixin: Value) -> Iterator[Break]:
         host = hosts[0].order[0]
         assert isinstance(host, Value)
         text = f"{code(mixin.name)} gets {code(site.name)} from its subclass {code(host.name)}."
-        yield Break(site, first, reasons=[Reason(text, host.path, host.line)])
+        yield Break(site, first, reasons=[Clue(text, host.path, host.line)])
     else:
         yield from _of_overrides(site, hosts)
 
@@ -109,7 +110,7 @@ def _of_callee(inquiry: Inquiry, site: Site, found: Signature, wrong: Misfit) ->
     if not (instance := found.instance):
         return Break(site, wrong)
     how = "is declared as" if instance.is_declared else "is built as"
-    reason = Reason(f"The object {how} {code(instance.cls.name)}.", instance.path, instance.line)
+    reason = Clue(f"The object {how} {code(instance.cls.name)}.", instance.path, instance.line)
     # An annotation may name only one of the classes that stand in for each other.
     others = _namesakes(inquiry, site, found.target.name) if instance.is_declared else []
     is_sure = others is not None and all(each.wrong for each in others)
@@ -122,7 +123,7 @@ def _of_overrides(site: Site, variants: Sequence[_Variant]) -> Iterator[Break]:
             cls = order[0]
             assert isinstance(cls, Value)
             text = f"On an instance of {code(cls.name)}, the call runs {code(found.label)}."
-            yield Break(site, wrong, "override", False, [Reason(text, cls.path, cls.line)])
+            yield Break(site, wrong, "override", False, [Clue(text, cls.path, cls.line)])
 
 
 def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) -> Iterator[Break]:
@@ -135,7 +136,7 @@ def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) ->
     text = (
         f"The call fits {code(new.label)} only since this change, so it is meant for that method."
     )
-    reason = Reason(text, new.target.path, new.target.line)
+    reason = Clue(text, new.target.path, new.target.line)
     for each in _of_overrides(site, [first, *_variants(resolver, site, root, first.found)]):
         yield each._replace(reasons=[reason, *each.reasons])
 
@@ -186,7 +187,7 @@ def _variants(
         elif name != "__init__" and not any(_may_define(each, name) for each in added):
             continue
         elif declared and declared.receiver:
-            other = through(resolver, order, cls, site.callee)
+            other = on_receiver(resolver, order, cls, site.callee)
         else:
             other = method_in(resolver, order, name)
         if (target := other.target if other else None) not in found:

@@ -10,8 +10,8 @@ from reviewbot.lang.python.calls import bind, keeps_keys
 from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.module import Function, dotted_name
 from reviewbot.lang.python.resolver import Resolver, Value
-from reviewbot.lang.python.returns import live
-from reviewbot.lang.python.signatures import Signature, method_in, signature, through
+from reviewbot.lang.python.returns import live_function
+from reviewbot.lang.python.signatures import Signature, method_in, on_receiver, signature
 
 _MAX_FORWARDS = 4
 Kind = Literal["keyword", "twice", "surplus", "missing", "await", "unpack", "gradients", "abstract"]
@@ -78,7 +78,9 @@ def _of_forwarded(resolver: Resolver, site: Site, found: Signature) -> Misfit | 
             order = linearize(resolver, cls) if cls else []
             is_super = isinstance(getattr(onward.callee, "value", None), ast.Call)
             is_known = is_super and inner.receiver in order
-            inner = through(resolver, order, inner.receiver, onward.callee) if is_known else None
+            inner = (
+                on_receiver(resolver, order, inner.receiver, onward.callee) if is_known else None
+            )
         elif inner:
             cls = inner.built
         if not inner or inner.instance:
@@ -95,8 +97,7 @@ def _of_forwarded(resolver: Resolver, site: Site, found: Signature) -> Misfit | 
 def _forward_in(resolver: Resolver, found: Signature) -> Site | None:
     if not isinstance(found.target.node, Function):
         return None
-    source, function = live(resolver, found.target)
-    assert isinstance(function, Function)
+    source, function = live_function(resolver, found.target)
     name = function.args.kwarg and function.args.kwarg.arg
     if not (name and keeps_keys(source.module, function, name, may_gain=True)):
         return None

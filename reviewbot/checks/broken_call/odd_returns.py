@@ -4,17 +4,18 @@ import ast
 from collections.abc import Container, Iterator
 
 from reviewbot.checks.broken_call.choices import words_in
-from reviewbot.checks.broken_call.inquiry import Break, Reason
+from reviewbot.checks.broken_call.inquiry import Break
 from reviewbot.checks.broken_call.misfits import Misfit
 from reviewbot.checks.broken_call.results import reached, results
 from reviewbot.checks.broken_call.sites import Site, site_of, unpacking
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.module import Function
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.signatures import Signature, signature
+from reviewbot.lang.python.sources import find_word
 from reviewbot.prose import code
-from reviewbot.repo.search import search
 
 _MAX_CALLERS = 25  # files
 
@@ -40,7 +41,7 @@ def on_returns(resolver: Resolver, site: Site, found: Signature) -> Iterator[Bre
     if any(_asks_if_given(node, passed) for node in nodes):
         return
     text = f"On another path, {code(found.label)} gives {usual.length} values."
-    reasons = [Reason(text, found.target.path, usual.line)]
+    reasons = [Clue(text, found.target.path, usual.line)]
     for each in odd:
         if each.length and not _may_be_expected(resolver, found.target, each.length):
             wrong = Misfit(found, "unpack", (), each.length, wanted.length, each.line)
@@ -57,7 +58,7 @@ def _asks_if_given(node: ast.AST, passed: Container[str]) -> bool:
 
 def _may_be_expected(resolver: Resolver, target: Value, length: int) -> bool:
     """Whether some call of it unpacks this length, or keeps the result whole."""
-    paths = search(resolver.tree.snapshot, [target.name], ["*.py"]).paths
+    paths = find_word(resolver.tree.snapshot, target.name).paths
     if len(paths) > _MAX_CALLERS:
         return True
     for source in (Source(path, resolver.tree.module(path)) for path in paths):

@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from reviewbot.checks.broken_call.sites import Site
-from reviewbot.lang.python.bindings import bindings_in, sole_assignment
+from reviewbot.lang.python.bindings import assigned_value, bindings_in
 from reviewbot.lang.python.branches import Test, tests_over
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.decorators import Keeps, kept
-from reviewbot.lang.python.module import Function, Module, parameter_defaults, per_module
-from reviewbot.lang.python.narrowing import is_none
+from reviewbot.lang.python.module import Function, parameter_defaults
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.returns import alternatives, live, returned
+from reviewbot.lang.python.returns import (
+    given_by,
+    is_generator,
+    live_function,
+)
 from reviewbot.lang.python.signatures import Signature, signature
 from reviewbot.repo.snapshot import Snapshot
 
@@ -33,30 +36,16 @@ def results(
     """With `of_items`, it is what a generator yields."""
     if not isinstance(target.node, Function) or kept(resolver, target) is not Keeps.ALL:
         return []
-    source, function = live(resolver, target)
-    assert isinstance(function, Function)
+    source, function = live_function(resolver, target)
     if is_generator(source.module, function) != of_items:
         return []
-    values = given_by(source.module, function, of_items=of_items)
+    values = given_by(source.module, function)
     return [_result(resolver, source, each, depth) for each in values]
-
-
-def given_by(module: Module, function: Function, *, of_items: bool = False) -> list[ast.expr]:
-    """What it may return, or yield, other than None."""
-    yields = _yields(module).get(function, []) if of_items else []
-    values = [each.value if isinstance(each, ast.Yield) else each for each in yields]
-    every = values if of_items else returned(module, function)
-    return [each for one in every if one for each in alternatives(one) if not is_none(each)]
-
-
-def is_generator(module: Module, function: Function) -> bool:
-    return function in _yields(module)
 
 
 def reached(resolver: Resolver, site: Site, found: Signature, every: list[Result]) -> list[Result]:
     """Without those that the call's own arguments rule out."""
-    (_, module), function = live(resolver, found.target)
-    assert isinstance(function, Function)
+    (_, module), function = live_function(resolver, found.target)
     given = bind(found.parameters, site.call).values
     is_whole = not any(isinstance(each, ast.Starred) for each in site.call.args) and all(
         each.arg for each in site.call.keywords
@@ -77,9 +66,9 @@ def reached(resolver: Resolver, site: Site, found: Signature, every: list[Result
 def gives_no_awaitable(resolver: Resolver, target: Value) -> bool:
     if not isinstance(target.node, ast.FunctionDef) or kept(resolver, target) is not Keeps.ALL:
         return False
-    (_, module), function = live(resolver, target)
-    assert isinstance(function, Function)
-    values = (_assigned(module, each) for each in given_by(module, function))
+    (_, module), function = live_function(resolver, target)
+    given = [] if is_generator(module, function) else given_by(module, function)
+    values = (assigned_value(module, each) for each in given)
     return not is_stub(function) and all(isinstance(each, _LITERALS) for each in values)
 
 
@@ -93,25 +82,9 @@ def is_stub(function: Function) -> bool:
     return False
 
 
-@per_module
-def _yields(module: Module) -> dict[Function | None, list[ast.expr]]:
-    found: dict[Function | None, list[ast.expr]] = {}
-    nodes: list[ast.expr] = (
-        module.nodes(ast.Yield, ast.YieldFrom) if "yield" in module.source else []
-    )
-    for each in nodes:
-        found.setdefault(module.enclosing_function(each), []).append(each)
-    return found
-
-
-def _assigned(module: Module, value: ast.expr) -> ast.expr:
-    assignment = sole_assignment(module, value) if isinstance(value, ast.Name) else None
-    return (assignment and assignment.value) or value
-
-
 def _result(resolver: Resolver, source: Source, value: ast.expr, depth: int) -> Result:
     length, line = None, value.lineno
-    match _assigned(source.module, value):
+    match assigned_value(source.module, value):
         case ast.List() if depth or isinstance(value, ast.Name):
             pass  # it may have grown
         case ast.Tuple(items) | ast.List(items):

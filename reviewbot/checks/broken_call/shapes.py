@@ -3,13 +3,13 @@
 import ast
 from typing import NamedTuple
 
-from reviewbot.checks.broken_call.results import given_by, is_generator
 from reviewbot.checks.broken_call.sites import site_of
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.fields import fields_of, parameters_of
-from reviewbot.lang.python.module import Function, Module, called_name, dotted_name
+from reviewbot.lang.python.module import Function, Module, called_name, decorator_names, dotted_name
 from reviewbot.lang.python.resolver import Source
+from reviewbot.lang.python.returns import given_by
 
 _MAX_BY_POSITION = 12  # a class with more fields is built by keyword
 _BINDERS = {"staticmethod", "classmethod", "property"}
@@ -23,7 +23,7 @@ class Shape(NamedTuple):
 
 def shape(function: Function) -> Shape:
     is_async = isinstance(function, ast.AsyncFunctionDef)
-    marks = set(map(called_name, function.decorator_list))
+    marks = decorator_names(function)
     return Shape(Parameters.of(function, is_bound=False), is_async, marks)
 
 
@@ -45,7 +45,7 @@ def narrows(old: Shape, new: Shape) -> bool:
 
 def outcomes(module: Module, function: Function) -> set[int | str]:
     """The length of each tuple, and the name of each call, that it returns or yields."""
-    every = given_by(module, function, of_items=is_generator(module, function))
+    every = given_by(module, function)
     values = [each.value if isinstance(each, ast.Await) else each for each in every]
     return {len(each.elts) for each in values if isinstance(each, ast.Tuple | ast.List)} | {
         called_name(each) for each in values if isinstance(each, ast.Call)

@@ -9,7 +9,7 @@ from reviewbot.checks.broken_call.sites import Site, site_of
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.module import Module, bound_name, last_name
 from reviewbot.lang.python.resolver import Source
-from reviewbot.lang.python.sources import is_notebook, written_lines
+from reviewbot.lang.python.sources import touched_lines
 
 
 class Touched:
@@ -20,11 +20,9 @@ class Touched:
         self._lines: dict[str, set[int]] = {}
 
     def lines(self, path: str) -> set[int]:
-        change = self._sides.context.change
-        if path not in self._lines and (file := change.by_new_path.get(path)):
-            ranges = () if is_notebook(path) else (each.added for each in change.hunks(file))
-            self._lines[path] = written_lines(change, file) | {r.start for r in ranges if not r}
-        return self._lines.get(path, set())
+        if path not in self._lines:
+            self._lines[path] = touched_lines(self._sides.context.change, path)
+        return self._lines[path]
 
     def covers(self, path: str, node: ast.expr | ast.stmt) -> bool:
         """A call counts with the names that its result is unpacked into."""

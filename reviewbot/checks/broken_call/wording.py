@@ -10,8 +10,8 @@ from reviewbot.lang.python.signatures import Signature
 from reviewbot.prose import code, count, listing
 
 
-def lack(wrong: Misfit) -> str:
-    """It follows the target's name."""
+def target_phrase(wrong: Misfit) -> str:
+    """What follows the target's name in a sentence, such as "requires `x`"."""
     names, taken = listing([*map(code, wrong.names)]), wrong.signature.parameters
     if wrong.kind == "keyword" and {*wrong.names} <= {*taken.positional}:
         return f"takes {names} only by position"
@@ -27,8 +27,8 @@ def lack(wrong: Misfit) -> str:
     }[wrong.kind]
 
 
-def deed(wrong: Misfit) -> str:
-    """It follows the caller's name."""
+def call_phrase(wrong: Misfit) -> str:
+    """What follows the caller's name in a sentence, such as "does not pass it"."""
     them = "them" if len(wrong.names) > 1 else "it"
     return {
         "keyword": f"passes {them} by keyword",

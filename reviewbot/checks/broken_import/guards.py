@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from reviewbot.checks.broken_import.uses import Use
 from reviewbot.lang.python.bindings import Reference, defers_annotations
+from reviewbot.lang.python.branches import neighbours
+from reviewbot.lang.python.excuses import CATCH_ALLS, caught_by, is_expected_to_fail
 from reviewbot.lang.python.module import (
     Definition,
     Function,
@@ -50,7 +52,7 @@ def error_of(use: Use, missing: Missing) -> str:
 
 def guards(module: Module, use: Use, missing: Missing) -> Guards:
     error = error_of(use, missing)
-    errors = {error, "Exception", "BaseException"}
+    errors = {error, *CATCH_ALLS}
     if error == "ModuleNotFoundError":
         errors.add("ImportError")
     found = Guards(errors, is_handled=_is_probed(module, use, missing.name))
@@ -77,8 +79,7 @@ def guards(module: Module, use: Use, missing: Missing) -> Guards:
         elif isinstance(outer, ast.BoolOp) and inner is not outer.values[0]:
             found.is_gated |= _is_gate(module, outer.values[0])
         elif isinstance(outer, Definition):
-            marks = set(map(called_name, outer.decorator_list))
-            found.is_handled |= bool(marks & {"skip", "xfail", "expectedFailure"})
+            found.is_handled |= is_expected_to_fail(outer)
             found.is_gated |= any(
                 called_name(each) in _SKIP_MARKS and _is_gate(module, each)
                 for each in outer.decorator_list
@@ -123,7 +124,7 @@ def _skips(nodes: list[ast.AST]) -> Iterator[ast.Call]:
 
 
 def _handlers(statement: ast.Try | ast.TryStar, errors: set[str]) -> list[ast.ExceptHandler]:
-    return [each for each in statement.handlers if each.type is None or _names(each.type) & errors]
+    return [each for each in statement.handlers if caught_by(each) & errors]
 
 
 def _names(*nodes: ast.expr) -> set[str]:
@@ -137,14 +138,11 @@ def _is_gate(module: Module, test: ast.expr) -> bool:
 
 def _follows_gate(module: Module, outer: ast.AST, inner: ast.AST) -> bool:
     """Whether an earlier `if <gate>: return` of the same block may leave before the use."""
-    body = getattr(outer, "body", None)
-    if not (isinstance(body, list) and inner in body):
-        return False
     return any(
         isinstance(each, ast.If)
         and isinstance(each.body[-1], ast.Return | ast.Continue)
         and _is_gate(module, each.test)
-        for each in body[: body.index(inner)]
+        for each in neighbours(outer, inner).before
     )
 
 

@@ -13,7 +13,7 @@ from reviewbot.lang.python.exports import hooks_imports
 from reviewbot.lang.python.module import called_name
 from reviewbot.lang.python.patches import run_before
 from reviewbot.lang.python.resolver import Resolver
-from reviewbot.lang.python.signatures import Signature, is_abstract, is_shadowed, through
+from reviewbot.lang.python.signatures import Signature, is_abstract, is_shadowed, on_receiver
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.search import search
 
@@ -88,7 +88,7 @@ def may_dispatch_elsewhere(
     if is_abstract(found.target):
         return True
     for order in (linearize(resolver, cls), *subclasses(resolver, cls)):
-        other = through(resolver, order, cls, callee)
+        other = on_receiver(resolver, order, cls, callee)
         if other is None or other.accepts(keyword):
             return True
         if is_shadowed(resolver, order, called_name(callee)):

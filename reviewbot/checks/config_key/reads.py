@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 from reviewbot.lang.data.recipes.tree import Key
 from reviewbot.lang.python.bindings import bindings_of, sole_assignment
-from reviewbot.lang.python.module import Module, called_name, dotted_name, per_module
-from reviewbot.lang.python.narrowing import is_none
+from reviewbot.lang.python.module import Module, called_name, dotted_name, is_none, per_module
 
 CONFIG_LIKE = re.compile(r"cfg|conf(ig)?(?![a-z])|hparams", re.IGNORECASE)
 _MAX_STEPS = 12

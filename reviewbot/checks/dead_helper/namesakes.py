@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from reviewbot.checks.dead_helper.helpers import Helper
 from reviewbot.lang.python.bindings import Reference, class_bindings, imports, origin, visible
-from reviewbot.lang.python.classes import class_value, linearize, receiver
+from reviewbot.lang.python.classes import class_nodes, class_value, linearize, receiver
 from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.instances import class_named, instance_of
 from reviewbot.lang.python.mentions import Mention
@@ -99,8 +99,7 @@ def _method(snapshot: Snapshot, helper: Helper, source: Source, node: ast.Attrib
     is_self = receiver(source.module, node.value, is_called=False)
     if cls in linearize(resolver, own) or (instance and not (instance.is_exact or is_self)):
         return None
-    bodies = (each.node for each in order if isinstance(each, Value))
-    has_its_own = any(type(b) is ast.ClassDef and helper.name in class_bindings(b) for b in bodies)
+    has_its_own = any(helper.name in class_bindings(each) for each in class_nodes(order))
     return False if has_its_own else None
 
 

@@ -1,6 +1,5 @@
 """Who else may use a helper that no code of the repository names: users, submodules, frameworks."""
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +7,7 @@ from reviewbot.checks.dead_helper.frameworks import is_exempt, may_be_called_by_
 from reviewbot.checks.dead_helper.helpers import Helper, helpers_in
 from reviewbot.checks.dead_helper.reflection import may_be_looked_up
 from reviewbot.impact.sides import open_sides
-from reviewbot.lang.python.classes import class_value, subclasses
+from reviewbot.lang.python.classes import class_value, heirs_of
 from reviewbot.lang.python.exports import star_names
 from reviewbot.lang.python.finder import module_name
 from reviewbot.lang.python.mentions import mentions, without_comment
@@ -42,7 +41,8 @@ def _is_published(head: Snapshot, helper: Helper) -> bool:
     dotted = ".".join(module_name(resolver_of(head).tree, helper.path).split(".")[-2:])
     name, module = helper.name, re.escape(dotted)
     if helper.owner:
-        classes = _with_heirs(head, helper.path, helper.owner)
+        own = class_value(helper.path, helper.owner)
+        classes = [own, *heirs_of(resolver_of(head), own)]
         if any(_is_exported(head, each) for each in classes):
             return True
         titles = [each.name for each in classes]
@@ -59,12 +59,6 @@ def _is_published(head: Snapshot, helper: Helper) -> bool:
     entry = _REFERENCE.replace("{}", f"({'|'.join([module, *titles])})")
     shown = re.compile(f"{entry}|{usage}")
     return any(map(shown.search, _lines(head, [dotted, name, *titles], _DOCS)))
-
-
-def _with_heirs(head: Snapshot, path: str, owner: ast.ClassDef) -> list[Value]:
-    own = class_value(path, owner)
-    heirs = (order[0] for order in subclasses(resolver_of(head), own))
-    return [own, *(each for each in heirs if isinstance(each, Value))]
 
 
 def _is_exported(head: Snapshot, cls: Value) -> bool:

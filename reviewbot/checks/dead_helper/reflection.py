@@ -9,10 +9,11 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.classes import ancestry, class_value, linearize
 from reviewbot.lang.python.finder import Location, module_name
-from reviewbot.lang.python.instances import class_named, instance_of
+from reviewbot.lang.python.instances import class_of
 from reviewbot.lang.python.module import Function, Module, called_name, read_module, string_value
 from reviewbot.lang.python.resolver import Source, Value, resolver_of, stem_of
 from reviewbot.lang.python.skim import without_prose
+from reviewbot.lang.python.sources import find_word
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -90,7 +91,7 @@ def _is_class_open(snapshot: Snapshot, path: str, owner: ast.ClassDef) -> bool:
     """Whether any method may be taken from it, as by `getattr(self, cfg.method)`."""
     resolver = resolver_of(snapshot)
     family = [each for each in linearize(resolver, class_value(path, owner)) if type(each) is Value]
-    paths = {*(each.path for each in family), *search(snapshot, [owner.name], ["*.py"]).paths}
+    paths = {*(each.path for each in family), *find_word(snapshot, owner.name).paths}
     for other in paths:
         if is_test_code(other) or not _ANY_LOOKUP.search(snapshot.text(other)):
             continue
@@ -99,10 +100,9 @@ def _is_class_open(snapshot: Snapshot, path: str, owner: ast.ClassDef) -> bool:
             takes_any = called_name(call) == "getattr" and not any(
                 map(string_value, call.args[1:2])
             )
-            if call.args and (takes_any or called_name(call) in _LISTERS):
-                found = instance_of(resolver, source, call.args[0])
-                if (found.cls if found else class_named(resolver, source, call.args[0])) in family:
-                    return True
+            holders = call.args[:1] if takes_any or called_name(call) in _LISTERS else []
+            if any(class_of(resolver, source, each) in family for each in holders):
+                return True
     return False
 
 

@@ -11,7 +11,7 @@ from reviewbot.lang.python.calls import Bound, bind
 from reviewbot.lang.python.module import last_name
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.signatures import remote_target
-from reviewbot.repo.search import search
+from reviewbot.lang.python.sources import find_word
 
 # A name that more files spell is too common to be worth their parsing.
 _MAX_FILES = 25
@@ -25,7 +25,7 @@ class Caller(NamedTuple):
 
 def callers(sides: Sides, function: Value, spelled: str) -> Iterator[Caller] | None:
     """`spelled` is its name, or its class's for a constructor. None if it is too common."""
-    paths = search(sides.context.head, [spelled], ["*.py"]).paths
+    paths = find_word(sides.context.head, spelled).paths
     paths = [each for each in paths if not is_test_code(each)]
     return None if len(paths) > _MAX_FILES else _calls_in(sides, paths, function, spelled)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from reviewbot.checks.lost_value.loss import Body
-from reviewbot.lang.python.module import Definition
+from reviewbot.lang.python.branches import neighbours
+from reviewbot.lang.python.module import Definition, Loop, lines_of
 
 # An assignment that replaces the value on every path, or else one of these.
 Fate = ast.Assign | ast.AnnAssign | Literal["read", "dropped"]
-_Loop = ast.For | ast.AsyncFor | ast.While
 _MAX_STATEMENTS = 200  # of one block, or a generated function would take quadratic time
 _RUN_LATER = Definition | ast.Lambda | ast.GeneratorExp
 
@@ -39,13 +39,11 @@ def targets_of(statement: ast.AST) -> list[ast.expr]:
 
 def _next(body: Body, node: ast.AST, target: ast.expr) -> Fate:
     for parent in body.file.module.ancestors(node):
-        for field in ("body", "orelse", "finalbody"):
-            block = getattr(parent, field, [])
-            if node in block and (fate := _first(body, block[block.index(node) + 1 :], target)):
-                return fate
+        if fate := _first(body, neighbours(parent, node).after, target):
+            return fate
         if parent is body.node:
             break
-        if isinstance(parent, _Loop) and _is_carried(body, parent, target):
+        if isinstance(parent, Loop) and _is_carried(body, parent, target):
             return "read"
         node = parent
     return "dropped"
@@ -78,7 +76,7 @@ def _is_same(one: ast.expr, other: ast.expr) -> bool:
 
 def _may_read(body: Body, node: ast.stmt | ast.expr, target: ast.expr) -> bool:
     if isinstance(target, ast.Name):
-        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        lines = lines_of(node)
         return any(each.lineno in lines for each in body.reads.get(target.id, ()))
     if isinstance(node, ast.Assign):  # one to another member of the object reads nothing
         spelled = ast.unparse(target)
@@ -96,12 +94,12 @@ def _sees_members(node: ast.expr, target: ast.expr) -> bool:
 
 
 def _jumps(statement: ast.stmt) -> bool:
-    if isinstance(statement, _Loop) or not hasattr(statement, "body"):
+    if isinstance(statement, Loop) or not hasattr(statement, "body"):
         return isinstance(statement, ast.Break | ast.Continue | ast.Match)
     return any(isinstance(each, ast.Break | ast.Continue) for each in ast.walk(statement))
 
 
-def _is_carried(body: Body, loop: _Loop, target: ast.expr) -> bool:
+def _is_carried(body: Body, loop: Loop, target: ast.expr) -> bool:
     """Whether the next round may read it."""
     is_renewed = any(_is_same(each, target) for each in targets_of(loop))
     return not is_renewed and _may_read(body, loop, target)

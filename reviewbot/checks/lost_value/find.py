@@ -22,6 +22,7 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.module import Function, called_name
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import does_no_work, returned
+from reviewbot.lang.python.sources import is_written
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -154,15 +155,13 @@ def _distinct(losses: list[tuple[str, Loss]]) -> Iterator[tuple[str, Loss]]:
 
 
 def _fault(context: Context, path: str, loss: Loss) -> Fault:
-    file = context.change.by_new_path.get(path)
-    is_written = file is not None and loss.line in context.change.added_lines(file)
     return Fault(
         path=path,
         line=loss.line,
         symbol=f"{loss.scope}:{loss.name}:{loss.kind}",
         name=loss.name,
         summary=loss.summary,
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced" if is_written(context.change, path, [loss.line]) else "made-stale",
         evidence=loss.evidence,
         actions=[loss.fix],
         severity=loss.severity,

@@ -15,10 +15,10 @@ from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.flow import Flow
 from reviewbot.lang.python.module import Function, dotted_name, last_name, parameters
 from reviewbot.lang.python.resolver import Value
+from reviewbot.lang.python.sources import find_word
 from reviewbot.model import Action, Step
 from reviewbot.prose import code
 from reviewbot.repo.novelty import unmatched
-from reviewbot.repo.search import search
 
 _MIN_SIBLINGS = 2
 
@@ -211,7 +211,7 @@ def _still_takes(file: File, call: ast.Call, name: str) -> Step | None:
         return None
     # An interface may say only `**kwargs`, or the object be unknown. Ask the methods of that name.
     term = f"def {called_as(call)}"
-    for path in search(file.sides.context.head, [term], ["*.py"]).paths:
+    for path in find_word(file.sides.context.head, term).paths:
         other = File.of(file.sides, file.resolver, path)
         for function in other.module.functions():
             rest = parameters(function.args)[len(call.args) + 1 :]

@@ -21,9 +21,9 @@ from reviewbot.lang.python.module import (
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.returns import does_no_work
 from reviewbot.lang.python.signatures import EMPTY_BASE
+from reviewbot.lang.python.sources import count_functions
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing
-from reviewbot.repo.search import search
 
 _EXCUSED = re.compile(
     rf"{pragmas.INERT.pattern}|interface|parity|consisten|signature|future|todo|for now|kept"
@@ -192,8 +192,7 @@ def _may_fit_an_interface(body: Body) -> bool:
     order = linearize(file.resolver, class_value(file.path, owner))
     if any(isinstance(each, str) and not EMPTY_BASE.fullmatch(each) for each in order):
         return not body.node.name.startswith("_")
-    term = f"def {body.node.name}"
-    return sum(map(len, search(file.sides.context.head, [term], ["*.py"]).of(term).values())) > 1
+    return count_functions(file.sides.context.head, body.node.name) > 1
 
 
 def _entry(body: Body, name: str) -> str | None:

@@ -8,9 +8,9 @@ from reviewbot.checks.lost_value.loss import File, Loss
 from reviewbot.lang.python.bindings import Binding, bindings_of, origin
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name
+from reviewbot.lang.python.sources import count_functions
 from reviewbot.model import Action
 from reviewbot.prose import code
-from reviewbot.repo.search import search
 
 # A module or a batch has these too, and there they work in place.
 _OF_MANY = re.compile(
@@ -78,7 +78,7 @@ def is_out_of_place(file: File, call: ast.Call) -> bool:
     if not is_known or dotted_name(subject) == "self":
         return False
     # The object may be the repository's own, with a method of that name which works in place.
-    return not search(file.resolver.tree.snapshot, [f"def {name}"], ["*.py"]).paths
+    return not count_functions(file.resolver.tree.snapshot, name)
 
 
 def _is_tensor(module: Module, node: ast.expr, *, follow: bool = True) -> bool:

@@ -10,11 +10,10 @@ from reviewbot.lang.python.bindings import bindings_of, origin
 from reviewbot.lang.python.branches import always_leaves, tests_over
 from reviewbot.lang.python.classes import Ancestor, linearize, subclasses
 from reviewbot.lang.python.decorators import Keeps, kept
-from reviewbot.lang.python.instances import class_named, instance_of
-from reviewbot.lang.python.module import Function, called_name, dotted_name
-from reviewbot.lang.python.narrowing import is_none
+from reviewbot.lang.python.instances import class_named, class_of
+from reviewbot.lang.python.module import Function, called_name, dotted_name, is_none
 from reviewbot.lang.python.resolver import Source, Value
-from reviewbot.lang.python.returns import does_no_work, is_generator, live, returned
+from reviewbot.lang.python.returns import does_no_work, is_generator, live_function, returned
 from reviewbot.lang.python.signatures import is_shadowed, method_in, remote_target
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code
@@ -153,23 +152,23 @@ def _function(file: File, call: ast.Call) -> Value | None:
 
 def _returns_nothing(file: File, function: Value) -> bool:
     """A stub, or an explicit `return None` at the end, stands for an override that is not here."""
-    (_, module), node = live(file.resolver, function)
-    assert isinstance(node, Function)
-    if does_no_work(node) or is_generator(node) or always_leaves(module, node.body):
+    (_, module), node = live_function(file.resolver, function)
+    if does_no_work(node) or is_generator(module, node) or always_leaves(module, node.body):
         return False
     return all(map(is_none, returned(module, node)))
 
 
 def _is_coroutine(file: File, function: Value) -> bool:
-    node = function.node
-    is_async = isinstance(node, ast.AsyncFunctionDef) and not is_generator(node)
-    return is_async and kept(file.resolver, function) is Keeps.ALL
+    if not isinstance(function.node, ast.AsyncFunctionDef):
+        return False
+    (_, module), node = live_function(file.resolver, function)
+    return not is_generator(module, node) and kept(file.resolver, function) is Keeps.ALL
 
 
 def _overrides(file: File, call: ast.Call) -> list[Value] | None:
     """Each method that the receiver's class or a subclass has. None if one cannot be known."""
     resolver, name = file.resolver, called_name(call)
-    cls = _class_of(file, call.func.value) if isinstance(call.func, ast.Attribute) else None
+    cls = _narrowed_class(file, call.func.value) if isinstance(call.func, ast.Attribute) else None
     orders: list[list[Ancestor]] = (
         [linearize(resolver, cls), *subclasses(resolver, cls)] if cls else []
     )
@@ -178,15 +177,14 @@ def _overrides(file: File, call: ast.Call) -> list[Value] | None:
     return [found.target for order in orders if (found := method_in(resolver, order, name))]
 
 
-def _class_of(file: File, node: ast.expr) -> Value | None:
+def _narrowed_class(file: File, node: ast.expr) -> Value | None:
     source = Source(file.path, file.module)
     for test in tests_over(file.module, node):
         match test:
             case (ast.Call(ast.Name("isinstance"), [subject, kind]), True):
                 if ast.dump(subject) == ast.dump(node):
                     return class_named(file.resolver, source, kind)
-    instance = instance_of(file.resolver, source, node)
-    return instance.cls if instance else class_named(file.resolver, source, node)
+    return class_of(file.resolver, source, node)
 
 
 def _awaited_elsewhere(file: File, call: ast.Call) -> ast.expr | None:

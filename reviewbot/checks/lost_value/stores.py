@@ -11,8 +11,7 @@ from reviewbot.checks.lost_value.pure import is_out_of_place
 from reviewbot.lang.python.bindings import bindings_in
 from reviewbot.lang.python.branches import always_leaves
 from reviewbot.lang.python.mentions import without_comment
-from reviewbot.lang.python.module import called_name, dotted_name, last_name
-from reviewbot.lang.python.narrowing import is_none
+from reviewbot.lang.python.module import called_name, dotted_name, is_none, last_name
 from reviewbot.lang.python.returns import is_generator, returned
 from reviewbot.model import Action
 from reviewbot.prose import code
@@ -52,7 +51,7 @@ def dead_stores(body: Body) -> Iterator[Loss]:
 def missing_return(body: Body) -> Iterator[Loss]:
     """A function that promises a result, makes one, and runs off its end."""
     file, function = body.file, body.node
-    if always_leaves(file.module, function.body) or is_generator(function):
+    if always_leaves(file.module, function.body) or is_generator(file.module, function):
         return
     if function.returns:
         promise = f"is annotated to return {code(ast.unparse(function.returns))}"

@@ -20,14 +20,19 @@ from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.python.calls import bind
-from reviewbot.lang.python.module import Module, called_name
+from reviewbot.lang.python.module import Module, called_name, lines_of
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.lang.python.rewrites import edits_of
-from reviewbot.lang.python.sources import holds_python, is_notebook
+from reviewbot.lang.python.sources import (
+    count_functions,
+    holds_python,
+    is_notebook,
+    is_written,
+    touched_lines,
+)
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo.novelty import Likeness
-from reviewbot.repo.search import search
 from reviewbot.rule import Context, Fault, step
 
 
@@ -67,20 +72,20 @@ class _Judge:
         """At the head, the calls that the change wrote or put at risk. At the base, all."""
         is_base = resolver is self._sides.base
         at_risk = set() if is_base else names_at_risk(resolver.tree.text(path), self._altered)
-        touched = set() if is_base else _touched_lines(self._sides, path)
+        touched = set() if is_base else touched_lines(self._sides.context.change, path)
         if is_notebook(path) or not (is_base or at_risk or touched):
             return
         source = Source(path, module := resolver.tree.module(path))
         for node in module.nodes(ast.Call):
             call = relayed(node) or node
             name = callee_name(call.func)
-            is_asked = is_base or not touched.isdisjoint(_lines(node))
+            is_asked = is_base or not touched.isdisjoint(lines_of(node))
             if not (name in at_risk or (is_asked and _has_names(module, node, call))):
                 continue
             if site := site_of(resolver, source, node, self._homes(resolver)):
                 before = self._at_base(path, site) if name in at_risk else None
                 for each in _mistakes(resolver, module, site, before):
-                    if not site.is_guess or _is_only_one(resolver, name):
+                    if not site.is_guess or count_functions(resolver.tree.snapshot, name) == 1:
                         yield _Seen(each, module.qualified_name(node), name, ast.unparse(each.node))
 
     def _at_base(self, path: str, site: Site) -> Site | None:
@@ -133,36 +138,19 @@ def _positional(call: ast.Call) -> list[str]:
     return [ast.dump(each) for each in (call.func, *call.args)]
 
 
-def _lines(node: ast.expr) -> range:
-    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-
-
-def _touched_lines(sides: Sides, path: str) -> set[int]:
-    """With the line after each removal, since a lost argument shifts those that follow."""
-    change = sides.context.change
-    hunks = change.hunks(file) if (file := change.by_new_path.get(path)) else []
-    return {line for hunk in hunks for line in hunk.added or [hunk.added.start]}
-
-
-def _is_only_one(resolver: Resolver, method: str) -> bool:
-    term = f"def {method}"
-    return sum(map(len, search(resolver.tree.snapshot, [term], ["*.py"]).of(term).values())) == 1
-
-
 def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
     mistake, head = seen.mistake, sides.head.tree
     target = mistake.site.target
     edits = edits_of(path, head.module(path), mistake.patch) if mistake.patch else ()
     change = sides.context.change
-    added = change.added_lines(file) if (file := change.by_new_path.get(path)) else set()
-    is_written = not added.isdisjoint(_lines(mistake.site.node))
+    lines = lines_of(mistake.site.node)
     return Fault(
         path=path,
         line=mistake.node.lineno,
         symbol=f"{seen.scope}: {called_name(mistake.site.node)} {target.label}({mistake.place})",
         name=mistake.place,
         summary=mistake.summary,
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced" if is_written(change, path, lines) else "made-stale",
         evidence=[
             step_in(sides, head, mistake.declared, target.target.path, target.target.line),
             step(mistake.effect, change.head, path, mistake.node.lineno),

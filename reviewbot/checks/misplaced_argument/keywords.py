@@ -12,8 +12,8 @@ from reviewbot.lang.python.mentions import is_near
 from reviewbot.lang.python.module import Function, Module, last_name, parameters
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import live
+from reviewbot.lang.python.sources import find_word
 from reviewbot.prose import code
-from reviewbot.repo.search import search
 
 
 def swallowed(
@@ -53,7 +53,7 @@ def _may_be_read(resolver: Resolver, site: Site, keyword: str) -> bool:
     if not (is_used or site.target.receiver or site.target.instance or site.is_guess):
         return False
     quoted = re.compile(f"[\"']{keyword}[\"']")
-    paths = search(resolver.tree.snapshot, [keyword], ["*.py"]).paths
+    paths = find_word(resolver.tree.snapshot, keyword).paths
     for path in {source.path, *(each for each in paths if not is_test_code(each))}:
         if quoted.search(resolver.tree.text(path)) or _declares(
             resolver.tree.module(path), keyword

@@ -12,9 +12,9 @@ from reviewbot.lang.python.bindings import bindings_in
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.mentions import words_of
-from reviewbot.lang.python.module import Function, Module, called_name, parameters
+from reviewbot.lang.python.module import Function, Module, called_name, is_none, parameters
 from reviewbot.lang.python.resolver import Resolver
-from reviewbot.lang.python.returns import live
+from reviewbot.lang.python.returns import live_function
 from reviewbot.lang.python.rewrites import Located
 from reviewbot.prose import code
 
@@ -77,9 +77,8 @@ def by_history(module: Module, site: Site, before: Site) -> Iterator[Mistake]:
         if was == place or not is_moved:
             continue
         name, given = name_of(value), bind(now, site.call).values.get(was)
-        is_none = isinstance(value, ast.Constant) and value.value is None
         is_still_given = given and (given not in values or ast.dump(given) == ast.dump(value))
-        if likeness(name, place) > likeness(name, was) or is_none or is_still_given:
+        if likeness(name, place) > likeness(name, was) or is_none(value) or is_still_given:
             continue
         declared = f"{code(site.target.label)} now has `{place}` where it had `{was}`."
         yield _shifted(module, site, value, place, was, declared)
@@ -141,8 +140,7 @@ def unpacked(resolver: Resolver, module: Module, site: Site) -> Iterator[Mistake
     targets = unpacking(module, site.node)
     if not (targets and isinstance(site.target.target.node, Function)) or site.target.built:
         return
-    source, function = live(resolver, site.target.target)
-    assert isinstance(function, Function)
+    source, function = live_function(resolver, site.target.target)
     places = result_names(source.module, function, len(targets))
     found = mismatch(list(map(name_of, targets)), places)
     if not found or kept(resolver, site.target.target) is not Keeps.ALL:

@@ -12,8 +12,9 @@ from reviewbot.checks.missing_attribute.elsewhere import (
 from reviewbot.checks.missing_attribute.heirs import is_left_to_heirs, stranded
 from reviewbot.checks.missing_attribute.holders import Holder, has, trust
 from reviewbot.checks.missing_attribute.losses import Loss
-from reviewbot.checks.missing_attribute.miss import Clue, Miss, is_excused, lacks
+from reviewbot.checks.missing_attribute.miss import Miss, is_excused, lacks
 from reviewbot.checks.missing_attribute.surface import members_of, unknown_part
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.mentions import is_near
 from reviewbot.lang.python.module import last_name

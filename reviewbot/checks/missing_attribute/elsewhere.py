@@ -13,6 +13,7 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.classes import Ancestor
 from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.resolver import Resolver, Value
+from reviewbot.lang.python.sources import find_word
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -93,13 +94,13 @@ def _files(
     """Those that spell a name, in the repository and in the submodules of these classes."""
     holders = (resolver.tree.holder(each.path)[:2] for each in classes)
     for prefix, snapshot in {"": resolver.tree.snapshot, **dict(holders)}.items():
-        for path in snapshot.derive(_spelling, name) if snapshot else ():
+        for path in _spelling(snapshot, name) if snapshot else ():
             if is_test_code(reader) or not is_test_code(path):
                 yield posixpath.join(prefix, path)
 
 
 def _spelling(snapshot: Snapshot, name: str) -> list[str]:
-    hits = search(snapshot, [name], ["*.py"])
+    hits = find_word(snapshot, name)
     if hits.unreadable:
         raise hits.unreadable[0]
     return hits.paths

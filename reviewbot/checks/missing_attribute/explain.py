@@ -8,7 +8,7 @@ from reviewbot.checks.missing_attribute.miss import Miss
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.rewrites import Located, edits_of
-from reviewbot.lang.python.sources import file_line, is_notebook, written_lines
+from reviewbot.lang.python.sources import file_line, is_notebook, is_written
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.rule import Fault
@@ -45,9 +45,7 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss], group: str 
     if loss := first.loss:
         text = f"{context.words.at_base}, {code(loss.before.name)} has it from here."
         evidence.append(step_in(sides, sides.base.tree, text, loss.path, loss.line))
-    file = context.change.by_new_path.get(path)
     shown = [*lines, *(each.line for each in first.clues if each.path == path)]
-    is_written = file is not None and not written_lines(context.change, file).isdisjoint(shown)
     times = f" ({count(len(lines), 'use')})" if len(lines) > 1 else ""
     return Fault(
         path=path,
@@ -55,7 +53,7 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss], group: str 
         symbol=symbol,
         name=first.name,
         summary=f"{first.summary}{times}.",
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced" if is_written(context.change, path, shown) else "made-stale",
         evidence=[*evidence, Step(text=f"Python raises {code(first.error)}.")],
         actions=[*_renaming(sides, path, misses), Action(text=first.advice)],
         severity=None if first.is_certain else "warning",

@@ -13,9 +13,9 @@ from reviewbot.checks.missing_attribute.unowned import unowned
 from reviewbot.checks.missing_attribute.unset import unset
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
-from reviewbot.lang.python.module import Definition, Module, last_name
+from reviewbot.lang.python.module import Definition, Module, last_name, lines_of
 from reviewbot.lang.python.resolver import Resolver, Source
-from reviewbot.lang.python.sources import written_lines
+from reviewbot.lang.python.sources import touched_lines, written_lines
 from reviewbot.repo.novelty import Likeness
 from reviewbot.rule import Context, Fault
 
@@ -58,12 +58,10 @@ def _at_head(sides: Sides, path: str, losses: Losses, lost: Set[str]) -> Iterato
             for miss in _judge_read(resolver, source, node, losses):
                 if is_due or _resolved_at_base(sides, path, node):
                     yield miss
-    if file:
-        # A hunk that only deletes lies between two lines.
-        starts = [each.added.start for each in change.hunks(file)]
-        touched = {*written, *starts, *(each - 1 for each in starts)}
+    if touched := touched_lines(change, path):
+        touched |= {line - 1 for line in touched}  # a definition may have lost its last lines
         for definition in module.definitions():
-            if not touched.isdisjoint(range(definition.lineno, (definition.end_lineno or 0) + 1)):
+            if not touched.isdisjoint(lines_of(definition)):
                 with sides.reading():
                     yield from _judge_definition(resolver, source, definition)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, stems
-from reviewbot.checks.missing_attribute.miss import Clue
 from reviewbot.checks.missing_attribute.surface import is_record, may_have, members_of
+from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.classes import Ancestor, bases, class_value, linearize, receiver
 from reviewbot.lang.python.instances import class_named, instance_of

@@ -11,7 +11,7 @@ from reviewbot.checks.missing_attribute.surface import members, members_of, text
 from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
 from reviewbot.impact.sweep import spellers
-from reviewbot.lang.python.classes import class_value, header_name, linearize, subclasses
+from reviewbot.lang.python.classes import class_value, header_name, heirs_of, linearize
 from reviewbot.lang.python.module import Module, per_module
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import nearest
@@ -72,8 +72,7 @@ def _may_read(sides: Sides, path: str, loss: Loss) -> bool:
         return True
     if "self" not in holders or re.search(rf"self\.{name} =|def {name}\b", text):
         return False
-    heirs = (order[0] for order in subclasses(sides.head, loss.after))
-    family = (*linearize(sides.head, loss.after), *heirs)
+    family = (*linearize(sides.head, loss.after), *heirs_of(sides.head, loss.after))
     return any(isinstance(each, Value) and each.path == path for each in family)
 
 

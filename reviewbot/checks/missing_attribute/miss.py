@@ -3,21 +3,13 @@
 import ast
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from reviewbot.checks.missing_attribute.losses import Loss
-from reviewbot.lang.python.branches import always_leaves, swallows_errors, tests_over
-from reviewbot.lang.python.evaluation import is_evaluated
-from reviewbot.lang.python.module import Definition, Module, called_name, last_name
-
-_SKIPS = {"skip", "xfail", "expectedFailure"}
-
-
-class Clue(NamedTuple):
-    text: str
-    path: str
-    line: int
+from reviewbot.impact.places import Clue
+from reviewbot.lang.python.branches import tests_over
+from reviewbot.lang.python.excuses import CATCH_ALLS, caught_by, is_harmless, tries_around
+from reviewbot.lang.python.module import Module
 
 
 class Miss(NamedTuple):
@@ -44,7 +36,7 @@ def is_read(module: Module, node: ast.Attribute) -> bool:
 
 
 def is_excused(module: Module, node: ast.Attribute) -> bool:
-    return _is_probed(module, node) or is_harmless(module, node)
+    return _is_probed(module, node) or is_expected(module, node)
 
 
 def _is_probed(module: Module, node: ast.Attribute) -> bool:
@@ -55,30 +47,9 @@ def _is_probed(module: Module, node: ast.Attribute) -> bool:
     return any(each in ast.unparse(t.node) for t in tests_over(module, node) for each in asks)
 
 
-def is_harmless(module: Module, node: ast.expr) -> bool:
-    """Whether the error is expected, or the code never runs."""
-    if not is_evaluated(module, node):
-        return True
-    for inner, outer in pairwise([node, *module.ancestors(node)]):
-        match outer:
-            case ast.Try(body, handlers) if inner in body:
-                if any(_expects(each, is_narrow=len(body) == 1) for each in handlers):
-                    return True
-            case ast.With() if swallows_errors(outer):
-                return True
-        block = getattr(outer, "body", None)
-        earlier = block[: block.index(inner)] if isinstance(block, list) and inner in block else []
-        if always_leaves(module, earlier):
-            return True
-        if isinstance(outer, Definition) and _SKIPS & set(map(called_name, outer.decorator_list)):
-            return True
-    constants = (t for t in tests_over(module, node) if isinstance(t.node, ast.Constant))
-    return any(bool(ast.literal_eval(each.node)) != each.holds for each in constants)
-
-
-def _expects(handler: ast.ExceptHandler, *, is_narrow: bool) -> bool:
+def is_expected(module: Module, node: ast.expr) -> bool:
     """A catch-all around much code is there for other errors, and this one would disable it all."""
-    kinds = getattr(handler.type, "elts", [handler.type])
-    names = {last_name(each) if each else "Exception" for each in kinds}
-    is_wide = bool(names & {"Exception", "BaseException"})
-    return "AttributeError" in names or (is_wide and is_narrow)
+    narrow = (each for each in tries_around(module, node) if len(each.body) == 1)
+    is_caught = any(CATCH_ALLS & caught_by(each) for one in narrow for each in one.handlers)
+    error = "AttributeError" if isinstance(node, ast.Attribute) else "TypeError"
+    return is_caught or is_harmless(module, node, error)

@@ -3,14 +3,13 @@
 import ast
 from collections.abc import Iterator
 
-from reviewbot.checks.missing_attribute.miss import Clue, Miss, is_harmless, lacks
+from reviewbot.checks.missing_attribute.miss import Miss, is_expected, lacks
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.bindings import visible
 from reviewbot.lang.python.branches import Test, tests_over
-from reviewbot.lang.python.module import Function, Module, dotted_name
+from reviewbot.lang.python.module import Function, Loop, Module, dotted_name
 from reviewbot.lang.python.resolver import Source
 from reviewbot.prose import code
-
-_Loop = ast.For | ast.AsyncFor | ast.While
 
 
 def on_none(source: Source, function: Function) -> Iterator[Miss]:
@@ -28,7 +27,7 @@ def on_none(source: Source, function: Function) -> Iterator[Miss]:
         nearest = next((each for each in facts if _subject(each.node) == name), None)
         if not (nearest and _says_none(nearest)) or (attribute or "").startswith("__"):
             continue
-        if _may_change(module, nodes, name, nearest.node, node) or is_harmless(module, node):
+        if _may_change(module, nodes, name, nearest.node, node) or is_expected(module, node):
             continue
         test = code(ast.unparse(nearest.node))
         text = f"It gets there only where {test} is {'true' if nearest.holds else 'false'}."
@@ -73,7 +72,7 @@ def _may_change(
 ) -> bool:
     """Whether anything between the test and the use may give the name a value."""
     around_test, around_use = set(module.ancestors(test)), list(module.ancestors(use))
-    loops = [each for each in around_use if isinstance(each, _Loop) and each not in around_test]
+    loops = [each for each in around_use if isinstance(each, Loop) and each not in around_test]
     start, end = _end(test), _end(loops[-1]) if loops else _start(use)
     # These begin before the use and take effect after it, as in `x = f(x.y)`.
     pending = [] if loops else [a for a in around_use if isinstance(a, ast.Call | ast.Assign)]

@@ -12,6 +12,7 @@ from reviewbot.lang.python.classes import Ancestor, class_at, header_name, store
 from reviewbot.lang.python.module import (
     Module,
     called_name,
+    decorator_names,
     dotted_name,
     last_name,
     per_module,
@@ -123,7 +124,7 @@ def is_record(order: Sequence[Ancestor]) -> bool:
     return any(
         each.endswith(("BaseModel", "NamedTuple", "Enum"))
         if isinstance(each, str)
-        else each.node is not None and "dataclass" in map(called_name, each.node.decorator_list)
+        else each.node is not None and "dataclass" in decorator_names(each.node)
         for each in order
     )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 
 from reviewbot.checks.missing_attribute.elsewhere import is_set_outside, stems
-from reviewbot.checks.missing_attribute.miss import Clue, Miss, is_excused, is_read, lacks
+from reviewbot.checks.missing_attribute.miss import Miss, is_excused, is_read, lacks
 from reviewbot.checks.missing_attribute.surface import (
     ALWAYS_CALLED,
     CONSTRUCTORS,
@@ -14,6 +14,7 @@ from reviewbot.checks.missing_attribute.surface import (
     text_of,
     unknown_part,
 )
+from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.branches import tests_over

@@ -13,6 +13,7 @@ from reviewbot.checks.optional_import.packages import (
     why_optional,
 )
 from reviewbot.lang.data.manifests import is_manifest
+from reviewbot.lang.python.sources import is_written
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.rule import Context, Fault, step
@@ -134,8 +135,6 @@ def _by_manifest(context: Context) -> Iterator[_Leak]:
 def _fault(context: Context, leak: _Leak) -> Fault:
     head, first, package = context.head, leak.way[0], code(leak.package)
     through = f", through {code(leak.way[-1].path)}" if leak.way[1:] else ""
-    file = context.change.by_new_path.get(first.path)
-    is_written = file is not None and first.line in context.change.added_lines(file)
     shown = dict.fromkeys([*leak.way[: _LINKS_SHOWN - 1], leak.way[-1]])
     return Fault(
         path=first.path,
@@ -144,7 +143,9 @@ def _fault(context: Context, leak: _Leak) -> Fault:
         error_names=[leak.package],
         summary=f"{code(first.path)} needs the optional {package} on import{through}, "
         "but has to load without it.",
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced"
+        if is_written(context.change, first.path, [first.line])
+        else "made-stale",
         evidence=[
             *(
                 step(f"This loads {code(each.target)}.", head, each.path, each.line)

@@ -5,9 +5,9 @@ import re
 from reviewbot.checks.optional_import.graph import Graph
 from reviewbot.lang.data.declarations import Declaration, declarations, line_of
 from reviewbot.lang.data.floors import governing
+from reviewbot.lang.python.sources import find_word
 from reviewbot.model import Step
 from reviewbot.prose import code
-from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import step
 
@@ -47,7 +47,7 @@ def why_optional(head: Snapshot, base: Graph, path: str, package: str) -> Step |
         text = f"{code(found[0].package)} is declared, but not as required."
         is_optional = is_extra(head, path, package)
         return step(text, head, found[0].path, line_of(head, found[0])) if is_optional else None
-    users = set(base.snapshot.derive(_files_with, package)).intersection(base.library)
+    users = set(find_word(base.snapshot, package).paths).intersection(base.library)
     guards = [g for user in sorted(users) for g in base.guards(user) if g.target == package]
     plain = [user for user in users if any(link.target == package for link in base.links(user))]
     if len(guards) <= 2 * len(plain):
@@ -66,7 +66,3 @@ def is_taken_for_granted(graph: Graph, path: str, package: str) -> bool:
 def _all(snapshot: Snapshot, path: str) -> list[Declaration]:
     every = (each for file in governing(snapshot, path) for each in declarations(snapshot, file))
     return [each for each in every if not each.overrides]
-
-
-def _files_with(snapshot: Snapshot, word: str) -> list[str]:
-    return search(snapshot, [word], ["*.py"]).paths

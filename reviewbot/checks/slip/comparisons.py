@@ -12,7 +12,8 @@ from reviewbot.checks.slip.declarations import (
     key_of,
     namesakes,
 )
-from reviewbot.checks.slip.slip import Elsewhere, Slip, shown
+from reviewbot.checks.slip.slip import Slip, shown
+from reviewbot.impact.places import Clue
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.arguments import arguments
@@ -134,7 +135,7 @@ def _is_rejected(module: Module, test: _Test) -> bool:
     )
     if not isinstance(comparison, ast.Compare):
         return False
-    statement = next(each for each in module.ancestors(comparison) if isinstance(each, ast.stmt))
+    statement = module.enclosing_statement(comparison)
     if isinstance(comparison.ops[0], ast.NotEq | ast.NotIn):
         return isinstance(statement, ast.Assert)
     return isinstance(statement, ast.If) and any(
@@ -216,5 +217,5 @@ def _slip(module: Module, test: _Test, found: Declaration) -> Slip:
         declared = f"`{found.name}` takes only {listing([*map(code, sorted(found.values or ()))])}."
         fix = f"Add {value} to the {where}, or correct the comparison."
     effect = "No value that the declaration allows can match here."
-    elsewhere = Elsewhere(declared, found.path, found.line)
+    elsewhere = Clue(declared, found.path, found.line)
     return Slip("ruled-out", test.node, summary, effect, fix, elsewhere=elsewhere, group=summary)

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
-from reviewbot.checks.slip.slip import Elsewhere, Slip, is_tested, literal_text, shown
+from reviewbot.checks.slip.slip import Slip, is_tested, literal_text, shown
+from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Module, called_name, string_value
@@ -97,7 +98,7 @@ def _shadowed(source: Source, branch: ast.If) -> Iterator[Slip]:
                     f"The branch for {shown(source.module, test)} can never run.",
                     "Whenever this holds, the earlier test has held too.",
                     "Correct the condition, or test it first.",
-                    elsewhere=Elsewhere(
+                    elsewhere=Clue(
                         f"{shown(source.module, earlier)} is tested first.",
                         source.path,
                         earlier.lineno,

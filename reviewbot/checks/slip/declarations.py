@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reviewbot.checks.slip.slip import keyword_value
 from reviewbot.lang.python.annotations import named_class
 from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.bindings import bindings_of, class_bindings
 from reviewbot.lang.python.classes import class_at, linearize, stores
 from reviewbot.lang.python.instances import annotated, instance_of
-from reviewbot.lang.python.module import last_name, string_value
+from reviewbot.lang.python.module import keyword_value, last_name, string_value
 from reviewbot.lang.python.resolver import Resolver, Source, Value, locate
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot

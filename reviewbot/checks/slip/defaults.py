@@ -3,28 +3,25 @@
 import ast
 from collections.abc import Iterator
 
-from reviewbot.checks.slip.slip import Elsewhere, Slip, keyword_value, shown
+from reviewbot.checks.slip.slip import Slip, shown
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.bindings import class_bindings
-from reviewbot.lang.python.classes import header_name
-from reviewbot.lang.python.module import Module, called_name, dotted_name
+from reviewbot.lang.python.classes import class_value
+from reviewbot.lang.python.decorators import decorator
+from reviewbot.lang.python.module import called_name, dotted_name, keyword_value
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import code
 
+_DATACLASS = "dataclasses.dataclass"
 _DISPLAYS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp
 
 
 def slips(resolver: Resolver, source: Source) -> Iterator[Slip]:
     for cls in source.module.nodes(ast.ClassDef):
-        for field in cls.body if _decorator(source.module, cls) else ():
+        is_dataclass = decorator(resolver, class_value(source.path, cls), _DATACLASS)
+        for field in cls.body if is_dataclass else ():
             if isinstance(field, ast.AnnAssign) and field.value:
                 yield from _of_field(resolver, source, field, field.value)
-
-
-def _decorator(module: Module, cls: ast.ClassDef) -> ast.expr | None:
-    named = (
-        d for d in cls.decorator_list if header_name(module, cls, d) == "dataclasses.dataclass"
-    )
-    return next(named, None)
 
 
 def _of_field(
@@ -61,7 +58,7 @@ def _of_field(
             "Importing the file raises `ValueError: mutable default ... is not allowed`.",
             f"Write {code(f'field(default_factory=lambda: {module.segment(default)})')}.",
             raises=is_builtin,  # the project may run on an older Python
-            elsewhere=Elsewhere(f"`{cls.name}` has no hash.", cls.path, cls.line) if cls else None,
+            elsewhere=Clue(f"`{cls.name}` has no hash.", cls.path, cls.line) if cls else None,
             group=f"Mutable defaults make a dataclass raise{since}.",
         )
 
@@ -71,7 +68,7 @@ def _unhashable(resolver: Resolver, source: Source, callee: ast.expr) -> Value |
     cls = resolver.evaluate(*source, callee)
     if not (isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef)):
         return None
-    decorator = _decorator(resolver.tree.module(cls.path), cls.node)
-    settings = {each.arg for each in getattr(decorator, "keywords", ())}
-    is_plain = cls.node.decorator_list == [decorator] and settings <= {"kw_only", "slots", "repr"}
+    made = decorator(resolver, cls, _DATACLASS)
+    settings = {each.arg for each in getattr(made, "keywords", ())}
+    is_plain = cls.node.decorator_list == [made] and settings <= {"kw_only", "slots", "repr"}
     return cls if is_plain and "__hash__" not in class_bindings(cls.node) else None

@@ -21,11 +21,12 @@ from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.python import pragmas
+from reviewbot.lang.python.excuses import is_swallowed
 from reviewbot.lang.python.mentions import WORD
-from reviewbot.lang.python.module import Module, called_name
+from reviewbot.lang.python.module import Module, lines_of
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.lang.python.rewrites import edits_of
-from reviewbot.lang.python.sources import is_notebook
+from reviewbot.lang.python.sources import is_notebook, is_written
 from reviewbot.model import Action
 from reviewbot.repo.novelty import Likeness
 from reviewbot.rule import Context, Fault, step
@@ -33,7 +34,6 @@ from reviewbot.rule import Context, Fault, step
 # Those that a `noqa` comment can name: ruff's own, and its codes for what is checked here.
 CODES = (*from_ruff.CODES, "B005", "COM818", "PLE1205", "PLE1206", "PLR0124", "PLW0133")
 CODES += ("RUF008", "RUF009", "RUF027", "SIM222")
-_EXPECTERS = ("raises", "assertRaises", "assertRaisesRegex", "suppress")
 _OF_A_WHOLE_FILE = (from_ruff, conditions, statements, defaults, strings, logs, options)
 
 
@@ -88,11 +88,10 @@ def new_slips(context: Context) -> Iterator[Fault]:
 def _is_allowed(module: Module, slip: Slip) -> bool:
     node = slip.node
     lines = module.lines[node.lineno - 1], module.lines[(node.end_lineno or 0) - 1]
-    withs = (each for each in module.ancestors(node) if isinstance(each, ast.With))
     return (
         any(pragmas.line_allows(line, [slip.kind]) for line in lines)
         or pragmas.file_allows(module.source, [slip.kind])
-        or any(called_name(item.context_expr) in _EXPECTERS for w in withs for item in w.items)
+        or is_swallowed(module, node)
     )
 
 
@@ -104,16 +103,13 @@ def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
         evidence.insert(0, step_in(sides, sides.head.tree, *slip.elsewhere))
     module = sides.head.tree.module(path)
     edits = edits_of(path, module, {slip.node: slip.replacement}) if slip.replacement else ()
-    file = change.by_new_path.get(path)
-    lines = range(slip.node.lineno, (slip.node.end_lineno or 0) + 1)
-    is_written = file and not change.added_lines(file).isdisjoint(lines)
     return Fault(
         path=path,
         line=line,
         symbol=f"{slip.kind} {seen.scope}: {seen.text[:120]}",
         name=f"{slip.kind} {seen.scope}",
         summary=slip.summary,
-        origin="introduced" if is_written else "made-stale",
+        origin="introduced" if is_written(change, path, lines_of(slip.node)) else "made-stale",
         evidence=evidence,
         actions=[Action(text=slip.fix, edits=edits, whole=bool(edits))],
         severity="blocker" if slip.raises else None,

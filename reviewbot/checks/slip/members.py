@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator, Set
 
 from reviewbot.checks.slip.declarations import declaration_of, is_plain_enum
-from reviewbot.checks.slip.slip import Elsewhere, Slip, shown
+from reviewbot.checks.slip.slip import Slip, shown
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.instances import class_named
 from reviewbot.lang.python.module import called_name
 from reviewbot.lang.python.resolver import Resolver, Source
@@ -28,7 +29,7 @@ def slips(resolver: Resolver, source: Source, words: Set[str]) -> Iterator[Slip]
                         f"{shown(module, member)}.",
                         "A member equals only itself.",
                         "Compare with the member's `.value`, or convert the string.",
-                        elsewhere=Elsewhere(
+                        elsewhere=Clue(
                             f"`{name}` does not derive from `str`.", enum.path, enum.line
                         ),
                     )

@@ -3,14 +3,15 @@
 import ast
 import re
 from collections.abc import Iterator, Set
-from itertools import pairwise
 
 from reviewbot.checks.slip.logs import PERCENT_FIELD
-from reviewbot.checks.slip.slip import Elsewhere, Slip, keyword_value, literal_text
+from reviewbot.checks.slip.slip import Slip, literal_text
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.arguments import arguments
-from reviewbot.lang.python.classes import class_value, subclasses
+from reviewbot.lang.python.classes import class_value, heirs_of
+from reviewbot.lang.python.fields import with_docstrings
 from reviewbot.lang.python.mentions import WORD
-from reviewbot.lang.python.module import Module, called_name, last_name, string_value
+from reviewbot.lang.python.module import Module, called_name, keyword_value, last_name, string_value
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import code
 from reviewbot.repo.search import search
@@ -105,12 +106,10 @@ def _of_type(module: Module, call: ast.Call, flag: str) -> Iterator[Slip]:
 
 def _field_texts(cls: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:
     """What may become a field's help, and whether that is its docstring."""
-    for field, following in pairwise([*cls.body, None]):
-        if not isinstance(field, ast.AnnAssign):
-            continue
+    for field, docstring in with_docstrings(cls):
         name = last_name(field.target)
-        if isinstance(following, ast.Expr) and string_value(following.value):
-            yield name, following.value, True
+        if docstring:
+            yield name, docstring, True
         metadata = isinstance(field.value, ast.Call) and keyword_value(field.value, "metadata")
         for table in ast.walk(metadata) if metadata else ():
             if isinstance(table, ast.Dict):
@@ -120,17 +119,16 @@ def _field_texts(cls: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:
 
 def _parser_of(
     resolver: Resolver, path: str, cls: ast.ClassDef, field: str, is_docstring: bool
-) -> Elsewhere | None:
+) -> Clue | None:
     """Where the class, or one that inherits the field, is turned into options."""
-    heirs = (order[0] for order in subclasses(resolver, class_value(path, cls)))
-    names = {cls.name, *(each.name for each in heirs if isinstance(each, Value))}
+    names = {cls.name, *(each.name for each in heirs_of(resolver, class_value(path, cls)))}
     for user in search(resolver.tree.snapshot, names, ["*.py"]).paths:
         text = resolver.tree.text(user)
         if user != path and f"class {cls.name}" in text:  # a namesake
             continue
         said = f"The fields of `{cls.name}` become options here."
         if not is_docstring and (found := _HF_PARSER.search(text)):
-            return Elsewhere(said, user, text.count("\n", 0, found.start()) + 1)
+            return Clue(said, user, text.count("\n", 0, found.start()) + 1)
         if "parser" not in text or not any(re.search(rf"[(,]\s*{n}\s*[,)]", text) for n in names):
             continue
         if re.search(f"[\"']{field}[\"']", text):  # it may be left out
@@ -140,7 +138,7 @@ def _parser_of(
             if any(last_name(each) in names for each in call.args) and _makes_options(
                 resolver, Source(user, module), call, "getsource" if is_docstring else "metadata"
             ):
-                return Elsewhere(said, user, call.lineno)
+                return Clue(said, user, call.lineno)
     return None
 
 

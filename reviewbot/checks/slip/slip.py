@@ -3,14 +3,9 @@
 import ast
 from typing import NamedTuple
 
+from reviewbot.impact.places import Clue
 from reviewbot.lang.python.module import Module
 from reviewbot.prose import code
-
-
-class Elsewhere(NamedTuple):
-    text: str
-    path: str
-    line: int
 
 
 class Slip(NamedTuple):
@@ -21,7 +16,7 @@ class Slip(NamedTuple):
     fix: str
     raises: bool = False
     replacement: str | None = None  # for the node's text
-    elsewhere: Elsewhere | None = None
+    elsewhere: Clue | None = None
     group: str | None = None
     line: int | None = None  # where it is not the node's first
 
@@ -38,10 +33,6 @@ def literal_text(node: ast.AST) -> str | None:
         case ast.JoinedStr(parts):
             return "".join(literal_text(each) or "\0" for each in parts)
     return None
-
-
-def keyword_value(call: ast.Call, name: str) -> ast.expr | None:
-    return next((each.value for each in call.keywords if each.arg == name), None)
 
 
 def is_tested(module: Module, node: ast.expr) -> bool:

@@ -65,7 +65,7 @@ def _lacks_f(module: Module, constant: ast.Constant, text: str) -> Iterator[Slip
         is_meant = all(bindings_of(module, string, name) for name in names)
     else:
         function = module.enclosing_function(string)
-        statement = next(each for each in module.ancestors(string) if isinstance(each, ast.stmt))
+        statement = module.enclosing_statement(string)
         is_meant = (
             function is not None
             and not _ABOUT_TEMPLATES.search(module.lines[statement.lineno - 1])

@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Iterator, Set
 
-from reviewbot.checks.slip.slip import Elsewhere, Slip, is_tested, shown
+from reviewbot.checks.slip.slip import Slip, is_tested, shown
 from reviewbot.impact.edits import edited_definitions
+from reviewbot.impact.places import Clue
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.bindings import bindings_of, class_bindings, spelling
 from reviewbot.lang.python.classes import linearize, subclasses
@@ -68,7 +69,7 @@ def slips(resolver: Resolver, path: str, words: Set[str]) -> Iterator[Slip]:
             effect,
             "Call it.",
             replacement=f"{module.segment(node)}()",
-            elsewhere=Elsewhere("It is defined here.", found.path, found.line) if found else None,
+            elsewhere=Clue("It is defined here.", found.path, found.line) if found else None,
             group=f"`{name}` is a function, and is not called.",
         )
 
@@ -82,7 +83,7 @@ def _misuse(module: Module, node: ast.expr) -> str | None:
     # `assert f` shows that an import worked, and `f and f()` that there is one.
     is_probe = isinstance(parent, ast.Assert) and isinstance(node, ast.Name)
     if not is_probe and is_tested(module, node):
-        statement = next(each for each in module.ancestors(node) if isinstance(each, ast.stmt))
+        statement = module.enclosing_statement(node)
         if f"{module.segment(node)}(" not in module.segment(statement):
             return "A function is always true."
     return None

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
 from typing import NamedTuple
 
 from reviewbot.checks.stale_gate.gates import SETTINGS, Read, comment_above, is_own_code, read_of
@@ -11,6 +10,7 @@ from reviewbot.checks.stale_gate.producers import stores
 from reviewbot.checks.stale_gate.receivers import PARSED_ARGUMENTS
 from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.classes import linearize
+from reviewbot.lang.python.fields import with_docstrings
 from reviewbot.lang.python.instances import instance_of
 from reviewbot.lang.python.mentions import WORD, words_of
 from reviewbot.lang.python.module import Module, last_name, read_module, string_value
@@ -65,9 +65,9 @@ def faults(context: Context) -> Iterator[Fault]:
 def _settings(head: Snapshot, path: str) -> Iterator[_Setting]:
     source = Source(path, module := read_module(head, path))
     for owner in module.nodes(ast.ClassDef):
-        for node, after in zip_longest(owner.body, owner.body[1:]):
-            if isinstance(node, ast.AnnAssign) and node.value:
-                below = string_value(after.value) if isinstance(after, ast.Expr) else None
+        for node, docstring in with_docstrings(owner):
+            if node.value:
+                below = string_value(docstring)
                 beside = module.lines[node.lineno - 1].partition("#")[2]
                 said = [below, comment_above(module, node), beside, *_strings(node.value)]
                 text, default = ". ".join(filter(None, said)), ast.unparse(node.value)

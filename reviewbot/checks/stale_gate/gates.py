@@ -11,7 +11,7 @@ from typing import Literal
 from reviewbot.lang.layout import is_test_code, is_vendored
 from reviewbot.lang.python.bindings import origin, sole_assignment
 from reviewbot.lang.python.mentions import words_of
-from reviewbot.lang.python.module import Module, last_name, per_module, string_value
+from reviewbot.lang.python.module import Module, keyword_value, last_name, per_module, string_value
 from reviewbot.prose import code
 from reviewbot.rule import Context
 
@@ -120,8 +120,7 @@ def read_of(module: Module, node: ast.AST | None) -> Read | None:
 
 
 def _default(call: ast.Call) -> ast.expr | None:
-    named = (keyword.value for keyword in call.keywords if keyword.arg == "default")
-    return call.args[1] if len(call.args) > 1 else next(named, None)
+    return call.args[1] if len(call.args) > 1 else keyword_value(call, "default")
 
 
 def access_path(module: Module, node: ast.expr) -> list[str]:

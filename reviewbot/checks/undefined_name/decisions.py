@@ -12,10 +12,8 @@ from typing import NamedTuple
 from reviewbot.lang.python.bindings import Binding, visible
 from reviewbot.lang.python.conditions import Condition, Question
 from reviewbot.lang.python.flow import Flow
-from reviewbot.lang.python.module import Module, called_name
+from reviewbot.lang.python.module import Loop, Module, called_name
 from reviewbot.prose import code
-
-Loop = ast.For | ast.AsyncFor | ast.While
 
 
 class Decision(NamedTuple):

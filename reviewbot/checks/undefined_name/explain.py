@@ -20,9 +20,9 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.python.bindings import bindings_in, scopes_of
 from reviewbot.lang.python.module import Module, read_module
 from reviewbot.lang.python.resolver import resolver_of
+from reviewbot.lang.python.sources import find_word
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count, listing
-from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, Review, step
 
@@ -215,7 +215,7 @@ def _guesses(head: Snapshot, path: str, uses: Sequence[Use]) -> Iterator[Action]
 
 def _precedent(head: Snapshot, path: str, name: str) -> tuple[_Binding, ast.alias] | None:
     """The import of this name in files nearby, if they all agree on it."""
-    hits = search(head, [name], ["*.py"]).of(name)
+    hits = find_word(head, name).of(name)
     nearest = sorted(hits.keys() - {path}, key=lambda p: (-_shared_folders(p, path), p))
     found: dict[str, tuple[_Binding, ast.alias]] = {}
     for other in nearest[:_PRECEDENTS_READ]:

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from reviewbot.checks.undefined_name.decisions import Decision, Loop, deciding
+from reviewbot.checks.undefined_name.decisions import Decision, deciding
 from reviewbot.checks.undefined_name.lapse import Lapse
 from reviewbot.checks.undefined_name.uses import is_guarded
 from reviewbot.lang.python.bindings import Binding, bindings_in, scopes_of, visible
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.evaluation import is_evaluated
 from reviewbot.lang.python.flow import Flow
-from reviewbot.lang.python.module import Definition, Function, Module
+from reviewbot.lang.python.module import Definition, Function, Loop, Module
 from reviewbot.model import Severity
 from reviewbot.prose import code
 

@@ -1,6 +1,5 @@
 """From the options that seem to have no reader, to those that have none."""
 
-import ast
 import difflib
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +18,7 @@ from reviewbot.checks.unread_option.suspects import Suspect, added_code
 from reviewbot.checks.unread_option.wholesale import is_in_use, is_schema, may_escape
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.mentions import Spot
-from reviewbot.lang.python.module import read_module
+from reviewbot.lang.python.module import lines_of, read_module
 from reviewbot.repo import globs
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -48,7 +47,7 @@ def find_unread(
         with context.reading():
             modules[suspect.path] = read_module(head, suspect.path)
             for option in options(modules[suspect.path]):
-                if suspect.line in _lines_of(option.node) and _is_news(context, suspect, option):
+                if suspect.line in lines_of(option.node) and _is_news(context, suspect, option):
                     candidates.setdefault((suspect.path, option), suspect.lost_reader)
     python = search(head, {option.name for _, option in candidates}, ["*.py"])
     if python.unreadable:  # any of them may hold the read
@@ -105,10 +104,6 @@ def _misspelling(context: Context, name: str) -> tuple[str, Spot] | None:
         if spot := unmatched_read(context.head, word):
             return word, spot
     return None
-
-
-def _lines_of(node: ast.Call | ast.AnnAssign) -> range:
-    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def _was_declared(context: Context, option: Option) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.lang.python.arguments import Argument, arguments
+from reviewbot.lang.python.fields import with_docstrings
 from reviewbot.lang.python.module import Module, dotted_name, per_module, string_value
 from reviewbot.lang.python.pragmas import INERT
 
@@ -63,18 +64,17 @@ def _exclusive_groups(module: Module) -> Iterator[str | None]:
 
 
 def _fields(module: Module, owner: ast.ClassDef) -> Iterator[Option]:
-    for node, following in zip(owner.body, [*owner.body[1:], None], strict=True):
-        if not (isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)):
+    for node, docstring in with_docstrings(owner):
+        if not isinstance(node.target, ast.Name):
             continue
         name, text = node.target.id, module.segment(node)
         if name.startswith("_") or name == "model_config":
             continue
         if re.search(r"\b(ClassVar|InitVar|Final)\b|\binit *= *False", text):
             continue
-        docstring = string_value(following.value) if isinstance(following, ast.Expr) else None
         needs_no_reader = bool(
             re.search(r"Literal\[[^,]*\]|alias *=", text)  # a tag, or known by another name
-            or INERT.search(docstring or "")
+            or INERT.search(string_value(docstring) or "")
             or _is_called_inert(module, node)
         )
         yield Option(name, f"{owner.name}.{name}", node, owner, needs_no_reader)

@@ -13,8 +13,9 @@ from reviewbot.lang.python.module import (
     Function,
     Module,
     bound_name,
-    called_name,
+    decorator_names,
     dotted_name,
+    is_none,
     is_type_checking,
     parameters,
     per_module,
@@ -104,7 +105,7 @@ def bindings_in(module: Module, scope: Scope) -> Bindings:
         named = [(each.arg, each) for each in parameters(scope.args)]
     else:
         named = [(n.id, n) for each in scope.generators for n in _stored_names(each.target)]
-    statement = next(each for each in module.ancestors(scope) if isinstance(each, ast.stmt))
+    statement = module.enclosing_statement(scope)
     return {name: [Binding(node, statement)] for name, node in named}
 
 
@@ -183,6 +184,12 @@ def sole_assignment(module: Module, name: ast.Name) -> ast.Assign | ast.AnnAssig
     return statement if isinstance(statement, ast.Assign | ast.AnnAssign) else None
 
 
+def assigned_value(module: Module, node: ast.expr) -> ast.expr:
+    """The only value of a variable. Any other expression stands for itself."""
+    assignment = sole_assignment(module, node) if isinstance(node, ast.Name) else None
+    return (assignment and assignment.value) or node
+
+
 def effective(bindings: Sequence[Binding]) -> Binding | None:
     """The one binding that gives a name its meaning, placeholders aside; None if several may."""
     real = [each for each in bindings if not _is_placeholder(each)]
@@ -233,8 +240,8 @@ def _declared_globals(module: Module) -> dict[Definition, list[str]]:
 
 def _is_placeholder(binding: Binding) -> bool:
     if isinstance(binding.node, Function):
-        return any(called_name(each) == "overload" for each in binding.node.decorator_list)
-    return isinstance(binding.value, ast.Constant) and binding.value.value is None
+        return "overload" in decorator_names(binding.node)
+    return is_none(binding.value)
 
 
 def _collect(body: Sequence[ast.stmt], has_walrus: bool) -> Bindings:

@@ -26,6 +26,20 @@ class Test(NamedTuple):
     holds: bool
 
 
+class Neighbours(NamedTuple):
+    before: list[ast.stmt]
+    after: list[ast.stmt]
+
+
+def neighbours(parent: ast.AST, part: ast.AST) -> Neighbours:
+    """The other statements of the block that holds a direct part. An expression has none."""
+    for field in ("body", "orelse", "finalbody") if isinstance(part, ast.stmt) else ():
+        if part in (block := getattr(parent, field, [])):
+            at = block.index(part)
+            return Neighbours(block[:at], block[at + 1 :])
+    return Neighbours([], [])
+
+
 def never_returns(module: Module, call: ast.Call) -> bool:
     """By its name, as for `sys.exit`, or because the file defines it and it can only raise."""
     name = called_name(call)
@@ -46,11 +60,8 @@ def tests_over(module: Module, node: ast.AST) -> Iterator[Test]:
     """
     for parent in module.ancestors(node):
         yield from tests_of_part(parent, node)
-        for field in ("body", "orelse", "finalbody"):
-            block = getattr(parent, field, None)
-            if isinstance(block, list) and node in block:
-                for earlier in reversed(block[: block.index(node)]):
-                    yield from _tests_passed(module, earlier)
+        for earlier in reversed(neighbours(parent, node).before):
+            yield from _tests_passed(module, earlier)
         if isinstance(parent, Function | ast.Lambda):
             return
         node = parent

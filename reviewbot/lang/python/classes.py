@@ -2,7 +2,7 @@
 
 import ast
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.lang.python.bindings import spelling, visible
@@ -10,7 +10,7 @@ from reviewbot.lang.python.module import (
     Definition,
     Function,
     Module,
-    called_name,
+    decorator_names,
     dotted_name,
     last_name,
     parameters,
@@ -99,11 +99,15 @@ def linearize(resolver: Resolver, cls: Value) -> list[Ancestor]:
     return order_of(cls, ())
 
 
+def class_nodes(order: Sequence[Ancestor]) -> list[ast.ClassDef]:
+    """Of those that the repository holds."""
+    nodes = (each.node for each in order if isinstance(each, Value))
+    return [each for each in nodes if isinstance(each, ast.ClassDef)]
+
+
 def ancestry(snapshot: Snapshot, path: str, node: ast.ClassDef) -> Ancestry:
     order = linearize(resolver_of(snapshot), class_value(path, node))
-    nodes = (each.node for each in order if isinstance(each, Value))
-    classes = [each for each in nodes if isinstance(each, ast.ClassDef)]
-    return Ancestry(classes, {each for each in order if isinstance(each, str)})
+    return Ancestry(class_nodes(order), {each for each in order if isinstance(each, str)})
 
 
 def subclasses(resolver: Resolver, cls: Value) -> Iterator[list[Ancestor]]:
@@ -120,13 +124,18 @@ def subclasses(resolver: Resolver, cls: Value) -> Iterator[list[Ancestor]]:
             yield from (order for order in orders if cls in order[1:])
 
 
+def heirs_of(resolver: Resolver, cls: Value) -> list[Value]:
+    """The classes that derive from this one."""
+    return [order[0] for order in subclasses(resolver, cls) if isinstance(order[0], Value)]
+
+
 def receiver(module: Module, node: ast.expr, *, is_called: bool) -> ast.ClassDef | None:
     """The class for which `self`, `cls` or `super()` stands."""
     method: ast.AST | None = None
     if isinstance(node, ast.Name):
         bindings = visible(module, node, node.id) or []
         if len(bindings) == 1 and isinstance(function := bindings[0].statement, Function):
-            decorators = set(map(called_name, function.decorator_list))
+            decorators = decorator_names(function)
             first = [*function.args.posonlyargs, *function.args.args][:1]
             is_bound = first == [bindings[0].node] and "staticmethod" not in decorators
             # `self(...)` goes to `__call__`, which is seldom where the keywords end up.
@@ -199,7 +208,7 @@ def _method_binding(module: Module, statement: ast.stmt, name: str | None) -> Fu
         if isinstance(function, Function):
             names = [each.arg for each in parameters(function.args)]
             if name in names:
-                is_static = "staticmethod" in map(called_name, function.decorator_list)
+                is_static = "staticmethod" in decorator_names(function)
                 return function if name == names[0] and not is_static else None
     return None
 

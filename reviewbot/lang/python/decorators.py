@@ -5,21 +5,27 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from reviewbot.lang.python.bindings import bindings_in, class_bindings, sole_assignment, visible
+from reviewbot.lang.python.bindings import (
+    assigned_value,
+    bindings_in,
+    class_bindings,
+    visible,
+)
 from reviewbot.lang.python.calls import keeps_keys
 from reviewbot.lang.python.classes import header_name
-from reviewbot.lang.python.instances import instance_of
+from reviewbot.lang.python.instances import class_of
 from reviewbot.lang.python.module import (
     Definition,
     Function,
     Module,
     called_name,
+    decorator_names,
     dotted_name,
     parameters,
     uncalled,
 )
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.returns import alternatives, live, returned
+from reviewbot.lang.python.returns import alternatives, live, live_function, returned
 
 _KEEPS_ALL = re.compile(
     r"staticmethod|classmethod|abc\.abstractmethod|dataclasses\.dataclass|overrides\.\w+"
@@ -67,11 +73,8 @@ def decorating_function(resolver: Resolver, source: Source, node: ast.expr) -> V
         return found if isinstance(found.node, Function) else None
     if not isinstance(node, ast.Attribute):
         return None
-    holder = resolver.evaluate(*source, node.value)
-    if not (isinstance(holder, Value) and isinstance(holder.node, ast.ClassDef)):
-        instance = instance_of(resolver, source, node.value)
-        holder = instance and instance.cls
-    if isinstance(holder, Value) and isinstance(holder.node, ast.ClassDef):
+    holder = class_of(resolver, source, node.value)
+    if holder and isinstance(holder.node, ast.ClassDef):
         for each in class_bindings(holder.node).get(node.attr, ()):
             if isinstance(each.node, Function):
                 return Value(holder.path, node.attr, each.node.lineno, each.node)
@@ -86,9 +89,8 @@ def _kept_by(resolver: Resolver, source: Source, target: Definition, node: ast.e
         return Keeps.ARGUMENTS
     if not (found := decorating_function(resolver, source, node)):
         return Keeps.NOTHING
-    (_, module), function = live(resolver, found)
-    assert isinstance(function, Function)
-    marks = set(map(called_name, function.decorator_list)) - {"staticmethod", "classmethod"}
+    (_, module), function = live_function(resolver, found)
+    marks = decorator_names(function) - {"staticmethod", "classmethod"}
     if marks == {"contextmanager"} and isinstance(target, Function):
         return Keeps.ALL  # as a decorator, it only runs the call inside itself
     return Keeps.NOTHING if marks else _handed_back(module, function, target)
@@ -146,7 +148,7 @@ def _of_inner(module: Module, inner: Function, given: str, target: Definition) -
         return _handed_back(module, inner, target) if is_decorator else Keeps.NOTHING
     if (
         isinstance(target, ast.ClassDef)
-        or set(map(called_name, inner.decorator_list)) - {"wraps"}
+        or decorator_names(inner) - {"wraps"}
         or len(visible(module, inner, given) or ()) != 1
         or not _passes_all_on(module, inner, calls)
     ):
@@ -170,6 +172,5 @@ def _passes_all_on(module: Module, wrapper: Function, calls: list[ast.Call]) -> 
 
 
 def _source_of(module: Module, value: ast.expr) -> ast.expr:
-    if isinstance(value, ast.Name) and (statement := sole_assignment(module, value)):
-        value = statement.value or value
+    value = assigned_value(module, value)
     return value.value if isinstance(value, ast.Await) else value

@@ -3,11 +3,12 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import Parameters
-from reviewbot.lang.python.module import called_name
+from reviewbot.lang.python.module import called_name, string_value
 
 _MARKER = re.compile(r"""["']?(?:\w+\.)?(ClassVar|KW_ONLY)\b""")
 
@@ -32,6 +33,14 @@ def fields_of(node: ast.ClassDef, decorator: ast.expr | None = None) -> Iterator
                     not marker and option(field, "init", default=True),
                     option(field, "kw_only", default=is_keyword_only),
                 )
+
+
+def with_docstrings(cls: ast.ClassDef) -> Iterator[tuple[ast.AnnAssign, ast.expr | None]]:
+    """Each annotated statement of a class's body, and the string that stands under it."""
+    for field, following in zip_longest(cls.body, cls.body[1:]):
+        if isinstance(field, ast.AnnAssign):
+            below = following.value if isinstance(following, ast.Expr) else None
+            yield field, below if string_value(below) else None
 
 
 def parameters_of(fields: Sequence[Field], classes: Sequence[ast.ClassDef]) -> Parameters:

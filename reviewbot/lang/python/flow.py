@@ -19,10 +19,9 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.python.bindings import bound_by, in_scope
 from reviewbot.lang.python.branches import never_returns, swallows_errors, tests_of_part
 from reviewbot.lang.python.conditions import Condition, Logic, Question
-from reviewbot.lang.python.module import Function, Module, dotted_name, parameters
+from reviewbot.lang.python.module import Function, Loop, Module, dotted_name, parameters
 from reviewbot.lang.python.truth import Moment, Truth, Write
 
-_Loop = ast.For | ast.AsyncFor | ast.While
 _Opener = ast.With | ast.AsyncWith | ast.Match
 
 
@@ -114,7 +113,7 @@ class Flow:
                 # A statement may go on to read what its `:=`, its `as` or its pattern binds.
                 if isinstance(statement, _Opener) or self._is_walrus(node):
                     self._write(name, value)
-                elif not isinstance(statement, _Loop):
+                elif not isinstance(statement, Loop):
                     late.append((name, value))
             self._mark(statement)
             self._step(statement)
@@ -161,7 +160,7 @@ class Flow:
         self._run(rest)
         self._now |= after
 
-    def _loop(self, loop: _Loop) -> None:
+    def _loop(self, loop: Loop) -> None:
         before, outer = self._now, (self._broke, self._continued)
         self._broke = self._continued = self._never
         self._repeats[loop] = self._logic.ask(Question("repeats", loop))

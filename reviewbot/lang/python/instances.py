@@ -15,10 +15,15 @@ from reviewbot.lang.python.bindings import (
     visible,
 )
 from reviewbot.lang.python.classes import class_at, class_value, linearize, receiver, stores
-from reviewbot.lang.python.module import Function, Module, called_name, last_name
+from reviewbot.lang.python.module import (
+    Function,
+    Module,
+    decorator_names,
+    is_none,
+    last_name,
+)
 from reviewbot.lang.python.narrowing import (
     is_defaulted,
-    is_none,
     is_open_parameter,
     may_differ,
     passed_to_base,
@@ -51,6 +56,12 @@ def class_named(resolver: Resolver, source: Source, node: ast.expr) -> Value | N
         return class_value(source.path, owner)
     found = resolver.evaluate(*source, node)
     return found if isinstance(found, Value) and isinstance(found.node, ast.ClassDef) else None
+
+
+def class_of(resolver: Resolver, source: Source, node: ast.expr) -> Value | None:
+    """The class in which its attributes are looked up, be it an object or the class itself."""
+    instance = instance_of(resolver, source, node)
+    return instance.cls if instance else class_named(resolver, source, node)
 
 
 def annotated(
@@ -148,7 +159,7 @@ class _Question:
                 annotation = None if node in (many, named) else node.annotation
             case ast.AnnAssign() as statement:
                 annotation = statement.annotation
-        if isinstance(node, Function) and _PROPERTIES & set(map(called_name, node.decorator_list)):
+        if isinstance(node, Function) and _PROPERTIES & decorator_names(node):
             annotation = node.returns
         if annotation is None:
             return None
@@ -200,7 +211,7 @@ class _Question:
         home, function = found or (source, None)
         if not (isinstance(function, kind) and function.returns):
             return None
-        if not set(map(called_name, function.decorator_list)) <= _KEEPS_RESULT:
+        if not decorator_names(function) <= _KEEPS_RESULT:
             return None
         if cls and last_name(function.returns) == "Self" and not is_item:
             return Instance(cls, home.path, function.returns.lineno)

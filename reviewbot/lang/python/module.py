@@ -14,6 +14,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Loop = ast.For | ast.AsyncFor | ast.While
 Node = TypeVar("Node", bound=ast.AST)
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -66,6 +67,9 @@ class Module:
 
     def enclosing_definition(self, node: ast.AST) -> Definition | None:
         return next((each for each in self.ancestors(node) if isinstance(each, Definition)), None)
+
+    def enclosing_statement(self, node: ast.expr) -> ast.stmt:
+        return next(each for each in self.ancestors(node) if isinstance(each, ast.stmt))
 
     def qualified_name(self, node: ast.AST) -> str:
         """`Class.method` for a definition or anything in it; "" at the top level."""
@@ -139,6 +143,23 @@ def uncalled(node: ast.expr) -> ast.expr:
 def called_name(node: ast.expr) -> str:
     """The last name of what a call or a decorator calls."""
     return last_name(uncalled(node))
+
+
+def decorator_names(definition: Definition) -> set[str]:
+    """The last name of each, as it is written."""
+    return set(map(called_name, definition.decorator_list))
+
+
+def keyword_value(call: ast.Call, name: str) -> ast.expr | None:
+    return next((each.value for each in call.keywords if each.arg == name), None)
+
+
+def lines_of(node: ast.expr | ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+def is_none(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
 
 
 def is_type_checking(test: ast.expr) -> bool:

@@ -10,14 +10,11 @@ from reviewbot.lang.python.module import (
     Module,
     called_name,
     dotted_name,
+    is_none,
     parameter_defaults,
     parameters,
     per_module,
 )
-
-
-def is_none(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Constant) and node.value is None
 
 
 def may_differ(module: Module, node: ast.expr) -> bool:

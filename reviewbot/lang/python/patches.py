@@ -11,9 +11,8 @@ from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Module, called_name, string_value
 from reviewbot.lang.python.resolver import stem_of
 from reviewbot.lang.python.signatures import Signature
+from reviewbot.lang.python.sources import find_word
 from reviewbot.lang.python.tree import Tree
-from reviewbot.repo.search import search
-from reviewbot.repo.snapshot import Snapshot
 
 
 def is_replaced(tree: Tree, caller: str, found: Signature) -> bool:
@@ -56,11 +55,7 @@ def _sets(module: Module, owner: str, name: str) -> bool:
 
 def run_before(tree: Tree, importer: str, term: str) -> Iterator[str]:
     """The files that mention a term and may run before the importer. Other tests do not."""
-    for path in tree.snapshot.derive(_files_with, term):
+    for path in find_word(tree.snapshot, term).paths:
         is_above = is_conftest(path) and is_within(importer, posixpath.dirname(path))
         if path == importer or is_above or not is_test_code(path):
             yield path
-
-
-def _files_with(snapshot: Snapshot, term: str) -> list[str]:
-    return search(snapshot, [term], ["*.py"]).paths

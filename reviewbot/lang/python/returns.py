@@ -3,7 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from reviewbot.lang.python.module import Definition, Function, Module, called_name, per_module
+from reviewbot.lang.python.module import (
+    Definition,
+    Function,
+    Module,
+    called_name,
+    is_none,
+    per_module,
+)
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 
@@ -15,17 +22,27 @@ def live(resolver: Resolver, value: Value) -> tuple[Source, Definition]:
     return Source(value.path, module), next(found)
 
 
+def live_function(resolver: Resolver, value: Value) -> tuple[Source, Function]:
+    source, function = live(resolver, value)
+    assert isinstance(function, Function)
+    return source, function
+
+
 def returned(module: Module, function: Function) -> list[ast.expr]:
     """The value of each of its own `return` statements that has one."""
     return _returned(module).get(function, [])
 
 
-def is_generator(function: Function) -> bool:
-    pending: list[ast.AST] = [*function.body]
-    for node in pending:  # which grows
-        if not isinstance(node, Definition | ast.Lambda):
-            pending += ast.iter_child_nodes(node)
-    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in pending)
+def given_by(module: Module, function: Function) -> list[ast.expr]:
+    """What it may return, or yield if it is a generator, other than None."""
+    yields = _yields(module).get(function, [])
+    values = [each.value if isinstance(each, ast.Yield) else each for each in yields]
+    every = filter(None, values or returned(module, function))
+    return [each for one in every for each in alternatives(one) if not is_none(each)]
+
+
+def is_generator(module: Module, function: Function) -> bool:
+    return function in _yields(module)
 
 
 def does_no_work(function: Function) -> bool:
@@ -57,4 +74,14 @@ def _returned(module: Module) -> dict[Function | None, list[ast.expr]]:
     for statement in module.nodes(ast.Return):
         if statement.value:
             found.setdefault(module.enclosing_function(statement), []).append(statement.value)
+    return found
+
+
+@per_module
+def _yields(module: Module) -> dict[Function | None, list[ast.expr]]:
+    found: dict[Function | None, list[ast.expr]] = {}
+    if "yield" in module.source:  # spares indexing every expression
+        yields: list[ast.expr] = module.nodes(ast.Yield, ast.YieldFrom)
+        for each in yields:
+            found.setdefault(module.enclosing_function(each), []).append(each)
     return found

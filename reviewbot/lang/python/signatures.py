@@ -6,13 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from reviewbot.lang.python.bindings import class_bindings, effective, sole_assignment, spelling
+from reviewbot.lang.python.bindings import (
+    assigned_value,
+    class_bindings,
+    effective,
+    spelling,
+)
 from reviewbot.lang.python.calls import Parameters
-from reviewbot.lang.python.classes import Ancestor, class_value, linearize, receiver
+from reviewbot.lang.python.classes import Ancestor, class_nodes, class_value, linearize, receiver
 from reviewbot.lang.python.decorators import Keeps, decorator, kept
 from reviewbot.lang.python.fields import Field, fields_of, option, parameters_of
 from reviewbot.lang.python.instances import Instance, instance_of
-from reviewbot.lang.python.module import Function, Module, called_name, last_name, uncalled
+from reviewbot.lang.python.module import (
+    Function,
+    Module,
+    decorator_names,
+    last_name,
+    uncalled,
+)
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 # Bases that bring no methods, fields or way of construction of their own.
@@ -71,7 +82,7 @@ def named_signature(
         # Most calls are to a method of the class itself, so its ancestors need not be read.
         is_own = holder is not callee and not isinstance(holder, ast.Call)
         is_own = is_own and last_name(callee) in class_bindings(owner)
-        found = through(resolver, [cls] if is_own else linearize(resolver, cls), cls, callee)
+        found = on_receiver(resolver, [cls] if is_own else linearize(resolver, cls), cls, callee)
         return found and replace(found, receiver=cls)
     target = resolver.evaluate(path, module, callee)
     if isinstance(target, Value) and target.node:
@@ -114,8 +125,7 @@ def remote_target(callee: ast.expr) -> ast.expr | None:
 
 
 def is_abstract(value: Value) -> bool:
-    marks = value.node.decorator_list if value.node else ()
-    return any(called_name(each) == "abstractmethod" for each in marks)
+    return value.node is not None and "abstractmethod" in decorator_names(value.node)
 
 
 def is_shadowed(resolver: Resolver, order: Sequence[Ancestor], method: str) -> bool:
@@ -125,7 +135,7 @@ def is_shadowed(resolver: Resolver, order: Sequence[Ancestor], method: str) -> b
     return any(stored.search(resolver.tree.text(path)) for path in paths)
 
 
-def through(
+def on_receiver(
     resolver: Resolver, order: Sequence[Ancestor], cls: Value, callee: ast.expr
 ) -> Signature | None:
     """What `self.f`, `super().f` or `cls`, written in `cls`, means to a class with this order."""
@@ -154,7 +164,7 @@ def method_in(
             if not (binding and isinstance(binding.node, Function)):
                 return None
             method = Value(cls.path, name, binding.node.lineno, binding.node)
-            marks = set(map(called_name, binding.node.decorator_list))
+            marks = decorator_names(binding.node)
             is_of_class = "classmethod" in marks or name == "__init_subclass__"
             is_bound = (
                 is_of_class if on_class else not ("staticmethod" in marks or name == "__new__")
@@ -178,8 +188,7 @@ def _on_instance(resolver: Resolver, source: Source, callee: ast.Attribute) -> S
 
 
 def _of_remote(resolver: Resolver, source: Source, node: ast.expr) -> Signature | None:
-    if isinstance(node, ast.Name) and (assignment := sole_assignment(source.module, node)):
-        node = assignment.value or node
+    node = assigned_value(source.module, node)
     if isinstance(node, ast.Call) and len(node.args) == 1:  # `ray.remote(C)`, or with options
         is_wrapped = spelling(source.module, uncalled(node.func)) == "ray.remote"
         return named_signature(resolver, *source, node.args[0]) if is_wrapped else None
@@ -196,19 +205,14 @@ def _of_autograd(resolver: Resolver, cls: Value) -> Signature | None:
     found = method_in(resolver, order, "forward", on_class=True)
     if not (found and isinstance(node := found.target.node, Function)):
         return None
-    if "classmethod" in map(called_name, node.decorator_list):
+    if "classmethod" in decorator_names(node):
         return None
     takes_context = not _defines(order, "setup_context")
     return replace(found, parameters=Parameters.of(node, is_bound=takes_context))
 
 
 def _defines(order: Sequence[Ancestor], name: str) -> bool:
-    return any(name in class_bindings(each) for each in _nodes(order))
-
-
-def _nodes(order: Sequence[Ancestor]) -> list[ast.ClassDef]:
-    nodes = (each.node for each in order if isinstance(each, Value))
-    return [each for each in nodes if isinstance(each, ast.ClassDef)]
+    return any(name in class_bindings(each) for each in class_nodes(order))
 
 
 def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | None:
@@ -260,7 +264,7 @@ def _of_dataclass(
         elif made := decorator(resolver, each, "dataclasses.dataclass"):
             assert isinstance(each.node, ast.ClassDef)
             fields |= {one.name: (one, each) for one in fields_of(each.node, made)}
-    taken = parameters_of([one for one, _ in fields.values() if one.is_taken], _nodes(order))
+    taken = parameters_of([one for one, _ in fields.values() if one.is_taken], class_nodes(order))
     if on_class:
         taken = taken._replace(positional=("self", *taken.positional))
     homes = {name: home for name, (one, home) in fields.items() if one.is_taken}

@@ -1,7 +1,7 @@
 """The files that hold Python: modules, notebooks, and executable scripts with no suffix."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.notebook import read_notebook
@@ -34,6 +34,17 @@ def search_python(snapshot: Snapshot, terms: Collection[str]) -> Hits:
     return search(snapshot, terms, ["*.py", "*.ipynb", *snapshot.derive(_scripts)])
 
 
+def find_word(snapshot: Snapshot, word: str) -> Hits:
+    """In modules alone. All rules share the result, so do not change it."""
+    return snapshot.derive(_find_word, word)
+
+
+def count_functions(snapshot: Snapshot, name: str) -> int:
+    """How many functions and methods have this name, judging by text."""
+    term = f"def {name}"
+    return sum(map(len, find_word(snapshot, term).of(term).values()))
+
+
 def python_text(snapshot: Snapshot, path: str) -> str:
     return read_notebook(snapshot, path).code if is_notebook(path) else snapshot.text(path)
 
@@ -50,6 +61,24 @@ def written_lines(change: Change, file: FileChange) -> set[int]:
         return added
     lines = range(1, python_text(change.head, file.path).count("\n") + 1)
     return {line for line in lines if file_line(change.head, file.path, line) in added}
+
+
+def is_written(change: Change, path: str, lines: Iterable[int | None]) -> bool:
+    """Whether the change wrote one of these lines of a head file's `python_text`."""
+    file = change.by_new_path.get(path)
+    return file is not None and not written_lines(change, file).isdisjoint(lines)
+
+
+def touched_lines(change: Change, path: str) -> set[int]:
+    """Those of a head file that the change wrote, or before which it deleted some."""
+    if not (file := change.by_new_path.get(path)):
+        return set()
+    hunks = () if is_notebook(path) else change.hunks(file)
+    return written_lines(change, file) | {each.added.start for each in hunks if not each.added}
+
+
+def _find_word(snapshot: Snapshot, word: str) -> Hits:
+    return search(snapshot, [word], ["*.py"])
 
 
 def _may_be_script(snapshot: Snapshot, path: str) -> bool:

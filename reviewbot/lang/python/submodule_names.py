@@ -7,8 +7,8 @@ import re
 from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.module import Module, called_name
 from reviewbot.lang.python.resolver import resolver_of
+from reviewbot.lang.python.sources import find_word
 from reviewbot.lang.python.tree import Tree
-from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
 _LOADERS = ("import_module", "__import__", "exec_module", "load_module")
@@ -63,7 +63,7 @@ def _is_imported_elsewhere(snapshot: Snapshot, path: str, name: str) -> bool:
     imports = re.compile(rf"\bimport|^\s*{name}(\s+as\s+\w+)?,?\s*(#.*)?$")
     return any(
         imports.search(snapshot.lines(other)[number - 1])
-        for other, numbers in search(snapshot, [name], ["*.py"]).of(name).items()
+        for other, numbers in find_word(snapshot, name).of(name).items()
         if other != path
         for number in numbers
     )
