@@ -37,6 +37,7 @@ class Better(NamedTuple):
 
     rule: str
     name: str | None = None
+    also_in: tuple[str, ...] = ()  # other files in which that rule may place it
 
 
 @dataclass(frozen=True, kw_only=True)

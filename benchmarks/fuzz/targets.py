@@ -88,6 +88,17 @@ def paths_in(path: str) -> Callable[[str], None]:
     return read
 
 
+def validation(text: str) -> None:
+    from reviewbot.checks.rejected_recipe.rehearsal.calls import Rehearsal
+    from reviewbot.lang.commands.entry import Entry as Program
+    from reviewbot.lang.shell.text import from_line, split
+
+    name, *words = split(from_line("train.py --size 3 --fast", "train.py", 1))
+    program = Program("train.py", "main", name, tuple(words), True)
+    with suppress(Unreadable):
+        Rehearsal(OneFile("train.py", text), program, None).rejection()
+
+
 def workflow_expression(text: str) -> None:
     from reviewbot.lang.data.workflows.expressions import BadExpression, parse, split_template, walk
     from reviewbot.lang.data.workflows.values import FREE, Evaluator, as_text
@@ -236,6 +247,7 @@ TARGETS = {
     ),
     "script-flaws": Target(script_flaws, r"\.sh$"),
     "workflow": Target(workflow, r"^\.git(hub|lab).*\.yml$"),
+    "validation": Target(validation, r"tools/.*\.py$", r"def main\(.*\n(?:\n| .*\n)+"),
     "workflow-expression": Target(
         workflow_expression, r"^\.github/.*\.yml$", r"\$\{\{.*\}\}|(?<= if: ).+"
     ),

@@ -127,7 +127,7 @@ def _is_told_better(own: Outcome, fault: Fault, outcomes: dict[str, Outcome]) ->
     if not (fault.yields_to and (other := outcomes.get(fault.yields_to.rule))):
         return False
     return any(
-        each.path == fault.path
+        each.path in (fault.path, *fault.yields_to.also_in)
         and fault.yields_to.name in (None, each.name or each.symbol)
         and SEVERITIES.index(other.severity_of(each)) <= SEVERITIES.index(own.severity_of(fault))
         and (fault.silenced_by or not each.silenced_by)

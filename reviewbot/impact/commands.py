@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from reviewbot.lang.commands.kinds import is_dated, kind_of
+from reviewbot.lang.commands.pages import SAYS_OLD
 from reviewbot.lang.commands.read import commands
 from reviewbot.lang.commands.yaml_files import is_gitlab
 from reviewbot.lang.layout import is_test_code, is_vendored
@@ -13,10 +14,6 @@ from reviewbot.lang.shell.text import Site
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
-_SAYS_OLD = re.compile(
-    r"(?im)deprecated|removed|renamed|replaced|no longer|formerly|previously|instead of|superseded"
-    r"|^\W*(before|old|legacy|previous|wrong|incorrect|bad)\b[\w ]{0,12}\W*$|❌"
-)
 _EXPECTS_FAILURE = re.compile(
     r"(?i)raises|returncode (!= 0|== [12])|unrecognized|not in |SystemExit"
 )
@@ -63,7 +60,7 @@ def is_meant(head: Snapshot, command: Command, site: Site, *, is_whole: bool = T
         start = min(line, command.site.line if command.site.path == path else line)
         above = lines[max(start - 4, 0) : start] if is_whole else []
         words = re.sub(r"--[\w-]+", "", "\n".join([*above, *lines[line - 1 : line]]))
-        return bool(_SAYS_OLD.search(words))
+        return bool(SAYS_OLD.search(words))
     if path.endswith(".py") and is_test_code(path):
         spans = ((f.lineno, f.end_lineno or 0) for f in read_module(head, path).functions())
         around = (lines[first - 1 : last] for first, last in spans if first <= line <= last)

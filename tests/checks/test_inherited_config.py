@@ -160,3 +160,17 @@ def test_hydra_configs(repo):
         ("conf/optim/adam.yaml", "note"): "Editing shared defaults changes `optim.lr` in 2 "
         "untouched configs.",
     }
+
+
+def test_a_key_that_every_script_overrides_does_not_drift(repo):
+    start = "python train.py --config {}.yaml {}\n".format
+    base = {
+        "train.py": "parser.add_argument('--config')",
+        "root.yaml": "lr: 3\n",
+        "perf/big.yaml": "defaults: ../root.yaml\nlr: 2\n",
+        **{f"{name}.yaml": "defaults: perf/big.yaml\n" for name in ("always", "once", "borrowed")},
+        "run.sh": start("always", "lr=9") + start("once", "lr=9") + start("once", ""),
+        "tests/smoke.sh": start("borrowed", "lr=9"),
+    }
+    found = repo.review_change(RULE, base, {"perf/big.yaml": "defaults: ../root.yaml\nlr: 1\n"})
+    assert {finding.path for finding in found} == {"once.yaml", "borrowed.yaml"}

@@ -116,3 +116,19 @@ def test_automodel(repo):
     assert sorted((each.path, each.severity) for each in found) == sorted(expected)
     for each in found:
         assert cases[each.path][2] in said(each)
+
+
+def test_the_overrides_of_a_recipes_own_commands_count(repo):
+    start = "python train.py --config {}.yaml nodes={}\n".format
+    head = {
+        "train.py": "parser.add_argument('--config')",
+        **{f"{n}.yaml": "tp: 16\nnodes: 1\ngpus: 8" for n in ("mended", "shown", "short", "lent")},
+        "jobs/run.sh": start("mended", 2) + start("short", 3),
+        "README.md": f"```bash\n{start('shown', 4)}```",
+        "tests/smoke.sh": start("lent", 2),
+    }
+    found = repo.review_change("topology", {".reviewbot.toml": SETTINGS}, head)
+    assert verdicts(found) == {
+        "short.yaml": ("blocker", "cannot run: TP 16 does not divide 24."),
+        "lent.yaml": ("blocker", "cannot run: TP 16 does not divide 8."),
+    }

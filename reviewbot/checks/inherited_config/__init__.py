@@ -7,7 +7,7 @@ whose `defaults:` name a deleted or moved file is reported too.
 ### When it stays quiet
 
 - The change edits the config too, or the config sets the key itself.
-- The key is new, or is gone.
+- The key is new, is gone, or is overridden by every script that starts the config.
 - The edit is to an option of a Hydra group, and only this config takes it.
 - The edit is to a root config, which has no `defaults:`, to an option that several take, or to one
   under `shared`. All such edits together get one note.
@@ -28,8 +28,7 @@ suites = ["/tests/nightly.txt"]     # lists of test scripts, to name beside each
 
 ### Limits
 
-`defaults:` holds paths or Hydra's defaults list. What a script chooses or overrides on the command
-line is not subtracted.
+`defaults:` holds paths or Hydra's defaults list. A group that a script chooses is not subtracted.
 """
 
 from collections.abc import Iterator

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import chain
 
+from reviewbot.lang.data.recipes import YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import Config, load_config
 from reviewbot.lang.data.recipes.family import descendants, named_files
 from reviewbot.lang.data.recipes.setting import Setting
@@ -72,7 +73,24 @@ def find(
     drifts = [each for each in drifts if takers[each.cause] != {each.config}]
     # A parent that repeats a shared default, and is edited in step with it, is routine as well.
     routine = {(each.key, each.new.shown) for each in drifts if each.is_routine}
-    return [replace(each, is_routine=(each.key, each.new.shown) in routine) for each in drifts]
+    drifts = [replace(each, is_routine=(each.key, each.new.shown) in routine) for each in drifts]
+    return _not_overridden(context, drifts)
+
+
+def _not_overridden(context: Context, drifts: list[Drift]) -> list[Drift]:
+    """Without those that no run sees, since every script of the config sets the key itself."""
+    if not (configs := {each.config for each in drifts if not each.is_routine}):
+        return drifts
+    from reviewbot.lang.commands.runs import own_runs
+
+    runs = own_runs(context.head, configs)
+
+    def is_overridden(drift: Drift) -> bool:
+        own = (run for run in runs.get(drift.config, ()) if not run.command.is_example)
+        values = [run.launch.config.get(drift.key) for run in own]
+        return bool(values) and all(v and not v.path.endswith(YAML_SUFFIXES) for v in values)
+
+    return [each for each in drifts if not is_overridden(each)]
 
 
 def _is_shared(context: Context, config: Config, path: str, shared: Sequence[str]) -> bool:

@@ -129,6 +129,8 @@ class YamlConfigs(Reader):
             yield bare.run
             return
         runs = [run for script in scripts for run in self._launched(snapshot, script, path)]
+        if not runs and bare.broken() and path not in self.source.default_configs.values():
+            runs = list(_started_elsewhere(snapshot, path))
         yield from runs or [Run(path, None, "", self._as_it_stands(snapshot, path, config))]
 
     def _as_it_stands(
@@ -256,6 +258,14 @@ READERS: dict[str, type[Reader]] = {
     "python": PythonFiles,
     "keywords": PythonFiles,
 }
+
+
+def _started_elsewhere(snapshot: Snapshot, path: str) -> Iterator[Run]:
+    """The config with the overrides of each command that starts it, in a script, job or page."""
+    from reviewbot.lang.commands.runs import own_runs
+
+    for run in own_runs(snapshot, [path])[path]:
+        yield Run(path, None, "", run.launch.config.get, started_by=run.command.site)
 
 
 def _run_of(path: str, invocation: "Invocation") -> Run:

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from reviewbot.checks.unknown_flag.objections import stops
-from reviewbot.checks.unknown_flag.passed import Passed, is_written
+from reviewbot.checks.unknown_flag.passed import Passed
 from reviewbot.checks.unknown_flag.reads import Undefined
-from reviewbot.lang.commands.kinds import kind_of
+from reviewbot.impact.commands import is_only_shown, is_written
 from reviewbot.lang.commands.parsers.model import Flag, Parser
-from reviewbot.lang.commands.yaml_files import is_gitlab
 from reviewbot.lang.shell.text import Site
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, listing, nearest
@@ -68,11 +67,8 @@ def _passed_fault(context: Context, passed: Passed) -> Fault:
 
 def _will_fail(context: Context, passed: Passed) -> bool:
     objection, site, command, entry, parser, _ = passed
-    # Such a file may only record a command.
-    is_data = kind_of(context.head, site.path) == "yaml" and not is_gitlab(site.path)
-    is_passed = not (command.is_example or is_data) and (
-        not objection.word or objection.word.is_sure
-    )
+    is_sure = not objection.word or objection.word.is_sure
+    is_passed = is_sure and not is_only_shown(context.head, command, site)
     return is_passed and entry is not None and entry.is_sure and stops(parser, objection)
 
 

@@ -1,8 +1,7 @@
 """From the suspects of a change, to the files that must be judged, to what is newly wrong."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.unknown_flag.explain import explained
 from reviewbot.checks.unknown_flag.losses import Loss, is_script, losses_of
@@ -11,28 +10,21 @@ from reviewbot.checks.unknown_flag.passed import (
     Passed,
     broken_by_parsers,
     is_distinctive,
-    is_written,
     refused,
 )
 from reviewbot.checks.unknown_flag.reads import undefined_reads
 from reviewbot.checks.unknown_flag.suspects import Suspects
-from reviewbot.lang.commands.entry import console_scripts
-from reviewbot.lang.commands.kinds import is_dated, pathspecs
-from reviewbot.lang.commands.pages import SAYS_OLD
+from reviewbot.impact.commands import is_meant, is_touched, is_written, worth_judging
+from reviewbot.lang.commands.entry import names_of
+from reviewbot.lang.commands.kinds import pathspecs
 from reviewbot.lang.commands.read import commands
-from reviewbot.lang.layout import is_test_code, is_vendored
-from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.resolver import stem_of
-from reviewbot.lang.shell.command import Command
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault
 
-_EXPECTS_FAILURE = re.compile(
-    r"(?i)raises|returncode (!= 0|== [12])|unrecognized|not in |SystemExit"
-)
 _SAME = Likeness[Passed](
     in_file=[lambda each: each.objection.key],
     across_files=lambda each: each.objection.key,
@@ -44,26 +36,17 @@ _SAME = Likeness[Passed](
 def faults(context: Context, suspects: Suspects) -> Iterator[Fault]:
     losses = losses_of(context, suspects)
     found: list[Passed] = []
-    for path in _judged(context, _users(context.head, losses)):
+    for path in worth_judging(context, sorted(_users(context.head, losses))):
         with context.reading():
             found += broken_by_parsers(context, path, losses)
     found += _newly_refused(context, suspects.callers)
     firsts: dict[tuple[object, ...], Passed] = {}
     for each in found:
-        if not _is_meant(context.head, each):
+        if not is_meant(context.head, each.command, each.site, is_whole=bool(each.entry)):
             firsts.setdefault((each.site.path, each.objection.key), each)
     passed = list(firsts.values())
     reads = list(undefined_reads(context, suspects, losses))
     yield from explained(context, passed, reads)
-
-
-def _judged(context: Context, paths: Iterable[str]) -> Iterator[str]:
-    for path in sorted(paths):
-        with context.reading():
-            if context.is_excluded(path) or is_vendored(path) or is_dated(context.head, path):
-                continue
-            context.skip_unreadable(*commands(context.head, path).unreadable)
-        yield path
 
 
 def _users(head: Snapshot, losses: Sequence[Loss]) -> set[str]:
@@ -95,19 +78,17 @@ def _titles(head: Snapshot, loss: Loss) -> Iterator[str]:
         importers = search(head, [stem_of(loss.path)], ["*.py"]).paths
         programs = [loss.path, *(path for path in importers if is_script(head, path))]
     for path in programs:
-        module = path.removesuffix(".py").removesuffix("/__main__").split("/")
-        yield from (posixpath.basename(path), ".".join(module[-2:]), f"-m {module[-1]}")
-        yield from (name for name, (home, _) in console_scripts(head).items() if home == path)
+        yield from names_of(head, path)
 
 
 def _newly_refused(context: Context, callers: Sequence[FileChange]) -> Iterator[Passed]:
     """In the commands that the change wrote or edited."""
     found: dict[str, list[Passed]] = {}
-    for path in _judged(context, (file.path for file in callers)):
+    for path in worth_judging(context, (file.path for file in callers)):
         with context.reading():
-            touched = (
-                c for c in commands(context.head, path).commands if _is_touched(context, path, c)
-            )
+            every = commands(context.head, path).commands
+            judged = (c for c in every if not c.is_example or flag_names(c.argv))
+            touched = (c for c in judged if is_touched(context, path, c))
             found[path] = [each for c in touched for each in refused(context.head, path, c)]
 
     def read(snapshot: Snapshot, path: str) -> Iterator[Passed]:
@@ -124,28 +105,3 @@ def _newly_refused(context: Context, callers: Sequence[FileChange]) -> Iterator[
             is_new = is_moved or is_written(context, each.site) or not each.objection.word
             if is_new and each.command not in stale:
                 yield each
-
-
-def _is_touched(context: Context, path: str, command: Command) -> bool:
-    if command.is_example and not flag_names(command.argv):
-        return False
-    lines = {word.site.line for word in command.words if word.site.path == path}
-    hunks = context.change.hunks(context.change.by_new_path[path])
-    # With the lines around, since a flag may have been removed.
-    return any(hunk.added.start - 1 <= line <= hunk.added.stop for hunk in hunks for line in lines)
-
-
-def _is_meant(head: Snapshot, passed: Passed) -> bool:
-    """Whether the text around it shows that its author knows."""
-    path, line = passed.site
-    lines = head.lines(path)
-    if passed.command.is_example:
-        start = min(line, passed.command.site.line if passed.command.site.path == path else line)
-        above = lines[max(start - 4, 0) : start] if passed.entry else []
-        words = re.sub(r"--[\w-]+", "", "\n".join([*above, *lines[line - 1 : line]]))
-        return bool(SAYS_OLD.search(words))
-    if path.endswith(".py") and is_test_code(path):
-        spans = ((f.lineno, f.end_lineno or 0) for f in read_module(head, path).functions())
-        around = (lines[first - 1 : last] for first, last in spans if first <= line <= last)
-        return any(_EXPECTS_FAILURE.search("\n".join(each)) for each in around)
-    return False

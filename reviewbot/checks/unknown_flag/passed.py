@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reviewbot.checks.unknown_flag.losses import Loss, is_declared, is_gone
 from reviewbot.checks.unknown_flag.objections import Objection, flag_names, objections, stops
+from reviewbot.impact.commands import is_written
 from reviewbot.lang.commands.entry import Entry, entry_of, program_of
 from reviewbot.lang.commands.loose import flag_of
 from reviewbot.lang.commands.parsers import parser_of
@@ -24,11 +25,6 @@ class Passed(NamedTuple):
     entry: Entry | None  # None where the program, or its parser, is out of sight
     parser: Parser
     was: Parser | None  # that took it at the base
-
-
-def is_written(context: Context, site: Site) -> bool:
-    file = context.change.by_new_path.get(site.path)
-    return file is not None and site.line in context.change.added_lines(file)
 
 
 def broken_by_parsers(context: Context, path: str, losses: Sequence[Loss]) -> Iterator[Passed]:

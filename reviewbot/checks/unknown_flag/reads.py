@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.unknown_flag.losses import Loss, has_moved, is_declared, is_script
-from reviewbot.checks.unknown_flag.passed import is_distinctive, is_written
+from reviewbot.checks.unknown_flag.passed import is_distinctive
 from reviewbot.checks.unknown_flag.suspects import READ, Suspects
+from reviewbot.impact.commands import is_written
 from reviewbot.lang.commands.parsers import declared_in, parser_of
 from reviewbot.lang.commands.parsers.model import Flag, Parser, Read
 from reviewbot.lang.layout import is_test_code

@@ -1,11 +1,11 @@
 """The changed files that may concern a flag, judged by their text, to spare the usual change."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
+from reviewbot.impact.texts import texts_of
 from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.layout import is_test_module
 from reviewbot.repo.change import FileChange
@@ -46,10 +46,7 @@ def suspects_of(context: Context) -> Suspects:
 
 
 def _sort(context: Context, file: FileChange, found: Suspects) -> None:
-    before = context.base.text(file.old_file) if file.old_file else ""
-    after = context.head.text(file.path)
-    old, new = Counter(before.split("\n")), Counter(after.split("\n"))
-    removed, added = "\n".join(old - new), "\n".join(new - old)
+    before, after, removed, added = texts_of(context.change, file)
     edited = f"{removed}\n{added}"
     if not file.path.endswith(".py"):
         if _ALTERS_COMMAND.search(edited) and _STARTS_PROGRAM.search(after):

@@ -12,9 +12,10 @@ from reviewbot.lang.commands.kinds import is_dated, pathspecs
 from reviewbot.lang.commands.read import commands
 from reviewbot.lang.data.recipes import YAML_SUFFIXES
 from reviewbot.lang.data.recipes.entry import Loading, loading_of
-from reviewbot.lang.data.recipes.family import mentions, namesake_scripts
+from reviewbot.lang.data.recipes.family import mentions, namesake_scripts, stem
 from reviewbot.lang.data.recipes.launch import HYDRAS_FLAGS, Launch, configure
 from reviewbot.lang.data.recipes.overrides import Override, Word, parse_override
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.resolver import resolver_of
 from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.state import ROOT, in_repository
@@ -23,6 +24,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 _DOTTED_FLAG = re.compile(r"--\w+(\.\w+)+(=.*)?", re.DOTALL)
 _NAMES_CONFIG = re.compile(r"--(config|cfg|recipe)|-c[npd]?\b")
+_MAX_STARTERS = 20
 _TAKES_NO_VALUE = ("-m", "--multirun", "--run", "--resolve", "--")
 
 
@@ -94,12 +96,24 @@ def starters(snapshot: Snapshot, configs: Collection[str]) -> dict[str, list[str
     }
 
 
-def runs_of_config(snapshot: Snapshot, config: str, paths: Sequence[str]) -> Iterator[Run]:
-    """The commands of those files that are seen to start it."""
-    for command in (each for path in paths for each in commands(snapshot, path).commands):
+def own_runs(snapshot: Snapshot, configs: Collection[str]) -> dict[str, list[Run]]:
+    """How each config is meant to be started. A test that only borrows one does not show that."""
+    return {
+        config: [
+            run
+            for path in paths[:_MAX_STARTERS]
+            if stem(path) == stem(config) or is_test_code(config) or not is_test_code(path)
+            for run in _runs_in(snapshot, path)
+            if run.launch.config.files[:1] == (config,)
+        ]
+        for config, paths in starters(snapshot, configs).items()
+    }
+
+
+def _runs_in(snapshot: Snapshot, path: str) -> Iterator[Run]:
+    for command in commands(snapshot, path).commands:
         with suppress(Unreadable):
-            run = (entry := entry_of(snapshot, command)) and run_of(snapshot, command, entry)
-            if run and run.launch.config.files[:1] == (config,):
+            if (entry := entry_of(snapshot, command)) and (run := run_of(snapshot, command, entry)):
                 yield run
 
 
