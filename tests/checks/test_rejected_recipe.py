@@ -117,7 +117,12 @@ def test_checks_that_it_may_not_come_to(repo):
     }
     files = {"train.py": PARSER + DIVIDES, "needs.py": PARSER + "assert args.parts is not None"}
     files |= {path: f"«|{text}»" for path, text in scripts.items()}
-    check(repo, programs(codes) | files | {"was_broken.sh": "python train.py --parts «3|5»"})
+    files |= {
+        "was_broken.sh": "python train.py --parts «3|5»",
+        "from.md": "# Training\n\nAll about it.\n«```bash\npython train.py --parts 7\n```|»",
+        "moved.sh": "«|python train.py --parts 7»",
+    }
+    check(repo, programs(codes) | files)
 
 
 def test_a_new_check_meets_old_recipes(repo):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from reviewbot.checks.rejected_recipe.recipes import Recipe, as_it_stands, recipes_in
 from reviewbot.errors import Unreadable
@@ -20,19 +21,31 @@ from reviewbot.repo.search import search
 from reviewbot.rule import Context
 
 _MAX_STARTERS = 4  # files that are read for a config which many name
+_LONG_SCRIPT = 12_000  # characters; such a one is slow to follow, and leaves most values open
 
 
-def edited_configs(context: Context, files: Sequence[FileChange]) -> tuple[list[str], list[str]]:
-    """Those with other values, and the configs that inherit a value which has changed."""
-    edited, parents = [], []
+class ConfigEdits(NamedTuple):
+    # Those that only gain the same keys are one group, for which the first can speak.
+    groups: list[list[str]]
+    altered: list[str]  # in a value that they had
+    heirs: list[str]  # of the altered ones
+
+
+def config_edits(context: Context, files: Sequence[FileChange]) -> ConfigEdits:
+    groups: dict[object, list[str]] = {}
+    altered = []
     for file in files:
         with suppress(Unreadable):  # `config-key` admits it
             now = load_config(context.head, file.path)
             was = load_config(context.base, file.old_file) if file.old_file else None
             differences = list(now.differences(was)) if was else []
-            edited += [file.path] * (not was or bool(differences))
-            parents += [file.path] * any(each.old for each in differences)
-    return edited, descendants(context.head, parents).paths if parents else []
+            gains = tuple((key, new.shown) for key, old, new in differences if new and not old)
+            altered += [file.path] * (len(gains) < len(differences))
+            if differences or not was:
+                only_gains = was and len(gains) == len(differences)
+                groups.setdefault(gains if only_gains else file.path, []).append(file.path)
+    heirs = descendants(context.head, altered).paths if altered else []
+    return ConfigEdits(list(groups.values()), altered, heirs)
 
 
 class Candidates:
@@ -52,41 +65,43 @@ class Candidates:
                 yield recipe
 
     def of(self, path: str) -> Iterator[Recipe]:
-        """The commands of a file, and those that start it if it is a config."""
+        """The commands that start a config, or else those of the file itself."""
         if path not in self.configs:
-            yield from self._in(path)
+            yield from self._in(path) if self._is_quick(path) else ()
             return
-        scripts = sorted(self._starters[path], key=lambda each: not each.endswith(SCRIPT_SUFFIXES))
-        found = [r for each in scripts[:_MAX_STARTERS] for r in self._in(each) if r.config == path]
-        yield from found or self._by_its_ancestor(path) or self._in(path)
+        every = self._starters[path]
+        own = [each for each in every if stem(each) == stem(path)]
+        is_edited = path in self.context.change.by_new_path
+        read = [each for each in own or every if is_edited or self._is_quick(each)]
+        read = sorted(read, key=lambda each: not each.endswith(SCRIPT_SUFFIXES))[:_MAX_STARTERS]
+        found = [recipe for each in read for recipe in self._in(each) if recipe.config == path]
+        yield from found if found or len(read) < len(every) else self._by_its_ancestor(path)
 
     def by_default(self, config: str) -> list[str]:
-        """The scripts that start a program whose default config this is."""
-        names = [
-            name
-            for each in self._programs.get(config, ())
-            for name in names_of(self.head, each.path)
-        ]
-        return search(self.head, names, [f"*{suffix}" for suffix in SCRIPT_SUFFIXES]).paths
+        """The scripts that start a program with this config, by naming no other."""
+        programs = (each.path for each in self._programs.get(config, ()))
+        names = [name for path in programs for name in names_of(self.head, path)]
+        paths = search(self.head, names, [f"*{suffix}" for suffix in SCRIPT_SUFFIXES]).paths
+        return [p for p in paths if self._is_quick(p) and "--config" not in self.head.text(p)]
 
-    def _in(self, path: str) -> list[Recipe]:
-        return [
-            r for each in worth_judging(self.context, [path]) for r in recipes_in(self.head, each)
-        ]
+    def _is_quick(self, path: str) -> bool:
+        kind = kind_of(self.head, path)
+        with suppress(Unreadable):
+            return kind == "python" or (
+                kind == "script" and len(self.head.read(path)) < _LONG_SCRIPT
+            )
+        return False
 
-    def _by_its_ancestor(self, config: str) -> list[Recipe]:
+    def _in(self, path: str) -> Iterator[Recipe]:
+        for each in worth_judging(self.context, [path]):
+            yield from recipes_in(self.head, each)
+
+    def _by_its_ancestor(self, config: str) -> Iterator[Recipe]:
         """It is taken to be for the one program whose default config it builds on."""
-        programs = {
-            each for path in self._lineage(config)[1:] for each in self._programs.get(path, ())
-        }
-        if len(programs) != 1 or config in self._programs or is_test_code(config):
-            return []
-        (loading,) = programs
-        return (
-            list(as_it_stands(self.head, config, loading.path, loading.flags[0]))
-            if loading.flags
-            else []
-        )
+        ancestors = () if is_test_code(config) else self._lineage(config)[1:]
+        programs = {each for path in ancestors for each in self._programs.get(path, ())}
+        if len(programs) == 1 and config not in self._programs and (only := programs.pop()).flags:
+            yield from as_it_stands(self.head, config, only.path, only.flags[0])
 
     def _lineage(self, config: str) -> tuple[str, ...]:
         with suppress(Unreadable):

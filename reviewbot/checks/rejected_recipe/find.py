@@ -1,9 +1,10 @@
 """Try the recipes that a change may concern, and keep the failures that it brings."""
 
+import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from reviewbot.checks.rejected_recipe.candidates import Candidates, edited_configs
+from reviewbot.checks.rejected_recipe.candidates import Candidates, config_edits
 from reviewbot.checks.rejected_recipe.new_checks import keys_of_new_checks, setters
 from reviewbot.checks.rejected_recipe.recipes import Recipe, as_it_stands, recipes_in
 from reviewbot.checks.rejected_recipe.rehearsal.statements import spelling_of
@@ -12,6 +13,8 @@ from reviewbot.checks.rejected_recipe.suspects import Suspects
 from reviewbot.checks.rejected_recipe.verdict import Verdict, verdict_on
 from reviewbot.errors import Unreadable
 from reviewbot.impact.commands import is_meant, is_written
+from reviewbot.impact.texts import texts_of
+from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.python.module import read_module
 from reviewbot.lang.shell.text import Site
 from reviewbot.prose import count
@@ -19,30 +22,30 @@ from reviewbot.rule import Context, Fault
 
 _MAX_RECIPES = 30
 _MAX_FILES = 120  # that are read in search of them
-_FOR_ONE_DEFAULT = 8  # scripts, where only a new check leads to the config
+_FOR_NEW_CHECKS = 8  # groups of files, and scripts of one default config
 
 
 def faults(context: Context, suspects: Suspects) -> Iterator[Fault]:
-    edited, heirs = edited_configs(context, suspects.configs)
+    edits = config_edits(context, suspects.configs)
     checks = keys_of_new_checks(context, suspects.checks)
-    groups = setters(context, checks) if checks else []
-    candidates = Candidates(context, {*edited, *heirs, *(path for g in groups for path in g)})
-    trial = _Trial(context)
+    every = setters(context, checks) if checks else []
+    checked = every[:_FOR_NEW_CHECKS]
+    groups = [*edits.groups, *checked, *([heir] for heir in edits.heirs)]
+    candidates = Candidates(context, {path for group in groups for path in group})
+    trial = _Trial(context, left_out=len(every) - len(checked))
     for path in suspects.launchers:
         trial.fails(candidates.edited_in(path))
-    for path in edited:
-        trial.fails(candidates.of(path))
     for first, *alike in groups:
-        if trial.fails(candidates.of(first)):
-            for path in alike:
-                trial.fails(candidates.of(path))
-    for path in heirs:
-        trial.fails(candidates.of(path))
-    changed = [path for path in (*edited, *heirs) if path in candidates.configs]
-    defaults = [group[0] for group in groups if group[0] in candidates.configs]
-    for config in dict.fromkeys([*changed, *defaults]):
+        for path in alike if trial.fails(candidates.of(first)) else ():
+            trial.fails(candidates.of(path))
+    # A script may take a config without naming it.
+    limits = {group[0]: _FOR_NEW_CHECKS for group in checked if group[0] in candidates.configs}
+    for config, limit in (
+        limits | dict.fromkeys([*edits.altered, *edits.heirs], _MAX_FILES)
+    ).items():
         scripts = candidates.by_default(config) if trial.has_room else []
-        for path in scripts if config in changed else scripts[:_FOR_ONE_DEFAULT]:
+        trial.left_out += len(scripts[limit:])
+        for path in scripts[:limit]:
             trial.fails(candidates.of(path))
     if trial.left_out:
         context.details.append(
@@ -55,10 +58,10 @@ def faults(context: Context, suspects: Suspects) -> Iterator[Fault]:
 
 
 class _Trial:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, left_out: int) -> None:
         self.context = context
         self.found: list[tuple[Recipe, Rejection]] = []
-        self.left_out = 0
+        self.left_out = left_out  # files
         self._files = 0
         self._failed: dict[tuple[object, ...], bool] = {}
 
@@ -98,7 +101,8 @@ def _is_new(context: Context, recipe: Recipe, rejection: Rejection) -> bool:
     if before and before.rejection:
         return False
     module = read_module(context.head, rejection.path)
-    if before and any(spelling_of(module, test) in before.passed for test, _ in rejection.tests):
+    opposites = {(spelling_of(module, test), not holds.value) for test, holds in rejection.tests}
+    if before and opposites & before.passed:
         return True
     # The base may only have been harder to follow, so the change must have a hand in it.
     tests = (
@@ -114,18 +118,29 @@ def _is_new(context: Context, recipe: Recipe, rejection: Rejection) -> bool:
 
 
 def _at_base(context: Context, recipe: Recipe) -> Verdict | None:
-    """On the command of the same file that is most like it."""
+    """On the command that is most like it, in the same file or in one that it has moved from."""
     base, path = context.base, context.change.base_path(recipe.path)
-    program = context.change.base_path(recipe.entry.path)
-    if not (path and path in base.entries):
-        return None
-    olds = recipes_in(base, path)
-    if recipe.is_bare and program:
-        olds = as_it_stands(base, path, program, recipe.entry.arguments[0])
-    words = {recipe.entry.word, *recipe.entry.arguments}
+    program, words = context.change.base_path(recipe.entry.path), _words(recipe)
+    olds = list(recipes_in(base, path)) if path else []
+    if recipe.is_bare and path and program:
+        olds = list(as_it_stands(base, path, program, recipe.entry.arguments[0]))
+    for origin in _origins(context, recipe):
+        olds += (old for old in recipes_in(base, origin) if _words(old) == words)
+    closest = max(olds, key=lambda old: len(words & _words(old)), default=None)
     with suppress(Unreadable):
-        closest = max(
-            olds, key=lambda old: len(words & {old.entry.word, *old.entry.arguments}), default=None
-        )
         return closest and verdict_on(base, closest)
     return None
+
+
+def _origins(context: Context, recipe: Recipe) -> Iterator[str]:
+    """The files that have lost a command of its program."""
+    name = posixpath.basename(recipe.entry.word)
+    for file in context.change.files:
+        with suppress(Unreadable):
+            if file.old_file and kind_of(context.base, file.old_file):
+                texts = texts_of(context.change, file)
+                yield from [file.old_file] * (texts.before.count(name) > texts.after.count(name))
+
+
+def _words(recipe: Recipe) -> set[str]:
+    return {recipe.entry.word, *recipe.entry.arguments}

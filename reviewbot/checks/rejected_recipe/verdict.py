@@ -21,7 +21,7 @@ _SETS = (
 class Verdict(NamedTuple):
     rejection: Rejection | None
     is_trusted: bool
-    passed: set[str]  # the tests that the recipe got past
+    passed: set[tuple[str, bool]]  # the tests that the recipe got past, with their outcomes
 
 
 def verdict_on(snapshot: Snapshot, recipe: Recipe) -> Verdict:

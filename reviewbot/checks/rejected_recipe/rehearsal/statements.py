@@ -42,7 +42,7 @@ class Statements(Expressions, ABC):
         super().__init__(snapshot, path)
         self.calls: list[tuple[str, Site]] = []  # each function that is being followed
         self.catchers = 0
-        self.passed: set[str] = set()  # the tests that were decided, and raised nothing
+        self.passed: set[tuple[str, bool]] = set()  # tests, with an outcome that raised nothing
 
     def block(self, body: Sequence[ast.stmt], scope: Scope) -> Exits:
         others = _RAISES
@@ -77,7 +77,7 @@ class Statements(Expressions, ABC):
                 if (holds := self.test(test, scope)) and not holds.value:
                     is_bare = isinstance(test, ast.Constant)
                     return self.fail(node, scope, [] if is_bare else [(test, holds)])
-                self.passed.update([spelling_of(scope.module, test)] if holds else [])
+                self.passed.update([(spelling_of(scope.module, test), True)] if holds else [])
             case ast.Raise(ast.Call(ast.Name("SystemExit"), given)):
                 return self.exit(node, given, scope)
             case ast.Raise():
@@ -146,7 +146,7 @@ class Statements(Expressions, ABC):
         exits = self.block(node.body if holds.value else node.orelse, scope)
         self.tests.pop()
         if exits and holds.inputs:
-            self.passed.add(spelling_of(scope.module, node.test))
+            self.passed.add((spelling_of(scope.module, node.test), holds.value))
         return exits
 
     def branches(
