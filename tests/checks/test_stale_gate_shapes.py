@@ -129,3 +129,20 @@ def test_new_code_that_reads_a_deprecated_setting(repo):
     found = cases_of(repo.review_change(RULE, *sides(firing | quiet)))
     assert found.keys() == firing.keys()
     assert "period_docstring" in said(found["docstring"])
+
+
+def test_a_condition_on_a_key_that_now_raises(repo):
+    entry = {"a.py": "batch = {\n    'fast_$': 1, #-\n}\n"}
+    gate = "if batch['fast_$']:\n    go()\n"
+    exported = {"a.sh": "export FAST_SYNC=1 #-\ntrain\n"}
+    cases = {
+        "entry": entry | {"run.py": gate},
+        "variable": exported | {"run.py": "import os\nif os.environ['FAST_SYNC']:\n    go()\n"},
+        "caught": entry
+        | {"run.py": "try:\n    assert batch['fast_$']\nexcept KeyError:\n  go()\n"},
+        "asked": entry | {"run.py": gate.replace("if", "if 'fast_$' in batch and")},
+        "config": {"a.yaml": "a: 1\nfast_$: 1 #-\n", "run.py": gate.replace("batch", "cfg")},
+    }
+    found = cases_of(repo.review_change(RULE, *sides(cases)))
+    raising = {case: "raises `KeyError`" in said(each) for case, each in found.items()}
+    assert raising == {"entry": True, "variable": True, "asked": False}

@@ -1,8 +1,8 @@
 """A condition or a read that this change made pointless, often in an untouched file.
 
 - **A name that nothing sets any more.** The change removes the last flag, field, method, key or
-  variable behind a `getattr`, `hasattr`, `.get` or `in`. Tests, fixtures and namesakes keep
-  nothing alive.
+  variable behind a `getattr`, `hasattr`, `.get`, `in` or `if d["key"]`. Tests, fixtures and
+  namesakes keep nothing alive.
 - **A deprecated setting** that new code reads, though nothing else does.
 - **A guard left behind.** One commit put two guards on a setting, and the change deletes one.
 - **Version checks below a raised floor.** One note, unless an error now always goes off.

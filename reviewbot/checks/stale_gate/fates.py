@@ -67,6 +67,8 @@ def fault_of(context: Context, stale: Sequence[tuple[Reader, Producer]], fixture
 
 
 def _fate(gate: Gate | None) -> str:
+    if gate and gate.read.fallback is None:
+        return "now raises `KeyError`"
     outcome = _outcome(gate)
     return "now always sees the default" if outcome is None else f"is now always {outcome}".lower()
 

@@ -1,4 +1,4 @@
-"""Reads with a default, of a name whose last producer the change removed."""
+"""Reads with a default, and conditions on a key, whose last producer the change removed."""
 
 import ast
 import re
@@ -9,6 +9,7 @@ from reviewbot.checks.stale_gate.fates import fault_of
 from reviewbot.checks.stale_gate.gates import (
     SETTINGS,
     Read,
+    access_path,
     gates,
     is_own_code,
     only_complains,
@@ -25,6 +26,7 @@ from reviewbot.checks.stale_gate.receivers import Reader, reader_of
 from reviewbot.checks.stale_gate.survivors import may_compute, may_feed, spells_a_setting
 from reviewbot.checks.stale_gate.ties import FEEDS, fed
 from reviewbot.lang.layout import is_prose, is_test_code
+from reviewbot.lang.python.excuses import is_harmless
 from reviewbot.lang.python.mentions import without_comment, words_of
 from reviewbot.lang.python.module import Module, read_module
 from reviewbot.lang.python.resolver import Source
@@ -38,7 +40,9 @@ _PLAIN_STORES = [
     re.compile(r"def (\w+)"),
     *(re.compile(rf"""{quote}(\w++)["'](?:: |\] = )""") for quote in "\"'"),
 ]
-_ASKS = re.compile(r"""attr\(|\.(get|pop)\(|getenv\(|["'] (not )?in |^\s*(\S+ )?["']\w+["'],?$""")
+_ASKS = re.compile(
+    r"""attr\(|\.(get|pop)\(|getenv\(|["'] (not )?in |^\s*(\S+ )?["']\w+["'],?$|["']\](?! = )"""
+)
 _FIXTURES = re.compile(r"(^|/)_*(fixtures?|test_?data|goldens?|snapshots|mocks|testing)_*[/.]")
 _HISTORY = re.compile(r"(?i)change_?log|release[-_]?notes|(^|/)(history|news|changes)\.")
 _MAX_FILES = 16  # a name that more of them spell has other producers
@@ -137,12 +141,18 @@ def _faults_of(
 
 
 def _reads(module: Module, producer: Producer) -> Iterator[Read]:
-    """Those that go on without the name. One that raises is for other rules."""
-    for node in sorted(module.nodes(ast.Call, ast.Compare), key=lambda node: node.lineno):
-        read = read_of(module, node)
-        if not (read and read.name == producer.name and read.fallback):
-            continue
-        if branches := [gate.branch for gate in gates(module) if gate.read.node is node]:
+    nodes: list[ast.expr] = module.nodes(ast.Call, ast.Compare, ast.Subscript)
+    every = (read_of(module, node) for node in sorted(nodes, key=lambda node: node.lineno))
+    reads = [each for each in every if each and each.name == producer.name]
+    # A function that also reads it with a default may have made sure that it is there.
+    careful = {module.enclosing_function(each.node) for each in reads if each.fallback}
+    for read in reads:
+        node = read.node
+        branches = [gate.branch for gate in gates(module) if gate.read.node is node]
+        if not read.fallback:
+            is_exposed = bool(branches) and module.enclosing_function(node) not in careful
+            matters = is_exposed and _raises_unreported(module, read, producer)
+        elif branches:
             # One that only complains is there to turn away those who still set the name.
             matters = not all(map(only_complains, branches))
         elif producer.kind in ("key", "export"):
@@ -152,6 +162,17 @@ def _reads(module: Module, producer: Producer) -> Iterator[Read]:
             matters = not isinstance(module.parent(node), ast.Expr)
         if matters:
             yield read
+
+
+def _raises_unreported(module: Module, read: Read, producer: Producer) -> bool:
+    """Other rules report a lost attribute, and a key that a YAML config lacks."""
+    is_of_yaml = producer.kind == "key" and producer.path.endswith((".yaml", ".yml"))
+    is_configs = is_of_yaml and re.search(
+        r"(?i)cfg|conf", " ".join(access_path(module, read.receiver))
+    )
+    return not (
+        read.kind == "attribute" or is_configs or is_harmless(module, read.node, "KeyError")
+    )
 
 
 def _is_set_outside_python(context: Context, reader: Reader, removed: Producer, data: Hits) -> bool:
