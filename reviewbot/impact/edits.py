@@ -3,8 +3,7 @@
 import ast
 from typing import NamedTuple
 
-from reviewbot.lang.python.module import Definition, Module, read_module
-from reviewbot.repo.change import Change, FileChange
+from reviewbot.lang.python.module import Definition, Module
 
 
 class Edited(NamedTuple):
@@ -13,17 +12,8 @@ class Edited(NamedTuple):
     new: Definition | None
 
 
-def edited_definitions(change: Change, file: FileChange) -> list[Edited]:
-    """Of one Python file. A class counts as edited with any of its methods. Raises `Unreadable`."""
-    if file.old == file.new:
-        return []
-    before = read_module(change.base, file.old_file) if file.old_file else None
-    return edited_between(
-        before, read_module(change.head, file.new_file) if file.new_file else None
-    )
-
-
 def edited_between(before: Module | None, after: Module | None) -> list[Edited]:
+    """A class counts as edited with any of its methods."""
     old, new = (_definitions(each) if each else {} for each in (before, after))
     absent = (None, None)
     return [

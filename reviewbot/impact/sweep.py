@@ -12,6 +12,7 @@ from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.sources import changed_python, python_text, search_python, written_lines
+from reviewbot.lang.python.syntax import bounded_depth
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -31,7 +32,7 @@ def newly_wrong(
     found: dict[str, list[T]] = {}
     for path in sorted(words):
         if not context.is_excluded(path):
-            with sides.reading():
+            with sides.reading(), bounded_depth(path):
                 found[path] = list(judge(sides.head, path, words[path]))
     if not any(found.values()):
         return {}
@@ -39,7 +40,10 @@ def newly_wrong(
     suspect = set().union(*(words[path] for path in found if found[path]))
 
     def read(snapshot: Snapshot, path: str) -> Iterable[T]:
-        return judge(sides.base if snapshot is context.base else sides.head, path, suspect)
+        with bounded_depth(path):
+            return list(
+                judge(sides.base if snapshot is context.base else sides.head, path, suspect)
+            )
 
     novelty = compare(context.change, found, read, likeness, (".py", ".ipynb"))
     for path, error in novelty.unread.items():

@@ -13,7 +13,7 @@ from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import bind
-from reviewbot.lang.python.classes import Ancestor, class_value, linearize, subclasses
+from reviewbot.lang.python.classes import Ancestor, class_nodes, class_value, linearize, subclasses
 from reviewbot.lang.python.module import Function
 from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.signatures import (
@@ -246,9 +246,10 @@ def _may_define(cls: Ancestor, name: str) -> bool:
 
 def _is_interface(order: Sequence[Ancestor], found: Signature) -> bool:
     """Whether the method only says what others implement."""
-    node = found.target.node
-    classes = (each.node for each in order if isinstance(each, Value))
-    homes = (each for each in classes if isinstance(each, ast.ClassDef) and node in each.body)
+    target = found.target
+    # By place, since the order's nodes may be those of an earlier parse.
+    beside = class_nodes([e for e in order if isinstance(e, Value) and e.path == target.path])
+    homes = (each for each in beside if any(part.lineno == target.line for part in each.body))
     if any("Protocol" in ast.unparse(base) for home in homes for base in home.bases):
         return True
-    return is_abstract(found.target) or (isinstance(node, Function) and is_stub(node))
+    return is_abstract(target) or (isinstance(target.node, Function) and is_stub(target.node))

@@ -8,8 +8,9 @@ from reviewbot.checks.broken_call.sites import Site, is_awaited, site_of, unpack
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import bind, keeps_keys
 from reviewbot.lang.python.classes import linearize
+from reviewbot.lang.python.instances import class_named
 from reviewbot.lang.python.module import Function, dotted_name
-from reviewbot.lang.python.resolver import Resolver, Value
+from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import live_function
 from reviewbot.lang.python.signatures import Signature, method_in, on_receiver, signature
 
@@ -41,8 +42,8 @@ def too_few_gradients(resolver: Resolver, site: Site, found: Signature) -> Misfi
     """An autograd function's `backward` must give one for each argument of `apply`."""
     if (site.name, found.target.name) != ("apply", "forward") or not site.is_direct:
         return None
-    cls = resolver.evaluate(*site.source, getattr(site.callee, "value", site.callee))
-    order = linearize(resolver, cls) if isinstance(cls, Value) else []
+    cls = class_named(resolver, site.source, getattr(site.callee, "value", site.callee))
+    order = linearize(resolver, cls) if cls else []
     backward = method_in(resolver, order, "backward", on_class=True)
     given = results(resolver, backward.target) if backward else []
     inputs = sum(not isinstance(each, ast.Starred) for each in site.call.args)

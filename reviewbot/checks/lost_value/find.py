@@ -15,7 +15,7 @@ from reviewbot.checks.lost_value.parameters import ignored_parameters, unread_pa
 from reviewbot.checks.lost_value.pure import discarded_result
 from reviewbot.checks.lost_value.results import none_as_value, unawaited
 from reviewbot.checks.lost_value.stores import dead_stores, missing_return
-from reviewbot.impact.edits import edited_definitions
+from reviewbot.impact.edits import edited_between
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.layout import is_test_code
@@ -23,6 +23,7 @@ from reviewbot.lang.python.module import Function, called_name
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import does_no_work, returned
 from reviewbot.lang.python.sources import is_written
+from reviewbot.lang.python.syntax import bounded_depth
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -69,11 +70,8 @@ def lost_values(context: Context) -> Iterator[Fault]:
     sides, survey = open_sides(context), _Survey()
     for file in context.change.changed(".py"):
         if file.new_file and _is_source(file.path) and not context.is_excluded(file.path):
-            try:
-                with context.reading():
-                    survey.add(file.path, *_edited(sides, file))
-            except RecursionError:
-                context.skip(file.path, "its code is nested too deeply to follow")
+            with context.reading(), bounded_depth(file.path):
+                survey.add(file.path, *_edited(sides, file))
     judge = partial(_at_calls, sides, survey.made_async)
     at_calls = newly_wrong(sides, judge, _AT_CALLS, survey.made_async | survey.emptied)
     losses = [
@@ -95,11 +93,17 @@ def _is_source(path: str) -> bool:
 
 def _edited(sides: Sides, file: FileChange) -> _Edited:
     found = _Edited({}, {})
-    for name, old, new in edited_definitions(sides.context.change, file):
-        if file.old_file and isinstance(old, Function):
-            found.old[name] = Body(File.of(sides, sides.base, file.old_file), old)
-        if file.new_file and isinstance(new, Function):
-            found.new[name] = Body(File.of(sides, sides.head, file.new_file), new)
+    if file.old == file.new:
+        return found
+    # Held from the start, so that each function is of the parse that its file has.
+    before = File.of(sides, sides.base, file.old_file) if file.old_file else None
+    after = File.of(sides, sides.head, file.new_file) if file.new_file else None
+    modules = (each.module if each else None for each in (before, after))
+    for name, old, new in edited_between(*modules):
+        if before and isinstance(old, Function):
+            found.old[name] = Body(before, old)
+        if after and isinstance(new, Function):
+            found.new[name] = Body(after, new)
     return found
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reviewbot.checks.lost_value.callers import Caller, called_as, callers
 from reviewbot.checks.lost_value.loss import Body, File, Loss
 from reviewbot.impact.sides import Sides
-from reviewbot.lang.python.bindings import bindings_in
+from reviewbot.lang.python.bindings import bindings_in, scopes_of
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.flow import Flow
@@ -54,10 +54,11 @@ def edited_calls(before: Iterable[Body], after: Iterable[Body]) -> Iterator[Edit
         # Those that keep their keywords pair off first, or one branch would pass for another.
         written, gone = unmatched(written, gone, _names), unmatched(gone, written, _names)
         usual = frozenset.intersection(*map(_names, replaced))
+        given = {each.node: _arguments(each.node) for each in gone}
         for call in written[: len(gone)]:
             arguments = _arguments(call.node)
-            old = max(gone, key=lambda each: len(_arguments(each.node) & arguments))
-            gone.remove(old)
+            old = max(gone, key=lambda each: len(given[each.node] & arguments))
+            gone = [each for each in gone if each is not old]
             yield Edit(old, call, usual)
 
 
@@ -187,7 +188,8 @@ def _could_pass(call: Call, value: ast.expr) -> bool:
     if spelled in map(dotted_name, parts):
         return False
     variable = spelled.partition(".")[0]
-    is_local = variable in bindings_in(module, body.node)
+    # A call in a decorator or a default does not see the function's variables.
+    is_local = variable in bindings_in(module, body.node) and body.node in scopes_of(module, node)
     if not is_local or module.enclosing_function(node) is not body.node:
         return is_local
     return not Flow(body.file.path, module, body.node).unbound(variable, node)

@@ -113,9 +113,8 @@ def _is_tested(module: Module, node: ast.Name) -> bool:
 
 
 def _binds_tensor(module: Module, binding: Binding) -> bool:
-    holder = binding.node if isinstance(binding.node, ast.arg) else binding.statement
-    if annotation := getattr(holder, "annotation", None):
+    if annotation := binding.annotation:
         return bool(_TENSOR_TYPE.fullmatch(ast.unparse(annotation)))
-    if isinstance(holder, ast.For):
-        return bool(re.fullmatch(r"(named_)?(parameters|buffers)", called_name(holder.iter)))
+    if isinstance(loop := binding.statement, ast.For):
+        return bool(re.fullmatch(r"(named_)?(parameters|buffers)", called_name(loop.iter)))
     return binding.value is not None and _is_tensor(module, binding.value, follow=False)

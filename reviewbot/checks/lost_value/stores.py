@@ -117,7 +117,7 @@ def _overwritten(
 
 def _is_explained(body: Body, override: _Assignment) -> bool:
     """Whether it has a comment beside it, or is a constant with a comment above."""
-    above, line = body.file.module.lines[override.lineno - 2 : override.lineno]
+    above, line = ["", *body.file.module.lines][override.lineno - 1 : override.lineno + 1]
     is_constant = isinstance(override.value, ast.Constant)
     return without_comment(line) != line or (is_constant and above.lstrip().startswith("#"))
 

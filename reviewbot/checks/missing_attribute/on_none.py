@@ -11,6 +11,8 @@ from reviewbot.lang.python.module import Function, Loop, Module, dotted_name
 from reviewbot.lang.python.resolver import Source
 from reviewbot.prose import code
 
+_Placed = ast.expr | ast.stmt | ast.ExceptHandler | ast.pattern
+
 
 def on_none(source: Source, function: Function) -> Iterator[Miss]:
     path, module = source
@@ -71,6 +73,9 @@ def _may_change(
     module: Module, nodes: list[ast.AST], name: str, test: ast.expr, use: ast.expr
 ) -> bool:
     """Whether anything between the test and the use may give the name a value."""
+    variable = name.partition(".")[0]
+    if visible(module, use, variable) != visible(module, test, variable):
+        return True  # a comprehension has its own
     around_test, around_use = set(module.ancestors(test)), list(module.ancestors(use))
     loops = [each for each in around_use if isinstance(each, Loop) and each not in around_test]
     start, end = _end(test), _end(loops[-1]) if loops else _start(use)
@@ -78,13 +83,15 @@ def _may_change(
     pending = [] if loops else [a for a in around_use if isinstance(a, ast.Call | ast.Assign)]
     is_shared = "." in name or not visible(module, use, name) or module.nodes(ast.Nonlocal)
     for node in nodes:
-        if not (isinstance(node, ast.expr | ast.stmt) and start <= _start(node) < end):
+        if not (isinstance(node, _Placed) and start <= _start(node) < end):
             continue
         match node:
             case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                 is_its_own = f"{name}.".startswith(f"{dotted_name(node)}.")
                 if is_its_own and module.parent(node) not in pending:
                     return True
+            case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar() if node.name == variable:
+                return True
             case ast.Import() | ast.ImportFrom() | ast.FunctionDef() | ast.ClassDef():
                 return True
             case ast.Call() | ast.Await() | ast.Yield() | ast.With():
@@ -93,7 +100,7 @@ def _may_change(
     return False
 
 
-def _start(node: ast.expr | ast.stmt) -> tuple[int, int]:
+def _start(node: _Placed) -> tuple[int, int]:
     return node.lineno, node.col_offset
 
 

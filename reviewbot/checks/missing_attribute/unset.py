@@ -16,7 +16,7 @@ from reviewbot.checks.missing_attribute.surface import (
 )
 from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.bindings import class_bindings
+from reviewbot.lang.python.bindings import class_bindings, scopes_of
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.classes import (
     Store,
@@ -212,7 +212,7 @@ def _is_only_its_own(resolver: Resolver, cls: Value, name: str, base: Value | No
 
 
 def _runs_in(module: Module, read: ast.Attribute, method: Function) -> bool:
-    scopes = (a for a in module.ancestors(read) if isinstance(a, Function | ast.Lambda))
+    scopes = (each for each in scopes_of(module, read) if isinstance(each, Function | ast.Lambda))
     return next(scopes, None) is method
 
 

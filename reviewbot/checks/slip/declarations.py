@@ -52,11 +52,8 @@ def declaration_of(
         bindings = bindings_of(source.module, node, node.id)
         if len(bindings) != 1:
             return None
-        binder, statement, value = bindings[0][:3]
-        annotation = getattr(
-            binder if isinstance(binder, ast.arg) else statement, "annotation", None
-        )
-        if annotation:
+        value = bindings[0].value
+        if annotation := bindings[0].annotation:
             return _annotated(resolver, source, node.id, annotation)
         return declaration_of(resolver, source, value, steps + 1) if value else None
     if not (key := key_of(node)) or not (holder := instance_of(resolver, source, key[0])):
@@ -65,8 +62,8 @@ def declaration_of(
         if isinstance(cls, Value):
             home = Source(cls.path, resolver.tree.module(cls.path))
             for each in class_bindings(class_at(home.module, cls.line)).get(key[1], ()):
-                annotation = getattr(each.statement, "annotation", None)
-                return annotation and _annotated(resolver, home, key[1], annotation)
+                annotation = each.annotation
+                return _annotated(resolver, home, key[1], annotation) if annotation else None
             match stores(home.module, cls.line).get(key[1]):
                 case [only] if only.annotation:
                     return _annotated(resolver, home, key[1], only.annotation)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Set
 
 from reviewbot.checks.slip.slip import Slip, is_tested, shown
-from reviewbot.impact.edits import edited_definitions
+from reviewbot.impact.edits import edited_between
 from reviewbot.impact.places import Clue
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.bindings import bindings_of, class_bindings, spelling
@@ -33,12 +33,13 @@ def former_properties(sides: Sides) -> set[str]:
     change, names = sides.context.change, set()
     for file in changed_python(change):
         with sides.reading():
-            if file.old_file and _properties(change.base.text(file.old_file)) - _properties(
-                change.head.text(file.path)
-            ):
+            if not (was := file.old_file):
+                continue
+            if _properties(change.base.text(was)) - _properties(change.head.text(file.path)):
+                modules = sides.base.tree.module(was), sides.head.tree.module(file.path)
                 names |= {
                     new.name
-                    for _, old, new in edited_definitions(change, file)
+                    for _, old, new in edited_between(*modules)
                     if old and new and _is_plain(new) and not _is_plain(old)
                 }
     return names

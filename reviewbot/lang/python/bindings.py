@@ -57,6 +57,13 @@ class Binding(NamedTuple):
     is_deferred: bool = False  # made from an inner scope, under `global`
 
     @property
+    def annotation(self) -> ast.expr | None:
+        """The name's own. A comprehension's variable does not share that of its statement."""
+        if isinstance(self.statement, ast.AnnAssign) and self.statement.target is self.node:
+            return self.statement.annotation
+        return self.node.annotation if isinstance(self.node, ast.arg) else None
+
+    @property
     def imported(self) -> Reference | None:
         """What an import binds the name to. `import a.b` binds `a`."""
         alias, statement = self.node, self.statement

@@ -88,10 +88,11 @@ def linearize(resolver: Resolver, cls: Value) -> list[Ancestor]:
     def order_of(each: Ancestor, heirs: tuple[Value, ...]) -> list[Ancestor]:
         if isinstance(each, str):
             return [each]
-        if each in heirs or len(heirs) > _MAX_DEPTH:
+        if len(heirs) > _MAX_DEPTH:
             return ["an expression"]
         if each not in orders:
-            direct = bases(resolver, each)
+            # A cycle is cut here, so that no class is among its own ancestors.
+            direct = ["an expression" if base in heirs else base for base in bases(resolver, each)]
             merged = _merge([*(order_of(base, (*heirs, each)) for base in direct), direct])
             orders[each] = [each, *(["an expression"] if merged is None else merged)]
         return orders[each]

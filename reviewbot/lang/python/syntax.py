@@ -2,6 +2,8 @@
 
 import ast
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from reviewbot.errors import Malformed, PastLimit
 from reviewbot.repo.text import LONG_NUMBER
@@ -25,6 +27,15 @@ def parse(path: str, source: str) -> ast.Module:
         raise Malformed(path, "Python", error.msg, error.lineno) from None
     except (RecursionError, MemoryError):
         raise PastLimit(path, "its expressions nest too deeply to parse") from None
+
+
+@contextmanager
+def bounded_depth(path: str) -> Iterator[None]:
+    """Wrap the work on one file: if its code nests too deeply, only that file goes unread."""
+    try:
+        yield
+    except RecursionError:
+        raise PastLimit(path, "its code nests too deeply to follow") from None
 
 
 def type_parameters(node: ast.AST) -> list[ast.AST]:
