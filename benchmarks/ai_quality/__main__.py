@@ -12,12 +12,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from benchmarks.cases import Case, read_cases, require_fit
 from reviewbot.errors import ReviewError
 from reviewbot.render.escape import printable
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.sandbox import Sandbox
 
-from .cases import Case, read_cases, require_fit
 from .judging import updated_verdicts
 from .running import Outcome, require_key, run_case
 from .scoring import figures

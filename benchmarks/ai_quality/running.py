@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from benchmarks.cases import Case
 from reviewbot.ai import AiAccess
 from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import ReviewError, missing_extra
@@ -13,8 +14,6 @@ from reviewbot.runs.experiments import run_experiment
 from reviewbot.runs.job import Runner
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.rerun import Rerun
-
-from .cases import Case
 
 
 class Outcome(Frozen):

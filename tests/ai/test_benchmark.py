@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.ai_quality.__main__ import main
-from benchmarks.ai_quality.cases import read_cases
+from benchmarks.cases import read_cases
 from tests.ai import change
 from tests.ai.change import cite, proposal, step
 from tests.ai.messages import Failure, answer, stands

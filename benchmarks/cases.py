@@ -22,6 +22,8 @@ class Label(Frozen):
     lines: tuple[PositiveInt, PositiveInt]  # the first and the last, at the head
     kind: str
     fixed_by: Sha
+    symbol: str = ""  # what is wrong, as the code spells it
+    also: tuple[str, ...] = ()  # other files in which it shows
 
     def covers(self, path: str | None, line: int | None) -> bool:
         return path == self.path and self.lines[0] <= (line or 0) <= self.lines[1]

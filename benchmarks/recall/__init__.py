@@ -1,0 +1,1 @@
+"""How many merged bugs the rules report."""
