@@ -97,6 +97,7 @@ def test_new_commands(repo):
         "blocker/derived.sh": "C=$(echo $PWD/t/a.yaml | sed 's#/t/#/recipes/#')\n"
         "python rl.py --config $C x.b=1",
         "lenient.sh": "python lenient.py x.new=1",
+        "in_python.sh": "python lenient.py --config qwen_8b x.new=1",
         "generated.sh": "cp a.yaml conf/mine.yaml\npython train.py -cn mine",
         "placeholders.md": page("python train.py key=value\npython train.py -cn your_config"),
     }

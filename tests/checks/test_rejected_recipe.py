@@ -2,7 +2,8 @@
 
 from textwrap import dedent, indent
 
-from tests.support import said, two_sides
+from tests.support import said
+from tests.support.marked import two_sides
 
 RULE = "rejected-recipe"
 PARSER = """\
@@ -30,6 +31,9 @@ class Trainer:
         self.args = args
     def save(self):
         assert self.args.size % self.args.parts == 0
+class Tuner(Trainer):
+    def __init__(self, args):
+        super().__init__(args)
 """
 
 
@@ -73,7 +77,7 @@ def test_checks_that_the_program_comes_to(repo):
             validate()
         """,
         "blocker/after_raise": "if os.environ:\n    raise OSError\nelse:\n    DIVIDES",
-        "blocker/method": "lib.Trainer(args).save()",
+        "blocker/method": "lib.Tuner(args).save()",
         "warning/later": """
             trainer = lib.Trainer(args)
             for step in range(100):
@@ -103,6 +107,7 @@ def test_checks_that_it_may_not_come_to(repo):
         "through_alias": "(args if os.environ else p).size = 9\nDIVIDES",
         "by_dependency": "import dep\ndep.apply_defaults(args)\nDIVIDES",
         "by_name": "for k, v in os.environ.items():\n    setattr(args, k, v)\nDIVIDES",
+        "derived_by_helper": "def add_args(args):\n    args.size = 9\nadd_args(args)\nDIVIDES",
         "other_default": "p.set_defaults(size=9)\nargs = p.parse_args()\nDIVIDES",
         "registry": "assert args.mode in lib.REGISTRY",
         "left_loop": "for n in (1, 2):\n    if os.environ:\n        break\n    DIVIDES",
@@ -115,9 +120,11 @@ def test_checks_that_it_may_not_come_to(repo):
         "conditional.sh": f'if [ -f a ]; then S="--size 9"; fi\n{start} $S',
         "template.sh": 'python needs.py "$@"',
     }
+    scripts["placeholder.md"] = "```bash\npython named.py --mode ''\n```"
     files = {"train.py": PARSER + DIVIDES, "needs.py": PARSER + "assert args.parts is not None"}
     files |= {path: f"«|{text}»" for path, text in scripts.items()}
     files |= {
+        "named.py": PARSER + "assert args.mode",
         "was_broken.sh": "python train.py --parts «3|5»",
         "from.md": "# Training\n\nAll about it.\n«```bash\npython train.py --parts 7\n```|»",
         "moved.sh": "«|python train.py --parts 7»",
@@ -173,6 +180,8 @@ def test_hydra_dataclasses_and_flags_alone(repo):
             assert gpus % cfg.tp == 0
         @hydra.main(config_path="conf", config_name="main")
         def main(cfg):
+            cfg.limit = 4
+            assert cfg.copy_of_limit == 4
             ray.get(work.options(num_cpus=1).remote(cfg))
         if __name__ == "__main__":
             main()
@@ -199,7 +208,8 @@ def test_hydra_dataclasses_and_flags_alone(repo):
         {
             "train.py": hydra,
             "typed.py": typed,
-            "conf/main.yaml": "tp: «2|16»\ncluster: {nodes: 2}",
+            "conf/main.yaml": "tp: «2|16»\ncluster: {nodes: 2}\n"
+            "limit: «4|0»\ncopy_of_limit: ${limit}",
             "shared/arguments.py": f"def parse_args():\n{shared}",
             "blocker/default.sh": "python train.py cluster.nodes=1",
             "own_value.sh": "python train.py cluster.nodes=1 tp=4",

@@ -47,10 +47,9 @@ def faults(context: Context, paths: Sequence[str], lost: Set[str]) -> Iterator[F
         stale = [each.command for each in refused[path] if each not in new]
         for each in (each for each in new if each.command not in stale):
             with context.reading():
-                found[:0] = _if_new(context, path, each)
-    yield from explained(
-        context, [e for e in found if not is_meant(context.head, e.command, e.site)]
-    )
+                found += _if_new(context, path, each)
+    unmeant = [each for each in found if not is_meant(context.head, each.command, each.site)]
+    yield from explained(context, unmeant)
 
 
 def _starts(snapshot: Snapshot, path: str) -> Iterator[tuple[Command, Entry]]:
@@ -89,9 +88,8 @@ def _at_base(context: Context, path: str, broken: Broken) -> Run | None:
 
 def _has(entry: Entry, broken: Broken) -> bool:
     if not (own := broken.override):
-        return entry.word == broken.entry.word and _names(entry, broken) == _names(
-            broken.entry, broken
-        )
+        is_named_alike = _names(entry, broken) == _names(broken.entry, broken)
+        return is_named_alike and entry.word == broken.entry.word
     return any(
         (each.sign, each.key) == (own.sign, own.key)
         and (broken.kind != "option" or each.value == own.value)

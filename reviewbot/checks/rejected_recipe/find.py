@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from reviewbot.checks.rejected_recipe.candidates import Candidates, config_edits
-from reviewbot.checks.rejected_recipe.new_checks import keys_of_new_checks, setters
+from reviewbot.checks.rejected_recipe.new_checks import keys_of_new_checks, lines_of, setters
 from reviewbot.checks.rejected_recipe.recipes import Recipe, as_it_stands, recipes_in
 from reviewbot.checks.rejected_recipe.rehearsal.statements import spelling_of
 from reviewbot.checks.rejected_recipe.rehearsal.values import Rejection
@@ -105,11 +105,8 @@ def _is_new(context: Context, recipe: Recipe, rejection: Rejection) -> bool:
     if before and opposites & before.passed:
         return True
     # The base may only have been harder to follow, so the change must have a hand in it.
-    tests = (
-        t for test, _ in rejection.tests for t in range(test.lineno, (test.end_lineno or 0) + 1)
-    )
     sites = [
-        *(Site(rejection.path, line) for line in tests),
+        *(Site(rejection.path, line) for test, _ in rejection.tests for line in lines_of(test)),
         *(each.site for each in rejection.inputs),
         *(site for _, site in rejection.calls[-1:]),
         recipe.entry.word.site_at(-1),

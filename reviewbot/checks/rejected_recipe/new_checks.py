@@ -24,12 +24,8 @@ def keys_of_new_checks(context: Context, files: Sequence[FileChange]) -> list[se
             module, written = read_module(context.head, file.path), context.change.added_lines(file)
             before = "".join(context.base.text(file.old_file).split()) if file.old_file else ""
             for function, tests in _checks(module):
-                new = (
-                    t
-                    for t in tests
-                    if not written.isdisjoint(range(t.lineno, (t.end_lineno or 0) + 1))
-                )
-                if any("".join(module.segment(each).split()) not in before for each in new):
+                edited = (module.segment(each) for each in tests if written & lines_of(each))
+                if any("".join(text.split()) not in before for text in edited):
                     found += filter(None, [_keys(module, function, tests)])
     return found
 
@@ -56,6 +52,10 @@ def setters(context: Context, checks: Collection[set[str]]) -> list[list[str]]:
                 if values := {each for each in values if each and each[0] != "#"}:
                     groups[tuple(sorted(values))].append(path)
     return sorted(groups.values(), key=len)
+
+
+def lines_of(node: ast.expr) -> set[int]:
+    return set(range(node.lineno, (node.end_lineno or node.lineno) + 1))
 
 
 def _checks(module: Module) -> Iterator[tuple[Function, list[ast.expr]]]:

@@ -43,18 +43,20 @@ def name_of(value: Input) -> str:
 
 def _may_be_given(recipe: Recipe, rejection: Rejection) -> bool:
     """Whether the user may be meant to add what is missing."""
-    empty = [each.shown is None for each in rejection.inputs]
+    empty = [each.shown in (None, '""') for each in rejection.inputs]
     if recipe.command.is_example:
         return any(empty) or all(each.is_default for each in rejection.tests[-1][1].inputs)
     return all(empty) and ends_openly(recipe.entry.arguments)
 
 
 def _may_be_set_unseen(snapshot: Snapshot, rehearsal: Rehearsal, rejection: Rejection) -> bool:
-    """Whether code that was not followed sets one of the values."""
-    names = frozenset(map(name_of, rejection.inputs))
-    if names & rehearsal.blind or not rehearsal.has_escaped:
-        return bool(names & rehearsal.blind)
-    return any(place not in rehearsal.visits for place in snapshot.derive(_setters, names))
+    """Whether code that was not followed sets one of the values, or what they interpolate."""
+    sources = {name for each in rejection.inputs for name in each.computed_from}
+    names = frozenset([*map(name_of, rejection.inputs), *sources])
+    if names & rehearsal.blind:
+        return True
+    setters = snapshot.derive(_setters, names) if rehearsal.has_escaped else ()
+    return any(place not in rehearsal.visits for place in setters)
 
 
 def _setters(snapshot: Snapshot, names: frozenset[str]) -> set[tuple[str, int]]:

@@ -42,7 +42,7 @@ def loading_at(snapshot: Snapshot, path: str) -> Loading | None:
 
 
 def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
-    """None where the entry point shows no config. Raises `Unreadable`, as `configure` does."""
+    """None where it is not seen to load a config. Raises `Unreadable`, as `configure` does."""
     if not (loading := loading_at(snapshot, entry.path)):
         return None
     flags = HYDRAS_FLAGS if loading.is_hydra else loading.flags
@@ -59,6 +59,8 @@ def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
             words.append(Word(f"{flag[2:]}={word}", *word.site))
         else:
             is_sure &= not _NAMES_CONFIG.match(flag)
+    if loading.flags and not loading.is_strict and not _loads_yaml(loading, words):
+        return None
     launch = configure(resolver_of(snapshot), loading, words, "")
     if launch.unread:
         # A wrapper may expect its caller to name the config, and then its usage says so.
@@ -119,6 +121,12 @@ def _runs_in(snapshot: Snapshot, path: str) -> Iterator[Run]:
 
 def _loading_at(snapshot: Snapshot, path: str) -> Loading | None:
     return loading_of(resolver_of(snapshot), path)
+
+
+def _loads_yaml(loading: Loading, words: Sequence[Word]) -> bool:
+    """A program may do without its config, or take the name of one that is written in Python."""
+    named = [word.text for word in words if word.text.partition("=")[0] in loading.flags]
+    return named[-1].endswith((*YAML_SUFFIXES, UNKNOWN)) if named else bool(loading.default)
 
 
 def _only_inherits(snapshot: Snapshot, path: str) -> bool:

@@ -36,10 +36,8 @@ from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.snapshot import Snapshot
 
-_ONLY_LOOKS = re.compile(
-    r"p?print|pformat|info|debug|warn(ing)?|_?add_\w*arg\w*|to_yaml|set_struct"
-)
-_LEADS_TO_RECIPE = re.compile(r"(?i)(.*_)?(pars\w*|args|arguments|main|cli)(_.*)?")
+_ONLY_LOOKS = re.compile(r"p?print|pformat|info|debug|warn(ing)?|add_argument|to_yaml|set_struct")
+_LEADS_TO_RECIPE = re.compile(r"(?i)(?!_?add_)(.*_)?(pars\w*|args|arguments|main|cli)(_.*)?")
 _VALIDATES = re.compile(r"(?i)valid|check|verify|assert|ensure|divide|config$")
 _ALTERS = re.compile(
     r"(?i)(?<![a-z])(update|merge_with|apply|overrides?|patch|fill|load|set|resolve_\w|normali[sz]e"

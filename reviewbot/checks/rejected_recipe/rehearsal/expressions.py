@@ -51,6 +51,7 @@ class Expressions(ABC):
         self.waits = 0  # how many of them only ask which step of a loop it is
         self.tests: list[tuple[ast.expr, Known | None]] = []  # that lead here in this function
         self.has_escaped = False  # some of the config has gone to code that was not followed
+        self.stored: set[str] = set()  # the keys of the config that were set
         self.blind: set[str] = set()  # the keys that were set on objects which are not known
 
     @abstractmethod
@@ -87,6 +88,7 @@ class Expressions(ABC):
         if isinstance(value, Known):  # it is only as sure as what led to it
             doubtful = (i for i in inputs_of(*(v for _, v in self.tests)) if i.is_assumed)
             value = Known(value.value, value.inputs.union(doubtful))
+        self.stored.update([key] if holder.origin else [])
         holder.is_live |= is_live(value) or bool(inputs_of(value))
         if self.doubt > holder.doubt:
             self.escape(value)

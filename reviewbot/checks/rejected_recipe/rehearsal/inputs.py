@@ -57,6 +57,8 @@ def config_of(run: Run, *, only_overrides: bool = False) -> Bag:
         if not found or found.value in (UNKNOWN, "???"):
             return UNSURE
         sources = [site, *(Site(each.path, each.line) for _, each in found.inputs)]
+        names = frozenset(name.rpartition(".")[2] for name, _ in found.inputs)
+        origin = origin._replace(computed_from=names)
         return known(found.value, origin) if guessed.isdisjoint(sources) else UNSURE
 
     root = value(config.root, run.launch.loaded.root, ())
@@ -122,7 +124,7 @@ def _passed(snapshot: Snapshot, flag: Flag, words: Sequence[Text]) -> object:
         is_unclear = re.search(rf"(?i){re.escape(name)}\W+false", line)
         return UNSURE if is_unclear else known(spec.switches_to != is_negated, origin)
     word = cut(words[0], len(name) + 1) if "=" in words[0] else words[-1]
-    if spec.convert and word and not (GAP in word or word.is_assumed or flag_of(word)):
+    if spec.convert and not (GAP in word or word.is_assumed or flag_of(word)):
         with suppress(ValueError):
             return known(spec.convert(word), Input(name, None, word.site_at(-1)))
     return UNSURE

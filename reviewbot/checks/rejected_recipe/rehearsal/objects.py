@@ -15,6 +15,7 @@ from reviewbot.lang.python.module import (
     Function,
     Module,
     called_name,
+    last_name,
     parameter_defaults,
     per_module,
     string_value,
@@ -25,9 +26,9 @@ from reviewbot.repo.snapshot import Snapshot
 
 _MAX_DEPTH = 12
 _MAX_VISITS = 40  # of one function
-_PLAIN_TYPES = re.compile(
-    r"(?i)(\W|typing|optional|union|none|any|bool|int|float|str|list|tuple|dict|sequence|mapping"
-    r"|literal|positive|nonnegative|strict|'[^']*'|\d)*"
+_PLAIN_TYPE = re.compile(
+    r"(?i)typing|optional|union|any|literal|list|tuple|dict|sequence|mapping"
+    r"|(positive|nonnegative|strict)?(bool|int|float|str)"
 )
 _CATCHES = re.compile(r"(?i)retry|catch|suppress|safe|ignore")
 
@@ -42,14 +43,9 @@ class Objects(Statements, ABC):
     def enter(self, callee: Closure, given: Arguments, site: Site) -> object:
         node, outer = callee.node, callee.scope
         assert isinstance(node, Function)
-        is_too_much = (
-            len(self.stack) >= _MAX_DEPTH or self.visits[outer.path, node.lineno] > _MAX_VISITS
-        )
-        if (
-            is_too_much
-            or any(each.node is node for each in self.stack)
-            or _is_odd(outer.module, node)
-        ):
+        is_again = any(each.node is node for each in self.stack)
+        is_worn = self.visits[outer.path, node.lineno] > _MAX_VISITS
+        if is_again or is_worn or len(self.stack) >= _MAX_DEPTH or _is_odd(outer.module, node):
             return self.pass_over(callee, given)
         self.visits[outer.path, node.lineno] += 1
         scope = Scope(outer.path, outer.module, outer, self.parameters(callee, given))
@@ -71,7 +67,8 @@ class Objects(Statements, ABC):
         if spec.kwarg:
             more = {name: v for name, v in given.keywords.items() if name and name not in names}
             names[spec.kwarg.arg] = Bag(more, None not in given.keywords, self.doubt, is_live=True)
-        self.escape(*rest * (not spec.kwarg))
+        else:
+            self.escape(*rest)
         return names
 
     def pass_over(self, callee: object, given: Arguments) -> object:
@@ -98,15 +95,11 @@ class Objects(Statements, ABC):
         this = method.bound[0] if method and method.bound else None
         if method and isinstance(this, Bag) and this.cls:
             owners = [each for each in self.names.order(this.cls) if isinstance(each, Value)]
-            found = [self.names.method(each, name, this) for each in owners]
-            is_own = (
-                o.path == method.scope.path
-                and o.node
-                and o.line <= method.node.lineno <= (o.node.end_lineno or 0)
-                for o in owners
-            )
-            start = next((at + 1 for at, own in enumerate(is_own) if own), len(found))
-            return next((each for each in found[start:] if each is not UNSURE), UNSURE)
+            own = [self.names.method(each, self.calls[-1][0], this) for each in owners]
+            # The classes before the method's own find it too.
+            last = max((at for at, each in enumerate(own) if each == method), default=len(owners))
+            later = (self.names.method(each, name, this) for each in owners[last + 1 :])
+            return next((each for each in later if each is not UNSURE), UNSURE)
         return UNSURE
 
     def construct(self, cls: Value, given: Arguments, site: Site) -> object:
@@ -133,38 +126,33 @@ class Objects(Statements, ABC):
         self.calls.append((cls.name, site))
         for name, field in schema.fields.items():
             if name in given.items or given.is_whole:
-                this.items[name] = self.field(this, name, field, site, converts)
+                value = given.items.get(name) or self.default(this, name, field, site, converts)
+                this.items[name] = self.converted(value, field, site) if converts else value
         self.calls.pop()
         self.validate(this, schema, site)
         return this
 
-    def field(self, this: Bag, name: str, field: Field, site: Site, converts: bool) -> object:
+    def default(self, this: Bag, name: str, field: Field, site: Site, converts: bool) -> object:
         place = Site(field.owner.path, field.statement.lineno)
         is_assumed = bool(this.origin and this.origin.is_assumed)
         origin = Input(this.key_of(name), None, place, True, is_assumed)
-        default, factory = _default(field.statement.value)
-        value = this.items.get(name)
-        if value is None and factory:
-            made = self.names.found(self.value(factory, self.names.scope_of(field.owner.path)))
-            empty = Bag({}, True, origin=origin, is_live=True)
-            return (
-                self.filled(made, empty, site, converts=converts)
-                if isinstance(made, Value)
-                else UNSURE
-            )
-        if value is None:
-            value = known(default, origin)
-        annotation = self.snapshot.derive(_annotation, field.owner.path, field.statement)
-        if not converts or _PLAIN_TYPES.fullmatch(annotation) or not isinstance(value, Bag):
-            # What an enum or a path makes of a value is not known.
-            is_kept = (
-                not converts
-                or _PLAIN_TYPES.fullmatch(annotation)
-                or (isinstance(value, Known) and value.value is None)
-            )
-            return value if is_kept else UNSURE
+        constant, factory = _default(field.statement.value)
+        if not factory:
+            return known(constant, origin)
+        made = self.names.found(self.value(factory, self.names.scope_of(field.owner.path)))
+        empty = Bag({}, True, origin=origin, is_live=True)
+        return self.filled(made, empty, site, converts=converts) if isinstance(made, Value) else UNSURE
+
+    def converted(self, value: object, field: Field, site: Site) -> object:
+        """To the field's type. What an enum or a path makes of a value is not known."""
+        if _is_plain(field.statement.annotation):
+            return value
+        if not isinstance(value, Bag):
+            return value if isinstance(value, Known) and value.value is None else UNSURE
+        if value.cls:
+            return value
         if inner := class_of(resolver_of(self.snapshot), field):
-            return value if value.cls else self.filled(inner, value, site, converts=True)
+            return self.filled(inner, value, site, converts=True)
         value.is_whole = False  # one of several classes may give it defaults
         return value
 
@@ -176,7 +164,8 @@ class Objects(Statements, ABC):
             if called_name(decorator) in ("field_validator", "validator"):
                 for name in filter(None, map(string_value, decorator.args)):
                     this.items[name] = UNSURE
-                    forget(this if name == "*" else None)
+                    if name == "*":
+                        forget(this)
         after = [
             m.name for m, decorator in decorators if called_name(decorator) == "model_validator"
         ]
@@ -205,8 +194,9 @@ def _schema(snapshot: Snapshot, cls: Value) -> Schema | None:
     return schema_of(resolver_of(snapshot), cls)
 
 
-def _annotation(_: Snapshot, __: str, statement: ast.AnnAssign) -> str:
-    return ast.unparse(statement.annotation)
+def _is_plain(annotation: ast.expr) -> bool:
+    names = [last_name(e) for e in ast.walk(annotation) if isinstance(e, ast.Name | ast.Attribute)]
+    return bool(names) and all(map(_PLAIN_TYPE.fullmatch, names))
 
 
 def _set_later(snapshot: Snapshot, cls: Value) -> set[str]:

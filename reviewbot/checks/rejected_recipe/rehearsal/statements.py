@@ -128,8 +128,10 @@ class Statements(Expressions, ABC):
         if self.doubt > self.waits:
             return _RAISES
         tests = [*self.tests, *own]
-        if any(each.is_assumed for each in inputs_of(*(holds for _, holds in tests))):
-            return _NEXT  # words that cannot be seen are taken to mend it
+        # Words that cannot be seen may mend it, and an interpolation follows what it names.
+        inputs = inputs_of(*(holds for _, holds in tests))
+        if any(each.is_assumed or each.computed_from & self.stored for each in inputs):
+            return _NEXT
         if not self.catchers and tests and (last := tests[-1][1]) and last.inputs:
             decided = tuple((test, holds) for test, holds in tests if holds)
             function = self.calls[-1][0] if self.calls else ""

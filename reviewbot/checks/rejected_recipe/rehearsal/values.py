@@ -22,6 +22,7 @@ class Input(NamedTuple):
     site: Site
     is_default: bool = False
     is_assumed: bool = False  # words that cannot be seen may replace it
+    computed_from: frozenset[str] = frozenset()  # the names of the keys that it interpolates
 
 
 Inputs = frozenset[Input]
