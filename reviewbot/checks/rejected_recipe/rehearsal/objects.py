@@ -141,7 +141,9 @@ class Objects(Statements, ABC):
             return known(constant, origin)
         made = self.names.found(self.value(factory, self.names.scope_of(field.owner.path)))
         empty = Bag({}, True, origin=origin, is_live=True)
-        return self.filled(made, empty, site, converts=converts) if isinstance(made, Value) else UNSURE
+        return (
+            self.filled(made, empty, site, converts=converts) if isinstance(made, Value) else UNSURE
+        )
 
     def converted(self, value: object, field: Field, site: Site) -> object:
         """To the field's type. What an enum or a path makes of a value is not known."""
