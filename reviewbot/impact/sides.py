@@ -30,6 +30,12 @@ class Sides:
         prefix = self.head.tree.holder(path)[0]
         return next((bump for bump in self.bumps if bump.path == prefix), None)
 
+    def changed_modules(self) -> list[tuple[str | None, str | None]]:
+        """The old and new path of each `.py` file that differs, those in bumps included."""
+        files = (each for each in self.context.change.changed(".py") if each.old != each.new)
+        own = [(_if_module(each.old_file), _if_module(each.new_file)) for each in files]
+        return [*own, *self.changed_in_submodules()]
+
     def changed_in_submodules(self) -> Iterator[tuple[str, str | None]]:
         """The old and new path of each Python file that a bump edits or deletes, tests aside."""
         for bump in self.bumps:
@@ -62,6 +68,10 @@ def open_sides(context: Context) -> Sides:
     base, head, bumps, gaps = context.review.once(_open)
     context.skip_unreadable(*gaps)
     return Sides(context, base, head, bumps)
+
+
+def _if_module(path: str | None) -> str | None:
+    return path if path and path.endswith(".py") else None
 
 
 def _open(review: Review) -> _Opened:

@@ -92,14 +92,13 @@ def used_words(sides: Sides, path: str, hows: Mapping[str, Set[How]]) -> set[str
 
 def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
     """Each definition that the change writes, with its old self, which may be in another file."""
-    paths = [(file.old_file, file.new_file) for file in sides.context.change.changed(".py")]
     # Paths and lines, since the trees of a large change do not all fit in memory.
     gone: dict[str, tuple[str, int]] = {}
     come: dict[str, tuple[str, int]] = {}
-    for old_path, new_path in [*paths, *sides.changed_in_submodules()]:
+    for old_path, new_path in sides.changed_modules():
         with sides.reading():
             before, after = (
-                Source(path, side.tree.module(path)) if path and path.endswith(".py") else None
+                Source(path, side.tree.module(path)) if path else None
                 for side, path in ((sides.base, old_path), (sides.head, new_path))
             )
             for name, was, now in edited_between(before and before.module, after and after.module):

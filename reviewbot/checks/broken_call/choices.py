@@ -54,7 +54,7 @@ def on_choices(inquiry: Inquiry, site: Site) -> Iterator[Break]:
     wrong = {value: misfit(resolver, site, each) for value, each in found.items() if each}
     fitting = [value for value in wrong if not wrong[value]]
     is_sure = not fitting and None not in choices and len(wrong) == len(known)
-    # Where most do not fit, the members were never alike, unless one has just moved on.
+    # Where most do not fit, the members were never alike, unless the change altered one.
     if not (is_sure or 2 * len(fitting) >= len(wrong) or any(map(inquiry.reshaping, fitting))):
         return
     for value, each in wrong.items():

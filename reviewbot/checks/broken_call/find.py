@@ -17,9 +17,9 @@ from reviewbot.checks.broken_call.suspects import Touched, suspects
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.bindings import bindings_of
+from reviewbot.lang.python.bindings import starts_with_import
 from reviewbot.lang.python.classes import class_value, receiver
-from reviewbot.lang.python.module import Module, dotted_name, last_name
+from reviewbot.lang.python.module import last_name
 from reviewbot.lang.python.patches import is_replaced
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.signatures import signature
@@ -87,7 +87,7 @@ class _Judge:
 
 
 def _marks(site: Site) -> set[Hashable]:
-    """By which a call is known again, though its callee be renamed."""
+    """Its name and its arguments' outline. The second finds it at the base after a rename."""
     values = (*site.call.args, *(each.value for each in site.call.keywords))
     outline = tuple(last_name(each) or type(each).__name__ for each in values)
     return {site.name, outline} if outline else {site.name}
@@ -118,13 +118,8 @@ def _breaks(inquiry: Inquiry, site: Site, is_head: bool) -> Iterator[Break]:
     if owner := receiver(module, holder, is_called=False):
         if isinstance(holder, ast.Name):
             yield from on_hosts(inquiry, site, class_value(path, owner))
-    elif is_head and not _is_imported(module, holder):
+    elif is_head and not starts_with_import(module, holder):
         yield from on_unknown_class(inquiry, site)
-
-
-def _is_imported(module: Module, node: ast.expr) -> bool:
-    first = (dotted_name(node) or "").partition(".")[0]
-    return any(each.imported for each in bindings_of(module, node, first))
 
 
 def _is_replaced(sides: Sides, broken: Break) -> bool:
@@ -139,8 +134,8 @@ def _by_target(broken: Break) -> Hashable:
 
 
 def _in_place(broken: Break) -> Hashable:
-    is_own_fault = broken.site and broken.role == "callee"
-    return broken.site.scope if broken.site and is_own_fault else None, _by_target(broken)
+    scope = broken.site.scope if broken.site and broken.role == "callee" else None
+    return scope, _by_target(broken)
 
 
 def _by_arguments(broken: Break) -> Hashable:
@@ -152,5 +147,6 @@ def _by_arguments(broken: Break) -> Hashable:
 
 
 def _word(broken: Break) -> str:
-    is_named = broken.site and broken.role != "callback"
-    return broken.site.name if broken.site and is_named else broken.misfit.signature.target.name
+    if broken.site and broken.role != "callback":
+        return broken.site.name
+    return broken.misfit.signature.target.name

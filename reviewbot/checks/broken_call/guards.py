@@ -27,7 +27,7 @@ def is_excused(tree: Tree, broken: Break) -> bool:
     if site is None:
         return False
     path, module = site.source
-    # What a test does with a stand-in, or without one, is the test's affair.
+    # In a test, the object is often a mock, so only a certain misfit counts.
     if not broken.is_sure and (is_test_code(path) or is_test_code(target.path)):
         return True
     error = "ValueError" if broken.misfit.kind == "unpack" else "TypeError"

@@ -35,7 +35,7 @@ class Reshaped(NamedTuple):
 
 @dataclass(frozen=True)
 class Inquiry:
-    """Into one side of the change."""
+    """What the judges know of one side of the change."""
 
     resolver: Resolver
     reshaped: Mapping[str, Sequence[Reshaped]]  # by name, and the same for both sides
@@ -46,7 +46,7 @@ class Inquiry:
     _definers: dict[str, dict[str, list[int]]] = field(default_factory=dict, init=False)
 
     def expect(self, names: Iterable[str]) -> None:
-        """Should `definers` need a search, let it be for these too."""
+        """Add these to the next search that `definers` makes, which spares one for each."""
         self._expected.update(names)
 
     def definers(self, name: str) -> dict[str, list[int]]:

@@ -60,7 +60,7 @@ def on_known_class(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[B
         if others or not _is_interface(own.order, found):
             yield _of_callee(inquiry, site, found, wrong)
     elif _is_virtual(site, found) and any(map(inquiry.reshaping, targets)):
-        yield from _of_overrides(site, [own, *others])  # part of the family has moved on
+        yield from _of_overrides(site, [own, *others])  # the change updated only some of them
 
 
 def on_hosts(inquiry: Inquiry, site: Site, mixin: Value) -> Iterator[Break]:

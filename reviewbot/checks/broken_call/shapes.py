@@ -64,7 +64,7 @@ def callbacks(source: Source, function: Function) -> set[tuple[str, int, frozens
 
 
 def breaks_builders(old: ast.ClassDef, new: ast.ClassDef) -> bool:
-    """Whether a call that built the class may now fail, though its `__init__` be the same."""
+    """Whether a call that built the class may now fail, even if its `__init__` is unchanged."""
     if _header(old) != _header(new):
         return True
     names = set(map(called_name, (*new.decorator_list, *new.bases)))

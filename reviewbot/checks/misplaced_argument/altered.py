@@ -30,9 +30,8 @@ class Altered(NamedTuple):
 
 def altered_definitions(sides: Sides) -> set[Altered]:
     found: set[Altered] = set()
-    paths = [(file.old_file, file.new_file) for file in sides.context.change.changed(".py")]
-    for old, new in [*paths, *sides.changed_in_submodules()]:
-        if old and new and old.endswith(".py") and new.endswith(".py"):
+    for old, new in sides.changed_modules():
+        if old and new:
             with sides.reading():
                 found.update(_altered(sides.base.tree.module(old), sides.head.tree.module(new)))
     return found

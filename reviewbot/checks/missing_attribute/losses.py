@@ -34,11 +34,9 @@ Losses = dict[str, list[Loss]]  # by name
 
 
 def losses_of(sides: Sides) -> Losses:
-    files = sides.context.change.changed(".py")
-    pairs = [(each.old_file, each.new_file) for each in files if each.old != each.new]
     found: Losses = {}
-    for old, new in (*pairs, *sides.changed_in_submodules()):
-        if old and old.endswith(".py"):
+    for old, new in sides.changed_modules():
+        if old:
             with sides.reading():
                 for loss in _in_file(sides, old, new):
                     if not loss.name.startswith(("__", "test_")):

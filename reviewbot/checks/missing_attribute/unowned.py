@@ -13,7 +13,7 @@ from reviewbot.checks.missing_attribute.foreign import is_widespread
 from reviewbot.checks.missing_attribute.losses import Loss
 from reviewbot.checks.missing_attribute.miss import Miss, is_excused, lacks
 from reviewbot.checks.missing_attribute.surface import unknown_part
-from reviewbot.lang.python.bindings import bindings_of
+from reviewbot.lang.python.bindings import starts_with_import
 from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.module import Module, last_name
 from reviewbot.lang.python.resolver import Resolver, Source
@@ -77,9 +77,7 @@ def _is_from_a_module(module: Module, node: ast.expr) -> bool:
     """Whether it starts with an import, or with what a call of one returned."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         node = node.func if isinstance(node, ast.Call) else node.value
-    return isinstance(node, ast.Name) and any(
-        b.imported for b in bindings_of(module, node, node.id)
-    )
+    return starts_with_import(module, node)
 
 
 def _calls_foreign_actors(resolver: Resolver, source: Source, name: str) -> bool:

@@ -144,6 +144,12 @@ def bindings_of(module: Module, at: ast.AST, name: str) -> list[Binding]:
     return visible(module, at, name) or module_bindings(module).get(name, [])
 
 
+def starts_with_import(module: Module, node: ast.expr) -> bool:
+    """Whether a dotted name's first part is imported."""
+    first = (dotted_name(node) or "").partition(".")[0]
+    return any(each.imported for each in bindings_of(module, node, first))
+
+
 def origin(module: Module, node: ast.expr, at: ast.stmt | None = None) -> str | None:
     """`os.path.join` for `osp.join` under `import os.path as osp`, and a builtin's own name.
 

@@ -12,6 +12,7 @@ from reviewbot.lang.python.bindings import (
     module_bindings,
     sole_assignment,
     spelling,
+    starts_with_import,
     visible,
 )
 from reviewbot.lang.python.classes import class_at, class_value, linearize, receiver, stores
@@ -127,7 +128,7 @@ class _Question:
         elif owner := receiver(module, node, is_called=False):
             is_other = is_item or receiver(module, node, is_called=True)
             return None if is_other else Instance(class_value(path, owner), path, owner.lineno)
-        elif not any(each.imported for each in bindings_of(module, node, node.id)):
+        elif not starts_with_import(module, node):
             return self._variable(source, node.id, bindings_of(module, node, node.id), is_item)
         found = self._resolver.evaluate(path, module, node)
         if not isinstance(found, Value) or found.node:
@@ -194,7 +195,7 @@ class _Question:
             callee = _actor_class(source.module, callee.value)
         if not (cls := class_named(self._resolver, source, callee)):
             return None
-        # The first may give an object of another class, and the second stands for one.
+        # `__new__` may give an object of another class, and a descriptor is read as one.
         if any(class_bindings(n).keys() & {"__new__", "__get__"} for _, n in self._family(cls)):
             return None
         is_exact = not receiver(source.module, callee, is_called=True)

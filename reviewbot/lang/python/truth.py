@@ -18,6 +18,7 @@ from reviewbot.lang.python.module import dotted_name
 
 _MAX_DEPTH = 12  # of expressions and of the assignments behind them; deeper is an unknown value
 _MAX_CASES = 8
+_VARIES, _NAMED, _LITERAL = range(3)  # how fixed a value is
 _OPPOSITES = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
 _ORDERS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Lt: operator.lt,
@@ -129,7 +130,7 @@ class Truth:
         is_swapped = _fixedness(a) > _fixedness(b)
         subject, other = (b, a) if is_swapped else (a, b)
         constant = other.node.value if isinstance(other.node, ast.Constant) else other.key
-        if not _fixedness(other) or (order and not isinstance(constant, int | float)):
+        if _fixedness(other) == _VARIES or (order and not isinstance(constant, int | float)):
             pair = frozenset((a.key, b.key))
             same = self._answer(pair, test)
             if not order:
@@ -158,7 +159,7 @@ class Truth:
                     when & self._ask(value, ("len", key), lambda v: holds(_size(v)), sizes, test)
                     for when, value in self._cases(sized, at._replace(time=subject.time), depth)
                 )
-        if _fixedness(other) == 1:  # it may equal any literal
+        if _fixedness(other) == _NAMED:  # it may equal any literal
             subject = _Value((subject.key, "named"), None, subject.time)
         return self._ask(subject, key, holds, near or [constant], test)
 
@@ -250,11 +251,11 @@ def _taken_apart(node: ast.expr) -> tuple[tuple[Hashable, ...], list[ast.expr]]:
 
 
 def _fixedness(value: _Value) -> int:
-    """2 for a literal, and 1 for what is named like a constant, such as `Mode.fast`."""
     if isinstance(value.node, ast.Constant):
-        return 2
+        return _LITERAL
     name = dotted_name(value.node) if value.node else None
-    return any(part[:1].isupper() for part in (name or "").split("."))
+    looks_constant = any(part[:1].isupper() for part in (name or "").split("."))  # `Mode.fast`
+    return _NAMED if looks_constant else _VARIES
 
 
 def _size(value: object) -> int:
