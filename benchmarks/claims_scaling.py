@@ -1,6 +1,6 @@
 """Show that judging a description takes time in proportion to its length, whatever it holds.
 
-python benchmarks/claims_scaling.py [--size 16000]
+python -m benchmarks.claims_scaling [--size 16000]
 
 Each hostile text is judged at two sizes. Exits 1 if four times the text takes over eight times as
 long; a quadratic step would take sixteen.

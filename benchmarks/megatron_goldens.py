@@ -1,6 +1,6 @@
 """Hold `reviewbot golden compare` to Megatron-LM's own verdict on its pretraining goldens.
 
-python benchmarks/megatron_goldens.py CLONE [--commit HEAD]
+python -m benchmarks.megatron_goldens CLONE [--commit HEAD]
 
 Each golden is compared with itself, and with copies whose `lm loss` was raised. Megatron-LM's
 `test_regular_pipeline` is run from a scratch copy of the clone's functional tests, so this runs

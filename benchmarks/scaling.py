@@ -1,6 +1,6 @@
 """How a review's time grows with ten times the change, and with ten times the repository.
 
-python benchmarks/scaling.py CLONE [--spans 10 100]
+python -m benchmarks.scaling CLONE [--spans 10 100]
 
 Ten times the change is a span of real commits reviewed as one, against the mean of its tenths.
 Ten times the repository is the same commit with nine more copies of the tree beside it, so each
@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from costs import git, judged, last_commits, prepare, review_cost
+from benchmarks.costs import git, judged, last_commits, prepare, review_cost
 
 _FACTOR = 10
 

@@ -1,6 +1,6 @@
 """Time `reviewbot check --no-cache` on a clone's last commits, beside whole-tree tools.
 
-python benchmarks/speed.py CLONE --last 100 [--merge COMMIT]
+python -m benchmarks.speed CLONE --last 100 [--merge COMMIT]
 
 The exit status is 1 if a limit is missed.
 """
@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from costs import Cost, git, judged, last_commits, module_cost, prepare, review_cost
+from benchmarks.costs import Cost, git, judged, last_commits, module_cost, prepare, review_cost
 
 _TOOLS = {"vulture": ["vulture", "."], "ruff": ["ruff", "check", "--no-cache", "--no-fix", "."]}
 _EVERY = 24  # commits between runs of the tools, so that a machine that drifts slows all alike
