@@ -235,7 +235,7 @@ TARGETS = {
     "yaml-commands": Target(commands_in("job.yaml"), r"(recipes/.*|model_config)\.yaml$"),
     "dockerfile-commands": Target(commands_in("Dockerfile"), r"Dockerfile"),
     "markdown-commands": Target(commands_in("README.md"), r"\.md$", r"(?s)```.*?```"),
-    "markdown-paths": Target(paths_in("docs/a.md"), r"\.md$"),
+    "markdown-paths": Target(paths_in("guide/a.md"), r"\.md$"),
     "dockerfile-paths": Target(paths_in("Dockerfile"), r"Dockerfile"),
     "rest-commands": Target(commands_in("index.rst"), r"\.rst$", r".*::.*\n(?:\n| .*\n)+"),
     "python-commands": Target(
