@@ -43,6 +43,11 @@ class PastLimit(Unreadable):
     """It is too large or too deep to read. Padding a file must not get a change past its review."""
 
 
+class TooLongToFollow(PastLimit):
+    """It can be read, but not played through. The cause may lie in what it calls, so this is
+    listed and never fails a review."""
+
+
 class Failure(ReviewError):
     """A tool or the machine gave way, so work that could have been done was not."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
 from reviewbot.config import RuleOptions, Settings
-from reviewbot.errors import PastLimit, Unreadable
+from reviewbot.errors import PastLimit, TooLongToFollow, Unreadable
 from reviewbot.model import (
     Action,
     AtMerge,
@@ -181,7 +181,9 @@ class Context:
 
     def skip_unreadable(self, *errors: Unreadable) -> None:
         for error in errors:
-            if isinstance(error, PastLimit) and self._is_changed_source(error.path):
+            if isinstance(error, TooLongToFollow):
+                self.skip(error.path, error.reason)
+            elif isinstance(error, PastLimit) and self._is_changed_source(error.path):
                 gap = NotChecked(
                     rule=self.rule_id,
                     path=error.path,

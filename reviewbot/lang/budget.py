@@ -1,6 +1,6 @@
 """A bound on the work that one file may cause, counted rather than timed so that it repeats."""
 
-from reviewbot.errors import PastLimit
+from reviewbot.errors import TooLongToFollow
 
 
 class Budget:
@@ -13,4 +13,4 @@ class Budget:
     def spend(self, path: str, units: int) -> None:
         self.left -= units
         if self.left < 0:
-            raise PastLimit(path, self.reason)
+            raise TooLongToFollow(path, self.reason)

@@ -135,7 +135,7 @@ def test_classes_and_lenient_loaders(repo):
         class Settings:
             optim: Optim
     """
-    start = "import sys, hydra\nfrom typed.settings import Settings\n"
+    start = "import sys, hydra\nfrom typed.settings import Settings, dataclass\n"
     found = check(
         repo,
         {
@@ -144,6 +144,12 @@ def test_classes_and_lenient_loaders(repo):
             "by_class.py": start + "Settings.from_cli(sys.argv[1:])",
             "merged.py": start + "merge(OmegaConf.structured(Settings), OmegaConf.from_cli())",
             "stored.py": start + "cs.store(name='s', node=Settings)\n" + HYDRA.format("s"),
+            "dispatch.py": start + "if any(a.startswith('optim.plugin=') for a in sys.argv): go()\n"
+            "Settings.from_cli(sys.argv[1:])",
+            "dispatched.sh": "«|python dispatch.py optim.plugin=a optim.its_own=1»",
+            "plugin/main.py": start + "@dataclass\nclass Own(Settings): pass\n"
+            "Own.from_cli(sys.argv[1:])",
+            "translated_by_base.sh": "«|python plugin/main.py optim.legacy=2»",
             "hidden.py": "import lib\nlib.start()",
             "lenient.py": BY_FLAG + "«cfg.x.dead|»\ncfg.x.get('optional')\nclip = 1",
             "recipes/base.yaml": "x:\n  a: 1\n«  dead: 1\n  optional: 1\n  passed_on: 1|»",
@@ -169,3 +175,13 @@ def test_what_cannot_be_followed_is_admitted(repo):
     either = 'if [ -f a ]; then C="--config a.yaml"; fi\npython rl.py $C x.a=1'
     repo.commit({"a.sh": "python rl.py x.a=1", "b.sh": either})
     assert {gap.path for gap in repo.review(RULE).not_checked} == {"recipes/base.yaml", "b.sh"}
+
+
+def test_a_script_that_is_too_long_to_follow_fails_no_rule(repo):
+    rounds = " ".join(map(str, range(60)))
+    loops = f"for a in {rounds}; do for b in {rounds}; do bash ./job.sh; done; done\n"
+    job = "#!/bin/bash\n" + ":\n" * 20 + "python rl.py --config recipes/base.yaml x.a=1\n"
+    repo.commit({"rl.py": STRICT, "recipes/base.yaml": "x: {a: 1}", "job.sh": job})
+    repo.commit({"job.sh": job.replace("a=1", "a=2"), "all.sh": f"{loops}python rl.py x.a=3"})
+    gaps = repo.review(RULE, "unknown-flag", "missing-path", "rejected-recipe").not_checked
+    assert {(gap.path, gap.blocks) for gap in gaps} == {("all.sh", False)}

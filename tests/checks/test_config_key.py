@@ -58,6 +58,11 @@ def test_targets(repo):
         "plain": new("reward_fn: pkg.NAME.net.score"),
         "by_file": new("_target_: pkg/NAME/net.py:build"),
         "keyword": new(call.replace("width", "widht")),
+        "also_by_hand": new(
+            call.replace("net.Net", "net.Head") + "  depth: 1",
+            net=net.replace("Net", "Head"),
+            use="head = Head(1) if small else build(cfg.model)",
+        ),
         "of_method": new("_component_: pkg.NAME.net.Net.load\nfile: a"),
         "lightning": new("class_path: pkg.NAME.net.Net\ninit_args: {depth: 1}"),
         "lost": {"net.py": narrowed, "a.yaml": call},
@@ -90,6 +95,11 @@ def test_targets(repo):
             "a.yaml": call,
         },
         "decorative": new(call + "  policy: 1") | {"old.yaml": call + "  size: 1"},
+        "never_built": new(
+            call.replace("model", "NAME_rng").replace("net.Net", "net.Rng") + "  exact: 1",
+            net=net.replace("Net", "Rng"),
+            use="rng = Rng(cfg.width)",
+        ),
         "on_purpose": {"net.py": net, "tests/invalid.yaml": (None, "_target_: pkg.NAME.net.No")},
     }
     found = review(repo, broken, quiet, {"pkg/__init__.py": ""})
@@ -232,6 +242,12 @@ def test_reads(repo):
         "disabled": needs(hard, text + "  enabled: false"),
         "other_code": needs(hard, text.replace("NAME_wd", "beta")),
         "other_program": needs(hard) | {"a.yaml": (text + "sft: {a: 1}", full + "sft: {a: 1}")},
+        "other_project": {
+            "a.py": (start, f"{start}{hard}\nif __name__ == '__main__': step(load())"),
+            "a.yaml": (text, full),
+            "study/pyproject.toml": "",
+            "study/b.yaml": text,
+        },
         "new_feature": needs(hard) | {"a.py": (None, start + hard)},
         "other_backend": needs(
             f"use(cfg['NAME_gpu']['n'])\n    {hard}", text + "NAME_gpu: {enabled: false, n: 1}"

@@ -70,6 +70,8 @@ def test_what_a_deletion_leaves_behind(repo):
         "common.py": "'''See tools/old_tool.py.'''\nNAME = 'config.yaml'",
         "excluded.yaml": "exclude:\n  - tools/old_tool.py",
         "route.md": "[Old](/docs/old)",
+        "docs/beside/route.mdx": "[Suite](./suite)",
+        "naming.md": "Name tools like this:\n```\nold_tool.py\n```",
         "tests/test_folders.py": "MIRRORED = {'suite/': 1}",
         "CHANGELOG.md": "[Old](docs/old.md)",
         "says.md": "`tools/old_tool.py` was removed.\n<!-- [a](docs/old.md) -->",
@@ -117,6 +119,9 @@ def test_new_references_to_nothing(repo):
         "package.md": "See `lib.grown.Thing`.",
         "warning_folder.md": "Run `python tools/v_2/train.py`.",
         "placeholder.md": "```\npython tools/my_script.py conf/<name>.yaml\n```",
+        "sketch.md": "```\nFAST=1 python tools/trian.py ...\n```",
+        "docs/index.mdx": "[Map](/start/llms.txt)",
+        "tests/test_output.py": f"assert '{URL}/blob/main/conf/made_up.yaml' in page",
         "unmerged.md": "On that branch:\n```\npython tools/next_model.py\n```",
         "mirrored.md": "`tools/once.py`, `tools/a.py`, `lib/b.py` and `lib/c.py`",
         "docs/labels.md": "[a](a-label) [b](/route/b) [c](guide.md) `[d](d.md)` [e](../../issues)",
@@ -140,7 +145,8 @@ def test_a_move_is_one_finding_and_is_patched(repo):
         {path: text.format(folder, folder.replace("/", ".")) for path, text in texts.items()}
         for folder in ("lib/old", "lib/new/deep")
     )
-    page = "A page that moves.\n" * 9 + "[Guide]({}docs/guide.md)\n"
+    page = "A page that moves.\n" * 9 + "[Guide]({}docs/guide.md)\n`Image.ci.lts` is `ci/Image.ci.lts`\n"
+    before["ci/Image.ci.lts"] = ""
     repo.commit(TREE | before | {"lib/old/x.py": "x = 1", "page.md": page.format("")})
     repo.write({"lib/old/x.py": None, "lib/new/deep/x.py": "x = 1"})
     repo.write({"page.md": None, "more/page.md": page.format("")})
@@ -153,6 +159,14 @@ def test_a_move_is_one_finding_and_is_patched(repo):
     review_and_fix(Request(repo=repo.path, base="HEAD", select=[RULE], offline=True))
     after["more/page.md"] = page.format("../")
     assert {path: (repo.path / path).read_text() for path in after} == after
+
+
+def test_a_moved_file_that_gives_its_old_name_gets_a_note(repo):
+    text = '"""Usage:\n\n    python tools/plot.py --fast\n"""\n'
+    (found,) = repo.review_change(
+        RULE, TREE | {"tools/plot.py": text}, {"tools/plot.py": None, "tools/more/plot.py": text}
+    )
+    assert found.severity == "note"
 
 
 def test_what_others_report_or_may_hold(repo):

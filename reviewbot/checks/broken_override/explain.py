@@ -18,16 +18,20 @@ _MOST_CAUSES = 2  # more keys than these are told as one
 
 
 def explained(context: Context, found: Sequence[Broken]) -> Iterator[Fault]:
-    """One fault for each key of a file, and one group for each key."""
+    """One fault for each key of a file, and one group for the keys that the same files pass."""
     sites: dict[tuple[str, str], list[Broken]] = defaultdict(list)
     for each in sorted(found, key=lambda each: (each.kind == "unread", each.site)):
         sites[each.word.path, each.key].append(each)
     causes: dict[bool, set[str]] = defaultdict(set)
+    files: dict[str, set[str]] = defaultdict(set)
     for first, *_ in sites.values():
         causes[_is_stale(context, first)].add(first.key)
+        files[first.key].add(first.word.path)
     for first, *others in sites.values():
         is_stale = _is_stale(context, first)
-        keys = sorted(causes[is_stale]) if len(causes[is_stale]) > _MOST_CAUSES else [first.key]
+        keys = sorted(causes[is_stale])
+        if len(keys) <= _MOST_CAUSES:
+            keys = [key for key in keys if files[key] == files[first.key]]
         fate = "no longer take" if is_stale else "do not take"
         group = f"Commands pass {listing(list(map(code, keys)), 3)}, which their configs {fate}."
         yield _fault(context, first, others, group)
@@ -41,6 +45,8 @@ def successor(broken: Broken) -> str | None:
     below = broken.override.key.removeprefix(broken.key)
     free = now.keys() - {each.key for each in overrides_in(broken.entry.arguments)}
     fresh = [key for key in now if key not in before and key + below in free]
+    if not isinstance(broken.override.value, dict):
+        fresh = [key for key in fresh if not _has_keys(now[key + below])]
     section = broken.key.rpartition(".")[0]
     beside = {key.rpartition(".")[2]: key for key in fresh if key.rpartition(".")[0] == section}
     if len(moved := [key for key in fresh if key.rpartition(".")[2] == broken.name]) == 1:
@@ -54,6 +60,10 @@ def successor(broken: Broken) -> str | None:
 
 def _nodes(run: Run | None) -> dict[str, Node]:
     return {".".join(key): node for key, node in walk(run.launch.loaded.root)} if run else {}
+
+
+def _has_keys(node: Node) -> bool:
+    return isinstance(node, Section) and bool(node.items)
 
 
 def _is_same(old: Node, new: Node) -> bool:

@@ -1,6 +1,7 @@
 """What is wrong with the overrides of one command, whatever the change did."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -13,6 +14,8 @@ from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.lang.data.recipes.launch import NoSuchConfig
 from reviewbot.lang.data.recipes.overrides import Override, Refusal, Word
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.classes import linearize
+from reviewbot.lang.python.resolver import Value, resolver_of
 from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.search import search
@@ -51,13 +54,22 @@ def judged(snapshot: Snapshot, command: Command, entry: Entry) -> tuple[Run | No
         error = f"Cannot find primary config '{missing.name}'"
         found = Broken("config", missing.name, word, command, entry, None, None, error)
         return None, [found._replace(choices=missing.choices)]
-    return run, [_broken(snapshot, run, each) for each in _counted(snapshot, run)] if run else []
+    if not run or _is_intercepted(snapshot, run):
+        return run, []
+    return run, [_broken(snapshot, run, each) for each in _counted(snapshot, run)]
 
 
 def is_spelled(snapshot: Snapshot, name: str, *suffixes: str) -> bool:
     """Whether a file of those kinds has the word, tests aside."""
     paths = snapshot.derive(search, (name,), tuple(f"*{each}" for each in suffixes)).paths
     return not all(map(is_test_code, paths))
+
+
+def _is_intercepted(snapshot: Snapshot, run: Run) -> bool:
+    """Whether the program looks for a refused word itself, and so may load in another way."""
+    text = snapshot.text(run.entry.path)
+    keys = (re.escape(each.override.key) for each in run.launch.refusals)
+    return "sys.argv" in text and any(re.search(rf"""["']\+*{key}=["']""", text) for key in keys)
 
 
 def _counted(snapshot: Snapshot, run: Run) -> Iterator[Refusal]:
@@ -69,7 +81,7 @@ def _counted(snapshot: Snapshot, run: Run) -> Iterator[Refusal]:
             yield refusal
         elif run.loading.schema and refusal.kind == "absent" and not refusal.override.sign:
             is_file = str(refusal.override.value).endswith(YAML_SUFFIXES)  # to be loaded first
-            if not (is_file or _may_be_translated(snapshot, run.loading.schema.path, refusal)):
+            if not (is_file or _may_be_translated(snapshot, run.loading.schema, refusal)):
                 yield refusal
 
 
@@ -81,12 +93,13 @@ def _broken(snapshot: Snapshot, run: Run, refusal: Refusal) -> Broken:
     return Broken(kind, key, override.word, run.command, run.entry, run, override, stops, choices)
 
 
-def _may_be_translated(snapshot: Snapshot, schema: str, refusal: Refusal) -> bool:
-    """Whether a file beside the class still knows the key, as a table of old names does."""
-    name, folder = refusal.key.rpartition(".")[2], posixpath.dirname(schema)
-    for path in (
-        p for p in snapshot.files(".py", *YAML_SUFFIXES) if posixpath.dirname(p) == folder
-    ):
+def _may_be_translated(snapshot: Snapshot, schema: Value, refusal: Refusal) -> bool:
+    """Whether a file beside the class or a base knows the key, as a table of old names does."""
+    name = refusal.key.rpartition(".")[2]
+    owners = (each for each in linearize(resolver_of(snapshot), schema) if isinstance(each, Value))
+    folders = {posixpath.dirname(each.path) for each in owners}
+    files = snapshot.files(".py", *YAML_SUFFIXES)
+    for path in (each for each in files if posixpath.dirname(each) in folders):
         with suppress(Unreadable):
             if path.endswith(".py"):
                 text = snapshot.text(path).replace("'", '"')

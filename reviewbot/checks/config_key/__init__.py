@@ -17,6 +17,7 @@ Sections are matched to classes and variables by name and keys, so those are war
 - The read is guarded, or its section has `enabled: false`.
 - Every config that inherits from this one supplies the key.
 - The class allows extra keys, and has no similar field.
+- Python builds the target by hand, and never reads its section.
 
 ### Fix
 

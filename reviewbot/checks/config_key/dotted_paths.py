@@ -31,6 +31,10 @@ class Named(NamedTuple):
         return str(self.setting.value)
 
     @property
+    def callee(self) -> str:
+        return re.split("[.:]", self.text)[-1]
+
+    @property
     def call(self) -> object:
         return self.text, frozenset(self.keywords)
 

@@ -12,7 +12,9 @@ from reviewbot.checks.config_key.reads import failing_use, scope_of
 from reviewbot.checks.config_key.suspects import Gap, gaps, is_in_new_code, new_reads, readers
 from reviewbot.checks.config_key.uses import Uses
 from reviewbot.checks.config_key.wants import Want, fault
+from reviewbot.lang.data.manifests import projects
 from reviewbot.lang.data.recipes.tree import Key, Section, plain
+from reviewbot.lang.locations import is_within
 from reviewbot.prose import nearest
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault
@@ -24,8 +26,9 @@ _COMPOSES = re.compile(r"^defaults:(\s|#.*\n)*[-\[] *(?![^\s,]*\.ya?ml)\S", re.M
 
 
 def faults(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[Fault]:
-    written, left = list(new_reads(context)), list(readers(context, list(gaps(context, edits))))
-    judge = _Judge(context, edits, written, left)
+    written, open_gaps = list(new_reads(context)), list(gaps(context, edits))
+    left = list(readers(context, open_gaps))
+    judge = _Judge(context, edits, written, [site for site, _ in left], open_gaps)
     pairs: list[tuple[Site, str, Gap | None]] = [(site, gap.path, gap) for site, gap in left]
     for site in written:
         with context.reading():
@@ -47,17 +50,18 @@ class _Judge:
         context: Context,
         edits: Sequence[ConfigEdit],
         written: Sequence[Site],
-        left: Sequence[tuple[Site, Gap]],
+        left: Sequence[Site],
+        open_gaps: Sequence[Gap],
     ) -> None:
         self._context, self._head = context, context.head
-        sites = {*written, *(site for site, _ in left)}
+        sites = {*written, *left}
         names = {name for site in sites for read in (site.read, *site.others) for name in read.key}
         self._setting = setters(context.head, names | {"defaults"} if names else names)
         self._added = {key for edit in edits if edit.old_path for key in edit.added}
         self._new = {key[-1] for key in self._added}
         # A config need not have the keys that the code sets itself, or the others in question.
         doubted = {site.read.name for site in written} & self._new
-        doubted |= {gap.key[-1] for _, gap in left if gap.is_removed}
+        doubted |= {gap.key[-1] for gap in open_gaps if gap.is_removed}
         self._known = {name for name in names if self._setting[name]} - doubted
 
     def candidates(self, site: Site) -> list[str]:
@@ -80,6 +84,8 @@ class _Judge:
         ]
 
     def want(self, site: Site, path: str, gap: Gap | None) -> Want | None:
+        if _is_for_another_project(self._head, site, path):
+            return None
         read, config = site.read, config_at(self._head, path)
         matches = site.matches(config, self._known) if config else []
         if not matches or (gap and gap.key not in [(*each.start, *read.key) for each in matches]):
@@ -122,6 +128,12 @@ class _Judge:
             return len(site.read.key) > 1
         own = {*match.config.root.items, *(key if key in self._added else ())}
         return set.intersection(*tops) <= own
+
+
+def _is_for_another_project(head: Snapshot, site: Site, config: str) -> bool:
+    """A library reads the configs of the projects that use it. A program does not."""
+    homes = [folder for folder in projects(head) if folder and is_within(config, folder)]
+    return "__main__" in site.module.source and not all(is_within(site.path, f) for f in homes)
 
 
 def _is_bound(site: Site, match: Match, is_seen: bool) -> bool:

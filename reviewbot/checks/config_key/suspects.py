@@ -24,6 +24,7 @@ _SPELLINGS = {
     "attribute": r"\.KEY\b",
     "get": r"""(\.get\(|getattr\([^,]+,)\s*["'][\w.]*\bKEY["']""",
 }
+_ITEM = r"(\[|^\s*)QUOTED(\]|$)"
 _MAX_NEIGHBOURS = 6
 _MAX_READERS = 20  # files that are parsed for one key
 
@@ -98,7 +99,11 @@ def readers(context: Context, found: Sequence[Gap]) -> Iterator[tuple[Site, Gap]
         by_name[gap.key[-1]].append(gap)
     uses = Uses(context.head, by_name)
     for name, own in by_name.items():
-        pattern = "|".join({_reading(gap) for gap in own})
+        if uses.is_added(name):
+            continue
+        # Where a class has such an attribute, only a subscript is surely of a config.
+        is_field = uses.is_supplied(name, as_attribute=True)
+        pattern = _ITEM if is_field else "|".join({_reading(gap) for gap in own})
         paths = list(filter(_is_program, uses.files(name, pattern)))
         for path in paths[:_MAX_READERS]:
             with context.reading():

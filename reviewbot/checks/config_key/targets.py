@@ -29,8 +29,7 @@ _MAX_PRECEDENTS = 20
 
 def _identity(miss: Miss) -> object:
     # A target that is moved keeps its faults.
-    callee = re.split("[.:]", miss.named.text)[-1]
-    return miss.kind, callee, None if miss.kind == "unresolved" else miss.name
+    return miss.kind, miss.named.callee, None if miss.kind == "unresolved" else miss.name
 
 
 _LIKENESS = Likeness[Miss]([_identity], _identity, lambda miss: miss.name, counted=False)
@@ -44,7 +43,7 @@ def faults(context: Context, edits: Sequence[ConfigEdit], altered: Altered) -> I
     for path, named in suspects.items():
         with sides.reading():
             found[path] = [miss for each in named for miss in _misses(sides.head, path, each)]
-    callees = {re.split("[.:]", miss.named.text)[-1] for each in found.values() for miss in each}
+    callees = {miss.named.callee for each in found.values() for miss in each}
 
     def read(snapshot: Snapshot, path: str) -> Iterator[Miss]:
         config = config_at(snapshot, path)
@@ -56,14 +55,14 @@ def faults(context: Context, edits: Sequence[ConfigEdit], altered: Altered) -> I
 
     new = compare(context.change, found, read, _LIKENESS, YAML_SUFFIXES).new
     misses = [(path, miss) for path in new for miss in new[path]]
-    uses = Uses(
-        context.head, {n for _, m in misses if m.kind != "unresolved" for n in (m.name, *m.refused)}
-    )
+    calls = [miss for _, miss in misses if miss.kind != "unresolved"]
+    names = {n for m in calls for n in (m.name, *m.refused, m.named.key[0], m.named.callee)}
+    uses = Uses(context.head, names)
     for path, miss in misses:
         with sides.reading():
             if isinstance(miss.against, Missing):
                 yield from unresolved_faults(sides, path, miss, miss.against)
-            elif _is_fatal(sides, path, miss, uses):
+            elif _is_fatal(sides, path, miss, uses) and not _is_unused(context, path, miss, uses):
                 yield keyword_fault(sides, miss, miss.against)
 
 
@@ -131,6 +130,15 @@ def _misses(resolver: Resolver, path: str, named: Named) -> Iterator[Miss]:
         for name in taken.parameters.required if named.is_whole else ():
             if name not in named.keywords:
                 yield Miss("required", named, name, named.setting, taken)
+
+
+def _is_unused(context: Context, path: str, miss: Miss, uses: Uses) -> bool:
+    """Whether the code makes that object by hand, and never takes this section from a config."""
+    section, *below = miss.named.key
+    config = config_at(context.head, path)
+    if len(below) != 1 or not config or config.root.items.keys() & TARGETS:
+        return False  # it may be built along with what holds it
+    return uses.is_called(miss.named.callee) and not uses.is_read_from_config(section)
 
 
 def _is_fatal(sides: Sides, path: str, miss: Miss, uses: Uses) -> bool:

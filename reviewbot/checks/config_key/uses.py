@@ -16,6 +16,7 @@ _MAX_LINE = 1_000  # characters that are looked at
 _PROGRAMS = [f"*{suffix}" for suffix in (".py", *SCRIPT_SUFFIXES)]
 # In these patterns, KEY is the name, and QUOTED is the name as a string or as the end of one.
 _READ = r"QUOTED|\.KEY\b"
+_FROM_CONFIG = r"(?i)(cfg|conf|hparams|args|recipe)[\w.]*(\.KEY\b|[\[(,] ?QUOTED)|instantiate"
 _ADDED = (
     r"\[QUOTED\]\s*\|?=(?!=)|(?<!\bself)\.KEY\s*=(?!=)|(setdefault|setattr|update|set)\(.*\bKEY\b"
     r"|\+[\w.]*\bKEY[=.]|--KEY\b|[\"'][\w.]*\bKEY=|^\s+KEY: [^=]+=.*[^,\s]$"
@@ -54,6 +55,12 @@ class Uses:
 
     def is_read(self, name: str) -> bool:
         return any(self.files(name, _READ))
+
+    def is_read_from_config(self, name: str) -> bool:
+        return any(self.files(name, _FROM_CONFIG))
+
+    def is_called(self, name: str) -> bool:
+        return any(self.files(name, r"= *([\w.]+\.)?KEY\("))
 
     def is_optional(self, name: str) -> bool:
         """Whether some code allows for its absence."""

@@ -7,7 +7,8 @@ It reports what a deletion or a move leaves behind, and new references to nothin
 - recipes, test lists, Python strings and paths built from `__file__`;
 - relative links, toctrees, includes, and links to this repository's default branch.
 
-It is a blocker where a command or a build is sure to fail, and otherwise a warning.
+It is a blocker where a command or a build is sure to fail, and otherwise a warning. A moved file's
+old name in its own usage is a note.
 
 ### When it stays quiet
 

@@ -12,7 +12,7 @@ from reviewbot.checks.missing_path.spelling import ending_in, tail_of
 from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.commands.yaml_files import is_gitlab
 from reviewbot.lang.locations import folders_above
-from reviewbot.model import Action, Place, Step
+from reviewbot.model import Action, Place, Severity, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Better, Context, Fault, step
@@ -38,6 +38,13 @@ def faults(context: Context, found: Iterable[Missing]) -> Iterator[Fault]:
         with context.reading():
             own.sort(key=lambda each: (not _will_fail(context.head, each), each.mention.site))
             yield _fault(context, own)
+
+
+def _severity(context: Context, missing: Missing) -> Severity | None:
+    if _will_fail(context.head, missing):
+        return None
+    is_own_old_name = context.change.base_path(missing.mention.site.path) == missing.place
+    return "note" if is_own_old_name and not missing.mention.is_sure else "warning"
 
 
 def _will_fail(head: Snapshot, missing: Missing) -> bool:
@@ -83,7 +90,7 @@ def _fault(context: Context, own: Sequence[Missing]) -> Fault:
         path=path,
         line=line,
         symbol=place,
-        severity=None if _will_fail(head, first) else "warning",
+        severity=_severity(context, first),
         summary=f"{code(posixpath.basename(path))} {mention.use} {what}, {fate}.",
         origin="introduced" if is_added(context.change, mention) else "made-stale",
         evidence=evidence,

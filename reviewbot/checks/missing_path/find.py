@@ -68,7 +68,7 @@ def _admit_gaps(context: Context, path: str) -> None:
     for error in commands_of(context.head, path).unreadable:
         if error.path == path:
             context.skip_unreadable(error)
-        else:  # which may be sound, but called too often
+        else:
             context.skip(path, f"{code(error.path)} cannot be followed: {error.reason}")
 
 
@@ -111,10 +111,11 @@ def _led_to(context: Context, mention: Mention) -> str | None:
     ):
         return None
     text = "".join(context.head.lines(path)[line - 1 : line])
-    twin = context.base.derive(_by_line, old).get((text, mention.name, mention.use))
+    twin = context.base.derive(_by_line, old).get((text, mention.is_module, mention.name, mention.use))
     return twin.found_in(context.base) if twin else None
 
 
-def _by_line(snapshot: Snapshot, path: str) -> dict[tuple[str, str, str], Mention]:
+def _by_line(snapshot: Snapshot, path: str) -> dict[tuple[str, bool, str, str], Mention]:
     lines = dict(enumerate(snapshot.lines(path), 1))
-    return {(lines.get(m.site.line, ""), m.name, m.use): m for m in mentions(snapshot, path)}
+    found = mentions(snapshot, path)
+    return {(lines.get(m.site.line, ""), m.is_module, m.name, m.use): m for m in found}

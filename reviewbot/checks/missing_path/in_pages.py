@@ -21,6 +21,7 @@ _INCLUDE = re.compile(r"(?:\.\. |[`:]\{)(?:(?:literal|md)?include|image|figure)(
 _DOCUMENT = re.compile(r"(?:\{doc\}|:doc:)`(?:[^`<]*<)?([^`<>]+)>?`")
 _TOCTREE = re.compile(r"(\s*)(?:\.\. toctree::|[`:]{3,}\{toctree\})")
 _ENTRY = re.compile(r"\s*(?:[^<]*<)?([\w./-]+)>?\s*")
+_GENERATED = (".txt", ".xml", ".json", ".pdf", ".zip")  # by the build of a site
 _NO_FILE = re.compile(r".*[:{}$*@\\<]|//|.*\.(html?|com|org|io|ai|co)(/|$)|self$|(gen|mod)index$")
 
 
@@ -68,7 +69,8 @@ def _target(site: Site, target: str, use: Use, *, is_served: bool = False) -> It
         return
     name, folder = unquote(written), posixpath.dirname(site.path)
     has_suffix = re.search(r"\.[A-Za-z]\w{0,7}$", name)
-    if use == "links to" and not has_suffix and (site.path.endswith(".mdx") or name[0] == "/"):
+    may_be_route = not has_suffix or (name[0] == "/" and name.endswith(_GENERATED))
+    if use == "links to" and may_be_route and (site.path.endswith(".mdx") or name[0] == "/"):
         return  # a route, which a site may place or redirect as it likes
     names = [name.strip("/"), *(name.strip("/") + each for each in (*PAGES, ".ipynb"))]
     if name.startswith("/"):  # from the root of the repository or of the site

@@ -10,14 +10,16 @@ from reviewbot.checks.missing_path.in_python import python_mentions
 from reviewbot.checks.missing_path.mention import Mention, Use, from_folders, module, unplaced
 from reviewbot.checks.missing_path.spelling import BRANCH_URL, MAX_LINE, PAGES, SOURCES, tokens
 from reviewbot.lang.commands.dockerfile import instructions
-from reviewbot.lang.commands.entry import CONSOLE_SCRIPT, projects
+from reviewbot.lang.commands.entry import CONSOLE_SCRIPT
 from reviewbot.lang.commands.kinds import kind_of
-from reviewbot.lang.data.manifests import PROJECT_FILES
+from reviewbot.lang.data.manifests import PROJECT_FILES, projects
 from reviewbot.lang.locations import fixed_part, folders_above
 from reviewbot.lang.shell.text import Site, split
 from reviewbot.repo.snapshot import Snapshot
 
 _COMMENT = re.compile(r"(?m)(?:^|[ \t])#.*")
+_LINK_TARGET = re.compile(r"\]\([^\s()]*\)")  # which is read as a link, or is a route
+_LONE_NAME = re.compile(r"[\w.+-]+")  # a sample of how files are named
 _BUILT_FROM = re.compile(r"""(?<![\w-])(?:readme|file|path) *= *["']([\w./-]+)["']""")
 _CHAPTER = re.compile(r"[ -]*local: *([\w./-]+)")
 _BOUND = re.compile(r"type=bind(?![^ ]*from=)\S*?,(?:source|src)=([\w./-]+)")
@@ -57,7 +59,9 @@ def _mentions(snapshot: Snapshot, path: str) -> list[Mention]:
 def _in_text(snapshot: Snapshot, lines: dict[Site, str]) -> Iterator[Mention]:
     for site, line in lines.items():
         is_page, is_list = site.path.endswith(PAGES), site.path.endswith(".txt")
-        for token in tokens(line):
+        if is_page and _LONE_NAME.fullmatch(line):
+            continue
+        for token in tokens(_LINK_TARGET.sub(" ", line) if is_page else line):
             if is_list and line.split()[-1].partition("::")[0] != token:
                 continue
             use: Use = "lists" if is_list else "names"

@@ -26,12 +26,12 @@ _PLACEHOLDER = re.compile(
 def may_be_ours(head: Snapshot, mention: Mention, place: str) -> bool:
     """Whether it is worth a look at the history."""
     path = mention.site.path
+    if mention.use in ("names", "links to") and path.endswith(".py") and is_test_code(path):
+        return False  # tests make up paths
     if mention.is_link:
         # With no suffix, a link may be a label, except where the forge itself shows the page.
         is_file = "." in mention.name or mention.use != "links to" or bool(mention.branch)
         return is_file or (path.endswith("README.md") and not path.startswith("doc"))
-    if mention.use == "names" and path.endswith(".py") and is_test_code(path):
-        return False  # tests make up paths
     if not mention.is_module and mention.use in FATAL and mention.is_placed:
         return place.endswith(SOURCES) or mention.use != "runs"
     return place.endswith(SOURCES) and _is_anchored(head, mention, place)
@@ -42,7 +42,8 @@ def is_ours(head: Snapshot, mention: Mention, place: str, *, was_here: bool) -> 
     path, folder = mention.site.path, posixpath.dirname(place)
     held = next(each for each in folders_above(place) if each in head.folders)
     lacking_part = min(place.removeprefix(held), mention.written, key=len)
-    if not was_here and _PLACEHOLDER.search(lacking_part):
+    is_sketch = mention.command and f"{mention.written} ..." in head.text(path)
+    if not was_here and (is_sketch or _PLACEHOLDER.search(lacking_part)):
         return False
     if mention.is_link:
         return True

@@ -3,8 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from reviewbot.errors import Unreadable
+from reviewbot.impact.texts import texts_of
 from reviewbot.lang.layout import is_conftest, is_test_code, may_start_tests
 from reviewbot.lang.locations import fixed_part, homes, is_within, resolve
 from reviewbot.repo.change import FileChange
@@ -21,13 +23,15 @@ _STARTS_TESTS = re.compile(r"pytest|\.(ba)?sh\b")
 _ASSIGNED = re.compile(r"\b(\w+) ?[?+]?[:=]")
 # The start of a string, unless it is a key, a subscript, compared, or on the right of a `/`.
 _LEADING = re.compile(r"""(?<!\w\[)(?<!== )(?<!/ )(?<!/ f)["']([^\s"'{}%]+)(?![^\s"']*["']:)""")
+_SPEAKS_OF_FILES = re.compile(r"""(?i)[\w.]/|\.\w+["']|path|dir|open|glob|root|folder|file|cwd""")
+_MOVES = re.compile(r"chdir|cwd|Path\(|open\(|path\.|glob|listdir")
 _AFTER_CWD = re.compile(r"""["'}]/?([^\s"'{}%]+)""")
 
 
 def suspects(context: Context) -> Iterator[str]:
     head = context.head
-    edited = [f.new_file for f in context.change.changed(".py") if f.new_file]
-    paths = [path for path in edited if is_test_code(path)]
+    tests = (f for f in context.change.changed(".py") if f.new_file and is_test_code(f.path))
+    paths = [file.path for file in tests if _may_spell_a_path(context, file)]
     if steering := [file.path for file in context.change.files if _may_move_pytest(context, file)]:
         paths += _newly_collected(context, steering)
     paths += _no_longer_moved(context)
@@ -41,7 +45,21 @@ def suspects(context: Context) -> Iterator[str]:
 
 def first_components(snapshot: Snapshot, path: str) -> set[str]:
     """How the file's strings begin that could name something from a folder above it."""
-    text, components = snapshot.text(path), set()
+    return _components(snapshot, path, snapshot.text(path))
+
+
+def _may_spell_a_path(context: Context, file: FileChange) -> bool:
+    """In old code, a lone word such as `"data"` counts only on a line that speaks of files."""
+    with suppress(Unreadable):  # which is admitted later
+        texts = texts_of(context.change, file)
+        if file.old_file == file.new_file and not _MOVES.search(texts.edited):
+            telling = filter(_SPEAKS_OF_FILES.search, texts.after.split("\n"))
+            return bool(_components(context.head, file.path, "\n".join([*telling, texts.added])))
+    return True
+
+
+def _components(snapshot: Snapshot, path: str, text: str) -> set[str]:
+    components = set()
     pattern = _AFTER_CWD if "cwd()" in text else _LEADING
     for start in set(pattern.findall(text)):
         # Its last component may go on, in a field of an f-string or after a `+`.

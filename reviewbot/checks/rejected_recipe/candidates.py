@@ -79,6 +79,8 @@ class Candidates:
 
     def by_default(self, config: str) -> list[str]:
         """The scripts that start a program with this config, by naming no other."""
+        if config not in self.configs:
+            return []
         programs = (each.path for each in self._programs.get(config, ()))
         names = [name for path in programs for name in names_of(self.head, path)]
         paths = search(self.head, names, [f"*{suffix}" for suffix in SCRIPT_SUFFIXES]).paths

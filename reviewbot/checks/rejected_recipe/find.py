@@ -1,143 +1,45 @@
-"""Try the recipes that a change may concern, and keep the failures that it brings."""
+"""Which recipes to try: those that the change edits, and then old ones on its new checks."""
 
-import posixpath
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 
-from reviewbot.checks.rejected_recipe.candidates import Candidates, config_edits
-from reviewbot.checks.rejected_recipe.new_checks import keys_of_new_checks, lines_of, setters
-from reviewbot.checks.rejected_recipe.recipes import Recipe, as_it_stands, recipes_in
-from reviewbot.checks.rejected_recipe.rehearsal.statements import spelling_of
-from reviewbot.checks.rejected_recipe.rehearsal.values import Rejection
+from reviewbot.checks.rejected_recipe.new_checks import keys_of_new_checks, setters
 from reviewbot.checks.rejected_recipe.suspects import Suspects
-from reviewbot.checks.rejected_recipe.verdict import Verdict, verdict_on
-from reviewbot.errors import Unreadable
-from reviewbot.impact.commands import is_meant, is_written
-from reviewbot.impact.texts import texts_of
-from reviewbot.lang.commands.kinds import kind_of
-from reviewbot.lang.python.module import read_module
-from reviewbot.lang.shell.text import Site
 from reviewbot.prose import count
 from reviewbot.rule import Context, Fault
 
-_MAX_RECIPES = 30
-_MAX_FILES = 120  # that are read in search of them
-_FOR_NEW_CHECKS = 8  # groups of files, and scripts of one default config
+_MAX_GROUPS = 8  # of files that set what new checks read
+_FOR_A_DEFAULT = 2  # scripts that try such a file, where it is their program's default config
 
 
 def faults(context: Context, suspects: Suspects) -> Iterator[Fault]:
-    edits = config_edits(context, suspects.configs)
     checks = keys_of_new_checks(context, suspects.checks)
-    every = setters(context, checks) if checks else []
-    checked = every[:_FOR_NEW_CHECKS]
-    groups = [*edits.groups, *checked, *([heir] for heir in edits.heirs)]
-    candidates = Candidates(context, {path for group in groups for path in group})
-    trial = _Trial(context, left_out=len(every) - len(checked))
+    every = setters(context, [keys for each in checks.values() for keys in each]) if checks else []
+    if not (every or suspects.launchers or suspects.configs):
+        return
+    from reviewbot.checks.rejected_recipe.candidates import Candidates, config_edits
+    from reviewbot.checks.rejected_recipe.trial import Trial
+
+    edits, checked = config_edits(context, suspects.configs), every[:_MAX_GROUPS]
+    edited = [*edits.groups, *([heir] for heir in edits.heirs)]
+    candidates = Candidates(context, {path for group in (*edited, *checked) for path in group})
+    trial = Trial(context, checks)
     for path in suspects.launchers:
         trial.fails(candidates.edited_in(path))
-    for first, *alike in groups:
-        for path in alike if trial.fails(candidates.of(first)) else ():
+    for group in edits.groups:
+        trial.fail_together(map(candidates.of, group))
+    for group in trial.within_reach(checked):
+        trial.fail_together(map(candidates.of, group))
+        for path in candidates.by_default(group[0])[:_FOR_A_DEFAULT]:
             trial.fails(candidates.of(path))
-    # A script may take a config without naming it.
-    limits = {group[0]: _FOR_NEW_CHECKS for group in checked if group[0] in candidates.configs}
-    for config, limit in (
-        limits | dict.fromkeys([*edits.altered, *edits.heirs], _MAX_FILES)
-    ).items():
-        scripts = candidates.by_default(config) if trial.has_room else []
-        trial.left_out += len(scripts[limit:])
-        for path in scripts[:limit]:
+    for heir in edits.heirs:
+        trial.fails(candidates.of(heir))
+    for config in (*edits.altered, *edits.heirs):
+        for path in candidates.by_default(config) if trial.has_room else ():
             trial.fails(candidates.of(path))
-    if trial.left_out:
-        context.details.append(
-            f"{count(trial.left_out, 'further file')} may hold recipes, and went untried"
-        )
+    if left_out := trial.left_out + len(every) - len(checked):
+        files = count(left_out, "further file")
+        context.details.append(f"{files} may hold recipes, and went untried")
     if trial.found:
         from reviewbot.checks.rejected_recipe.explain import explained
 
         yield from explained(context, trial.found)
-
-
-class _Trial:
-    def __init__(self, context: Context, left_out: int) -> None:
-        self.context = context
-        self.found: list[tuple[Recipe, Rejection]] = []
-        self.left_out = left_out  # files
-        self._files = 0
-        self._failed: dict[tuple[object, ...], bool] = {}
-
-    @property
-    def has_room(self) -> bool:
-        return len(self._failed) < _MAX_RECIPES and self._files < _MAX_FILES
-
-    def fails(self, recipes: Iterable[Recipe]) -> bool:
-        """Whether any of one file's is newly rejected."""
-        self._files += 1
-        self.left_out += not self.has_room
-        has_failed = False
-        for recipe in recipes if self.has_room else ():
-            key = recipe.entry.path, recipe.entry.arguments, recipe.command.site
-            if key not in self._failed and self.has_room:
-                self._failed[key] = self._fails(recipe)
-            has_failed |= self._failed.get(key, False)
-        return has_failed
-
-    def _fails(self, recipe: Recipe) -> bool:
-        context = self.context
-        try:
-            rejection, is_trusted, _ = verdict_on(context.head, recipe)
-        except Unreadable as error:
-            # Size alone must not fail a review: the program may be one that the change only edits.
-            context.skip(error.path, error.reason, error.remedy)
-            return False
-        if not (rejection and is_trusted and _is_new(context, recipe, rejection)):
-            return False
-        if not is_meant(context.head, recipe.command, recipe.command.site):
-            self.found.append((recipe, rejection))
-        return True
-
-
-def _is_new(context: Context, recipe: Recipe, rejection: Rejection) -> bool:
-    before = _at_base(context, recipe)
-    if before and before.rejection:
-        return False
-    module = read_module(context.head, rejection.path)
-    opposites = {(spelling_of(module, test), not holds.value) for test, holds in rejection.tests}
-    if before and opposites & before.passed:
-        return True
-    # The base may only have been harder to follow, so the change must have a hand in it.
-    sites = [
-        *(Site(rejection.path, line) for test, _ in rejection.tests for line in lines_of(test)),
-        *(each.site for each in rejection.inputs),
-        *(site for _, site in rejection.calls[-1:]),
-        recipe.entry.word.site_at(-1),
-    ]
-    return any(is_written(context, site) for site in sites)
-
-
-def _at_base(context: Context, recipe: Recipe) -> Verdict | None:
-    """On the command that is most like it, in the same file or in one that it has moved from."""
-    base, path = context.base, context.change.base_path(recipe.path)
-    program, words = context.change.base_path(recipe.entry.path), _words(recipe)
-    olds = list(recipes_in(base, path)) if path else []
-    if recipe.is_bare and path and program:
-        olds = list(as_it_stands(base, path, program, recipe.entry.arguments[0]))
-    for origin in _origins(context, recipe):
-        olds += (old for old in recipes_in(base, origin) if _words(old) == words)
-    closest = max(olds, key=lambda old: len(words & _words(old)), default=None)
-    with suppress(Unreadable):
-        return closest and verdict_on(base, closest)
-    return None
-
-
-def _origins(context: Context, recipe: Recipe) -> Iterator[str]:
-    """The files that have lost a command of its program."""
-    name = posixpath.basename(recipe.entry.word)
-    for file in context.change.files:
-        with suppress(Unreadable):
-            if file.old_file and kind_of(context.base, file.old_file):
-                texts = texts_of(context.change, file)
-                yield from [file.old_file] * (texts.before.count(name) > texts.after.count(name))
-
-
-def _words(recipe: Recipe) -> set[str]:
-    return {recipe.entry.word, *recipe.entry.arguments}

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
 from reviewbot.lang.python.module import Function, Module, read_module, string_value
+from reviewbot.lang.shell.text import Site
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
 from reviewbot.rule import Context
@@ -16,17 +17,18 @@ _VALIDATES = re.compile(r"(?i)valid|check|verify|post_init")
 _COMMON = 40  # files that set a key; one that is so common says little about a check
 
 
-def keys_of_new_checks(context: Context, files: Sequence[FileChange]) -> list[set[str]]:
-    """For each, the names that it may read from a config."""
-    found: list[set[str]] = []
+def keys_of_new_checks(context: Context, files: Sequence[FileChange]) -> dict[Site, list[set[str]]]:
+    """By their function, and for each of them, the names that it may read from a config."""
+    found: dict[Site, list[set[str]]] = defaultdict(list)
     for file in files:
         with context.reading():
             module, written = read_module(context.head, file.path), context.change.added_lines(file)
             before = "".join(context.base.text(file.old_file).split()) if file.old_file else ""
             for function, tests in _checks(module):
                 edited = (module.segment(each) for each in tests if written & lines_of(each))
-                if any("".join(text.split()) not in before for text in edited):
-                    found += filter(None, [_keys(module, function, tests)])
+                is_new = any("".join(text.split()) not in before for text in edited)
+                if is_new and (keys := _keys(module, function, tests)):
+                    found[Site(file.path, function.lineno)].append(keys)
     return found
 
 

@@ -65,7 +65,7 @@ def _recipe(snapshot: Snapshot, path: str, command: Command, entry: Entry) -> It
 def _by_its_flags(snapshot: Snapshot, command: Command) -> Entry | None:
     """For flags whose program is out of sight: the library's parser that declares most of them."""
     name, arguments, _ = program_of(command)
-    flags = set(filter(None, map(flag_of, arguments)))
+    flags = {flag for flag in map(flag_of, arguments) if flag and "." not in flag}
     if not name.startswith(UNKNOWN) or name.endswith(".py") or len(flags) < _LEAST_FLAGS:
         return None
     parsers = snapshot.derive(_shared_parsers)

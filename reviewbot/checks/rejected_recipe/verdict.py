@@ -22,6 +22,7 @@ class Verdict(NamedTuple):
     rejection: Rejection | None
     is_trusted: bool
     passed: set[tuple[str, bool]]  # the tests that the recipe got past, with their outcomes
+    entered: set[tuple[str, int]]  # the functions, by their file and line
 
 
 def verdict_on(snapshot: Snapshot, recipe: Recipe) -> Verdict:
@@ -33,7 +34,7 @@ def verdict_on(snapshot: Snapshot, recipe: Recipe) -> Verdict:
         and not _may_be_given(recipe, found)
         and not _may_be_set_unseen(snapshot, rehearsal, found)
     )
-    return Verdict(found, is_trusted, rehearsal.passed)
+    return Verdict(found, is_trusted, rehearsal.passed, set(rehearsal.visits))
 
 
 def name_of(value: Input) -> str:

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from reviewbot.checks.topology.flags import Invocation, read_flags
-from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting, scalar
+from reviewbot.lang.commands.runs import options, overrides_in
+from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
 from reviewbot.lang.shell import state
 from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.text import UNKNOWN as GAP
+from reviewbot.lang.shell.text import Text
 from reviewbot.lang.shell.trace import Tracer
 from reviewbot.repo.snapshot import Snapshot
 
 _FROM_ENVIRONMENT = re.compile(r"\$\{([A-Za-z_]\w*):?[-=+]")
 _POSITIONAL = re.compile(r"\$\{?[1-9#]")
 _ARRAY = re.compile(r'("?)\$\{(\w+)\[[@*]\]\}\1')
-_OVERRIDE = re.compile(r"(?:\+{0,2}([\w.-]+)=(.*)|~([\w.-]+)(?:=.*)?)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -65,24 +66,22 @@ def launches(snapshot: Snapshot, path: str, config_flag: str) -> list[Launch]:
         at = next((i for i, word in enumerate(command.argv) if word.endswith(".py")), None)
         if at is None:
             continue
-        config, overrides, is_complete, previous = None, [], True, ""
-        for word in command.argv[at + 1 :]:
-            if previous == config_flag or word.startswith(f"{config_flag}="):
-                config = word.removeprefix(f"{config_flag}=")
-            elif (match := _OVERRIDE.fullmatch(word)) and not word.startswith("-"):
-                key, text = match[1] or match[3], match[2]
-                is_known = text is not None and GAP not in text and text[:1] not in ("[", "{")
-                place = word.site_at(-1)
-                overrides.append((key, Setting(scalar(text) if is_known else UNKNOWN, *place)))
-            elif word.startswith(GAP) and not previous.startswith("--"):
-                is_complete = False
-            previous = word
+        given = list(options(command.argv[at + 1 :]))
+        config: str | None = dict(given).get(config_flag)
+        overrides = [each for flag, word in given if not flag for each in _override(word)]
+        is_complete = not any(word.startswith(GAP) for flag, word in given if not flag)
         program, line = posixpath.basename(command.argv[at]), _own_line(command, path)
         if config and GAP not in config:
             start = state.State(posixpath.join(state.ROOT, command.directory or ""))
             config = state.in_repository(start.absolute(config)) or config
         found.append(Launch(program, path, line, config, tuple(overrides), is_complete))
     return found
+
+
+def _override(word: Text) -> Iterator[tuple[str, Setting]]:
+    for each in overrides_in([word]):
+        is_known = each.sign != "~" and not isinstance(each.value, list | dict)
+        yield each.key, Setting(each.value if is_known else UNKNOWN, *word.site_at(-1))
 
 
 def _trace(snapshot: Snapshot, path: str, text: str, files: Sequence[str]) -> Tracer:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
-from reviewbot.lang.data.manifests import PROJECT_FILES
+from reviewbot.lang.data.manifests import project_files, projects
 from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.launchers import PYTHON, RUNS_PYTHON
 from reviewbot.lang.shell.text import UNKNOWN, Text
@@ -109,21 +109,12 @@ def _module_file(snapshot: Snapshot, name: str, package_file: str, roots: list[s
     return next((file for file in files if file in snapshot.entries), None)
 
 
-def _manifests(snapshot: Snapshot) -> list[str]:
-    paths = (p for p in snapshot.files(*PROJECT_FILES) if posixpath.basename(p) in PROJECT_FILES)
-    return sorted(paths, key=lambda path: path.count("/"))
-
-
-def projects(snapshot: Snapshot) -> list[str]:
-    return list(dict.fromkeys(["", *map(posixpath.dirname, snapshot.derive(_manifests))]))
-
-
 def _console_scripts(snapshot: Snapshot) -> dict[str, tuple[str, str]]:
     return dict(reversed(list(_declared_scripts(snapshot))))  # the outermost project's win
 
 
 def _declared_scripts(snapshot: Snapshot) -> Iterator[tuple[str, tuple[str, str]]]:
-    for manifest in snapshot.derive(_manifests):
+    for manifest in snapshot.derive(project_files):
         with suppress(Unreadable):
             tables = re.findall(r"scripts\W[^\[\n]*\[?([^\[\]]*)", snapshot.text(manifest))
             for name, module, function in CONSOLE_SCRIPT.findall("\n".join(tables)):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from reviewbot.errors import PastLimit
+from reviewbot.errors import TooLongToFollow
 from reviewbot.lang.arithmetic import ExpressionError, calculate, evaluate
 from reviewbot.lang.budget import Budget
 from reviewbot.lang.commands.python_values import (
@@ -59,7 +59,7 @@ class Flow:
                 outer = [function, *self.module.ancestors(function)][:-1]
                 self.block(function.body, self.scope_of(outer[-1]))
         except RecursionError:
-            raise PastLimit(self.path, "its expressions nest too deeply to follow") from None
+            raise TooLongToFollow(self.path, "its expressions nest too deeply to follow") from None
 
     def gap(self, node: ast.expr | ast.stmt, source: str = "") -> Text:
         return unknown(Site(self.path, node.lineno), source)

@@ -11,7 +11,7 @@ from reviewbot.lang.commands.kinds import Kind, kind_of
 from reviewbot.lang.commands.loose import as_value, leftovers, spelled
 from reviewbot.lang.commands.pages import markdown_texts, rest_texts
 from reviewbot.lang.commands.yaml_files import gitlab_snippets, is_gitlab, yaml_texts
-from reviewbot.lang.data.manifests import PROJECT_FILES
+from reviewbot.lang.data.manifests import projects
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.shell.command import Command
 from reviewbot.lang.shell.embedded import Snippet, snippets
@@ -50,8 +50,8 @@ class _Reader:
         self.found = Found()
         self.is_example = False
         above = list(folders_above(path))
-        projects = [f for f in above if any(self._has(f, name) for name in PROJECT_FILES)]
-        self.folders = list(dict.fromkeys([*projects, "", *above]))
+        own = [folder for folder in above if folder and folder in projects(self.snapshot)]
+        self.folders = list(dict.fromkeys([*own, "", *above]))
 
     def read(self) -> Found:
         try:
@@ -144,6 +144,3 @@ class _Reader:
         self.tracer.commands = []
         self.tracer.text(self.path, text, line, state)
         return self.tracer.commands
-
-    def _has(self, folder: str, name: str) -> bool:
-        return posixpath.join(folder, name) in self.snapshot.entries

@@ -48,7 +48,7 @@ def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
     flags = HYDRAS_FLAGS if loading.is_hydra else loading.flags
     words: list[Word] = []
     is_sure, is_named = entry.is_sure, False
-    for flag, word in _options(entry.arguments, flags):
+    for flag, word in options(entry.arguments):
         if flag in flags:
             place = _place(snapshot, command, loading, flag, word)
             words.append(Word(f"{flag}={place}", *word.site_at(-1)))
@@ -72,7 +72,7 @@ def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
 
 def overrides_in(arguments: Sequence[Text]) -> Iterator[Override]:
     """The words that look like one, whatever the program. `--a.b 1` counts as `a.b=1`."""
-    for flag, word in _options(arguments, ()):
+    for flag, word in options(arguments):
         if _DOTTED_FLAG.fullmatch(flag):
             yield from filter(None, [parse_override(Word(f"{flag[2:]}={word}", *word.site))])
         elif not flag:
@@ -133,7 +133,7 @@ def _only_inherits(snapshot: Snapshot, path: str) -> bool:
     return not re.search(r"\.py\b|-m ", snapshot.text(path))
 
 
-def _options(arguments: Sequence[Text], flags: Collection[str]) -> Iterator[tuple[str, Text]]:
+def options(arguments: Sequence[Text]) -> Iterator[tuple[str, Text]]:
     """Each flag with its value, and each other word with an empty flag."""
     at = 0
     while at < len(arguments):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from reviewbot.errors import PastLimit, Unreadable
+from reviewbot.errors import PastLimit, TooLongToFollow, Unreadable
 from reviewbot.lang.budget import Budget
 from reviewbot.lang.layout import SHELL_SUFFIXES
 from reviewbot.lang.shell import syntax
@@ -85,7 +85,9 @@ class Tracer:
         try:
             self._block(parse(path, text, line), state, _Frame(path))
         except RecursionError:
-            raise PastLimit(path, "its shell commands nest too deeply to follow") from None
+            raise TooLongToFollow(path, "its shell commands nest too deeply to follow") from None
+        except TooLongToFollow as error:  # the script in which the budget ends may well be short
+            raise TooLongToFollow(path, error.reason) from None
 
     def _block(self, block: syntax.Block, state: State, frame: _Frame) -> bool | None:
         status: bool | None = True
@@ -97,7 +99,7 @@ class Tracer:
     def _node(self, node: syntax.Node, state: State, frame: _Frame) -> bool | None:
         self._steps += 1
         if self._steps > _MAX_STEPS:
-            raise PastLimit(frame.path, f"following it takes over {_MAX_STEPS:,} shell commands")
+            raise TooLongToFollow(frame.path, f"it runs over {_MAX_STEPS:,} shell commands")
         self._budget.spend(frame.path, state.size)
         match node:
             case syntax.Simple():

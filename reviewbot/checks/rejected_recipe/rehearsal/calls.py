@@ -19,7 +19,7 @@ from reviewbot.checks.rejected_recipe.rehearsal.values import (
     is_live,
     listed,
 )
-from reviewbot.errors import PastLimit
+from reviewbot.errors import TooLongToFollow
 from reviewbot.lang.commands.entry import Entry
 from reviewbot.lang.commands.parsers import parser_of
 from reviewbot.lang.commands.parsers.values import (
@@ -65,7 +65,7 @@ class Rehearsal(Objects):
         except Ended as end:
             return end.rejection
         except RecursionError:
-            raise PastLimit(self.path, "its calls nest too deeply to follow") from None
+            raise TooLongToFollow(self.path, "its calls nest too deeply to follow") from None
         return None
 
     def call(self, node: ast.Call, scope: Scope) -> object:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from reviewbot.errors import PastLimit, Unreadable
+from reviewbot.errors import TooLongToFollow, Unreadable
 from reviewbot.lang.commands.parsers.model import Parser, merged
 from reviewbot.lang.commands.parsers.walk import Walk
 from reviewbot.lang.python.module import Function
@@ -47,7 +47,7 @@ def _attempt(
     try:
         return compute(snapshot, path, *more)
     except RecursionError:
-        return PastLimit(path, "its calls nest too deeply to follow")
+        return TooLongToFollow(path, "its calls nest too deeply to follow")
     except Unreadable as error:
         return error
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -19,6 +19,8 @@ _PYDANTIC = re.compile(r"pydantic(\.main|\.v1)?\.BaseModel|pydantic_settings\.Ba
 _EXTRA = re.compile(r"""\bextra["']?\s*[=:]\s*(?:["']|[\w.]*Extra\.)(allow|forbid|ignore)""")
 # With these, a pydantic class may take keys that are not its fields' names.
 _REWRITES = re.compile(r"alias_generator|model_validator\(mode=.(before|wrap)|root_validator\(pre")
+_CATCH_ALL = re.compile(r"extras?(_\w+)?|kwargs")
+_SORTS = re.compile(r"fields\(cls\)|cls\.__(dataclass_fields|annotations)__")
 _MAX_SECTIONS = 1_000
 
 Extra = Literal["allow", "forbid", "ignore"]
@@ -51,7 +53,7 @@ def schema_of(resolver: Resolver, cls: Value) -> Schema | None:
         required = built.parameters.required
         taken = {n: fields[n] for n in built.declared_in if n in fields}
         taken = {n: field._replace(is_required=n in required) for n, field in taken.items()}
-        return Schema(cls, "dataclass", taken, "forbid")
+        return Schema(cls, "dataclass", taken, "allow" if _keeps_others(owners, taken) else "forbid")
     if all(map(_TYPED_DICT.fullmatch, foreign)):
         fields = {name: field._replace(is_required=False) for name, field in fields.items()}
         return Schema(cls, "TypedDict", fields, "ignore")
@@ -65,6 +67,12 @@ def schema_of(resolver: Resolver, cls: Value) -> Schema | None:
             fields[name] = fields[alias] = field._replace(is_required=False)
     said: list[Extra] = _EXTRA.findall(text)
     return Schema(cls, "pydantic class", fields, said[-1] if said else "ignore")
+
+
+def _keeps_others(owners: Iterable[Value], fields: Iterable[str]) -> bool:
+    """Whether it has a field for further keys, and a way to be built that sorts the keys."""
+    sources = (ast.unparse(owner.node) for owner in owners if owner.node)
+    return any(map(_CATCH_ALL.fullmatch, fields)) and any(map(_SORTS.search, sources))
 
 
 def class_of(resolver: Resolver, field: Field) -> Value | None:
