@@ -167,6 +167,11 @@ def test_fields(repo):
     quiet = {
         "has_it": {"c.py": plain, "a.yaml": full},
         "extras": {"c.py": model.format(", extra='allow'"), "a.yaml": extra},
+        "sorted": {
+            "c.py": plain + "    extra: dict = None\n    @classmethod\n"
+            "    def of(cls, **keys): return sort(keys, fields(cls))",
+            "a.yaml": extra,
+        },
         "aliased": {
             "c.py": model.format("") + "    z: int = Field(alias='NAME_zzz')",
             "a.yaml": extra,

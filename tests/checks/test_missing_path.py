@@ -119,6 +119,7 @@ def test_new_references_to_nothing(repo):
         "package.md": "See `lib.grown.Thing`.",
         "warning_folder.md": "Run `python tools/v_2/train.py`.",
         "placeholder.md": "```\npython tools/my_script.py conf/<name>.yaml\n```",
+        "pattern.py": HERE + "glob(str(TOP / 'conf/*.yaml'))",
         "sketch.md": "```\nFAST=1 python tools/trian.py ...\n```",
         "docs/index.mdx": "[Map](/start/llms.txt)",
         "tests/test_output.py": f"assert '{URL}/blob/main/conf/made_up.yaml' in page",
@@ -145,7 +146,10 @@ def test_a_move_is_one_finding_and_is_patched(repo):
         {path: text.format(folder, folder.replace("/", ".")) for path, text in texts.items()}
         for folder in ("lib/old", "lib/new/deep")
     )
-    page = "A page that moves.\n" * 9 + "[Guide]({}docs/guide.md)\n`Image.ci.lts` is `ci/Image.ci.lts`\n"
+    page = (
+        "A page that moves.\n" * 9
+        + "[Guide]({}docs/guide.md)\n`Image.ci.lts` is `ci/Image.ci.lts`\n"
+    )
     before["ci/Image.ci.lts"] = ""
     repo.commit(TREE | before | {"lib/old/x.py": "x = 1", "page.md": page.format("")})
     repo.write({"lib/old/x.py": None, "lib/new/deep/x.py": "x = 1"})

@@ -111,7 +111,9 @@ def _led_to(context: Context, mention: Mention) -> str | None:
     ):
         return None
     text = "".join(context.head.lines(path)[line - 1 : line])
-    twin = context.base.derive(_by_line, old).get((text, mention.is_module, mention.name, mention.use))
+    twin = context.base.derive(_by_line, old).get(
+        (text, mention.is_module, mention.name, mention.use)
+    )
     return twin.found_in(context.base) if twin else None
 
 

@@ -32,6 +32,8 @@ def python_mentions(snapshot: Snapshot, path: str) -> Iterator[Mention]:
     parameters = {each.arg for each in module.nodes(ast.arg)} if joins else set()
     for whole, last in joins.items():
         values = Paths(Tree(snapshot), path, root=f"{ROOT}/").of(whole)
+        if any(char in each for each in values for char in "*?["):  # a pattern
+            continue
         names = {each.id for each in ast.walk(whole) if isinstance(each, ast.Name)}
         places = [in_repository(posixpath.normpath(each)) for each in values if UNKNOWN not in each]
         site, inside = Site(path, last.lineno), tuple(filter(None, places))

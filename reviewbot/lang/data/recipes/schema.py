@@ -53,7 +53,9 @@ def schema_of(resolver: Resolver, cls: Value) -> Schema | None:
         required = built.parameters.required
         taken = {n: fields[n] for n in built.declared_in if n in fields}
         taken = {n: field._replace(is_required=n in required) for n, field in taken.items()}
-        return Schema(cls, "dataclass", taken, "allow" if _keeps_others(owners, taken) else "forbid")
+        return Schema(
+            cls, "dataclass", taken, "allow" if _keeps_others(owners, taken) else "forbid"
+        )
     if all(map(_TYPED_DICT.fullmatch, foreign)):
         fields = {name: field._replace(is_required=False) for name, field in fields.items()}
         return Schema(cls, "TypedDict", fields, "ignore")
