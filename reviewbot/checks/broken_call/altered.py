@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from reviewbot.checks.broken_call.callbacks import calls_of
 from reviewbot.checks.broken_call.carriers import exported
 from reviewbot.checks.broken_call.choices import REGISTERS, tables_of
 from reviewbot.checks.broken_call.inquiry import Reshaped
+from reviewbot.checks.broken_call.methods import COMMON
 from reviewbot.checks.broken_call.results import results
 from reviewbot.checks.broken_call.shapes import breaks_builders, callbacks, narrows, outcomes, shape
 from reviewbot.impact.edits import edited_between
@@ -20,13 +21,14 @@ from reviewbot.impact.sweep import spellers
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.classes import class_value, linearize
-from reviewbot.lang.python.module import Definition, Function, Module, called_name, parameters
+from reviewbot.lang.python.module import Definition, Function, called_name, parameters
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.returns import live
 from reviewbot.lang.python.signatures import is_abstract, method_in, method_of
 from reviewbot.lang.python.skim import derived_names, without_prose
 
 _ROUNDS = 4
+_CROWD = 25  # files; where more spell a method, most mean another class's
 # Called without being named, so their callers spell the class.
 _IMPLICIT = ("__init__", "__call__", "forward", "backward")
 # What changed of a name: the definition itself, a method's signature, the length of its result, or
@@ -38,6 +40,42 @@ How = Literal["itself", "method", "result", "callback"]
 class Altered:
     words: dict[str, set[How]] = field(default_factory=lambda: defaultdict(set))
     reshaped: dict[str, list[Reshaped]] = field(default_factory=lambda: defaultdict(list))
+    # For each word, the classes whose method it is, with their bases. Any other word has itself.
+    homes: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, word: str, how: How, placed: "_Placed | None" = None) -> None:
+        self.words[word].add(how)
+        if placed and how != "itself":
+            cls = placed.owner or placed.value
+            order = linearize(placed.side, cls) if isinstance(cls.node, ast.ClassDef) else [cls]
+            self.homes[word].update(each.name for each in order if isinstance(each, Value))
+        else:
+            self.homes[word].add(word)
+
+    def used_in(self, sides: Sides, path: str, words: Set[str]) -> dict[str, set[How]]:
+        """Judging by text, those of the words that a file may use."""
+        whole = sides.head.tree.text(path)
+        near = [e for e in self.words.keys() & words if self._may_reach(sides, path, whole, e)]
+        text = without_prose(whole) if near else ""
+        is_changed = path in sides.context.change.by_new_path
+
+        def is_used(word: str) -> bool:
+            if re.search(rf"\.{word}\b", text):
+                return True
+            if self.words[word] == {"method"} or not re.search(rf"(?<!def )\b{word}\b", text):
+                return False
+            # What an untouched file defines itself is something else.
+            return is_changed or not re.search(rf"(?m)^(async def|def|class) {word}\b", text)
+
+        return {word: self.words[word] for word in near if word in text and is_used(word)}
+
+    def _may_reach(self, sides: Sides, path: str, text: str, word: str) -> bool:
+        """Only its class ties a call of `get` to a method, so the file has to name that."""
+        if any(each in text for each in (*self.homes[word], f"{word}.remote", f"{word}.options")):
+            return True
+        if not (COMMON.fullmatch(word) or is_test_code(path)):
+            return True
+        return len(spellers(sides, [word])) <= _CROWD
 
 
 class _Placed(NamedTuple):
@@ -60,34 +98,18 @@ def altered_by(sides: Sides) -> Altered:
     for old, new in _pairs(sides):
         with sides.reading():
             for word, how in _effects(found, old, new):
-                found.words[word].add(how)
-    pending = dict(found.words)
+                found.add(word, how, new)
+    pending = set(found.words)
     for _ in range(_ROUNDS):
-        passed: dict[str, set[How]] = defaultdict(set)
+        passed = set()
         for path, words in spellers(sides, pending).items():
             with sides.reading():
-                for word, how in _passed_on(sides, path, {each: pending[each] for each in words}):
+                for word, how, placed in _passed_on(sides, found, path, words):
                     if how not in found.words.get(word, ()):
-                        found.words[word].add(how)
-                        passed[word].add(how)
+                        passed.add(word)
+                    found.add(word, how, placed)
         pending = passed
     return found
-
-
-def used_words(sides: Sides, path: str, hows: Mapping[str, Set[How]]) -> set[str]:
-    """Judging by text, those that a file may use."""
-    text = without_prose(sides.head.tree.text(path))
-    is_changed = path in sides.context.change.by_new_path
-
-    def is_used(word: str) -> bool:
-        if re.search(rf"\.{word}\b", text):
-            return True
-        if hows[word] == {"method"} or not re.search(rf"(?<!def )\b{word}\b", text):
-            return False
-        # What an untouched file defines itself is something else.
-        return is_changed or not re.search(rf"(?m)^(async def|def|class) {word}\b", text)
-
-    return {word for word in hows if word in text and is_used(word)}
 
 
 def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
@@ -188,29 +210,33 @@ def _registries(placed: _Placed) -> Iterator[tuple[str, How]]:
             yield from ((table.name, "itself") for table in tables)
 
 
-def _passed_on(sides: Sides, path: str, hows: dict[str, set[How]]) -> Iterator[tuple[str, How]]:
-    used = used_words(sides, path, hows)
+def _passed_on(
+    sides: Sides, found: Altered, path: str, words: Set[str]
+) -> Iterator[tuple[str, How, _Placed | None]]:
+    used = found.used_in(sides, path, {each for each in words if found.words[each] != {"method"}})
     itself, result, callback = (
-        {word for word in used if how in hows[word]} for how in ("itself", "result", "callback")
+        {word for word in used if how in used[word]} for how in ("itself", "result", "callback")
     )
-    yield from ((new, "itself") for _, new in derived_names(sides.head.tree.text(path), itself))
-    if is_test_code(path) or not (itself or result or callback):
+    if itself:
+        derived = derived_names(sides.head.tree.text(path), itself)
+        yield from ((new, "itself", None) for _, new in derived)
+    if is_test_code(path) or not used:
         return
     module = sides.head.tree.module(path)
-    yield from ((name, "itself") for name in exported(module, itself))
+    source = Source(path, module)
+    yield from ((name, "itself", None) for name in exported(module, itself))
     for function in module.functions() if result else ():
         if not result.isdisjoint(outcomes(module, function)):
-            yield function.name, "result"
+            yield function.name, "result", _Placed(sides.head, source, function)
     for call in module.nodes(ast.Call) if callback else ():
-        if called_name(call) in callback and _hands_on(sides.head, path, module, call):
-            yield getattr(module.enclosing_function(call), "name", ""), "callback"
+        outer = module.enclosing_function(call) if called_name(call) in callback else None
+        if outer and _hands_on(placed := _Placed(sides.head, source, outer), call):
+            yield outer.name, "callback", placed
 
 
-def _hands_on(resolver: Resolver, path: str, module: Module, call: ast.Call) -> bool:
+def _hands_on(outer: _Placed, call: ast.Call) -> bool:
     """Whether it passes a parameter of the function around it that ends up being called."""
-    if not (function := module.enclosing_function(call)):
-        return False
+    assert isinstance(outer.node, Function)
     passed = {getattr(each, "id", "") for each in (*call.args, *(k.value for k in call.keywords))}
-    value = Value(path, function.name, function.lineno, function)
-    names = (each.arg for each in parameters(function.args) if each.arg in passed)
-    return any(any(calls_of(resolver, value, name)) for name in names)
+    names = (each.arg for each in parameters(outer.node.args) if each.arg in passed)
+    return any(any(calls_of(outer.side, outer.value, name)) for name in names)

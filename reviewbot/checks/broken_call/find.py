@@ -51,17 +51,17 @@ class _Judge:
     def __init__(self, sides: Sides, altered: Altered) -> None:
         self._sides = sides
         self.altered = altered
-        self._touched = Touched(sides)
+        self._touched = touched = Touched(sides)
         self._wrong: set[Hashable] = set()  # the names and the arguments of those calls
         self.inquiries = {
             sides.base: Inquiry(sides.base, altered.reshaped, lambda *_: True, lambda _: ""),
-            sides.head: Inquiry(sides.head, altered.reshaped, self._touched.covers, self._old_text),
+            sides.head: Inquiry(sides.head, altered.reshaped, touched.covers, touched.old_text),
         }
 
     def __call__(self, resolver: Resolver, path: str, words: Set[str]) -> Iterator[Break]:
         inquiry, is_head = self.inquiries[resolver], resolver is self._sides.head
         if is_head:
-            hows = {word: self.altered.words[word] for word in self.altered.words.keys() & words}
+            hows = self.altered.used_in(self._sides, path, words)
             sites, classes = suspects(self._sides, self._touched, path, hows)
         else:
             source = Source(path, resolver.tree.module(path))
@@ -80,10 +80,6 @@ class _Judge:
             for broken in on_leaf(resolver, class_value(path, cls)):
                 self._wrong.add(cls.name)
                 yield broken
-
-    def _old_text(self, path: str) -> str:
-        old = self._sides.context.change.base_path(path)
-        return self._sides.base.tree.text(old) if old else ""
 
 
 def _marks(site: Site) -> set[Hashable]:

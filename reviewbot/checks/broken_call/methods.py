@@ -29,7 +29,7 @@ from reviewbot.prose import code
 
 _MAX_NAMESAKES = 25  # files; a name in more says nothing of its owner
 # Names of one word, and these, are as likely to be another package's.
-_COMMON = re.compile(r"_*[^_]+_*|.*(state_dict|_pretrained|zero_grad|chat_template|(to|from)_dict)")
+COMMON = re.compile(r"_*[^_]+_*|.*(state_dict|_pretrained|zero_grad|chat_template|(to|from)_dict)")
 
 
 class _Variant(NamedTuple):
@@ -87,7 +87,7 @@ def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
     is_touched = inquiry.is_touched(site.source.path, site.node)
     if site.name in site.scope.split(".") and not site.is_remote:
         return  # a method that calls its namesake wraps something of another kind
-    is_telling = site.is_remote or not _COMMON.fullmatch(site.name)
+    is_telling = site.is_remote or not COMMON.fullmatch(site.name)
     for each in inquiry.reshaped.get(site.name, ()):
         if not (each.owner and each.old_owner):
             continue

@@ -13,6 +13,7 @@ from reviewbot.lang.python.returns import given_by
 
 _MAX_BY_POSITION = 12  # a class with more fields is built by keyword
 _BINDERS = {"staticmethod", "classmethod", "property"}
+_UNSEEN = {"abstractmethod", "override", "final", "no_grad", "inference_mode"}
 
 
 class Shape(NamedTuple):
@@ -23,7 +24,7 @@ class Shape(NamedTuple):
 
 def shape(function: Function) -> Shape:
     is_async = isinstance(function, ast.AsyncFunctionDef)
-    marks = decorator_names(function)
+    marks = decorator_names(function) - _UNSEEN
     return Shape(Parameters.of(function, is_bound=False), is_async, marks)
 
 

@@ -3,12 +3,13 @@
 import ast
 from collections.abc import Iterator, Mapping, Set
 
-from reviewbot.checks.broken_call.altered import How, used_words
+from reviewbot.checks.broken_call.altered import How
 from reviewbot.checks.broken_call.carriers import carriers
 from reviewbot.checks.broken_call.sites import Site, site_of
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.module import Module, bound_name, last_name
 from reviewbot.lang.python.resolver import Source
+from reviewbot.lang.python.skim import from_imports
 from reviewbot.lang.python.sources import touched_lines
 
 
@@ -24,6 +25,10 @@ class Touched:
             self._lines[path] = touched_lines(self._sides.context.change, path)
         return self._lines[path]
 
+    def old_text(self, path: str) -> str:
+        old = self._sides.context.change.base_path(path)
+        return self._sides.base.tree.text(old) if old else ""
+
     def covers(self, path: str, node: ast.expr | ast.stmt) -> bool:
         """A call counts with the names that its result is unpacked into."""
         if not (lines := self.lines(path)):
@@ -36,11 +41,11 @@ class Touched:
 def suspects(
     sides: Sides, touched: Touched, path: str, altered: Mapping[str, Set[How]]
 ) -> tuple[list[Site], list[ast.ClassDef]]:
-    words, lines = used_words(sides, path, altered) if altered else set(), touched.lines(path)
-    if not (words or lines):
+    lines = touched.lines(path)
+    if not (altered or lines):
         return [], []
     module = sides.head.tree.module(path)
-    words = carriers(module, {*words, *_rebound(touched, path, module)})
+    words = carriers(module, {*altered, *_rebound(touched, path, module)})
     classes = [
         each for each in module.nodes(ast.ClassDef) if each.name in words or each.lineno in lines
     ]
@@ -55,8 +60,15 @@ def _rebound(touched: Touched, path: str, module: Module) -> Iterator[str]:
     """The names to which the change may give another meaning."""
     if not (lines := touched.lines(path)):
         return
+    old = from_imports(touched.old_text(path))
+    kept = {(origin, name) for origin, names in old if "as" not in names for name in names}
     for statement in module.import_statements():
-        yield from (bound_name(n) for n in statement.names if {statement.lineno, n.lineno} & lines)
+        is_from = isinstance(statement, ast.ImportFrom)
+        origin = ast.unparse(statement).split()[1] if is_from else None
+        for each in statement.names:
+            is_kept = not each.asname and (origin, each.name) in kept
+            if {statement.lineno, each.lineno} & lines and not is_kept:
+                yield bound_name(each)
     for function in module.functions():
         # An inner function's uses are all in this file, so it is not among the altered.
         if module.enclosing_function(function) and touched.covers(path, function):
