@@ -145,6 +145,10 @@ class Host(Mixin):
     )
     mixin = "class Mixin:\n def f(self): «pass|self.tied(1, 2)  # blocker»\n"
     files = {"lib.py": "from mixin import Mixin" + library, "mixin.py": mixin}
+    files["tests/test_it.py"] = (
+        "«|def test_it():\n def inner(x): pass\n def outer(): inner()\n"
+        " patch(outer)\n inner(1, 2)  # blocker»"
+    )
     check(repo, files | users | {"other.py": "def clip(x): pass"})
 
 
@@ -271,12 +275,25 @@ def ppo(x«|, weights=None»): pass
         "class E(Trainer):\n def score(self, x, **kwargs): pass",
         "class BaseRemote(Store): pass\nclass Half(Store): pass\n"
         "class Whole(Half):\n def get(self): pass\n def copy(self): pass",
+        "import ray\nclass Policy:\n def learn(self«|, timer=0»): print()\n"
+        "def f(policy: Policy): policy.learn(«|timer=1»)\n"
+        "@ray.remote\nclass Worker(Policy):\n def learn(self): print()\n"
+        "class Impl(Policy):\n def learn(self): print()\n@ray.remote\nclass Actor(Impl): pass",
         "def loose(x, stage=None): pass\nlaunch(loose)",
         "«|def a(x): pass\ndef b(x, y): pass\ndef f(flag):\n g = a if flag else b\n"
         " return g(1) if flag else g(1, 2)»",
     )
     fake = "from lib import *\nclass Fake(Trainer):\n def score(self, x): pass"
     check(repo, {"lib.py": trainer, "losses.py": losses, "tests/test_it.py": fake} | users)
+
+
+def test_a_common_method_is_sought_only_where_its_class_is_named(repo):
+    crowd = {f"other_{at}.py": "config.get(" for at in range(30)}  # a parse would leave a gap
+    user = "from lib import Store\ndef f(store: Store): store.get()"
+    repo.commit({"lib.py": "class Store:\n def get(self): print()", "user.py": user} | crowd)
+    repo.commit({"lib.py": "class Store:\n def get(self, key): print()"})
+    report = repo.review(RULE)
+    assert ([each.path for each in report.findings], report.not_checked) == (["user.py"], ())
 
 
 def test_a_finding_gives_both_signatures_and_a_diff(repo):

@@ -169,8 +169,19 @@ def test_parameters(repo):
     base["renamed"], head["renamed"] = (function(n, "tag=0", "run()", "1") for n in ("old", "new"))
     override = "class A(lib.Base):\n    def save(self, tag=0):\n        {}\nx.save(tag=1)".format
     base["override"], head["override"] = override("write(tag)"), override("flush()")
+    moved = (
+        "class Raw:\n    def load(self, cfg): use(cfg.get('path'))\n"
+        "class Moved(Raw):\n    def __init__(self, path=None): {}\nMoved(cfg['path'])"
+    ).format
+    base["moved"], head["moved"] = moved("use(path)"), moved("run()")
+    doc = "shuffle: Whether to."
+    base["added"] = function("added", "", "run()")
     head |= {
-        "offered": function("offered", "shuffle=True", "run()", doc="shuffle: Whether to."),
+        "added": function("added", "shuffle=True", "run()", doc=doc),
+        "offered": function("offered", "shuffle=True", "run()", "False", doc),
+        "configured": function("configured", "top_p=None", "run()", "cfg.top_p"),
+        "unasked": function("unasked", "shuffle=True", "run()", doc=doc),
+        "labelled": function("labelled", "name=None", "run()", "'mlp'"),
         "computed": function("computed", "weight", "run()", "tied() if a else b"),
         "overwritten": function("overwritten", "merges=None", "merges = find()\n    run(merges)"),
         "says_so": function("says_so", "mask=None", "run()", "1", doc="mask: Unused."),
@@ -187,8 +198,9 @@ def test_parameters(repo):
     }
     found = reported(repo, base, head)
     warnings = {"forwarded", "replaced", "options", "offered", "computed", "overwritten"}
+    warnings |= {"added", "configured"}
     assert {name for name in found if found[name].severity == "warning"} == warnings
-    assert found.keys() - warnings == {"leftover", "override"}
+    assert found.keys() - warnings == {"leftover", "override", "moved", "unasked", "labelled"}
 
 
 def test_a_keyword_that_a_call_loses(repo):

@@ -102,6 +102,8 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "protocol": "import typing\nclass P(typing.Protocol): pass\ndef f(p: P): p.@@_x",
         "wrapped": "def f(engine: lib.Engine): engine.unwrap()",
         "loosely_typed": "def f(e: lib.Config): e.width, e.height",
+        "made_base": "@dataclass\nclass Mine(lib.make_config()):\n    @@_x: int\n"
+        "def f(config: lib.Config): config.@@_x",
         "structured": "import omegaconf\ndef f(config: lib.Config): config.pop('depth')",
         "tests/extended": "e = lib.Engine()\nextend(e)\ne.@@_x",
         "tests/stand_in": "def f(e: lib.Engine): e.@@_x",

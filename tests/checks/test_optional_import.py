@@ -40,6 +40,8 @@ def test_modules_that_have_to_load_without_a_package(repo):
         "lib/chosen.py": guard("import alone"),
         "lib/special.py": "",
         "examples/run.py": "",
+        "agent/pyproject.toml": manifest(["lib[all]"], []),
+        "agent/agent/__init__.py": "import lib.backend",
         **loaded_by_five("shared"),
         **loaded_by_five("twice"),
         **loaded_by_five("special", also="import first"),

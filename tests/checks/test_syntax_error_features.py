@@ -58,6 +58,14 @@ def test_shapes_and_near_misses(repo):
     assert '`"A | None"`' in by_name["new/quoted"]
 
 
+def test_a_workspace_member_runs_with_the_roots_python(repo):
+    root = project(12) + "[tool.uv.workspace]\nmembers = ['libs/*']"
+    folders = "libs/member", "apart"
+    base = {"pyproject.toml": root} | {f"{each}/pyproject.toml": project(10) for each in folders}
+    head = {f"{each}/read.py": "import tomllib" for each in folders}
+    assert [each.path for each in repo.review_change(RULE, base, head)] == ["apart/read.py"]
+
+
 def test_a_lower_floor_is_one_finding(repo):
     base = {"pyproject.toml": project(11), "a.py": "import tomllib", "b.py": "a: int | None"}
     [finding] = repo.review_change(RULE, base, {"pyproject.toml": project(9)})

@@ -49,6 +49,7 @@ QUIET = {
     "enum": function("if a == 'p':\n x = 1\nif g(a) and a == b.Mode.p:\n g(x)"),
     "after_loop": function("for x in a:\n g()\ng(x)"),
     "carried": function("for i in a:\n if i.starts:\n  x = i\n g(x)"),
+    "refined": function("for i in a:\n if i != b:\n  b = x = i\n  x = g(x)\n g(x)"),
     "previous": function("for i in a:\n if i > 0:\n  g(x)\n x = i"),
     "retried": function(
         "try:\n import x\nexcept OSError:\n g()\ntry:\n import y\n g(x)\nexcept OSError:\n g()"

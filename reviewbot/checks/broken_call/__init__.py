@@ -25,8 +25,9 @@ Update the call or the definition. Where names are all that is needed, the findi
 
 ### Limits
 
-An object's class is known only from constructors and annotations. Other packages' signatures are
-not known.
+An object's class is known only from constructors and annotations. Untouched calls of a method as
+common as `get` are sought only in files that name its class. Other packages' signatures are not
+known.
 """
 
 from collections.abc import Iterator

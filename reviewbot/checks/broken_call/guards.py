@@ -9,13 +9,18 @@ from reviewbot.checks.broken_call.sites import Site
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import bindings_of
 from reviewbot.lang.python.branches import tests_over
+from reviewbot.lang.python.classes import heirs_of, receiver
+from reviewbot.lang.python.decorators import decorator
 from reviewbot.lang.python.excuses import caught_by, is_harmless, tries_around
 from reviewbot.lang.python.module import (
+    Function,
     Module,
     called_name,
     dotted_name,
+    lines_of,
     string_value,
 )
+from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.tree import Tree
 
 _INTROSPECTS = re.compile(r"signature\(|argspec\(|co_varnames|co_argcount|iscoroutinefunction")
@@ -29,6 +34,8 @@ def is_excused(tree: Tree, broken: Break) -> bool:
     path, module = site.source
     # In a test, the object is often a mock, so only a certain misfit counts.
     if not broken.is_sure and (is_test_code(path) or is_test_code(target.path)):
+        return True
+    if _is_between_stand_ins(site, target):
         return True
     error = "ValueError" if broken.misfit.kind == "unpack" else "TypeError"
     if is_harmless(module, site.node, error) or _is_one_of_two_attempts(site, error):
@@ -44,6 +51,25 @@ def is_excused(tree: Tree, broken: Break) -> bool:
     if is_one_of_several and any(_ASKS.search(module.segment(each.node)) for each in tests):
         return True
     return _is_swapped_out(site)
+
+
+def is_out_of_reach(resolver: Resolver, site: Site, cls: Value) -> bool:
+    """Other code holds a Ray actor by a handle, on which only `.remote` calls a method."""
+    holder = getattr(site.named, "value", site.named)
+    if site.is_remote or receiver(site.source.module, holder, is_called=False):
+        return False
+    if decorator(resolver, cls, "ray.remote"):
+        return True
+    heirs = [each for each in heirs_of(resolver, cls) if not is_test_code(each.path)]
+    return bool(heirs) and all(decorator(resolver, each, "ray.remote") for each in heirs)
+
+
+def _is_between_stand_ins(site: Site, target: Value) -> bool:
+    """A test may define both caller and callee, to see how the real code bears the error."""
+    path, module = site.source
+    around = [each for each in module.ancestors(site.node) if isinstance(each, Function)]
+    is_nested = is_test_code(path) and target.path == path and len(around) > 1
+    return is_nested and target.line in lines_of(around[-1])
 
 
 def _asks_what_it_takes(module: Module, test: ast.expr, names: Collection[str]) -> bool:

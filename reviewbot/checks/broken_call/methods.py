@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from reviewbot.checks.broken_call.guards import is_out_of_reach
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.misfits import Misfit, misfit
 from reviewbot.checks.broken_call.results import is_stub
@@ -55,12 +56,14 @@ def on_known_class(inquiry: Inquiry, site: Site, found: Signature) -> Iterator[B
     others = [] if is_exact else _variants(resolver, site, cls, found)
     targets = (each.found.target for each in (own, *others) if each.found)
     if not wrong:
-        yield from _of_overrides(site, others)
+        yield from _of_overrides(resolver, site, others)
     elif all(each.wrong for each in others):
         if others or not _is_interface(own.order, found):
             yield _of_callee(inquiry, site, found, wrong)
     elif _is_virtual(site, found) and any(map(inquiry.reshaping, targets)):
-        yield from _of_overrides(site, [own, *others])  # the change updated only some of them
+        yield from _of_overrides(
+            resolver, site, [own, *others]
+        )  # the change updated only some of them
 
 
 def on_hosts(inquiry: Inquiry, site: Site, mixin: Value) -> Iterator[Break]:
@@ -78,7 +81,7 @@ def on_hosts(inquiry: Inquiry, site: Site, mixin: Value) -> Iterator[Break]:
         text = f"{code(mixin.name)} gets {code(site.name)} from its subclass {code(host.name)}."
         yield Break(site, first, reasons=[Clue(text, host.path, host.line)])
     else:
-        yield from _of_overrides(site, hosts)
+        yield from _of_overrides(resolver, site, hosts)
 
 
 def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
@@ -117,11 +120,13 @@ def _of_callee(inquiry: Inquiry, site: Site, found: Signature, wrong: Misfit) ->
     return Break(site, wrong, is_sure=is_sure, reasons=[reason])
 
 
-def _of_overrides(site: Site, variants: Sequence[_Variant]) -> Iterator[Break]:
+def _of_overrides(resolver: Resolver, site: Site, variants: Sequence[_Variant]) -> Iterator[Break]:
     for order, found, wrong in variants:
-        if found and wrong and not _is_interface(order, found) and _inherits_call(site, order):
-            cls = order[0]
-            assert isinstance(cls, Value)
+        cls = order[0]
+        assert isinstance(cls, Value)
+        if not (found and wrong) or _is_interface(order, found):
+            continue
+        if _inherits_call(site, order) and not is_out_of_reach(resolver, site, cls):
             text = f"On an instance of {code(cls.name)}, the call runs {code(found.label)}."
             yield Break(site, wrong, "override", False, [Clue(text, cls.path, cls.line)])
 
@@ -137,7 +142,9 @@ def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) ->
         f"The call fits {code(new.label)} only since this change, so it is meant for that method."
     )
     reason = Clue(text, new.target.path, new.target.line)
-    for each in _of_overrides(site, [first, *_variants(resolver, site, root, first.found)]):
+    for each in _of_overrides(
+        resolver, site, [first, *_variants(resolver, site, root, first.found)]
+    ):
         yield each._replace(reasons=[reason, *each.reasons])
 
 
@@ -149,7 +156,7 @@ def _of_narrowed(inquiry: Inquiry, site: Site, owner: Value, wrong: Misfit) -> I
     if not fitting:
         yield Break(site, wrong, "namesake", is_sure=False)
     elif all(_root(resolver, owner, site.name) in each.order for each in fitting):
-        yield from _of_overrides(site, [_variant_of(resolver, site, owner, site.name)])
+        yield from _of_overrides(resolver, site, [_variant_of(resolver, site, owner, site.name)])
 
 
 def _may_outgrow_overrides(inquiry: Inquiry, site: Site, found: Signature) -> bool:

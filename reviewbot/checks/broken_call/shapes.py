@@ -13,7 +13,7 @@ from reviewbot.lang.python.returns import given_by
 
 _MAX_BY_POSITION = 12  # a class with more fields is built by keyword
 _BINDERS = {"staticmethod", "classmethod", "property"}
-_UNSEEN = {"abstractmethod", "override", "final", "no_grad", "inference_mode"}
+_UNSEEN_BY_CALLERS = {"abstractmethod", "override", "final", "no_grad", "inference_mode"}
 
 
 class Shape(NamedTuple):
@@ -24,7 +24,7 @@ class Shape(NamedTuple):
 
 def shape(function: Function) -> Shape:
     is_async = isinstance(function, ast.AsyncFunctionDef)
-    marks = decorator_names(function) - _UNSEEN
+    marks = decorator_names(function) - _UNSEEN_BY_CALLERS
     return Shape(Parameters.of(function, is_bound=False), is_async, marks)
 
 
@@ -56,10 +56,12 @@ def outcomes(module: Module, function: Function) -> set[int | str]:
 def callbacks(source: Source, function: Function) -> set[tuple[str, int, frozenset[str | None]]]:
     """The ways in which it calls its own parameters."""
     names = {*Parameters.of(function, is_bound=False).keywords} - {"self", "cls"}
-    calls = (each for each in ast.walk(function) if isinstance(each, ast.Call))
+    uses = (each for each in ast.walk(function) if isinstance(each, ast.Name) and each.id in names)
+    users = (source.module.parent(each) for each in uses)
+    calls = {source.module.parent(e) if isinstance(e, ast.keyword) else e for e in users}
     return {
         (site.name, len(site.call.args), frozenset(each.arg for each in site.call.keywords))
-        for site in (site_of(source, each) for each in calls)
+        for site in (site_of(source, each) for each in calls if isinstance(each, ast.Call))
         if dotted_name(site.callee) in names
     }
 

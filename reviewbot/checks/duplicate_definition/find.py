@@ -143,6 +143,7 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
         origin="introduced",
         evidence=[*evidence, Step(text=outcome)],
         actions=[_action(head, path, repeat)],
+        group=f"Several files define the {repeat.kind} {code(repeat.name)} again; {verdict}.",
     )
 
 

@@ -10,13 +10,14 @@ from reviewbot.checks.lost_value.callers import Caller, callers
 from reviewbot.checks.lost_value.fate import replaced_unread, targets_of
 from reviewbot.checks.lost_value.loss import Body, Loss, Suspect
 from reviewbot.lang.python import pragmas
-from reviewbot.lang.python.classes import class_value, linearize
+from reviewbot.lang.python.classes import class_nodes, class_value, linearize
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.module import (
     Function,
     dotted_name,
     parameter_defaults,
     parameters,
+    string_value,
 )
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.returns import does_no_work
@@ -54,7 +55,8 @@ def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> It
     specs = [p for p in parameters(body.node.args) if p.arg in names and not _is_excused(body, p)]
     calls = _callers(body) if specs else []
     found = [each for spec in specs if (each := _judge(body, old, spec, calls))]
-    if not (found := [each for each in found if each.is_sure] or found):
+    sure = [each for each in found if each.is_sure and not _base_looks_up(body, each.parameter.arg)]
+    if not (found := sure or found):
         return
     first = found[0].parameter
     shown = listing([code(each.parameter.arg) for each in found])
@@ -67,7 +69,8 @@ def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> It
         summary=f"{code(body.name)} {verb} its parameter{'s' * (len(found) > 1)} {shown}.",
         evidence=[step for each in found[:3] for step in each.evidence],
         fix=Action(text="Use the value, or remove the parameter and what callers pass for it."),
-        severity=None if found[0].is_sure else "note",
+        severity=None if sure else "note",
+        group=f"Several functions ignore their parameter {code(first.arg)}.",
     )
 
 
@@ -101,8 +104,24 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     # A caller that works the value out, or was edited to pass it, expects it to matter.
     is_computed = passed and _is_worked_out(passed[1])
     is_added = old and _names(old) < _names(body)
-    is_sure = bool(is_optional or is_computed or is_added)
-    return _Ignored(spec, is_sure, steps) if is_sure or is_documented else None
+    # New code often copies a signature, with a label or a name that is only handed down.
+    is_asked_for = passed and (is_documented or not isinstance(passed[1], ast.Name | ast.Constant))
+    is_sure = bool(is_computed or is_added or (is_optional and (replaced or is_asked_for)))
+    return _Ignored(spec, is_sure, steps) if is_sure or is_optional or is_documented else None
+
+
+def _base_looks_up(body: Body, name: str) -> bool:
+    """Whether the class inherits code that gets a value of that name by key, as from a config."""
+    file, owner = body.file, body.file.module.parent(body.node)
+    if not isinstance(owner, ast.ClassDef):
+        return False
+    above = class_nodes(linearize(file.resolver, class_value(file.path, owner))[1:])
+    for node in (each for cls in above for each in ast.walk(cls)):
+        match node:
+            case ast.Subscript(_, key, ast.Load()) | ast.Call(ast.Attribute(_, "get"), [key, *_]):
+                if string_value(key) == name:
+                    return True
+    return False
 
 
 def _is_worked_out(value: ast.expr) -> bool:

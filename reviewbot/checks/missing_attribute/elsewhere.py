@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.missing_attribute.surface import SETTERS, is_record, members
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.classes import Ancestor
+from reviewbot.lang.python.classes import Ancestor, class_value
 from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.sources import find_word
@@ -57,14 +57,14 @@ def is_set_outside(
     return False
 
 
-def is_in_some_class(resolver: Resolver, reader: str, name: str) -> bool:
+def classes_with(resolver: Resolver, reader: str, name: str) -> Iterator[Value]:
     defines = re.compile(rf"def {name}\b|\b{name}\s*[:=,]|[\"']{name}[\"']")
     for path in _files(resolver, reader, name):
         if defines.search(resolver.tree.text(path)):
             module = resolver.tree.module(path)
-            if any(name in members(module, c.lineno).nodes for c in module.nodes(ast.ClassDef)):
-                return True
-    return False
+            for node in module.nodes(ast.ClassDef):
+                if name in members(module, node.lineno).nodes:
+                    yield class_value(path, node)
 
 
 def is_set_on_anything(resolver: Resolver, reader: str, name: str) -> bool:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from reviewbot.checks.missing_attribute.elsewhere import is_in_some_class, stems
-from reviewbot.checks.missing_attribute.surface import is_record, may_have, members_of
+from reviewbot.checks.missing_attribute.elsewhere import classes_with, stems
+from reviewbot.checks.missing_attribute.surface import is_record, may_have, members_of, unknown_part
 from reviewbot.impact.places import Clue
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.classes import Ancestor, bases, class_value, linearize, receiver
+from reviewbot.lang.python.decorators import decorator
 from reviewbot.lang.python.instances import class_named, instance_of
 from reviewbot.lang.python.module import Module, dotted_name, last_name
 from reviewbot.lang.python.resolver import Resolver, Source, Value
@@ -58,14 +59,22 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
         texts = (source.module.source, resolver.tree.text(holder.cls.path))
         if any(map(_WRAPS_RECORDS.search, texts)):
             return "none"
-    elif not is_in_some_class(resolver, source.path, node.attr):
+    elif not (owners := list(classes_with(resolver, source.path, node.attr))):
         return "full"
+    elif any(_may_derive_unseen(resolver, each) for each in owners):
+        return "none"
     # The object may be of the class that does have it, unless its name or its other uses say not.
     others = {each.attr for each in users if isinstance(each, ast.Attribute)} - {node.attr}
     is_borne_out = stems(last_name(node.value)) & stems(holder.cls.name) or (
         others and all(has(resolver, holder, each) for each in others)
     )
     return "likely" if is_borne_out and is_record(linearize(resolver, holder.cls)) else "none"
+
+
+def _may_derive_unseen(resolver: Resolver, cls: Value) -> bool:
+    """As a config does whose base a function makes."""
+    is_dataclass = decorator(resolver, cls, "dataclasses.dataclass")
+    return bool(is_dataclass and unknown_part(resolver, linearize(resolver, cls)))
 
 
 def _is_protocol(base: Ancestor) -> bool:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.missing_attribute.elsewhere import (
-    is_in_some_class,
+    classes_with,
     is_named_by_string,
     is_set_on_anything,
     stems,
@@ -28,7 +28,7 @@ def unowned(
     loss = next((each for each in lost if is_remote or _was_its_own(resolver, node, each)), None)
     if not (loss or is_remote) or name.startswith("__") or _is_from_a_module(module, node):
         return
-    if is_in_some_class(resolver, path, name) or is_set_on_anything(resolver, path, name):
+    if any(classes_with(resolver, path, name)) or is_set_on_anything(resolver, path, name):
         return
     # An actor's class that is gone may have moved to a dependency.
     actor = loss.after if loss and is_remote else None
@@ -88,4 +88,4 @@ def _calls_foreign_actors(resolver: Resolver, source: Source, name: str) -> bool
         for each in module.nodes(ast.Attribute)
         if _is_called_remotely(module, each) and not _is_from_a_module(module, each)
     }
-    return not all(is_in_some_class(resolver, path, n) for n in others - {name} if n[:2] != "__")
+    return not all(any(classes_with(resolver, path, n)) for n in others - {name} if n[:2] != "__")

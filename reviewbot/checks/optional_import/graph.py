@@ -113,8 +113,13 @@ def is_top_package(snapshot: Snapshot, path: str) -> bool:
     return False
 
 
-def _within_project(snapshot: Snapshot, path: str) -> list[str]:
+def project_of(snapshot: Snapshot, path: str) -> str:
+    """Its folder. A repository may hold several, each with dependencies of its own."""
     for folder in folders_above(path):
         if any(posixpath.join(folder, name) in snapshot.entries for name in PROJECT_FILES):
-            return path.removeprefix(folder).lstrip("/").split("/")
-    return path.split("/")
+            return folder
+    return ""
+
+
+def _within_project(snapshot: Snapshot, path: str) -> list[str]:
+    return path.removeprefix(project_of(snapshot, path)).lstrip("/").split("/")

@@ -4,7 +4,14 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewbot.checks.optional_import.graph import Graph, Link, is_file, is_library, is_top_package
+from reviewbot.checks.optional_import.graph import (
+    Graph,
+    Link,
+    is_file,
+    is_library,
+    is_top_package,
+    project_of,
+)
 from reviewbot.checks.optional_import.packages import (
     declared,
     is_extra,
@@ -77,7 +84,10 @@ def _why_wanted(context: Context, way: Sequence[Link], package: str) -> Step | N
     """Why the file where the way starts has to load without the package."""
     head, base, path = context.head.derive(Graph), context.base.derive(Graph), way[0].path
     could_load = set(base.library).difference(base.loaders(package))
-    broken = [each for each in head.loaders(path) if each in could_load]
+    # Another project may well ask for the extra.
+    home = project_of(context.head, path)
+    own = (each for each in head.loaders(path) if project_of(context.head, each) == home)
+    broken = [each for each in own if each in could_load]
     for each in (path, *broken):
         if is_top_package(context.head, each):
             return step(_TOP, context.head, each)

@@ -70,6 +70,7 @@ def _of_help(module: Module, node: ast.expr, flag: str) -> Iterator[Slip]:
             raises=raises,
             replacement=escaped if isinstance(node, ast.Constant) else None,
             line=node.lineno + _WELL_FORMED.sub("", written).partition("%")[0].count("\n"),
+            group="Help texts have a bare `%`.",
         )
 
 

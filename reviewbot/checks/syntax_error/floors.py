@@ -4,17 +4,20 @@ import ast
 import posixpath
 import re
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from reviewbot.checks.syntax_error.sources import Source
 from reviewbot.errors import Malformed
 from reviewbot.lang.data.declarations import PYTHON, line_of
+from reviewbot.lang.data.documents import read_toml, strings, table
 from reviewbot.lang.data.floors import floor_for
 from reviewbot.lang.layout import is_conftest
 from reviewbot.lang.python.module import Module, parses, read_module
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
+_ROOT = "pyproject.toml"
 _OWN_FLOOR = re.compile(
     r"""^# requires-python *= *["'].*?(?:>=?|==|~=) *3\.(\d{1,2})|\A#!.*python3\.(\d{1,2})""",
     re.MULTILINE,
@@ -38,10 +41,22 @@ def floor_of(source: Source) -> Floor | None:
 
 def project_floor(snapshot: Snapshot, path: str) -> Floor | None:
     with suppress(Malformed):  # such a manifest declares nothing, and is reported itself
-        if (declared := floor_for(snapshot, path, PYTHON)) and declared.floor:
+        declared = floor_for(snapshot, path, PYTHON)
+        if declared and _is_in_root_workspace(snapshot, declared.path):
+            root = floor_for(snapshot, _ROOT, PYTHON) or declared
+            declared = max(declared, root, key=lambda each: each.rank)
+        if declared and declared.floor:
             minor = declared.floor.minor if declared.floor.major == 3 else 0
             return Floor(minor, declared.path, snapshot.derive(line_of, declared))
     return None
+
+
+def _is_in_root_workspace(snapshot: Snapshot, manifest: str) -> bool:
+    """uv runs all members of a workspace with a Python that suits its root too."""
+    if manifest == _ROOT or _ROOT not in snapshot.entries:
+        return False
+    members = strings(table(read_toml(snapshot, _ROOT), "tool", "uv", "workspace").get("members"))
+    return any(fnmatchcase(posixpath.dirname(manifest), each) for each in members)
 
 
 def is_for_newer_versions(source: Source) -> bool:

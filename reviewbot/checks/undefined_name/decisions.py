@@ -109,7 +109,8 @@ def _may_be_made_up(
         for binding in visible(module, name, name.id) or ()
     )
     # The first round may be sure to pass the test, as with `if is_first:` or `if loss < best:`.
-    return varying and (len(bindings) == 1 or isinstance(node.test, ast.Name))
+    is_only_way = all(node in module.ancestors(each.statement) for each in bindings)
+    return varying and (is_only_way or isinstance(node.test, ast.Name))
 
 
 def _is_option(module: Module, question: Question) -> bool:
