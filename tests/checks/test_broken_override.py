@@ -178,10 +178,16 @@ def test_what_cannot_be_followed_is_admitted(repo):
 
 
 def test_a_script_that_is_too_long_to_follow_fails_no_rule(repo):
-    rounds = " ".join(map(str, range(60)))
-    loops = f"for a in {rounds}; do for b in {rounds}; do bash ./job.sh; done; done\n"
-    job = "#!/bin/bash\n" + ":\n" * 20 + "python rl.py --config recipes/base.yaml x.a=1\n"
+    heavy = f"#!/bin/bash\nx={'a' * 9000}\nexport " + " ".join(f"v{n}=$x" for n in range(40))
+    job = "#!/bin/bash\n" + "run\n" * 100
     repo.commit({"rl.py": STRICT, "recipes/base.yaml": "x: {a: 1}", "job.sh": job})
-    repo.commit({"job.sh": job.replace("a=1", "a=2"), "all.sh": f"{loops}python rl.py x.a=3"})
-    gaps = repo.review(RULE, "unknown-flag", "missing-path", "rejected-recipe").not_checked
-    assert {(gap.path, gap.blocks) for gap in gaps} == {("all.sh", False)}
+    repo.commit(
+        {
+            "job.sh": f"{job}run",
+            "starts.sh": f"{heavy}\nbash ./job.sh\npython rl.py x.b=3",
+            "long.sh": f"{heavy}\n{job}python rl.py x.a=3",
+        }
+    )
+    report = repo.review(RULE, "unknown-flag", "missing-path", "rejected-recipe")
+    assert [each.path for each in report.findings] == ["starts.sh"]
+    assert {(gap.path, gap.blocks) for gap in report.not_checked} == {("long.sh", False)}

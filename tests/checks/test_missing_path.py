@@ -71,6 +71,7 @@ def test_what_a_deletion_leaves_behind(repo):
         "excluded.yaml": "exclude:\n  - tools/old_tool.py",
         "route.md": "[Old](/docs/old)",
         "docs/beside/route.mdx": "[Suite](./suite)",
+        "aside.md": "Imports may form a cycle (e.g. `lib/old_cli.py`).",
         "naming.md": "Name tools like this:\n```\nold_tool.py\n```",
         "tests/test_folders.py": "MIRRORED = {'suite/': 1}",
         "CHANGELOG.md": "[Old](docs/old.md)",
@@ -79,6 +80,7 @@ def test_what_a_deletion_leaves_behind(repo):
         ".github/workflows/filter.yml": "on:\n  push:\n    paths:\n      - tools/old_tool.py\n",
     }
     head = dict.fromkeys(GONE) | {".gitignore": "now_local.yaml\n"}
+    head["tests/test_reminder.py"] = "fail('Bring back tools/old_tool.py')"
     found = check(repo, TREE | GONE | base, head)
     assert {finding.origin for finding in found.values()} == {"made-stale"}
     assert found["blocker_config.sh"].line == 1

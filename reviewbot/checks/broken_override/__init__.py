@@ -17,7 +17,7 @@ the loader may let the key pass.
 - The loader is lenient or out of sight, and the change leaves code that names the key.
 - Words that cannot be seen may choose another config, and some config has the key.
 - The page is dated, as a changelog is, or says that the key is old.
-- The program looks for the word in `sys.argv` itself, or a test expects the failure.
+- The program intercepts the word, or a test expects the failure.
 
 ### Fix
 

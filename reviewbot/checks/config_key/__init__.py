@@ -13,9 +13,9 @@ Sections are matched to classes and variables by name and keys, so those are war
 
 ### When it stays quiet
 
-- Python or a launch script adds the key, or Python takes it out first.
+- Python or a script adds the key, or removes it first.
 - The read is guarded, or its section has `enabled: false`.
-- Every config that inherits from this one supplies the key.
+- Every inheriting config supplies the key.
 - The class allows extra keys, and has no similar field.
 - Python builds the target by hand, and never reads its section.
 

@@ -7,15 +7,15 @@ It reports what a deletion or a move leaves behind, and new references to nothin
 - recipes, test lists, Python strings and paths built from `__file__`;
 - relative links, toctrees, includes, and links to this repository's default branch.
 
-It is a blocker where a command or a build is sure to fail, and otherwise a warning. A moved file's
-old name in its own usage is a note.
+It is a blocker where a command or build must fail, a note in a moved file's own usage, and
+otherwise a warning.
 
 ### When it stays quiet
 
 - It was missing at the base too.
 - The path is ignored by git, in a submodule, or written, cloned or checked for first.
 - It is a placeholder, an exclusion, or in a comment.
-- The page is dated, as a changelog is, or says that the path is old.
+- The page is dated, or calls the path old.
 - Nothing ties a new path to this tree: not its folder, a namesake or the history.
 
 ### Fix

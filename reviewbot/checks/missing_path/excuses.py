@@ -60,7 +60,7 @@ def is_excused(context: Context, mention: Mention, place: str, is_gone: bool) ->
         return True
     if mention.is_link:
         return False
-    if path.endswith(PAGES) and _says_old(head, mention):
+    if path.endswith(PAGES) and (_says_old(head, mention) or _is_an_aside(head, mention)):
         return True
     if mention.use == "names" and (
         _is_common(mention, place) or _is_left_out(head, mention, is_moved)
@@ -95,6 +95,12 @@ def _says_old(head: Snapshot, mention: Mention) -> bool:
     above = head.lines(path)[: mention.command.line][-4:] if mention.command else []
     text = "\n".join([*above, *head.lines(path)[line - 1 : line]])
     return bool(SAYS_OLD.search(re.sub(r"(?<!\S)\S*/\S*", "", text)))
+
+
+def _is_an_aside(head: Snapshot, mention: Mention) -> bool:
+    path, line = mention.site
+    aside = rf"\(e\.g\.,? `?{re.escape(mention.written)}`?\)"
+    return bool(re.search(aside, "".join(head.lines(path)[line - 1 : line])))
 
 
 def _is_common(mention: Mention, place: str) -> bool:

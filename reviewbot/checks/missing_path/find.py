@@ -9,7 +9,7 @@ from reviewbot.checks.missing_path.excuses import is_excused
 from reviewbot.checks.missing_path.in_commands import commands_of
 from reviewbot.checks.missing_path.mention import FATAL, Mention
 from reviewbot.checks.missing_path.read import mentions
-from reviewbot.checks.missing_path.signs import is_ours, may_be_ours, removals
+from reviewbot.checks.missing_path.signs import is_only_text, is_ours, may_be_ours, removals
 from reviewbot.lang.locations import may_exist
 from reviewbot.prose import code
 from reviewbot.repo.change import Change
@@ -42,6 +42,8 @@ def newly_missing(context: Context, paths: Sequence[str]) -> Iterator[Missing]:
         with context.reading():
             _admit_gaps(context, path)
             for each in (each for each in mentions(head, path) if not each.found_in(head)):
+                if is_only_text(each) and is_added(change, each):
+                    continue
                 if old := _old_place(context, each):
                     found.append(Missing(each, old, is_gone=True))
                 elif path not in change.by_new_path or each.elsewhere_in(head):

@@ -23,11 +23,17 @@ _PLACEHOLDER = re.compile(
 )
 
 
+def is_only_text(mention: Mention) -> bool:
+    """A new string of a test may be made up, or be part of a message."""
+    path = mention.site.path
+    return mention.use in ("names", "links to") and path.endswith(".py") and is_test_code(path)
+
+
 def may_be_ours(head: Snapshot, mention: Mention, place: str) -> bool:
     """Whether it is worth a look at the history."""
     path = mention.site.path
-    if mention.use in ("names", "links to") and path.endswith(".py") and is_test_code(path):
-        return False  # tests make up paths
+    if is_only_text(mention):
+        return False
     if mention.is_link:
         # With no suffix, a link may be a label, except where the forge itself shows the page.
         is_file = "." in mention.name or mention.use != "links to" or bool(mention.branch)

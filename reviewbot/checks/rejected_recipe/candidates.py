@@ -10,11 +10,12 @@ from reviewbot.errors import Unreadable
 from reviewbot.impact.commands import is_touched, worth_judging
 from reviewbot.lang.commands.entry import names_of
 from reviewbot.lang.commands.kinds import kind_of
+from reviewbot.lang.commands.read import commands
 from reviewbot.lang.commands.runs import loading_at, starters
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.lang.data.recipes.entry import Loading
-from reviewbot.lang.data.recipes.family import descendants, stem
+from reviewbot.lang.data.recipes.family import descendants, namesake_scripts, stem
 from reviewbot.lang.layout import is_test_code, is_test_module
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
@@ -79,7 +80,7 @@ class Candidates:
 
     def by_default(self, config: str) -> list[str]:
         """The scripts that start a program with this config, by naming no other."""
-        if config not in self.configs:
+        if config not in self.configs or namesake_scripts(self.head, config):
             return []
         programs = (each.path for each in self._programs.get(config, ()))
         names = [name for path in programs for name in names_of(self.head, path)]
@@ -95,8 +96,14 @@ class Candidates:
         return False
 
     def _in(self, path: str) -> Iterator[Recipe]:
+        """Not those of the scripts that it starts, unless it gives them a word."""
+        if path not in self.context.change.by_new_path and commands(self.head, path).unreadable:
+            return  # the author can do nothing about it
         for each in worth_judging(self.context, [path]):
-            yield from recipes_in(self.head, each)
+            for recipe in recipes_in(self.head, each):
+                sources = {word.site_at(-1).path for word in recipe.entry.arguments if word}
+                if not recipe.command.callers or path in sources:
+                    yield recipe
 
     def _by_its_ancestor(self, config: str) -> Iterator[Recipe]:
         """It is taken to be for the one program whose default config it builds on."""

@@ -48,9 +48,9 @@ class Trial:
 
     def within_reach(self, groups: Iterable[T]) -> Iterator[T]:
         """As many of them as it takes to see that no recipe comes to a new check."""
-        start = len(self._failed)
+        enough = max(len(self._failed) + 1, _MAX_ASTRAY)
         for group in groups:
-            if self._is_check_reached or len(self._failed) - start < _MAX_ASTRAY:
+            if self._is_check_reached or len(self._failed) < enough:
                 yield group
             else:
                 self.left_out += 1

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from reviewbot.errors import PastLimit, Unreadable
+from reviewbot.errors import PastLimit, TooLongToFollow, Unreadable
 from reviewbot.lang.commands.dockerfile import dockerfile_snippets
 from reviewbot.lang.commands.kinds import Kind, kind_of
 from reviewbot.lang.commands.loose import as_value, leftovers, spelled
@@ -35,7 +35,12 @@ def commands(snapshot: Snapshot, path: str) -> Found:
 
 
 def _commands(snapshot: Snapshot, path: str) -> Found:
-    return _Reader(Tracer(snapshot, trusts_defaults=False), path).read()
+    tracer = Tracer(snapshot, trusts_defaults=False)
+    found = _Reader(tracer, path).read()
+    if tracer.entered and any(isinstance(each, TooLongToFollow) for each in found.unreadable):
+        # Its own commands can still be had, without those of the scripts that it starts.
+        return _Reader(Tracer(snapshot, lambda _: False, trusts_defaults=False), path).read()
+    return found
 
 
 def started(snapshot: Snapshot, path: str, follows: Callable[[str], bool], image: State) -> Found:
