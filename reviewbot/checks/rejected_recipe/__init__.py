@@ -23,7 +23,7 @@ Change the values, or the check.
 ### Limits
 
 Registries, workers started by name and dependencies are not followed. At most 30 recipes are tried,
-fewer if none reaches a new check. The report counts the rest. New defaults in Python are not judged.
+fewer if none reaches a new check. The report counts the rest. New Python defaults are not judged.
 """
 
 from collections.abc import Iterator
