@@ -181,6 +181,8 @@ def test_parameters(repo):
         "offered": function("offered", "shuffle=True", "run()", "False", doc),
         "configured": function("configured", "top_p=None", "run()", "cfg.top_p"),
         "unasked": function("unasked", "shuffle=True", "run()", doc=doc),
+        "copied": "def original(a, b, c, pre=0): run(a, b, c, pre)\n"
+        + function("copied", "a, b, c, pre=0", "run(a, b, c)", "1, 2, 3, cfg.pre"),
         "labelled": function("labelled", "name=None", "run()", "'mlp'"),
         "computed": function("computed", "weight", "run()", "tied() if a else b"),
         "overwritten": function("overwritten", "merges=None", "merges = find()\n    run(merges)"),
@@ -200,7 +202,14 @@ def test_parameters(repo):
     warnings = {"forwarded", "replaced", "options", "offered", "computed", "overwritten"}
     warnings |= {"added", "configured"}
     assert {name for name in found if found[name].severity == "warning"} == warnings
-    assert found.keys() - warnings == {"leftover", "override", "moved", "unasked", "labelled"}
+    assert found.keys() - warnings == {
+        "leftover",
+        "override",
+        "moved",
+        "unasked",
+        "labelled",
+        "copied",
+    }
 
 
 def test_a_keyword_that_a_call_loses(repo):
@@ -249,6 +258,10 @@ def test_a_keyword_that_all_but_one_call_get(repo):
     head |= callers("keep", same)
     base["lib"] += "def keep(x, tag=None): ..."
     base["keep_2"] = head["keep_2"] = "import lib\ndef f(a):\n    if a: args = a\n    lib.keep(1)"
+    base |= callers("draw", ["", ""])
+    head |= callers("draw", same)
+    base["lib"] += "\ndef draw(x, tag=None): ..."
+    head["draw_2"] += "  # needs no tag"
     found = reported(repo, base, head)
     assert found.keys() == {"save_2"}
     assert "Pass `tag=args.tag` here too" in said(found["save_2"])

@@ -104,6 +104,8 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "loosely_typed": "def f(e: lib.Config): e.width, e.height",
         "made_base": "@dataclass\nclass Mine(lib.make_config()):\n    @@_x: int\n"
         "def f(config: lib.Config): config.@@_x",
+        "filled_in": "def f(c: lib.Config): c.@@_a, c.@@_b\ndef g(c: lib.Config): c.@@_c, c.@@_d",
+        "tests/failing": "def test_it():\n" + indented(cls("Fake", READ)),
         "structured": "import omegaconf\ndef f(config: lib.Config): config.pop('depth')",
         "tests/extended": "e = lib.Engine()\nextend(e)\ne.@@_x",
         "tests/stand_in": "def f(e: lib.Engine): e.@@_x",

@@ -227,6 +227,7 @@ COMPARISONS = """
     def members(config: Config, text):
         if config.label == Stage.train:  #!
             return config.label == Kind.x or config.stage == Stage.train or text == Stage.train
+        return config.phase == Stage.train
     def free(args):
         return args.save_style == "torch"
 """
@@ -257,6 +258,9 @@ SUPPORT = {
             stage: Stage
             kind: Kind
             label: str
+            phase: str
+            def __post_init__(self):
+                self.phase = Stage(self.phase)
         def detect(config):
             config.backend = "auto"
         def add(parser):

@@ -113,6 +113,17 @@ def test_an_optional_step_that_goes_with_its_guard_leaves_no_twin(repo):
     assert [each.symbol for each in found] == ["token_count"]  # only that nothing sets it now
 
 
+def test_a_step_that_stays_under_a_second_guard_is_not_set_free(repo):
+    repo.commit({"a.py": "packing = None\n"})
+    base = {path: text.replace("not ", "") for path, text in BASE.items()}
+    once = base["worker.py"]
+    early = (
+        "    if out:\n        if cfg.packing.enabled:\n            out['token_count'] = count()\n"
+    )
+    twice = once.replace("    #", early + "        return out\n    #")
+    assert repo.review_change(RULE, base | {"worker.py": twice}, {"worker.py": once}) == ()
+
+
 @pytest.mark.parametrize("cut", [["--depth=2"], ["--bare", "--filter=blob:none"]])
 def test_missing_history_is_admitted(repo, tmp_path, cut):
     repo.commit(BASE)

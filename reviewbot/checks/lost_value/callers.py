@@ -14,7 +14,7 @@ from reviewbot.lang.python.signatures import remote_target
 from reviewbot.lang.python.sources import find_word
 
 # A name that more files spell is too common to be worth their parsing.
-_MAX_FILES = 25
+MAX_FILES = 25
 
 
 class Caller(NamedTuple):
@@ -27,7 +27,7 @@ def callers(sides: Sides, function: Value, spelled: str) -> Iterator[Caller] | N
     """`spelled` is its name, or its class's for a constructor. None if it is too common."""
     paths = find_word(sides.context.head, spelled).paths
     paths = [each for each in paths if not is_test_code(each)]
-    return None if len(paths) > _MAX_FILES else _calls_in(sides, paths, function, spelled)
+    return None if len(paths) > MAX_FILES else _calls_in(sides, paths, function, spelled)
 
 
 def called_as(call: ast.Call) -> str:

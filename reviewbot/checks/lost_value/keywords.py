@@ -20,6 +20,7 @@ from reviewbot.model import Action, Step
 from reviewbot.prose import code
 from reviewbot.repo.novelty import unmatched
 
+_REMARK_LINES = 4
 _MIN_SIBLINGS = 2
 
 
@@ -128,6 +129,9 @@ def _odd(odd: Caller, siblings: Sequence[Caller], name: str) -> Iterator[Loss]:
         return
     if ast.unparse(value).startswith("self.") and _home(odd) not in map(_home, siblings):
         return
+    nearby = file.module.lines[max(call.lineno - _REMARK_LINES, 1) - 1 : call.end_lineno]
+    if re.search(rf"#.*\b{name}\b", "\n".join(nearby)):
+        return  # the author says why
     written, callee = code(f"{name}={ast.unparse(value)}"), code(called_as(call))
     yield Loss(
         "sibling",

@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewbot.checks.lost_value.callers import Caller, callers
+from reviewbot.checks.lost_value.callers import MAX_FILES, Caller, callers
 from reviewbot.checks.lost_value.fate import replaced_unread, targets_of
 from reviewbot.checks.lost_value.loss import Body, Loss, Suspect
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python import pragmas
 from reviewbot.lang.python.classes import class_nodes, class_value, linearize
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.module import (
     Function,
+    Module,
     dotted_name,
     parameter_defaults,
     parameters,
@@ -22,7 +24,7 @@ from reviewbot.lang.python.module import (
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.returns import does_no_work
 from reviewbot.lang.python.signatures import EMPTY_BASE
-from reviewbot.lang.python.sources import count_functions
+from reviewbot.lang.python.sources import count_functions, find_word
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing
 
@@ -31,6 +33,8 @@ _EXCUSED = re.compile(
     r"|not (currently |be )?(support|need|implement|appli|use)|(accepted|required) (for|by|so|to)",
     re.IGNORECASE,
 )
+_FEWEST_COPIED = 4  # parameters
+_ALIKE = 0.75
 _TAKERS = ast.keyword | ast.Call | ast.Starred | ast.Assign | ast.Dict
 
 
@@ -107,7 +111,28 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     # New code often copies a signature, with a label or a name that is only handed down.
     is_asked_for = passed and (is_documented or not isinstance(passed[1], ast.Name | ast.Constant))
     is_sure = bool(is_computed or is_added or (is_optional and (replaced or is_asked_for)))
+    if is_sure and not (old or replaced) and _is_copied(body, spec.arg):
+        return _Ignored(spec, False, steps)
     return _Ignored(spec, is_sure, steps) if is_sure or is_optional or is_documented else None
+
+
+def _is_copied(body: Body, name: str) -> bool:
+    """Whether a function that does not call this one has the parameter, and most of the others."""
+    file, own = body.file, _names(body) - {"self"}
+    paths = find_word(file.sides.context.head, name).paths if len(own) >= _FEWEST_COPIED else []
+    for path in [each for each in paths if not is_test_code(each)][:MAX_FILES]:
+        module = file.resolver.tree.module(path)
+        for other in module.functions():
+            shared = own & {each.arg for each in parameters(other.args)}
+            is_alike = name in shared and len(shared) >= _ALIKE * len(own)
+            is_itself = (path, other.lineno) == (file.path, body.node.lineno)
+            if is_alike and not is_itself and f"{body.node.name}(" not in _body_text(module, other):
+                return True
+    return False
+
+
+def _body_text(module: Module, function: Function) -> str:
+    return "\n".join(module.lines[function.body[0].lineno - 1 : function.end_lineno])
 
 
 def _base_looks_up(body: Body, name: str) -> bool:

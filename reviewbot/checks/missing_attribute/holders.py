@@ -18,6 +18,7 @@ from reviewbot.prose import code
 
 Trust = Literal["full", "likely", "none"]
 _OF_A_MAPPING = ("get", "pop", "keys", "items", "values", "update", "copy", "setdefault")
+_MOST_LACKING = 3
 _WRAPS_RECORDS = re.compile(r"(?i)omegaconf|hydra")
 
 
@@ -48,12 +49,16 @@ def has(resolver: Resolver, holder: Holder, name: str) -> bool:
 
 def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holder) -> Trust:
     """An annotation may not be the whole truth, and a callee may add to an object or wrap it."""
+    if _is_stand_in(source, node, holder):
+        return "none"
     users = [source.module.parent(each) for each in _namesakes(source.module, node.value)]
     is_handed_on = any(isinstance(each, ast.Call | ast.keyword) for each in users)
     if not (holder.how == "declared" or (holder.how == "built" and is_handed_on)):
         return "full"
     # Mocks stand in for anything, and any class may stand in for a protocol.
     if is_test_code(source.path) or any(_is_protocol(b) for b in bases(resolver, holder.cls)):
+        return "none"
+    if len(_lacking(resolver, source, node, holder)) > _MOST_LACKING:
         return "none"
     if node.attr in _OF_A_MAPPING:
         texts = (source.module.source, resolver.tree.text(holder.cls.path))
@@ -69,6 +74,21 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
         others and all(has(resolver, holder, each) for each in others)
     )
     return "likely" if is_borne_out and is_record(linearize(resolver, holder.cls)) else "none"
+
+
+def _is_stand_in(source: Source, node: ast.Attribute, holder: Holder) -> bool:
+    """A class inside a test may be written to fail, as the real one does."""
+    owner = source.module.enclosing_class(node) if holder.how == "self" else None
+    return bool(owner and is_test_code(source.path) and source.module.enclosing_function(owner))
+
+
+def _lacking(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holder) -> set[str]:
+    """All that the file reads in vain on such objects. With many, the annotation is what is off."""
+    name = last_name(node.value)
+    reads = (each for each in source.module.nodes(ast.Attribute) if last_name(each.value) == name)
+    missed = (each for each in reads if not has(resolver, holder, each.attr))
+    holders = ((each.attr, holder_of(resolver, source, each.value)) for each in missed)
+    return {attr for attr, other in holders if other and other.cls == holder.cls}
 
 
 def _may_derive_unseen(resolver: Resolver, cls: Value) -> bool:

@@ -102,7 +102,9 @@ def _is_lifted(guard: Guard, after: Module) -> bool:
     # `if setting: step()` is lifted only where the step now always runs.
     first = branch.body[0]
     kept = (each for each in after.nodes(type(first)) if after.qualified_name(each) == guard.scope)
-    return ast.dump(first) in map(ast.dump, kept)
+    standing = {gate.branch for gate in gates(after) if gate.read.name == guard.gate.read.name}
+    free = (each for each in kept if standing.isdisjoint(after.ancestors(each)))
+    return ast.dump(first) in map(ast.dump, free)
 
 
 def _work(branch: ast.AST) -> set[str]:

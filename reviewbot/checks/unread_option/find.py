@@ -20,7 +20,7 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.mentions import Spot
 from reviewbot.lang.python.module import lines_of, read_module
 from reviewbot.repo import globs
-from reviewbot.repo.search import search
+from reviewbot.repo.search import Hits, search
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
@@ -138,16 +138,19 @@ def _share_unread(head: Snapshot, path: str, option: Option) -> float:
     """Of the fields next to one, the share that nothing seems to read."""
     if option.owner is None:
         return 0
-    siblings = [
-        each
-        for each in options(read_module(head, path))
-        if each.owner and each.owner.name == option.owner.name and each.name != option.name
-    ]
+    every = options(read_module(head, path))
+    fields = [each for each in every if each.owner and each.owner.name == option.owner.name]
+    siblings = [each for each in fields if each.name != option.name]
     siblings.sort(key=lambda each: abs(each.node.lineno - option.node.lineno))
     names = [each.name for each in siblings if not each.needs_no_reader][:_SIBLINGS_SAMPLED]
-    hits = search(head, names, ["*.py"])
+    hits = head.derive(_find_all, frozenset(each.name for each in fields))
     unread = [name for name in names if not _is_spelled(head, name, hits.of(name))]
     return len(unread) / max(len(names), 1)
+
+
+def _find_all(head: Snapshot, names: frozenset[str]) -> Hits:
+    """One search serves all fields of a class."""
+    return search(head, names, ["*.py"])
 
 
 def _is_spelled(head: Snapshot, name: str, hits: dict[str, list[int]]) -> bool:

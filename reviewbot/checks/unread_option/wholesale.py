@@ -11,7 +11,7 @@ from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.mentions import mentions
 from reviewbot.lang.python.module import Function, Module, dotted_name, read_module, string_value
 from reviewbot.lang.python.resolver import Source, locate
-from reviewbot.repo.search import search
+from reviewbot.lang.python.sources import find_word
 from reviewbot.repo.snapshot import Snapshot
 
 # An object that travels through more files than this is out of sight.
@@ -97,7 +97,8 @@ def may_escape(head: Snapshot, path: str, option: Option) -> bool:
 
 
 def _naming(head: Snapshot, names: Collection[str]) -> list[str]:
-    return [file for file in search(head, names, ["*.py"]).paths if not is_test_code(file)]
+    files = {file for name in names for file in find_word(head, name).paths}
+    return sorted(file for file in files if not is_test_code(file))
 
 
 def _outermost(module: Module, node: ast.AST) -> Function | None:
