@@ -9,7 +9,7 @@ It reports new calls, and untouched ones that the change breaks:
 - building a class that has abstract methods.
 
 Where several targets may run, the one that does not fit gets a warning: an override, a member of a
-registry, a callback, or one `return` among others. So does a call that is matched only by its
+registry, a callback, or one `return` among others. So does a call matched only by its
 method's name.
 
 ### When it stays quiet
@@ -21,13 +21,12 @@ method's name.
 
 ### Fix
 
-Update the call or the definition. Where names are all that is needed, the finding has a diff.
+Update the call or the definition. Where names suffice, the finding has a diff.
 
 ### Limits
 
-An object's class is known only from constructors and annotations. Untouched calls of a method as
-common as `get` are sought only in files that name its class. Other packages' signatures are not
-known.
+An object's class is known only from constructors and annotations. Common methods, such as `get`,
+are sought only where their class is named. Other packages' signatures are unknown.
 """
 
 from collections.abc import Iterator

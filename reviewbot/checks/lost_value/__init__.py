@@ -5,8 +5,8 @@
   `None`. That is a blocker where the use raises.
 - The result of `tensor.to(...)`, `text.replace(...)` or their like is thrown away.
 - Nothing awaits a coroutine, perhaps because the change made its function async.
-- A parameter is ignored, though callers pass it or the docstring offers it. One that may be only
-  a leftover, or part of a copied signature, is a note.
+- A parameter is ignored, though callers pass it or the docstring offers it. A likely leftover
+  or copy is a note.
 - A call loses a keyword as it is moved, or is the only one not given a new keyword.
 
 ### When it stays quiet

@@ -6,25 +6,25 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewbot.checks.lost_value.callers import MAX_FILES, Caller, callers
+from reviewbot.checks.lost_value.alibis import (
+    base_looks_up,
+    is_copied,
+    may_fit_an_interface,
+    parameter_names,
+)
+from reviewbot.checks.lost_value.callers import Caller, callers
 from reviewbot.checks.lost_value.fate import replaced_unread, targets_of
 from reviewbot.checks.lost_value.loss import Body, Loss, Suspect
-from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python import pragmas
-from reviewbot.lang.python.classes import class_nodes, class_value, linearize
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.module import (
     Function,
-    Module,
     dotted_name,
     parameter_defaults,
     parameters,
-    string_value,
 )
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.returns import does_no_work
-from reviewbot.lang.python.signatures import EMPTY_BASE
-from reviewbot.lang.python.sources import count_functions, find_word
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing
 
@@ -33,8 +33,6 @@ _EXCUSED = re.compile(
     r"|not (currently |be )?(support|need|implement|appli|use)|(accepted|required) (for|by|so|to)",
     re.IGNORECASE,
 )
-_FEWEST_COPIED = 4  # parameters
-_ALIKE = 0.75
 _TAKERS = ast.keyword | ast.Call | ast.Starred | ast.Assign | ast.Dict
 
 
@@ -59,7 +57,7 @@ def ignored_parameters(body: Body, old: Body | None, names: Sequence[str]) -> It
     specs = [p for p in parameters(body.node.args) if p.arg in names and not _is_excused(body, p)]
     calls = _callers(body) if specs else []
     found = [each for spec in specs if (each := _judge(body, old, spec, calls))]
-    sure = [each for each in found if each.is_sure and not _base_looks_up(body, each.parameter.arg)]
+    sure = [each for each in found if each.is_sure and not base_looks_up(body, each.parameter.arg)]
     if not (found := sure or found):
         return
     first = found[0].parameter
@@ -103,60 +101,23 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
     if old and read:
         is_chosen = is_optional or is_documented or is_many
         return _Ignored(spec, _was_handed_on(old, body, spec.arg, is_chosen=is_chosen), steps)
-    if is_many or (not (old and is_offered) and _may_fit_an_interface(body)):
+    if is_many or (not (old and is_offered) and may_fit_an_interface(body)):
         return None
     # A caller that works the value out, or was edited to pass it, expects it to matter.
     is_computed = passed and _is_worked_out(passed[1])
-    is_added = old and _names(old) < _names(body)
+    is_added = old and parameter_names(old) < parameter_names(body)
     # New code often copies a signature, with a label or a name that is only handed down.
     is_asked_for = passed and (is_documented or not isinstance(passed[1], ast.Name | ast.Constant))
     is_sure = bool(is_computed or is_added or (is_optional and (replaced or is_asked_for)))
-    if is_sure and not (old or replaced) and _is_copied(body, spec.arg):
+    if is_sure and not (old or replaced) and is_copied(body, spec.arg):
         return _Ignored(spec, False, steps)
     return _Ignored(spec, is_sure, steps) if is_sure or is_optional or is_documented else None
-
-
-def _is_copied(body: Body, name: str) -> bool:
-    """Whether a function that does not call this one has the parameter, and most of the others."""
-    file, own = body.file, _names(body) - {"self"}
-    paths = find_word(file.sides.context.head, name).paths if len(own) >= _FEWEST_COPIED else []
-    for path in [each for each in paths if not is_test_code(each)][:MAX_FILES]:
-        module = file.resolver.tree.module(path)
-        for other in module.functions():
-            shared = own & {each.arg for each in parameters(other.args)}
-            is_alike = name in shared and len(shared) >= _ALIKE * len(own)
-            is_itself = (path, other.lineno) == (file.path, body.node.lineno)
-            if is_alike and not is_itself and f"{body.node.name}(" not in _body_text(module, other):
-                return True
-    return False
-
-
-def _body_text(module: Module, function: Function) -> str:
-    return "\n".join(module.lines[function.body[0].lineno - 1 : function.end_lineno])
-
-
-def _base_looks_up(body: Body, name: str) -> bool:
-    """Whether the class inherits code that gets a value of that name by key, as from a config."""
-    file, owner = body.file, body.file.module.parent(body.node)
-    if not isinstance(owner, ast.ClassDef):
-        return False
-    above = class_nodes(linearize(file.resolver, class_value(file.path, owner))[1:])
-    for node in (each for cls in above for each in ast.walk(cls)):
-        match node:
-            case ast.Subscript(_, key, ast.Load()) | ast.Call(ast.Attribute(_, "get"), [key, *_]):
-                if string_value(key) == name:
-                    return True
-    return False
 
 
 def _is_worked_out(value: ast.expr) -> bool:
     if isinstance(value, ast.Call):
         return dotted_name(value.func) not in vars(builtins)
     return isinstance(value, ast.IfExp | ast.BinOp)
-
-
-def _names(body: Body) -> set[str]:
-    return {each.arg for each in parameters(body.node.args)}
 
 
 def _was_handed_on(old: Body, new: Body, name: str, *, is_chosen: bool) -> bool:
@@ -170,7 +131,7 @@ def _was_handed_on(old: Body, new: Body, name: str, *, is_chosen: bool) -> bool:
     calls = (each if isinstance(each, ast.Call) else parent(each) for each in takers)
     callees = {dotted_name(each.func) for each in calls if isinstance(each, ast.Call)} - {None}
     is_still_called = any(dotted_name(each.func) in callees for each in new.nodes(ast.Call))
-    return is_still_called or not _may_fit_an_interface(new)
+    return is_still_called or not may_fit_an_interface(new)
 
 
 def _taker(body: Body, read: ast.Name) -> ast.AST:
@@ -226,17 +187,6 @@ def _is_called_plainly(body: Body) -> bool:
         return False
     is_nested = isinstance(body.file.module.enclosing_definition(body.node), Function)
     return not is_nested and kept(body.file.resolver, _value(body)) is not Keeps.NOTHING
-
-
-def _may_fit_an_interface(body: Body) -> bool:
-    """Whether a method may take the parameter only because its like in other classes do."""
-    file, owner = body.file, body.file.module.parent(body.node)
-    if not isinstance(owner, ast.ClassDef) or body.node.name == "__init__":
-        return False
-    order = linearize(file.resolver, class_value(file.path, owner))
-    if any(isinstance(each, str) and not EMPTY_BASE.fullmatch(each) for each in order):
-        return not body.node.name.startswith("_")
-    return count_functions(file.sides.context.head, body.node.name) > 1
 
 
 def _entry(body: Body, name: str) -> str | None:
