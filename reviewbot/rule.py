@@ -123,7 +123,6 @@ class Review:
     repository_url: str | None = None
     pull_request: PullRequest = field(default_factory=PullRequest)
     focus: frozenset[str] | None = None  # every other path counts as excluded
-    rule_ids: frozenset[str] = frozenset()  # of those that run
     is_merge: bool = False  # the change is a trial merge, which no author wrote
     _known: dict[object, object] = field(default_factory=dict, init=False)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from reviewbot.ai import AiAccess
@@ -86,8 +86,7 @@ def _review_change(
         rules, configuration, request.select, request.ignore, has_jobs=has_jobs
     )
     waivers = Waivers(change, request.may_waive_blockers, request.how_to_allow)
-    with inputs(change, request, configuration) as given:
-        review = replace(given, rule_ids=frozenset(each.id for each in choice.rules))
+    with inputs(change, request, configuration) as review:
         results = run_stages(review, choice, request.run_jobs, request.ai, request.run_test)
         request.progress("finishing")
         return report_of(review, configuration, choice, results, waivers)

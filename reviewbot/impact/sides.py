@@ -17,8 +17,6 @@ from reviewbot.rule import Context, Review
 if TYPE_CHECKING:
     from reviewbot.submodules.bumps import Bump
 
-_TELLS_OF_PINS = "broken-import"  # that are not at hand, for all rules that would look into them
-
 
 @dataclass(frozen=True)
 class Sides:
@@ -68,8 +66,7 @@ class _Opened(NamedTuple):
 def open_sides(context: Context) -> Sides:
     """All rules share the two resolvers, and so what these have found."""
     base, head, bumps, gaps = context.review.once(_open)
-    if context.rule_id == _TELLS_OF_PINS or _TELLS_OF_PINS not in context.review.rule_ids:
-        context.skip_unreadable(*gaps)
+    context.skip_unreadable(*gaps)
     return Sides(context, base, head, bumps)
 
 

@@ -56,9 +56,6 @@ def test_a_bumped_pin_that_cannot_be_had_is_admitted(repo, library):
     report = review(repo, library)
     assert report.findings == ()
     assert [gap.path for gap in report.not_checked] == [PATH]
-    for rules in (["broken-call", "broken-import"], ["broken-call"]):
-        gaps = repo.review(*rules, submodule_sources=[library.path]).not_checked
-        assert [gap.rule for gap in gaps] == rules[-1:]
 
 
 def test_new_imports_are_checked_against_a_pin_only_if_it_is_at_hand(repo, library):
