@@ -57,6 +57,7 @@ def new_faults(context: Context, judge: Judge, paths: Collection[str]) -> Iterat
     sources = [file for file in change.files if now and (file.path in paths or not file.new)]
     origins |= {file.old_file for file in sources if _lost_any(change, file.old_file, now)}
     before, unread = _at_base(change, judge, sorted(filter(None, origins)))
+    before += _in_originals(change, judge, {flaw.path for flaw in now})
     new = unmatched(
         now,
         before,
@@ -82,6 +83,15 @@ def _at_base(change: Change, judge: Judge, paths: list[str]) -> tuple[list[Flaw]
         except Unreadable:
             unread.add(change.head_path(path))
     return [replace(each, path=change.head_path(each.path) or "") for each in found], unread
+
+
+def _in_originals(change: Change, judge: Judge, paths: Iterable[str]) -> Iterator[Flaw]:
+    """What the exact copies among the files took over, each under the copy's path."""
+    for path in paths:
+        if original := change.copied.get(path):
+            with suppress(Unreadable):
+                own = (each for each in judge(change.base, original) if each.path == original)
+                yield from (replace(each, path=path) for each in own)
 
 
 def _text(snapshot: Snapshot, path: str | None) -> str:

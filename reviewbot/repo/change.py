@@ -18,6 +18,7 @@ from reviewbot.repo.worktree import snapshot_work_tree
 
 # One git process compares this many Python files, since most rules ask about each.
 _BATCH = 64
+_WHOLESALE = 10  # different files copied at once
 _CONVERTED = re.compile(rb"\r|\$Id[^$\n]*")  # by the attributes `text` and `ident`
 
 
@@ -146,6 +147,19 @@ class Change:
         """The old and the new path of each changed file of which one matches."""
         pairs = ((file.old_path, file.new_path) for file in self.files)
         return {name for pair in pairs if any(map(matches, filter(None, pair))) for name in pair}
+
+    @cached_property
+    def copied(self) -> dict[str, str]:
+        """The base's original of each exact copy, where the change copies files wholesale.
+
+        That is one half of a move. A few copies are new code, with whatever is wrong in them.
+        """
+        added = {f.path: f.new.oid for f in self.files if f.new and f.new.is_file and not f.old}
+        if len(added) < _WHOLESALE:
+            return {}
+        by_blob = {entry.oid: path for path, entry in self.base.entries.items() if entry.is_file}
+        copies = {path: by_blob[oid] for path, oid in added.items() if oid in by_blob}
+        return copies if len(set(copies.values())) >= _WHOLESALE else {}
 
     def base_path(self, head_path: str) -> str | None:
         """Where a file of the head was at base; None if it is new."""

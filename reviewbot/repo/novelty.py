@@ -1,7 +1,7 @@
 """Was it there at the base?
 
 A rule says what it sees in a file, and which keys make two such things the same. They are then
-paired off here, so that an edit, a rename or a move makes nothing new.
+paired off here, so that an edit, a rename, a move or a copied folder makes nothing new.
 """
 
 import posixpath
@@ -65,7 +65,8 @@ def compare(
     left: list[_Placed[T]] = []
     for path in (path for path in found if found[path]):
         before: list[T] = []
-        old_path = change.base_path(path)
+        original = change.copied.get(path)
+        old_path = original or change.base_path(path)
         try:
             # What was renamed from prose into code never ran.
             is_other_kind = not path.endswith(tuple(suffixes))
@@ -73,9 +74,9 @@ def compare(
                 before = result.before[path] = list(read(change.base, old_path))
         except Unreadable as error:
             result.unread[path] = error
-        new, departed[old_path or ""] = _pair(
-            found[path], before, likeness.in_file, likeness.counted
-        )
+        new, lost = _pair(found[path], before, likeness.in_file, likeness.counted)
+        if old_path and not original:
+            departed[old_path] = lost
         left += (_Placed(path, item) for item in new)
 
     words = {likeness.word(each.item) for each in left}

@@ -176,7 +176,9 @@ def test_parameters(repo):
     base["moved"], head["moved"] = moved("use(path)"), moved("run()")
     doc = "shuffle: Whether to."
     base["added"] = function("added", "", "run()")
+    base["handed_down"] = function("handed_down", "", "run()")
     head |= {
+        "handed_down": function("handed_down", "group", "run()", "group"),
         "added": function("added", "shuffle=True", "run()", doc=doc),
         "offered": function("offered", "shuffle=True", "run()", "False", doc),
         "configured": function("configured", "top_p=None", "run()", "cfg.top_p"),
@@ -204,6 +206,7 @@ def test_parameters(repo):
     assert {name for name in found if found[name].severity == "warning"} == warnings
     assert found.keys() - warnings == {
         "leftover",
+        "handed_down",
         "override",
         "moved",
         "unasked",

@@ -112,6 +112,7 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "tests/mocker": "from mocked import A\na = A()\na.mocked_x = 1",
         "remote_function": "outside.task.remote()\nimport outside",
         "foreign_actor": "def f(worker): worker.@@_x.remote(), worker.@@_y.remote()",
+        "patch": "def run(self): return [each.@@_x.remote() for each in self.workers]",
         "extension": cls("Part@@", READ, init="") + cls("A(Part@@)", "pass", init=""),
         "was_wrong": "\n\n" + cls("Renamed", READ),
         "now_annotated": "def f(e: lib.Engine):\n    e.@@_x",

@@ -22,6 +22,7 @@ LOUD = {
     "case": (function("match a:\n case 1:\n  x = 1\n case _:\n  g()\ng(x)"), "warning"),
     "deleted": (function("if a:\n x = 1\ndel x"), "warning"),
     "round": (function("for i in a:\n if i:\n  x = 1\n elif b:\n  g()\n g(x)"), "warning"),
+    "late": (function("for i in range(a):\n if i < b:\n  g()\n else:\n  x = 1\n g(x)"), "warning"),
     "opposite": (function("if a:\n x = 1\nif not a:\n g(x)"), "warning"),
     "two_options": (function("if a.save:\n x = 1\nif b.log:\n g(x)"), "note"),
     "other_arm": (function("if a:\n x = 1\nelse:\n g(x)"), "blocker"),
@@ -37,6 +38,9 @@ LOUD = {
     "tested": (GUARDED + "def f():\n    return x is not None", "warning"),
 }
 QUIET = {
+    "first_rounds": function(
+        "for i, _ in enumerate(a):\n if i < b:\n  x = 1\n else:\n  g()\n g(x)"
+    ),
     "same_test": function("if a.on:\n x = 1\ng()\nif b and a.on:\n g(x)"),
     "chain": function("if a == 1:\n x = 1\nelif a == 2:\n x = 2\ng(x)"),
     "two_ifs": function("if a:\n x = 1\nif b:\n x = 2\ng(x)"),

@@ -103,15 +103,17 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
         return _Ignored(spec, _was_handed_on(old, body, spec.arg, is_chosen=is_chosen), steps)
     if is_many or (not (old and is_offered) and may_fit_an_interface(body)):
         return None
-    # A caller that works the value out, or was edited to pass it, expects it to matter.
+    # A caller that works the value out expects it to matter.
     is_computed = passed and _is_worked_out(passed[1])
     is_added = old and parameter_names(old) < parameter_names(body)
     # New code often copies a signature, with a label or a name that is only handed down.
     is_asked_for = passed and (is_documented or not isinstance(passed[1], ast.Name | ast.Constant))
-    is_sure = bool(is_computed or is_added or (is_optional and (replaced or is_asked_for)))
+    is_promised = is_added and (is_documented or is_asked_for)
+    is_sure = bool(is_computed or is_promised or (is_optional and (replaced or is_asked_for)))
     if is_sure and not (old or replaced) and is_copied(body, spec.arg):
         return _Ignored(spec, False, steps)
-    return _Ignored(spec, is_sure, steps) if is_sure or is_optional or is_documented else None
+    is_told = is_sure or is_added or is_optional or is_documented
+    return _Ignored(spec, is_sure, steps) if is_told else None
 
 
 def _is_worked_out(value: ast.expr) -> bool:

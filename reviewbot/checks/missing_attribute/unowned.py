@@ -15,7 +15,7 @@ from reviewbot.checks.missing_attribute.miss import Miss, is_excused, lacks
 from reviewbot.checks.missing_attribute.surface import unknown_part
 from reviewbot.lang.python.bindings import starts_with_import
 from reviewbot.lang.python.classes import linearize
-from reviewbot.lang.python.module import Module, last_name
+from reviewbot.lang.python.module import Function, Module, last_name, parameters
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.prose import code
 
@@ -35,7 +35,10 @@ def unowned(
     is_certain = actor is not None and not unknown_part(resolver, linearize(resolver, actor))
     if is_excused(module, node) or (not is_certain and is_named_by_string(resolver, path, name)):
         return
-    if is_remote and not is_certain and _calls_foreign_actors(resolver, source, name):
+    may_be_foreign = is_remote and not is_certain
+    if may_be_foreign and (
+        _is_patch(module, node) or _calls_foreign_actors(resolver, source, name)
+    ):
         return
     problem = f"No class has {code(name)} any more" if loss else f"No class defines {code(name)}"
     yield Miss(
@@ -78,6 +81,16 @@ def _is_from_a_module(module: Module, node: ast.expr) -> bool:
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         node = node.func if isinstance(node, ast.Call) else node.value
     return starts_with_import(module, node)
+
+
+def _is_patch(module: Module, node: ast.expr) -> bool:
+    """Whether it is in a method written outside any class, to be set on another's."""
+    return any(
+        any(each.arg == "self" for each in parameters(function.args))
+        and not isinstance(module.enclosing_definition(function), ast.ClassDef)
+        for function in module.ancestors(node)
+        if isinstance(function, Function)
+    )
 
 
 def _calls_foreign_actors(resolver: Resolver, source: Source, name: str) -> bool:

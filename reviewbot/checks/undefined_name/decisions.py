@@ -100,8 +100,12 @@ def _may_be_made_up(
     if side.taken & bound:
         return True
     loops = [each for each in module.ancestors(use) if isinstance(each, Loop)]
-    if not (side.is_implied and isinstance(node, ast.If) and loops):
+    if not (isinstance(node, ast.If) and loops):
         return False
+    if not side.is_implied:
+        body = range(node.lineno, (node.body[-1].end_lineno or 0) + 1)
+        is_bound_first = any(each.statement.lineno in body for each in bindings)
+        return is_bound_first and any(_holds_at_first(node.test, loop) for loop in loops)
     varying = any(
         loops[-1].lineno <= binding.statement.lineno <= (loops[-1].end_lineno or 0)
         for name in ast.walk(node.test)
@@ -111,6 +115,20 @@ def _may_be_made_up(
     # The first round may be sure to pass the test, as with `if is_first:` or `if loss < best:`.
     is_only_way = all(node in module.ancestors(each.statement) for each in bindings)
     return varying and (is_only_way or isinstance(node.test, ast.Name))
+
+
+def _holds_at_first(test: ast.expr, loop: Loop) -> bool:
+    """Whether it asks that the loop's counter be below a limit."""
+    match loop, test:
+        case (
+            ast.For(
+                target=ast.Name(id=counter) | ast.Tuple(elts=[ast.Name(id=counter), _]),
+                iter=ast.Call(func=ast.Name(id="range" | "enumerate")),
+            ),
+            ast.Compare(left=ast.Name(id=tested), ops=[ast.Lt() | ast.LtE()]),
+        ):
+            return counter == tested
+    return False
 
 
 def _is_option(module: Module, question: Question) -> bool:

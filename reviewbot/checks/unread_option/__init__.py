@@ -37,7 +37,7 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo import globs
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Better, Context, Fault, step
 
 if TYPE_CHECKING:
     from reviewbot.checks.unread_option.find import Unread
@@ -80,8 +80,10 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         summary = f"Nothing{but} reads the new {kind} {spelling}."
         evidence = [step(f"The change adds {spelling}{stores}.", head, path, option.node)]
     fix = f"Read {name} where it should take effect, or remove the {kind}."
+    better = None
     if misspelling:
         other, spot = misspelling
+        better = Better("config-key", other, also_in=(spot[0],))
         evidence.append(step(f"This reads {code(other)}, which nothing sets.", head, *spot))
         fix = f"If {name} and {code(other)} are one option, spell them alike."
     evidence += [step("It is set here.", head, *spot) for spot in mentions.set_at[:2]]
@@ -103,6 +105,7 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         if lost_reader
         else None,
         severity="note" if _is_awaited(context, option.spelling) else None,
+        yields_to=better,
     )
 
 
