@@ -108,6 +108,7 @@ def test_new_references_to_nothing(repo):
         "moved_here.sh": "python tools/lost_too.py",
         "clones.sh": "git clone $URL tools/ext\npython tools/ext/a.py",
         "abroad.sh": "cd $MEGATRON\npython tools/convert.py\npython /root/other/tools/convert.py",
+        "abroad.md": "```bash\ncd $VERL\npython tools/v_2/train.py\n```",
         "installed.sh": "python -m pip install a; python -m torch.distributed.run --help",
         "outputs.sh": "python tools/train.py --output conf/a.yaml conf/a.jsonl; bash out/b.sh",
         "generated.sh": "python tools/train.py --config conf/written.yaml",

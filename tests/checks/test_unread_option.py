@@ -175,3 +175,21 @@ def test_a_misspelt_read_outweighs_an_escape(repo, others, findings):
     )
     assert len(found) == findings
     assert all("`empty_cache_every_n_steps`, which nothing sets" in said(each) for each in found)
+
+
+def test_a_misspelling_that_config_key_reports_is_told_once(repo):
+    code = "def step(cfg: OptConfig):\n    use(cfg['opt']['lr'], cfg['opt']['decay'], cfg['opt']['kind'])\n"
+    text = "opt:\n  lr: 1\n  decay: 0\n  kind: a\n"
+    schema = "from typing import TypedDict\nclass OptConfig(TypedDict):\n    lr: int\n"
+    repo.commit({"a.py": code, "a.yaml": text, "schema.py": schema})
+    repo.commit(
+        {
+            "a.py": code + "    use(cfg['opt'].get('empty_cache_every_n_steps'))\n",
+            "a.yaml": text + "  clear_cache_every_n_steps: 1\n",
+            "schema.py": schema + "    clear_cache_every_n_steps: int\n",
+        }
+    )
+    assert len(repo.review("unread-option").findings) == 1
+    assert [each.rule for each in repo.review("unread-option", "config-key").findings] == [
+        "config-key"
+    ]

@@ -57,10 +57,11 @@ def is_ours(head: Snapshot, mention: Mention, place: str, *, was_here: bool) -> 
     has_folder = is_anchored and folder in head.folders
     if path.endswith(PAGES):
         found, lacking = head.derive(_fit, path)
-        is_close = is_anchored if mention.use in FATAL else has_folder and "/" in folder
+        is_needed_here = mention.use in FATAL and mention.is_placed
+        is_close = is_anchored if is_needed_here else has_folder and "/" in folder
         if was_here or (is_close and not mention.is_module and lookalike(head, place)):
             return lacking <= max(found, 2)  # or else the page is about another tree
-        is_run = mention.use in FATAL and mention.is_placed and place.endswith(SOURCES)
+        is_run = is_needed_here and place.endswith(SOURCES)
         is_of_this_tree = found >= 3 * lacking and not _OTHER_BRANCH.search(head.text(path))
         return is_run and has_folder and is_of_this_tree
     if was_here:
