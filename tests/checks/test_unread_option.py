@@ -178,7 +178,8 @@ def test_a_misspelt_read_outweighs_an_escape(repo, others, findings):
 
 
 def test_a_misspelling_that_config_key_reports_is_told_once(repo):
-    code = "def step(cfg: OptConfig):\n    use(cfg['opt']['lr'], cfg['opt']['decay'], cfg['opt']['kind'])\n"
+    code = "def step(cfg: OptConfig):\n"
+    code += "    use(cfg['opt']['lr'], cfg['opt']['decay'], cfg['opt']['kind'])\n"
     text = "opt:\n  lr: 1\n  decay: 0\n  kind: a\n"
     schema = "from typing import TypedDict\nclass OptConfig(TypedDict):\n    lr: int\n"
     repo.commit({"a.py": code, "a.yaml": text, "schema.py": schema})
