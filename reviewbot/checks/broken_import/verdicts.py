@@ -207,23 +207,38 @@ def _was_broken(sides: Sides, now: Outcome, missing: Missing) -> bool:
     change, name = sides.context.change, missing.name
     own = change.base_path(now.path)
 
-    def naming(snapshot: Snapshot, path: str) -> Iterator[Use]:
+    def naming(snapshot: Snapshot, path: str) -> list[Use]:
         """The uses of the name. At the base, only those that fail."""
-        resolver = sides.head if snapshot is change.head else sides.base
-        if name not in resolver.tree.text(path):
-            return
-        module = resolver.tree.module(path)
-        for use in uses(module):
-            is_same = path == own and use.identity == now.use.identity
-            if (is_same or name in (use.keyword, *use.spelling.split("."))) and (
-                resolver is sides.head or _fails(resolver, path, module, use, missing, is_same)
-            ):
-                yield use
+        same = now.use.identity if path == own else None
+        # Kept, since after a large move hundreds of files ask this of hundreds of others.
+        if snapshot is change.head:
+            return snapshot.derive(_naming, sides.head, path, name, same, None)
+        return snapshot.derive(_naming, sides.base, path, name, same, missing)
 
     keys: list[Key[Use]] = [lambda use: use.identity, lambda _: name]
     likeness = Likeness(keys, across_files=lambda _: name, word=lambda _: name, counted=False)
     found = {now.path: [now.use, *naming(change.head, now.path)]}
     return now.use not in compare(change, found, naming, likeness, [".py"]).new.get(now.path, ())
+
+
+def _naming(
+    _: Snapshot,
+    resolver: Resolver,
+    path: str,
+    name: str,
+    same: tuple[str, str] | None,
+    failing_like: Missing | None,
+) -> list[Use]:
+    if name not in resolver.tree.text(path):
+        return []
+    module = resolver.tree.module(path)
+    return [
+        use
+        for use in uses(module)
+        if use.identity == same or name in (use.keyword, *use.spelling.split("."))
+        if not failing_like
+        or _fails(resolver, path, module, use, failing_like, use.identity == same)
+    ]
 
 
 def _fails(
