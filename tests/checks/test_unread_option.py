@@ -161,7 +161,8 @@ def test_an_option_loses_its_last_reader(repo):
         "adam.py": "def f(c: AdamConfig): go(**vars(c))\ndef g(c): log(c.lr)",
     }
     found = repo.review_change("unread-option", base, head)
-    assert {each.symbol for each in found} == {"--top-p", "TrainConfig.warmup"}
+    severities = {each.symbol: each.severity for each in found}
+    assert severities == {"--top-p": "note", "TrainConfig.warmup": "warning"}
     assert all("The change removes this read" in said(each) for each in found)
 
 

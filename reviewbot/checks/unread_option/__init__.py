@@ -3,7 +3,7 @@
 The option is new, or the change removes its last reader. Whoever sets it gets no error and no
 effect. A flag is an argparse `add_argument`. A config field belongs to a dataclass, pydantic model
 or TypedDict with a name such as `TrainConfig` or `ModelArgs`. Read it where it should take effect,
-or remove it.
+or remove it. An option whose reader went with its whole file is a note.
 
 ### When it stays quiet
 
@@ -92,6 +92,8 @@ def _fault(context: Context, unread: "Unread") -> Fault:
     changed = {file.path for file in context.change.files}
     tests = [spot for spot in mentions.tests if spot[0] in changed]
     evidence += [step("A test names it, so it looks used.", head, *spot) for spot in tests[:1]]
+    # Whoever deletes a whole feature knows that its options no longer work.
+    is_leftover = lost_reader and not context.change.head_path(lost_reader[0])
     nothing = f"No code, template or config{but} reads {name}, so setting it has no effect."
     return Fault(
         path=path,
@@ -104,7 +106,7 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         group=f"The change removes the last readers of options in {code(path)}."
         if lost_reader
         else None,
-        severity="note" if _is_awaited(context, option.spelling) else None,
+        severity="note" if is_leftover or _is_awaited(context, option.spelling) else None,
         yields_to=better,
     )
 
