@@ -122,7 +122,8 @@ def _summary(truth: Truth) -> _Misses:
         if pull.head[:9] not in text:
             yield "the summary speaks of another head"
         blockers = text.partition("### Merge blockers")[2].partition("\n### ")[0]
-        if (named := sorted(_FAULT.findall(blockers))) != sorted(truth.standing):
+        items = re.findall(r"^\d+\. (.*?)(?:<br>|$)", blockers, re.MULTILINE)  # less each fix
+        if (named := sorted(_FAULT.findall(" ".join(items)))) != sorted(truth.standing):
             yield f"the summary's blockers are {named}, not {truth.standing}"
 
 

@@ -103,8 +103,7 @@ def _findings_named(context: JobContext, pull: Pull, name: str) -> list[str]:
     reports = [store.last_review(key).report, *store.group_reports(key)]
     reports += [run.report for run in results.history(context, pull)]  # a failed job may stand
     for report in filter(None, reports):
-        topics = (topic.findings for topic in outline.topics(report))
-        for findings in (*topics, outline.lint_findings(report)):
+        for findings in (topic.findings for topic in outline.topics(report)):
             if any(finding.fingerprint.startswith(name) for finding in findings):
                 return [finding.fingerprint for finding in findings]
         for gap in report.not_checked:

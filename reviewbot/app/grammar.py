@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from reviewbot.prose import code
-from reviewbot.render.comments import ID_DIGITS
+from reviewbot.render.markdown import ID_DIGITS
 
 SHORTEST_SHA = 7
 _OWN = re.compile(r"/reviewbot(?:\s+(\S+))?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)

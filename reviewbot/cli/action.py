@@ -85,7 +85,7 @@ def _pull(event: PullEvent, ai: AiAccess | None, *, post: bool) -> Report:
             remarks = [_why_not_posted(error)]
     if summary:  # annotations would repeat the inline comments
         pause = secrets.token_hex(16)  # until this word, the runner takes no line for a command
-        click.echo(f"::stop-commands::{pause}\n{render_text(report)}::{pause}::")
+        click.echo(f"::stop-commands::{pause}\n{render_text(report, verbose=True)}::{pause}::")
     else:
         click.echo(render_annotations(report, remarks), nl=False)
     return report

@@ -26,9 +26,6 @@ from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import listing
-from reviewbot.render.json import render_json
-from reviewbot.render.markdown import render_markdown
-from reviewbot.render.text import render_text
 from reviewbot.repo.text import read_text
 from reviewbot.rule import PullRequest
 
@@ -77,6 +74,9 @@ _OPTIONS = [
     ),
     NO_CACHE,
     format_option("json", "markdown", "sarif", "github"),
+    click.option(
+        "-v", "--verbose", is_flag=True, help="In text, list every place, claim, rule and setting."
+    ),
     FAIL_ON,
 ]
 
@@ -107,6 +107,7 @@ class Invocation:
     since: BinaryIO | None
     no_cache: bool
     form: str
+    verbose: bool
     fail_on: str
 
     def carry_out(self, review: Callable[[Request], Report]) -> int:
@@ -121,7 +122,7 @@ class Invocation:
 
         def review_and_print(request: Request) -> Report:
             report = review(request)
-            click.echo(_render(report, self.form), nl=False)
+            click.echo(_render(report, self.form, self.verbose), nl=False)
             return report
 
         if self.pr is None:
@@ -177,10 +178,14 @@ def _refuse_conflicts(pr: str | None, post: bool) -> None:
         )
 
 
-def _render(report: Report, form: str) -> str:
+def _render(report: Report, form: str, verbose: bool) -> str:
     if form == "json":
+        from reviewbot.render.json import render_json
+
         return render_json(report)
     if form == "markdown":
+        from reviewbot.render.markdown import render_markdown
+
         return render_markdown(report)
     if form == "sarif":
         from reviewbot.render.sarif import render_sarif
@@ -190,8 +195,10 @@ def _render(report: Report, form: str) -> str:
         from reviewbot.render.annotations import render_annotations
 
         return render_annotations(report)
+    from reviewbot.render.text import render_text
+
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return render_text(report, colour=colour and os.environ.get("TERM") != "dumb")
+    return render_text(report, colour=colour and os.environ.get("TERM") != "dumb", verbose=verbose)
 
 
 def exit_status(report: Report, fail_on: str) -> int:

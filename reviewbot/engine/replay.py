@@ -14,7 +14,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reviewbot.engine.fate import fates_of
-from reviewbot.engine.history import History, Replayed, history_of
+from reviewbot.engine.history import Fate, History, Replayed, history_of
 from reviewbot.engine.review import Request, no_progress, review
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.repo import refs
@@ -25,6 +25,7 @@ class Commit(NamedTuple):
     sha: str
     parent: str
     subject: str
+    time: int  # at which it was committed, in seconds
 
 
 def recent_commits(request: Request, last: int) -> list[Commit]:
@@ -32,10 +33,12 @@ def recent_commits(request: Request, last: int) -> list[Commit]:
     with Repository(request.repo, offline=request.offline) as repository:
         tip = refs.resolve(repository, request.head or "HEAD")
         options = ("-z", "--first-parent", "--no-notes", f"--max-count={min(last, 2**31 - 1)}")
-        rows = repository.git.fields("log", *options, "--format=%H%n%P%n%s", tip, "--")
+        rows = repository.git.fields("log", *options, "--format=%H%n%P%n%ct%n%s", tip, "--")
         is_shallow = bool(repository.shallow_commits)
-    fields = (row.split("\n", 2) for row in rows)
-    if commits := [Commit(sha, ups.split()[0], subject) for sha, ups, subject in fields if ups]:
+    fields = (row.split("\n", 3) for row in rows)
+    if commits := [
+        Commit(sha, ups.split()[0], subject, int(at)) for sha, ups, at, subject in fields if ups
+    ]:
         return commits
     remedy = " The clone is shallow: run `git fetch --unshallow`." * is_shallow
     raise ReviewError(f"{tip[:9]} has no parent, so there is no change to replay.{remedy}")
@@ -46,7 +49,6 @@ def replayed(
 ) -> Generator[Replayed, None, None]:
     """In the order in which they end."""
     request = replace(request, progress=no_progress)  # it has to be pickled
-    shas = [commit.sha for commit in commits]
     with (
         # A worker that is killed cannot remove its own scratch folders.
         tempfile.TemporaryDirectory(prefix="reviewbot-", ignore_cleanup_errors=True) as scratch,
@@ -56,7 +58,7 @@ def replayed(
     ):
         try:
             futures = [
-                pool.submit(_work, request, commit, shas[:index][::-1])
+                pool.submit(_work, request, commit, commits[:index][::-1])
                 for index, commit in enumerate(commits)
             ]
             yield from (future.result() for future in as_completed(futures))
@@ -91,7 +93,7 @@ def _start_worker(scratch: str) -> None:
     signal.signal(signal.SIGTERM, stop)
 
 
-def _work(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
+def _work(request: Request, commit: Commit, later: Sequence[Commit]) -> Replayed:
     try:
         return _replay(request, commit, later)
     except SystemExit:  # the pool would take it for a result, and start on the next commit
@@ -103,19 +105,26 @@ def _work(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
         os._exit(1)
 
 
-def _replay(request: Request, commit: Commit, later: Sequence[str]) -> Replayed:
+def _replay(request: Request, commit: Commit, later: Sequence[Commit]) -> Replayed:
     request, began = replace(request, base=commit.parent, head=commit.sha), time.perf_counter()
     try:
         report, error = review(request), None
     except (ReviewError, Unreadable) as cause:
         report, error = None, str(cause)
     seconds = round(time.perf_counter() - began, 3)
-    fates = tuple(fates_of(request, report, later)) if report else ()
+    fates = fates_of(request, report, [each.sha for each in later]) if report else []
     return Replayed(
         head=commit.sha,
         subject=commit.subject,
         seconds=seconds,
         report=report,
         error=error,
-        fates=fates,
+        fates=tuple(_dated(fate, commit, later) for fate in fates),
     )
+
+
+def _dated(fate: Fate, commit: Commit, later: Sequence[Commit]) -> Fate:
+    if not fate.commits:
+        return fate
+    seconds = max(later[fate.commits - 1].time - commit.time, 0)  # clocks can be wrong
+    return fate.model_copy(update={"days": round(seconds / 86_400, 2)})

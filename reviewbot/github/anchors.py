@@ -31,6 +31,8 @@ def anchor_for(topic: Topic, diff: ShownDiff) -> Anchor | None:
     """None where no line of the diff has a part in it."""
     if topic.is_conflict or topic.is_heads_up:  # these are about the base, not about a line
         return None
+    if topic.is_lint:
+        return None
     return next((each for each in _candidates(topic, diff) if _is_text(each.path)), None)
 
 

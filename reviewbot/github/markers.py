@@ -18,6 +18,7 @@ class Marker(BaseModel):
     # to a command
     kind: str
     rule: str = ""
+    also: tuple[str, ...] = ()  # other rules that saw the same cause
     findings: tuple[str, ...] = ()  # fingerprints
     gaps: tuple[str, ...] = ()  # digests of what the rule could not check when it found them
     paths: tuple[str, ...] = ()  # of the findings

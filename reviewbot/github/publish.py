@@ -56,12 +56,12 @@ def publish(
     if over := len(wanted) - len(new):
         notes.append(
             f"At most {MOST_THREADS} findings are commented inline; {count(over, 'other')} "
-            "can be read below."
+            "can be read here."
         )
     if new and _post_review(client, pull, report, new):
         threads = read_threads(client, pull, login)
     elif new:
-        notes.append("GitHub refused the inline comments, so their findings are below.")
+        notes.append("GitHub refused the inline comments, so their findings are here.")
     for thread in threads:
         for reply in filter(None, (news_for(thread, coverage), proof_for(thread, report))):
             _reply(client, pull, thread, reply)
@@ -110,11 +110,13 @@ def _new_comments(
         if is_only_context or len(topic.findings) > _MOST_IN_A_MARKER:
             continue
         if anchor := anchor_for(topic, diff):
+            gaps = tuple(gap for rule in topic.rules for gap in coverage.gaps(rule))
             marker = Marker(
                 kind="finding",
                 rule=topic.first.rule,
+                also=topic.rules[1:],
                 findings=tuple(finding.fingerprint for finding in topic.findings),
-                gaps=coverage.gaps(topic.first.rule)[:_MOST_IN_A_MARKER],
+                gaps=gaps[:_MOST_IN_A_MARKER],
                 paths=_paths_of(topic, anchor),
                 job=topic.first.symbol if topic.first.rule == "rerun" else "",
                 has_test=topic.first.experiment is not None,

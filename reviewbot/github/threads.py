@@ -58,7 +58,11 @@ class Coverage:
         return tuple(hashlib.sha256(gap.encode()).hexdigest()[:8] for gap in gaps)
 
     def would_have_found(self, thread: Thread) -> bool:
-        marker, rule = thread.marker, thread.marker.rule
+        rules = thread.marker.rule, *thread.marker.also
+        return all(self._would_have_found(thread, rule) for rule in rules)
+
+    def _would_have_found(self, thread: Thread, rule: str) -> bool:
+        marker = thread.marker
         # A model's silence proves nothing: it may not say the same thing twice.
         if rule == "ai" or all(each.rule != rule for each in self.report.checked):
             return False

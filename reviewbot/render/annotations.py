@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from reviewbot.model import Finding, Place, Report
 from reviewbot.prose import count
-from reviewbot.render import links, outline
+from reviewbot.render import coverage, links, outline
 from reviewbot.render.claims import ledger
 from reviewbot.render.escape import printable
-from reviewbot.render.outline import Topic
+from reviewbot.render.outline import PLACES_IN_VIEW, Topic
 from reviewbot.render.runs import run_line
 
 # Past these a runner drops annotations, and cuts messages, without a word.
@@ -34,18 +34,22 @@ def render_annotations(report: Report, remarks: Sequence[str] = ()) -> str:
     # These come first, so that no number of findings can crowd them out.
     shown = list(_about_the_review(report))
     used = Counter(["notice", *(each.level for each in shown)])  # one is for the summary
-    left_out = []
-    for finding in sorted(report.findings, key=lambda each: each.rule in outline.LINT_RULES):
-        annotation = _finding(report, finding)
+    left_out: list[Topic] = []
+    logged: list[Finding] = []
+    for topic in outline.topics(report):
+        annotation = _topic(report, topic)
         used[annotation.level] += 1
         if used[annotation.level] <= _PER_LEVEL:
             shown.append(annotation)
+            logged += topic.findings[PLACES_IN_VIEW:]
         else:
-            left_out.append(finding)
+            left_out.append(topic)
+            logged += topic.findings
     shown.append(_summary(report, left_out, remarks))
     output = [
         *(line for each in shown for line in _commands(each)),
-        *(_logged(f"not annotated: {_one_line(finding)}") for finding in left_out),
+        *(_logged(f"not annotated: {_one_line(finding)}") for finding in logged),
+        *map(_logged, coverage.small_print(report)),
     ]
     return "\n".join(output) + "\n"
 
@@ -59,42 +63,55 @@ def render_failure(reason: str) -> str:
 def _about_the_review(report: Report) -> Iterator[_Annotation]:
     if errors := [run_line(run) for run in report.runs if run.status == "error"]:
         yield _Annotation("error", "reviewbot: jobs that ended in an error", errors)
-    if gaps := outline.gaps(report):
+    if gaps := coverage.gaps(report.not_checked):
         level = "error" if report.is_incomplete else "warning"
         yield _Annotation(level, "reviewbot: not checked", gaps)
-    if waived := [f"{_one_line(each.finding)} Reason: {each.reason}" for each in report.waived]:
+    if waived := [f"{_named(t)} Reason: {first.reason}" for t, first in outline.waivers(report)]:
         yield _Annotation("notice", "reviewbot: waived", waived)
 
 
-def _finding(report: Report, finding: Finding) -> _Annotation:
-    topic = Topic([finding])
-    lines = [finding.summary, f"{topic.origin}."]
+def _topic(report: Report, topic: Topic) -> _Annotation:
+    """It stands on the first place."""
+    first, lines = topic.first, [topic.summary]
+    if topic.is_group:
+        lines += (f"{_where(each)}: {topic.told(each)}" for each in topic.findings[:PLACES_IN_VIEW])
+    if rest := topic.findings[PLACES_IN_VIEW:]:
+        lines.append(f"The log lists {outline.others(rest)}.")
+    lines.append(f"{topic.origin}.")
     for number, step in enumerate(topic.evidence, 1):
         place = step.place
         where = f" ({links.label(place)}{links.version(report, place)})" if place else ""
         lines.append(f"{number}. {step.text}{where}")
-    for action in finding.actions:
+    for action in topic.actions[:PLACES_IN_VIEW]:
         lines += [f"Fix: {action.text}", *outline.diff_lines(action.edits)]
         lines += [f"$ {action.command}"] if action.command else []
-    title = f"reviewbot: {finding.rule} ({finding.severity})"
-    return _Annotation(_LEVELS[finding.severity], title, lines, finding.path, finding.line)
+    title = f"reviewbot: {', '.join(topic.rules)} ({first.severity})"
+    return _Annotation(_LEVELS[first.severity], title, lines, first.path, first.line)
 
 
-def _summary(report: Report, left_out: list[Finding], remarks: Sequence[str]) -> _Annotation:
-    lines = [f"Checked {outline.scope(report)} with {count(len(report.checked), 'rule')}."]
+def _summary(report: Report, left_out: list[Topic], remarks: Sequence[str]) -> _Annotation:
+    lines = [f"{coverage.checked(report)}."]
     if left_out:
         lines.append(
             f"GitHub shows {_PER_LEVEL} annotations of each level for a step, so the log alone "
             f"lists {count(len(left_out), 'more finding')}."
         )
-    lines += [*remarks, *outline.caveats(report), *outline.rules_not_run(report)]
-    lines += [*map(run_line, report.runs), *ledger(report)]
+    lines += [*remarks, *ledger(report), *map(run_line, report.runs)]
+    lines += filter(None, [report.not_exercised, *coverage.model_lines(report)])
     return _Annotation("notice", f"reviewbot: {outline.headline(report)}", lines)
 
 
+def _where(finding: Finding) -> str:
+    return links.label(Place(path=finding.path, line=finding.line)) or "the pull request"
+
+
 def _one_line(finding: Finding) -> str:
-    where = links.label(Place(path=finding.path, line=finding.line)) or "the pull request"
-    return f"{where}: {finding.severity}[{finding.rule}]: {finding.summary}"
+    return f"{_where(finding)}: {finding.severity}[{finding.rule}]: {finding.summary}"
+
+
+def _named(topic: Topic) -> str:
+    rest = topic.findings[1:]
+    return _one_line(topic.first) + f" So with {outline.others(rest)}." * bool(rest)
 
 
 def _commands(annotation: _Annotation) -> Iterable[str]:

@@ -1,38 +1,46 @@
-"""The ledger of claims, short enough to read: what is wrong first, what is right as counts."""
+"""The ledger of claims, short enough to read: each verdict with the claims that it is about."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from reviewbot.model import Claim, Report
 from reviewbot.prose import code, count, listing
 
-_SHOWN = 12
+_REASONS_SHOWN = 4
 
 
-def ledger(report: Report) -> list[str]:
-    claims = report.claims
+def ledger(report: Report) -> Iterator[str]:
     # A refuted claim has no finding where that was set aside, or where only the jobs ran.
     told = {step.text for finding in report.findings for step in finding.evidence}
-    refuted = [claim for claim in claims if claim.verdict == "refuted"]
-    lines = [_line("Refuted", [claim]) for claim in refuted if claim.reason not in told]
+    refuted, verified, unverified = (
+        [claim for claim in report.claims if claim.verdict == verdict]
+        for verdict in ("refuted", "verified", "unverified")
+    )
+    yield from (_line("Refuted", [claim]) for claim in refuted if claim.reason not in told)
     if reported := [claim for claim in refuted if claim.reason in told]:
-        lines.append(f"{_tally(reported)} refuted: see the findings.")
-    if verified := [claim for claim in claims if claim.verdict == "verified"]:
-        lines.append(f"{_tally(verified)} verified.")
-    # Claims that are open for one reason, or share a note, make one line.
-    unverified: dict[str, list[Claim]] = {}
-    noted: dict[str, list[Claim]] = {}
+        yield f"{_tally(reported)} refuted: see the findings."
+    for same in _by(lambda claim: claim.job, sorted(verified, key=lambda claim: not claim.job)):
+        how = f"by the job {code(same[0].job)}" if same[0].job else "without a run"
+        yield f"{_tally(same)} verified {how}: {_quotes(same)}."
+    reasons = _by(lambda claim: claim.reason, unverified)
+    yield from (_line("Unverified", same) for same in reasons[:_REASONS_SHOWN])
+    if rest := [claim for same in reasons[_REASONS_SHOWN:] for claim in same]:
+        yield f"Also unverified: {_quotes(rest)}."
+    notes = _by(lambda claim: claim.note, (claim for claim in report.claims if claim.note))
+    yield from (f"Note on {_quotes(same)}: {same[0].note}" for same in notes[:_REASONS_SHOWN])
+
+
+def workings(report: Report) -> Iterator[str]:
+    """Every claim, with the reason for its verdict."""
+    for claim in report.claims:
+        yield _line(claim.verdict.capitalize(), [claim]) + f" {claim.note}" * bool(claim.note)
+
+
+def _by(key: Callable[[Claim], object], claims: Iterable[Claim]) -> list[list[Claim]]:
+    grouped: dict[object, list[Claim]] = {}
     for claim in claims:
-        if claim.verdict == "unverified":
-            unverified.setdefault(claim.reason, []).append(claim)
-        if claim.note:
-            noted.setdefault(claim.note, []).append(claim)
-    rest = [
-        *(f"Note on {_quotes(group)}: {note}" for note, group in noted.items()),
-        *(_line("Unverified", group) for group in unverified.values()),
-    ]
-    cut = [f"{len(rest) - _SHOWN} more are in the JSON report."] * (len(rest) > _SHOWN)
-    return [*lines, *rest[:_SHOWN], *cut]
+        grouped.setdefault(key(claim), []).append(claim)
+    return list(grouped.values())
 
 
 def _tally(claims: Sequence[Claim]) -> str:

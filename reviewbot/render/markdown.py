@@ -1,143 +1,162 @@
-"""The report as a review: blockers, lint status, coverage, then each finding with its proof."""
+"""The summary: the verdict, what to do, and what the evidence shows. The rest is folded."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from reviewbot.model import Finding, Place, Report, Waived
-from reviewbot.prose import code
-from reviewbot.render import outline
-from reviewbot.render.blocks import bullets, cite, joined, link, located, numbered, place_of
-from reviewbot.render.claims import ledger
-from reviewbot.render.escape import cell, fenced, harmless_in_a_log, inline
-from reviewbot.render.outline import Topic
-from reviewbot.render.proof import full_topic
-from reviewbot.render.runs import ran_code, run_details, run_line, table_of_tests
+from reviewbot.model import Report
+from reviewbot.prose import code, count
+from reviewbot.render import coverage, evidence, outline, proof
+from reviewbot.render.blocks import bullets, cite, folded, joined, link, numbered, place_of
+from reviewbot.render.budget import Section, share_out, size
+from reviewbot.render.claims import workings
+from reviewbot.render.escape import harmless_in_a_log, inline
+from reviewbot.render.outline import PLACES_IN_VIEW, Topic, Waiver
+
+ID_DIGITS = 8  # of a fingerprint, which name a finding in a command
+_LISTS = {  # the heading of each, and how many items stay in view
+    "blocker": ("Merge blockers", 10),
+    "warning": ("Warnings", 5),
+    "note": ("Notes", 3),
+    "heads-up": ("Rebase heads-ups", 5),
+}
+_GAPS_IN_VIEW = 5
+_PLACES_FOLDED = 50
+_NOTICE_BYTES = 300
+_HOW_TO_DISMISS = (
+    "A maintainer can set a finding aside: reply `/reviewbot dismiss <reason>` to its "
+    "comment, or comment `/reviewbot dismiss <id> <reason>` on the pull request."
+)
 
 
 def render_markdown(report: Report) -> str:
-    proofs = (full_topic(report, topic) for topic in outline.topics(report))
-    blocks = (block for part in (*sections(report), *proofs) for block in part)
-    return harmless_in_a_log(joined(blocks)) + "\n"
+    return harmless_in_a_log(Page(report).within(sys.maxsize)) + "\n"
 
 
-def sections(report: Report, tag: Callable[[Finding], str] = lambda _: "") -> list[list[str]]:
-    """The blocks of each section before the findings. `tag` adds Markdown to a blocker's line."""
-    topics = outline.topics(report)
-    every = [
-        [f"## reviewbot: {outline.headline(report)}"],
-        _blockers(report, topics, tag),
-        _lint(report),
-        _heads_ups(report, topics),
-        _submodules(report),
-        _runs(report),
-        _claims(report),
-        _waived(report),
-        _coverage(report),
-    ]
-    return [list(filter(None, section)) for section in every]
+@dataclass(frozen=True)
+class Page:
+    report: Report
+    threads: Mapping[str, str] = field(default_factory=dict)  # addresses, by fingerprint
+    can_dismiss: bool = False
+    notes: Sequence[str] = ()  # plain text
 
-
-def _blockers(report: Report, topics: list[Topic], tag: Callable[[Finding], str]) -> Iterator[str]:
-    items = [
-        inline(topic.summary)
-        + ("" if topic.is_conflict and topic.is_group else cite(report, place_of(topic.first)))
-        + tag(topic.first)
-        for topic in topics
-        if topic.first.severity == "blocker"
-    ]
-    if lint := [each for each in outline.lint_findings(report) if each.severity == "blocker"]:
-        items.append("The lint status below." + tag(lint[0]))
-    if report.is_incomplete:
-        items.append("The review could not be done in full. What it lacks is listed below.")
-    if report.findings or items:
-        yield "### Merge blockers"
-        yield numbered(items) or "None."
-
-
-def _lint(report: Report) -> Iterator[str]:
-    if (status := outline.lint_status(report)) is None:
-        return
-    findings = outline.lint_findings(report)
-    yield "### Lint status"
-    yield inline(status)
-    yield bullets(located(report, finding) for finding in findings)
-    if any(action.safe for finding in findings for action in finding.actions):
-        yield "`reviewbot check --fix` applies the mechanical fixes."
-
-
-def _heads_ups(report: Report, topics: list[Topic]) -> Iterator[str]:
-    if chosen := [topic for topic in topics if topic.is_heads_up]:
-        yield "### Rebase heads-ups"
-        yield outline.HEADS_UP_NOTE
-        yield bullets(inline(each.summary) + cite(report, place_of(each.first)) for each in chosen)
-
-
-def _submodules(report: Report) -> Iterator[str]:
-    if not report.submodules:
-        return
-    rows = ["| Submodule | Old pin | New pin | Move |", "|---|---|---|---|"]
-    for each in report.submodules:
-        pins = (
-            link(report, Place(commit=pin, submodule=each.path, repository_url=each.repository_url))
-            if pin
-            else "none"
-            for pin in (each.old, each.new)
+    def within(self, limit: int) -> str:
+        """In so many bytes. The items' proofs give way first."""
+        limit -= _NOTICE_BYTES
+        bare = list(self._sections({}))
+        room, proofs, cut = limit - size(joined(each.text() for each in bare)), {}, 0
+        for index, topic in enumerate(self._topics):
+            if any(each.fingerprint not in self.threads for each in topic.findings):
+                text = self._proof(topic)
+                if (cost := size(text) + 8 * (text.count("\n") + 1)) <= room:  # with its indent
+                    proofs[index], room = text, room - cost
+                else:
+                    cut += 1
+        whole = (each.text() for each in self._sections(proofs))
+        notice = (
+            f"_Cut to fit GitHub's size limit: the details of {count(cut, 'finding')}. "
+            "`reviewbot check --pr <this pull request's address>` prints them all._"
         )
-        cells = [inline(code(each.path)), *pins, inline(outline.movement(each))]
-        rows.append(f"| {' | '.join(map(cell, cells))} |")
-    yield "### Submodules"
-    yield "\n".join(rows)
-    unsure = ((each.path, outline.unsure_commits(each)) for each in report.submodules)
-    yield bullets(inline(f"{code(path)}: {text}.") for path, text in unsure if text)
+        return joined([joined(whole) if proofs else share_out(bare, limit), notice * bool(cut)])
 
+    @cached_property
+    def _topics(self) -> list[Topic]:
+        return outline.topics(self.report)
 
-def _runs(report: Report) -> Iterator[str]:
-    if report.runs:
-        yield "### What we ran"
-    for run in report.runs:
-        yield inline(run_line(run))
-        if rows := table_of_tests(run):
-            cells = (f"| {cell(inline(file))} | {cell(inline(result))} |" for file, result in rows)
-            yield "\n".join(["| File | Result |", "|---|---|", *cells])
-        yield bullets(map(inline, run_details(run)))
-        if run.log_tail:
-            yield fenced(run.log_tail.split("\n"), "text")
-    if report.not_exercised:
-        yield f"**Note.** {inline(report.not_exercised)}"
-
-
-def _claims(report: Report) -> Iterator[str]:
-    if report.claims:
-        yield "### Claims in the description"
-        yield bullets(map(inline, ledger(report)))
-
-
-def _waived(report: Report) -> Iterator[str]:
-    if report.waived:
-        shown, rest = outline.waivers(report)
-        yield "### Waived"
-        yield bullets(
-            f"{inline(each.finding.summary)} This {each.finding.rule} {each.finding.severity} is "
-            + _waiver(report, each)
-            for each in shown
+    def _sections(self, proofs: Mapping[int, str]) -> Iterator[Section]:
+        report = self.report
+        yield Section([f"## reviewbot: {outline.headline(report)}"])
+        if report.is_incomplete:
+            yield Section(list(self._what_it_lacks()))
+        yield from self._lists(proofs)
+        if report.waived:
+            yield Section(["### Waived", bullets(map(self._waiver, outline.waivers(report)))])
+        yield Section(evidence.what_it_shows(report))
+        if gaps := coverage.gaps(gap for gap in report.not_checked if not gap.blocks):
+            shown, rest = _split(list(map(inline, gaps)), _GAPS_IN_VIEW)
+            yield Section(["### Not checked", bullets(shown)])
+            yield Section([bullets(rest)], f"{len(rest)} more")
+        yield Section(list(map(inline, self.notes)))
+        yield Section([b for run in report.runs for b in evidence.what_ran(run)], "What we ran")
+        yield Section([bullets(map(inline, workings(report)))], "Each claim, with its working")
+        can_dismiss = self.can_dismiss and any(e.severity == "blocker" for e in report.findings)
+        yield Section(
+            [bullets(map(inline, coverage.small_print(report))), _HOW_TO_DISMISS * can_dismiss],
+            "How it was checked" + ", and how to dismiss a finding" * can_dismiss,
         )
-        yield inline(rest or "")
+
+    def _what_it_lacks(self) -> Iterator[str]:
+        blocking = [gap for gap in self.report.not_checked if gap.blocks]
+        yield "### Why the review is incomplete"
+        yield bullets(map(inline, coverage.gaps(blocking)))
+        if not self.can_dismiss:
+            return
+        if files := {gap.fingerprint: gap.path for gap in blocking if gap.fingerprint}:
+            yield "A maintainer can let a file through with `/reviewbot dismiss <id> <reason>`:"
+            yield bullets(
+                f"{inline(code(path))} · id `{name[:ID_DIGITS]}`" for name, path in files.items()
+            )
+        if any(gap.fingerprint is None for gap in blocking):
+            yield "Re-run the check to try again."
+
+    def _lists(self, proofs: Mapping[int, str]) -> Iterator[Section]:
+        items: dict[str, list[str]] = {kind: [] for kind in _LISTS}
+        for index, topic in enumerate(self._topics):
+            is_apart = topic.is_heads_up and topic.first.severity != "blocker"
+            item = f"{self._item(topic)}\n{proofs.get(index, '')}".rstrip("\n")
+            items["heads-up" if is_apart else topic.first.severity].append(item)
+        start = 1
+        for kind, (heading, most) in _LISTS.items():
+            shown, rest = _split(items[kind], most)
+            if shown:
+                note = outline.HEADS_UP_NOTE * (kind == "heads-up")
+                yield Section([f"### {heading}", note, numbered(shown, start)])
+                yield Section([numbered(rest, start + len(shown))], f"{len(rest)} more {kind}s")
+            start += len(items[kind])
+
+    def _item(self, topic: Topic) -> str:
+        """One line: what is wrong, where, and the first thing to do."""
+        first, actions = topic.first, topic.actions
+        text = f"Model-written, {first.proof}: " * bool(first.written_by) + inline(topic.summary)
+        if not topic.is_group:
+            text += cite(self.report, place_of(first))
+        elif first.path and not (topic.is_conflict or topic.is_lint):
+            text += f" ({link(self.report, place_of(first))} and {len(topic.findings) - 1} more)"
+        threads = filter(None, (self.threads.get(each.fingerprint) for each in topic.findings))
+        if thread := next(threads, None):
+            text += f" · [comment]({thread})"
+        if self.can_dismiss and first.severity == "blocker":
+            text += f" · id `{first.fingerprint[:ID_DIGITS]}`"
+        if actions:
+            advice = proof.advice(actions[0])
+            text += f"<br>**Fix{f' 1 of {len(actions)}' * (len(actions) > 1)}:** "
+            text += f"{advice[:-1]}." if advice.endswith(":") else advice
+        return text
+
+    def _proof(self, topic: Topic) -> str:
+        """For an item that has no inline comment to hold it."""
+        report, actions = self.report, topic.actions
+        has_more = len(actions) > 1 or any(each.edits or each.command for each in actions)
+        places = proof.places(report, topic, _PLACES_FOLDED)
+        if topic.is_lint and topic.is_group:
+            return folded("The problems", joined(places))
+        rules = f"Rule: {', '.join(topic.rules)}."
+        blocks = [*proof.proof(report, topic), *places, *(proof.fixes(topic) if has_more else ())]
+        return folded("Evidence" + " and fix" * has_more, joined([*blocks, rules]))
+
+    def _waiver(self, waiver: Waiver) -> str:
+        topic, first = waiver
+        reason = f": {inline(code(first.reason))}" if first.reason else "."
+        where = link(self.report, first.place)
+        how = f"waived by {outline.WAIVERS[first.source]} ({where})"
+        if first.by:
+            how = f"dismissed by {inline(code(first.by))} at {where}"
+        what = f"This {topic.first.rule} {topic.first.severity}"
+        places = joined(proof.places(self.report, topic, PLACES_IN_VIEW))
+        return f"{inline(topic.summary)} {what} is {how}{reason}\n{places}".rstrip("\n")
 
 
-def _waiver(report: Report, waived: Waived) -> str:
-    reason = f": {inline(code(waived.reason))}" if waived.reason else "."
-    if waived.by:
-        return f"dismissed by {inline(code(waived.by))} at {link(report, waived.place)}{reason}"
-    return f"waived by {outline.WAIVERS[waived.source]} ({link(report, waived.place)}){reason}"
-
-
-def _coverage(report: Report) -> Iterator[str]:
-    yield "### What was and was not checked"
-    checked = f"Checked {outline.scope(report)} with {outline.rules_run(report)}."
-    yield inline(f"{checked} Settings: {report.settings}.")
-    yield bullets(map(inline, outline.caveats(report)))
-    yield inline(" ".join(outline.rules_not_run(report)))
-    if report.not_checked:
-        yield "Not checked:"
-        yield bullets(map(inline, outline.gaps(report)))
-    if not ran_code(report):
-        yield "The code was read, not run: no test or training job stands behind this review."
+def _split(items: list[str], most: int) -> tuple[list[str], list[str]]:
+    """Those in view, and those to fold. To fold only one would save no room."""
+    return (items, []) if len(items) <= most + 1 else (items[:most], items[most:])

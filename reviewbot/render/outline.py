@@ -1,28 +1,17 @@
-"""How a report is arranged for people, in whatever format."""
+"""How findings are arranged for people, in whatever format: one cause is one item."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from reviewbot.model import (
-    SEVERITIES,
-    Action,
-    Edit,
-    Finding,
-    ModelUsage,
-    NotChecked,
-    Report,
-    Step,
-    Submodule,
-    Waived,
-)
+from reviewbot.model import SEVERITIES, Action, Edit, Finding, Report, Step, Waived
 from reviewbot.prose import code, count, listing, split_lines
+from reviewbot.render.coverage import LINT_RULES, gaps
 
-# Maintainers forbid comments on formatting, so these are one paragraph.
-LINT_RULES = ("import-order", "lint")
 HEADS_UP_NOTE = "Not defects at this head: these break once the change meets the base's tip."
-_LINT_WAIVERS_SHOWN = 10
-_RULES_NAMED = 6
+PLACES_IN_VIEW = 5
 WAIVERS = {
     "comment": "a comment",
     "trailer": "a trailer",
@@ -38,7 +27,7 @@ ORIGINS = {
 
 @dataclass(frozen=True)
 class Topic:
-    """One finding, or several with one cause, told once."""
+    """One finding, or several with one cause, told once. The gravest is the first."""
 
     findings: Sequence[Finding]
 
@@ -49,6 +38,14 @@ class Topic:
     @property
     def is_group(self) -> bool:
         return len(self.findings) > 1
+
+    @property
+    def is_lint(self) -> bool:
+        return self.first.rule in LINT_RULES
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(finding.rule for finding in self.findings))
 
     @property
     def is_conflict(self) -> bool:
@@ -69,195 +66,111 @@ class Topic:
 
     @property
     def summary(self) -> str:
+        if self.is_group and self.is_lint:
+            files = count(len({finding.path for finding in self.findings}), "file")
+            return f"{len(self.findings)} new lint problems in {files}."
         return (self.is_group and self.first.group) or self.first.summary
 
     @property
     def evidence(self) -> list[Step]:
-        """The steps that all its findings share, less any that only repeats the summary."""
+        """That of its first finding, less any step that only repeats the summary."""
         first = self.first
         return [
             step
-            for step in first.evidence
-            if all(step in finding.evidence for finding in self.findings)
-            and (
-                step.text != first.summary
-                or (step.place and step.place.commit and step.place.path != first.path)
-            )
+            for step in (() if self.is_group and self.is_lint else first.evidence)
+            if step.text != first.summary
+            or (step.place and step.place.commit and step.place.path != first.path)
         ]
 
-    @property
+    @cached_property
     def actions(self) -> list[Action]:
         """Its findings' actions; those that say the same are one, with all their edits."""
-        merged: dict[tuple[str, str | None], Action] = {}
+        if self.is_group and self.is_lint:
+            return [Action(text=_lint_advice(self.findings))]
+        alike: dict[tuple[str, str | None], list[Action]] = {}
         for action in (action for finding in self.findings for action in finding.actions):
-            known = merged.setdefault((action.text, action.command), action)
-            edits = tuple(dict.fromkeys((*known.edits, *action.edits)))
-            update = {
-                "edits": edits,
-                "safe": known.safe and action.safe,
-                "whole": known.whole and action.whole,
-            }
-            merged[action.text, action.command] = known.model_copy(update=update)
-        return list(merged.values())
+            alike.setdefault((action.text, action.command), []).append(action)
+        return [
+            Action(
+                text=text,
+                command=command,
+                edits=tuple(dict.fromkeys(edit for each in same for edit in each.edits)),
+                safe=all(each.safe for each in same),
+                whole=all(each.whole for each in same),
+            )
+            for (text, command), same in alike.items()
+        ]
+
+    def told(self, finding: Finding) -> str:
+        """What a list of its places says of one."""
+        is_lesser = finding.severity != self.first.severity
+        return finding.summary + f" Only a {finding.severity} here." * is_lesser
+
+
+def _lint_advice(findings: Sequence[Finding]) -> str:
+    safe = sum(any(action.safe for action in each.actions) for each in findings)
+    if not safe:
+        return "Run the repository's linter, and mend what it reports."
+    return f"`reviewbot check --fix` mends {'all' if safe == len(findings) else safe} of them."
+
+
+def _cause(finding: Finding) -> object:
+    """Findings share one whatever their rules and severities."""
+    return LINT_RULES if finding.rule in LINT_RULES else finding.group or id(finding)
 
 
 def topics(report: Report, without: Container[str] = ()) -> list[Topic]:
-    """Everything but lint, in the report's order, with conflicts first and heads-ups last.
+    """The gravest first, but with conflicts before all else and heads-ups last.
 
     `without` holds the fingerprints of findings to leave out.
     """
-    grouped: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in report.findings:
-        if finding.rule not in LINT_RULES and finding.fingerprint not in without:
-            key = (finding.rule, finding.severity, finding.group or finding.fingerprint)
-            grouped.setdefault(key, []).append(finding)
+    grouped: dict[object, list[Finding]] = {}
+    for finding in sorted(report.findings, key=_rank):
+        if finding.fingerprint not in without:
+            grouped.setdefault(_cause(finding), []).append(finding)
     every = map(Topic, grouped.values())
     return sorted(every, key=lambda topic: (not topic.is_conflict, topic.is_heads_up))
 
 
-def lint_findings(report: Report) -> list[Finding]:
-    return [finding for finding in report.findings if finding.rule in LINT_RULES]
+def _rank(finding: Finding) -> tuple[int, bool]:
+    return SEVERITIES.index(finding.severity), finding.rule in LINT_RULES
 
 
-def waivers(report: Report) -> tuple[list[Waived], str | None]:
-    """Those to list, and a sentence that counts the rest: one setting can hide hundreds."""
-    lint = [each for each in report.waived if each.source == "linter"]
-    rest = [each for each in lint if each.finding.severity != "blocker"][_LINT_WAIVERS_SHOWN:]
-    files = listing(list(dict.fromkeys(code(each.place.path) for each in rest)))
-    more = f"{len(rest)} more are silenced in {files}. The JSON report lists them."
-    hidden = {each.finding.fingerprint for each in rest}
-    shown = [each for each in report.waived if each.finding.fingerprint not in hidden]
-    return shown, more if rest else None
+class Waiver(NamedTuple):
+    """The findings of one cause that were set aside in one way."""
+
+    topic: Topic
+    first: Waived
 
 
-def lint_status(report: Report) -> str | None:
-    """The paragraph that opens "Lint status"; None where no linter had anything to do."""
-    findings = lint_findings(report)
-    details = [d for each in report.checked if each.rule in LINT_RULES for d in each.details]
-    if findings:
-        files = count(len({finding.path for finding in findings}), "file")
-        verdict = f"{count(len(findings), 'new problem')} in {files}."
-    elif any(gap.rule in LINT_RULES for gap in report.not_checked):
-        verdict = "No new problem in what could be checked." if details else "Not checked."
-    elif details:
-        verdict = "No new problem."
-    else:
-        return None
-    return " ".join([verdict, *map(sentence, dict.fromkeys(details))])
+def waivers(report: Report) -> list[Waiver]:
+    grouped: dict[object, list[Waived]] = {}
+    for each in sorted(report.waived, key=lambda each: _rank(each.finding)):
+        # A suppression has no reason to read: it only quotes the line that does it.
+        how = each.source, each.by, each.source == "linter" or each.reason
+        grouped.setdefault((_cause(each.finding), how), []).append(each)
+    return [Waiver(Topic([each.finding for each in same]), same[0]) for same in grouped.values()]
+
+
+def others(findings: Sequence[Finding]) -> str:
+    """Stands for the end of a list of places that is cut."""
+    files = list(dict.fromkeys(code(each.path) for each in findings if each.path))
+    where = listing(files) if len(files) <= 2 else count(len(files), "file")
+    return f"{len(findings)} more" + f" in {where}" * bool(files)
 
 
 def headline(report: Report) -> str:
-    tally = Counter(finding.severity for finding in report.findings)
+    tally = Counter(topic.first.severity for topic in topics(report))
     parts = [count(tally[severity], severity) for severity in SEVERITIES if tally[severity]]
     if report.is_incomplete:
         parts.insert(0, "incomplete review")
     if not parts:
         parts = ["no findings"]
     if report.waived:
-        parts.append(f"{len(report.waived)} waived")
+        parts.append(f"{len(waivers(report))} waived")
     if report.not_checked:
-        parts.append(f"{len(gaps(report))} not checked")
+        parts.append(f"{len(gaps(report.not_checked))} not checked")
     return ", ".join(parts)
-
-
-def scope(report: Report) -> str:
-    uncommitted = "the index" if report.staged else "the working tree"
-    head = code(report.head[:9]) if report.head else uncommitted
-    files = count(report.files_changed, "changed file")
-    return f"{files} from {code(report.base[:9])} to {head}"
-
-
-def rules_run(report: Report) -> str:
-    gapped = {gap.rule for gap in report.not_checked}
-    ran = [each.rule + " (in part)" * (each.rule in gapped) for each in report.checked]
-    return ", ".join(ran) or "no rule"
-
-
-def caveats(report: Report) -> list[str]:
-    """What rules say of how they ran. The linters' part is in the lint status."""
-    return [
-        f"{each.rule}: {sentence(detail)}"
-        for each in report.checked
-        if each.rule not in LINT_RULES
-        for detail in each.details
-    ] + model_usage(report)
-
-
-def model_usage(report: Report) -> list[str]:
-    """One line, if the model was asked anything."""
-    return [_usage(report.ai)] if report.ai and report.ai.requests + report.ai.replayed else []
-
-
-def _usage(usage: ModelUsage) -> str:
-    causes = ", ".join(f"{number} {cause}" for cause, number in usage.dropped.items())
-    fate = f"; {sum(usage.dropped.values())} dropped ({causes})" * bool(causes)
-    return (
-        f"ai: {code(usage.model)} proposed {count(usage.proposed, 'finding')}{fate}. "
-        f"{count(usage.requests, 'request')} took {usage.input_tokens:,} input, "
-        f"{usage.cache_write_tokens:,} cache-write, {usage.cache_read_tokens:,} cache-read and "
-        f"{usage.output_tokens:,} output tokens{_money(usage.cost_usd)}"
-        + (f"; {usage.replayed} more were replayed at no cost." if usage.replayed else ".")
-    )
-
-
-def _money(dollars: float | None) -> str:
-    if dollars is None:
-        return ""
-    amount = "under $0.01" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
-    return f", which is {amount} at `ai.prices`"
-
-
-def unsure_commits(submodule: Submodule) -> str | None:
-    commits = [
-        f"{code(c.sha[:9])} {code(c.subject)}" for c in submodule.commits if c.status == "unsure"
-    ]
-    return f"could not tell whether the new pin keeps {listing(commits, 8)}" if commits else None
-
-
-def rules_not_run(report: Report) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
-    for each in report.not_applicable:
-        by_reason.setdefault(each.reason, []).append(each.rule)
-    sentences = [f"Not run, as {why}: {', '.join(rules)}." for why, rules in by_reason.items()]
-    return sentences + [f"Switched off: {', '.join(report.disabled)}."] * bool(report.disabled)
-
-
-def gaps(report: Report) -> list[str]:
-    """What was not checked, failures first. One cause in many rules or files is said once."""
-    rules_by_gap: dict[NotChecked, list[str]] = {}
-    for gap in sorted(report.not_checked, key=lambda gap: not gap.blocks):
-        rules_by_gap.setdefault(gap.model_copy(update={"rule": ""}), []).append(gap.rule)
-    paths_by_gap: dict[NotChecked, list[str]] = {}
-    for gap, rules in rules_by_gap.items():
-        who = ", ".join(rules) if len(rules) <= _RULES_NAMED else count(len(rules), "rule")
-        cause = gap.model_copy(update={"rule": who, "path": None, "fingerprint": None})
-        paths_by_gap.setdefault(cause, []).extend([code(gap.path)] if gap.path else [])
-    return [
-        (f"{listing(paths)} ({gap.rule})" if paths else gap.rule) + f": {why_not_checked(gap)}"
-        for gap, paths in paths_by_gap.items()
-    ]
-
-
-def why_not_checked(gap: NotChecked) -> str:
-    outcome = "The review cannot pass without it." if gap.blocks else ""
-    parts = sentence(gap.reason), outcome, sentence(gap.dismissed) if gap.dismissed else gap.remedy
-    return " ".join(filter(None, parts))
-
-
-def pins(submodule: Submodule) -> tuple[str, str]:
-    return (submodule.old or "none")[:9], (submodule.new or "none")[:9]
-
-
-def movement(submodule: Submodule) -> str:
-    if submodule.old is None or submodule.new is None:
-        return "added" if submodule.new else "removed"
-    distance = {"forward": submodule.ahead, "backward": submodule.behind}.get(submodule.relation)
-    tally = Counter(commit.status for commit in submodule.commits)
-    fates = [f"{tally[each]} {each}" for each in ("dropped", "unsure", "kept") if tally[each]]
-    text = (
-        f"{submodule.relation} by {count(distance, 'commit')}" if distance else submodule.relation
-    )
-    return f"{text}: {', '.join(fates)}" if fates else text
 
 
 def diff_lines(edits: Iterable[Edit]) -> list[str]:
@@ -277,7 +190,3 @@ def diff_lines(edits: Iterable[Edit]) -> list[str]:
                 lines.append("\\ No newline at end of file")
         shift += len(new) - len(old)
     return lines
-
-
-def sentence(text: str) -> str:
-    return text if text.endswith((".", "?", "!", ":")) else text + "."

@@ -1,52 +1,49 @@
-"""One topic in Markdown: what is wrong, how it shows, and what to do."""
+"""One topic in Markdown: how it shows, where, and what to do."""
 
 from collections.abc import Iterator
 
 from reviewbot.model import Action, Report
 from reviewbot.prose import count
 from reviewbot.render import outline
-from reviewbot.render.blocks import bullets, cite, link, located, numbered, place_of
+from reviewbot.render.blocks import bullets, cite, link, numbered, place_of
 from reviewbot.render.escape import fenced, inline
 from reviewbot.render.outline import Topic
 
-_DIFF_LINES = 80
-
-
-def full_topic(report: Report, topic: Topic) -> list[str]:
-    title = f"### {where(report, topic)} · {topic.first.rule} ({topic.first.severity})"
-    return ["---", title, action_count(topic), *proof(report, topic), *action_items(topic)]
-
-
-def where(report: Report, topic: Topic) -> str:
-    if topic.is_group:
-        return count(len(topic.findings), "place")
-    return link(report, place_of(topic.first)) or "The pull request"
-
-
-def action_count(topic: Topic) -> str:
-    number = len(topic.actions)
-    return f"{count(number, 'action item')}." if number else "Context, no action."
+_DIFF_LINES, _DIFF_LINES_OF_A_GROUP = 80, 30
+_FIXES_SHOWN = 5
 
 
 def proof(report: Report, topic: Topic) -> Iterator[str]:
-    yield f"**TL;DR** — {inline(topic.summary)}"
-    yield f"{topic.origin}." + " How it shows:" * bool(topic.evidence)
+    first = place_of(topic.first)
+    example = f" at {link(report, first)}" if topic.is_group and first else ""
+    yield f"{topic.origin}." + f" How it shows{example}:" * bool(topic.evidence)
     yield numbered(inline(step.text) + cite(report, step.place) for step in topic.evidence)
-    if topic.is_group:
-        yield "Where:"
-        yield bullets(located(report, finding) for finding in topic.findings)
 
 
-def action_items(topic: Topic) -> Iterator[str]:
-    for number, action in enumerate(topic.actions, 1):
-        yield f"**AI-{number}**"
-        yield advice(action)
+def places(report: Report, topic: Topic, most: int) -> Iterator[str]:
+    """Of a group. A sentence that only repeats the one before is left out."""
+    lines, said = [], ""
+    for finding in topic.findings[:most] if topic.is_group else ():
+        is_news = said != (said := topic.told(finding))
+        where = link(report, place_of(finding)) or "The pull request"
+        lines.append(where + f": {inline(said)}" * is_news)
+    if rest := topic.findings[most:]:
+        lines.append(inline(f"{outline.others(rest)}, which `reviewbot check --verbose` lists."))
+    yield bullets(lines)
+
+
+def fixes(topic: Topic) -> Iterator[str]:
+    most = _DIFF_LINES_OF_A_GROUP if topic.is_group else _DIFF_LINES
+    for number, action in enumerate(topic.actions[:_FIXES_SHOWN], 1):
+        yield f"**Fix{f' {number}' * (len(topic.actions) > 1)}:** {advice(action)}"
         if lines := outline.diff_lines(action.edits):
-            yield fenced(lines[:_DIFF_LINES], "diff")
-        if len(lines) > _DIFF_LINES:
-            yield f"The diff is cut after {_DIFF_LINES} of {len(lines)} lines; the JSON has it all."
+            yield fenced(lines[:most], "diff")
+        if len(lines) > most:
+            yield f"The diff is cut after {most} of {len(lines)} lines; the JSON has it all."
         if action.command:
             yield fenced([action.command], "sh")
+    if rest := topic.actions[_FIXES_SHOWN:]:
+        yield f"The JSON has {count(len(rest), 'more fix', 'more fixes')}."
 
 
 def advice(action: Action) -> str:

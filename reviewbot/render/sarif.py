@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from reviewbot.model import Action, Edit, Finding, Place, Report, Waived
 from reviewbot.prose import code, split_lines
-from reviewbot.render import links, outline
+from reviewbot.render import coverage, links, outline
 from reviewbot.render.escape import printable
 from reviewbot.render.json import json_text
 from reviewbot.render.outline import Topic
@@ -118,7 +118,7 @@ def _notifications(report: Report) -> Iterator[_Object]:
     for gap in report.not_checked:
         yield {
             "level": "error" if gap.blocks else "warning",
-            "message": _message(f"Not checked: {outline.why_not_checked(gap)}"),
+            "message": _message(f"Not checked: {coverage.why_not_checked(gap)}"),
             "associatedRule": {"id": gap.rule},
             "locations": [_location(Place(path=gap.path))] if gap.path else [],
         }
@@ -128,7 +128,7 @@ def _notifications(report: Report) -> Iterator[_Object]:
     for run in report.runs:
         level = "error" if run.status == "error" else "note"
         yield {"level": level, "message": _message(run_line(run))}
-    for line in outline.model_usage(report):
+    for line in coverage.model_usage(report):
         yield {"level": "note", "message": _message(line)}
 
 

@@ -10,7 +10,7 @@ def test_a_clean_change_gets_the_check_run_alone(app, project):
     app.settle()
     [check] = trainer.checks(pull.head)
     assert check.history == [("in_progress", None), ("completed", "success")]
-    assert "What was and was not checked" in check.summary
+    assert "No code was run." in check.summary
     assert (pull.comments, pull.reviews) == ([], [])
 
 

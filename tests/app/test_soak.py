@@ -54,7 +54,7 @@ def day(github, tmp_path):
         run=hosted.runs[0],
         standing=standing,
         reply=mended.reply(f"fixed in {head}", by=app),
-        summary=pull.comment(f"## reviewbot at {head}\n### Merge blockers\n`missing_1`", by=app),
+        summary=pull.comment(f"## reviewbot at {head}\n### Merge blockers\n1. `missing_1`", by=app),
         answer=pull.comment("`visitor` may not.", by=app),
         dropped=[],
     )

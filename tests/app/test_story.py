@@ -47,7 +47,7 @@ def test_from_opening_to_the_merge_queue(app, project):
     assert [reaction.content for reaction in approval.reactions] == ["rocket"]
     assert trainer.conclusion(pull.head, "reviewbot verify") == "success"
     assert "`output` (same-output) passed" in summary(pull)
-    assert "verified." in summary(pull)
+    assert "verified by the job `output`: `Behaviour is unchanged" in summary(pull)
     assert "Unverified" not in summary(pull)
 
     group = pull.enqueue(by=MAINTAINER)

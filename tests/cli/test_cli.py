@@ -60,9 +60,9 @@ def test_exit_status_when_nobody_reads(warned, options, redirection, status):
 
 
 def test_text_names_the_packs_that_applied(repo, warned):
-    assert "Packs" not in call_cli("check", "--select", "dead-helper", cwd=warned).stdout
+    assert "Packs" not in call_cli("check", "-v", "--select=dead-helper", cwd=warned).stdout
     repo.write({".reviewbot.toml": 'packs = ["nemo-rl"]\n'})
-    done = call_cli("check", "--select", "dead-helper", cwd=warned)
+    done = call_cli("check", "--verbose", "--select=dead-helper", cwd=warned)
     assert "\nPacks applied: nemo-rl.\n" in done.stdout
 
 

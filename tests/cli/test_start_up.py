@@ -13,6 +13,7 @@ NEVER_FOR_A_SMALL_EDIT = [
     *(f"reviewbot.{name}" for name in ("app", "claims", "flops", "github", "golden")),
     *(f"reviewbot.engine.{name}" for name in ("fix", "replay", "heads_ups")),
     *("reviewbot.ai.model_pass", "reviewbot.runs.rerun", "reviewbot.submodules.pins"),
+    *(f"reviewbot.render.{name}" for name in ("json", "markdown", "blocks")),
     *("reviewbot.lang.pytest_runs", "reviewbot.lang.shell"),
 ]
 # Of a rule that is a folder, only the file with its manual is always loaded.

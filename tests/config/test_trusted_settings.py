@@ -103,7 +103,7 @@ def test_other_files_that_steer_a_review_are_the_bases_unless_edited(checked_out
 
 def test_config_uses_the_file_whole_and_the_report_says_so(checked_out):
     done = call_cli(
-        "check", "--select=dead-helper", "--config=.reviewbot.toml", cwd=checked_out.path
+        "check", "--select=dead-helper", "--config=.reviewbot.toml", "-v", cwd=checked_out.path
     )
     assert "Settings: `.reviewbot.toml`, from --config." in done.stdout
     assert "No findings" in done.stdout

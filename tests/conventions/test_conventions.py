@@ -224,7 +224,7 @@ def test_merges_and_bots_need_no_sign_off(repo):
 def test_a_field_that_was_not_given_is_not_called_checked(repo):
     repo.commit({".reviewbot.toml": settings('kind = "pr"\nfield = "labels"\nrequire = "CI"')})
     check = ["check", "--select", "ours", "--fail-on", "warning"]
-    unknown = call_cli(*check, cwd=repo.path)
+    unknown = call_cli(*check, "--verbose", cwd=repo.path)
     assert unknown.returncode == 0
     assert "Not run, as no --label was given: ours." in unknown.stdout
     assert call_cli(*check, "--label", "", cwd=repo.path).returncode == 1

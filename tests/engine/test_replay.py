@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from fixtures import build
+from reviewbot.engine.history import History
+from reviewbot.render.history import history_text
 from tests.support import call_cli
 
 USED = "def _scale(x):\n    return x\n\n\nprint(_scale(1))\n"
@@ -44,6 +47,45 @@ def test_each_finding_is_followed_to_the_commit_that_removed_it(repo):
     }
 
 
+def test_only_a_mended_fault_counts_as_fixed(repo, monkeypatch):
+    def commit(day, files):
+        monkeypatch.setitem(build._ENVIRONMENT, "GIT_COMMITTER_DATE", f"2025-01-{day:02}T12:00:00Z")
+        return repo.commit(files)
+
+    def source(name, function="run", end=""):
+        return f"def {function}():\n    return {name}{end}\n"
+
+    commit(1, {"home.py": PADDING})
+    names = ("soon", "late", "deleted", "cut", "waived", "renamed", "merged")
+    brought = commit(1, {f"{name}.py": source(name) for name in names})
+    commit(3, {"soon.py": source("1"), "deleted.py": None, "cut.py": "print(1)\n"})
+    waiver = "  # reviewbot: ignore[undefined-name] injected"
+    moves = {"merged.py": None, "home.py": PADDING + source("merged")}
+    moves |= {"renamed.py": source("renamed", "start"), "waived.py": source("waived", end=waiver)}
+    commit(4, moves)
+    commit(11, {"late.py": source("2")})
+    options = "--select", "undefined-name", "--jobs", 1
+    result = json.loads(replay(repo, "--format", "json", *options).stdout)
+    [change] = (each for each in result["changes"] if each["head"] == brought)
+    pairs = zip(change["report"]["findings"], change["fates"], strict=True)
+    assert {f["symbol"].split(".")[-1]: (e["fixed"], e["days"], e["path"]) for f, e in pairs} == {
+        "soon": (True, 2, None),
+        "late": (True, 10, None),
+        "deleted": (False, 2, None),
+        "cut": (False, 2, None),
+        "waived": (False, None, "waived.py"),
+        "renamed": (False, None, "renamed.py"),
+        "merged": (False, None, "home.py"),
+    }
+    outcomes = result["summary"]["outcomes"]
+    assert [outcomes[key] for key in ("fixed", "median_days", "median_commits")] == [2, 6, 2]
+    assert [outcomes[key] for key in ("deleted", "still_there")] == [2, 3]
+    ending = history_text(History(summary=result["summary"], changes=())).split("\n\n")[-1]
+    assert "Later fixed: 2 of 7, after a median of 6 days and 2 commits." in ending
+    assert f"home.py:22, since {brought[:9]}" in ending
+    assert "waived.py:2, waived, since" in ending
+
+
 @pytest.fixture
 def history(repo):
     repo.commit({"a.py": "print(1)\n"})
@@ -79,8 +121,9 @@ def test_the_json_has_each_first_parent_commit_and_the_totals(history):
 @pytest.mark.parametrize("form", ["text", "markdown"])
 def test_the_readable_forms(history, form):
     text = replay(history, "--format", form, "--select", "undefined-name").stdout
-    assert history.git("rev-parse", "HEAD~1")[:9] in text.partition("removed by")[2][:20]
+    assert history.git("rev-parse", "HEAD~1")[:9] in text.partition("and 1 commit by")[2][:20]
     assert "Silent on 1 (50%)" in text
+    assert text.endswith("Still in the tree: none.\n")
     assert "unknown key" in text
     assert "\x1b" not in text
     assert form == "text" or "`Merge @acme/all" in text

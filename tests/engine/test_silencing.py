@@ -135,7 +135,10 @@ def test_a_replay_does_not_take_silenced_for_removed(repo, later):
 def test_a_long_list_of_silenced_lint_is_counted(repo):
     repo.commit(RUFF)
     repo.commit({f"m{n}.py": "import os  # noqa\n" for n in range(12)})
-    assert "2 more are silenced in `m8.py` and `m9.py`" in render_text(repo.review("lint"))
+    text = render_text(repo.review("lint"))
+    assert "12 new lint problems in 12 files." in text
+    assert "9 more in 9 files" in text
+    assert "No findings, 1 waived." in text
 
 
 @pytest.mark.parametrize(
@@ -167,7 +170,7 @@ def test_with_no_linter_the_rules_are_not_listed_as_checked(repo):
 def test_beside_ruff_another_linter_is_named(repo):
     repo.commit(RUFF | {".pylintrc": ""})
     repo.commit({"a.py": "x = 1\n"})
-    assert "also uses pylint, which did not run" in render_text(repo.review("lint"))
+    assert "also uses pylint, which did not run" in render_text(repo.review("lint"), verbose=True)
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def test_what_has_no_line_in_the_diff_is_told_in_the_summary(stage):
     unlabelled = finding(2, path=None, line=None, evidence=(touched,))
     stage.post(finding(1, line=30, evidence=(context, foreign)), unlabelled)
     assert stage.pull.reviews == []
-    assert summary(stage.pull).count("**TL;DR**") == 2
+    assert summary(stage.pull).count("<summary>Evidence") == 2
 
 
 def test_a_refused_review_loses_no_finding(stage):
@@ -159,7 +159,7 @@ def test_a_refused_review_loses_no_finding(stage):
     stage.github.fail("POST .*/reviews", Response(422, refusal))
     stage.post(finding())
     assert "GitHub refused the inline comments" in summary(stage.pull)
-    assert "**TL;DR** — Fault 0." in summary(stage.pull)
+    assert re.search(r"Fault 0\..*\n *<details><summary>Evidence", summary(stage.pull))
 
 
 def test_a_rate_limit_that_comes_as_422_is_not_taken_for_a_bad_anchor(stage):
@@ -186,7 +186,8 @@ def test_many_long_findings_keep_within_the_limits_and_say_what_was_cut(stage):
     assert len(text.encode()) < 65_000
     assert f"At most {MOST_THREADS} findings are commented inline; 371 others" in text
     assert re.search(r"Cut to fit GitHub's size limit: the details of 3\d\d findings", text)
-    assert "What was and was not checked" in text
+    assert "No code was run." in text
+    assert text.count("<details>") == text.count("</details>")
 
 
 def test_a_thread_follows_its_finding_and_claims_no_fix_that_was_not_seen(stage):
@@ -214,6 +215,18 @@ def test_a_group_that_grows_gets_a_comment_for_the_new_member_alone(stage):
     assert first.replies == []
 
 
+def test_a_cause_that_two_rules_see_has_one_thread_and_is_fixed_only_if_both_looked(stage):
+    both = (Checked(rule="rule"), Checked(rule="other"))
+    lint = finding(2, rule="lint")
+    stage.post(finding(group="Gone."), finding(1, rule="other", group="Gone."), lint, checked=both)
+    [thread] = stage.pull.review_comments
+    stage.push()
+    stage.post()
+    assert thread.replies == []
+    stage.post(checked=both)
+    assert list(map(said, thread.replies)) == [f"fixed in {stage.pull.head}"]
+
+
 def test_markers_count_only_on_the_first_line_of_our_own_comments(stage):
     claimed = Marker(kind="finding", rule="rule", findings=(finding().fingerprint,)).on("Mine")
     inline = {"path": "a.txt", "line": 10, "side": "RIGHT", "body": claimed}
@@ -234,7 +247,8 @@ def test_text_from_the_pull_request_stays_text(stage):
         assert not re.search("^/", comment.body, re.MULTILINE)
         html = MarkdownIt().render(said(comment))
         outside_code = re.sub(r"<code.*?</code>", "", html, flags=re.DOTALL)
-        assert not re.search(r"@acme|#1\b|<!--|</details|<img", outside_code)
+        assert not re.search(r"@acme|#1\b|<!--|<img", outside_code)
+        assert outside_code.count("</details>") == outside_code.count("<details>")
 
 
 def test_nothing_is_posted_for_a_head_that_has_been_replaced(stage):

@@ -77,7 +77,7 @@ def test_text_from_a_change_issues_no_command(text):
 
 
 def test_findings_past_the_cap_are_counted_and_logged_and_crowd_nothing_out():
-    lint = [finding(rule="lint", summary=f"Lint {number}.") for number in range(12)]
+    lint = [finding(rule="lint", summary=f"Lint {number}.") for number in range(39)]
     rest = [finding(severity=level) for level in ["blocker"] + ["warning", "note"] * 12]
     waived = Waived(finding=finding(), reason="on purpose", source="trailer", place=Place())
     crashed = Run(job="loss", kind="golden", status="error", summary="It ran out of memory.")
@@ -85,14 +85,15 @@ def test_findings_past_the_cap_are_counted_and_logged_and_crowd_nothing_out():
         report(*lint, *rest, not_checked=[GAP], waived=[waived], runs=[crashed])
     )
     found = annotations(output)
-    assert Counter(level for level, _, _ in found) == {"error": 10, "warning": 10, "notice": 10}
+    assert Counter(level for level, _, _ in found) == {"error": 3, "warning": 10, "notice": 10}
     said = {properties["title"]: message for _, properties, message in found}
     assert said["reviewbot: not checked"] == "`big.py` (lint): it is too large. Split it."
     assert "on purpose" in said["reviewbot: waived"]
     assert "out of memory" in said["reviewbot: jobs that ended in an error"]
     assert "reviewbot: path-anchoring (blocker)" in said
-    assert "11 more findings" in found[-1][2]
-    assert output.count("| not annotated: ") == 11
+    assert "7 more findings" in found[-1][2]
+    assert said["reviewbot: lint (blocker)"].startswith("39 new lint problems in 1 file.\n")
+    assert output.count("| not annotated: ") == 7 + 39 - 5
     assert "| not annotated: a b.py:3: blocker[lint]: Lint 11." in output
 
 

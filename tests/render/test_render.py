@@ -1,3 +1,4 @@
+import cProfile
 import re
 
 from hypothesis import given
@@ -5,16 +6,20 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from reviewbot.model import (
+    SEVERITIES,
     Action,
     Checked,
+    Claim,
     Edit,
     Finding,
+    NotApplicable,
     NotChecked,
     Place,
     Report,
     Run,
     Step,
     Submodule,
+    Waived,
 )
 from reviewbot.render.markdown import render_markdown
 from reviewbot.render.outline import diff_lines
@@ -53,30 +58,126 @@ def report(*findings, **fields):
     return Report(base=BASE, head=HEAD, repository_url=URL, findings=findings, **fields)
 
 
-def test_markdown_follows_the_form_of_a_review():
-    lint = finding(rule="import-order", severity="warning", summary="Unsorted.")
-    checked = [Checked(rule="import-order", details=["Ran ruff 1.0"])]
-    gaps = [NotChecked(rule=rule, path="c.py", reason="it is binary") for rule in ("p", "q")]
-    text = render_markdown(report(finding(), lint, checked=checked, not_checked=gaps))
-    order = [
-        "1 blocker, 1 warning, 1 not checked",
-        "### Merge blockers\n\n1. `x` fails.",
-        "### Lint status\n\n1 new problem in 1 file. Ran ruff 1.0.",
-        "- `c.py` (p, q): it is binary.",
-        f"### [`a b.py:3`]({URL}/blob/{HEAD}/a%20b.py#L3)",
-        "1 action item.\n\n**TL;DR** — `x` fails.\n\nPR-introduced.",
-        f"1. It was here. ([`old.py:1-2`]({URL}/blob/{BASE}/old.py#L1-L2) at the merge base)",
-        "**AI-1**\n\nMend it.\n\n```diff\n--- a/a b.py",
+def in_view(markdown):
+    """What a reader sees of the page before opening any fold."""
+    html, opened = MarkdownIt().enable("table").render(markdown), 1
+    while opened:
+        html, opened = re.subn(r"(?s)<details>((?!<details>).)*?</details>", "", html)
+    assert "details>" not in html
+    return re.sub(r"<[^>]*>", "", html.replace("<br>", " "))
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+RAN = {
+    "checked": [Checked(rule="dead-helper"), Checked(rule="lint", details=["Ran ruff 1.0"])],
+    "not_applicable": [NotApplicable(rule="ci-label", reason="no --label was given")],
+    "disabled": ["slip"],
+    "files_changed": 2,
+}
+SMALL_PRINT = ["dead-helper", "ruff 1.0", "ci-label", "slip", "Settings"]
+READ = "Checked 2 changed files from bbbbbbbbb to aaaaaaaaa with 2 rules. No code was run."
+
+
+def test_the_summary_leads_with_the_verdict_and_what_to_do_and_folds_the_rest():
+    warning = finding(severity="warning", summary="`y` is odd.", actions=[])
+    text = render_markdown(report(warning, finding(), **RAN))
+    assert words(in_view(text)) == (
+        "reviewbot: 1 blocker, 1 warning Merge blockers x fails. (a b.py:3) Fix: Mend it. "
+        f"Warnings y is odd. (a b.py:3) {READ}"
+    )
+    cited = f"It was here. ([`old.py:1-2`]({URL}/blob/{BASE}/old.py#L1-L2) at the merge base)"
+    assert all(each in text for each in [cited, "PR-introduced.", *SMALL_PRINT])
+    [diff] = (token.content for token in MarkdownIt().parse(text) if token.info == "diff")
+    assert diff.splitlines() == diff_lines(finding().actions[0].edits)
+
+
+def test_a_clean_review_is_two_lines_or_in_a_terminal_one():
+    clean = report(**RAN)
+    assert in_view(render_markdown(clean)).split("\n")[:2] == ["reviewbot: no findings", READ]
+    [line] = render_text(clean).splitlines()
+    assert line.startswith("No findings. Checked 2 changed files from")
+    assert all(each not in line for each in SMALL_PRINT)
+    assert all(each in render_text(clean, verbose=True) for each in SMALL_PRINT)
+
+
+def test_what_was_left_out_or_silenced_stays_in_view():
+    crash = NotChecked(rule="slip", path=None, reason="it crashed", blocks=True)
+    gaps = [NotChecked(rule=rule, path="c.py", reason="it is binary") for rule in "pqr"]
+    hidden = Waived(finding=finding(), reason="# noqa", source="linter", place=Place(path="a"))
+    partly = [Checked(rule="topology", details=["some sizes are unknown"])]
+    many = [finding(summary=f"Fault {number}.") for number in range(40)]
+    found = report(*many, not_checked=[*gaps, crash], waived=[hidden], checked=partly)
+    for text in (in_view(render_markdown(found)), render_text(found).replace("`", "")):
+        assert "incomplete review, 40 blockers, 1 waived, 2 not checked" in text.lower()
+        for said in ("it crashed", "c.py (3 rules): it is binary", "# noqa", "and 1 caveat"):
+            assert said in text
+    assert "Fault 10." not in in_view(render_markdown(found))
+    assert all(each in render_markdown(found) for each in ("Fault 39.", "sizes are unknown"))
+
+
+def test_the_evidence_names_each_verdict_and_what_no_run_reached():
+    def claim(text, verdict, **fields):
+        return Claim(kind="figure", text=text, verdict=verdict, reason=f"Why {text}.", **fields)
+
+    claims = [claim("sum", "verified"), claim("loss", "verified", job="train")]
+    claims += [claim(f"open{number}", "unverified") for number in range(6)]
+    run = Run(job="train", kind="golden", status="passed", device="CPU", command="train.py")
+    text = render_markdown(report(claims=claims, runs=[run], not_exercised="No run reached `f`."))
+    seen = in_view(text)
+    for said in (
+        "1 figure verified by the job train: loss.\n1 figure verified without a run: sum.",
+        "Unverified: open0. Why open0.",
+        "Also unverified: open4 and open5.",
+        "The job train (golden) passed.",
+        "No run reached f.",
+    ):
+        assert said in seen
+    for folded in ("Why sum.", "Why open5.", "train.py"):
+        assert (folded in text, folded in seen) == (True, False)
+    assert "No code was run" not in seen
+
+
+def test_one_cause_is_one_item_whatever_its_rules_and_severities():
+    members = [
+        finding(path=f"f{n}", rule="ab"[n % 2], severity=SEVERITIES[-n % 3], group="It moved.")
+        for n in range(1, 301)
     ]
-    assert re.search(".*".join(map(re.escape, order)), text, re.DOTALL), text
-    assert text.count("TL;DR") == 1
+    found = report(*members)
+    assert words(in_view(render_markdown(found))).startswith(
+        "reviewbot: 1 blocker Merge blockers It moved. (f3:3 and 299 more) Fix: Mend it. Checked"
+    )
+    text = render_text(found)
+    assert text.startswith("blocker[b, a]: It moved.\n")
+    assert text.count("It was here.") == text.count("Mend it.") == 1
+    assert (text.count("-->"), "297 more in 297 files" in text) == (3, True)
+    verbose = render_text(found, verbose=True)
+    assert (verbose.count("-->"), "Only a warning here." in verbose) == (300, True)
 
 
-def test_findings_with_one_cause_are_told_once():
-    members = [finding(path=path, fingerprint=path, group="The floor rose.") for path in "ab"]
-    for text in (render_markdown(report(*members)), render_text(report(*members))):
-        assert text.count("It was here.") == text.count("Mend it.") == 1
-        assert "a:3" in text and "b:3" in text
+def test_lint_is_one_item():
+    safe = [Action(text="Sort.", safe=True)]
+    lint = [finding(rule="lint", severity="warning", summary=f"L{n}.") for n in range(38)]
+    found = report(finding(rule="import-order", severity="warning", actions=safe), *lint)
+    for text in (in_view(render_markdown(found)), render_text(found)):
+        assert "39 new lint problems in 1 file." in text
+        assert "mends 1 of them" in text
+        assert ("1 warning" in text, "L37." in text) == (True, False)
+    assert "L37." in render_markdown(found)
+
+
+def test_the_work_is_linear_in_the_findings_of_a_group():
+    def calls(number):
+        edits = (Edit(path="a", line=n, old="x\n", new="y\n") for n in range(number))
+        members = [finding(group="G.", actions=[Action(text="Do.", edits=[e])]) for e in edits]
+        found = report(*members)
+        with cProfile.Profile() as profile:
+            render_markdown(found), render_text(found, verbose=True)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(300) < 12 * calls(30)
 
 
 def report_quoting(text):
@@ -129,7 +230,7 @@ def test_no_line_of_a_report_is_a_command_to_a_ci_runner():
         assert not [line for line in text.split("\n") if line.lstrip().startswith("::")]
 
 
-def test_a_refuted_claim_is_worked_through_once(repo):
+def test_a_refuted_claim_is_worked_through_even_where_its_finding_is_set_aside(repo):
     repo.commit()
     repo.commit({"a.txt": "a\n"})
     text = PullRequest(body="Step time went from 10 s to 8 s (-50%).")
@@ -138,5 +239,5 @@ def test_a_refuted_claim_is_worked_through_once(repo):
     for render in (render_text, render_markdown):
         assert "1 delta refuted: see the findings." in render(found)
         assert "Refuted: `Step time" in render(set_aside)
-        for each in (found, set_aside):
-            assert render(each).count("Rounding does not explain the figure.") == 1
+        assert "Rounding does not explain the figure." in render(found)
+        assert "Rounding does not explain the figure." in in_view(render(set_aside))
