@@ -8,6 +8,7 @@ from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.remedy import remedy
 from reviewbot.checks.broken_call.sites import Site
 from reviewbot.checks.broken_call.wording import call_phrase, error, header, target_phrase
+from reviewbot.impact.causes import misfit
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.module import Function
@@ -70,7 +71,7 @@ def _fault(sides: Sides, inquiry: Inquiry, symbol: str, breaks: Sequence[Break])
     group = None
     if site:
         summary = f"{has}, but this call {call_phrase(wrong)}."
-        group = f"Several calls do not fit {code(label)}, which {target_phrase(wrong)}."
+        group = misfit(label, target_phrase(wrong))
     elif first.site:
         summary = (
             f"{has}, but {code(first.site.scope or first.site.source.path)} {call_phrase(wrong)}."

@@ -7,6 +7,7 @@ from reviewbot.checks.broken_import.guards import error_of
 from reviewbot.checks.broken_import.remedy import Remedy, remedy
 from reviewbot.checks.broken_import.verdicts import Break
 from reviewbot.errors import Unreadable
+from reviewbot.impact.causes import lost_target, misfit
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.finder import Location, module_name
@@ -46,8 +47,17 @@ def fault(sides: Sides, broken: Break) -> Fault:
         actions=list(_actions(sides, broken, cure)),
         error_names=[missing.name, subject],
         severity=None if broken.effect == "raises" else "warning",
-        group=f"{lack}, but several files{still} {'pass' if now.signature else 'use'} it{outcome}.",
+        group=_cause(sides, broken, owner) or f"{lack}, but several files use it.",
     )
+
+
+def _cause(sides: Sides, broken: Break, owner: str) -> str | None:
+    missing, before = broken.missing, broken.before
+    if broken.submodule or broken.ignored:  # its own sentence says more
+        return None
+    if missing.kind == "keyword":
+        return misfit(owner, f"does not take {code(missing.name)}")
+    return lost_target(sides, before.answer if before else None, missing)
 
 
 def _owner(sides: Sides, broken: Break) -> str:

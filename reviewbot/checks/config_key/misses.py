@@ -9,6 +9,7 @@ from reviewbot.checks.config_key.configs import (
     respell,
 )
 from reviewbot.checks.config_key.dotted_paths import Named, resolve
+from reviewbot.impact.causes import lost_target, misfit
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.data.recipes.tree import Node
@@ -78,7 +79,7 @@ def unresolved_faults(sides: Sides, path: str, miss: Miss, missing: Missing) -> 
             if better
             else Action(text="Name what the repository defines, or add the definition.")
         ],
-        group=f"Configs name {code(named.text)}, which {fate}.",
+        group=lost_target(sides, was, missing) or f"Configs name {code(named.text)}, which {fate}.",
     )
 
 
@@ -133,5 +134,5 @@ def keyword_fault(sides: Sides, miss: Miss, taken: Signature) -> Fault:
             step_in(sides, sides.head.tree, failure, target.path, target.line),
         ],
         actions=[action],
-        group=f"Configs do not fit {callee}, which {outcome.replace('such parameter', name)}.",
+        group=misfit(taken.label, f"does not take {name}" if is_unknown else f"requires {name}"),
     )

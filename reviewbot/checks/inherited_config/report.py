@@ -6,6 +6,7 @@ from posixpath import basename, dirname, relpath
 from typing import NamedTuple
 
 from reviewbot.checks.inherited_config.drift import Drift
+from reviewbot.impact.moves import lost_path
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES
 from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.lang.data.recipes.family import mentions, namesake_scripts
@@ -68,7 +69,7 @@ def orphan_fault(context: Context, path: str, parent: str) -> Fault:
             step("These `defaults` name it, so the config cannot load.", context.head, path, line),
         ],
         actions=[Action(text=remedy)],
-        group=f"Configs still inherit from {code(parent)}, which this change {fate}.",
+        group=lost_path(context.change, parent),
     )
 
 

@@ -1,10 +1,10 @@
 """One fault for each attribute and file, with its evidence and its fix."""
 
 import ast
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from reviewbot.checks.missing_attribute.miss import Miss
+from reviewbot.impact.causes import lost_name
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.rewrites import Located, edits_of
@@ -21,19 +21,11 @@ def faults(sides: Sides, found: Mapping[str, Sequence[Miss]]) -> Iterator[Fault]
     for path, misses in found.items():
         for miss in sorted(misses, key=lambda each: each.node.lineno):
             by_symbol.setdefault((path, f"{miss.owner}.{miss.name}"), []).append(miss)
-    causes = Counter(_cause(misses[0]) for misses in by_symbol.values())
     for (path, symbol), misses in by_symbol.items():
-        cause = _cause(misses[0])
-        yield _fault(sides, path, symbol, misses, cause if causes[cause] > 1 else None)
+        yield _fault(sides, path, symbol, misses)
 
 
-def _cause(miss: Miss) -> str | None:
-    if loss := miss.loss:
-        return f"{code(loss.before.name)} no longer has {code(loss.name)}, which is still used."
-    return None
-
-
-def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss], group: str | None) -> Fault:
+def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss]) -> Fault:
     context, tree, first = sides.context, sides.head.tree, misses[0]
     module = tree.module(path)
     lines = list(dict.fromkeys(_line(each) for each in misses))
@@ -57,7 +49,7 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss], group: str 
         evidence=[*evidence, Step(text=f"Python raises {code(first.error)}.")],
         actions=[*_renaming(sides, path, misses), Action(text=first.advice)],
         severity=None if first.is_certain else "warning",
-        group=group,
+        group=lost_name(loss.before.name, loss.name) if loss else None,
         error_names=[getattr(first.node, "attr", "NoneType")],
     )
 

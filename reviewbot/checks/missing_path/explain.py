@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from reviewbot.checks.missing_path.excuses import may_go_on
 from reviewbot.checks.missing_path.find import Missing, is_added
 from reviewbot.checks.missing_path.mention import FATAL, Mention
-from reviewbot.checks.missing_path.repair import edits_for, is_same_file, parts_of, successor
+from reviewbot.checks.missing_path.repair import edits_for, is_same_file
 from reviewbot.checks.missing_path.signs import lookalike
 from reviewbot.checks.missing_path.spelling import ending_in, tail_of
+from reviewbot.impact.moves import fate_of, lost_path, outermost, parts_of, successor
 from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.commands.yaml_files import is_gitlab
-from reviewbot.lang.locations import folders_above
 from reviewbot.model import Action, Place, Severity, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.snapshot import Snapshot
@@ -104,10 +104,10 @@ def _cause(context: Context, missing: Missing) -> tuple[str, str, Step]:
     """The end of the summary, the sentence for all with that cause, and the evidence of it."""
     place, path = missing.place, missing.mention.site.path
     if missing.is_gone:
-        top = [place, *(f for f in folders_above(place) if not context.head.exists(f))][-1]
-        group = f"Files still name {code(top)}, which this change {_fate(context, top)}."
+        top, group = outermost(context.change, place), lost_path(context.change, place)
         text = f"{context.words.at_base}, the tree has {code(top)}."
-        return f"which this change {_fate(context, place)}", group, step(text, context.base, top)
+        fate = f"which this change {fate_of(context.change, place)}"
+        return fate, group, step(text, context.base, top)
     if missing.led_to:
         old = context.change.base_path(path) or path
         text = f"{context.words.at_base}, the same line led to {code(missing.led_to)}."
@@ -123,11 +123,6 @@ def _cause(context: Context, missing: Missing) -> tuple[str, str, Step]:
     if missing.mention.is_link:
         return fate, f"New links in {code(path)} lead nowhere.", cause
     return fate, f"This change names {code(place)}, which the tree lacks.", cause
-
-
-def _fate(context: Context, old: str) -> str:
-    new = successor(context.change, old)
-    return f"moves to {code(new)}" if new else "deletes"
 
 
 def _action(context: Context, own: Sequence[Missing]) -> Action:

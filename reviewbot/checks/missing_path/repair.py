@@ -1,50 +1,14 @@
-"""Where a path has gone, and the edit that follows it there."""
+"""The edit that follows a path to where it has gone."""
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.missing_path.mention import Mention
 from reviewbot.model import Edit
-from reviewbot.prose import nearest, split_lines
+from reviewbot.prose import split_lines
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
-
-
-def successor(change: Change, old: str) -> str | None:
-    """Where the head has a file of the base, or most of a folder."""
-    if change.head.exists(old):
-        return old
-    if old not in change.base.folders:
-        if (found := change.head_path(old)) and found != old and _is_like(change, old, found):
-            return found if len(parts_of(change, old)) < 2 else None
-        # Git sees no rename in a file that is much edited on the way, as from `.md` to `.mdx`.
-        fresh, stem = [f.path for f in change.files if not f.old], posixpath.splitext(old)[0]
-        added = [path for path in fresh if posixpath.splitext(path)[0] == stem]
-        added = added or [path for path in fresh if path.endswith(f"/{posixpath.basename(old)}")]
-        return added[0] if len(added) == 1 else None
-    inside = [f for f in change.files if (f.old_path or "").startswith(f"{old}/")]
-    homes = Counter(
-        file.new_path.removesuffix(rest)
-        for file in inside
-        if file.new_path and file.new_path.endswith(rest := (file.old_path or "").removeprefix(old))
-    )
-    return next((home for home, n in homes.most_common(1) if 2 * n > len(inside)), None)
-
-
-def _is_like(change: Change, old: str, new: str) -> bool:
-    """Git also pairs two short files that share little but a licence."""
-    is_near = nearest(posixpath.basename(old), [posixpath.basename(new)], cutoff=0.55)
-    is_beside = posixpath.dirname(old) == posixpath.dirname(new)
-    return bool(is_near) or is_beside or change.base.entries.get(old) == change.head.entries[new]
-
-
-def parts_of(change: Change, old: str) -> list[str]:
-    """The new files whose names go on from the old one's, as where it is split."""
-    stem = posixpath.splitext(old)[0]
-    new = (file.path for file in change.files if file.new_path not in (None, file.old_path))
-    return [path for path in new if path.startswith((f"{stem}_", f"{stem}-"))]
 
 
 def is_same_file(change: Change, old: str, new: str) -> bool:

@@ -21,24 +21,26 @@ _MOST_CAUSES = 2  # more removals than these are told as one
 def explained(
     context: Context, passed: Sequence[Passed], reads: Sequence[Undefined]
 ) -> Iterator[Fault]:
-    lost = [each for each in passed if each.was and each.objection.kind == "unknown"]
-    names = [each.objection.name for each in lost]
+    names = sorted({each.objection.name for each in passed if _is_lost(each)})
     for each in passed:
         fault = _passed_fault(context, each)
-        if each in lost:
+        if _is_lost(each):
             cause = (
                 f"{context.words.change} removes {_among(each.objection.name, names)} still in use."
             )
             fault = replace(fault, group=cause)
         yield fault
-    names = [each.read.name for each in reads if each.was]
+    names = sorted({each.read.name for each in reads if each.was})
     for read in reads:
         cause = f"No flag any longer sets {_among(read.read.name, names)} still read."
         yield replace(_read_fault(context, read), group=cause if read.was else None)
 
 
-def _among(name: str, names: Sequence[str]) -> str:
-    every = sorted(set(names))
+def _is_lost(passed: Passed) -> bool:
+    return bool(passed.was) and passed.objection.kind == "unknown"
+
+
+def _among(name: str, every: Sequence[str]) -> str:
     if len(every) > _MOST_CAUSES:
         return f"{listing([code(each) for each in every], 3)}, which are"
     return f"{code(name)}, which is"
