@@ -185,22 +185,25 @@ def _judge() -> Callable[[str], object]:
     return judge
 
 
-def golden(text: str) -> None:
-    from reviewbot.golden import series, source
-    from reviewbot.golden.compare import compare
-    from reviewbot.golden.recording import read_file
-    from reviewbot.golden.tolerances import Criteria
-    from reviewbot.render.golden import golden_json, golden_text
+def metrics_in(name: str) -> Callable[[str], None]:
+    def run(text: str) -> None:
+        from reviewbot.golden import formats, series, source
+        from reviewbot.golden.compare import compare
+        from reviewbot.golden.outputs import read_outputs
+        from reviewbot.golden.recording import read_file
+        from reviewbot.render.golden import golden_json, golden_text
 
-    with suppress(series.MalformedGolden):
-        for each in list(series.parse(text).values())[-2:]:
-            last = next(reversed(list(each.values)))
-            assert 1 <= source.line_of(text, each, last) <= text.count("\n") + 1
-    with suppress(Unreadable, ReviewError):
-        other = text.replace("1.", "-9.").replace("2,", "3,")
-        sides = (read_file("a.json", each.encode()) for each in (text, other))
-        comparison = compare(next(sides), next(sides), Criteria())
-        golden_text(comparison, []), golden_json(comparison, [])
+        with suppress(series.MalformedGolden):
+            for each in list(formats.parse(text, name).values())[-2:]:
+                last = next(reversed(list(each.values)))
+                assert 1 <= source.line_of(text, each, last) <= text.count("\n") + 1
+        with suppress(Unreadable, ReviewError):
+            other = text.replace("1.", "-9.").replace("2,", "3,")
+            run = read_outputs({name: other.encode()})
+            comparison = compare(read_file(name, text.encode()), run)
+            golden_text(comparison, []), golden_json(comparison, [])
+
+    return run
 
 
 def diff(text: str) -> None:
@@ -259,7 +262,45 @@ TARGETS = {
     ),
     "override": Target(override, r"\.sh$", r"[+~]*\w+\.[\w.]+=\S+", ("+a={b: [1]}\n~d.b",)),
     "description": Target(description, r"(?i)perf.*\.md$"),
-    "golden": Target(golden, r"golden_values.*\.json$"),
+    "golden": Target(
+        metrics_in("a.json"),
+        r"golden_values.*\.json$",
+        samples=(
+            "[9.5, 1.25, null, NaN]",
+            '{"baseline": {"0": {"lm loss": 1.5}, "1": {"lm loss": 1.2}, "alloc": 8}}',
+            '{"log_history": [{"step": 1, "loss": 1.5}, {"step": 2, "eval": {"loss": [1.2]}}]}',
+        ),
+    ),
+    "json-lines": Target(
+        metrics_in("a.jsonl"),
+        r"golden_values.*\.jsonl$",
+        r"(?:.*\n){2}",
+        ('{"step": 0, "loss": 1.5}\n{"step": 1, "loss": "nan", "mfu": null}\n',),
+    ),
+    "table": Target(
+        metrics_in("a.csv"),
+        r"\.[ct]sv$",
+        samples=(
+            '"Step","a - loss","a - loss__MIN"\n"1","1.5","1.5"\n"2","",""\n',
+            "sep=;\nstep;loss;tokens/s\n1;1,5;1.024\n2;1,25;2 048\n",
+            "# ngpu: 8\n# step loss grad_norm\n1 1.5 2.0\n2 1.25 nan\n",
+            "| step | loss |\n|---|---|\n| 1 | 1.5 |\n",
+            "1 1.5\n2 1.25\n",
+            "loss\n1.5\n1.25\n",
+        ),
+    ),
+    "console-log": Target(
+        metrics_in("a.log"),
+        r"\.log$",
+        samples=(
+            "Step Time : 0.2s GPU utilization: 1.5MODEL_TFLOP/s/GPU\n"
+            "0: \x1b[0m iteration  1/  2 | elapsed time per iteration (ms): 1.5 |"
+            " lm loss: 1.5E+00 |\n"
+            "[Rank 0] (after 1 iterations) memory (GB) | mem-allocated-gigabytes: 1.5 |\n"
+            " iteration  2/  2 | grad norm: nan | number of skipped iterations:  0 |\n"
+            " validation loss at iteration 2 on test set | lm loss value: 1.25E+00 |\n",
+        ),
+    ),
     "diff": Target(diff, r"\.(patch|diff)$", samples=("@@ -1,2 +1 @@\n-a\n b\n+c\n",)),
     "command": Target(
         command,

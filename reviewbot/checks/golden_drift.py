@@ -122,6 +122,7 @@ def _largest(drift: "Drift") -> str:
         amount = f"{drift.size:,.0%}" if drift.size >= 1 else f"{100 * drift.size:.3g}%"
     values = f"({_shown(drift.old, drift.new)} to {_shown(drift.new, drift.old)})"
     by = "by" if series.form == "scalar" else "by up to"
+    by = f"after its warm-up {by}" if drift.omits_warm_up else by
     return f"{name_of(series)} moves {by} {amount}{at(series, drift.worst)} {values}"
 
 

@@ -91,7 +91,7 @@ def compare(
 ) -> None:
     """Compare a run with golden values. Exit 1 on a mismatch.
 
-    Each is a Megatron-LM golden file, a metrics.json, a TensorBoard event file, or a folder.
+    Each is JSON, JSON lines, CSV, columns of text, a Megatron log, TensorBoard events or a folder.
     A Megatron-LM model_config.yaml beside GOLDEN says which metrics count, and whether exactly.
     """
     from reviewbot.golden import compare as core

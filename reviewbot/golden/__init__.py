@@ -1,1 +1,1 @@
-"""Golden-value files: text in, typed series out. Nothing here knows of git, settings or rules."""
+"""Metric files: text in, typed series out. Nothing here knows of git, settings or rules."""

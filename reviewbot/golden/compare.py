@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
+from reviewbot.golden.pairing import in_terms_of
 from reviewbot.golden.recording import DECIMALS, ROUTING, TEXT, Recording
 from reviewbot.golden.series import Series
 from reviewbot.golden.tolerances import (
@@ -112,6 +113,7 @@ def compare(golden: Recording, actual: Recording, criteria: Criteria | None = No
     """Raises `ReviewError` where the criteria name a metric that the golden lacks."""
     criteria = criteria or Criteria()
     chosen = dict.fromkeys(chosen_metrics(golden, criteria))
+    actual = replace(actual, series=in_terms_of(golden.series, actual.series))
     resumed: list[Result] = []
     rule = str(criteria)
     if criteria.case and criteria.case.resumes:
@@ -140,7 +142,10 @@ def compare_series(
     if (run := actual.series.get((series.request, metric))) is None:
         return Result(series, tolerance, ["is missing from the run"])
     # Judge no digits that one side could not record.
-    if metric in actual.float32 and metric in golden.rounded:
+    if bool(series.printed) != bool(run.printed):
+        is_rounded = metric in golden.rounded or metric in actual.rounded
+        run = _within_print(series, run, 0.5 * 10**-DECIMALS * is_rounded)
+    elif metric in actual.float32 and metric in golden.rounded:
         run = _rounded(run)
     elif (metric in actual.float32) != (metric in golden.float32):
         series, run = (replace(each, values=_as_float32(each.values)) for each in (series, run))
@@ -152,8 +157,9 @@ def _resumed(
 ) -> tuple[Recording, list[Result]]:
     """The first run alone, and how the resumed run agrees with its second half."""
     first, results = dict(actual.series), []
-    for metric in filter(actual.superseded.__contains__, metrics):
-        both, earlier = actual.series[None, metric], actual.superseded[metric]
+    for metric in metrics:
+        if not ((both := actual.series.get((None, metric))) and (earlier := both.superseded)):
+            continue
         first[None, metric] = whole = replace(both, values={**both.values, **earlier})
         middle = max(whole.values) // 2
         half = replace(both, values={s: v for s, v in whole.values.items() if s > middle})
@@ -239,6 +245,19 @@ def _overall(window: Sequence[int], points: Sequence[Point], tolerance: Toleranc
 
 def _rounded(series: Series) -> Series:
     return replace(series, values={s: round(v, DECIMALS) for s, v in series.values.items()})
+
+
+def _within_print(golden: Series, run: Series, rounding: float) -> Series:
+    """The run, with the golden's value wherever a console log's digits cannot tell them apart."""
+    values = dict(run.values)
+    for step in values.keys() & golden.values.keys():
+        expected, found = golden.values[step], values[step]
+        if (
+            abs(found - expected)
+            <= (golden.margin(expected) + run.margin(found) + rounding) * 1.001
+        ):
+            values[step] = expected
+    return replace(run, values=values)
 
 
 def _as_float32(values: Mapping[int, float]) -> dict[int, float]:

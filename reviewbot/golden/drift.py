@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from reviewbot.golden.meanings import is_timing
+from reviewbot.golden.pairing import in_terms_of
 from reviewbot.golden.series import Golden, Series
 
 Scale = Literal["relative", "logarithm", "identifier"]
@@ -23,6 +25,7 @@ class Drift:
     size: float
     differing: int
     compared: int
+    omits_warm_up: bool = False  # a timing's first step moved too, which is not in `size`
 
 
 def drift(old: Series, new: Series) -> Drift | None:
@@ -37,7 +40,10 @@ def drift(old: Series, new: Series) -> Drift | None:
     moved = [pair for pair in pairs if pair[1] != pair[2]]
     if not moved:
         return None
-    scale = _scale(new.metric)
+    scale, first, differing = _scale(new.metric), moved[0][0], len(moved)
+    is_timed = new.has_steps and is_timing(new.metric)
+    if omits_warm_up := is_timed and differing > 1 and first == min(new.values):
+        del moved[0]
     if scale == "identifier":
         sizes = [len(moved) / len(pairs)]
     elif scale == "logarithm":
@@ -45,12 +51,14 @@ def drift(old: Series, new: Series) -> Drift | None:
     else:
         sizes = [abs((after - before) / before) if before else 1.0 for _, before, after in moved]
     size = max(sizes)
-    return Drift(new, scale, moved[0][0], *moved[sizes.index(size)], size, len(moved), len(pairs))
+    worst = moved[sizes.index(size)]
+    return Drift(new, scale, first, *worst, size, differing, len(pairs), omits_warm_up)
 
 
 def drifts(old: Golden, new: Golden) -> list[Drift]:
     """One for each metric that moved. Of several requests, the one that moved most stands."""
     worst: dict[str, Drift] = {}
+    old = in_terms_of(new, old)
     for key, series in new.items():
         found = drift(old[key], series) if key in old else None
         if found and found.size >= worst.setdefault(series.metric, found).size:

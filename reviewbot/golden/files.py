@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from reviewbot.errors import Unreadable
-from reviewbot.golden.recording import Recording, is_event_file, is_output, read_file, read_outputs
+from reviewbot.golden.outputs import is_output, read_outputs
+from reviewbot.golden.recording import Recording, is_event_file, read_file
 
-_MAX_JSON_BYTES = 128 * 2**20
+_MAX_TEXT_BYTES = 128 * 2**20
 
 
 def load(path: Path, without: Path | None = None) -> Recording:
@@ -27,7 +28,7 @@ def _read(path: Path) -> bytes:
     if is_event_file(path.name):  # a long run's log has no natural bound
         return path.read_bytes()
     with path.open("rb") as stream:
-        data = stream.read(_MAX_JSON_BYTES + 1)
-    if len(data) > _MAX_JSON_BYTES:
-        raise Unreadable(str(path), f"is larger than {_MAX_JSON_BYTES // 2**20} MiB")
+        data = stream.read(_MAX_TEXT_BYTES + 1)
+    if len(data) > _MAX_TEXT_BYTES:
+        raise Unreadable(str(path), f"is larger than {_MAX_TEXT_BYTES // 2**20} MiB")
     return data

@@ -1,16 +1,24 @@
-"""What a run measured, from a golden file, a metrics.json or TensorBoard's event files."""
+"""What a run measured, from a metric file or TensorBoard's event files."""
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from reviewbot.errors import Unreadable
-from reviewbot.golden.series import Golden, MalformedGolden, Series, number, parse
-from reviewbot.prose import code
+from reviewbot.errors import BinaryFile, Unreadable
+from reviewbot.golden.formats import KNOWN, parse
+from reviewbot.golden.series import Golden, MalformedGolden, Series, UnknownFormat, number
+from reviewbot.repo.text import decode
 
 DECIMALS = 5  # to which Megatron-LM rounds what it reads from TensorBoard
 TEXT, ROUTING = "generated_text", "routing_indices"
+
+
+class NoMetrics(Unreadable):
+    """It is some other kind of file."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, f"{reason}; {KNOWN}")
 
 
 @dataclass(frozen=True)
@@ -18,8 +26,6 @@ class Recording:
     series: Golden
     rounded: frozenset[str] = frozenset()  # the metrics that were rounded to DECIMALS
     float32: frozenset[str] = frozenset()  # the metrics that came from event files
-    # By metric, the first value of each step that was logged again. `series` has the last.
-    superseded: Mapping[str, Mapping[int, float]] = field(default_factory=dict)
 
     @property
     def metrics(self) -> list[str]:
@@ -34,71 +40,44 @@ def is_event_file(name: str) -> bool:
     return "tfevents" in name.rpartition("/")[2]
 
 
-def is_output(name: str) -> bool:
-    return is_event_file(name) or name.endswith(".json")
-
-
 def read_file(name: str, content: bytes) -> Recording:
-    """An event file, by its name, and else JSON. Raises `Unreadable`."""
-    recording = _events({name: content}) if is_event_file(name) else _json(name, content)
+    """An event file, by its name, and else text in any known format. Raises `Unreadable`."""
+    recording = read_events({name: content}) if is_event_file(name) else _text(name, content)
     if not recording.series:
-        raise Unreadable(name, "holds no metrics")
+        raise NoMetrics(name, "holds no metrics")
     return recording
 
 
-def read_outputs(files: Mapping[str, bytes], source: str = "the output") -> Recording:
-    """The metrics in a run's output files, by name. Files of other kinds are ignored.
-
-    A metric that event files hold is taken from them. Raises `Unreadable`, and `ReviewError` if
-    there are event files and no `tensorboard` package.
-    """
-    logged = _events({name: data for name, data in files.items() if is_event_file(name)})
-    series: Golden = {}
-    origins: dict[tuple[str | None, str], str] = {}
-    rounded: set[str] = set()
-    for name in sorted(name for name in files if is_output(name) and not is_event_file(name)):
-        if files[name].strip() in (b"{}", b"[]"):
-            continue
-        recording = _json(name, files[name])
-        rounded |= recording.rounded - logged.float32
-        for key, each in recording.series.items():
-            # As text, so that NaN equals NaN.
-            if key not in logged.series and repr(series.setdefault(key, each)) != repr(each):
-                reason = f"has other values for {code(each.metric)} than {code(origins[key])}"
-                raise Unreadable(name, reason)
-            origins[key] = name
-    if not series and not logged.series:
-        raise Unreadable(source, "holds no metrics in a .json or a TensorBoard event file")
-    return Recording(series | logged.series, frozenset(rounded), logged.float32, logged.superseded)
-
-
-def _events(files: Mapping[str, bytes]) -> Recording:
+def read_events(files: Mapping[str, bytes]) -> Recording:
     if not files:
         return Recording({})
     from reviewbot.golden.events import read_scalars
 
     scalars = read_scalars(files)
     series: Golden = {}
-    superseded = {}
     for tag, at in scalars.items():
-        series[None, tag] = Series(tag, None, "steps", {step: v[-1] for step, v in at.items()})
-        if first := {step: values[0] for step, values in at.items() if len(values) > 1}:
-            superseded[tag] = first
-    return Recording(series, float32=frozenset(scalars), superseded=superseded)
+        last = {step: values[-1] for step, values in at.items()}
+        first = {step: values[0] for step, values in at.items() if len(values) > 1}
+        series[None, tag] = Series(tag, None, "steps", last, superseded=first)
+    return Recording(series, float32=frozenset(scalars))
 
 
-def _json(name: str, content: bytes) -> Recording:
+def _text(name: str, content: bytes) -> Recording:
     try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        raise Unreadable(name, "is neither JSON nor named as a TensorBoard event file") from None
+        text = decode(name, content)
+    except BinaryFile:
+        raise NoMetrics(name, "is binary, or UTF-16 without a byte-order mark") from None
     if text.startswith("version https://git-lfs"):
         raise Unreadable(name, "is a Git LFS pointer", "Run `git lfs pull`.")
     try:
-        series = parse(text := _unwrapped(text))
+        series = parse(text := _unwrapped(text), name)
     except MalformedGolden as error:
-        raise Unreadable(name, f"{error}{f' at line {error.line}' if error.line else ''}") from None
-    document = json.loads(text)
+        refusal = NoMetrics if isinstance(error, UnknownFormat) else Unreadable
+        raise refusal(name, error.with_its_line()) from None
+    try:
+        document = json.loads(text)
+    except ValueError:  # it is in another format
+        return Recording(series)
     rounded = set()
     for key, entry in document.items() if isinstance(document, dict) else ():
         if (metric := series.get((None, key))) and metric.header:

@@ -1,27 +1,18 @@
-"""Read a golden-value file.
+"""The one type that every format of metric file is read into."""
 
-A training golden is `{metric: {start_step, end_step, step_interval, values}}`, where `values` is
-keyed by step or, in older files, is a list. An inference golden is `{request: {field: numbers}}`
-beside totals such as `throughput`. A bare `{metric: {step: value}}` is read too.
-"""
-
-import json
 import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from reviewbot.prose import code
-
-Form = Literal["steps", "listed-steps", "sequence", "scalar"]
+# An unnumbered curve names no steps, and is counted from 1.
+Form = Literal["steps", "listed-steps", "unnumbered", "sequence", "scalar"]
+Place = int | tuple[str, ...]  # a line, or the keys that lead into a JSON document
+UNNAMED = "value"  # the metric of a file that names none
 
 # As Python, JavaScript, YAML and the C libraries print them.
 _NON_FINITE = re.compile(r"\s*([+-]?)(?:\.|1\.#)?(?:([qs]?nan(?:\(\w*\))?|ind)|inf|infinity|∞)\s*")
-# A model is free to generate the text "nan".
-_FREE_TEXT = re.compile(r"(^|_)(text|prompt|id|name)s?$")
-_STEP = re.compile(r"[0-9]{1,18}")
-_HEADER_KEYS = ("start_step", "end_step", "step_interval")
 
 
 class MalformedGolden(ValueError):
@@ -31,9 +22,16 @@ class MalformedGolden(ValueError):
         super().__init__(reason)
         self.line = line
 
+    def with_its_line(self) -> str:
+        return f"{self} at line {self.line}" if self.line else str(self)
+
 
 class ForeignGolden(MalformedGolden):
-    """It may be sound, in a format that is not read here."""
+    """It may be sound for its own reader, but here it would take a guess."""
+
+
+class UnknownFormat(ForeignGolden):
+    """Nothing says that it holds metrics at all."""
 
 
 class Header(NamedTuple):
@@ -51,10 +49,15 @@ class Series:
     header: Header | None = None
     # The steps written as the text "nan", which is how Megatron-LM says that nothing was logged.
     placeholders: frozenset[int] = frozenset()
+    # The first value of each step that was logged again. `values` has the last.
+    superseded: Mapping[int, float] = field(default_factory=dict)
+    places: Mapping[int, Place] = field(default_factory=dict, compare=False)  # of each step's row
+    printed: str = ""  # one of its values in a console log, which shows how they are rounded
+    is_keyed_by_step: bool = False  # as by Megatron-Bridge, whose step 0 is iteration 1
 
     @property
     def has_steps(self) -> bool:
-        return self.form in ("steps", "listed-steps")
+        return self.form not in ("sequence", "scalar")
 
     def non_finite(self) -> list[int]:
         if all(map(math.isfinite, self.values.values())):
@@ -64,33 +67,16 @@ class Series:
     def is_finite_at(self, step: int) -> bool:
         return math.isfinite(self.values.get(step, math.nan))
 
+    def margin(self, value: float) -> float:
+        """How far printing may have moved one of its values."""
+        digits, exponent, _ = self.printed.lower().partition("e")
+        if "." not in digits or not math.isfinite(value) or (exponent and not value):
+            return 0
+        size = math.floor(math.log10(abs(value))) if exponent else 0
+        return 0.5 * 10.0 ** (size - len(digits.partition(".")[2]))
+
 
 Golden = dict[tuple[str | None, str], Series]  # by request and metric
-
-
-def parse(text: str) -> Golden:
-    """Every series of numbers in the file. Raises `MalformedGolden`."""
-    if not text.strip():
-        raise MalformedGolden("is empty")
-    try:
-        document = json.loads(text)
-        if not isinstance(document, dict | list):
-            raise MalformedGolden("holds no metrics")
-        entries = document if isinstance(document, dict) else dict(enumerate(document))
-        found = [each for key, entry in entries.items() for each in _entry(str(key), entry)]
-    except json.JSONDecodeError as error:
-        if _is_json_lines(text):
-            raise ForeignGolden("is JSON Lines") from None
-        raise MalformedGolden(f"is not valid JSON ({error.msg})", error.lineno) from None
-    except RecursionError:
-        raise MalformedGolden("nests too deeply to read") from None
-    except MalformedGolden:
-        raise
-    except ValueError:  # Python refuses integers of thousands of digits
-        raise MalformedGolden("holds a number too long to read") from None
-    if not document:
-        raise MalformedGolden("holds no metrics")
-    return {(each.request, each.metric): each for each in found}
 
 
 def number(value: object) -> float | None:
@@ -105,70 +91,3 @@ def number(value: object) -> float | None:
         return float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
-
-
-def _is_json_lines(text: str) -> bool:
-    lines = filter(str.strip, text.split("\n"))
-    try:
-        return all(isinstance(json.loads(line), dict | list) for line in lines)
-    except (ValueError, RecursionError):
-        return False
-
-
-def _entry(key: str, entry: object) -> Iterator[Series]:
-    if not isinstance(entry, dict):
-        yield from _numbers(key, None, entry)
-    elif "values" in entry or "step_interval" in entry:
-        yield _training(key, entry)
-    elif entry and all(_STEP.fullmatch(k) and number(v) is not None for k, v in entry.items()):
-        yield _training(key, {"values": entry})
-    else:
-        for field, value in entry.items():
-            yield from _numbers(field, key, value)
-
-
-def _training(metric: str, entry: dict[str, Any]) -> Series:
-    header = None
-    if all(key in entry for key in _HEADER_KEYS):
-        header = Header(*(entry[key] for key in _HEADER_KEYS))
-        if any(type(field) is not int for field in header) or header.interval < 1:
-            raise MalformedGolden(f"has a header for {code(metric)} that is no range of steps")
-    raw = entry.get("values")
-    if not raw or not isinstance(raw, dict | list):
-        raise MalformedGolden(f"has no values for {code(metric)}")
-    form: Form
-    if isinstance(raw, list):
-        start, interval = (header.start, header.interval) if header else (0, 1)
-        form, steps = "listed-steps", [start + index * interval for index in range(len(raw))]
-    elif odd := [key for key in raw if not _STEP.fullmatch(key)]:
-        raise MalformedGolden(f"has {code(odd[0])} for a step of {code(metric)}")
-    else:
-        form, steps, raw = "steps", list(map(int, raw)), raw.values()
-    values = {}
-    for step, written in zip(steps, raw, strict=True):
-        value = written if type(written) is float else number(written)
-        if value is None:
-            what = f"{code(json.dumps(written), 40)}, which is not a number,"
-            raise MalformedGolden(f"has {what} at step {step} of {code(metric)}")
-        values[step] = value
-    placeholders = (step for step, written in zip(steps, raw, strict=True) if written == "nan")
-    return Series(metric, None, form, values, header, frozenset(placeholders))
-
-
-def _numbers(metric: str, request: str | None, value: object) -> Iterator[Series]:
-    if _FREE_TEXT.search(metric):
-        return
-    leaves = enumerate(map(number, _leaves(value)))
-    if values := {position: leaf for position, leaf in leaves if leaf is not None}:
-        form: Form = "sequence" if isinstance(value, dict | list) else "scalar"
-        yield Series(metric, request, form, values)
-
-
-def _leaves(value: object) -> Iterator[object]:
-    if isinstance(value, dict):
-        value = [child for key, child in value.items() if not _FREE_TEXT.search(key)]
-    if isinstance(value, list):
-        for child in value:
-            yield from _leaves(child)
-    else:
-        yield value

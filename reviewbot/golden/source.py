@@ -20,6 +20,8 @@ class _Member(NamedTuple):
 
 def line_of(text: str, series: Series, step: int) -> int:
     """The line of one value; where numbers are nested, that of the series."""
+    if (place := series.places.get(step)) is not None:
+        return place if isinstance(place, int) else _line_in(text, place, series.metric)
     member = _member_of(text, series)
     if series.has_steps:
         member = _by_step(text, series)[step]
@@ -40,6 +42,14 @@ def start_at(text: str, series: Series, step: int) -> str:
     for begin, end, replacement in sorted(cuts, reverse=True):
         text = text[:begin] + replacement + text[end:]
     return text
+
+
+def _line_in(text: str, keys: tuple[str, ...], metric: str) -> int:
+    member = _outermost(text)[keys[0]]
+    for key in (*keys[1:], metric):
+        if text[member.value] in "[{":
+            member = dict(_members(text, member.value)).get(key, member)
+    return text.count("\n", 0, member.start) + 1
 
 
 def _by_step(text: str, series: Series) -> dict[int, _Member]:

@@ -13,6 +13,7 @@ from typing import Literal
 
 from reviewbot.errors import ReviewError
 from reviewbot.golden.case import Case
+from reviewbot.golden.meanings import is_memory, is_timing, plain, varies
 from reviewbot.golden.recording import ROUTING, TEXT, Recording
 from reviewbot.golden.series import Series
 from reviewbot.prose import code, did_you_mean, listing
@@ -21,8 +22,6 @@ Method = Literal["each", "median", "peak"]
 EVERY = "*"
 # The rest of an inference golden is latencies and counters, which Megatron-LM never compares.
 _INFERENCE = ("generated_tokens", "*logprobs", ROUTING, "throughput", "mem-*")
-_TIMING = re.compile(r"(?<![a-z])(time|timing|latency|ttft|tpot|throughput|per_sec(ond)?)(?![a-z])")
-_MEMORY = re.compile(r"(?<![a-z])mem(ory)?(?![a-z])")
 _IDENTIFIERS = re.compile(rf"(generated_tokens|{TEXT}|_ids|_indices)$")
 # An outlier is within this many tolerances, or this share of the curve's size. More is divergence.
 _OUTLIER_TOLERANCES, _OUTLIER_SHARE = 10, 0.5
@@ -75,15 +74,6 @@ class Tolerance:
         if self.rtol_above is not None and actual > golden:
             return actual < golden * (1 + self.rtol_above)
         return abs(actual - golden) <= self.room(golden)
-
-
-def is_timing(metric: str) -> bool:
-    return bool(_TIMING.search(metric))
-
-
-def varies(metric: str) -> bool:
-    """Whether it measures the machine, so that no two runs agree on it."""
-    return is_timing(metric) or bool(_MEMORY.search(metric))
 
 
 def names(pattern: str, metric: str) -> bool:
@@ -182,9 +172,9 @@ def _default(series: Series) -> Tolerance:
             return Tolerance(atol=0.001)
         if metric == "throughput":
             return Tolerance("median", rtol=0.1, rtol_above=0.2)
-    if is_timing(metric) or (_MEMORY.search(metric) and not series.has_steps):
+    if is_timing(metric) or (is_memory(metric) and not series.has_steps):
         return Tolerance("median", rtol=0.05)
-    return Tolerance(rtol=0.2 if metric == "num-zeros" else 0.05)
+    return Tolerance(rtol=0.2 if plain(metric) == "num_zeros" else 0.05)
 
 
 def limit_for(limits: Mapping[str, float], metric: str, *, general: bool = True) -> float | None:

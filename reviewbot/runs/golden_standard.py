@@ -127,10 +127,11 @@ def _at(side: str, case: Case) -> Case:
 
 
 def _describe_move(drift: Drift) -> str:
+    later = " after the warm-up" if drift.omits_warm_up else ""
     return (
         f"The change moves the golden's {code(drift.series.metric)} at {drift.differing} of "
-        f"{drift.compared} steps, first at step {drift.first}, and most at step {drift.worst}: "
-        f"{drift.old:.6g} to {drift.new:.6g} ({drift.size:.2%})."
+        f"{drift.compared} steps, first at step {drift.first}, and most{later} at step "
+        f"{drift.worst}: {drift.old:.6g} to {drift.new:.6g} ({drift.size:.2%})."
     )
 
 

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reviewbot.golden.compare import Result, compare_series
+from reviewbot.golden.meanings import varies
 from reviewbot.golden.noise import is_within_noise
+from reviewbot.golden.pairing import in_terms_of
 from reviewbot.golden.recording import Recording
 from reviewbot.golden.series import Series
-from reviewbot.golden.tolerances import Criteria, varies
+from reviewbot.golden.tolerances import Criteria
 from reviewbot.prose import code, count
 from reviewbot.runs.golden_standard import Standard
 from reviewbot.runs.job import Settlement
@@ -53,6 +55,7 @@ def same_as_golden(
     judged = [result for result in results if _is_loss(result.golden)]
     if standard.before is None:
         return Settlement("unverified", "The base has no golden to say what the loss was.")
+    actual = replace(actual, series=in_terms_of(standard.before.series, actual.series))
     if _is_the_bases(standard, judged) and (differing := [r for r in judged if r.differs]):
         return Settlement("refuted", describe(differing[0]))
     # A loss that the job does not judge has still changed, if the run has other values for it.

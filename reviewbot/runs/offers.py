@@ -37,7 +37,7 @@ def seen_in(snapshot: Snapshot, packs: Sequence[str]) -> Iterator[str]:
     if all_tests(snapshot):
         yield TESTS
     yield from of_packs(packs)
-    goldens = [p for p in snapshot.files(".json") if globs.matches(p, DEFAULT_FILES)]
+    goldens = [path for path in snapshot.files() if globs.matches(path, DEFAULT_FILES)]
     if goldens := [path for path in goldens if path.isprintable()]:
         which = "the golden" if len(goldens) == 1 else f"one of the {len(goldens):,} goldens"
         path = json.dumps(min(goldens, key=len), ensure_ascii=False)

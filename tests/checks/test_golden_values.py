@@ -113,7 +113,8 @@ NAMED = {".reviewbot.toml": "[rules.golden-values]\nfiles = ['ref.*']"}
 @pytest.mark.parametrize(
     ("path", "text"),
     [
-        ("ref.csv", "step,loss\n1,@\n"),
+        ("ref.csv", "name,age\nAda,@\n"),
+        ("ref.csv", "step,loss\n1,@\n1,7\n"),
         ("ref.jsonl", '{"loss": @}\n{"loss": 1}\n'),
         ("ref.json", '{"loss": @}\n{"loss": 1}\n'),
         ("ref.json", '{"loss": "about @"}'),
@@ -131,10 +132,35 @@ def test_a_named_file_that_cannot_be_read_is_not_checked(repo, rule, path, text)
 def test_a_new_file_in_another_format_or_a_link_is_no_blocker(repo):
     repo.commit(NAMED)
     (repo.path / "ref.json").symlink_to("elsewhere.json")
-    repo.commit({"ref.csv": "step,loss\n1,nan\n"})
+    repo.commit({"ref.csv": "step,loss\n1,nan\n1,2\n"})
     report = repo.review("golden-values")
     assert report.findings == ()
     assert sorted(gap.path for gap in report.not_checked) == ["ref.csv", "ref.json"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("a.jsonl", '{"step": 0, "loss": 4, "mfu": null}\n{"step": 1, "loss": @}\n', 2),
+        ("a.json", '{"0": {"loss": 4},\n"1": {\n"loss": @},\n"alloc": 81.9}', 3),
+        ("a.json", '{"log_history": [{"loss": 4, "step": 0},\n{"step": 1,\n"loss": @}]}', 3),
+        ("a.csv", '"Step","run-@ - loss","run-@ - loss__MIN"\n"0","4","4"\n"1","@","@"\n', 3),
+        ("a.txt", "# ngpu: 8\n# step loss\n0 4\n1 @\n", 4),
+        ("a.log", "starting\n iteration 1/ 2 | loss: @ |\n", 2),
+    ],
+)
+def test_a_golden_in_any_format_is_found_and_judged(repo, name, text, line):
+    def recorded(loss):
+        repo.commit({f"tests/golden_values/llama/{name}": text.replace("@", loss)})
+
+    recorded("2")
+    recorded("3")
+    (note,) = repo.review("golden-values", "golden-drift").findings
+    assert "`loss` moves by up to 50% at step 1 (2 to 3)" in note.summary
+    recorded("NaN")
+    (lost,) = repo.review("golden-values", "golden-drift").findings
+    assert lost.summary == "`loss` was finite and is now NaN at step 1."
+    assert note.line == lost.line == line
 
 
 def test_the_drift_from_a_broken_base_is_unknown(repo):

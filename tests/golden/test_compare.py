@@ -17,8 +17,9 @@ from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.golden.compare import compare
 from reviewbot.golden.conditions import check_conditions
 from reviewbot.golden.files import load
+from reviewbot.golden.outputs import read_outputs
 from reviewbot.golden.plot import plot
-from reviewbot.golden.recording import read_file, read_outputs
+from reviewbot.golden.recording import read_file
 from reviewbot.golden.tolerances import Criteria
 from reviewbot.render.golden import golden_json, golden_text
 from tests.support import call_cli

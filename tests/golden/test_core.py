@@ -6,7 +6,8 @@ import math
 import pytest
 
 from reviewbot.golden.drift import drifts
-from reviewbot.golden.series import MalformedGolden, parse
+from reviewbot.golden.formats import parse
+from reviewbot.golden.series import MalformedGolden
 from reviewbot.golden.source import line_of, start_at
 from reviewbot.golden.steps import mismatch
 
@@ -106,6 +107,11 @@ def test_drift_is_the_largest_move_and_skips_what_is_not_finite():
     old, new = ({1: 8, 2: 4, 3: 2, 4: "nan"}, {1: 8, 2: 5, 3: 1, 4: 7})
     (drift,) = drifts(parse(training(old)), parse(training(new)))
     assert (drift.first, drift.worst, drift.size, drift.compared) == (2, 3, 0.5, 3)
+
+
+def test_a_timings_warm_up_does_not_hide_its_drift():
+    (drift,) = drifts(parse('{"tps": {"0": 1, "1": 100}}'), parse('{"tps": {"0": 9, "1": 80}}'))
+    assert (drift.first, drift.worst, drift.size, drift.omits_warm_up) == (0, 1, 0.2, True)
 
 
 def test_drift_of_inference_takes_the_worst_request():

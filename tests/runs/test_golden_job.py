@@ -206,3 +206,23 @@ def test_one_jobs_equality_does_not_hide_anothers_difference(repo, kind, order):
     report = verify_change(repo, base, {"higher.json": metrics(HIGHER)}, description=claim)
     assert outcome(report) == ["passed", "unverified"]
     assert report.claims[0].job == "higher"
+
+
+@pytest.mark.parametrize(("scale", "status"), [(1, "passed"), (2, "failed")])
+def test_a_printed_log_is_held_to_the_golden(repo, scale, status):
+    line = " iteration {}/ 20 | elapsed time per iteration (ms): 1000.0 | lm loss: {:.6E} |"
+    log = "".join(
+        line.format(step, loss * scale) + " num zeros: 5 |\n" for step, loss in enumerate(LOSS, 1)
+    )
+    files = job("golden", golden=GOLDEN) | {GOLDEN: metrics()}
+    runner = Reporting(training=log.encode())
+    report = verify_change(repo, files, {}, runner=runner, description=CLAIMS)
+    assert outcome(report) == [status, *["verified" if scale == 1 else "refuted"] * 2]
+
+
+def test_steps_cut_from_a_csv_golden_still_count(repo):
+    files = job("golden", golden="g.csv") | {"g.csv": "step,loss\n1,3\n2,2\n3,1\n"}
+    runner = Reporting(training={"m.txt": "1 3\n2 2\n3 9\n"})
+    [run] = verify_change(repo, files, {"g.csv": "step,loss\n1,3\n2,2\n"}, runner=runner).runs
+    assert run.status == "failed"
+    assert "loses 1 step of `loss`" in " ".join(run.details)

@@ -175,6 +175,39 @@ def test_mfu_from_reported_times_and_the_gpus_name(repo, keys, seconds, claim, s
     assert ("MFU 37.17%" in report.runs[0].summary) == (status != "error")
 
 
+def console(*milliseconds):
+    line = " iteration {}/ 9 | elapsed time per iteration (ms): {:.1f} | lm loss: 2.0E+00 |\n"
+    return "".join(line.format(*each) for each in enumerate(milliseconds, 1))
+
+
+@pytest.mark.parametrize(
+    ("output", "said"),
+    [
+        (console(9000, 100).encode(), "MFU 37.17%"),
+        ({"log.csv": "step,step_time_ms\n0,9000\n1,100\n"}, "MFU 37.17%"),
+        ({"timing.json": "[9, 0.1]"}, "MFU 37.17%"),
+        ({"log.csv": "step,time\n0,9\n1,9.1\n"}, "none of its metrics is known as"),
+        ({"log.csv": "step,step_time\n0,9\n1,nan\n"}, "no time"),
+    ],
+)
+def test_mfu_from_any_metric_file(repo, output, said):
+    files = job("mfu", model="Qwen3-0.6B", seq_lens="607x16", warm_up=1)
+    runner = Reporting(Measurements(gpus=("NVIDIA H100 80GB HBM3",)), training=output)
+    assert said in verify_change(repo, files, {}, runner=runner).runs[0].summary
+
+
+def test_speed_from_a_console_log(repo):
+    logs = {
+        f"{side} {n}": {"train.log": console(9000, time, time)}
+        for side, time in (("base", 100), ("head", 200))
+        for n in (1, 2, 3)
+    }
+    [run] = verify_change(
+        repo, job("speed", repeats=3, warm_up=0), {}, runner=Reporting(**logs)
+    ).runs
+    assert (run.status, "0.1 s at base and 0.2 s at head" in run.details[0]) == ("failed", True)
+
+
 TESTS = job("tests", command=None, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}) | {
     "pytest.ini": "[pytest]\naddopts = -x"
 }

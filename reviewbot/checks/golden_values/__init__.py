@@ -1,7 +1,7 @@
 """A changed golden file holds NaN or infinity, is malformed or empty, or contradicts its header.
 
-It reads Megatron-LM's training and inference goldens. A named file in another format, or in Git
-LFS, is listed as not checked.
+It reads every [format of metric file](golden.md#inputs) that is text. A named file in another
+format, or in Git LFS, is listed as not checked.
 
 | In a changed file | Severity |
 |---|---|
@@ -20,7 +20,8 @@ recording.
 
 ```toml
 [rules.golden-values]
-files = ["golden_values*.json", "**/golden_values/**/*.json"]  # the default
+# Default: .json, .jsonl, .csv, .tsv, .txt or .log named golden_values*, or below golden_values/
+files = ["tests/losses/*.txt"]
 gate = "tools/check_goldens.py"  # CI's script that rejects any changed golden that holds NaN
 ```
 """

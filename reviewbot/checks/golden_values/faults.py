@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from reviewbot.golden.meanings import is_timing
 from reviewbot.golden.series import ForeignGolden, Golden, MalformedGolden, Series
 from reviewbot.golden.source import line_of, start_at
 from reviewbot.golden.steps import mismatch
 from reviewbot.lang.data.goldens import (
     at,
     importance,
-    is_timing,
     name_of,
     not_readable,
     read_golden,
@@ -172,9 +172,10 @@ def _remedies(path: str, text: str, holes: Sequence[_Holes]) -> Iterator[Action]
             safe=True,
         )
     if any(each not in warm_ups or len(each.steps) > 1 for each in holes):
+        header = ", and set the header to match" if holes[0].series.header else ""
         yield Action(
             text="If the run diverged or stopped early, fix that and record the file again. Leave "
-            "out steps at which nothing is logged, and set the header to match."
+            f"out steps at which nothing is logged{header}."
         )
 
 

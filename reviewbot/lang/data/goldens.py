@@ -13,7 +13,11 @@ from reviewbot.repo.snapshot import Snapshot
 if TYPE_CHECKING:
     from reviewbot.golden.series import Golden, MalformedGolden, Series
 
-DEFAULT_FILES = ("golden_values*.json", "**/golden_values/**/*.json")
+DEFAULT_FILES = tuple(
+    f"{name}.{suffix}"
+    for suffix in ("json", "jsonl", "csv", "tsv", "txt", "log")
+    for name in ("golden_values*", "**/golden_values/**/*")
+)
 
 
 def changed_goldens(change: Change, rule_tables: Mapping[str, Any]) -> list[FileChange]:
@@ -27,7 +31,13 @@ def changed_goldens(change: Change, rule_tables: Mapping[str, Any]) -> list[File
 
 
 def not_readable(path: str, error: "MalformedGolden") -> Unreadable:
-    return Unreadable(path, f"it cannot be read as a golden, since it {error}")
+    from reviewbot.golden.formats import KNOWN
+    from reviewbot.golden.series import UnknownFormat
+
+    known = f"; {KNOWN}" if isinstance(error, UnknownFormat) else ""
+    return Unreadable(
+        path, f"it cannot be read as a golden, since it {error.with_its_line()}{known}"
+    )
 
 
 def read_golden(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
@@ -35,12 +45,10 @@ def read_golden(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
     return snapshot.derive(_read, path)
 
 
-def is_timing(metric: str) -> bool:
-    return bool(re.search(r"(?<![a-z])(time|timing|latency|ttft|tpot|throughput)(?![a-z])", metric))
-
-
 def importance(metric: str) -> int:
     """2 for what the model computed, 0 for timings, which differ on every run, and else 1."""
+    from reviewbot.golden.meanings import is_timing
+
     if is_timing(metric):
         return 0
     return 2 if re.search(r"loss|log_?probs|generated_tokens|reward", metric) else 1
@@ -58,7 +66,8 @@ def at(series: "Series", step: int) -> str:
 
 
 def _read(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
-    from reviewbot.golden.series import ForeignGolden, MalformedGolden, parse
+    from reviewbot.golden.formats import parse
+    from reviewbot.golden.series import ForeignGolden, MalformedGolden
 
     if snapshot.entries[path].is_link:
         raise Unreadable(path, "it is a symbolic link, which is not followed")
@@ -66,7 +75,6 @@ def _read(snapshot: Snapshot, path: str) -> "Golden | MalformedGolden":
     if text.startswith("version https://git-lfs"):
         raise Unreadable(path, "its content is kept in Git LFS")
     try:
-        return parse(text) or ForeignGolden("holds no series of numbers")
+        return parse(text, path) or ForeignGolden("holds no series of numbers")
     except MalformedGolden as error:
-        is_other_syntax = error.line and not path.lower().endswith(".json")
-        return ForeignGolden(str(error), error.line) if is_other_syntax else error
+        return error

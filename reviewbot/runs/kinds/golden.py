@@ -1,6 +1,7 @@
 """Train, and compare the metrics with a golden file, or with conditions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,8 +10,11 @@ from reviewbot.claims.statements.open_claims import claims_only_a_golden_match
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.golden.compare import compare_series
 from reviewbot.golden.conditions import check_conditions, parse_condition
-from reviewbot.golden.recording import Recording, read_outputs
-from reviewbot.golden.tolerances import Criteria, chosen_metrics, is_timing, varies
+from reviewbot.golden.meanings import is_timing, varies
+from reviewbot.golden.outputs import read_outputs
+from reviewbot.golden.pairing import in_terms_of
+from reviewbot.golden.recording import Recording
+from reviewbot.golden.tolerances import Criteria, chosen_metrics
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
@@ -118,6 +122,12 @@ class Job(BaseJob):
     ) -> Outcome:
         """The golden and the checks were made for a GPU, so they say nothing of an emulated run."""
         base, criteria = at_base[0], standard.criteria[0] if standard else self._criteria()
+        if standard:  # the criteria use the golden's names
+            base, actual, *others = (
+                replace(each, series=in_terms_of(standard.golden.series, each.series))
+                for each in (base, actual, *at_base[1:])
+            )
+            at_base = [base, *others]
         wanted = chosen_metrics(standard.golden if standard else base, criteria)
         curves = (e for e in base.series.values() if e.metric in wanted and not varies(e.metric))
         results = [compare_series(series, base, actual, criteria) for series in curves]
@@ -148,7 +158,7 @@ class Job(BaseJob):
 def _metrics(measured: Measurements, task: str) -> Recording:
     training = measured.results[task]
     try:
-        return read_outputs(training.files, "$REVIEWBOT_OUTPUT")
+        return read_outputs(training.files, "$REVIEWBOT_OUTPUT", training.stdout)
     except Unreadable as error:
         reason = f"after {code(task)}, {code(error.path)} {error.reason}"
         raise RunFailed(reason, training.log_tail) from None

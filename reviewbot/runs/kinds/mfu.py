@@ -24,7 +24,7 @@ from reviewbot.model import Claim
 from reviewbot.prose import code, count
 from reviewbot.rule import Context
 from reviewbot.runs import timing
-from reviewbot.runs.inputs import model_config, written
+from reviewbot.runs.inputs import model_config
 from reviewbot.runs.job import BaseJob, Command, Lengths, Outcome, Settlement
 from reviewbot.runs.plan import TOOLS, Measurements, Plan, RunFailed, Task
 from reviewbot.runs.scripts import source_of
@@ -73,7 +73,7 @@ class Job(BaseJob):
         return Plan([task], {"probe.json": json.dumps(spec), **{"probe.py": source_of("probe.py")}})
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
-        times = written(measured.results["training"], timing.FILE, timing.Timing)
+        times = timing.timing_of(measured.results["training"])
         if not (steady := times.seconds[self.warm_up :]):
             raise RunFailed(f"it timed no step after the {self.warm_up} of warm-up")
         config, convention = model_config(context, self.model), self._convention(context)

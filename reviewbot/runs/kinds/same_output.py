@@ -9,7 +9,8 @@ from pydantic import Field
 
 from reviewbot.config import Pattern
 from reviewbot.golden.noise import is_within_noise
-from reviewbot.golden.recording import is_event_file, read_outputs
+from reviewbot.golden.outputs import read_outputs
+from reviewbot.golden.recording import is_event_file
 from reviewbot.model import Claim
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context

@@ -11,11 +11,9 @@ from reviewbot.claims.rates.mentions import mentions_in
 from reviewbot.claims.statements.open_claims import claimed_speed_ratio
 from reviewbot.model import Claim
 from reviewbot.rule import Context
-from reviewbot.runs import timing
-from reviewbot.runs.inputs import written
 from reviewbot.runs.job import BaseJob, Command, Outcome, Settlement
-from reviewbot.runs.plan import Measurements, Plan, Result, Side, Task
-from reviewbot.runs.timing import Ratio, Timing, paired_ratio
+from reviewbot.runs.plan import Measurements, Plan, Result, RunFailed, Side, Task
+from reviewbot.runs.timing import FILE, Ratio, paired_ratio, timing_of
 
 _SIDES: tuple[Side, Side] = ("base", "head")
 
@@ -44,8 +42,10 @@ class Job(BaseJob):
         counted = range(self.warm_up + 1, self.warm_up + self.repeats + 1)
         results = [[measured.results[f"{side} {number}"] for number in counted] for side in _SIDES]
         # A side's own timing may leave out its start-up, so it counts only if both have it.
-        own = all(timing.FILE in result.files for side in results for result in side)
-        base, head = ([_seconds(result, own=own) for result in side] for side in results)
+        base, head = ([s for result in side if (s := _own_seconds(result))] for side in results)
+        own = len(base) == len(head) == self.repeats
+        if not own:
+            base, head = ([max(result.seconds, 1e-9) for result in side] for side in results)
         ratio, allowed = paired_ratio(base, head), 1 / (1 + self.max_slowdown)
         summary = f"The head runs at {ratio} the speed of the base."
         if ratio.low < allowed <= ratio.high:
@@ -66,10 +66,13 @@ class Job(BaseJob):
         )
 
 
-def _seconds(result: Result, *, own: bool) -> float:
-    if own:
-        return statistics.median(written(result, timing.FILE, Timing).seconds)
-    return max(result.seconds, 1e-9)
+def _own_seconds(result: Result) -> float | None:
+    try:
+        return statistics.median(timing_of(result).seconds)
+    except RunFailed:
+        if FILE in result.files:
+            raise
+        return None
 
 
 def settle(claim: Claim, ratio: Ratio, gpus: Sequence[str]) -> Settlement | None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from reviewbot.golden.meanings import varies
 from reviewbot.golden.recording import Recording
 from reviewbot.golden.series import Series
-from reviewbot.golden.tolerances import EVERY, limit_for, names, varies
+from reviewbot.golden.tolerances import EVERY, limit_for, names
 from reviewbot.prose import code
 
 _RTOL = 1e-4  # for fp32, whose sums a layout takes in another order
@@ -18,6 +19,7 @@ class Point(NamedTuple):
     metric: str
     expected: float
     actual: float | None  # None if it was not logged
+    rounding: float = 0  # how far apart a console log may print two values that all but agree
 
     @property
     def share(self) -> float:
@@ -60,7 +62,8 @@ class Agreement:
             other = actual.series.get((series.request, series.metric))
             for step in series.values.keys() - series.placeholders:
                 value = other.values.get(step) if other else None
-                yield Point(step, series.metric, series.values[step], value)
+                wanted = series.values[step]
+                yield Point(step, series.metric, wanted, value, 2.001 * series.margin(wanted))
 
     def first_beyond(self, expected: Recording, actual: Recording) -> Point | None:
         beyond = (each for each in self.points(expected, actual) if not self._allows(each))
@@ -72,4 +75,5 @@ class Agreement:
     def _allows(self, point: Point) -> bool:
         rtol = limit_for({EVERY: _RTOL, **self.rtol}, point.metric) or 0
         room = (limit_for(self.atol, point.metric) or 0) + rtol * abs(point.expected)
+        room += point.rounding
         return point.actual is not None and abs(point.actual - point.expected) <= room < math.inf

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
-from reviewbot.golden.recording import Recording, read_outputs
+from reviewbot.golden.outputs import read_outputs
+from reviewbot.golden.recording import Recording
 from reviewbot.prose import code
 from reviewbot.rule import Review
 from reviewbot.runs.exercised import changed_statements
@@ -165,7 +166,7 @@ class Trial:
     def _read_curves(self, name: str) -> Trouble | None:
         result = self.results[name]
         try:
-            curves = self._curves[name] = read_outputs(result.files, OUTPUT)
+            curves = self._curves[name] = read_outputs(result.files, OUTPUT, result.stdout)
         except Unreadable as error:
             words = f"leaves no curves: {code(error.path)} {error.reason}"
             return Trouble("crashes", words, log_tail=result.log_tail)
