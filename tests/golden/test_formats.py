@@ -57,6 +57,7 @@ def iteration(step, loss, rest="", time=812.5):
         'step,note,loss\n1,"a\nb","2,5"\n2,c,"1,25"\n',
         "step\tloss\n1\t2.5\nstep\tloss\n2\t1.25\n3\tN/A\n",
         ",_step,_runtime,train/global_step,loss\n0,0,5,1,2.5\n1,1,9,2,1.25\n",
+        '"Run 7",""\n"",""\n"step","loss"\n"1","2.5"\n"2","1.25"\n',
         "epoch,loss\n1,2.5\n2,1.25\n",
         '"Step","a - b - loss","a - b - loss__MIN","a - b - loss__MAX"\n"1","2.5","2","3"\n'
         '"2","1.25","1","2"\n',
@@ -99,6 +100,7 @@ def test_names_with_spaces_and_grouped_thousands():
     [
         ("Step one is to train.\nIt takes 5 minutes.\n", "the known formats are"),
         ("name,age\nAda,36\n", "the known formats are"),
+        ("step,loss\n", "a header and no rows"),
         ("tokens,loss\n10,2.5\n", "no header with a `step`"),
         ("step,time\n,ms\n1,2.5\n", "no header with a `step`"),
         ("2.5 1.5\n2.25 1.25\n", "no steps in its first column"),

@@ -11,7 +11,7 @@ from dataclasses import replace
 from reviewbot.golden.formats.rows import Row, as_number, collect
 from reviewbot.golden.series import Series
 
-_ITERATION = r"iteration +(?P<step>\d{1,15})/ *\d+ *\|"
+_ITERATION = r"iteration\s+(?P<step>\d{1,15})/\s*\d+\s*\|"
 _VALIDATION = (
     r"validation(?P<suffix>-\S{1,80})? loss at iteration (?P<after>\d{1,15})"
     r"(?: on (?P<set>validation set|test set))? *\|"
@@ -63,7 +63,7 @@ def _reports(text: str) -> Iterator[tuple[int, re.Match[str], list[tuple[str, st
                 if following or number == len(lines):
                     fields.pop()  # no bar ends it, so it may be cut off
                 pairs = (field.rpartition(":") for field in fields)
-                named = [(name.strip(), value.strip()) for name, _, value in pairs]
+                named = [(" ".join(name.split()), value.strip()) for name, _, value in pairs]
                 yield number, start, [(n, v) for n, v in named if n and ":" not in n]
 
 

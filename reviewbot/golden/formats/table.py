@@ -16,7 +16,7 @@ Cells = tuple[int, list[str]]  # with their line
 _SEPARATORS = (";", "\t", ",", "|", " ")  # a comma beside one of the first two is a decimal mark
 _LINES_ABOVE = 100  # titles and comments, before the first row
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin alike
-_RULE = re.compile(r"[\s,;|]*(:?[-=]{3}[-=:+|,;\s]*)?")
+_RULE = re.compile(r'([\s,;|]|"")*(:?[-=]{3}[-=:+|,;\s]*)?')  # or an empty row
 _NUMBERS = re.compile(r"([-+\N{MINUS SIGN}\d.,;|\"\se]|nan|inf)+", re.IGNORECASE)
 
 
@@ -33,6 +33,8 @@ def read_table(text: str) -> Iterator[Series]:
         if _NUMBERS.fullmatch(body[at].partition(" #")[0]):
             return _unnamed([body[each] for each in filled if each < at], [""] * at + body[at:])
         above = at
+    if len(filled) == 1 and step_names(re.split(r'[",;\t]', body[above])):
+        raise UnknownFormat("has a header and no rows")
     raise UnknownFormat("fits no known format")
 
 
