@@ -3,7 +3,7 @@
 python -m benchmarks.metrics_scaling [--steps 2000]
 
 It gives the CPU time of `reviewbot golden compare` on a file and itself, and exits 1 if that grows
-more than tenfold. The last column leaves out the start-up, as measured on a file of two steps.
+more than tenfold.
 """
 
 import argparse
@@ -59,15 +59,12 @@ def main() -> int:
     parser.add_argument("--steps", type=int, default=2_000, help="of the shorter file")
     steps = parser.parse_args().steps
     worst = 0.0
-    print(f"{'CPU seconds':20}{steps:>9,}{10 * steps:>9,}    ratio      net")
+    print(f"{'CPU seconds':20}{steps:>9,}{10 * steps:>9,}    ratio")
     with tempfile.TemporaryDirectory() as folder:
         for name in FILES:
-            idle, small, large = (
-                cpu_seconds(Path(folder, name), n) for n in (2, steps, 10 * steps)
-            )
+            small, large = (cpu_seconds(Path(folder, name), n) for n in (steps, 10 * steps))
             worst = max(worst, large / small)
-            net = (large - idle) / max(small - idle, 0.01)
-            print(f"{name:20}{small:9.2f}{large:9.2f}{large / small:9.1f}{net:9.1f}")
+            print(f"{name:20}{small:9.2f}{large:9.2f}{large / small:9.1f}")
     return int(worst > 10)
 
 

@@ -68,12 +68,12 @@ class Series:
         return math.isfinite(self.values.get(step, math.nan))
 
     def margin(self, value: float) -> float:
-        """How far printing may have moved one of its values."""
+        """How far printing may have moved one of its values. Fewer digits earn no more room."""
         digits, exponent, _ = self.printed.lower().partition("e")
         if "." not in digits or not math.isfinite(value) or (exponent and not value):
             return 0
         size = math.floor(math.log10(abs(value))) if exponent else 0
-        return 0.5 * 10.0 ** (size - len(digits.partition(".")[2]))
+        return 0.5 * 10.0 ** (size - max(len(digits.partition(".")[2]), 6 if exponent else 3))
 
 
 Golden = dict[tuple[str | None, str], Series]  # by request and metric

@@ -180,6 +180,17 @@ def test_a_log_meets_megatrons_golden_as_exactly_as_it_prints(printed, failed):
     assert failures(golden, iteration(1, printed, " grad norm: 1.234 |"), exact=True) == failed
 
 
+def test_a_log_with_few_digits_is_not_equal_to_everything():
+    assert failures("step,loss\n1,2.04\n", " iteration 1/ 1 | loss: 2.0 |\n", exact=True) == [
+        "loss"
+    ]
+
+
+def test_labels_are_passed_over_but_not_metrics_with_such_names():
+    text = "step,model,sample_id,loss_text\n1,8B,77,2.5\n2,8B,a7,1.25\n"
+    assert curves(text) == {"loss_text": LOSS}
+
+
 def test_bridges_golden_meets_its_log():
     steps = {n: {"lm loss": 9 - n, TIME: 812.5, "GPU utilization": 250.5} for n in range(3)}
     golden = json.dumps(steps | {"alloc": 81.9, "max_alloc": 93.2})

@@ -46,7 +46,7 @@ def _read(text: str, name: str) -> Iterator[Series]:
             return read_document(document)
         invalid = MalformedGolden("holds no metrics")
     text = _COLOUR.sub("", text)
-    if is_console_log(text):
+    if not is_named_as_lines and is_console_log(text):
         return read_console_log(text)
     if is_named_as_lines or _OBJECT_ON_A_LINE.match(text):
         return read_json_lines(text)

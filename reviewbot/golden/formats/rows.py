@@ -13,9 +13,15 @@ from reviewbot.prose import code
 # Best first. Weights & Biases' `_step` counts the calls to its logger.
 _STEPS = ("step", "global_step", "iteration", "iter", "current_steps", "steps", "_step", "epoch")
 # These say where or when a row was logged.
-_BOOKKEEPING = re.compile(r"(time_?stamp|date(_?time)?|wall_time|relative_time_\w+|unnamed_\d+)")
+_BOOKKEEPING = re.compile(
+    r"time_?stamp|date(_?time)?|wall_time|relative_time_\w+|unnamed_\d+|(run_|job_)?(id|name)"
+)
 _NOT_LOGGED = frozenset(("", "-", "null", "none", "na", "n/a", "#n/a"))
-_WITH_A_UNIT = re.compile(r"[-+(~$']?\d[\d.,']*(e[-+]?\d+)?\s?(%|[^\W\d]{1,3}(/\w+)?|[-)])?")
+# A column of these is no column of labels, to be passed over.
+_WITH_A_UNIT = re.compile(
+    r"[-+(~$']?\d[\d.,']*(e[-+]?\d+)?\s?([-%)kx]|[mµun]?s|sec|min|h|[kmgt]i?b|\w+/s|tflops?)?",
+    re.IGNORECASE,
+)
 
 
 class Row(NamedTuple):
@@ -86,6 +92,8 @@ def collect(rows: Iterable[Row], *, is_one_logger: bool = False) -> Iterator[Ser
             if metric in kept and as_number(cell) is not None:
                 raise _refusal(f"has no step for a value of {code(metric)}", place)
     for metric, column in kept.items():
+        if column.text and is_label(metric):
+            continue
         if column.text and (column.values or _WITH_A_UNIT.fullmatch(str(column.text[0]).strip())):
             what = f"{_shown(column.text[0])}, which is not a plain number,"
             raise _refusal(f"has {what} for {code(metric)}", column.text[1])
@@ -111,7 +119,7 @@ def _is_blank(cell: object) -> bool:
 def _is_metric(name: str) -> bool:
     word = plain(name)
     is_clock = name == "_runtime" or _BOOKKEEPING.fullmatch(word)
-    return not (is_clock or word in _STEPS or is_label(word))
+    return not (is_clock or word in _STEPS)
 
 
 def _step(row: Row) -> int:
