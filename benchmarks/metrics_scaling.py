@@ -27,8 +27,8 @@ _ITERATION = (
 
 
 def _table(records: Records, separator: str) -> str:
-    rows = [records[0].keys(), *(each.values() for each in records)]
-    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+    rows = [list(records[0]), *(list(map(str, each.values())) for each in records)]
+    return "".join(separator.join(row) + "\n" for row in rows)
 
 
 FILES: dict[str, Callable[[Records], str]] = {

@@ -42,7 +42,7 @@ def _pairs(wanted: Mapping[str, Series], offered: Mapping[str, Series]) -> dict[
             spare.setdefault(_meaning(metric), []).append(metric)
     pairs = {metric: metric for metric in wanted if metric in offered}
     for metric in wanted:
-        if metric not in pairs and len(alike := spare.get(_meaning(metric), ())) == 1:
+        if metric not in pairs and len(alike := spare.get(_meaning(metric), [])) == 1:
             pairs[metric] = alike[0]
     if not pairs and (ours := _main(wanted)) and (theirs := _main(offered)):
         return {ours: theirs} if UNNAMED in (plain(ours), plain(theirs)) else {}
