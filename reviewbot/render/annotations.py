@@ -111,7 +111,7 @@ def _one_line(finding: Finding) -> str:
 
 def _named(topic: Topic) -> str:
     rest = topic.findings[1:]
-    return _one_line(topic.first) + f" So with {outline.others(rest)}." * bool(rest)
+    return _one_line(topic.first) + f" Likewise {outline.others(rest)}." * bool(rest)
 
 
 def _commands(annotation: _Annotation) -> Iterable[str]:

@@ -31,8 +31,10 @@ def ledger(report: Report) -> Iterator[str]:
 
 
 def workings(report: Report) -> Iterator[str]:
-    """Every claim, with the reason for its verdict."""
-    for claim in report.claims:
+    """Every claim, with the reason for its verdict. Those that simply hold come last."""
+    for claim in sorted(
+        report.claims, key=lambda each: each.verdict == "verified" and not each.note
+    ):
         yield _line(claim.verdict.capitalize(), [claim]) + f" {claim.note}" * bool(claim.note)
 
 

@@ -22,7 +22,7 @@ _LISTS = {  # the heading of each, and how many items stay in view
     "heads-up": ("Rebase heads-ups", 5),
 }
 _GAPS_IN_VIEW = 5
-_PLACES_FOLDED = 50
+_PLACES_FOLDED, _LINES_FOLDED = 20, 50  # more would crowd the proofs out of a comment
 _NOTICE_BYTES = 300
 _HOW_TO_DISMISS = (
     "A maintainer can set a finding aside: reply `/reviewbot dismiss <reason>` to its "
@@ -79,7 +79,9 @@ class Page:
             yield Section([bullets(rest)], f"{len(rest)} more")
         yield Section(list(map(inline, self.notes)))
         yield Section([b for run in report.runs for b in evidence.what_ran(run)], "What we ran")
-        yield Section([bullets(map(inline, workings(report)))], "Each claim, with its working")
+        shown, rest = _split(list(map(inline, workings(report))), _LINES_FOLDED)
+        more = f"`reviewbot check --verbose` lists {len(rest)} more." * bool(rest)
+        yield Section([bullets(shown), more], "Each claim, with its working")
         can_dismiss = self.can_dismiss and any(e.severity == "blocker" for e in report.findings)
         yield Section(
             [bullets(map(inline, coverage.small_print(report))), _HOW_TO_DISMISS * can_dismiss],
@@ -138,9 +140,9 @@ class Page:
         """For an item that has no inline comment to hold it."""
         report, actions = self.report, topic.actions
         has_more = len(actions) > 1 or any(each.edits or each.command for each in actions)
-        places = proof.places(report, topic, _PLACES_FOLDED)
         if topic.is_lint and topic.is_group:
-            return folded("The problems", joined(places))
+            return folded("The problems", joined(proof.places(report, topic, _LINES_FOLDED)))
+        places = proof.places(report, topic, _PLACES_FOLDED)
         rules = f"Rule: {', '.join(topic.rules)}."
         blocks = [*proof.proof(report, topic), *places, *(proof.fixes(topic) if has_more else ())]
         return folded("Evidence" + " and fix" * has_more, joined([*blocks, rules]))

@@ -50,6 +50,7 @@ def untested_lines(context: Context, jobs: Sequence[Traced]) -> Iterator[Fault]:
             ],
             actions=[Action(text=f"Add a test that runs this, if it matters. {names} did not.")],
             rank=rank,
+            group="Nothing that ran reached changed lines in several files.",
         )
 
 

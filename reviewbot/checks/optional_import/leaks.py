@@ -151,6 +151,7 @@ def _fault(context: Context, leak: _Leak) -> Fault:
         line=first.line,
         symbol=leak.package,
         error_names=[leak.package],
+        group=f"Modules need the optional {package} on import, but have to load without it.",
         summary=f"{code(first.path)} needs the optional {package} on import{through}, "
         "but has to load without it.",
         origin="introduced"

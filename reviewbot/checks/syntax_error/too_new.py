@@ -207,6 +207,7 @@ def _file_fault(use: _Use) -> Fault:
         path=source.path,
         line=use.remark.line,
         symbol=f"newer {use.kind.noun}",
+        group=f"Files do not {use.kind.verb} with {python}, which is declared to run them.",
         summary=f"{code(source.path)} does not {use.kind.verb} with {python}, "
         f"which is declared to run it: {code(use.remark.message)}.",
         origin="introduced",
