@@ -404,6 +404,13 @@ def test_a_copy_of_an_old_fault_is_new(repo):
     assert finding.path == "tests/unit/test_b.py"
 
 
+def test_new_tests_that_make_one_mistake_are_one_item(repo):
+    repo.commit(TREE | RUNNER)
+    repo.commit({TEST: OPENS, "tests/unit/test_b.py": OPENS})
+    (topic,) = topics(repo.review(RULE))
+    assert [finding.origin for finding in topic.findings] == ["introduced"] * 2
+
+
 def test_moving_the_directory_is_one_cause_for_all_tests(repo):
     repo.commit(TREE | {TEST: OPENS, "tests/unit/test_b.py": OPENS, "run.sh": "pytest tests"})
     repo.commit(script("pytest unit"))

@@ -98,6 +98,8 @@ def _fault(head: Snapshot, symbol: str, misses: "list[Miss]", origin: Origin) ->
     cause = run.command.moved_by or run.command.site
     group = f"{code(cause.path)} now runs pytest from {folder}, "
     group += "where the relative paths of existing tests lead nowhere."
+    if origin != "made-stale":
+        group = f"Relative paths in tests lead nowhere in CI, which runs pytest from {folder}."
     return Fault(
         path=first.path,
         line=first.read.start.node.lineno,
@@ -107,7 +109,7 @@ def _fault(head: Snapshot, symbol: str, misses: "list[Miss]", origin: Origin) ->
         origin=origin,
         evidence=evidence,
         actions=[anchoring_action(head, misses)],
-        group=group if origin == "made-stale" else None,
+        group=group,
     )
 
 
