@@ -34,7 +34,8 @@ _UNMODELLED = {
 @click.option(
     "--convention",
     metavar="NAME",
-    help="megatron (default), bridge, windowed, nemo-rl, torchtitan, verl or executed.",
+    help="exact (default), megatron, bridge, nemo-rl, automodel, torchtitan, verl, windowed or "
+    "executed.",
 )
 @click.option(
     "--mtp",
@@ -88,6 +89,7 @@ def flops(
     from reviewbot.cli.settings import settings_here
     from reviewbot.errors import NotSupported
     from reviewbot.flops.batch import parse_grid
+    from reviewbot.flops.conventions import DEFAULT
     from reviewbot.flops.estimate import Timing, estimate
     from reviewbot.render.flops import flops_json, flops_text
 
@@ -102,7 +104,7 @@ def flops(
     result = estimate(
         model,
         seq_lens or (),
-        convention=convention or settings.convention or "megatron",
+        convention=convention or settings.convention or DEFAULT,
         grids=[parse_grid(grid) for grid in grids],
         mtp=mtp,
         pad_vocab_to=pad_vocab_to,

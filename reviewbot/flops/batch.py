@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from reviewbot.errors import ReviewError
@@ -44,7 +44,10 @@ class Batch:
 
     @property
     def squares(self) -> int:
-        return sum(length**2 * count for length, count in self.counts.items())
+        return self.total(lambda length: length**2)
+
+    def total(self, of_one: Callable[[int], int]) -> int:
+        return sum(count * of_one(length) for length, count in self.counts.items())
 
 
 def parse_grid(text: str) -> Grid:

@@ -1,190 +1,246 @@
-"""How each framework counts the language model's part of a training step."""
+"""The true count of a training step, and how each framework departs from it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from reviewbot.errors import NotSupported, ReviewError
-from reviewbot.flops.batch import Batch
-from reviewbot.flops.shape import Attention, Block, Experts, LatentAttention, Mamba, Mlp, Model
+from reviewbot.flops import attention, views
+from reviewbot.flops.batch import Batch, Grid
+from reviewbot.flops.shape import (
+    Attention,
+    Block,
+    DeltaNet,
+    Experts,
+    LatentAttention,
+    Mamba,
+    Mlp,
+    Model,
+    Projection,
+    Vectors,
+)
+from reviewbot.flops.vision import vision_parts
 from reviewbot.prose import code, did_you_mean
 
+DEFAULT = "exact"
 # A multiply-add is 2 FLOPs, and the backward pass costs twice the forward one.
 _PER_WEIGHT = 6
-_VERL_FAMILIES = (
-    *("llama", "mistral", "deepseek_v3", "gpt_oss"),
-    *("qwen2", "qwen3", "qwen2_moe", "qwen3_moe", "qwen2_vl", "qwen2_5_vl"),
-)
+_MAMBA_SCAN = 3 * 7  # for each element of the state
 _LABELS = {
     Attention: "attention projections",
     LatentAttention: "attention projections",
     Mlp: "MLP",
     Experts: "experts",
     Mamba: "Mamba",
+    DeltaNet: "DeltaNet",
+    Projection: "other projections",
+    Vectors: "norms and biases",
 }
-
-
-def _all_pairs(batch: Batch, _: int | None) -> int:
-    return batch.squares
-
-
-def _windowed_by_sequence(batch: Batch, window: int | None) -> int:
-    return sum(
-        count
-        * (2 * length * window - window * (window - 1) if window and length > window else length**2)
-        for length, count in batch.counts.items()
-    )
-
-
-def _windowed_by_mean(batch: Batch, window: int | None) -> int:
-    if window and batch.tokens > window * batch.sequences:
-        return 2 * batch.tokens * window - batch.sequences * window * (window - 1)
-    return batch.squares
-
-
-def _clipped(batch: Batch, window: int | None) -> int:
-    return sum(n * length * min(length, window or length) for length, n in batch.counts.items())
-
-
-def _as_it_is(model: Model) -> Model:
-    return model
-
-
-def _transformers_only(model: Model) -> Model:
-    if model.is_hybrid:
-        raise NotSupported("hybrid models")
-    return model
-
-
-def _as_nemo_rl_sees_it(model: Model) -> Model:
-    """Its tracker reads only some of the config, and assumes the rest."""
-    if model.family not in ("llama", "qwen2", "qwen3", "qwen3_moe", "deepseek_v3"):
-        raise NotSupported(f"the architecture {code(model.family)}")
-    experts = next((block for block in model.blocks if isinstance(block, Experts)), None)
-
-    def seen(block: Block) -> Block:
-        if isinstance(block, Attention) and model.family in ("llama", "qwen2"):
-            kv_heads = block.heads if model.family == "qwen2" else block.kv_heads
-            return Attention(block.heads, kv_heads, model.hidden // block.heads)
-        if isinstance(block, Mlp | Experts) and experts and model.family == "deepseek_v3":
-            return replace(experts, shared_width=experts.width)
-        if isinstance(block, Experts):
-            if not model.dense_width:
-                raise NotSupported("an MoE config without `intermediate_size`")
-            return Mlp(model.dense_width)
-        return block
-
-    return replace(model, blocks=tuple(map(seen, model.blocks)))
-
-
-def _as_verl_sees_it(model: Model) -> Model:
-    if model.family not in _VERL_FAMILIES:
-        raise NotSupported(f"the architecture {code(model.family)}")
-    experts = next((block for block in model.blocks if isinstance(block, Experts)), None)
-
-    def seen(block: Block) -> Block:
-        if isinstance(block, Attention) and model.family != "gpt_oss":
-            return replace(block, window=None)
-        if isinstance(block, Mlp | Experts) and experts and model.family.startswith("qwen"):
-            return replace(experts, shared_width=0, shared_gate=False)
-        return block
-
-    return replace(model, blocks=tuple(map(seen, model.blocks)))
 
 
 @dataclass(frozen=True)
 class Convention:
     name: str
     title: str
-    view: Callable[[Model], Model] = _as_it_is
-    pairs: Callable[[Batch, int | None], int] = _all_pairs
+    view: Callable[[Model], Model] = views.as_it_is
+    pairs: attention.Pairs = attention.all_pairs
+    sparse: attention.Sparse = attention.picked
+    chunks: bool = False
+    gpt_oss_pairs: attention.Pairs | None = None  # where that model has a formula of its own
     causal: bool = True  # only half of the pairs of tokens count
+    scans: bool = True  # of Mamba and DeltaNet, with the latter's convolution
+    delta_rule: int = 24  # for each element of the state, which is decayed, read, written and read
     router: bool = False
-    latent_norms: bool = False
-    other_parameters: bool = False
+    inner_norms: bool = False  # those of latent attention and MTP
+    vectors: bool = False
     embedding: bool = False  # the lookup counts as a matmul
     mtp: bool = False
+    hybrid_mtp_projection: bool = True
     vision: bool = False
 
-    def parts(self, model: Model, batch: Batch, mtp: int) -> dict[str, int]:
+    def parts(self, model: Model, batch: Batch, grids: Sequence[Grid], mtp: int) -> dict[str, int]:
+        if self.gpt_oss_pairs and model.family == "gpt_oss":
+            own = replace(self, pairs=self.gpt_oss_pairs, gpt_oss_pairs=None)
+            return own.parts(model, batch, grids, mtp)
         try:
             model = self.view(model)
-            if mtp and (not self.mtp or model.is_hybrid):
-                raise NotSupported("MTP" + " on a hybrid model" * self.mtp)
+            if mtp and not (self.mtp and model.mtp_layer):
+                raise NotSupported("MTP" + " with no pattern of layers for it" * self.mtp)
+            if grids and not self.vision:
+                raise NotSupported("images")
         except NotSupported as error:
             raise NotSupported(f"{error.reason} in the {self.name} convention") from None
-        per_token = _PER_WEIGHT * batch.tokens
-        logits = model.hidden * model.vocabulary
-        parts = self._blocks(model.hidden, model.blocks, batch)
-        parts["logits"] = per_token * logits
-        parts["embedding"] = per_token * logits * self.embedding
-        parts["norms and biases"] = per_token * model.other_parameters * self.other_parameters
+        hidden, per_token = model.hidden, _PER_WEIGHT * batch.tokens
+        logits = per_token * hidden * model.vocabulary
+        parts = self._blocks(hidden, model.blocks, batch)
+        parts.update({"logits": logits, "embedding": logits * self.embedding})
         if mtp:
-            # Each depth is a layer like the last, a projection of two states, three norms, logits.
-            layer = self._blocks(model.hidden, model.blocks[-2:], batch).total()
-            parts["MTP"] = mtp * (
-                layer + per_token * (2 * model.hidden**2 + 3 * model.hidden + logits)
-            )
+            # Each depth is a layer, logits, and a projection of two states with three norms.
+            depth = self._blocks(hidden, model.mtp_layer, batch).total() + logits
+            if self.hybrid_mtp_projection or not model.has(Mamba):
+                depth += per_token * hidden * (2 * hidden + 3 * self.inner_norms)
+            parts["MTP"] = mtp * depth
+        if grids:
+            parts.update(vision_parts(model, grids))
         return {label: flops for label, flops in parts.items() if flops}
 
     def _blocks(self, hidden: int, blocks: tuple[Block, ...], batch: Batch) -> Counter[str]:
-        per_token = _PER_WEIGHT * batch.tokens
         parts: Counter[str] = Counter()
-        for block, repeats in Counter(blocks).items():
-            weights = block.weights(hidden)
-            if isinstance(block, LatentAttention) and self.latent_norms:
-                weights += block.norm_weights
-            parts[_LABELS[type(block)]] += repeats * per_token * weights
-            if isinstance(block, Attention | LatentAttention):
-                scores = _PER_WEIGHT * block.score_width * self.pairs(batch, block.window)
-                parts["attention scores"] += repeats * (scores // 2 if self.causal else scores)
-            if isinstance(block, Experts) and self.router:
-                parts["router"] += repeats * per_token * block.router_weights(hidden)
+        for block, repeats in Counter(blocks).items() if batch.tokens else ():
+            for label, flops in self._block(hidden, block, batch):
+                parts[label] += repeats * flops
         return parts
 
+    def _block(self, hidden: int, block: Block, batch: Batch) -> Iterator[tuple[str, int]]:
+        label, per_token = _LABELS[type(block)], _PER_WEIGHT * batch.tokens
+        if self.vectors or not isinstance(block, Vectors):
+            yield label, per_token * block.weights(hidden)
+        match block:
+            case Attention():
+                yield "attention scores", self._scores(block, batch)
+            case LatentAttention(indexer=indexer):
+                yield label, per_token * block.norm_weights * self.inner_norms
+                if indexer:
+                    scores, indexing = self.sparse(batch, block, indexer, hidden)
+                    yield "attention scores", scores
+                    yield "indexer", 0 if indexer.shared else indexing
+                else:
+                    yield "attention scores", self._scores(block, batch)
+            case Experts() if self.router:
+                yield "router", per_token * block.router_weights(hidden)
+            case Mamba() if self.scans:
+                yield label, batch.tokens * _MAMBA_SCAN * block.inner * block.state_size
+            case DeltaNet() if self.scans:
+                yield label, per_token * block.convolution
+                yield label, batch.tokens * self.delta_rule * block.state
 
-_MEGATRON = Convention("megatron", "Megatron-LM", latent_norms=True, mtp=True, vision=True)
+    def _scores(self, block: Attention | LatentAttention, batch: Batch) -> int:
+        if self.chunks and block.chunk:
+            pairs = batch.total(partial(attention.chunked_pairs, chunk=block.chunk))
+        else:
+            pairs = self.pairs(batch, block.window)
+        return _PER_WEIGHT * block.score_width * pairs // (1 + self.causal)
+
+
+_EXACT = Convention(
+    DEFAULT,
+    "exact",
+    pairs=attention.by_sequence,
+    chunks=True,
+    inner_norms=True,
+    mtp=True,
+    vision=True,
+)
+_MEGATRON = Convention(
+    "megatron",
+    "Megatron-LM",
+    views.megatron,
+    inner_norms=True,
+    mtp=True,
+    hybrid_mtp_projection=False,
+    vision=True,
+)
+_BRIDGE = replace(
+    _MEGATRON,
+    name="bridge",
+    title="Megatron-Bridge",
+    view=views.bridge,
+    pairs=attention.by_mean_length,
+    sparse=attention.absorbed,
+)
+_NEMO_RL = Convention("nemo-rl", "NeMo-RL's tracker", views.nemo_rl)
+_TORCHTITAN = Convention(
+    "torchtitan",
+    "PaLM and torchtitan",
+    views.torchtitan,
+    gpt_oss_pairs=attention.clipped,
+    causal=False,
+    delta_rule=18,
+    router=True,
+    inner_norms=True,
+    vectors=True,
+    mtp=True,
+)
+_VERL = Convention(
+    "verl", "verl", views.verl, attention.clipped, delta_rule=15, router=True, embedding=True
+)
+# A claim is credited to the first that fits it, so the frameworks come before the exact count.
 CONVENTIONS = {
     each.name: each
     for each in (
         _MEGATRON,
-        replace(_MEGATRON, name="bridge", title="Megatron-Bridge", pairs=_windowed_by_mean),
+        _BRIDGE,
+        _NEMO_RL,
+        _TORCHTITAN,
+        _VERL,
+        Convention(
+            "automodel",
+            "NeMo Automodel",
+            views.automodel,
+            sparse=attention.always_top_k,
+            gpt_oss_pairs=attention.with_the_diagonal,
+            mtp=True,
+        ),
+        _EXACT,
         replace(
             _MEGATRON,
             name="windowed",
             title="Megatron-LM with exact windows",
-            pairs=_windowed_by_sequence,
+            pairs=attention.by_sequence,
         ),
-        Convention("nemo-rl", "NeMo-RL's tracker", _as_nemo_rl_sees_it),
-        Convention(
-            "torchtitan",
-            "PaLM and torchtitan",
-            _transformers_only,
-            causal=False,
-            router=True,
-            latent_norms=True,
-            other_parameters=True,
-        ),
-        Convention("verl", "verl", _as_verl_sees_it, _clipped, router=True, embedding=True),
         Convention(
             "executed",
             "executed matmuls",
-            _transformers_only,
+            sparse=attention.masked,
             causal=False,
+            scans=False,
             router=True,
             vision=True,
         ),
     )
 }
+# Every formula that a claim may have used: a run can be older than its framework's last change.
+FORMULAS = (
+    *CONVENTIONS.values(),
+    replace(
+        _BRIDGE,
+        title="Megatron-Bridge with a frozen indexer",
+        sparse=partial(attention.absorbed, trained=False),
+    ),
+    replace(_BRIDGE, title="Megatron-Bridge before August 2026", view=views.megatron),
+    replace(_BRIDGE, title="Megatron-Bridge before June 2026", pairs=attention.clipped),
+    replace(_MEGATRON, name="bridge", title="Megatron-Bridge before April 2026"),
+    replace(_NEMO_RL, title="NeMo-RL's tracker before June 2026", view=views.former_nemo_rl),
+    replace(_TORCHTITAN, title="torchtitan in August 2026", gpt_oss_pairs=None, delta_rule=0),
+    replace(_VERL, title="verl in 2025", view=views.former_verl, causal=False),
+)
 _ALIASES = {
     "megatron-lm": "megatron",
     "megatron-bridge": "bridge",
     "nemo-rl-tracker": "nemo-rl",
     "nemorl": "nemo-rl",
+    "nemo-automodel": "automodel",
     "palm": "torchtitan",
     "matmuls": "executed",
     "flop-counter": "executed",
 }
+
+
+def departure(formula: Convention, model: Model) -> str | None:
+    """The main reason why a formula gives more than the exact count for this model."""
+    is_local = any(b.window or b.chunk for b in model.blocks if isinstance(b, Attention))
+    ignores_reach = formula.pairs is attention.all_pairs and not formula.gpt_oss_pairs
+    causes = {
+        "it counts attention without the causal mask": not formula.causal,
+        "it counts the embedding lookup as a matmul": formula.embedding,
+        "it ignores grouped key and value heads": formula.name == "nemo-rl",
+        "it ignores sliding windows and chunks": is_local and ignores_reach,
+        "it takes Mamba to be twice as wide as the hidden state": model.has(Mamba)
+        and formula.view in (views.megatron, views.bridge),
+        "it has its own count of sparse attention": model.is_sparse,
+    }
+    return next((cause for cause, applies in causes.items() if applies), None)
 
 
 def convention_named(name: str) -> Convention:

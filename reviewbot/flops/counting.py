@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from reviewbot.errors import NotSupported, ReviewError
+from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch, Grid
-from reviewbot.flops.conventions import convention_named
+from reviewbot.flops.conventions import DEFAULT, Convention, convention_named
 from reviewbot.flops.models import ModelSource, load_model
 from reviewbot.flops.shape import Model
-from reviewbot.flops.vision import vision_parts
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ def count_flops(
     model: ModelSource | Model,
     seq_lens: str | Iterable[int] | Batch = (),
     *,
-    convention: str = "megatron",
+    convention: str | Convention = DEFAULT,
     grids: Sequence[Grid] = (),
     mtp: int = 0,
     pad_vocab_to: int = 1,
@@ -39,15 +38,12 @@ def count_flops(
     real lengths, as numbers or as text such as "607x16". `pad_vocab_to` rounds the vocabulary up
     to a multiple. Raises `NotSupported` rather than guess.
     """
-    shape, batch, rules = load_model(model), Batch.of(seq_lens), convention_named(convention)
+    shape, batch = load_model(model), Batch.of(seq_lens)
+    rules = convention_named(convention) if isinstance(convention, str) else convention
     if not batch.tokens and not grids:
         raise ReviewError("there is nothing to count: give sequence lengths, or an image's grid")
     if mtp < 0 or pad_vocab_to < 1:
         raise ReviewError("the MTP depth cannot be negative, nor the vocabulary's multiple below 1")
     padded = -(-shape.vocabulary // pad_vocab_to) * pad_vocab_to
-    parts = rules.parts(replace(shape, vocabulary=padded), batch, mtp)
-    if grids:
-        if not rules.vision:
-            raise NotSupported(f"images in the {rules.name} convention")
-        parts |= vision_parts(shape, grids, as_executed=rules.name == "executed")
+    parts = rules.parts(replace(shape, vocabulary=padded), batch, grids, mtp)
     return FlopCount(shape.name, rules.name, batch.sequences, batch.tokens, parts)

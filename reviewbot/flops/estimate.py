@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reviewbot.errors import NotSupported
 from reviewbot.flops.batch import Batch, Grid
+from reviewbot.flops.conventions import DEFAULT
 from reviewbot.flops.counting import FlopCount, count_flops
 from reviewbot.flops.cross_check import counted_flops
 from reviewbot.flops.hf_config import read_config
@@ -65,8 +66,12 @@ def estimate(
         notes.append("Only the language model is counted: give --grid for each image or video.")
     if grids and not batch.tokens:
         notes.append("Only the vision tower and merger are counted: give --seq-lens for the rest.")
-    if "omni" in model.family:
+    if model.is_multimodal and not model.tower:
+        notes.append("Only the language model is counted.")
+    if "omni" in model.model_type:
         notes.append("Audio is not supported, and is not in the figure.")
+    if model.is_sparse and count.convention == DEFAULT:
+        notes.append("The indexer is counted forward only: a loss of its own would add to that.")
 
     peak = share = None
     if timing:
@@ -84,6 +89,6 @@ def estimate(
     if cross_check:
         counted = counted_flops(name, config, batch)
         checked = CrossCheck(counted, count_flops(model, batch, convention="executed").flops)
-        if mtp or pad_vocab_to > 1:
-            notes.append("The cross-check is of the model without MTP or a padded vocabulary.")
+        if mtp or pad_vocab_to > 1 or grids:
+            notes.append("The cross-check leaves out MTP, images and the vocabulary's padding.")
     return Estimate(count, timing, peak, share, checked, notes)

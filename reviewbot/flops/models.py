@@ -19,7 +19,7 @@ _MAX_CONFIG_BYTES = 2**24
 # Releases that differ only by these share a shape.
 _SAME_SHAPE = re.compile(
     r"^(meta|nvidia)[-_ ]"
-    r"|([-_ ](instruct|base|chat|it|hf|thinking|bf16|fp8|2507|0324|0528|8k|v0[._]1))+$"
+    r"|([-_ ](instruct|base|chat|it|hf|thinking|bf16|fp8|nvfp4|2507|0324|0528|8k|v0[._]1))+$"
 )
 _SIZE = re.compile(r"(?<![-_ ]\d)[- ](\d+(?:\.\d+)?)b", re.IGNORECASE)
 
@@ -58,6 +58,11 @@ def built_in_name(spelling: str) -> str | None:
 
 def built_in_configs() -> dict[str, dict[str, Any]]:
     return {name: entry["config"] for name, entry in _catalogue().items()}
+
+
+def usual_mtp(name: str) -> list[int]:
+    """The depths of multi-token prediction with which a built-in model may have been trained."""
+    return [0, *_catalogue()[name].get("mtp", ())]
 
 
 @cache

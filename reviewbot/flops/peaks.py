@@ -15,7 +15,7 @@ from reviewbot.prose import code
 
 PeakTable = Mapping[str, Mapping[str, float]]  # GPU -> dtype -> TFLOP/s
 # A name with one of these is another product, unless the table says otherwise.
-_VARIANTS = frozenset({"pcie", "nvl", "mig"})
+_VARIANTS = frozenset({"pcie", "nvl", "mig", "active"})
 _DTYPES = {
     "bfloat16": "bf16",
     "float16": "fp16",

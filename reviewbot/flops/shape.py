@@ -1,22 +1,45 @@
 """The parts of a model that cost FLOPs. `weights` are those that multiply each token."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Attention:
     heads: int
-    kv_heads: int
+    kv_heads: int  # none, where an earlier layer's keys and values are used again
     head_size: int
+    value_size: int
     window: int | None = None
+    chunk: int | None = None  # a token sees only its own chunk of the sequence
+    gated: bool = False
+    keys_are_values: bool = False
 
     def weights(self, hidden: int) -> int:
-        return 2 * hidden * self.head_size * (self.heads + self.kv_heads)
+        values = 0 if self.keys_are_values else self.value_size
+        own = self.head_size * (1 + self.gated) + self.value_size
+        return hidden * (self.heads * own + self.kv_heads * (self.head_size + values))
 
     @property
     def score_width(self) -> int:
         """Multiply-adds for one pair of tokens: scores, then values."""
-        return 2 * self.heads * self.head_size
+        return self.heads * (self.head_size + self.value_size)
+
+
+@dataclass(frozen=True)
+class Indexer:
+    """Scores every pair of tokens cheaply, and picks the `top_k` that each token attends to."""
+
+    top_k: int
+    heads: int
+    size: int
+    shared: bool  # the picks are those of an earlier layer
+
+    def weights(self, hidden: int, query_rank: int | None) -> int:
+        return (query_rank or hidden) * self.heads * self.size + hidden * (self.size + self.heads)
+
+    @property
+    def score_width(self) -> int:
+        return self.heads * (self.size + 1)
 
 
 @dataclass(frozen=True)
@@ -27,7 +50,10 @@ class LatentAttention:
     plain_size: int  # the part of a head without rotary embedding
     rotary_size: int
     value_size: int
+    indexer: Indexer | None = None
+    scored_size: int = 0  # of a key and a value together, where a formula has its own
     window: None = None
+    chunk: None = None
 
     def weights(self, hidden: int) -> int:
         queries = self.heads * (self.plain_size + self.rotary_size)
@@ -40,7 +66,9 @@ class LatentAttention:
 
     @property
     def score_width(self) -> int:
-        return self.heads * (self.plain_size + self.rotary_size + self.value_size)
+        return self.heads * (
+            self.scored_size or self.plain_size + self.rotary_size + self.value_size
+        )
 
     @property
     def norm_weights(self) -> int:
@@ -64,9 +92,13 @@ class Experts:
     shared_width: int = 0
     gated: bool = True
     shared_gate: bool = False  # one more row of the router, which scales the shared expert
+    latent: int = 0  # the routed experts read and write a projection of this width
 
     def weights(self, hidden: int) -> int:
-        return Mlp(self.active * self.width + self.shared_width, self.gated).weights(hidden)
+        routed = Mlp(self.active * self.width, self.gated).weights(self.latent or hidden)
+        return (
+            routed + 2 * hidden * self.latent + Mlp(self.shared_width, self.gated).weights(hidden)
+        )
 
     def router_weights(self, hidden: int) -> int:
         return hidden * (self.total + self.shared_gate)
@@ -74,27 +106,62 @@ class Experts:
 
 @dataclass(frozen=True)
 class Mamba:
+    inner: int
     heads: int
     groups: int
     state_size: int
 
     def weights(self, hidden: int) -> int:
-        """As Megatron counts: the inner width is twice the hidden one, whatever the config says."""
-        inner = 2 * hidden
-        projections = hidden * (3 * inner + 2 * self.groups * self.state_size + self.heads)
-        return projections + 7 * hidden * self.state_size  # the scan
-
-
-Block = Attention | LatentAttention | Mlp | Experts | Mamba
+        return hidden * (3 * self.inner + 2 * self.groups * self.state_size + self.heads)
 
 
 @dataclass(frozen=True)
-class Windows:
-    """What Bridge's formula leaves out of a Qwen2.5 tower, whose MLP is also gated."""
+class DeltaNet:
+    key_width: int  # of all heads
+    value_heads: int
+    value_size: int
+    state_size: int  # kept for each value, and as wide as a key
+    kernel: int
 
-    patch_inputs: int  # values in one patch
-    side: int  # in patches
-    full_blocks: int  # the blocks that attend over a whole frame
+    def weights(self, hidden: int) -> int:
+        return hidden * (2 * self.key_width + self.value_heads * (3 * self.value_size + 2))
+
+    @property
+    def convolution(self) -> int:
+        return self.kernel * (2 * self.key_width + self.value_heads * self.value_size)
+
+    @property
+    def state(self) -> int:
+        return self.value_heads * self.value_size * self.state_size
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Any other matrix between the hidden state and a vector of this width."""
+
+    width: int
+
+    def weights(self, hidden: int) -> int:
+        return hidden * self.width
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Norms, biases and positions: parameters that each token touches, in no matmul."""
+
+    size: int
+
+    def weights(self, _hidden: int) -> int:
+        return self.size
+
+
+Block = Attention | LatentAttention | Mlp | Experts | Mamba | DeltaNet | Projection | Vectors
+
+
+def own_indexer(block: Block) -> Block:
+    if isinstance(block, LatentAttention) and block.indexer:
+        return replace(block, indexer=replace(block.indexer, shared=False))
+    return block
 
 
 @dataclass(frozen=True)
@@ -102,23 +169,31 @@ class Tower:
     depth: int
     hidden: int
     mlp_width: int
+    gated: bool
+    patch_inputs: int  # values in one patch
     merge: int
     output: int
-    mergers: int = 1
-    windows: Windows | None = None
+    mergers: int
+    window: int  # its side, in patches
+    windowed_blocks: int  # the others attend over a whole frame
 
 
 @dataclass(frozen=True)
 class Model:
     name: str
-    family: str  # the config's `model_type`
+    model_type: str  # as the config gives it, which may be that of a multimodal model
+    family: str  # of the language model
     hidden: int
     vocabulary: int
-    blocks: tuple[Block, ...]  # a transformer layer is two of them
-    dense_width: int | None  # `intermediate_size`, which an MoE model may never use
-    other_parameters: int  # norms, biases and positions that each token touches
+    blocks: tuple[Block, ...]
+    mtp_layer: tuple[Block, ...]  # of each depth of multi-token prediction, if that is known
+    dense_width: int  # `intermediate_size`, which an MoE model may never use
+    is_multimodal: bool = False
     tower: Tower | None = None
 
+    def has(self, *kinds: type[Block]) -> bool:
+        return any(isinstance(block, kinds) for block in self.blocks)
+
     @property
-    def is_hybrid(self) -> bool:
-        return self.family == "nemotron_h"
+    def is_sparse(self) -> bool:
+        return any(isinstance(block, LatentAttention) and block.indexer for block in self.blocks)

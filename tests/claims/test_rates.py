@@ -93,7 +93,7 @@ def test_figures_that_frameworks_logged(text, figure, convention):
 def test_layouts(layout):
     assert verdicts(layout.format("296.70"))["296.70"] == "verified"
     assert refuted(layout.format("296.70")) == []
-    assert [stated for stated, _ in refuted(layout.format("316.69"))] == ["316.69"]
+    assert [stated for stated, _ in refuted(layout.format("336.69"))] == ["336.69"]
 
 
 @pytest.mark.parametrize(
@@ -148,8 +148,8 @@ def test_an_overcount_is_noted():
         ("H100: 494.5 TFLOP/s/GPU, ~51% MFU", "verified"),
         ("H100: 3,956 TFLOP/s, 50.0% MFU", "unverified"),
         ("8 H100: 3,956 TFLOP/s, 50.0% MFU", "verified"),
-        ("L40S: 181.0 TFLOP/s/GPU, 50.0% MFU", "unverified"),
-        ("L40S (peak 362 TFLOP/s): 181.0 TFLOP/s/GPU, 50.0% MFU", "verified"),
+        ("L40: 181.0 TFLOP/s/GPU, 50.0% MFU", "unverified"),
+        ("L40 (peak 362 TFLOP/s): 181.0 TFLOP/s/GPU, 50.0% MFU", "verified"),
         ("H100 and B200: 181.0 TFLOP/s/GPU, 50.0% MFU", "unverified"),
         ("H100: 181.0 TFLOP/s/GPU, whereas main has 50.0% MFU", "unverified"),
     ],
@@ -159,8 +159,8 @@ def test_mfu_against_the_peak(text, verdict):
 
 
 def test_the_settings_give_a_peak():
-    text = "L40S: 181.0 TFLOP/s/GPU, 40.0% MFU"
-    assert refuted(text, peaks={"L40S": {"bf16": 362}}) == [("40.0%", "50.0%")]
+    text = "L40: 181.0 TFLOP/s/GPU, 40.0% MFU"
+    assert refuted(text, peaks={"L40": {"bf16": 362}}) == [("40.0%", "50.0%")]
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_no_claim(text):
 def test_tokens_from_a_rounded_sample_rate_are_coarse():
     assert verdicts(f"{LLAMA} 5,248 tps, 302.0 TFLOP/s") == {"302.0": "unverified"}
     assert verdicts(f"{LLAMA} 5,249 tps, 302.0 TFLOP/s") == {"302.0": "refuted"}
-    assert verdicts(f"{LLAMA} 5,248 tps, 322.0 TFLOP/s") == {"322.0": "refuted"}
+    assert verdicts(f"{LLAMA} 5,248 tps, 342.0 TFLOP/s") == {"342.0": "refuted"}
 
 
 def test_six_n_t_is_no_slip():

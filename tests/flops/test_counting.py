@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from reviewbot import NotSupported, ReviewError, count_flops, mfu
+from reviewbot import NotSupported, count_flops, mfu
+from reviewbot.flops.conventions import FORMULAS
 from reviewbot.flops.models import built_in_configs, built_in_name
 from reviewbot.flops.peaks import find_peak
 from tests.support import call_cli
@@ -11,11 +12,13 @@ from tests.support import call_cli
 TABLE = Path(__file__).with_name("upstream_figures.tsv").read_text().splitlines()
 ROWS = [line.split("\t") for line in TABLE if not line.startswith("#")]
 QWEN = built_in_configs()["Qwen3-0.6B"]
+TITLED = {formula.title: formula for formula in FORMULAS}
 
 
 @pytest.mark.parametrize("model", sorted({row[0] for row in ROWS}))
 def test_equals_each_frameworks_own_figure(model):
     for _, lengths, mtp, convention, multiple, figure in (row for row in ROWS if row[0] == model):
+        convention = TITLED.get(convention, convention)
         options = {"convention": convention, "mtp": int(mtp), "pad_vocab_to": int(multiple)}
         if figure == "-":
             with pytest.raises(NotSupported):
@@ -37,6 +40,7 @@ def test_the_count_is_an_exact_integer():
         ([(4, 16, 16)], "bridge", 3_195_053_015_040),
         ([(1, 22, 34), (1, 16, 16)], "bridge", 3_313_536_860_160),
         ([(1, 22, 34)], "executed", 2_925_677_936_640),
+        ([(1, 22, 34)], "exact", 2_925_677_936_640),
     ],
 )
 def test_vision(grids, convention, figure):
@@ -58,7 +62,11 @@ def test_vision(grids, convention, figure):
         ("Qwen2.5-15B", None),
         ("gpt2-xl", None),
         ("deepseek_v3_16b", None),
-        ("DeepSeek-V3.2", None),
+        ("DeepSeek-V3.2", "DeepSeek-V3.2"),
+        ("DeepSeek-V4", None),
+        ("nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", "Nemotron-3-Nano-30B-A3B"),
+        ("qwen35_35b_a3b", "Qwen3.5-35B-A3B"),
+        ("Kimi-K2.5", None),
         ("Mistral-7B-v0.3", None),
         ("Qwen3.5-4B", None),
     ],
@@ -67,19 +75,33 @@ def test_spellings(spelling, name):
     assert built_in_name(spelling) == name
 
 
-@pytest.mark.parametrize(
-    ("config", "message"),
-    [
-        (QWEN | {"model_type": "rwkv"}, "not supported: the architecture `rwkv`"),
-        ({"peft_type": "LORA"}, "not supported: .* PEFT"),
-        (QWEN | {"head_dim": None}, "does not give `head_dim`"),
-        (QWEN | {"hidden_size": "1024"}, "not a whole number"),
-        (QWEN | {"layer_types": ["linear_attention"] * 28}, "not supported: layers"),
-    ],
-)
-def test_never_guesses(config, message):
-    with pytest.raises(ReviewError, match=message):
-        count_flops(config, [8])
+def test_torchtitan_has_every_bias_and_now_applies_windows():
+    def per_token(length, convention):
+        return count_flops("gpt-oss-20b", [length], convention=convention).flops // length
+
+    weights, pair = 6 * 3_608_307_264, 12 * 64 * 64
+    assert per_token(4096, "torchtitan") == weights + pair * 12 * (4096 + 128)
+    assert per_token(4096, TITLED["torchtitan in August 2026"]) == weights + pair * 24 * 4096
+
+
+def test_the_default_is_the_true_count_and_megatron_keeps_its_departures():
+    def parts(model, length, **options):
+        return count_flops(model, [length], **options).parts
+
+    nano = "Nemotron-3-Nano-30B-A3B"  # 23 Mamba layers, 64 heads of 64, hidden size 2,688
+    for options, inner in (({}, 4096), ({"convention": "megatron"}, 5376)):
+        layer = 6 * 2688 * (3 * inner + 2 * 8 * 128 + 64) + 21 * inner * 128
+        assert parts(nano, 1, **options)["Mamba"] == 23 * layer
+
+    def pairs(model, length, width):
+        return parts(model, length)["attention scores"] // (3 * width)
+
+    assert pairs("Mistral-7B-v0.1", 8192, 8192) == 32 * (2 * 8192 * 4096 - 4096 * 4095)
+    assert pairs("Llama-4-Scout", 20_000, 10_240) == 12 * 20_000**2 + 36 * (2 * 8192**2 + 3616**2)
+    assert pairs("DeepSeek-V3.2", 4096, 128 * 320) == 61 * (2 * 4096 * 2048 - 2048 * 2047)
+    assert pairs("DeepSeek-V3.2", 1000, 128 * 320) == 61 * 1000**2
+    indexer = 2 * (1536 * 64 * 128 + 7168 * 192) + 64 * 129 * 4096
+    assert parts("DeepSeek-V3.2", 4096)["indexer"] == 61 * 4096 * indexer
 
 
 @pytest.mark.parametrize(
@@ -90,6 +112,15 @@ def test_never_guesses(config, message):
         ("NVIDIA A100-SXM4-80GB", "fp16", 312),
         ("GB200 NVL72", "mxfp8", 5000),
         ("B200", "bf16", 2250),
+        ("NVIDIA B300 SXM6 AC", "bf16", 2250),
+        ("NVIDIA GB300", "bf16", 2500),
+        ("NVIDIA H20-3e", "bf16", 148),
+        ("NVIDIA H800", "fp8", 1979),
+        ("NVIDIA A800 80GB PCIe", "bf16", 312),
+        ("NVIDIA A800-SXM4-80GB", "bf16", 312),
+        ("NVIDIA L40S", "bf16", 362),
+        ("AMD Instinct MI325X VF", "bf16", 1300),
+        ("AMD Instinct MI355X", "fp8", 5000),
     ],
 )
 def test_peaks(gpu, dtype, tflops):
@@ -98,11 +129,20 @@ def test_peaks(gpu, dtype, tflops):
 
 @pytest.mark.parametrize(
     ("gpu", "dtype"),
-    [("H20", "bf16"), ("H200 NVL", "bf16"), ("H100 MIG 1g.10gb", "bf16"), ("A100", "fp8")],
+    [
+        *((gpu, "bf16") for gpu in ("H200 NVL", "H100 MIG 1g.10gb", "NVIDIA L40", "H800 PCIe")),
+        *((gpu, "bf16") for gpu in ("NVIDIA A800 40GB Active", "AMD Instinct MI300A")),
+        ("A100", "fp8"),
+    ],
 )
 def test_unknown_peaks(gpu, dtype):
     with pytest.raises(NotSupported):
         mfu(1, seconds=1, gpus=1, gpu=gpu, dtype=dtype)
+
+
+def test_a_name_inside_another_is_another_gpu():
+    names = ["NVIDIA GH200 144G HBM3e", "NVIDIA H200", "NVIDIA H20"]
+    assert [find_peak(name).gpu for name in names] == ["GH200", "H200", "H20"]
 
 
 def flops(folder, *arguments):

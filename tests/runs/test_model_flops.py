@@ -96,7 +96,7 @@ CRASH = Result(status=1, seconds=1, log_tail="ImportError: no torch")
 @pytest.mark.parametrize(
     ("base", "head", "status", "says"),
     [
-        ((1, 1), (1, 1), "passed", "with the real model in 1 of 1 case, and with the Megatron-LM"),
+        ((1, 1), (1, 1), "passed", "with the real model in 1 of 1 case, and with the exact"),
         ((1, 1), (1.1, 1), "failed", "10.0% high, and our count is right"),
         ((1, 1), (1, 1.25), "failed", "The model does 25.0% more than at the base"),
         ((1, 1), (1.25, 1.25), "passed", "The function is right, and our count is 20.0% low"),
@@ -107,7 +107,7 @@ CRASH = Result(status=1, seconds=1, log_tail="ImportError: no torch")
         ((1, 1), (1, "routing"), "skipped", "`gpt2` can no longer be counted"),
         ((1, 1.25), (1.25, "routing"), "skipped", "so it judges nothing"),
         ((1, CRASH), (1, CRASH), "skipped", "`ImportError: no torch`"),
-        ((1, CRASH), (1.1, CRASH), "failed", "Against the Megatron-LM count"),
+        ((1, CRASH), (1.1, CRASH), "failed", "Against the exact count"),
         ((1, 1), (1, -1), "error", "malformed"),
     ],
 )

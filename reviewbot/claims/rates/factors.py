@@ -9,11 +9,11 @@ from itertools import product
 
 from reviewbot.claims.rates.measurement import TERA, Quantity, Setup, Stated
 from reviewbot.errors import NotSupported, ReviewError
-from reviewbot.flops.conventions import CONVENTIONS
+from reviewbot.flops.conventions import CONVENTIONS, DEFAULT, FORMULAS, Convention, departure
 from reviewbot.flops.counting import count_flops
-from reviewbot.flops.models import built_in_configs, built_in_name, load_model
+from reviewbot.flops.models import built_in_configs, built_in_name, load_model, usual_mtp
 from reviewbot.flops.peaks import PeakTable, find_peak
-from reviewbot.flops.shape import Attention, Model
+from reviewbot.flops.shape import Attention, DeltaNet, Model
 from reviewbot.prose import code
 
 _VOCABULARY_MULTIPLES = (1, 128, 256, 512, 1024)  # Megatron-LM's 128, times TP
@@ -133,12 +133,14 @@ def over_the_peak(setup: Setup, table: PeakTable) -> Ways:
 def flops_of_a_token(setup: Setup) -> Ways:
     if blocked := _without_a_count(setup):
         return blocked
-    if setup.model and _shape(setup.model).tower:
-        reason = f"The count for {setup.model} needs each step's text lengths and image grids."
-        return Ways((), obstacle=reason)
+    images = None
+    if setup.model and (shape := _shape(setup.model)).tower:
+        images = f"The count for {setup.model} needs each step's text lengths and image grids."
+        if not shape.has(DeltaNet):  # Qwen3.5 is as often trained on text alone
+            return Ways((), obstacle=images)
     if setup.model is None or setup.length is None:
         return _lacking(model=setup.model, length=setup.length)
-    return Ways(_counts(setup.model, setup.length, setup.mtp), doubt=setup.doubt)
+    return Ways(_counts(setup.model, setup.length, setup.mtp), doubt=setup.doubt or images)
 
 
 def flops_of_an_image(setup: Setup) -> Ways:
@@ -147,7 +149,7 @@ def flops_of_an_image(setup: Setup) -> Ways:
     if setup.model is None or setup.grid is None:
         return _lacking(model=setup.model, grid=setup.grid)
     counts = {}
-    for name in ("bridge", "megatron", "executed"):
+    for name in ("bridge", "megatron", "executed", DEFAULT):
         try:
             counts[name] = count_flops(setup.model, grids=[setup.grid], convention=name).flops
         except ReviewError as error:
@@ -159,7 +161,7 @@ def flops_of_an_image(setup: Setup) -> Ways:
             Fraction(flops),
             f"{flops:,} FLOPs ({setup.model}, grid {setup.grid}; {CONVENTIONS[name].title})",
             name,
-            None if name == "executed" else note,
+            None if name in ("executed", DEFAULT) else note,
         )
         for name, flops in counts.items()
     ]
@@ -182,24 +184,24 @@ def _shape(model: str) -> Model:
 @lru_cache(maxsize=64)
 def _counts(model: str, length: int, mtp: int | None) -> tuple[Factor, ...]:
     shape = _shape(model)
-    config = built_in_configs()[built_in_name(model) or model]
     # A stated depth comes first, but some frameworks train MTP and do not count it.
-    depths = dict.fromkeys([mtp or 0, 0, config.get("num_nextn_predict_layers", 0) * (mtp is None)])
+    depths = usual_mtp(built_in_name(model) or model) if mtp is None else dict.fromkeys([mtp, 0])
     paddings = {-(-shape.vocabulary // n) * n: n for n in reversed(_VOCABULARY_MULTIPLES)}
     factors = []
     for multiple, depth in product(sorted(paddings.values()), depths):
         counts = {}
-        for name in CONVENTIONS:
+        for formula in FORMULAS:
             with suppress(NotSupported):
-                counts[name] = count_flops(
-                    shape, [length], convention=name, mtp=depth, pad_vocab_to=multiple
+                counts[formula] = count_flops(
+                    shape, [length], convention=formula, mtp=depth, pad_vocab_to=multiple
                 ).flops
         options = f", MTP depth {depth}" * bool(depth)
         options += f", vocabulary padded to a multiple of {multiple}" * (multiple > 1)
-        for name, flops in counts.items():
-            source = f"{model} at {length:,} tokens, {CONVENTIONS[name].title}{options}"
-            note = _overcount(name, Fraction(flops, counts["windowed"]) - 1)
-            factors.append(replace(_per_token(flops, length, source), convention=name, note=note))
+        for formula, flops in counts.items():
+            source = f"{model} at {length:,} tokens, {formula.title}{options}"
+            note = _overcount(formula, shape, Fraction(flops, counts[CONVENTIONS[DEFAULT]]) - 1)
+            factor = _per_token(flops, length, source)
+            factors.append(replace(factor, convention=formula.name, note=note))
     return (*factors, *_informal_counts(shape, length))
 
 
@@ -207,19 +209,11 @@ def _per_token(flops: int, length: int, source: str) -> Factor:
     return Factor(Fraction(flops, length), f"\u00d7 {flops // length:,} FLOPs per token ({source})")
 
 
-def _overcount(convention: str, excess: Fraction) -> str | None:
-    causes = {
-        "megatron": "it ignores sliding windows",
-        "nemo-rl": "it ignores grouped key and value heads",
-        "torchtitan": "it counts attention without the causal mask",
-        "executed": "it counts attention without the causal mask",
-        "verl": "it counts the embedding lookup as a matmul",
-    }
-    if excess < _WORTH_A_NOTE or convention not in causes:
+def _overcount(formula: Convention, shape: Model, excess: Fraction) -> str | None:
+    if excess < _WORTH_A_NOTE or not (cause := departure(formula, shape)):
         return None
     return (
-        f"The {code(convention)} convention overcounts this run by {float(excess):.1%}: "
-        f"{causes[convention]}."
+        f"The {code(formula.name)} convention overcounts this run by {float(excess):.1%}: {cause}."
     )
 
 

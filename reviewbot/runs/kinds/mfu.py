@@ -15,7 +15,7 @@ from reviewbot.claims.rates.measurement import Quantity, Setup
 from reviewbot.config import ConventionName
 from reviewbot.errors import NotSupported
 from reviewbot.flops.batch import Batch
-from reviewbot.flops.conventions import CONVENTIONS
+from reviewbot.flops.conventions import CONVENTIONS, DEFAULT, FORMULAS
 from reviewbot.flops.counting import count_flops
 from reviewbot.flops.cross_check import inert_config
 from reviewbot.flops.models import built_in_name
@@ -118,15 +118,15 @@ class Job(BaseJob):
         return Outcome("failed" if is_low else "passed", summary, details, settled=settled)
 
     def _convention(self, context: Context) -> str:
-        return self.convention or context.review.settings.flops.convention or "megatron"
+        return self.convention or context.review.settings.flops.convention or DEFAULT
 
     def _counts(self, context: Context, config: Mapping[str, Any]) -> list[int]:
         """By each convention that a claim may have used."""
         pinned = self.convention or context.review.settings.flops.convention
         counts = []
-        for name in [pinned] if pinned else CONVENTIONS:
+        for formula in (each for each in FORMULAS if pinned in (None, each.name)):
             with suppress(NotSupported):
-                counts.append(count_flops(config, self.seq_lens, convention=name).flops)
+                counts.append(count_flops(config, self.seq_lens, convention=formula).flops)
         return counts
 
     def _peak(self, context: Context, gpus: Sequence[str]) -> Peak:

@@ -11,7 +11,7 @@ from reviewbot.config import ConventionName
 from reviewbot.config.files import packs_folder
 from reviewbot.errors import ReviewError
 from reviewbot.flops.batch import Batch
-from reviewbot.flops.conventions import CONVENTIONS
+from reviewbot.flops.conventions import CONVENTIONS, DEFAULT
 from reviewbot.flops.counting import count_flops
 from reviewbot.model import Claim
 from reviewbot.prose import code, count, listing
@@ -69,7 +69,7 @@ class Job(BaseJob):
         return Plan(tasks, files)
 
     def judge(self, context: Context, measured: Measurements, claims: Sequence[Claim]) -> Outcome:
-        convention = self.convention or context.review.settings.flops.convention or "megatron"
+        convention = self.convention or context.review.settings.flops.convention or DEFAULT
         configs, inputs, base = self._configs(context), self._inputs, measured.results["base"]
         heads = _values(measured.results["head"], len(inputs))
         bases = _values(base, len(inputs)) if base.status == 0 else [None] * len(inputs)
