@@ -28,7 +28,8 @@ def rules(
     """List the rules, print the manual of one, or test the conventions."""
     configuration, work_tree = settings_here(repo, config)
     known = catalogue.python_rules(work_tree)
-    declared = conventions(configuration, known)
+    settings = configuration.settings
+    declared = conventions(configuration, known, select=settings.conventions)
     known |= {each.id: as_rule(each) for each in declared}
     catalogue.require_known([rule_id] if rule_id else [], known, "rules")
     if test:
@@ -42,8 +43,10 @@ def rules(
         click.echo(_manual(list(known.values())))
     else:
         width = max(map(len, known))
+        off = settings.conventions.keys() - settings.conventions_on()
         for rule in known.values():
-            click.echo(f"{rule.id:{width}}  {rule.severity:7}  {_summary(rule)}")
+            state = "opt-in" if rule.id in off else rule.severity
+            click.echo(f"{rule.id:{width}}  {state:7}  {_summary(rule)}")
 
 
 def _test(declared: list[Convention]) -> bool:

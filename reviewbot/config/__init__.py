@@ -160,6 +160,7 @@ class AiSettings(Table):
 class Settings(Table):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
+    enable: tuple[str, ...] = ()
     exclude: Globs = ()
     packs: tuple[str, ...] | None = None
     repository_url: WebUrl | None = None
@@ -173,6 +174,17 @@ class Settings(Table):
     convention: tuple[Raw, ...] = ()
     job: tuple[Raw, ...] = ()
     pack: PackInfo = PackInfo.model_construct()
+
+    @property
+    def conventions(self) -> dict[str, Raw]:
+        """By id. One of the user's replaces a pack's."""
+        return {str(raw.get("id", number)): raw for number, raw in enumerate(self.convention, 1)}
+
+    def conventions_on(self, select: Collection[str] = ()) -> dict[str, Raw]:
+        """Without the opt-in ones that neither the settings nor `select` ask for."""
+        asked = {*self.enable, *(self.select or ()), *self.rules, *select}
+        every = self.conventions.items()
+        return {name: raw for name, raw in every if raw.get("opt-in") is not True or name in asked}
 
 
 @dataclass(frozen=True)

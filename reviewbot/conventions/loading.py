@@ -22,16 +22,14 @@ _KINDS = {
 _NOT_IN_MANUAL = {"id", "message", "severity", "valid", "invalid", "example_path"}
 
 
-def conventions(configuration: Configuration, taken: Collection[str]) -> list[Convention]:
-    """One of the user's replaces a pack's with the same id."""
-    source = configuration.source
-    by_id: dict[str, Convention] = {}
-    for number, raw in enumerate(configuration.settings.convention, 1):
-        convention = _parse(raw, source, str(raw.get("id", number)))
-        if convention.id in taken:
-            raise ReviewError(f"{source}: {code(convention.id)} is already the id of a rule")
-        by_id[convention.id] = convention
-    return list(by_id.values())
+def conventions(
+    configuration: Configuration, taken: Collection[str], select: Collection[str]
+) -> list[Convention]:
+    """An opt-in one that is off is not even read, so it costs a review nothing."""
+    source, tables = configuration.source, configuration.settings.conventions_on(select)
+    if name := next((name for name in tables if name in taken), None):
+        raise ReviewError(f"{source}: {code(name)} is already the id of a rule")
+    return [_parse(raw, source, name) for name, raw in tables.items()]
 
 
 def as_rule(convention: Convention) -> Rule:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Self
 
-from pydantic import StringConstraints, model_validator
+from pydantic import StrictBool, StringConstraints, model_validator
 
 from reviewbot.config import SETTINGS_FILE, Globs, Pattern, Table
 from reviewbot.model import Action, Origin, Severity, Step
@@ -56,6 +56,7 @@ class Convention(Table):
     when_title: Pattern | None = None
     unless_title: Pattern | None = None
     once: bool = False
+    opt_in: StrictBool = False  # see `Settings.conventions_on`
     guideline: str | None = None  # a file of the repository that states the convention
     example_path: str | None = None
     valid: tuple[str | Example, ...] = ()

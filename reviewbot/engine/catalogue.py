@@ -43,10 +43,13 @@ class Choice:
         return Context(review, reporter.id, options)
 
 
-def all_rules(configuration: Configuration, work_tree: Path | None) -> dict[str, Reporter]:
+def all_rules(
+    configuration: Configuration, work_tree: Path | None, select: Collection[str] | None = None
+) -> dict[str, Reporter]:
     """Ours and the stages, then those of installed packages, then the settings' conventions."""
     rules = python_rules(work_tree)
-    return rules | {each.id: as_rule(each) for each in conventions(configuration, rules)}
+    declared = conventions(configuration, rules, select or ())
+    return rules | {each.id: as_rule(each) for each in declared}
 
 
 def python_rules(work_tree: Path | None) -> dict[str, Reporter]:
@@ -139,9 +142,11 @@ def choose(
 ) -> Choice:
     """`select` and `ignore` are the command line's. A selection there overrides the settings."""
     settings, source = configuration.settings, configuration.source
-    require_known([*(settings.select or ()), *settings.ignore, *settings.rules], known, source)
-    require_known(select or (), known, "--select")
-    require_known(ignore, known, "--ignore")
+    ids = {**known, **settings.conventions}  # also of the opt-in conventions that are off
+    named = [*(settings.select or ()), *settings.ignore, *settings.enable, *settings.rules]
+    require_known(named, ids, source)
+    require_known(select or (), ids, "--select")
+    require_known(ignore, ids, "--ignore")
     options = {
         each.id: validate(each.options, settings.rules[each.id], source, ("rules", each.id))
         if each.id in settings.rules
@@ -149,7 +154,8 @@ def choose(
         for each in known.values()
     }
     if select is None:
-        select, ignore = settings.select, [*settings.ignore, *ignore]
+        select = None if settings.select is None else [*settings.select, *settings.enable]
+        ignore = [*settings.ignore, *ignore]
     chosen = [
         each
         for each in known.values()

@@ -66,7 +66,8 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
             from reviewbot.runs.loading import read_jobs
 
             read_jobs(configuration)
-        yield change, configuration, catalogue.all_rules(configuration, repository.work_tree)
+        rules = catalogue.all_rules(configuration, repository.work_tree, request.select)
+        yield change, configuration, rules
 
 
 def review_change(

@@ -23,7 +23,7 @@ def review_staged(request: Request) -> Report:
     with Repository(request.repo, offline=request.offline, progress=request.progress) as repository:
         changes = _changes(_snapshot_index(repository), request.base)
         configuration = settings_for(changes[0], request.config)
-        rules = catalogue.all_rules(configuration, repository.work_tree)
+        rules = catalogue.all_rules(configuration, repository.work_tree, request.select)
         report, *others = [
             review_change(change, request, configuration, rules) for change in changes
         ]

@@ -174,3 +174,21 @@ def test_a_key_that_every_script_overrides_does_not_drift(repo):
     }
     found = repo.review_change(RULE, base, {"perf/big.yaml": "defaults: ../root.yaml\nlr: 1\n"})
     assert {finding.path for finding in found} == {"once.yaml", "borrowed.yaml"}
+
+
+@pytest.mark.parametrize(
+    ("own", "severities"),
+    [
+        ("", ["warning"]),
+        ("notes = true", ["warning", "note", "note"]),
+        ("severity = 'note'", ["note", "note", "note"]),
+    ],
+)
+def test_nemo_rls_pack_leaves_the_notes_out_unless_they_are_asked_for(repo, own, severities):
+    settings = {".reviewbot.toml": f"packs = ['nemo-rl']\n[rules.inherited-config]\n{own}"}
+    base = FAMILY | settings | {"far/kin.yaml": "defaults: ../parent.yaml"}
+    head = {
+        "root.yaml": FAMILY["root.yaml"].replace("8", "4"),
+        "parent.yaml": "defaults: root.yaml",
+    }
+    assert [each.severity for each in repo.review_change(RULE, base, head)] == severities

@@ -1,3 +1,4 @@
+import json
 import re
 import textwrap
 
@@ -5,6 +6,7 @@ import pytest
 
 from reviewbot.config.files import shipped_packs
 from reviewbot.errors import ReviewError
+from reviewbot.repo.git import IDENTITY, Git
 from reviewbot.rule import PullRequest
 from tests.support import ROOT, call_cli
 from tests.support.marked import marked_lines
@@ -217,8 +219,50 @@ def test_merges_and_bots_need_no_sign_off(repo):
     repo.branch("topic", start)
     repo.git("commit", "--allow-empty", "-m", "Bump", "--author=ci[bot] <ci@example.com>")
     repo.git("merge", "--quiet", "--no-edit", "main")
-    repo.commit(message="Unsigned")
-    assert [finding.symbol for finding in repo.review("ours", base="main").findings] == ["Unsigned"]
+    repo.commit(message="Unsigned (#1)")
+    found = repo.review("ours", base="main").findings
+    assert [finding.symbol for finding in found] == ["Unsigned (#1)"]
+
+
+def test_a_squash_by_github_needs_no_sign_off_but_an_edit_there_does(repo):
+    keys = 'kind = "pr"\nfield = "commits"\nrequire = "^Signed-off-by"'
+    start = repo.commit({".reviewbot.toml": settings(keys)})
+    github = Git(repo.path, {**IDENTITY, "GIT_COMMITTER_EMAIL": "noreply@github.com"})
+    for subject in ("Add a (#1)", "Update a"):
+        github.run("commit", "--allow-empty", "--no-gpg-sign", "-m", subject)
+    assert [finding.symbol for finding in repo.review("ours", base=start).findings] == ["Update a"]
+
+
+@pytest.mark.parametrize(
+    ("own", "options", "is_on"),
+    [
+        ("", [], False),
+        ('ignore = ["optional-annotation"]', [], False),
+        ("", ["--ignore", "optional-annotation"], False),
+        ('enable = ["optional-annotation"]', ["--ignore", "optional-annotation"], False),
+        ('enable = ["optional-annotation"]', [], True),
+        ('enable = ["optional-annotation"]\nselect = ["slip"]', [], True),
+        ('select = ["optional-annotation"]', [], True),
+        ('[rules.optional-annotation]\nseverity = "warning"', [], True),
+        ("", ["--select", "optional-annotation"], True),
+    ],
+)
+def test_an_opt_in_convention_runs_only_if_it_is_asked_for(repo, own, options, is_on):
+    repo.commit({".reviewbot.toml": f'packs = ["megatron-lm"]\n{own}\n'})
+    repo.write({"megatron/a.py": "from typing import Optional\n\nx: Optional[int]\n"})
+    report = call_cli("check", "--format", "json", *options, cwd=repo.path).stdout
+    assert [f["rule"] for f in json.loads(report)["findings"]] == ["optional-annotation"] * is_on
+    assert "global-process-group" not in report
+
+
+def test_opt_in_conventions_are_listed_and_a_slip_in_a_name_is_explained(repo):
+    own = 'packs = ["megatron-lm"]\nenable = ["optional-annotation"]'
+    repo.commit({".reviewbot.toml": own})
+    listed = dict(row.split()[:2] for row in call_cli("rules", cwd=repo.path).stdout.splitlines())
+    assert (listed["optional-annotation"], listed["global-process-group"]) == ("note", "opt-in")
+    repo.commit({".reviewbot.toml": own.replace("annotation", "anotation")})
+    with pytest.raises(ReviewError, match="Did you mean `optional-annotation`"):
+        repo.review(base="HEAD")
 
 
 def test_a_field_that_was_not_given_is_not_called_checked(repo):

@@ -24,6 +24,7 @@ old value in it.
 shared = ["/configs/base_*.yaml"]   # they hold shared defaults, though they have a parent
 ignore-keys = ["logger.*"]          # values that do not bear on a run's result
 suites = ["/tests/nightly.txt"]     # lists of test scripts, to name beside each script
+notes = true                        # the default; NeMo-RL's pack leaves the notes out
 ```
 
 ### Limits
@@ -44,6 +45,7 @@ class Options(RuleOptions):
     shared: Globs = ()
     ignore_keys: tuple[str, ...] = ()
     suites: Globs = ()
+    notes: bool = True
 
 
 def check(context: Context) -> Iterator[Fault]:
@@ -55,4 +57,6 @@ def check(context: Context) -> Iterator[Fault]:
         orphans = drift.orphans(context, edited)
         yield from (report.orphan_fault(context, *each) for each in orphans.items())
         drifts = drift.find(context, edited, options.shared, options.ignore_keys, orphans)
+        if not (options.notes or options.severity):  # a `severity` asks for them too
+            drifts = [each for each in drifts if not (each.is_routine or each.is_variant)]
         yield from report.faults(context, drifts, options.suites)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import chain
+from posixpath import dirname
 
 from reviewbot.lang.data.recipes import YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import Config, load_config
@@ -23,6 +24,11 @@ class Drift:
     new: Setting
     cause: str
     is_routine: bool  # the cause holds shared defaults
+
+    @property
+    def is_variant(self) -> bool:
+        """One beside its parent is there to follow it. From another folder, it borrows settings."""
+        return dirname(self.config) == dirname(self.cause)
 
 
 def orphans(context: Context, edited: Sequence[str]) -> dict[str, str]:

@@ -93,13 +93,11 @@ def _fault(context: Context, drifts: list[Drift], runners: list[_Runner], group:
     ]
     scripts = [code(each) for each in dict.fromkeys(basename(runner.path) for runner in runners)]
     used = f"; it is used by {listing(scripts, 2)}" if scripts else ""
-    # A variant beside its parent is there to follow it. From another folder, it borrows settings.
-    is_variant = dirname(path) == dirname(cause)
     return Fault(
         path=path,
         line=line,
         symbol=cause,
-        severity="note" if is_variant else None,
+        severity="note" if drifts[0].is_variant else None,
         summary=f"Untouched {name} inherits a change of {listing(changes, 3)}{used}.",
         origin="made-stale",
         evidence=evidence,

@@ -164,5 +164,5 @@ def _is_listed_by_convention(context: Context, path: str, old: str) -> bool:
         and globs.matches(path, strings(each.get("lists")))
         and globs.matches(new, strings(each.get("include")) or ["*"])
         and not globs.matches(new, strings(each.get("exclude")))
-        for each in context.review.settings.convention
+        for each in context.review.settings.conventions_on().values()
     )

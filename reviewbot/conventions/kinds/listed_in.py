@@ -28,11 +28,12 @@ class ListedInConvention(Convention):
     def check(self, context: Context) -> Iterator[Fault]:
         change = context.change
         paths = [file.path for file in self.files(context) if file.new_path != file.old_path]
-        if any(globs.matches(file.old_file or "", self.lists) for file in change.files):
-            paths = [path for path in context.head.files() if self.covers(path)]
-        if not paths:
+        if not paths and not any(globs.matches(f.old_file or "", self.lists) for f in change.files):
             return
         now, before = self._contents(context.head), self._contents(context.base)
+        # Only a list that loses a line can stop naming a file that stays.
+        if any({*before[e].split("\n")} - {*now.get(e, "").split("\n"), ""} for e in before):
+            paths = [path for path in context.head.files() if self.covers(path)]
         for path in paths:
             old_path = change.base_path(path)
             was_covered = old_path is not None and self.covers(old_path)

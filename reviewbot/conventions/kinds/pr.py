@@ -14,6 +14,7 @@ from reviewbot.repo.repository import Repository
 from reviewbot.rule import Context, Fault, PullRequest
 
 _OPTIONS = {"title": "--title", "body": "--description", "labels": "--label"}
+_BY_PROGRAM = re.compile(r"^.*\[bot\]|\nnoreply@github\.com .*\(#\d+\)$")
 
 
 class PrConvention(Convention):
@@ -88,9 +89,9 @@ class PrConvention(Convention):
 
 
 def _by_people(repository: Repository, commits: Sequence[str]) -> list[str]:
-    """Programs write the messages of merges and of bots' commits."""
+    """Programs write the messages of merges, squashed ones too, and of bots' commits."""
     if not commits:
         return []
-    options = ("--no-walk=unsorted", "--no-merges", "--stdin", "-z", "--format=%H %an %ae")
+    options = ("--no-walk=unsorted", "--no-merges", "--stdin", "-z", "--format=%H %an %ae%n%ce %s")
     entries = repository.git.fields("log", *options, "--", stdin="\n".join(commits).encode())
-    return [entry.partition(" ")[0] for entry in entries if "[bot]" not in entry]
+    return [entry.partition(" ")[0] for entry in entries if not _BY_PROGRAM.search(entry)]
