@@ -144,7 +144,7 @@ class Flops(_Tool):
             config = built_in_configs()[name]
         else:
             raise ValueError(f"Give a config.json, or one of {', '.join(built_in_configs())}.")
-        for convention in ("megatron", "executed"):
+        for convention in ("exact", "megatron", "executed"):
             flops = count_flops(config, self.sequence_lengths, convention=convention).flops
             yield f"{flops} FLOPs by the `{convention}` convention"
 

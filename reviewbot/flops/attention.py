@@ -62,7 +62,7 @@ def masked(batch: Batch, block: LatentAttention, indexer: Indexer, hidden: int) 
 def absorbed(
     batch: Batch, block: LatentAttention, indexer: Indexer, hidden: int, *, trained: bool = True
 ) -> tuple[int, int]:
-    """Bridge's: attention works on the latent vectors, and a loss on the picks trains them."""
+    """Bridge's: attention works on the latent vectors, and the indexer has a loss of its own."""
     length, top_k = Fraction(batch.squares, batch.tokens), indexer.top_k
     every = batch.squares + batch.tokens
     some = every if length <= top_k else batch.tokens * (2 * top_k - top_k * (top_k - 1) / length)

@@ -124,7 +124,7 @@ def text_keys(name: str, config: Mapping[str, Any], family: Family, *, is_nested
     ]:
         raise NotSupported(
             f"{name} has {listing(unknown)}, which may change the count of a {code(family.name)} "
-            "model. Remove what its code ignores"
+            "model. Remove any such key that the model's code ignores"
         )
     # Code that comes with a model has defaults of its own.
     has_defaults = is_nested and "auto_map" not in config

@@ -66,9 +66,8 @@ class LatentAttention:
 
     @property
     def score_width(self) -> int:
-        return self.heads * (
-            self.scored_size or self.plain_size + self.rotary_size + self.value_size
-        )
+        size = self.plain_size + self.rotary_size + self.value_size
+        return self.heads * (self.scored_size or size)
 
     @property
     def norm_weights(self) -> int:
@@ -96,9 +95,8 @@ class Experts:
 
     def weights(self, hidden: int) -> int:
         routed = Mlp(self.active * self.width, self.gated).weights(self.latent or hidden)
-        return (
-            routed + 2 * hidden * self.latent + Mlp(self.shared_width, self.gated).weights(hidden)
-        )
+        shared = Mlp(self.shared_width, self.gated).weights(hidden)
+        return routed + 2 * hidden * self.latent + shared
 
     def router_weights(self, hidden: int) -> int:
         return hidden * (self.total + self.shared_gate)

@@ -207,6 +207,13 @@ def test_no_claim(text):
     assert claims(f"{LLAMA} {text}") == []
 
 
+@pytest.mark.parametrize(("figure", "formula"), [("217.59", "PaLM"), ("238.68", "August 2026")])
+def test_a_figure_may_be_older_than_its_frameworks_formula(figure, formula):
+    text = f"gpt-oss-20b, seq 4096: 9,013 tokens/s/GPU, {figure} TFLOP/s/GPU"
+    (claim,) = (each for each in claims(text, convention="torchtitan") if each.stated == figure)
+    assert (claim.verdict, formula in claim.reason) == ("verified", True)
+
+
 def test_tokens_from_a_rounded_sample_rate_are_coarse():
     assert verdicts(f"{LLAMA} 5,248 tps, 302.0 TFLOP/s") == {"302.0": "unverified"}
     assert verdicts(f"{LLAMA} 5,249 tps, 302.0 TFLOP/s") == {"302.0": "refuted"}
