@@ -122,6 +122,7 @@ class Review:
     submodule_sources: Sequence[Path] = ()
     repository_url: str | None = None
     pull_request: PullRequest = field(default_factory=PullRequest)
+    processes: int = 1  # that may run rules at once
     focus: frozenset[str] | None = None  # every other path counts as excluded
     is_merge: bool = False  # the change is a trial merge, which no author wrote
     _known: dict[object, object] = field(default_factory=dict, init=False)

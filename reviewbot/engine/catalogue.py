@@ -16,6 +16,7 @@ from typing import NoReturn
 from reviewbot import checks
 from reviewbot.config import Configuration, RuleOptions, validate
 from reviewbot.conventions.loading import as_rule, conventions
+from reviewbot.engine.outcome import Outcome
 from reviewbot.engine.stages import JOBS, MODEL, STAGES
 from reviewbot.errors import Failure, ReviewError
 from reviewbot.model import SEVERITIES
@@ -41,6 +42,11 @@ class Choice:
     def context(self, review: Review, reporter: Reporter) -> Context:
         options = self.options.get(reporter.id) or reporter.options.model_construct()
         return Context(review, reporter.id, options)
+
+    def begin(self, review: Review, reporter: Reporter) -> Outcome:
+        context = self.context(review, reporter)
+        context.skip_unreadable(*review.change.left_out)
+        return Outcome(reporter, context)
 
 
 def all_rules(

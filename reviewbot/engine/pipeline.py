@@ -9,7 +9,7 @@ from reviewbot.ai import AiAccess, Known
 from reviewbot.engine.catalogue import Choice
 from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, admitting
-from reviewbot.engine.silencing import silenced_faults
+from reviewbot.engine.rules import ABOUT_SUBMODULES, check_rules
 from reviewbot.engine.stages import CLAIMS, JOBS, MODEL, UNPROVEN_FIX, UNTESTED_LINES
 from reviewbot.lang.python.module import parsed_modules
 from reviewbot.model import SEVERITIES, Claim, Finding, ModelUsage, Run, Submodule
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from reviewbot.ai.model_pass import ModelPass
 
 RunJobs = Callable[[Context, Sequence[Claim]], JobResults]
-_ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
 _ABOUT_RUNS = {UNPROVEN_FIX: "no test ran", UNTESTED_LINES: "no job was traced"}  # and when idle
 
 
@@ -41,9 +40,9 @@ def run_stages(
     ai: AiAccess | None,
     run_test: RunTest | None,
 ) -> Results:
-    by_rules = _check_rules(review, choice)
+    by_rules = check_rules(review, choice)
     for_jobs, for_claims, for_model = (
-        _begin(review, choice, each) for each in (JOBS, CLAIMS, MODEL)
+        choice.begin(review, each) for each in (JOBS, CLAIMS, MODEL)
     )
     model = _start_model(for_model.context, ai) if choice.has(MODEL) else None
 
@@ -75,64 +74,6 @@ def run_stages(
     usage = model.usage() if model else None
     submodules = _submodules(review, by_rules)
     return Results([*by_rules, *stages], claims, jobs.runs, jobs.not_exercised, submodules, usage)
-
-
-def _begin(review: Review, choice: Choice, reporter: Reporter) -> Outcome:
-    context = choice.context(review, reporter)
-    context.skip_unreadable(*review.change.left_out)
-    return Outcome(reporter, context)
-
-
-def _check_rules(review: Review, choice: Choice) -> list[Outcome]:
-    _read_ahead(review, choice)
-    outcomes = {rule.id: _check(rule, _begin(review, choice, rule)) for rule in choice.rules}
-    if syntax := outcomes.get("syntax-error"):
-        with admitting(syntax.context):
-            syntax.faults.extend(invalid_settings(syntax.context))
-    if (conflicts := outcomes.get("merge-conflict")) and review.change.is_behind:
-        from reviewbot.engine.heads_ups import heads_ups
-
-        with admitting(conflicts.context):
-            conflicts.faults.extend(heads_ups(conflicts.context, choice, outcomes))
-    return [
-        replace(each, faults=[f for f in each.faults if not _is_told_better(each, f, outcomes)])
-        for each in outcomes.values()
-    ]
-
-
-def _read_ahead(review: Review, choice: Choice) -> None:
-    """File by file, so that each is parsed once even where the trees do not all fit in memory."""
-    readers = [(r.read_ahead, choice.context(review, r)) for r in choice.rules if r.read_ahead]
-    review.progress("parsing the changed files")
-    for file in review.change.changed(".py"):
-        with suppress(Exception):  # the rules read the file themselves, and report what fails
-            for read, context in readers:
-                if not context.is_excluded(file.path):
-                    read(context, file)
-        if file.old and file.old != file.new:
-            parsed_modules.demote(file.old.oid)  # from here on, rules mostly read the head
-
-
-def _check(rule: Rule, outcome: Outcome) -> Outcome:
-    """What the rule found, even if it stopped early, and what the change hid from it."""
-    context, faults = outcome.context, outcome.faults
-    context.review.progress(rule.id)
-    with admitting(context):
-        faults.extend(rule.check(context))
-        faults.extend(silenced_faults(context, rule, list(faults)))
-    return outcome
-
-
-def _is_told_better(own: Outcome, fault: Fault, outcomes: dict[str, Outcome]) -> bool:
-    if not (fault.yields_to and (other := outcomes.get(fault.yields_to.rule))):
-        return False
-    return any(
-        each.path in (fault.path, *fault.yields_to.also_in)
-        and fault.yields_to.name in (None, each.name or each.symbol)
-        and SEVERITIES.index(other.severity_of(each)) <= SEVERITIES.index(own.severity_of(fault))
-        and (fault.silenced_by or not each.silenced_by)
-        for each in other.shown
-    )
 
 
 def _read_claims(context: Context) -> list[Claim]:
@@ -203,7 +144,7 @@ def _findings(outcomes: Sequence[Outcome]) -> list[Finding]:
 
 def _submodules(review: Review, outcomes: Sequence[Outcome]) -> list[Submodule]:
     """The report's table, which goes with the rules that judge its rows."""
-    if not any(each.reporter.id in _ABOUT_SUBMODULES and each.context.has_run for each in outcomes):
+    if not any(each.reporter.id in ABOUT_SUBMODULES and each.context.has_run for each in outcomes):
         return []
     from reviewbot.submodules.bumps import bumps, row_of
 

@@ -16,11 +16,14 @@ from reviewbot.engine.waivers import Waivers
 from reviewbot.errors import DamagedCache
 from reviewbot.lang.python.module import parsed_modules
 from reviewbot.model import Report
+from reviewbot.repo.bulk import Bulk
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
 from reviewbot.rule import PullRequest, Reporter, Review
 from reviewbot.runs.results import RunTest
+
+_FILES_WORTH_A_FORK = 100  # in the repository
 
 
 def no_progress(_: str) -> None:
@@ -41,6 +44,7 @@ class Request:
     submodule_sources: Sequence[Path] = ()
     pull_request: PullRequest = field(default_factory=PullRequest)
     use_cache: bool = True
+    processes: int = 1  # more are forked, which a caller with threads of its own should not allow
     repository_url: str | None = None  # for permalinks, where the caller knows better than git
     may_waive_blockers: bool = True  # whether the change's own waivers count for them
     how_to_allow: str = "Ask a maintainer to dismiss it."  # said where such a waiver does not count
@@ -61,6 +65,8 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
     with Repository(request.repo, offline=request.offline, progress=request.progress) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
+        if _processes(change, request) > 1 and change.changed(".py"):
+            change.head.derive(Bulk)  # on a core that is idle until the rules start
         configuration = settings_for(change, request.config)
         if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
             from reviewbot.runs.loading import read_jobs
@@ -113,7 +119,12 @@ def inputs(change: Change, request: Request, configuration: Configuration) -> It
             submodule_sources=request.submodule_sources,
             repository_url=url or settings.pack.repository_url,
             pull_request=request.pull_request,
+            processes=_processes(change, request),
         )
+
+
+def _processes(change: Change, request: Request) -> int:
+    return request.processes if len(change.base.entries) >= _FILES_WORTH_A_FORK else 1
 
 
 def cache_folder() -> Path:

@@ -45,6 +45,7 @@ IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key in ("NAME", "EMAIL")
 }
+_LIMITED = 'ulimit -c 0; ulimit -f "$0"; exec "$@"'
 _SHA256_DIGITS = 64
 # An older one ignores GIT_CONFIG_GLOBAL, and so would run the user's filters in a job's checkout.
 _LEAST_VERSION = (2, 32)
@@ -89,17 +90,24 @@ class Git:
         return ["git", *settings, *args]
 
     def start(
-        self, *args: str, stdin: int = subprocess.PIPE, stderr: int = subprocess.PIPE
+        self,
+        *args: str,
+        stdin: int = subprocess.PIPE,
+        stdout: int = subprocess.PIPE,
+        stderr: int = subprocess.PIPE,
+        max_bytes: int | None = None,
     ) -> subprocess.Popen[bytes]:
+        """Git ends once a file that it writes has `max_bytes`."""
+        limit = ["sh", "-c", _LIMITED, str(max_bytes // 512)] if max_bytes else []
         foreign = foreign_variables()
         inherited = {name: value for name, value in os.environ.items() if name not in foreign}
         try:
             return subprocess.Popen(
-                self.command_line(*args),
+                [*limit, *self.command_line(*args)],
                 cwd=self.directory,
                 env=inherited | self.variables,
                 stdin=stdin,
-                stdout=subprocess.PIPE,
+                stdout=stdout,
                 stderr=stderr,
             )
         except OSError as error:

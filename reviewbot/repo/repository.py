@@ -81,6 +81,7 @@ class Repository:
         off = ("clean=", "smudge=", "process=", "required=false")
         self.git = self.git.with_config(*(f"filter.{f}.{key}" for f in self.filters for key in off))
         self._reader: subprocess.Popen[bytes] | None = None
+        self._reader_of = os.getpid()
 
     def __enter__(self) -> Self:
         return self
@@ -164,8 +165,9 @@ class Repository:
         return data
 
     def _ask_reader(self, oid: str, limit: int) -> bytes | None:
-        if self._reader is None:
+        if self._reader is None or self._reader_of != os.getpid():  # a fork needs its own
             self._reader = self.git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+            self._reader_of = os.getpid()
         requests, replies = self._reader.stdin, self._reader.stdout
         assert requests and replies
         requests.write(oid.encode() + b"\n")

@@ -1,5 +1,6 @@
-"""Search a whole tree with one `git grep`, so that only the hits need parsing."""
+"""Search a whole tree for words, so that only the hits need parsing."""
 
+import heapq
 import os
 import re
 from collections import defaultdict
@@ -10,6 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from reviewbot.errors import Unreadable
+from reviewbot.repo.bulk import Bulk
 from reviewbot.repo.git import Git, GitError
 from reviewbot.repo.snapshot import Snapshot, missing_blob
 
@@ -18,6 +20,9 @@ _PATTERN_BYTES = 16_000
 _GREP_SECONDS = 30
 _HIT = re.compile(rb"[^:]*:([^\0]*)\0(\d+)\0([^\n]*)\n")
 _UNREAD = re.compile(rb"^error: '[^:]*:(.*)': unable to read", re.MULTILINE)
+_EXCLUDES = re.compile(r":[!^]|:\([^)]*exclude")
+_WORD = re.compile(r"\w+")
+_Hit = tuple[str, int, bytes]  # a path, a line and a term
 
 
 @dataclass
@@ -52,14 +57,13 @@ def search(
     hits = Hits()
     unread: set[str] = set()
     for batch in _batches(terms):
-        stdout, missing = _grep(snapshot, batch, pathspecs, words, utf_16)
+        found, missing = _found(snapshot, batch, pathspecs, words, utf_16)
         unread.update(missing)
         # One hit at a time: a common word has hundreds of thousands.
-        for raw_path, in_file in groupby(_HIT.finditer(stdout), key=itemgetter(1)):
-            path = os.fsdecode(raw_path)
+        for path, in_file in groupby(found, key=itemgetter(0)):
             by_term: dict[bytes, dict[int, None]] = defaultdict(dict)
-            for hit in in_file:
-                by_term[hit[3].replace(b"\0", b"")][int(hit[2])] = None
+            for _, line, term in in_file:
+                by_term[term][line] = None
             for term, lines in by_term.items():
                 hits.by_term[os.fsdecode(term)][path] = list(lines)
     hits.unreadable = [missing_blob(path) for path in sorted(unread)]
@@ -113,17 +117,42 @@ def escaped(text: str) -> str:
     return re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)
 
 
-def _grep(
-    snapshot: Snapshot, terms: Sequence[str], pathspecs: Sequence[str], words: bool, utf_16: bool
-) -> tuple[bytes, list[str]]:
-    git = snapshot.repository.git
-    options = ("grep", "-z", "-n", "-o", "--text", "--no-column", "--no-color", "--no-textconv")
-    where = ("--no-recurse-submodules", snapshot.tree, "--", *pathspecs)
+def _pattern(terms: Sequence[str], words: bool, utf_16: bool) -> str:
     pattern = _any_of(terms)
     if utf_16:
         pattern += "".join("|" + r"\x00{1,3}".join(map(re.escape, term)) for term in terms)
-    perl = rf"(?<!\w)(?:{pattern})(?!\w)" if words else pattern
-    done = git.attempt(*options, "-P", "-e", perl, *where)
+    return rf"(?<!\w)(?:{pattern})(?!\w)" if words else pattern
+
+
+def _found(
+    snapshot: Snapshot, terms: Sequence[str], pathspecs: Sequence[str], words: bool, utf_16: bool
+) -> tuple[Iterator[_Hit], list[str]]:
+    """The hits, in the order of their paths, and the files that could not be read."""
+    is_for_bulk = "*.py" in pathspecs and not (utf_16 or any(map(_EXCLUDES.match, pathspecs)))
+    if not (is_for_bulk and snapshot.derive(Bulk).can_find(cores := _cores(terms))):
+        return _grep(snapshot, terms, pathspecs, words, utf_16)
+    in_python = snapshot.derive(Bulk).find(os.fsencode(_pattern(terms, words, utf_16)), cores)
+    if not (rest := [each for each in pathspecs if each != "*.py"]):
+        return in_python, []
+    elsewhere, unread = _grep(snapshot, terms, [*rest, ":!*.py"], words, utf_16)
+    return heapq.merge(in_python, elsewhere, key=itemgetter(0)), unread
+
+
+def _cores(terms: Sequence[str]) -> set[bytes]:
+    """Texts of which every term holds one. `name` stands for both `def name` and `"name"`."""
+    by_word = defaultdict(list)
+    for term in terms:
+        by_word[max(_WORD.findall(term), key=len, default=term)].append(term)
+    return {os.fsencode(word if alike[1:] else alike[0]) for word, alike in by_word.items()}
+
+
+def _grep(
+    snapshot: Snapshot, terms: Sequence[str], pathspecs: Sequence[str], words: bool, utf_16: bool
+) -> tuple[Iterator[_Hit], list[str]]:
+    git = snapshot.repository.git
+    options = ("grep", "-z", "-n", "-o", "--text", "--no-column", "--no-color", "--no-textconv")
+    where = ("--no-recurse-submodules", snapshot.tree, "--", *pathspecs)
+    done = git.attempt(*options, "-P", "-e", _pattern(terms, words, utf_16), *where)
     if b"USE_LIBPCRE" in done.stderr:  # this git was built without the faster engine
         plain = "|".join(map(escaped, terms))
         done = git.attempt(*options, "-E", *(["-w"] if words else []), "-e", plain, *where)
@@ -135,4 +164,8 @@ def _grep(
                 "Use a full clone, or leave out --offline.",
             )
         raise GitError("grep", done.stderr)
-    return done.stdout, [os.fsdecode(path) for path in _UNREAD.findall(done.stderr)]
+    found = (
+        (os.fsdecode(hit[1]), int(hit[2]), hit[3].replace(b"\0", b""))
+        for hit in _HIT.finditer(done.stdout)
+    )
+    return found, [os.fsdecode(path) for path in _UNREAD.findall(done.stderr)]

@@ -163,7 +163,8 @@ def with_entries(snapshot: Snapshot, entries: Mapping[str, Entry | None]) -> Sna
     if not entries:
         return snapshot
     repository = snapshot.repository
-    git = repository.git.with_environment(GIT_INDEX_FILE=str(repository.scratch / "edited-index"))
+    index = repository.scratch / f"edited-index-{os.getpid()}"
+    git = repository.git.with_environment(GIT_INDEX_FILE=str(index))
     git.run("read-tree", snapshot.tree)
     absent = Entry("0", "0" * len(snapshot.tree))
     rows = (f"{' '.join(entry or absent)}\t{path}\0" for path, entry in entries.items())

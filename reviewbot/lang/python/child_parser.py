@@ -7,6 +7,7 @@ compiler copies a `finally` block for each way out of its `try`, so a few lines 
 import ast
 import atexit
 import faulthandler
+import os
 import pickle
 import resource
 import subprocess
@@ -123,6 +124,9 @@ def _child() -> subprocess.Popen[bytes]:
     )
     atexit.register(_stop, child)
     return child
+
+
+os.register_at_fork(after_in_child=_child.cache_clear)
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:

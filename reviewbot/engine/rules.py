@@ -1,0 +1,123 @@
+"""The first stage: run the rules, on several cores where that is allowed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from reviewbot.engine.catalogue import Choice
+from reviewbot.engine.forks import shared_out
+from reviewbot.engine.new_settings import invalid_settings
+from reviewbot.engine.outcome import Outcome, admitting
+from reviewbot.engine.silencing import silenced_faults
+from reviewbot.lang.python.module import parsed_modules
+from reviewbot.model import SEVERITIES, NotChecked
+from reviewbot.rule import Fault, Review, Rule
+
+ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
+# These follow the same names into the same files, so one process should run most of them.
+_FOLLOW_NAMES = (
+    *("optional-import", "slip", "broken-override", "misplaced-argument", "lost-value"),
+    *("missing-attribute", "broken-call"),
+)
+
+
+class _Said(NamedTuple):
+    """All that a rule leaves, in a form that can pass between processes."""
+
+    faults: list[Fault]
+    not_checked: list[NotChecked]
+    details: list[str]
+    idle_because: str | None
+    has_run: bool
+
+
+def check_rules(review: Review, choice: Choice) -> list[Outcome]:
+    tasks = [partial(_check_together, review, choice, group) for group in _groups(choice.rules)]
+    results = shared_out(tasks, _processes(review, choice), review.change.repository.scratch)
+    said = {rule_id: each for result in results for rule_id, each in result.items()}
+    outcomes = {rule.id: _outcome(review, choice, rule, said[rule.id]) for rule in choice.rules}
+    if syntax := outcomes.get("syntax-error"):
+        with admitting(syntax.context):
+            syntax.faults.extend(invalid_settings(syntax.context))
+    if (conflicts := outcomes.get("merge-conflict")) and review.change.is_behind:
+        from reviewbot.engine.heads_ups import heads_ups
+
+        with admitting(conflicts.context):
+            conflicts.faults.extend(heads_ups(conflicts.context, choice, outcomes))
+    return [
+        replace(each, faults=[f for f in each.faults if not _is_told_better(each, f, outcomes)])
+        for each in outcomes.values()
+    ]
+
+
+def _groups(rules: Sequence[Rule]) -> list[list[Rule]]:
+    """Those that read ahead are one task, since they do so together."""
+    last = {rule_id: place for place, rule_id in enumerate(_FOLLOW_NAMES)}
+    alone = sorted((r for r in rules if not r.read_ahead), key=lambda r: last.get(r.id, -1))
+    return [[each for each in rules if each.read_ahead], *([each] for each in alone)]
+
+
+def _processes(review: Review, choice: Choice) -> int:
+    """The pins of a bump are fetched before any fork, so that it happens once."""
+    entries = (entry for file in review.change.files for entry in (file.old, file.new))
+    if review.processes == 1 or not any(entry and entry.is_gitlink for entry in entries):
+        return review.processes
+    if any(rule.id in ABOUT_SUBMODULES for rule in choice.rules):
+        from reviewbot.submodules.bumps import bumps
+
+        with suppress(Exception):  # the rules ask again, and report what fails
+            bumps(review)
+            return review.processes
+    return 1
+
+
+def _check_together(review: Review, choice: Choice, rules: Sequence[Rule]) -> dict[str, _Said]:
+    if any(rule.read_ahead for rule in rules):
+        _read_ahead(review, choice, rules)
+    return {rule.id: _check(review, choice, rule) for rule in rules}
+
+
+def _read_ahead(review: Review, choice: Choice, rules: Sequence[Rule]) -> None:
+    """File by file, so that each is parsed once even where the trees do not all fit in memory."""
+    readers = [(r.read_ahead, choice.context(review, r)) for r in rules if r.read_ahead]
+    review.progress("parsing the changed files")
+    for file in review.change.changed(".py"):
+        with suppress(Exception):  # the rules read the file themselves, and report what fails
+            for read, context in readers:
+                if not context.is_excluded(file.path):
+                    read(context, file)
+        if file.old and file.old != file.new:
+            parsed_modules.demote(file.old.oid)  # from here on, rules mostly read the head
+
+
+def _check(review: Review, choice: Choice, rule: Rule) -> _Said:
+    """What the rule found, even if it stopped early, and what the change hid from it."""
+    context = choice.begin(review, rule).context
+    faults: list[Fault] = []
+    review.progress(rule.id)
+    with admitting(context):
+        faults.extend(rule.check(context))
+        faults.extend(silenced_faults(context, rule, list(faults)))
+    return _Said(
+        faults, context.not_checked, context.details, context.idle_because, context.has_run
+    )
+
+
+def _outcome(review: Review, choice: Choice, rule: Rule, said: _Said) -> Outcome:
+    context = choice.context(review, rule)
+    faults, context.not_checked, context.details, context.idle_because, context.has_run = said
+    return Outcome(rule, context, faults)
+
+
+def _is_told_better(own: Outcome, fault: Fault, outcomes: dict[str, Outcome]) -> bool:
+    if not (fault.yields_to and (other := outcomes.get(fault.yields_to.rule))):
+        return False
+    return any(
+        each.path in (fault.path, *fault.yields_to.also_in)
+        and fault.yields_to.name in (None, each.name or each.symbol)
+        and SEVERITIES.index(other.severity_of(each)) <= SEVERITIES.index(own.severity_of(fault))
+        and (fault.silenced_by or not each.silenced_by)
+        for each in other.shown
+    )
