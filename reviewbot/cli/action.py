@@ -12,6 +12,7 @@ from reviewbot.ai import AiAccess
 from reviewbot.cli import cli, main
 from reviewbot.cli.options import FAIL_ON, FILE
 from reviewbot.cli.reviewing import exit_status
+from reviewbot.engine.forks import usable_cores
 from reviewbot.engine.review import Request, review
 from reviewbot.errors import ReviewError
 from reviewbot.github import by_url
@@ -63,7 +64,8 @@ def _pull(event: PullEvent, ai: AiAccess | None, *, post: bool) -> Report:
 
     def review_in(clone: Clone) -> tuple[Request, Report]:
         commits = clone.fetch(by_url.base_of(client, pull), head)
-        request = by_url.request_for(Request(ai=ai), access, pull, clone, *commits)
+        own = Request(ai=ai, processes=usable_cores())
+        request = by_url.request_for(own, access, pull, clone, *commits)
         return request, review(request)
 
     reviewed = by_url.in_clone(

@@ -22,6 +22,7 @@ from reviewbot.cli.options import (
     SOURCES,
     format_option,
 )
+from reviewbot.engine.forks import usable_cores
 from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
 from reviewbot.model import SEVERITIES, Report
@@ -73,6 +74,12 @@ _OPTIONS = [
         help="With --ai, review only what has changed since this report in JSON.",
     ),
     NO_CACHE,
+    click.option(
+        "--processes",
+        type=click.IntRange(min=1),
+        default=usable_cores,
+        help="How many may run rules at once.  [default: the cores, up to 4]",
+    ),
     format_option("json", "markdown", "sarif", "github"),
     click.option(
         "-v", "--verbose", is_flag=True, help="In text, list every place, claim, rule and setting."
@@ -106,6 +113,7 @@ class Invocation:
     environment: Path | None
     since: BinaryIO | None
     no_cache: bool
+    processes: int
     form: str
     verbose: bool
     fail_on: str
@@ -149,6 +157,7 @@ class Invocation:
             submodule_sources=self.sources,
             pull_request=pull_request,
             use_cache=not self.no_cache,
+            processes=self.processes,
             ai=self._access() if self.ai else None,
         )
 

@@ -23,6 +23,12 @@ from reviewbot.model import SEVERITIES
 from reviewbot.prose import code, did_you_mean
 from reviewbot.rule import Context, Reporter, Review, Rule
 
+# These follow the same names into the same files, so one process should run most of them.
+_LAST = (
+    *("optional-import", "slip", "broken-override", "misplaced-argument", "lost-value"),
+    *("missing-attribute", "broken-call"),
+)
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -47,6 +53,10 @@ class Choice:
         context = self.context(review, reporter)
         context.skip_unreadable(*review.change.left_out)
         return Outcome(reporter, context)
+
+
+def in_running_order(rules: Iterable[Rule]) -> list[Rule]:
+    return sorted(rules, key=lambda each: _LAST.index(each.id) if each.id in _LAST else -1)
 
 
 def all_rules(

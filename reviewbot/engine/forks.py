@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +11,12 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+_MOST_PROCESSES = 4  # each parses for itself, so more add memory and little speed
+
+
+def usable_cores() -> int:
+    """One but on Linux, since macOS's libraries are not safe in a fork."""
+    return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES) if sys.platform == "linux" else 1
 
 
 def shared_out(tasks: Sequence[Callable[[], T]], processes: int, scratch: Path) -> list[T]:

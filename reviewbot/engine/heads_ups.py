@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from reviewbot.checks.merge_conflict.conflicts import clean_merge
-from reviewbot.engine.catalogue import Choice
-from reviewbot.engine.outcome import Outcome
+from reviewbot.engine.catalogue import Choice, in_running_order
+from reviewbot.engine.forks import shared_out
+from reviewbot.engine.outcome import Outcome, Said
 from reviewbot.errors import Unreadable
 from reviewbot.linters.rewrites import lines_at_base
 from reviewbot.model import Action, Place, Step
@@ -15,7 +17,9 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, Review, Rule
 
 
-def heads_ups(context: Context, choice: Choice, at_head: Mapping[str, Outcome]) -> Iterator[Fault]:
+def heads_ups(
+    context: Context, choice: Choice, at_head: Mapping[str, Outcome], processes: int
+) -> Iterator[Fault]:
     """`context` is that of `merge-conflict`, under which they are reported."""
     review, tip = context.review, context.change.base_tip
     if not context.has_run or (merged := clean_merge(context)) is None:
@@ -26,10 +30,15 @@ def heads_ups(context: Context, choice: Choice, at_head: Mapping[str, Outcome]) 
     # A working tree has no commit either, so its tree's id tells its places from the merge's.
     head = Snapshot.of(tip.repository, context.head.tree)
     mirrored = replace(trial, change=replace(from_head, base=head))
-    for rule in choice.known.values():
-        if not (isinstance(rule, Rule) and rule.checks_merges) or rule.id in review.settings.ignore:
-            continue
-        there = _outcome(trial, choice, rule)
+    rules = [
+        each
+        for each in in_running_order(r for r in choice.known.values() if isinstance(r, Rule))
+        if each.checks_merges and each.id not in review.settings.ignore
+    ]
+    tasks = [partial(_said, trial, choice, rule) for rule in rules]
+    said = dict(zip(rules, shared_out(tasks, processes, tip.repository.scratch), strict=True))
+    for rule in sorted(rules, key=lambda each: each.id):
+        there = said[rule].as_outcome(rule, choice.context(trial, rule))
         if not (there.shown or there.context.not_checked):
             continue
         here = at_head.get(rule.id) or _outcome(review, choice, rule)
@@ -63,6 +72,10 @@ def _outcome(review: Review, choice: Choice, rule: Rule) -> Outcome:
     with outcome.context.reading():
         outcome.faults.extend(rule.check(outcome.context))
     return outcome
+
+
+def _said(review: Review, choice: Choice, rule: Rule) -> Said:
+    return Said.of(_outcome(review, choice, rule))
 
 
 def _heads_up(

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from reviewbot.config import RuleOptions
 from reviewbot.errors import Damaged, Failure, PastLimit, ReviewError, Unreadable, is_debugging
-from reviewbot.model import Finding, Severity, fingerprint
+from reviewbot.model import Finding, NotChecked, Severity, fingerprint
 from reviewbot.rule import Context, Fault, Reporter
 
 _EXCERPT_CHARACTERS = 200
@@ -55,6 +56,25 @@ class Outcome:
             experiment=fault.experiment,
             at_merge=fault.at_merge,
         )
+
+
+class Said(NamedTuple):
+    """An outcome without its review, so that it can pass between processes."""
+
+    faults: list[Fault]
+    not_checked: list[NotChecked]
+    details: list[str]
+    idle_because: str | None
+    has_run: bool
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Said":
+        told = outcome.context
+        return cls(outcome.faults, told.not_checked, told.details, told.idle_because, told.has_run)
+
+    def as_outcome(self, reporter: Reporter, context: Context) -> Outcome:
+        faults, context.not_checked, context.details, context.idle_because, context.has_run = self
+        return Outcome(reporter, context, faults)
 
 
 @contextmanager

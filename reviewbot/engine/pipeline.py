@@ -1,19 +1,17 @@
 """The stages of a review, in their order: rules, jobs, claims, the model."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from reviewbot.ai import AiAccess, Known
 from reviewbot.engine.catalogue import Choice
-from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, admitting
 from reviewbot.engine.rules import ABOUT_SUBMODULES, check_rules
 from reviewbot.engine.stages import CLAIMS, JOBS, MODEL, UNPROVEN_FIX, UNTESTED_LINES
-from reviewbot.lang.python.module import parsed_modules
-from reviewbot.model import SEVERITIES, Claim, Finding, ModelUsage, Run, Submodule
-from reviewbot.rule import Context, Fault, Reporter, Review, Rule
+from reviewbot.model import Claim, Finding, ModelUsage, Run, Submodule
+from reviewbot.rule import Context, Fault, Reporter, Review
 from reviewbot.runs.results import JobResults, RunTest
 
 if TYPE_CHECKING:
@@ -41,9 +39,7 @@ def run_stages(
     run_test: RunTest | None,
 ) -> Results:
     by_rules = check_rules(review, choice)
-    for_jobs, for_claims, for_model = (
-        choice.begin(review, each) for each in (JOBS, CLAIMS, MODEL)
-    )
+    for_jobs, for_claims, for_model = (choice.begin(review, each) for each in (JOBS, CLAIMS, MODEL))
     model = _start_model(for_model.context, ai) if choice.has(MODEL) else None
 
     # Claims are read ahead of the jobs, which settle those that arithmetic leaves open.

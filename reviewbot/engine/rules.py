@@ -4,40 +4,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from reviewbot.engine.catalogue import Choice
+from reviewbot.engine.catalogue import Choice, in_running_order
 from reviewbot.engine.forks import shared_out
 from reviewbot.engine.new_settings import invalid_settings
-from reviewbot.engine.outcome import Outcome, admitting
+from reviewbot.engine.outcome import Outcome, Said, admitting
 from reviewbot.engine.silencing import silenced_faults
 from reviewbot.lang.python.module import parsed_modules
-from reviewbot.model import SEVERITIES, NotChecked
+from reviewbot.model import SEVERITIES
 from reviewbot.rule import Fault, Review, Rule
 
 ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
-# These follow the same names into the same files, so one process should run most of them.
-_FOLLOW_NAMES = (
-    *("optional-import", "slip", "broken-override", "misplaced-argument", "lost-value"),
-    *("missing-attribute", "broken-call"),
-)
-
-
-class _Said(NamedTuple):
-    """All that a rule leaves, in a form that can pass between processes."""
-
-    faults: list[Fault]
-    not_checked: list[NotChecked]
-    details: list[str]
-    idle_because: str | None
-    has_run: bool
 
 
 def check_rules(review: Review, choice: Choice) -> list[Outcome]:
     tasks = [partial(_check_together, review, choice, group) for group in _groups(choice.rules)]
-    results = shared_out(tasks, _processes(review, choice), review.change.repository.scratch)
+    processes = _processes(review, choice)
+    results = shared_out(tasks, processes, review.change.repository.scratch)
     said = {rule_id: each for result in results for rule_id, each in result.items()}
-    outcomes = {rule.id: _outcome(review, choice, rule, said[rule.id]) for rule in choice.rules}
+    outcomes = {r.id: said[r.id].as_outcome(r, choice.context(review, r)) for r in choice.rules}
     if syntax := outcomes.get("syntax-error"):
         with admitting(syntax.context):
             syntax.faults.extend(invalid_settings(syntax.context))
@@ -45,7 +30,7 @@ def check_rules(review: Review, choice: Choice) -> list[Outcome]:
         from reviewbot.engine.heads_ups import heads_ups
 
         with admitting(conflicts.context):
-            conflicts.faults.extend(heads_ups(conflicts.context, choice, outcomes))
+            conflicts.faults.extend(heads_ups(conflicts.context, choice, outcomes, processes))
     return [
         replace(each, faults=[f for f in each.faults if not _is_told_better(each, f, outcomes)])
         for each in outcomes.values()
@@ -54,8 +39,7 @@ def check_rules(review: Review, choice: Choice) -> list[Outcome]:
 
 def _groups(rules: Sequence[Rule]) -> list[list[Rule]]:
     """Those that read ahead are one task, since they do so together."""
-    last = {rule_id: place for place, rule_id in enumerate(_FOLLOW_NAMES)}
-    alone = sorted((r for r in rules if not r.read_ahead), key=lambda r: last.get(r.id, -1))
+    alone = in_running_order(each for each in rules if not each.read_ahead)
     return [[each for each in rules if each.read_ahead], *([each] for each in alone)]
 
 
@@ -73,7 +57,7 @@ def _processes(review: Review, choice: Choice) -> int:
     return 1
 
 
-def _check_together(review: Review, choice: Choice, rules: Sequence[Rule]) -> dict[str, _Said]:
+def _check_together(review: Review, choice: Choice, rules: Sequence[Rule]) -> dict[str, Said]:
     if any(rule.read_ahead for rule in rules):
         _read_ahead(review, choice, rules)
     return {rule.id: _check(review, choice, rule) for rule in rules}
@@ -92,23 +76,15 @@ def _read_ahead(review: Review, choice: Choice, rules: Sequence[Rule]) -> None:
             parsed_modules.demote(file.old.oid)  # from here on, rules mostly read the head
 
 
-def _check(review: Review, choice: Choice, rule: Rule) -> _Said:
+def _check(review: Review, choice: Choice, rule: Rule) -> Said:
     """What the rule found, even if it stopped early, and what the change hid from it."""
-    context = choice.begin(review, rule).context
-    faults: list[Fault] = []
+    outcome = choice.begin(review, rule)
+    context, faults = outcome.context, outcome.faults
     review.progress(rule.id)
     with admitting(context):
         faults.extend(rule.check(context))
         faults.extend(silenced_faults(context, rule, list(faults)))
-    return _Said(
-        faults, context.not_checked, context.details, context.idle_because, context.has_run
-    )
-
-
-def _outcome(review: Review, choice: Choice, rule: Rule, said: _Said) -> Outcome:
-    context = choice.context(review, rule)
-    faults, context.not_checked, context.details, context.idle_because, context.has_run = said
-    return Outcome(rule, context, faults)
+    return Said.of(outcome)
 
 
 def _is_told_better(own: Outcome, fault: Fault, outcomes: dict[str, Outcome]) -> bool:

@@ -1,10 +1,12 @@
-"""A search finds the same with either of git's engines."""
+"""A search finds the same with either of git's engines, and in the unpacked Python."""
 
 import os
+import random
 import shutil
 
 import pytest
 
+from reviewbot.repo import bulk
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -32,3 +34,37 @@ def test_terms_that_share_a_start_or_look_like_patterns(repo):
     lines = {term: paths["a.py"] for term, paths in hits.by_term.items()}
     expected = {"a": 1, "ab": 2, "abc": 3, "a.c": 5, "(x)": 6, "*args": 7, "étape": 8}
     assert lines == {term: [line] for term, line in expected.items()}
+
+
+@pytest.mark.parametrize("words", [True, False])
+def test_the_unpacked_python_gives_what_git_does(repo, words):
+    rng = random.Random(7)
+    pieces = ["blob", "run", "def run", '"run"', "run_all", "é", "12", " ", " ", "\n", "\r\n", "."]
+    files = {
+        f"{folder}{number}{suffix}": "".join(rng.choices(pieces, k=rng.choice([0, 1, 60])))
+        for folder in ("", "a/", "a-b/")
+        for number in range(4)
+        for suffix in (".py", ".sh")
+    }
+    repo.commit(files)
+    with Repository(repo.path, offline=True) as repository:
+        snapshot = Snapshot.of(repository, "HEAD")
+        for terms in (["blob", "12"], ["def run", '"run"', "run"], ["run_all", "run", "é"]):
+            for others in ([], ["*.sh"], ["a/*"]):
+                ours, gits = (
+                    search(snapshot, terms, [python, *others], words=words).by_term
+                    for python in ("*.py", "*.p[y]")
+                )
+                assert ours and {t: [*p.items()] for t, p in ours.items()} == {
+                    t: [*p.items()] for t, p in gits.items()
+                }
+        assert snapshot.derive(bulk.Bulk).can_find([b"run"])
+
+
+def test_python_that_is_too_large_to_unpack_is_left_to_git(repo, monkeypatch):
+    monkeypatch.setattr(bulk, "_MAX_BYTES", 1024)
+    repo.commit({"a.py": "\n" * 5000 + "run\n"})
+    with Repository(repo.path, offline=True) as repository:
+        snapshot = Snapshot.of(repository, "HEAD")
+        assert search(snapshot, ["run"], ["*.py"]).of("run") == {"a.py": [5001]}
+        assert not snapshot.derive(bulk.Bulk).can_find([b"run"])

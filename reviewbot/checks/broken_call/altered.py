@@ -62,7 +62,9 @@ class Altered:
         def is_used(word: str) -> bool:
             if re.search(rf"\.{word}\b", text):
                 return True
-            if self.words[word] == {"method"} or not re.search(rf"(?<!def )\b{word}\b", text):
+            if self.words[word] == {"method"} or not re.search(
+                rf"{word}\b(?<!\w{word})(?<!def {word})", text
+            ):
                 return False
             # What an untouched file defines itself is something else.
             return is_changed or not re.search(rf"(?m)^(async def|def|class) {word}\b", text)

@@ -58,7 +58,10 @@ def is_set_outside(
 
 
 def classes_with(resolver: Resolver, reader: str, name: str) -> Iterator[Value]:
-    defines = re.compile(rf"def {name}\b|\b{name}\s*[:=,]|[\"']{name}[\"']")
+    # With the name first, `re` skips to it.
+    defines = re.compile(
+        rf"{name}(?:(?<=def {name})\b|(?<!\w{name})\s*[:=,]|(?<=[\"']{name})[\"'])"
+    )
     for path in _files(resolver, reader, name):
         if defines.search(resolver.tree.text(path)):
             module = resolver.tree.module(path)

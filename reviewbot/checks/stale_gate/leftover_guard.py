@@ -88,14 +88,14 @@ def _gates_by_scope(module: Module) -> Counter[tuple[str, str]]:
 def _is_lifted(guard: Guard, after: Module) -> bool:
     """Whether the restriction is gone, rather than reworded or removed with an optional step."""
 
-    def conditions(module: Module) -> Iterator[tuple[str, set[str]]]:
+    def conditions(module: Module) -> Iterator[tuple[str, ast.AST]]:
         branches: list[ast.If | ast.Assert] = module.nodes(ast.If, ast.Assert)
         for each in branches:
             if module.qualified_name(each) == guard.scope:
-                yield from ((ast.dump(term), _work(each)) for term, _ in terms(each.test))
+                yield from ((ast.dump(term), each) for term, _ in terms(each.test))
 
     branch, old = guard.gate.branch, dict(conditions(guard.module))
-    if any(term not in old and work & _work(branch) for term, work in conditions(after)):
+    if any(term not in old and _work(new) & _work(branch) for term, new in conditions(after)):
         return False
     if guard.setting.blocks_when or not isinstance(branch, ast.If) or refuses(branch):
         return True

@@ -142,7 +142,10 @@ def _faults_of(
 
 def _reads(module: Module, producer: Producer) -> Iterator[Read]:
     nodes: list[ast.expr] = module.nodes(ast.Call, ast.Compare, ast.Subscript)
-    every = (read_of(module, node) for node in sorted(nodes, key=lambda node: node.lineno))
+    keys = (each for each in module.nodes(ast.Constant) if each.value == producer.name)
+    with_key = set(map(module.parent, keys))
+    nodes = sorted(filter(with_key.__contains__, nodes), key=lambda node: node.lineno)
+    every = (read_of(module, node) for node in nodes)
     reads = [each for each in every if each and each.name == producer.name]
     # A function that also reads it with a default may have made sure that it is there.
     careful = {module.enclosing_function(each.node) for each in reads if each.fallback}

@@ -15,7 +15,10 @@ from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
-_SIGN = re.compile(r"""[\w\]]["']\s+\||\|\s+["']\w|["']\|None|\|["']\w+["']""")
+_SIGNS = (  # each starts with a literal, which `re` skips to
+    *(rf"{quote}(?:(?<=[\w\]]{quote})\s+\||\|None)" for quote in "\"'"),
+    r"""\|(?:\s+["']\w|["']\w+["'])""",
+)
 _SAME: Likeness[ast.BinOp] = Likeness(
     in_file=(ast.unparse,), across_files=ast.unparse, word=lambda _: "|", counted=False
 )
@@ -45,7 +48,7 @@ def quoted_unions(context: Context, changed: Sequence[Source]) -> Iterator[Fault
 
 
 def _in_file(snapshot: Snapshot, path: str) -> list[ast.BinOp]:
-    if path.endswith(".pyi") or not _SIGN.search(snapshot.text(path)):
+    if path.endswith(".pyi") or not any(re.search(s, snapshot.text(path)) for s in _SIGNS):
         return []
     module = read_module(snapshot, path)
     found = [each for each in module.nodes(ast.BinOp) if _fails(module, each)]

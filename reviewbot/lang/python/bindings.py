@@ -6,7 +6,7 @@ A table of names is read from statements alone, so it needs no index of the file
 import ast
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from reviewbot.lang.python.module import (
     Definition,
@@ -23,6 +23,7 @@ from reviewbot.lang.python.module import (
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Scope = ast.Module | Definition | ast.Lambda | Comprehension
+_SCOPES = frozenset(get_args(Scope))
 
 
 class Reference(NamedTuple):
@@ -120,13 +121,15 @@ def scopes_of(module: Module, node: ast.AST) -> Iterator[Scope]:
     """The scopes whose names the node can see, innermost first, ending with the module."""
     is_innermost, child, grandchild = True, node, node
     for parent in module.ancestors(node):
-        if isinstance(parent, Scope) and _is_inside(parent, child, grandchild):
+        is_scope = type(parent) in _SCOPES  # far quicker than `isinstance` for what is none
+        if is_scope and isinstance(parent, Scope) and _is_inside(parent, child, grandchild):
             if is_innermost or not isinstance(parent, ast.ClassDef):  # as for a method
                 yield parent
             is_innermost = False
         child, grandchild = parent, child
 
 
+@per_module
 def visible(module: Module, at: ast.AST, name: str) -> list[Binding] | None:
     """The bindings of a name in the innermost scope around a node; None if it is a global."""
     for scope in scopes_of(module, at):

@@ -29,7 +29,7 @@ from reviewbot.lang.python.narrowing import (
     may_differ,
     passed_to_base,
 )
-from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.resolver import Resolver, Source, Value, per_node
 
 _MAX_STEPS = 40  # for one question, which also ends a cycle
 _COPIERS = ("copy.copy", "copy.deepcopy", "dataclasses.replace")
@@ -46,6 +46,7 @@ class Instance(NamedTuple):
     is_declared: bool = False  # only an annotation says so
 
 
+@per_node
 def instance_of(resolver: Resolver, source: Source, node: ast.expr) -> Instance | None:
     """None where the files do not say, or say several things. The object may also be None."""
     return _Question(resolver).of(source, node)

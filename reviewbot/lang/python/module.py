@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
-from typing import TypeVar, TypeVarTuple, cast
+from typing import Any, TypeVar, TypeVarTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.node_index import NodeIndex, index_nodes, index_statements
@@ -29,7 +29,7 @@ class Module:
     def __init__(self, source: str, tree: ast.Module) -> None:
         self.source = source
         self.tree = tree
-        self._derived: dict[tuple[object, ...], object] = {}
+        self._derived: dict[tuple[object, ...], Any] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -37,8 +37,10 @@ class Module:
 
     def nodes(self, *kinds: type[Node]) -> list[Node]:
         """Every node of exactly these classes; those of one class are in source order."""
-        found = [node for kind in kinds for node in self._index_for(kind).by_kind.get(kind, ())]
-        return cast(list[Node], found)
+        found: list[Any] = []
+        for kind in kinds:
+            found += self._index_for(kind).by_kind.get(kind, ())
+        return found
 
     def functions(self) -> list[Function]:
         return self.nodes(ast.FunctionDef, ast.AsyncFunctionDef)
@@ -114,25 +116,27 @@ def per_module(compute: Callable[[Module, *Args], T]) -> Callable[[Module, *Args
     @wraps(compute)
     def cached(module: Module, *args: *Args) -> T:
         key = (compute, *args)
-        if key not in module._derived:
-            module._derived[key] = compute(module, *args)
-        return cast(T, module._derived[key])
+        known: dict[tuple[object, ...], T] = module._derived
+        if key not in known:
+            known[key] = compute(module, *args)
+        return known[key]
 
     return cached
 
 
 def dotted_name(node: ast.expr) -> str | None:
     """`a.b.c` as written; None for any other expression."""
-    parts = []
+    rest = ""
     while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    return ".".join([node.id, *reversed(parts)]) if isinstance(node, ast.Name) else None
+        node, rest = node.value, f".{node.attr}{rest}"
+    return node.id + rest if isinstance(node, ast.Name) else None
 
 
 def last_name(node: ast.expr) -> str:
     """`c` for `c`, `a.b.c` and `a().c`; "" for any other expression."""
-    return node.attr if isinstance(node, ast.Attribute) else dotted_name(node) or ""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def uncalled(node: ast.expr) -> ast.expr:

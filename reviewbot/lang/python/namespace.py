@@ -7,9 +7,12 @@ from reviewbot.lang.python.bindings import spelling
 from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name, per_module
 
 # Without one of these in its text, a file is not worth indexing. The tree decides.
-_SIGNS = re.compile(
-    r"(?:globals|locals|vars) *\( *\)|exec(?:file)? *\(|global_enum|\.export_to\(|\._convert_\("
-    r"|(?:modules\[|modules\.get\(|import_module\()\s*__name__|setattr\(\s*(?:\w+\.)?modules\["
+# Each starts with a literal, which `re` finds ten times as fast as it finds any of several.
+_SIGNS = (
+    *(rf"{name} *\( *\)" for name in ("globals", "locals", "vars")),
+    *(r"exec(?:file)? *\(", "global_enum", r"\.(?:export_to|_convert_)\("),
+    r"module(?:s\[|s\.get\(|\()\s*__name__",
+    r"setattr\(\s*(?:\w+\.)?modules\[",
 )
 _EXPORTERS = ("export_to", "_convert_")  # an enum's methods that copy its members to a module
 _WRITING_MEMBERS = ("update", "setdefault", "__setitem__", "__setattr__", "__ior__", "__dict__")
@@ -22,7 +25,7 @@ _READING_CALLS = frozenset(
 @per_module
 def namespace_writers(module: Module) -> list[ast.expr]:
     """The expressions through which the module may gain any global, or be replaced."""
-    if not _SIGNS.search(module.source):
+    if not any(re.search(sign, module.source) for sign in _SIGNS):
         return []
     nodes: list[ast.expr] = module.nodes(ast.Call, ast.Subscript)
     classes = module.nodes(ast.ClassDef)
@@ -63,7 +66,12 @@ def _writes(module: Module, node: ast.expr) -> bool:
 
 
 def _is_global_enum(module: Module, node: ast.expr) -> bool:
-    return spelling(module, node).rpartition(".")[2] == "global_enum"
+    return _says_global_enum(module) and spelling(module, node).rpartition(".")[2] == "global_enum"
+
+
+@per_module
+def _says_global_enum(module: Module) -> bool:
+    return "global_enum" in module.source
 
 
 def _replaces_module(node: ast.expr) -> bool:

@@ -6,9 +6,11 @@ An answer is what was found, or `Missing`, or None where the files cannot tell.
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from functools import wraps
+from typing import Any, Literal, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from reviewbot.lang.python import finder
 from reviewbot.lang.python.bindings import (
@@ -27,6 +29,7 @@ from reviewbot.lang.python.skim import definition_line
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.snapshot import Snapshot
 
+T = TypeVar("T")
 _MAX_NESTING = 40
 
 
@@ -117,6 +120,8 @@ class Resolver:
         self._exports: dict[str, frozenset[str] | None] = {}
         self._open: set[tuple[Location, str, bool]] = set()
         self._cycles = 0
+        # For `per_node`. What was said of a tree goes when the tree does.
+        self.answers: WeakKeyDictionary[Module, dict[object, Any]] = WeakKeyDictionary()
 
     def lookup(self, importer: str, reference: Reference, *, follow: bool = True) -> Answer:
         """Without `follow`, the last name is only shown to exist, which seldom needs a parse."""
@@ -393,6 +398,22 @@ class Resolver:
             if isinstance(answer, Value) and answer.node is None:
                 return None  # only a module, a class or a function is known by its aliases
         return None if isinstance(answer, Missing) else answer
+
+
+def per_node(
+    compute: Callable[[Resolver, Source, ast.expr], T],
+) -> Callable[[Resolver, Source, ast.expr], T]:
+    """Keep the answer about an expression, since several rules ask about the same ones."""
+
+    @wraps(compute)
+    def kept(resolver: Resolver, source: Source, node: ast.expr) -> T:
+        known: dict[object, T] = resolver.answers.setdefault(source.module, {})
+        key = (compute, source.path, node)
+        if key not in known:
+            known[key] = compute(resolver, source, node)
+        return known[key]
+
+    return kept
 
 
 def stem_of(path: str) -> str:

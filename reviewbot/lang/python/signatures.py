@@ -24,7 +24,7 @@ from reviewbot.lang.python.module import (
     last_name,
     uncalled,
 )
-from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.resolver import Resolver, Source, Value, per_node
 
 # Bases that bring no methods, fields or way of construction of their own.
 EMPTY_BASE = re.compile(r"object|abc\.ABC|typing(_extensions)?\.(Generic|Protocol)")
@@ -56,8 +56,12 @@ class Signature:
 
 def signature(resolver: Resolver, path: str, module: Module, callee: ast.expr) -> Signature | None:
     """Of anything that is called, `.remote` and `.apply` included. An override may differ."""
-    source = Source(path, module)
-    if found := named_signature(resolver, path, module, callee):
+    return _signature(resolver, Source(path, module), callee)
+
+
+@per_node
+def _signature(resolver: Resolver, source: Source, callee: ast.expr) -> Signature | None:
+    if found := named_signature(resolver, *source, callee):
         return found
     if remote := remote_target(callee):
         return _of_remote(resolver, source, remote)
