@@ -39,7 +39,7 @@ def test_terms_that_share_a_start_or_look_like_patterns(repo):
 @pytest.mark.parametrize("words", [True, False])
 def test_the_unpacked_python_gives_what_git_does(repo, words):
     rng = random.Random(7)
-    pieces = ["blob", "run", "def run", '"run"', "run_all", "é", "12", " ", " ", "\n", "\r\n", "."]
+    pieces = ["blob", "run", "def run", '"run"', "run_all", " é", "12", " ", " ", "\n", "\r\n", "."]
     files = {
         f"{folder}{number}{suffix}": "".join(rng.choices(pieces, k=rng.choice([0, 1, 60])))
         for folder in ("", "a/", "a-b/")

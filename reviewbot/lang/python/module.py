@@ -128,7 +128,7 @@ def dotted_name(node: ast.expr) -> str | None:
     """`a.b.c` as written; None for any other expression."""
     rest = ""
     while isinstance(node, ast.Attribute):
-        node, rest = node.value, f".{node.attr}{rest}"
+        rest, node = f".{node.attr}{rest}", node.value
     return node.id + rest if isinstance(node, ast.Name) else None
 
 
