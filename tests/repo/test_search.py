@@ -63,7 +63,7 @@ def test_the_unpacked_python_gives_what_git_does(repo, words):
 
 def test_python_that_is_too_large_to_unpack_is_left_to_git(repo, monkeypatch):
     monkeypatch.setattr(bulk, "_MAX_BYTES", 1024)
-    repo.commit({"a.py": "\n" * 5000 + "run\n"})
+    repo.commit({"a.py": "#\n" * 5000 + "run\n"})
     with Repository(repo.path, offline=True) as repository:
         snapshot = Snapshot.of(repository, "HEAD")
         assert search(snapshot, ["run"], ["*.py"]).of("run") == {"a.py": [5001]}
