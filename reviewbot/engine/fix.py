@@ -13,8 +13,8 @@ from reviewbot.lang.python.syntax import parse
 from reviewbot.model import Edit, Finding, Report
 from reviewbot.prose import code, split_lines
 from reviewbot.repo.change import Change
-from reviewbot.repo.edits import apply_edits, overlap, rewrite
-from reviewbot.repo.snapshot import with_texts
+from reviewbot.repo.edits import apply_edits, reach, rewrite
+from reviewbot.repo.snapshot import Snapshot, with_texts
 from reviewbot.repo.text import decode
 from reviewbot.rule import Reporter
 
@@ -103,39 +103,51 @@ class _Fixer:
 
     def _round(self, attempt: _Attempt, findings: Sequence[Finding]) -> dict[str, str]:
         """The texts after the fixes that do not touch each other."""
-        taken: dict[str, list[Edit]] = defaultdict(list)
-        texts = {}
+        chosen: dict[str, list[Finding]] = defaultdict(list)
+        taken: set[Edit] = set()
+        touched: set[tuple[str, int]] = set()
         for finding in findings:
             if not (edits := _edits(finding)) or finding.fingerprint in attempt.refused:
                 continue
-            path = edits[0].path
-            fresh = [edit for edit in edits if edit not in taken[path]]
-            if any(overlap(a, b) for a in fresh for b in taken[path]):
-                continue
-            try:
-                self._require_no_loss(path, edits)
-                text = apply_edits(attempt.change.head.text(path), [*taken[path], *fresh])
-                if path.endswith((".py", ".pyi")):
-                    parse(path, text)
-            except (ValueError, Unreadable) as error:
-                why = error.reason if isinstance(error, Unreadable) else str(error)
-                attempt.refused[finding.fingerprint] = finding, why
-                continue
-            taken[path] += fresh
-            texts[path] = text
-            attempt.applied.append(finding)
-        for path in texts:
-            attempt.rounds[path].append(taken[path])
+            lines = {(e.path, line) for e in edits if e not in taken for line in reach(e)}
+            if touched.isdisjoint(lines):
+                chosen[edits[0].path].append(finding)
+                taken.update(edits)
+                touched |= lines
+        texts = {}
+        for path, own in chosen.items():
+            if applied := self._fitting(attempt, path, [], own):
+                attempt.applied += applied
+                attempt.rounds[path].append(_all_edits(applied))
+                texts[path] = apply_edits(attempt.change.head.text(path), _all_edits(applied))
         return texts
+
+    def _fitting(
+        self, attempt: _Attempt, path: str, kept: list[Finding], batch: list[Finding]
+    ) -> list[Finding]:
+        """`kept`, and those of a batch that go with them. The others are sought by halves."""
+        try:
+            for edits in dict.fromkeys(map(_edits, batch)):
+                self._require_no_loss(path, edits)
+            text = apply_edits(attempt.change.head.text(path), _all_edits(kept + batch))
+            if path.endswith((".py", ".pyi")):
+                parse(path, text)
+        except (ValueError, Unreadable) as error:
+            if half := len(batch) // 2:
+                kept = self._fitting(attempt, path, kept, batch[:half])
+                return self._fitting(attempt, path, kept, batch[half:])
+            why = error.reason if isinstance(error, Unreadable) else str(error)
+            attempt.refused[batch[0].fingerprint] = batch[0], why
+            return kept
+        return kept + batch
 
     def _require_no_loss(self, path: str, edits: Sequence[Edit]) -> None:
         """A rewrite keeps what the code meant. A deletion must be one that git can undo."""
         old, new = (_words(texts) for texts in zip(*((e.old, e.new) for e in edits), strict=True))
         if old - new and new - {"pass"} <= old:
-            held = {line for text in _texts_in_git(self.change, path) for line in split_lines(text)}
-            for line in split_lines(self.change.head.text(path)):
-                is_edited = any(line in edit.old for edit in edits)
-                if line not in held and is_edited and _words([line]) & (old - new):
+            unheld = self.change.head.derive(_not_in_git, path, self.change.base_path(path) or path)
+            for line in (line for edit in edits for line in split_lines(edit.old)):
+                if line in unheld and _words([line]) & (old - new):
                     raise ValueError(
                         f"it would cut {code(line)}, which git does not hold: `git add` first"
                     )
@@ -181,11 +193,16 @@ def _edits(finding: Finding) -> tuple[Edit, ...]:
     return edits if len({edit.path for edit in edits}) == 1 else ()
 
 
-def _texts_in_git(change: Change, path: str) -> list[str]:
-    """The file in the index and in the last commit, under the name that it had at the base too."""
-    git, names = change.repository.git, {path, change.base_path(path) or path}
+def _all_edits(findings: Sequence[Finding]) -> list[Edit]:
+    return list(dict.fromkeys(edit for finding in findings for edit in _edits(finding)))
+
+
+def _not_in_git(head: Snapshot, path: str, old_path: str) -> set[str]:
+    """Its lines that neither the index nor the last commit holds, under either name."""
+    git, names = head.repository.git, {path, old_path}
     blobs = (git.attempt("cat-file", "blob", f"{at}:{n}") for at in (":0", "HEAD") for n in names)
-    return [decode(path, blob.stdout) for blob in blobs if blob.returncode == 0]
+    texts = (decode(path, blob.stdout) for blob in blobs if blob.returncode == 0)
+    return set(split_lines(head.text(path))).difference(*map(split_lines, texts))
 
 
 def _found(report: Report) -> list[Finding]:

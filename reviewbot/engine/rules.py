@@ -1,6 +1,7 @@
 """The first stage: run the rules, on several cores where that is allowed."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,8 @@ from reviewbot.model import SEVERITIES
 from reviewbot.rule import Fault, Review, Rule
 
 ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
+# By rule, path and name: the severity of each fault, and whether it is silenced.
+_Told = dict[tuple[str, str | None, str | None], set[tuple[int, bool]]]
 
 
 def check_rules(review: Review, choice: Choice) -> list[Outcome]:
@@ -31,8 +34,9 @@ def check_rules(review: Review, choice: Choice) -> list[Outcome]:
 
         with admitting(conflicts.context):
             conflicts.faults.extend(heads_ups(conflicts.context, choice, outcomes, processes))
+    told = _told(outcomes.values())
     return [
-        replace(each, faults=[f for f in each.faults if not _is_told_better(each, f, outcomes)])
+        replace(each, faults=[f for f in each.faults if not _is_told_better(each, f, told)])
         for each in outcomes.values()
     ]
 
@@ -87,13 +91,20 @@ def _check(review: Review, choice: Choice, rule: Rule) -> Said:
     return Said.of(outcome)
 
 
-def _is_told_better(own: Outcome, fault: Fault, outcomes: dict[str, Outcome]) -> bool:
-    if not (fault.yields_to and (other := outcomes.get(fault.yields_to.rule))):
-        return False
-    return any(
-        each.path in (fault.path, *fault.yields_to.also_in)
-        and fault.yields_to.name in (None, each.name or each.symbol)
-        and SEVERITIES.index(other.severity_of(each)) <= SEVERITIES.index(own.severity_of(fault))
-        and (fault.silenced_by or not each.silenced_by)
-        for each in other.shown
+def _told(outcomes: Iterable[Outcome]) -> _Told:
+    told: _Told = defaultdict(set)
+    for outcome in outcomes:
+        for fault in outcome.shown:
+            weight = SEVERITIES.index(outcome.severity_of(fault)), bool(fault.silenced_by)
+            for name in (None, fault.name or fault.symbol):
+                told[outcome.reporter.id, fault.path, name].add(weight)
+    return told
+
+
+def _is_told_better(own: Outcome, fault: Fault, told: _Told) -> bool:
+    return (better := fault.yields_to) is not None and any(
+        severity <= SEVERITIES.index(own.severity_of(fault))
+        and (fault.silenced_by or not is_silenced)
+        for path in (fault.path, *better.also_in)
+        for severity, is_silenced in told[better.rule, path, better.name]
     )

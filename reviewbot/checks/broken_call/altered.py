@@ -21,7 +21,14 @@ from reviewbot.impact.sweep import spellers
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.classes import class_value, linearize
-from reviewbot.lang.python.module import Definition, Function, called_name, parameters
+from reviewbot.lang.python.module import (
+    Definition,
+    Function,
+    Module,
+    called_name,
+    parameters,
+    per_module,
+)
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.returns import live
 from reviewbot.lang.python.signatures import is_abstract, method_in, method_of
@@ -59,7 +66,7 @@ class Altered:
         text = without_prose(whole) if near else ""
         is_changed = path in sides.context.change.by_new_path
 
-        def is_used(word: str) -> bool:
+        def is_used(word: str, text: str) -> bool:
             if re.search(rf"\.{word}\b", text):
                 return True
             if self.words[word] == {"method"} or not re.search(
@@ -69,7 +76,13 @@ class Altered:
             # What an untouched file defines itself is something else.
             return is_changed or not re.search(rf"(?m)^(async def|def|class) {word}\b", text)
 
-        return {word: self.words[word] for word in near if word in text and is_used(word)}
+        if len(near) < 20:
+            return {word: self.words[word] for word in near if word in text and is_used(word, text)}
+        lines = defaultdict(list)  # so that the file is not read once for each
+        for line in text.split("\n"):
+            for word in set(re.findall(r"\w+", line)):
+                lines[word].append(line)
+        return {word: self.words[word] for word in near if is_used(word, "\n".join(lines[word]))}
 
     def _may_reach(self, sides: Sides, path: str, text: str, word: str) -> bool:
         """Only its class ties a call of `get` to a method, so the file has to name that."""
@@ -139,8 +152,12 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
 
 def _placed_at(side: Resolver, path: str, line: int) -> _Placed:
     module = side.tree.module(path)
-    node = next(each for each in module.definitions() if each.lineno == line)
-    return _Placed(side, Source(path, module), node)
+    return _Placed(side, Source(path, module), _by_line(module)[line])
+
+
+@per_module
+def _by_line(module: Module) -> dict[int, Definition]:
+    return {each.lineno: each for each in module.definitions()}
 
 
 def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tuple[str, How]]:

@@ -4,23 +4,26 @@ import ast
 import difflib
 import posixpath
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from keyword import iskeyword
 from typing import NamedTuple
 
 from reviewbot.checks.broken_import import rewrite
 from reviewbot.checks.broken_import.verdicts import Break, Outcome
+from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import Reference, module_bindings
 from reviewbot.lang.python.finder import Location, module_name
-from reviewbot.lang.python.module import Definition, Function, Module
+from reviewbot.lang.python.module import Definition, Function, Module, per_module
 from reviewbot.lang.python.resolver import Missing, Value, stem_of
 from reviewbot.lang.python.skim import definition_line
+from reviewbot.lang.python.sources import find_word
 from reviewbot.model import Edit
 from reviewbot.prose import code
-from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
+_COMPARED = 10
 _SAME_BODY = 0.7
 _SAME_NAME = 0.8
 
@@ -188,6 +191,9 @@ def _renamed_name(sides: Sides, broken: Break) -> Remedy | None:
         choices = [each for each in choices if each not in old]
         bodies = {each: _body(module, bindings[each][0].statement) for each in choices}
         body = _body(old_module, old[name][0].statement) if name in old else []
+        # Comparing is slow, so of many names only the likeliest are compared.
+        away = {each: abs(bindings[each][0].statement.lineno - was.line) for each in choices}
+        choices = sorted(choices, key=lambda each: (bodies[each] != body, away[each]))[:_COMPARED]
         alike = [each for each in choices if body and _ratio(body, bodies[each]) >= _SAME_BODY]
         match = _closest(name, alike, 0) or _closest(name, choices, 0.7)
         finding = "It gained {}, " + ("with much the same code." if alike else "a similar name.")
@@ -247,11 +253,15 @@ def _is_near(dotted: str, other: str) -> bool:
 
 
 def _definers(snapshot: Snapshot, name: str) -> list[str]:
-    return search(
-        snapshot, [f"def {name}", f"class {name}", f"{name} =", f"{name}:"], ["*.py"], words=False
-    ).paths
+    pieces = f"def {name}", f"class {name}", f"{name} =", f"{name}:"
+    found = []
+    for path in find_word(snapshot, name).paths:
+        with suppress(Unreadable):
+            found += [path] * any(each in snapshot.text(path) for each in pieces)
+    return found
 
 
+@per_module
 def _body(module: Module, statement: ast.stmt) -> list[str]:
     """The words of a definition or an assignment, without the name that it binds."""
     if isinstance(statement, Definition):

@@ -2,11 +2,12 @@
 
 import ast
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from reviewbot.checks.broken_import.uses import uses
+from reviewbot.checks.broken_import.uses import same_uses
 from reviewbot.checks.broken_import.verdicts import Outcome
-from reviewbot.lang.python.module import Module, dotted_name
+from reviewbot.lang.python.module import Module, dotted_name, per_module
 from reviewbot.lang.python.rewrites import Located, edits_of
 from reviewbot.model import Edit
 
@@ -55,7 +56,7 @@ def rename(at: Outcome, old: str, new: str) -> tuple[Edit, ...]:
     """Replace one part of the use's name, here and wherever else the file writes the same."""
     module, use = at.module, at.use
     changes: dict[Located, str] = {}
-    for each in (other for other in uses(module) if other.identity == use.identity):
+    for each in same_uses(module, use.identity):
         node: Located = each.node
         if isinstance(node, ast.alias) and old not in node.name.split("."):
             node = each.context
@@ -63,7 +64,7 @@ def rename(at: Outcome, old: str, new: str) -> tuple[Edit, ...]:
         changes[node] = re.sub(rf"\b{old}\b", new, module.segment(node), count=1)
         if isinstance(node, ast.alias) and node.name == old and not node.asname:
             if _can_rename(module, old, new):
-                changes |= {name: new for name in module.nodes(ast.Name) if name.id == old}
+                changes |= dict.fromkeys(_names(module)[old], new)
             else:
                 changes[node] = f"{new} as {old}"
     return edits_of(at.path, at.module, changes)
@@ -71,15 +72,28 @@ def rename(at: Outcome, old: str, new: str) -> tuple[Edit, ...]:
 
 def _can_rename(module: Module, old: str, new: str) -> bool:
     """Whether every mention of the old name is a read of the import, and the new one is free."""
-    reads = [each for each in module.nodes(ast.Name) if each.id == old]
+    reads = _names(module)[old]
     return (
-        not re.search(rf"\b{new}\b", module.source)
+        not _word_counts(module)[new]
         and all(isinstance(each.ctx, ast.Load) for each in reads)
-        and len(re.findall(rf"\b{old}\b", module.source)) == len(reads) + 1
+        and _word_counts(module)[old] == len(reads) + 1
         and bool(reads)
         # Before Python 3.12, positions inside an f-string are unreliable.
         and all(module.segment(each) == old for each in reads)
     )
+
+
+@per_module
+def _names(module: Module) -> dict[str, list[ast.Name]]:
+    found = defaultdict(list)
+    for name in module.nodes(ast.Name):
+        found[name.id].append(name)
+    return found
+
+
+@per_module
+def _word_counts(module: Module) -> Counter[str]:
+    return Counter(re.findall(r"\w+", module.source))
 
 
 def _with_module(source: str, dotted: str) -> str:

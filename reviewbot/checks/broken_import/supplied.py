@@ -71,10 +71,10 @@ def is_patched_in(tree: Tree, path: str, name: str) -> bool:
 def is_registered(tree: Tree, importer: str, dotted: str) -> bool:
     """Whether code that may run before the importer puts this module into `sys.modules`."""
     quoted = re.compile(rf"""["']{re.escape(dotted)}["']""")
-    for path in run_before(tree, importer, dotted):
-        text = tree.text(path)
-        is_hooking = "sys.modules" in text if is_test_code(path) else hooks_imports(text)
-        if is_hooking and quoted.search(text):
+    for path in run_before(tree, importer, dotted.rpartition(".")[2]):
+        if quoted.search(text := tree.text(path)) and (
+            "sys.modules" in text if is_test_code(path) else hooks_imports(text)
+        ):
             return True
     return False
 

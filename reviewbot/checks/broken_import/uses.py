@@ -14,7 +14,14 @@ from reviewbot.lang.python.bindings import (
     imports,
     spelling,
 )
-from reviewbot.lang.python.module import Module, called_name, dotted_name, last_name, string_value
+from reviewbot.lang.python.module import (
+    Module,
+    called_name,
+    dotted_name,
+    last_name,
+    per_module,
+    string_value,
+)
 
 _LOADERS = ("importlib.import_module", "pytest.importorskip")
 
@@ -58,6 +65,24 @@ def uses(module: Module) -> Iterator[Use]:
             for keyword in call.keywords:
                 if keyword.arg:
                     yield Use("keyword", keyword, callee, spelled, keyword.arg)
+
+
+def uses_naming(module: Module, word: str) -> list[Use]:
+    return _by_word(module).get(word, [])
+
+
+def same_uses(module: Module, identity: tuple[str, str]) -> list[Use]:
+    word = identity[1] or identity[0].rpartition(".")[2]
+    return [use for use in uses_naming(module, word) if use.identity == identity]
+
+
+@per_module
+def _by_word(module: Module) -> dict[str, list[Use]]:
+    found: dict[str, list[Use]] = {}
+    for use in uses(module):
+        for word in {use.keyword, *use.spelling.split(".")}:
+            found.setdefault(word, []).append(use)
+    return found
 
 
 def reference_of(module: Module, use: Use) -> Reference | None:

@@ -12,7 +12,14 @@ from reviewbot.checks.broken_import.guards import Guards, guards, skip_caused
 from reviewbot.checks.broken_import.ignored import Ignored, ignoring, is_left_out_on_purpose
 from reviewbot.checks.broken_import.lost_to_git import left_on_disk, renamed_out_of_git
 from reviewbot.checks.broken_import.suspects import Suspicion
-from reviewbot.checks.broken_import.uses import Use, import_behind, reference_of, uses
+from reviewbot.checks.broken_import.uses import (
+    Use,
+    import_behind,
+    reference_of,
+    same_uses,
+    uses,
+    uses_naming,
+)
 from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
@@ -23,7 +30,7 @@ from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.patches import is_assigned, is_replaced
 from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Value, stem_of
 from reviewbot.lang.python.signatures import Signature, named_signature
-from reviewbot.lang.python.sources import is_notebook
+from reviewbot.lang.python.sources import find_words, is_notebook
 from reviewbot.repo.novelty import Key, Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
 
@@ -58,11 +65,16 @@ def breaks_in(sides: Sides, path: str, suspicion: Suspicion) -> Iterator[Break]:
     """One for each missing thing: its first use, or the first that raises."""
     module = sides.head.tree.module(path)
     found: dict[tuple[object, ...], Break] = {}
+    lacking = []
     for use in suspicion.uses_in(module):
         with sides.reading():
-            now = resolve(sides.head, path, module, use)
-            if not isinstance(missing := now.answer, Missing):
-                continue
+            if isinstance((now := resolve(sides.head, path, module, use)).answer, Missing):
+                lacking.append((now, now.answer))
+    if len(names := {missing.name for _, missing in lacking}) > 3:
+        with sides.reading():  # one search, where judging each would make its own
+            find_words(sides.head.tree.snapshot, names)
+    for now, missing in lacking:
+        with sides.reading():
             key = (missing.owner, missing.name)
             if key in found and found[key].effect == "raises":
                 continue
@@ -125,7 +137,7 @@ def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
     )
     if is_doubtful and not before:
         return None
-    is_written = all(each.identity != use.identity for each in _old_uses(sides, now.path))
+    is_written = not _was_used(sides, now.path, use)
     if use.kind == "keyword" and not (before or is_written):
         return None  # the callee has only become clearer, and may never have taken it
     if _was_broken(sides, now, missing):
@@ -156,11 +168,11 @@ def _submodule(sides: Sides, missing: Missing, before: Outcome | None) -> str:
     return sides.head.tree.holder(missing.owner.path)[0] if missing.owner else ""
 
 
-def _old_uses(sides: Sides, path: str) -> list[Use]:
+def _was_used(sides: Sides, path: str, use: Use) -> bool:
     old = sides.context.change.base_path(path)
     with suppress(Unreadable):
-        return list(uses(sides.base.tree.module(old))) if old else []
-    return []
+        return bool(old and same_uses(sides.base.tree.module(old), use.identity))
+    return False
 
 
 def _resolved_before(sides: Sides, now: Outcome) -> Outcome | None:
@@ -175,11 +187,10 @@ def _resolved_before(sides: Sides, now: Outcome) -> Outcome | None:
                 return Outcome(path or now.path, now.module, now.use, answer, reference)
         elif path:
             module = sides.base.tree.module(path)
-            for use in uses(module):
-                if use.identity == now.use.identity:
-                    outcome = resolve(sides.base, path, module, use)
-                    if isinstance(outcome.answer, Value):
-                        return outcome
+            for use in same_uses(module, now.use.identity):
+                outcome = resolve(sides.base, path, module, use)
+                if isinstance(outcome.answer, Value):
+                    return outcome
     return None
 
 
@@ -234,8 +245,9 @@ def _naming(
     module = resolver.tree.module(path)
     return [
         use
-        for use in uses(module)
-        if use.identity == same or name in (use.keyword, *use.spelling.split("."))
+        for use in dict.fromkeys(
+            uses_naming(module, name) + (same_uses(module, same) if same else [])
+        )
         if not failing_like
         or _fails(resolver, path, module, use, failing_like, use.identity == same)
     ]

@@ -176,7 +176,8 @@ def _former_bindings(context: Context, path: str, use: Use) -> Iterator[_Binding
             around = (
                 each
                 for each in module.functions()
-                if f"{use.scope}.".startswith(f"{module.qualified_name(each)}.")
+                if each.name in use.scope
+                and f"{use.scope}.".startswith(f"{module.qualified_name(each)}.")
             )
             for scope in (module.tree, *around):
                 for binding in bindings_in(module, scope).get(use.name, ()):

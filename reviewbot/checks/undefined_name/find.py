@@ -174,8 +174,17 @@ def _is_supplied(context: Context, path: str, name: str) -> bool:
     installers = [f"builtins.{name} =", *(f"builtins, {q}{name}{q}" for q in "'\"")]
     installers += [f"builtins__[{q}{name}{q}] =" for q in "'\""]
     installers += ["gettext.install("] * (name in ("_", "ngettext"))
-    files = search(head, installers, ["*.py"], words=False).paths
+    files = (
+        f
+        for f in head.derive(_may_install_builtins)
+        if any(_may_mention(head, f, each) for each in installers)
+    )
     return any(_has_code(head, file, installers) for file in files)
+
+
+def _may_install_builtins(snapshot: Snapshot) -> list[str]:
+    terms = ["builtins.", "builtins, ", "builtins__[", "gettext.install("]
+    return search(snapshot, terms, ["*.py"], words=False).paths
 
 
 def _has_code(snapshot: Snapshot, path: str, pieces: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """The names that the change leaves unbound on some path, though the file does bind them."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -75,7 +76,8 @@ def lapses_by_edit(context: Context, file: FileChange) -> list[Lapse]:
 
     def is_edited(function: Function) -> bool:
         last = function.end_lineno or function.lineno
-        return any(edit.start <= last + 1 and function.lineno < edit.stop for edit in edits)
+        first = bisect_right(edits, function.lineno, key=lambda edit: edit.stop)
+        return first < len(edits) and edits[first].start <= last + 1
 
     return _lapses(context.head, file.path, module, is_edited)
 

@@ -20,7 +20,7 @@ from reviewbot.lang.python.bindings import (
     spelling,
 )
 from reviewbot.lang.python.evaluation import annotation_around, is_evaluated
-from reviewbot.lang.python.module import Module, dotted_name, read_module
+from reviewbot.lang.python.module import Module, dotted_name, per_module, read_module
 from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
 from reviewbot.lang.python.resolver import resolver_of
@@ -143,13 +143,17 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         )
 
 
+@per_module
+def _names_by_place(module: Module) -> dict[tuple[int, int], ast.Name]:
+    return {(name.lineno, name.col_offset): name for name in module.nodes(ast.Name)}
+
+
 def _node_at(module: Module, candidate: _Candidate) -> ast.AST | None:
     """The name, or the string annotation that holds it."""
     line = candidate.line
     point = line, len(module.lines[line - 1][: candidate.column].encode())
-    for name in module.nodes(ast.Name):
-        if name.id == candidate.name and (name.lineno, name.col_offset) == point:
-            return name
+    if (name := _names_by_place(module).get(point)) and name.id == candidate.name:
+        return name
     for text in module.nodes(ast.Constant):
         if (text.lineno, text.col_offset) <= point < (text.end_lineno, text.end_col_offset):
             is_shape = any(

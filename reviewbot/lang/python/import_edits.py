@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import libcst as cst
@@ -162,22 +163,29 @@ class _Adder:
         )
 
     def _key(self, statement: cst.BaseStatement) -> _Key | None:
-        first = statement.body[0] if isinstance(statement, cst.SimpleStatementLine) else None
-        if isinstance(first, cst.Import):
-            module, level, is_from = first.names[0].evaluated_name, 0, False
-        elif isinstance(first, cst.ImportFrom):
-            module = (first.module and get_full_name_for_node(first.module)) or ""
-            level, is_from = len(first.relative), True
-        else:
-            return None
-        if level:
-            section = _RELATIVE
-        elif module.partition(".")[0] in sys.stdlib_module_names:
-            section = _FUTURE if module == "__future__" else _STANDARD
-        else:
-            section = _FIRST_PARTY if self.is_first_party(module) else _THIRD_PARTY
-        is_late = is_from and not self.style.sorts_by_module
-        return _Key(section, is_late, -level, module.lower(), is_from, module)
+        return _key_of(statement, self.is_first_party, self.style.sorts_by_module)
+
+
+@lru_cache(maxsize=2**12)  # each import that is added asks it of all the others
+def _key_of(
+    statement: cst.BaseStatement, is_first_party: Callable[[str], bool], sorts_by_module: bool
+) -> _Key | None:
+    first = statement.body[0] if isinstance(statement, cst.SimpleStatementLine) else None
+    if isinstance(first, cst.Import):
+        module, level, is_from = first.names[0].evaluated_name, 0, False
+    elif isinstance(first, cst.ImportFrom):
+        module = (first.module and get_full_name_for_node(first.module)) or ""
+        level, is_from = len(first.relative), True
+    else:
+        return None
+    if level:
+        section = _RELATIVE
+    elif module.partition(".")[0] in sys.stdlib_module_names:
+        section = _FUTURE if module == "__future__" else _STANDARD
+    else:
+        section = _FIRST_PARTY if is_first_party(module) else _THIRD_PARTY
+    is_late = is_from and not sorts_by_module
+    return _Key(section, is_late, -level, module.lower(), is_from, module)
 
 
 def _inserted_on_own_line(

@@ -158,7 +158,7 @@ def keyword_value(call: ast.Call, name: str) -> ast.expr | None:
     return next((each.value for each in call.keywords if each.arg == name), None)
 
 
-def lines_of(node: ast.expr | ast.stmt) -> range:
+def lines_of(node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from reviewbot.lang.python.module import Module
+from reviewbot.lang.python.module import Module, lines_of
 from reviewbot.model import Edit
 from reviewbot.repo.edits import edits_between
 
@@ -12,9 +12,19 @@ Located = ast.expr | ast.stmt | ast.alias | ast.keyword
 
 def edits_of(path: str, module: Module, changes: Mapping[Located, str]) -> tuple[Edit, ...]:
     """The nodes must not overlap."""
-    lines = [line.encode() for line in module.lines]
-    for node in sorted(changes, key=lambda each: (each.lineno, each.col_offset), reverse=True):
-        first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
-        start, end = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
-        lines[first : last + 1] = (start + changes[node].encode() + end).split(b"\n")
-    return edits_between(path, module.source, b"\n".join(lines).decode())
+    groups: list[list[Located]] = []  # on lines that adjoin
+    for node in sorted(changes, key=lambda each: (each.lineno, each.col_offset)):
+        if not groups or node.lineno > lines_of(groups[-1][-1]).stop:
+            groups.append([])
+        groups[-1].append(node)
+    edits: list[Edit] = []
+    for group in groups:
+        top, stop = group[0].lineno, lines_of(group[-1]).stop
+        old = module.lines[top - 1 : stop - 1] + [""] * (stop <= len(module.lines))
+        lines = [line.encode() for line in old]
+        for node in reversed(group):
+            first, last = node.lineno - top, lines_of(node)[-1] - top
+            start, end = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+            lines[first : last + 1] = (start + changes[node].encode() + end).split(b"\n")
+        edits += edits_between(path, "\n".join(old), b"\n".join(lines).decode(), top)
+    return tuple(edits)

@@ -36,7 +36,16 @@ def search_python(snapshot: Snapshot, terms: Collection[str]) -> Hits:
 
 def find_word(snapshot: Snapshot, word: str) -> Hits:
     """In modules alone. All rules share the result, so do not change it."""
-    return snapshot.derive(_find_word, word)
+    return find_words(snapshot, [word])[word]
+
+
+def find_words(snapshot: Snapshot, words: Collection[str]) -> dict[str, Hits]:
+    """Likewise, in one search. No word may be part of another, as `a` is of `a.b`."""
+    known = snapshot.derive(_found_words)
+    new = {word for word in words if word not in known}
+    hits = search(snapshot, new, ["*.py"])
+    known |= {word: Hits({word: hits.of(word)}, hits.unreadable) for word in new}
+    return {word: known[word] for word in words}
 
 
 def count_functions(snapshot: Snapshot, name: str) -> int:
@@ -77,8 +86,8 @@ def touched_lines(change: Change, path: str) -> set[int]:
     return written_lines(change, file) | {each.added.start for each in hunks if not each.added}
 
 
-def _find_word(snapshot: Snapshot, word: str) -> Hits:
-    return search(snapshot, [word], ["*.py"])
+def _found_words(_: Snapshot) -> dict[str, Hits]:
+    return {}
 
 
 def _may_be_script(snapshot: Snapshot, path: str) -> bool:
