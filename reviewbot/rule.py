@@ -54,6 +54,7 @@ class Fault:
     evidence: Sequence[Step]
     actions: Sequence[Action] = ()
     severity: Severity | None = None  # where it is not the rule's
+    is_unsure: bool = False  # then it is a note, whatever the settings say
     rank: int = 0  # among a rule's findings of one severity, a lower one comes first
     group: str | None = None  # a sentence naming a cause that several faults share
     name: str | None = None  # what it is about, as the code spells it

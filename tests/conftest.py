@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support import Repo, postgres
+from tests.support import NO_INDEX, Repo, postgres
 
 pytest_plugins = ["tests.support.gate"]
 
@@ -21,11 +21,15 @@ def caches(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, caches):
-    """Keep the developer's git settings and cache out of every test."""
+    """Keep the developer's git settings, cache and package index out of every test."""
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", tempfile.mkdtemp(dir=caches))
     monkeypatch.setenv("REVIEWBOT_SANDBOX", "off")  # only the sandbox's own tests need bubblewrap
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    for name, value in NO_INDEX.items():
+        monkeypatch.setenv(name, value)
     # A failing test is repeated twice, as where it is slow, and not five times.
     monkeypatch.setattr("reviewbot.runs.kinds.tests.trial._QUICK_SECONDS", 0)
     for name in ("NO_COLOR", "FORCE_COLOR", "REVIEWBOT_DEBUG"):

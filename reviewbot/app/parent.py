@@ -43,6 +43,7 @@ from reviewbot.errors import Damaged, Failure, ReviewError
 from reviewbot.github.client import GitHubError
 from reviewbot.github.clones import Clone
 from reviewbot.github.pulls import Pull, Superseded
+from reviewbot.linters.installer import index_variables
 from reviewbot.model import Report
 from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
@@ -183,6 +184,7 @@ def answer_to(
 ) -> Any:
     services = context.services
     environment = model_variables() if _model_pass(task) else {}
+    environment |= index_variables() if isinstance(task, ReviewTask) else {}
     environment["REVIEWBOT_CACHE_DIR"] = str(clone.cache_dir)
     with TemporaryDirectory(dir=services.lease.scratch, ignore_cleanup_errors=True) as folder:
         file = Path(folder, RESULT_FILE)

@@ -26,6 +26,8 @@ class Outcome:
         return [fault for fault in self.faults if not self.context.is_excluded(fault.path)]
 
     def severity_of(self, fault: Fault) -> Severity:
+        if fault.is_unsure:
+            return "note"
         return (
             self.context.options(RuleOptions).severity or fault.severity or self.reporter.severity
         )

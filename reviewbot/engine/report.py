@@ -16,7 +16,9 @@ def report_of(
 ) -> Report:
     change, ids = review.change, [each.id for each in choice.chosen]
     outcomes = sorted(results.outcomes, key=lambda each: ids.index(each.reporter.id))
-    judged = [waivers.apply(finding, fault.silenced_by) for finding, fault in _findings(outcomes)]
+    pairs = _findings(outcomes)
+    findings = _with_formatted_patches(review, choice, [finding for finding, _ in pairs])
+    judged = [waivers.apply(findings[n], fault.silenced_by) for n, (_, fault) in enumerate(pairs)]
     contexts = [each.context for each in outcomes]
     return Report(
         base=change.base.tree,
@@ -59,6 +61,15 @@ def _findings(outcomes: Sequence[Outcome]) -> list[tuple[Finding, Fault]]:
             finding = outcome.finding_of(fault)
             found.setdefault(finding.fingerprint, (finding, fault))
     return sorted(found.values(), key=_order)
+
+
+def _with_formatted_patches(review: Review, choice: Choice, found: list[Finding]) -> list[Finding]:
+    edits = (edit for each in found for action in each.actions for edit in action.edits)
+    if "lint" not in choice.known or not any(e.path.endswith((".py", ".pyi")) for e in edits):
+        return found
+    from reviewbot.engine.patches import formatted
+
+    return formatted(choice.context(review, choice.known["lint"]), found)
 
 
 def _order(pair: tuple[Finding, Fault]) -> tuple[int, bool, str, int, str, int, str]:

@@ -1,1 +1,1 @@
-"""The repository's own ruff and isort: where they run, with which settings, and running them."""
+"""The repository's own ruff, isort and black: their settings, versions and runs."""

@@ -14,14 +14,14 @@ from reviewbot.repo.snapshot import Snapshot
 if TYPE_CHECKING:
     from reviewbot.lang.shell.written import Written
 
-_MENTION = re.compile(rb"\b(?:ruff|isort)\b")
+_MENTION = re.compile(rb"(?:ruff(?<!\wruff)|isort(?<!\wisort)|black(?<!\wblack))\b")
 _TASK_FILE = re.compile(
     r"Makefile|[jJ]ustfile|tox\.ini|\.gitlab-ci\.yml"
     r"|(?:(?:scripts|tools|\.?ci|dev)/)?[\w-]*(?:lint|format|style)[\w-]*\.sh"
 )
 _ASSIGNMENT = re.compile(r"^(?:export )?(\w+) *[:?]?= *[\"']?([\w./ -]+?)[\"']? *$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\$?\{\{.*?\}\}|\{posargs[^{}]*\}")  # of Actions, just and tox
-_WORTH_READING = re.compile(r"\b(?:ruff|isort|cd)\b")
+_WORTH_READING = re.compile(r"\b(?:ruff|isort|black|cd)\b")
 _BEFORE_COMMAND = re.compile(r"^\s*(?:commands *=|- |@)")  # in tox, GitLab and make
 _CONDITION = re.compile(r"^\s*if (.*); *then\s*$")
 

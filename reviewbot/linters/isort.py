@@ -1,4 +1,4 @@
-"""Run isort on a skeleton, as near as our version can come to the pinned one."""
+"""Run isort on a skeleton. A stand-in is brought as near to the pinned version as it can come."""
 
 import posixpath
 import warnings
@@ -12,7 +12,8 @@ from reviewbot.errors import Unreadable
 from reviewbot.linters.isort_settings import IsortSettings, inert_settings, settings_for
 from reviewbot.linters.runs import Run
 from reviewbot.linters.skeleton import Skeleton, skeleton_of, toml_lines
-from reviewbot.linters.tools import Tool, batches, execute
+from reviewbot.linters.tools import batches, execute
+from reviewbot.linters.versions import Tool
 from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
@@ -49,11 +50,14 @@ def sort_files(snapshot: Snapshot, run: Run, tool: Tool, paths: Sequence[str]) -
         values = inert_settings(snapshot, settings)
         if tool.stands_in_before(6, 0, 0):
             values = _PROFILES_IN_5.get(values.get("profile", ""), {}) | values
+        default_roots = settings.folder, posixpath.join(settings.folder, "src")
+        for path in files:
+            skeleton.add_imports(path, None if "src_paths" in values else default_roots)
         # An empty table would count as no settings, and make the working folder the source root.
         lines = ["[tool.isort]", *toml_lines(values | {"quiet": True})]
         name = posixpath.join(settings.folder, ".reviewbot-isort.toml")
         config = skeleton.write(name, "\n".join(lines))
-        sort = _in_process if tool.program is None else _in_subprocess
+        sort = _in_subprocess if tool.command else _in_process
         texts.update(sort(skeleton, tool, settings, config, files))
     return texts
 
@@ -85,11 +89,10 @@ def _in_process(
 def _in_subprocess(
     skeleton: Skeleton, tool: Tool, settings: IsortSettings, config: Path, paths: Sequence[str]
 ) -> dict[str, str]:
-    assert tool.program
     try:
         for batch in batches(paths):
             files = (str(skeleton.locate(path)) for path in batch)
-            done = execute([tool.program, f"--settings-path={config}", *files], skeleton.root)
+            done = execute([*tool.command, f"--settings-path={config}", *files], skeleton.root)
             if done.returncode:
                 raise _failure(skeleton, tool, settings, done.stderr.strip().rpartition("\n")[2])
     finally:

@@ -44,6 +44,10 @@ _SKIPPED_BY_DEFAULT = (
     ".venv,venv,.tox,.eggs,.git,.hg,.mypy_cache,.nox,.svn,.bzr,_build,buck-out,build,dist,"
     ".pants.d,.direnv,node_modules,__pypackages__,.pytype"
 )
+_PROFILES = (
+    *("black", "django", "pycharm", "google", "open_stack", "plone", "attrs", "hug", "wemake"),
+    "appnexus",
+)
 _LARGEST_NUMBER = 10_000
 
 
@@ -132,13 +136,11 @@ def _config(snapshot: Snapshot, path: str) -> dict[str, Any]:
 
 def inert_settings(snapshot: Snapshot, settings: IsortSettings) -> dict[str, Any]:
     """What can be handed to isort. Raises where its verdict would need a plugin."""
-    from isort.profiles import profiles
-
     values = settings.values
     for key, built_in in (
         ("formatter", []),
         ("sort_order", ["natural", "native"]),
-        ("profile", list(profiles)),
+        ("profile", _PROFILES),
     ):
         if values.get(key) and values[key] not in built_in:
             reason = f"isort's {code(f'{key} = {values[key]}')} needs a plugin, and none is loaded"

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from reviewbot.errors import Unreadable
-from reviewbot.lang.data.documents import read_toml, table
 from reviewbot.linters import commands, precommit
+from reviewbot.linters.options import sets_linters
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.snapshot import Snapshot
 
@@ -20,6 +20,7 @@ _OWN_FILES = {
     ".style.yapf": "yapf",
 }
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", precommit.CONFIG)
+_ENDINGS = (".toml", ".cfg", ".ini", ".yml", ".yaml", ".sh", "file")
 _SETTINGS = re.compile(r"\.?ruff\.toml|\.isort\.cfg|\.editorconfig")
 _ABOUT_OURS = re.compile(r"ruff|isort|per-file-ignores|^\[?lint\b|^builtins", re.MULTILINE)
 
@@ -33,11 +34,22 @@ def other_linters(snapshot: Snapshot, names: Collection[str]) -> list[str]:
         r"(?:[\].\"']|[ \t]+[^\s=<>~]|-jupyter|[ \t]*$)",
         re.MULTILINE,
     )
-    for path in snapshot.entries:
-        if path in _SHARED_FILES or commands.may_run_linters(path):
-            with suppress(Unreadable):
-                found.update(mention.findall(snapshot.text(path)))
+    for text in snapshot.derive(_texts_that_name_linters):
+        if any(name in text for name in names):
+            found.update(mention.findall(text))
     return [name for name in names if name in found]
+
+
+def may_name_linters(path: str) -> bool:
+    return path in _OWN_FILES or path in _SHARED_FILES or commands.may_run_linters(path)
+
+
+def _texts_that_name_linters(snapshot: Snapshot) -> list[str]:
+    texts = []
+    for path in filter(may_name_linters, snapshot.files(*_ENDINGS)):
+        with suppress(Unreadable):
+            texts.append(snapshot.text(path))
+    return texts
 
 
 def is_about_linters(change: Change, file: FileChange) -> bool:
@@ -49,10 +61,9 @@ def is_about_linters(change: Change, file: FileChange) -> bool:
         path.endswith((".toml", *_SHARED_FILES)) or commands.may_run_linters(path) for path in paths
     ):
         return False
+    if file.old_path == file.new_path and file.path.endswith("pyproject.toml"):
+        return sets_linters(change, file)
     try:
-        if file.old_path == file.new_path and file.path.endswith("pyproject.toml"):
-            old, new = (table(read_toml(side, file.path), "tool") for side, _ in sides)
-            return any(old.get(tool) != new.get(tool) for tool in ("ruff", "isort"))
         return any(_ABOUT_OURS.search(side.text(path)) for side, path in sides if path)
     except Unreadable:
         return True

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from reviewbot.linters.precommit import hook_runs
-from reviewbot.linters.ruff_settings import config_in, read_config
+from reviewbot.linters.precommit import CONFIG, hook_runs
+from reviewbot.linters.ruff_settings import CONFIG_NAMES, config_in, read_config
 from reviewbot.linters.runs import Run
 from reviewbot.repo.snapshot import Snapshot
 
@@ -40,11 +40,25 @@ def pin_for(snapshot: Snapshot, run: Run) -> Pin | None:
     return snapshot.derive(_project_pin, run.tool, run.source)
 
 
+def pinned_alike(first: Snapshot, second: Snapshot, run: Run) -> bool:
+    """Whether each file from which the first takes this run's pin is the same in the second."""
+    paths = [run.source]
+    if not run.version:
+        paths += [CONFIG, *CONFIG_NAMES, *_LOCKS, *first.derive(_requirement_files)]
+    return all(first.entries.get(path) == second.entries.get(path) for path in paths)
+
+
+def _requirement_files(snapshot: Snapshot) -> list[str]:
+    paths = snapshot.files(".txt", ".toml", "setup.py", ".cfg", ".ini")
+    return [path for path in paths if _REQUIREMENTS.fullmatch(path)]
+
+
 def _project_pin(snapshot: Snapshot, tool: str, source: str) -> Pin | None:
-    listed = [path for path in snapshot.files() if _REQUIREMENTS.fullmatch(path)]
-    requirements = "\n".join(snapshot.text(p) for p in [source, *listed] if p in snapshot.entries)
+    listed = [source, *snapshot.derive(_requirement_files)]
+    requirements = "\n".join(snapshot.text(p) for p in listed if p in snapshot.entries)
     requirements = re.sub(r"#.*", "", requirements)
-    name = rf"(?<![\w.-]){tool}(?:\[[\w, ]*\])? *"
+    # The look behind comes second, since a pattern that starts with a word is far quicker.
+    name = rf"{tool}(?<![\w.-]{tool})(?:\[[\w, ]*\])? *"
     exact = re.search(rf"{name}(?:== *|= *[\"']=*)(\d+\.\d+\.\d+)", requirements)
     found = exact[1] if exact else _required(snapshot, tool) or _locked(snapshot, tool)
     if found:

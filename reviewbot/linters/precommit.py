@@ -1,4 +1,4 @@
-"""The ruff and isort hooks of .pre-commit-config.yaml."""
+"""The ruff, isort and black hooks of .pre-commit-config.yaml."""
 
 import re
 import shlex
@@ -25,13 +25,15 @@ _ENTRIES = {
     "ruff-check": "ruff check",
     "ruff-format": "ruff format",
     "isort": "isort",
+    "black": "black",
+    "black-jupyter": "black",
 }
 _TAGS = {".py": {"file", "text", "python"}, ".pyi": {"file", "text", "pyi"}}
 _VERSION = r"(?<![\w.])v?(\d+\.\d+(?:\.\d+)?)"
 
 
 def hook_runs(snapshot: Snapshot) -> list[Run]:
-    if CONFIG not in snapshot.entries or not re.search("ruff|isort", snapshot.text(CONFIG)):
+    if CONFIG not in snapshot.entries or not re.search("ruff|isort|black", snapshot.text(CONFIG)):
         return []
     top = table(read_yaml(snapshot, CONFIG))
     runs = []
@@ -64,8 +66,7 @@ def hook_runs(snapshot: Snapshot) -> list[Run]:
 
 
 def has_black_hook(snapshot: Snapshot) -> bool:
-    ids = (hook.get("id") for _, hook, _ in _hooks(snapshot))
-    return CONFIG in snapshot.entries and any(each in ("black", "black-jupyter") for each in ids)
+    return any(run.command == "black" for run in snapshot.derive(hook_runs))
 
 
 def _hooks(snapshot: Snapshot) -> Iterator[tuple[dict[str, Any], dict[str, Any], int]]:

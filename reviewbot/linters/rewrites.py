@@ -1,12 +1,13 @@
 """Split what a tool would do to a file into pieces that can be judged one by one."""
 
-import difflib
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reviewbot.model import Edit
 from reviewbot.prose import split_lines
+from reviewbot.repo.edits import differences
 from reviewbot.repo.hunks import Hunk
 
 _SPACING = re.compile(r"[\s'\"]")
@@ -17,6 +18,10 @@ class Rewrite:
     lines: range  # empty for an insertion before its start
     old: str
     new: str
+    _start: int = field(init=False)  # since all empty ranges are equal
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_start", self.lines.start)
 
     def edit(self, path: str) -> Edit:
         return Edit(path=path, line=self.lines.start, old=self.old, new=self.new)
@@ -24,7 +29,7 @@ class Rewrite:
     def changed_lines(self) -> list[str]:
         """The lines that it removes or adds."""
         old, new = split_lines(self.old), split_lines(self.new)
-        return [line for i, j, k, m in _differences(old, new) for line in (*old[i:j], *new[k:m])]
+        return [line for i, j, k, m in differences(old, new) for line in (*old[i:j], *new[k:m])]
 
 
 def rewrites(before: str, after: str, widen: Callable[[range], range]) -> list[Rewrite]:
@@ -48,7 +53,7 @@ def rewrites(before: str, after: str, widen: Callable[[range], range]) -> list[R
 
 def _line_by_line(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
     """The differences, with neighbours taken apart where a line is only respaced or requoted."""
-    for i, j, k, m in _differences(old, new):
+    for i, j, k, m in differences(old, new):
         while j - i > 1 and m - k > 1 and _SPACING.sub("", old[i]) == _SPACING.sub("", new[k]):
             if old[i] != new[k]:
                 yield i, i + 1, k, k + 1
@@ -56,31 +61,16 @@ def _line_by_line(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int,
         yield i, j, k, m
 
 
-def _differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int, int]]:
-    # Most of a file is the same, and difflib is slow to find that out.
-    shortest = min(len(old), len(new))
-    lead = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    tail = next((n for n in range(shortest - lead) if old[~n] != new[~n]), shortest - lead)
-    matcher = difflib.SequenceMatcher(
-        None, old[lead : len(old) - tail], new[lead : len(new) - tail]
-    )
-    return [
-        (lead + i, lead + j, lead + k, lead + m)
-        for tag, i, j, k, m in matcher.get_opcodes()
-        if tag != "equal"
-    ]
-
-
 def lines_at_base(hunks: Sequence[Hunk], lines: range) -> range:
     """Where lines of the head were. Rewritten lines map to all that they replaced."""
 
     def at_base(line: int) -> range:
         shift = 0
-        for hunk in hunks:
+        if after := bisect_right(hunks, line, key=lambda hunk: hunk.added.start):
+            hunk = hunks[after - 1]
             if line in hunk.added:
                 return hunk.removed
-            if hunk.added.stop <= line:
-                shift = hunk.removed.stop - hunk.added.stop
+            shift = hunk.removed.stop - hunk.added.stop
         return range(line + shift, line + shift + 1)
 
     start = at_base(lines.start).start
@@ -91,6 +81,17 @@ def meet(first: range, second: range) -> bool:
     """Whether they share a line, or are the same gap between lines."""
     shared = range(max(first.start, second.start), min(first.stop, second.stop))
     return bool(shared) or (not first and not second and first.start == second.start)
+
+
+def meeting(ordered: Sequence[Rewrite], lines: range, *, gaps: bool = False) -> list[Rewrite]:
+    """Those that meet the lines. With `gaps`, also those that insert between two of them."""
+    first = bisect_left(ordered, lines.start, key=lambda each: each.lines.stop)
+    near = ordered[first : bisect_right(ordered, lines.stop, key=lambda each: each.lines.start)]
+    return [
+        each
+        for each in near
+        if meet(each.lines, lines) or (gaps and lines.start < each.lines.start < lines.stop)
+    ]
 
 
 def cover(spans: Iterable[range]) -> range:

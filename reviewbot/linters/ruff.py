@@ -1,9 +1,10 @@
-"""Run ruff on a skeleton, as near as our version can come to the pinned one."""
+"""Run ruff on a skeleton. A stand-in is brought as near to the pinned version as it can come."""
 
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,11 +14,14 @@ from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml, table
 from reviewbot.lang.locations import folders_above
 from reviewbot.linters import ruff_settings as settings
-from reviewbot.linters.pins import Version, parse_version
+from reviewbot.linters.pins import Pin, Version, parse_version
 from reviewbot.linters.runs import Run
 from reviewbot.linters.skeleton import Skeleton, skeleton_of, toml_lines
-from reviewbot.linters.tools import Tool, batches, execute
-from reviewbot.prose import code, split_lines
+from reviewbot.linters.tools import batches, execute
+from reviewbot.linters.versions import Tool
+from reviewbot.model import Edit
+from reviewbot.prose import code
+from reviewbot.repo.edits import edits_between
 from reviewbot.repo.snapshot import Snapshot
 
 UNSORTED = "I001"
@@ -28,6 +32,8 @@ _COMMON_DEFAULTS = {"select": ["E722", "E9", "F"], "ignore": ["F403", "F405", "F
 _DEFAULT_TARGETS = (((0, 8, 0), "py38"), ((0, 14, 0), "py39"), ((0, 17, 0), "py310"))
 # What these say of a `noqa` comment depends on every other rule of the same version.
 _ABOUT_SUPPRESSIONS = ("RUF100", "RUF101", "RUF102")
+# These say now what they always did. Ruff goes on widening the rest, and keeps no record of it.
+_STEADY = re.compile(r"(?!F402)[DEFW]\d+|T20\d|TID25[12]|invalid-syntax")
 _ISOLATED_FILE = ".reviewbot-isolated.toml"  # a name that other runs will not discover
 _DEFAULTS_FILE = ".reviewbot-defaults.toml"
 
@@ -51,8 +57,12 @@ def skeleton_for(snapshot: Snapshot, tool: Tool) -> Skeleton:
     return snapshot.derive(skeleton_of, tool.stands_in_before(0, 13, 0))
 
 
-def sorts_by_default(tool: Tool) -> bool:
-    return tool.pin is not None and min(tool.pin.version, tool.version) >= (0, 16)
+def sorts_by_default(pin: Pin | None) -> bool:
+    return pin is not None and pin.version >= (0, 16)
+
+
+def is_steady(rule: str) -> bool:
+    return bool(_STEADY.fullmatch(rule))
 
 
 def check(
@@ -62,14 +72,17 @@ def check(
     known = snapshot.derive(_results, run, tool)
     skeleton = skeleton_for(snapshot, tool)
     for batch in batches([path for path in paths if path not in known]):
-        output = _execute(skeleton, run, tool, batch, "check", "--no-fix", "--output-format=json")
+        for path in batch:
+            if settings.may_place_imports(snapshot, run, path):
+                skeleton.add_imports(path)
+        output = start(skeleton, run, tool, batch, "check", "--no-fix", "--output-format=json")
         by_file = {_as_printed(skeleton.locate(path)): path for path in batch}
         found: dict[str, list[dict[str, Any]]] = {path: [] for path in batch}
         for raw in json.loads(output or "[]"):
             if raw["filename"] in by_file:
                 found[by_file[raw["filename"]]].append(raw)
         for path, raws in found.items():
-            known[path] = list(_diagnostics(snapshot.text(path), run, tool, raws)) if raws else []
+            known[path] = list(_diagnostics(snapshot, path, run, tool, raws)) if raws else []
     return {path: known[path] for path in paths}
 
 
@@ -78,7 +91,7 @@ def format_files(snapshot: Snapshot, run: Run, tool: Tool, paths: Sequence[str])
     skeleton = skeleton_for(snapshot, tool)
     try:
         for batch in batches(paths):
-            _execute(skeleton, run, tool, batch, "format")
+            start(skeleton, run, tool, batch, "format")
     finally:
         formatted = {path: skeleton.take_rewritten(path) for path in paths}
     return formatted
@@ -86,11 +99,35 @@ def format_files(snapshot: Snapshot, run: Run, tool: Tool, paths: Sequence[str])
 
 def apply_splices(text: str, splices: Sequence[Splice]) -> str:
     """Of splices that overlap, the last is applied."""
-    limit = len(text)
-    for start, end, content in sorted(set(splices), reverse=True):
+    parts, limit = [], len(text)
+    for first, end, content in sorted(set(splices), reverse=True):
         if end <= limit:
-            text, limit = text[:start] + content + text[end:], start
-    return text
+            parts += [text[end:limit], content]
+            limit = first
+    return text[:limit] + "".join(reversed(parts))
+
+
+def edits_of(snapshot: Snapshot, path: str, splices: Sequence[Splice]) -> Iterator[Edit]:
+    """Only the lines that they touch are read, since a file may have thousands of fixes."""
+    text, starts = snapshot.text(path), snapshot.derive(_line_starts, path)
+    groups: list[tuple[int, int, list[Splice]]] = []  # by a slice of the lines
+    for splice in sorted(splices):
+        first, stop = bisect_right(starts, splice[0]) - 1, bisect_right(starts, splice[1])
+        own: list[Splice] = []
+        if groups and first <= groups[-1][1]:
+            first, earlier, own = groups.pop()
+            stop = max(stop, earlier)
+        own.append(splice)
+        groups.append((first, stop, own))
+    for first, stop, own in groups:
+        at = starts[first]
+        old = text[at : starts[stop] if stop < len(starts) else None]
+        new = apply_splices(old, [(start - at, end - at, content) for start, end, content in own])
+        yield from edits_between(path, old, new, first + 1)
+
+
+def _line_starts(snapshot: Snapshot, path: str) -> list[int]:
+    return [0, *(found.end() for found in re.finditer("\n", snapshot.text(path)))]
 
 
 def _results(_: Snapshot, run: Run, tool: Tool) -> dict[str, list[Diagnostic]]:
@@ -101,30 +138,43 @@ def _as_printed(file: Path) -> str:
     return bytes(file).decode(errors="replace")
 
 
-def _execute(skeleton: Skeleton, run: Run, tool: Tool, paths: Sequence[str], *words: str) -> str:
-    assert tool.program
+def start(
+    skeleton: Skeleton,
+    run: Run,
+    tool: Tool,
+    paths: Sequence[str],
+    *words: str,
+    removed: Collection[str] = (),
+) -> str:
+    """Returns what it prints. Rules that are `removed` are not selected."""
     arguments = settings.read_arguments(run)
     configs = {settings.config_for(skeleton.snapshot, arguments, path) for path in paths}
     # Ruff must find settings at the root, or it would look above it and in the user's home.
     named = arguments.config or arguments.isolated
     root = arguments.config if named else skeleton.snapshot.derive(settings.config_in, "")
-    root_file = _write_chain(skeleton, tool, root, _ISOLATED_FILE if named else ".ruff.toml")
+    root_file = _write_chain(
+        skeleton, tool, removed, root, _ISOLATED_FILE if named else ".ruff.toml"
+    )
     for config in sorted(filter(None, configs - {root})):
-        _write_chain(skeleton, tool, config, config)
+        _write_chain(skeleton, tool, removed, config, config)
 
-    command = [tool.program, *words, "--no-cache", "--force-exclude", "--no-respect-gitignore"]
+    command = [*tool.command, *words, "--no-cache", "--force-exclude", "--no-respect-gitignore"]
     if named:
         command.append(f"--config={root_file}")
     for override in arguments.overrides:
-        command += [f"--config={line}" for line in toml_lines(_runnable(override, tool))]
+        command += [f"--config={line}" for line in toml_lines(_without(removed, override))]
     for option, value in arguments.options:
         if value and option.endswith("select"):
-            value = ",".join(_runnable({"select": value.split(",")}, tool)["select"])
+            value = ",".join(_without(removed, {"select": value.split(",")})["select"])
         command.append(option if value is None else f"{option}={value}")
     folder = skeleton.locate(run.folder)
     folder.mkdir(parents=True, exist_ok=True)
     done = execute([*command, "--", *(str(skeleton.locate(path)) for path in paths)], folder)
 
+    # Ruff refuses to select a rule that it has removed since the pin.
+    if not (tool.is_pinned or removed) and done.returncode == 2 and "removed" in done.stderr:
+        gone = [rule for rule, (status, _) in _statuses(tool).items() if status == "Removed"]
+        return start(skeleton, run, tool, paths, *words, removed=gone or [""])
     errors = re.findall(r"^error: .*", done.stderr, re.MULTILINE)
     unparsed = words[0] == "format" and errors and all("Failed to parse" in e for e in errors)
     if done.returncode not in (0, 1) and not unparsed:
@@ -138,7 +188,9 @@ def _execute(skeleton: Skeleton, run: Run, tool: Tool, paths: Sequence[str], *wo
     return done.stdout
 
 
-def _write_chain(skeleton: Skeleton, tool: Tool, config: str | None, blank: str) -> Path:
+def _write_chain(
+    skeleton: Skeleton, tool: Tool, removed: Collection[str], config: str | None, blank: str
+) -> Path:
     """Write inert copies of a settings file and those it extends, over the pinned defaults.
 
     With no settings, the file `blank` stands for them.
@@ -153,9 +205,9 @@ def _write_chain(skeleton: Skeleton, tool: Tool, config: str | None, blank: str)
         own = (
             settings.inert_settings(settings.read_config(snapshot, path), folder) if config else {}
         )
-        values = _runnable(own, tool) | {"extend": settings.relative(parent, folder)}
+        values = _without(removed, own) | {"extend": settings.relative(parent, folder)}
         # Ruff infers its target from the project beside its settings.
-        project = {"project": _python_requirement(snapshot, folder)}
+        project = {"project": python_requirement(snapshot, folder)}
         if settings.is_pyproject(path):
             values = project | {"tool": {"ruff": values}}
         elif not (beside := skeleton.locate(posixpath.join(folder, "pyproject.toml"))).exists():
@@ -165,7 +217,7 @@ def _write_chain(skeleton: Skeleton, tool: Tool, config: str | None, blank: str)
     return skeleton.locate(chain[0])
 
 
-def _python_requirement(snapshot: Snapshot, folder: str) -> dict[str, Any]:
+def python_requirement(snapshot: Snapshot, folder: str) -> dict[str, Any]:
     path = posixpath.join(folder, "pyproject.toml")
     project = table(read_toml(snapshot, path), "project") if path in snapshot.entries else {}
     return {key: value for key, value in project.items() if key == "requires-python"}
@@ -175,51 +227,39 @@ def _pinned_defaults(snapshot: Snapshot, tool: Tool, config: str) -> dict[str, A
     defaults: dict[str, Any] = {}
     if tool.stands_in_before(0, 16, 0):
         defaults["lint"] = _OLD_DEFAULTS
-    elif tool.pin is None or tool.version < (0, 16) <= tool.pin.version:
+    elif tool.pin is None or tool.stands_in_after(0, 16, 0):
         defaults["lint"] = _COMMON_DEFAULTS
     # Before 0.11, only settings inside pyproject.toml took their target from it.
     infers = settings.is_pyproject(config) or not tool.stands_in_before(0, 11, 0)
-    if not (infers and any(_python_requirement(snapshot, f) for f in folders_above(config))):
+    if not (infers and any(python_requirement(snapshot, f) for f in folders_above(config))):
         targets = (name for release, name in _DEFAULT_TARGETS if tool.stands_in_before(*release))
         if target := next(targets, None):
             defaults["target-version"] = target
     return defaults
 
 
-def _runnable(values: dict[str, Any], tool: Tool) -> dict[str, Any]:
-    """Without the rules that ruff has removed since the pin, which it refuses to select."""
+def _without(removed: Collection[str], values: dict[str, Any]) -> dict[str, Any]:
     kept = dict(values)
     for key, value in values.items():
         if key == "lint" and isinstance(value, dict):
-            kept[key] = _runnable(value, tool)
-        elif key in ("select", "extend-select") and isinstance(value, list) and not tool.is_pinned:
-            removed = _removed(tool.program, tuple(map(str, value)))
-            kept[key] = [each for each in value if str(each) not in removed]
+            kept[key] = _without(removed, value)
+        elif key in ("select", "extend-select") and isinstance(value, list):
+            kept[key] = [each for each in value if each not in removed]
     return kept
-
-
-@cache
-def _removed(program: str, selectors: tuple[str, ...]) -> list[str]:
-    rules = [each for each in selectors if re.fullmatch(r"[A-Z]+\d{3,}", each)]
-    # Ruff complains of any that is, and is quicker to do so than to list every rule.
-    trial = [program, "check", "--isolated", "--no-cache", f"--select={','.join(rules)}", "-"]
-    if not rules or not execute(trial, Path("/"), "").stderr:
-        return []
-    return [each for each in rules if _statuses(program).get(each, ("",))[0] == "Removed"]
 
 
 def _pinned_version_reports(tool: Tool, rule: str) -> bool:
     if tool.is_pinned or tool.pin is None:
         return True
-    status, since = _statuses(tool.program).get(rule, ("Stable", ()))
+    status, since = _statuses(tool).get(rule, ("Stable", ()))
     is_old_enough = since <= (*tool.pin.version, 0)[:3]
     return status != "Preview" and is_old_enough and rule not in _ABOUT_SUPPRESSIONS
 
 
 @cache
-def _statuses(program: str) -> dict[str, tuple[str, Version]]:
+def _statuses(tool: Tool) -> dict[str, tuple[str, Version]]:
     """Ruff's own record of when each rule became stable, or was removed."""
-    listed = execute([program, "rule", "--all", "--output-format=json"], Path("/")).stdout
+    listed = execute([*tool.command, "rule", "--all", "--output-format=json"], Path("/")).stdout
     return {
         rule["code"] or rule["name"]: (status, parse_version(details["since"]))
         for rule in json.loads(listed or "[]")
@@ -228,17 +268,16 @@ def _statuses(program: str) -> dict[str, tuple[str, Version]]:
 
 
 def _diagnostics(
-    text: str, run: Run, tool: Tool, raws: Sequence[dict[str, Any]]
+    snapshot: Snapshot, path: str, run: Run, tool: Tool, raws: Sequence[dict[str, Any]]
 ) -> Iterator[Diagnostic]:
-    starts = [0]
-    for line in split_lines(text):
-        starts.append(starts[-1] + len(line))
+    text, starts = snapshot.text(path), snapshot.derive(_line_starts, path)
 
     def offset(place: dict[str, int]) -> int:
-        return starts[min(place["row"], len(starts)) - 1] + place["column"] - 1
+        is_past_the_end = place["row"] > len(starts)
+        return len(text) if is_past_the_end else starts[place["row"] - 1] + place["column"] - 1
 
     for raw in raws:
-        rule = raw["code"] or raw.get("name") or SYNTAX_ERROR
+        rule = (raw["code"] or raw.get("name") or SYNTAX_ERROR).replace("E999", SYNTAX_ERROR)
         fix = raw.get("fix") or {}
         is_safe = fix.get("applicability") == "safe"
         if _pinned_version_reports(tool, rule) and (

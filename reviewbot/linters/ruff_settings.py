@@ -40,6 +40,7 @@ _DROPPED = re.compile(
     r"|--silent|--color(=\w+)?|-[envqs]+|--"
 )
 _ADVISORY = ("--exit-zero", "-e")
+_ABOUT_IMPORTS = re.compile(r"ALL|(?:I|TCH?|TYP)\d*|[a-z].*")
 _SORT_SELECTORS = ("ALL", "I", "I0", "I00", "I001", "unsorted-imports")  # least specific first
 
 
@@ -182,6 +183,22 @@ def sorts_imports(snapshot: Snapshot, run: Run, path: str, *, by_default: bool) 
         for selector in _SORT_SELECTORS:
             selected = (selected or selector in on) and selector not in off
     return selected
+
+
+def may_place_imports(snapshot: Snapshot, run: Run, path: str) -> bool:
+    """Whether a rule that is on may ask which imports are first party."""
+    lints = [layer | table(layer, "lint") for layer in layers(snapshot, run, path)]
+    chosen = (
+        each.strip()
+        for lint in lints
+        for each in strings(lint.get("select")) + strings(lint.get("extend-select"))
+    )
+    return (
+        path.endswith(("__init__.py", "__init__.pyi"))
+        or not any("select" in lint for lint in lints)
+        or any(lint.get("preview") for lint in lints)
+        or any(map(_ABOUT_IMPORTS.fullmatch, chosen))
+    )
 
 
 def _outside(source: str, path: str) -> Unreadable:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Command = Literal["ruff check", "ruff format", "isort"]
+Command = Literal["ruff check", "ruff format", "isort", "black"]
 PYTHON_SUFFIXES = (".py", ".pyi")
 
-_PROGRAM = re.compile(r"(?:.*/)?(ruff|isort)(?:(?:@|==)v?([\d.]+|latest))?")
+_PROGRAM = re.compile(r"(?:.*/)?(ruff|isort|black)(?:(?:@|==)v?([\d.]+|latest))?")
 # Words that start a program. After any other, `ruff` is an argument, as in `pip install ruff`.
 _LAUNCHER = re.compile(
     r"(?:.*/)?(?:python[\d.]*|uvx?|poetry|pdm|hatch|pixi|pipx|pipenv|tool|run|exec|time|xargs|env)"
@@ -50,8 +50,8 @@ def invocation(words: Sequence[str]) -> tuple[Command, tuple[str, ...], str | No
             version = None if program[2] == "latest" else program[2]
             if args and _NOT_LINTING.fullmatch(args[0]):
                 return None
-            if program[1] == "isort":
-                return "isort", args, version
+            if program[1] != "ruff":
+                return "isort" if program[1] == "isort" else "black", args, version
             if args[:1] == ("format",):
                 return "ruff format", args[1:], version
             return "ruff check", args[args[:1] == ("check",) :], version

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from reviewbot.errors import Failure, PastLimit, Unreadable
 from reviewbot.lang.locations import folders_above, is_within
-from reviewbot.linters import commands, isort_settings, precommit, ruff_settings
+from reviewbot.linters import black_settings, commands, isort_settings, precommit, ruff_settings
 from reviewbot.linters.options import DeclaredRun
 from reviewbot.linters.runs import Command, Run, inside, invocation
 from reviewbot.linters.tools import execute
@@ -30,28 +30,27 @@ def coverage(
     snapshot: Snapshot, declared: Sequence[DeclaredRun], command: Command, paths: Sequence[str]
 ) -> dict[Run, list[str]]:
     """The runs of one command that cover any of the paths, with the paths that each covers."""
-    runs = _stated_runs(snapshot, declared, command)
+    runs = stated_runs(snapshot, declared, command)
     if not runs and command != "ruff format":
-        formats = command == "ruff check" and _stated_runs(snapshot, declared, "ruff format")
-        # Settings kept for the formatter do not mean that the linter is run.
+        formats = command != "isort" and stated_runs(snapshot, declared, "ruff format")
+        # Settings kept for ruff's formatter, or from before it, do not mean that these are run.
         runs = [] if formats else _implied_runs(snapshot, command, paths)
     elif not runs and not precommit.has_black_hook(snapshot):
         implied = _implied_runs(snapshot, command, paths)
         runs = [run for run in implied if _chooses_ruff_format(snapshot, run.source)]
-    covered = {run: _covered(run, paths) for run in runs if not ruff_settings.is_advisory(run)}
+    covered = {
+        run: _covered(snapshot, run, paths) for run in runs if not ruff_settings.is_advisory(run)
+    }
     return {run: files for run, files in covered.items() if files}
 
 
 def _chooses_ruff_format(snapshot: Snapshot, config: str) -> bool:
     """The settings have a `format` table, and black has none beside them."""
-    pyproject = posixpath.join(posixpath.dirname(config), "pyproject.toml")
-    has_black = pyproject in snapshot.entries and "[tool.black]" in snapshot.text(pyproject)
+    has_black = black_settings.config_in(snapshot, posixpath.dirname(config))
     return "format" in ruff_settings.read_config(snapshot, config) and not has_black
 
 
-def _stated_runs(
-    snapshot: Snapshot, declared: Sequence[DeclaredRun], command: Command
-) -> list[Run]:
+def stated_runs(snapshot: Snapshot, declared: Sequence[DeclaredRun], command: Command) -> list[Run]:
     """Hooks and settings say it best, then CI; a task runner may hold targets that nobody uses."""
 
     def of(runs: Sequence[Run]) -> list[Run]:
@@ -90,7 +89,8 @@ def _declared_runs(snapshot: Snapshot, declared: Sequence[DeclaredRun]) -> Itera
 
 
 def _implied_runs(snapshot: Snapshot, command: Command, paths: Sequence[str]) -> list[Run]:
-    config_in = isort_settings.config_in if command == "isort" else ruff_settings.config_in
+    readers = {"isort": isort_settings.config_in, "black": black_settings.config_in}
+    config_in = readers.get(command, ruff_settings.config_in)
     runs: dict[Run, None] = {}
     for path in paths:
         # The outermost settings, since the tool itself finds those that are nested in them.
@@ -102,7 +102,7 @@ def _implied_runs(snapshot: Snapshot, command: Command, paths: Sequence[str]) ->
     return list(runs)
 
 
-def _covered(run: Run, paths: Sequence[str]) -> list[str]:
+def _covered(snapshot: Snapshot, run: Run, paths: Sequence[str]) -> list[str]:
     paths = [path for path in paths if path.endswith(run.suffixes)]
     paths = [path for path in paths if not run.globs or globs.matches(path, run.globs)]
     for pattern in run.include:
@@ -110,11 +110,15 @@ def _covered(run: Run, paths: Sequence[str]) -> list[str]:
     for pattern in run.exclude:
         excluded = set(_matching(run, pattern, paths))
         paths = [path for path in paths if path not in excluded]
+    for pattern in black_settings.excludes(snapshot, run) if run.tool == "black" else ():
+        excluded = set(_matching(run, pattern, [f"/{path}" for path in paths]))
+        paths = [path for path in paths if f"/{path}" not in excluded]
     named: list[str] = []
     if paths and run.names_paths and run.tool == "ruff":
         named = ruff_settings.read_arguments(run).paths
     elif paths and run.names_paths:
-        named = isort_settings.read_arguments(run).get("files", [])
+        reader = isort_settings if run.tool == "isort" else black_settings
+        named = reader.read_arguments(run).get("files", [])
     targets = [t for name in named or ["."] if (t := inside(run.folder, name)) is not None]
     return [path for path in paths if any(_is_named(path, target) for target in targets)]
 

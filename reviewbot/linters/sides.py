@@ -4,18 +4,20 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.locations import is_within
 from reviewbot.linters import isort, isort_settings, ruff, ruff_settings
 from reviewbot.linters.options import LinterOptions
-from reviewbot.linters.others import other_linters
-from reviewbot.linters.pins import pin_for
+from reviewbot.linters.others import may_name_linters, other_linters
+from reviewbot.linters.pins import Pin, pin_for, pinned_alike
 from reviewbot.linters.runs import PYTHON_SUFFIXES, Command, Run
-from reviewbot.linters.scope import coverage
-from reviewbot.linters.tools import Tool, choose
+from reviewbot.linters.scope import coverage, stated_runs
+from reviewbot.linters.versions import Tool, choose
 from reviewbot.model import Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.snapshot import Snapshot
@@ -32,8 +34,29 @@ class Job:
 
     context: Context
     run: Run
-    tool: Tool
     paths: Sequence[str]
+
+    @cached_property
+    def tool(self) -> Tool:
+        """It may have to be fetched, so it is chosen only when there is work for it."""
+        return choose(self.context.review, self.run.tool, self.pin, self._pin_at_base)
+
+    @property
+    def pin(self) -> Pin | None:
+        return pin_for(self.context.head, self.run)
+
+    def _pin_at_base(self) -> Pin | None:
+        base, declared = self.context.base, self.context.options(LinterOptions).runs
+        if pinned_alike(self.context.head, base, self.run):
+            return self.pin
+        pins = []
+        with suppress(Unreadable):  # the change may be mending that
+            # A run that is new, or covers new files, still gets the base's version.
+            runs = stated_runs(base, declared, self.run.command) or [
+                replace(self.run, version=None)
+            ]
+            pins = [pin_for(base, run) for run in runs]
+        return self.pin if self.pin in pins else next(filter(None, pins), None)
 
     def at_head(self, linter: Linter[T]) -> dict[str, T]:
         head = self.context.head
@@ -70,6 +93,10 @@ class Job:
             text = f"The repository runs {line} on this file."
         return step(text, self.context.head, run.source, run.line)
 
+    @property
+    def doubt(self) -> str:
+        return f" The pinned {self.tool.name} {self.pin} did not run, and may accept this."
+
     def _copied(self, snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
         is_ruff = self.run.tool == "ruff"
         skeleton = (
@@ -89,7 +116,7 @@ class Job:
             return f"Ran {tool}, the pinned version"
         if tool.pin is None:
             return f"Ran {tool}; no pinned version was found"
-        return f"Ran {tool} in place of the pinned {tool.pin}, which is not on PATH"
+        return f"Ran {tool} in place of the pinned {tool.pin}, {tool.lack}"
 
 
 def changed_sources(context: Context) -> list[str]:
@@ -119,7 +146,7 @@ def jobs(context: Context, command: Command, paths: Sequence[str]) -> list[Job]:
             # A hook and a script often do the same to a file.
             if fresh := [file for file in files if (run.args, file) not in taken]:
                 taken.update((run.args, file) for file in fresh)
-                found.append(Job(context, run, choose(run.tool, pin_for(context.head, run)), fresh))
+                found.append(Job(context, run, fresh))
     return found
 
 
@@ -164,7 +191,10 @@ def admit_what_did_not_run(context: Context, others: Sequence[str], noun: str) -
     """Called once the jobs have run. Silence from a tool that never started is no verdict."""
     if not changed_sources(context):
         return
-    theirs = listing(other_linters(context.head, others) or other_linters(context.base, others))
+    used = other_linters(context.head, others)
+    if not used and any(map(may_name_linters, context.change.by_old_path)):
+        used = other_linters(context.base, others)
+    theirs = listing(used)
     if context.details:
         context.details += [f"The repository also uses {theirs}, which did not run"] * bool(theirs)
     elif theirs:

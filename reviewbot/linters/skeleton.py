@@ -27,7 +27,7 @@ class Skeleton:
         self.root = Path(scratch).resolve()
         self._by_top_package = by_top_package
         self._sources: set[str] = set()
-        self._imported: set[str] = set()
+        self._imported: set[tuple[str, tuple[str, ...] | None]] = set()
         self._made: set[str] = set()
 
     def locate(self, path: str) -> Path:
@@ -58,9 +58,13 @@ class Skeleton:
         self._sources.add(path)
         for folder in folders_above(path):
             self._add_package(folder)
-        for imported in imported_paths(text) - self._imported:
-            self._imported.add(imported)
-            self._add_import(imported)
+
+    def add_imports(self, path: str, roots: tuple[str, ...] | None = None) -> None:
+        """Stand-ins for what a file imports from these source roots, or from any folder."""
+        for imported in imported_paths(self.snapshot.text(path)):
+            if (imported, roots) not in self._imported:
+                self._imported.add((imported, roots))
+                self._add_import(imported, roots)
 
     def take_rewritten(self, path: str) -> str:
         """What a tool made of a source file, which is then put back as it was."""
@@ -69,10 +73,9 @@ class Skeleton:
             self.write(path, original)
         return text
 
-    def _add_import(self, imported: str) -> None:
-        """Any folder may be a source root, so every module of that name is given a stand-in."""
+    def _add_import(self, imported: str, roots: tuple[str, ...] | None) -> None:
         top, *rest = imported.split("/")
-        for parent in self.snapshot.derive(_modules_by_name).get(top, ()):
+        for parent in roots or self.snapshot.derive(_modules_by_name).get(top, ()):
             module = parent
             for name in (top, *rest):
                 module = posixpath.join(module, name)

@@ -2,9 +2,11 @@ import os
 import sys
 
 import pytest
+from isort.profiles import profiles
 
 from reviewbot.engine.fix import review_and_fix
 from reviewbot.engine.review import Request
+from reviewbot.linters import isort_settings
 from reviewbot.linters.import_text import import_layout, imported_paths
 from tests.linters.support import OUR_ISORT, UNSORTED, details, hooks, review_both
 from tests.support import said
@@ -148,6 +150,10 @@ def test_the_pinned_isort_on_path_is_used(repo, tmp_path, monkeypatch):
     report = review_both(repo, RULE, hooks({"id": "isort"}, rev="5.0.99"), {"a.py": UNSORTED})
     assert paths(report.findings) == ["a.py"]
     assert details(report) == "Ran isort 5.0.99, the pinned version"
+
+
+def test_the_known_profiles_are_isorts():
+    assert set(isort_settings._PROFILES) == set(profiles)
 
 
 def test_no_sorter_runs_when_imports_are_unchanged(repo):

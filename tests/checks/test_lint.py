@@ -124,6 +124,19 @@ def test_rules_are_those_of_the_pinned_version(repo, rev, settings, source, by_o
     assert [rule for _, rule in found(findings)] == (by_ours if rev == OUR_RUFF else by_old)
 
 
+@pytest.mark.parametrize(("rev", "severity"), [("v0.9.9", "note"), (OUR_RUFF, "blocker")])
+def test_a_stand_in_does_not_assert_a_rule_that_may_have_grown(repo, rev, severity):
+    base = hooks({"id": "ruff"}, rev=rev) | {
+        "ruff.toml": 'lint.select = ["F401", "RUF005"]',
+        ".reviewbot.toml": '[rules.lint]\nseverity = "blocker"',
+    }
+    # Ruff 0.9.9 does not report a slice.
+    source = "import os\n\n\ndef f(a):\n    return a[1:] + [1]\n"
+    findings = repo.review_change(RULE, base, {"a.py": source})
+    assert [(each.line, each.severity) for each in findings] == [(1, "blocker"), (5, severity)]
+    assert ("may accept this" in findings[1].summary) == (severity == "note")
+
+
 def test_the_target_comes_from_requires_python(repo):
     project = '[project]\nrequires-python = ">=3.12"\n[tool.ruff.lint]\nselect = ["B905", "UP038"]'
     base = hooks({"id": "ruff"}, rev="v0.8.6") | {"pyproject.toml": project}

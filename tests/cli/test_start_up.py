@@ -32,6 +32,7 @@ ONLY_FOR_CODE = [
     ("path", "text", "unwanted"),
     [
         ("README.md", "Version {}\n", NEVER_FOR_A_SMALL_EDIT + ONLY_FOR_CODE),
+        ("pyproject.toml", "[project]\nversion = '{}'\n[tool.ruff]", ["reviewbot.linters.runs"]),
         ("train.py", "STEPS = {}\n", NEVER_FOR_A_SMALL_EDIT),
         (
             "tests/test_train.py",
@@ -39,7 +40,7 @@ ONLY_FOR_CODE = [
             [*NEVER_FOR_A_SMALL_EDIT, STALE_GATE],
         ),
     ],
-    ids=["prose", "code", "test"],
+    ids=["prose", "project", "code", "test"],
 )
 def test_a_one_line_change_imports_nothing_heavy(repo, path, text, unwanted):
     repo.commit({path: text.format(1)})

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import yaml
 
 from tests.render.test_ci_formats import annotations
-from tests.support import ROOT
+from tests.support import NO_INDEX, ROOT
 from tests.support.programs import program
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -69,6 +69,7 @@ class Runner:
             "PYTHONPATH": str(self.workspace),  # as a job that tests the change might set it
             "LD_LIBRARY_PATH": "/opt/cuda",
             "no_proxy": "127.0.0.1",
+            **NO_INDEX,
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_API_URL": self.github.url,
             "GITHUB_EVENT_NAME": name,

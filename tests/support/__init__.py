@@ -16,6 +16,8 @@ from reviewbot import cli
 from reviewbot.engine.review import Request, review
 
 ROOT = Path(__file__).resolve().parents[2]
+# For a review that is not offline, which would fetch a pinned linter.
+NO_INDEX = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
 
 
 class Repo:

@@ -25,7 +25,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reviewbot.lang.python import pragmas
-from reviewbot.linters.options import LinterOptions, changed_settings
+from reviewbot.linters.options import LinterOptions, changed_settings, has_work
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code
 from reviewbot.rule import Context, Fault, step
@@ -46,7 +46,7 @@ def silenced_by_comment(comment: str, _: str | None) -> bool:
 
 
 def check(context: Context) -> Iterator[Fault]:
-    if not context.change.changed(".py", ".pyi", ".toml", ".cfg", ".ini"):
+    if not has_work(context.change):
         return
     from reviewbot.checks.import_order.order import newly_unsorted
 
@@ -66,11 +66,15 @@ def _fault(context: Context, unsorted: "Unsorted") -> Fault:
     if context.change.by_new_path[path].old_file is None:
         before = "The file is new."
     lines = describe(block.rewrite.lines)
+    # A newer stand-in is set to sort as the pinned version does. An older one cannot be.
+    is_unsure = job.tool.stands_in_after(*((6,) if job.tool.name == "isort" else (0, 13)))
+    summary = f"Imports{where} are not as {job.tool.name} sorts them: {block.complaint()}."
     return Fault(
         path=path,
         line=block.line,
         symbol=f"{block.scope}: {min((each.label for each in block.actual), default='imports')}",
-        summary=f"Imports{where} are not as {job.tool.name} sorts them: {block.complaint()}.",
+        summary=summary + job.doubt * is_unsure,
+        is_unsure=is_unsure,
         origin="introduced",
         evidence=[
             job.configured(),

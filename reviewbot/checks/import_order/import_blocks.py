@@ -3,7 +3,7 @@
 import ast
 import re
 import textwrap
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -103,12 +103,15 @@ def changed_blocks(module: Module, sorted_text: str) -> list[Block]:
             ]
             return all(line.strip()[:1] in ("", "#") for line in between)
 
-        touched = [span for span in spans if meet(span, lines)]
-        return cover([lines, *(touched or [span for span in spans if is_next_to(span)][:1])])
+        first = bisect_right(spans, lines.start, key=lambda span: span.stop)
+        stop = bisect_left(spans, lines.stop, key=lambda span: span.start)
+        near = spans[max(first - 1, 0) : stop + 1]
+        touched = [span for span in near if meet(span, lines)]
+        return cover([lines, *(touched or [span for span in near if is_next_to(span)][:1])])
 
-    blocks = []
+    starts, blocks = {group[0].lineno: group[0] for group in reversed(groups)}, []
     for rewrite in rewrites(module.source, sorted_text, widen):
-        first = next((group[0] for group in groups if group[0].lineno in rewrite.lines), None)
+        first = next((starts[line] for line in rewrite.lines if line in starts), None)
         scope = module.qualified_name(first) if first else ""
         line = first.lineno if first else min(rewrite.lines.start, len(module.lines))
         blocks.append(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from reviewbot.checks.import_order.import_blocks import Block, changed_blocks
 from reviewbot.errors import Unreadable
@@ -12,7 +13,7 @@ from reviewbot.linters import isort, ruff
 from reviewbot.linters.import_text import import_layout
 from reviewbot.linters.others import SORTERS
 from reviewbot.linters.precommit import CONFIG as HOOKS
-from reviewbot.linters.rewrites import lines_at_base, meet
+from reviewbot.linters.rewrites import lines_at_base, meeting
 from reviewbot.linters.ruff_settings import sorts_imports
 from reviewbot.linters.runs import Run
 from reviewbot.linters.sides import (
@@ -23,7 +24,7 @@ from reviewbot.linters.sides import (
     jobs,
     stricter_settings,
 )
-from reviewbot.linters.tools import Tool
+from reviewbot.linters.versions import Tool
 from reviewbot.repo.edits import apply_edits
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
@@ -56,7 +57,8 @@ def newly_unsorted(context: Context) -> Iterator[Unsorted]:
                     old = [block for result in results for block in _readable(result)]
                     yield from _compare(job, path, _readable(heads[path]), old)
     # Where no import changed, a sorter that covers the files has nothing to add.
-    if paths or not _sorters(context, changed_sources(context)):
+    changed = changed_sources(context)
+    if paths or not (jobs(context, "isort", changed) or _sorters(context, changed)):
         admit_what_did_not_run(context, SORTERS, "import sorter")
 
 
@@ -77,7 +79,7 @@ def _sorters(context: Context, paths: Sequence[str]) -> list[Job]:
     by_ruff = []
     for job in jobs(context, "ruff check", paths):
         with context.reading():
-            default = ruff.sorts_by_default(job.tool)
+            default = ruff.sorts_by_default(job.pin)
             files = [
                 p for p in job.paths if sorts_imports(context.head, job.run, p, by_default=default)
             ]
@@ -124,13 +126,15 @@ def _readable(result: list[Block] | Unreadable) -> list[Block]:
 def _compare(job: Job, path: str, new: Sequence[Block], old: Sequence[Block]) -> Iterator[Unsorted]:
     context, tool = job.context, job.tool
     hunks = context.change.hunks(context.change.by_new_path[path]) if old else []
+    by_rewrite = {each.rewrite: each for each in old}
+    ordered = sorted(by_rewrite, key=lambda each: each.lines.start)
+    as_before = {(tuple(each.actual), each.rewrite.old) for each in old}
+    parses = cache(lambda: _parses_with(context.head, path, new))
     for block in new:
-        at_base = lines_at_base(hunks, block.rewrite.lines)
-        earlier = {each.rewrite: each for each in old if meet(each.rewrite.lines, at_base)}
-        if any(
-            each.actual == block.actual and each.rewrite.old == block.rewrite.old for each in old
-        ):
+        if (tuple(block.actual), block.rewrite.old) in as_before:
             continue
+        at_base = lines_at_base(hunks, block.rewrite.lines)
+        earlier = {each: by_rewrite[each] for each in meeting(ordered, at_base)}
         depends_on_version = block.rewraps_comments and not tool.is_pinned
         if not tool.is_pinned and not block.is_only_layout:
             # The pinned version may have been content with these.
@@ -145,14 +149,15 @@ def _compare(job: Job, path: str, new: Sequence[Block], old: Sequence[Block]) ->
             reason = f"{tool} would rewrap an import that has a comment, but other versions may not"
             context.skip(path, reason, tool.remedy)
             continue
-        can_apply = not depends_on_version and _keeps_imports(context.head, path, block)
+        # A sorter can be set to add, remove or hoist imports, which is more than sorting.
+        can_apply = not depends_on_version and block.keeps_names and parses()
         yield Unsorted(job, path, block, bool(earlier), can_apply)
 
 
-def _keeps_imports(head: Snapshot, path: str, block: Block) -> bool:
-    """A sorter can be set to add, remove or hoist imports, which is more than sorting."""
+def _parses_with(head: Snapshot, path: str, blocks: Sequence[Block]) -> bool:
+    edits = [block.rewrite.edit(path) for block in blocks if block.keeps_names]
     try:
-        parse(path, apply_edits(head.text(path), [block.rewrite.edit(path)]))
+        parse(path, apply_edits(head.text(path), edits))
     except Unreadable:
         return False
-    return block.keeps_names
+    return True

@@ -4,9 +4,11 @@ It reports what ruff finds in changed files at the head, and did not at the base
 and with which arguments, is read from pre-commit hooks, workflows and lint scripts, or else from
 its settings.
 
-The repository's pinned version is used if it is on `PATH`. Otherwise ours runs with that version's
-defaults, and the report says so. Formatting on which versions disagree is then listed as not
-checked.
+The version that the base pins is taken from the cache or `PATH`, or else
+[fetched](check.md#pinned-linters). Where it cannot be had, ours stands in with that version's
+defaults, and the report says why. Formatting on which versions disagree is then listed as not
+checked. A rule that may have grown since, which is most beyond `D`, `E`, `F` and `W`, gives only a
+note.
 
 ### When it stays quiet
 
@@ -19,7 +21,8 @@ checked.
 
 ### Settings
 
-Name a run that only a script makes. It counts while that script mentions the tool.
+Name a run that only a script makes. It counts while that script mentions the tool. A run of `black`
+only serves to lay out patches.
 
 ```toml
 [[rules.lint.runs]]
@@ -30,19 +33,17 @@ paths = ["/src/", "/tests/"]
 
 ### Limits
 
-Without the pinned version, a rule whose reach has grown since can report more than that version
-would. A command whose paths are computed is taken to cover all that its settings allow. Notebooks
-are not checked, nor is a repository that uses another linter in place of ruff.
+A command whose paths are computed is taken to cover all that its settings allow. Notebooks are not
+checked, nor is a repository that uses another linter in place of ruff.
 """
 
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reviewbot.linters.options import LinterOptions, changed_settings
+from reviewbot.linters.options import LinterOptions, changed_settings, has_work
 from reviewbot.model import Action, Severity
 from reviewbot.prose import code, listing
-from reviewbot.repo.edits import edits_between
 from reviewbot.rule import Better, Context, Fault, step
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def silenced_by_comment(comment: str, symbol: str | None) -> bool:
 
 
 def check(context: Context) -> Iterator[Fault]:
-    if not context.change.changed(".py", ".pyi", ".toml"):
+    if not has_work(context.change):
         return
     from reviewbot.checks.lint import formatting, violations
     from reviewbot.linters import others, sides
@@ -100,30 +101,25 @@ def _better(diagnostic: "Diagnostic", scope: str) -> Better | None:
 
 
 def _violation_fault(context: Context, violation: "Violation") -> Fault:
-    from reviewbot.checks.lint.violations import wording
-    from reviewbot.linters.ruff import apply_splices
+    from reviewbot.checks.lint.violations import whole_fixes, wording
+    from reviewbot.linters.ruff import edits_of, is_steady
 
     job, path, diagnostics = violation.job, violation.path, violation.diagnostics
     first = diagnostics[0]
     message = " ".join(first.message.split())[:300].rstrip(".")
     where = f" in {code(violation.scope)}" if violation.scope else ""
     times = f" ({len(diagnostics)} times)" if len(diagnostics) > 1 else ""
-    # A fix is whole or absent, so of those that overlap the later ones wait for the next round.
-    splices: list[tuple[int, int, str]] = []
-    for each in diagnostics:
-        fresh = [splice for splice in each.fix if splice not in splices]
-        if not any(a[0] <= b[1] and b[0] <= a[1] for a in fresh for b in splices):
-            splices += fresh
-    text = context.head.text(path)
-    edits = edits_between(path, text, apply_splices(text, splices)) if splices else ()
+    edits = tuple(edits_of(context.head, path, whole_fixes(diagnostics)))
     is_safe = violation.fix_is_confined and all(d.fix_is_safe for d in diagnostics if d.fix)
     advice = " ".join((first.fix_message or "Change the code so that ruff accepts it").split())
     reported = f"{job.tool} reports {first.code} here, and did not at the base."
+    is_unsure = job.tool.stands_in and not is_steady(first.code)
     return Fault(
         path=path,
         line=first.line,
         symbol=f"{first.code} {violation.scope}: {wording(first)}",
-        summary=f"ruff {first.code}{where}: {message}{times}.",
+        summary=f"ruff {first.code}{where}: {message}{times}.{job.doubt * is_unsure}",
+        is_unsure=is_unsure,
         origin="introduced",
         evidence=[
             job.configured(),

@@ -1,18 +1,17 @@
 """Statements that `ruff format` would change at the head and would not at the base."""
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import table
-from reviewbot.lang.python.module import Module, read_module
-from reviewbot.lang.python.syntax import parse
+from reviewbot.lang.python.module import read_module
 from reviewbot.linters import ruff
-from reviewbot.linters.rewrites import Rewrite, cover, lines_at_base, meet, rewrites
+from reviewbot.linters.rewrites import Rewrite, cover, lines_at_base, meeting, rewrites
 from reviewbot.linters.ruff_settings import layers
 from reviewbot.linters.sides import Job, jobs
+from reviewbot.linters.statements import is_same_code, statement_spans
 from reviewbot.prose import split_lines
 from reviewbot.repo.edits import apply_edits
 from reviewbot.repo.snapshot import Snapshot
@@ -58,7 +57,7 @@ def _compare(
     new = _worsened(context, path, found, old) if old else found
     certain = [each for each in new if _is_certain(job, path, each)]
     # If ours rejects even plain code that the repository accepted, it is no guide to this file.
-    if tool.pin and not tool.is_pinned and any(_is_certain(job, path, each) for each in old):
+    if tool.stands_in and any(_is_certain(job, path, each) for each in old):
         certain = []
     if len(certain) < len(new):
         reason = f"{tool} would reformat changed lines in a way that other versions may not"
@@ -71,12 +70,12 @@ def _worsened(
     context: Context, path: str, found: Sequence[Rewrite], old: Sequence[Rewrite]
 ) -> list[Rewrite]:
     hunks = context.change.hunks(context.change.by_new_path[path])
-    unclaimed, others = list(old), []
+    old = sorted(old, key=lambda each: each.lines.start)
+    unclaimed, others = set(old), []
     for each in found:
-        at_base = lines_at_base(hunks, each.lines)
-        earlier = [then for then in old if meet(then.lines, at_base)]
+        earlier = meeting(old, lines_at_base(hunks, each.lines))
         if earlier and _size([each]) <= _size(earlier):
-            unclaimed = [then for then in unclaimed if then not in earlier]
+            unclaimed -= set(earlier)
         else:
             others.append(each)
     moved = {(then.old.strip(), then.new.strip()) for then in unclaimed}
@@ -101,7 +100,7 @@ def _is_certain(job: Job, path: str, rewrite: Rewrite) -> bool:
         return False
     if not "".join(rewrite.changed_lines()).strip() and _blank_lines_vary(job, path, rewrite):
         return False
-    if tool.stands_in_before(0, 9, 0):
+    if tool.stands_in_before(0, 9, 0) or (tool.pin and tool.version < tool.pin.version):
         same_breaks = rewrite.old.count("\n") == rewrite.new.count("\n") == 1
         return same_breaks and not _CHANGED_IN_2025.search(rewrite.old)
     return True
@@ -110,9 +109,8 @@ def _is_certain(job: Job, path: str, rewrite: Rewrite) -> bool:
 def _blank_lines_vary(job: Job, path: str, rewrite: Rewrite) -> bool:
     """Fixes between releases have moved the blank lines around comments and nested imports."""
     lines = job.context.head.lines(path)
-    above = (line for line in reversed(lines[: rewrite.lines.start - 1]) if line.strip())
-    below = (line for line in lines[rewrite.lines.stop - 1 :] if line.strip())
-    before, after = next(above, ""), next(below, "")
+    above, below = range(rewrite.lines.start - 2, -1, -1), range(rewrite.lines.stop - 1, len(lines))
+    before, after = (next((lines[n] for n in ns if lines[n].strip()), "") for ns in (above, below))
     return bool(re.match(r"\s*#|\s+(?:import|from) ", before) or re.match(r"\s+#", after))
 
 
@@ -127,7 +125,7 @@ def _split(snapshot: Snapshot, path: str, formatted: str) -> list[Rewrite]:
     if formatted == snapshot.text(path):
         return []
     module = read_module(snapshot, path)
-    spans = {line: span for span in _statement_spans(module) for line in span}
+    spans = {line: span for span in statement_spans(module) for line in span}
 
     def widen(lines: range) -> range:
         if not lines:
@@ -138,32 +136,10 @@ def _split(snapshot: Snapshot, path: str, formatted: str) -> list[Rewrite]:
     return rewrites(module.source, formatted, widen)
 
 
-def _statement_spans(module: Module) -> Iterator[range]:
-    """The lines of each simple statement, and of the header of each compound one."""
-    for node in module.nodes(*ast.stmt.__subclasses__(), ast.ExceptHandler):
-        assert isinstance(node, ast.stmt | ast.ExceptHandler)
-        if isinstance(node, ast.Match):
-            yield range(node.lineno, (node.subject.end_lineno or 0) + 1)
-            for case in node.cases:
-                yield range(case.pattern.lineno, case.body[0].lineno)
-        elif body := getattr(node, "body", None):
-            first = min(each.lineno for each in (body[0], *getattr(body[0], "decorator_list", ())))
-            while first > node.lineno and module.lines[first - 2].strip()[:1] in ("", "#"):
-                first -= 1
-            yield range(node.lineno, first)
-        else:
-            yield range(node.lineno, (node.end_lineno or 0) + 1)
-        for decorator in getattr(node, "decorator_list", ()):
-            yield range(decorator.lineno, decorator.end_lineno + 1)
-
-
 def _keeps_meaning(head: Snapshot, path: str, chosen: Sequence[Rewrite]) -> bool:
     """Part of a formatter's work, such as a new indentation, can be wrong without the rest."""
-    module = read_module(head, path)
+    text = head.text(path)
     try:
-        after = parse(path, apply_edits(module.source, [each.edit(path) for each in chosen]))
+        return is_same_code(path, text, apply_edits(text, [each.edit(path) for each in chosen]))
     except Unreadable:
         return False
-    # The formatter may change the white space in a docstring.
-    before, now = (re.sub(r"\\[nt]|\s", "", ast.dump(tree)) for tree in (module.tree, after))
-    return before == now

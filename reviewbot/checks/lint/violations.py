@@ -1,15 +1,16 @@
 """What `ruff check` reports at the head and did not at the base."""
 
 import re
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from reviewbot.lang.python.module import parses, read_module
+from reviewbot.lang.python.module import Module, lines_of, parses, per_module, read_module
 from reviewbot.linters import ruff
 from reviewbot.linters.rewrites import lines_at_base
-from reviewbot.linters.ruff import SYNTAX_ERROR, UNSORTED, Diagnostic
+from reviewbot.linters.ruff import SYNTAX_ERROR, UNSORTED, Diagnostic, Splice
 from reviewbot.linters.sides import Job, jobs
 from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
@@ -46,15 +47,33 @@ def wording(diagnostic: Diagnostic) -> str:
     return re.sub(r"(`[^`]*`)|\d+", lambda found: found[1] or "N", diagnostic.message)
 
 
+def whole_fixes(diagnostics: Sequence[Diagnostic]) -> list[Splice]:
+    """A fix is whole or absent, so of those that overlap the later ones wait for the next round."""
+    taken: list[Splice] = []
+
+    def nearest(splice: Splice) -> list[Splice]:
+        after = bisect_right(taken, splice)
+        return taken[max(after - 1, 0) : after + 1]
+
+    for each in diagnostics:
+        fresh = [splice for splice in each.fix if splice not in nearest(splice)]
+        if not any(a[0] <= b[1] and b[0] <= a[1] for a in fresh for b in nearest(a)):
+            for splice in fresh:
+                insort(taken, splice)
+    return taken
+
+
 def scope_at(snapshot: Snapshot, path: str, line: int) -> str:
     """The innermost function or class around a line."""
-    if not parses(snapshot, path):
-        return ""
-    module = read_module(snapshot, path)
-    around = [
-        node for node in module.definitions() if node.lineno <= line <= (node.end_lineno or 0)
-    ]
-    return module.qualified_name(max(around, key=lambda node: node.lineno)) if around else ""
+    return _scopes(read_module(snapshot, path)).get(line, "") if parses(snapshot, path) else ""
+
+
+@per_module
+def _scopes(module: Module) -> dict[int, str]:
+    scopes: dict[int, str] = {}
+    for node in sorted(module.definitions(), key=lambda node: node.lineno):
+        scopes |= dict.fromkeys(lines_of(node), module.qualified_name(node))
+    return scopes
 
 
 def _relevant(job: Job, snapshot: Snapshot, path: str, found: list[Diagnostic]) -> list[Diagnostic]:
@@ -110,7 +129,9 @@ def _new_diagnostics(
         line = range(each.diagnostic.line, each.diagnostic.line + 1)
         if each.snapshot is context.head:
             return kind(each), lines_at_base(hunks, line)
-        return kind(each), next((h.removed for h in hunks if line.start in h.removed), line)
+        after = bisect_right(hunks, line.start, key=lambda hunk: hunk.removed.start)
+        last = hunks[after - 1].removed if after else line
+        return kind(each), last if line.start in last else line
 
     def scope(each: _Seen) -> Hashable:
         return kind(each), scope_at(each.snapshot, each.path, each.diagnostic.line)
