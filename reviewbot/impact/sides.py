@@ -1,6 +1,6 @@
 """The base and the head, each with the submodules that can be seen into."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.git import GitError
@@ -15,7 +16,11 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Review
 
 if TYPE_CHECKING:
+    from reviewbot.impact.reach import Reach
     from reviewbot.submodules.bumps import Bump
+
+_FEW_EDITS = 20  # files, which are parsed sooner than the whole repository is skimmed
+_HELD_BYTES = 4 * 2**20  # of source
 
 
 @dataclass(frozen=True)
@@ -36,15 +41,23 @@ class Sides:
         own = [(_if_module(each.old_file), _if_module(each.new_file)) for each in files]
         return [*own, *self.changed_in_submodules()]
 
-    def changed_in_submodules(self) -> Iterator[tuple[str, str | None]]:
-        """The old and new path of each Python file that a bump edits or deletes, tests aside."""
-        for bump in self.bumps:
-            before, after = bump.old_snapshot(), bump.new_snapshot()
-            assert bump.old and before and after
-            for path in before.files(".py"):
-                if before.entries[path] != after.entries.get(path) and not is_test_code(path):
-                    new = f"{bump.path}/{path}" if path in after.entries else None
-                    yield f"{bump.old.path}/{path}", new
+    def changed_in_submodules(self) -> list[tuple[str, str | None]]:
+        """Those that bumps edit or delete, but for tests and what can concern nothing here."""
+        return self.context.review.once(_bumped).edits
+
+    def may_concern(self, path: str, *names: str) -> bool:
+        """False where a bump edits the file, but not these names in a way that would show here."""
+        stakes = self.context.review.once(_bumped).stakes
+        return path not in stakes or not stakes[path].isdisjoint(names)
+
+    def may_use(self, *names: str) -> bool:
+        """False where a large bump has shown that the repository has no use for these names."""
+        review = self.context.review
+        return not (review.once(_bumped).stakes and review.once(_reach).names.isdisjoint(names))
+
+    def relays(self, name: str) -> Set[str]:
+        """After a bump, the submodules' files that may pass on a name under another."""
+        return self.context.review.once(_reach).relays.get(name, set()) if self.bumps else set()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -68,6 +81,46 @@ def open_sides(context: Context) -> Sides:
     base, head, bumps, gaps = context.review.once(_open)
     context.skip_unreadable(*gaps)
     return Sides(context, base, head, bumps)
+
+
+class _Bumped(NamedTuple):
+    edits: list[tuple[str, str | None]]
+    stakes: dict[str, Set[str]]  # by both paths, where the edits were narrowed
+    held: list[Module]  # which keeps them parsed for every rule
+
+
+def _bumped(review: Review) -> _Bumped:
+    base, head, bumps, _ = review.once(_open)
+    edits = []
+    for bump in bumps:
+        before, after = bump.old_snapshot(), bump.new_snapshot()
+        assert bump.old and before and after
+        for path in before.files(".py"):
+            if before.entries[path] != after.entries.get(path) and not is_test_code(path):
+                new = f"{bump.path}/{path}" if path in after.entries else None
+                edits.append((f"{bump.old.path}/{path}", new))
+    if len(edits) <= _FEW_EDITS:
+        return _Bumped(edits, {}, [])
+    reach, room = review.once(_reach), _HELD_BYTES
+    kept, stakes, held = narrowed = _Bumped([], {}, [])
+    for old, new in edits:
+        with suppress(Unreadable):  # the file is then kept, for the rules to admit
+            was, now = base.tree.text(old), new and head.tree.text(new)
+            if not (names := reach.at_stake(old, was, now)):
+                continue
+            if "*" not in names:
+                stakes |= dict.fromkeys((old, new or old), names)
+            if (room := room - len(was) - len(now or "")) > 0:
+                held += [base.tree.module(old), *([head.tree.module(new)] if new else [])]
+        kept.append((old, new))
+    return narrowed
+
+
+def _reach(review: Review) -> "Reach":
+    from reviewbot.impact.reach import Reach
+
+    _, head, bumps, _ = review.once(_open)
+    return Reach(head.tree, [bump.path for bump in bumps])
 
 
 def _if_module(path: str | None) -> str | None:

@@ -139,6 +139,8 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
                 for side, path in ((sides.base, old_path), (sides.head, new_path))
             )
             for name, was, now in edited_between(before and before.module, after and after.module):
+                if not all(sides.may_concern(old_path or "", e) for e in name.split(".")[-2:]):
+                    continue
                 old = _Placed(sides.base, before, was) if before and was else None
                 if after and now:
                     yield old, _Placed(sides.head, after, now)

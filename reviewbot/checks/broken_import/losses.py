@@ -26,6 +26,11 @@ class Loss(NamedTuple):
     owner: str
     words: frozenset[str] | None
 
+    @property
+    def names(self) -> frozenset[str] | None:
+        """One of which its users spell."""
+        return self.words if self.kind == "module" else frozenset([self.owner])
+
 
 def losses(sides: Sides) -> Iterator[Loss]:
     """A rename is a file that goes and one that comes, and also one that is edited."""
@@ -42,7 +47,8 @@ def losses(sides: Sides) -> Iterator[Loss]:
             yield Loss("module", old, None)
             continue
         with sides.reading():
-            yield from _compare(sides.base.tree, old, sides.head.tree, new)
+            found = _compare(sides.base.tree, old, sides.head.tree, new)
+            yield from (e for e in found if not e.names or sides.may_concern(new, *e.names))
 
 
 @per_file

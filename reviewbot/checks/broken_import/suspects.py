@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from reviewbot.checks.broken_import.losses import Loss, losses
 from reviewbot.checks.broken_import.uses import Use, uses
 from reviewbot.impact.sides import Sides
-from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.python.module import Module, bound_name
 from reviewbot.lang.python.resolver import stem_of
@@ -63,10 +62,13 @@ def suspects(sides: Sides) -> dict[str, Suspicion]:
         passed_on: list[Loss] = []
         for path, relevant in _mentions(sides, pending).items():
             with sides.reading():
-                text = sides.head.tree.text(path)
+                text, is_own = sides.head.tree.text(path), path in context.head.entries
                 if path.endswith(".py"):  # nothing imports a script or a notebook
-                    passed_on += _passed_on(path, text, relevant)
-                if path in context.head.entries and not context.is_excluded(path):
+                    passed = _passed_on(path, text, relevant)
+                    passed_on += (
+                        e for e in passed if is_own or not e.names or sides.may_use(*e.names)
+                    )
+                if is_own and not context.is_excluded(path):
                     for suspicion in _suspicions(path, text, relevant):
                         found[path].names |= suspicion.names
                         found[path].keywords |= suspicion.keywords
@@ -89,17 +91,12 @@ def _mentions(sides: Sides, wanted: set[Loss]) -> dict[str, set[Loss]]:
     by_term: dict[str, set[Loss]] = defaultdict(set)
     for loss in wanted:
         by_term[stem_of(loss.owner) if loss.kind == "module" else loss.owner].add(loss)
-    snapshots = {"": sides.context.head}
-    for layer in sides.head.tree.layers() if sides.bumps else ():
-        snapshots |= layer
     found: dict[str, set[Loss]] = defaultdict(set)
-    for prefix, snapshot in snapshots.items():
-        hits = search_python(snapshot, by_term)
-        if not prefix:
-            sides.context.skip_unreadable(*hits.unreadable)
-        for term, paths in hits.by_term.items():
-            for path in (each for each in paths if not (prefix and is_test_code(each))):
-                found[posixpath.join(prefix, path)] |= by_term[term]
+    hits = search_python(sides.context.head, by_term)
+    sides.context.skip_unreadable(*hits.unreadable)
+    for term in by_term:
+        for path in (*hits.of(term), *sides.relays(term)):
+            found[path] |= by_term[term]
     # A relative import reaches a package without naming it.
     for loss in wanted:
         if loss.kind == "module" and loss.owner.endswith("/__init__.py"):

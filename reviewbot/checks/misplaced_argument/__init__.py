@@ -38,7 +38,8 @@ CHECKS_MERGES = True
 def check(context: Context) -> Iterator[Fault]:
     from reviewbot.lang.python.sources import changed_python
 
-    if changed_python(context.change):
+    change = context.change
+    if changed_python(change) or any(file.new and file.new.is_gitlink for file in change.files):
         from reviewbot.checks.misplaced_argument.find import misplaced_arguments
 
         yield from misplaced_arguments(context)

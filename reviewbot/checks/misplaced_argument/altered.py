@@ -33,7 +33,8 @@ def altered_definitions(sides: Sides) -> set[Altered]:
     for old, new in sides.changed_modules():
         if old and new:
             with sides.reading():
-                found.update(_altered(sides.base.tree.module(old), sides.head.tree.module(new)))
+                every = _altered(sides.base.tree.module(old), sides.head.tree.module(new))
+                found.update(each for each in every if sides.may_concern(old, each.name))
     return found
 
 

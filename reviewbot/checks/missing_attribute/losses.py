@@ -83,6 +83,8 @@ def _in_file(sides: Sides, old: str, new: str | None) -> Iterator[Loss]:
         return
     after = sides.head.tree.module(new) if new else None
     for key, was in _classes(before).items():
+        if not sides.may_concern(old, was.name):
+            continue
         now = _classes(after).get(key) if after else None
         if not (new and after and now):
             cls = class_value(old, was)

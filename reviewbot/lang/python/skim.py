@@ -9,7 +9,9 @@ _CLASS_HEADER = re.compile(r"class (\w+)(?:\[[^\]]*\])?\(((?:[^()]|\([^()]*\))*)
 _ALIAS = re.compile(r"\n(\w+) = (?:[\w.]+\.)?(\w+)(?= *[#\n])")
 # A string that is never closed matches too, or each quote in it would start a new search.
 _COMMENT_OR_STRING = re.compile(
-    r"""#[^\n]*|("{3}|'{3})(?:\\.?|[^\\])*?(?:\1|\Z)|(["'])(?:\\.?|[^\\\n])*?(?:\2|(?=\n)|\Z)""",
+    r"#[^\n]*"
+    + "".join(rf"|{q}{q}{q}(?:[^{q}\\]+|\\.?|{q}(?!{q}{q}))*+(?:{q}{{3}})?" for q in "\"'")
+    + "".join(rf"|{q}(?:[^{q}\\\n]+|\\.?)*+{q}?" for q in "\"'"),
     re.DOTALL,
 )
 _QUOTED_NAME = re.compile(r"""["'][\w.]*["']""")
@@ -38,12 +40,16 @@ def from_imports(text: str) -> list[tuple[str, list[str]]]:
 
 def derived_names(text: str, names: Collection[str]) -> Iterator[tuple[str, str]]:
     """Pairs of one of the names and a subclass or an alias of it."""
+    return (pair for pair in derivations(text) if pair[0] in names)
+
+
+def derivations(text: str) -> Iterator[tuple[str, str]]:
     for name, header in _CLASS_HEADER.findall(text):
-        yield from ((base, name) for base in re.findall(r"\w+", header) if base in names)
-    yield from ((old, new) for new, old in _ALIAS.findall(text) if old in names)
+        yield from ((base, name) for base in re.findall(r"\w+", header))
+    yield from ((old, new) for new, old in _ALIAS.findall(text))
     for _, words in from_imports(text):
         for old, word, new in zip(words, words[1:], words[2:], strict=False):
-            if word == "as" and old in names:
+            if word == "as":
                 yield old, new
 
 
