@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import psutil
 
-_ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 _SAMPLE_SECONDS = 0.05
 
 
@@ -27,7 +27,7 @@ class Cost(NamedTuple):
 
 def prepare() -> None:
     # An installed copy is byte-compiled, as the other tools are; a checkout may not be.
-    compileall.compile_dir(_ROOT / "reviewbot", quiet=1)
+    compileall.compile_dir(ROOT / "reviewbot", quiet=1)
     print(f"{os.cpu_count()} cores, Python {sys.version.split()[0]}, load {os.getloadavg()[0]:.1f}")
 
 
@@ -42,17 +42,30 @@ def last_commits(clone: Path, number: int) -> list[str]:
     return git(clone, "rev-list", "--first-parent", "--min-parents=1", f"-{number}", "HEAD").split()
 
 
-def review_cost(clone: Path, base: str, head: str, *, watch_memory: bool = False) -> Cost:
+def export(commit: str, folder: Path) -> Path:
+    """Another version of reviewbot, from this checkout's history."""
+    archive = subprocess.check_output(["git", "-C", str(ROOT), "archive", commit])
+    folder.mkdir()
+    subprocess.run(["tar", "-x", "-C", str(folder)], input=archive, check=True)
+    compileall.compile_dir(folder / "reviewbot", quiet=1)
+    return folder
+
+
+def review_cost(
+    clone: Path, base: str, head: str, *more: str, code: Path = ROOT, watch_memory: bool = False
+) -> Cost:
     """With every default rule and no cache."""
-    arguments = ["reviewbot", "check", "--repo", str(clone.resolve()), "--base", base]
+    arguments = ["reviewbot", "check", "--repo", str(clone.resolve()), "--base", base, *more]
     arguments += ["--head", head, "--offline", "--no-cache", "--fail-on=never", "--format=json"]
-    return module_cost(arguments, _ROOT, watch_memory=watch_memory)
+    return module_cost(arguments, ROOT, code=code, watch_memory=watch_memory)
 
 
-def module_cost(arguments: Sequence[str], folder: Path, *, watch_memory: bool = False) -> Cost:
+def module_cost(
+    arguments: Sequence[str], folder: Path, *, code: Path = ROOT, watch_memory: bool = False
+) -> Cost:
     """Of `python -m`. Watching memory takes time from the command, so it is a run of its own."""
     command = [sys.executable, "-P", "-m", *arguments]
-    environment = {**os.environ, "PYTHONPATH": str(_ROOT)}
+    environment = {**os.environ, "PYTHONPATH": str(code)}
     samples = [0]
     with tempfile.TemporaryFile() as output:
         cpu, start = _children_cpu(), time.perf_counter()
@@ -74,7 +87,7 @@ def _children_cpu() -> float:
 
 
 def _watch(pid: int, samples: list[int]) -> None:
-    """Resident sizes are summed, so shared pages and git's mapped packs count in full."""
+    """A page that several of the processes share counts once. Git's mapped packs count too."""
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(pid)
         while parent.is_running():
@@ -84,10 +97,10 @@ def _watch(pid: int, samples: list[int]) -> None:
 
 def _resident(process: psutil.Process) -> int:
     with suppress(psutil.NoSuchProcess):
-        # Between its start and its `exec`, a child shows its parent's memory as its own.
-        parent = process.parent()
-        if parent is None or process.cmdline() != parent.cmdline():
-            return int(process.memory_info().rss)
+        # Between its start and its `exec`, a child shows all of its parent's memory as its own.
+        parent, memory = process.parent(), process.memory_info()
+        if parent is None or memory != parent.memory_info():
+            return int(process.memory_full_info().pss)
     return 0
 
 

@@ -11,13 +11,16 @@ from reviewbot.engine.forks import shared_out
 from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, Said, admitting
 from reviewbot.engine.silencing import silenced_faults
+from reviewbot.errors import Unreadable
 from reviewbot.lang.python.module import parsed_modules
 from reviewbot.model import SEVERITIES
+from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Fault, Review, Rule
 
 ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
 # By rule, path and name: the severity of each fault, and whether it is silenced.
 _Told = dict[tuple[str, str | None, str | None], set[tuple[int, bool]]]
+_HUGE_CHARACTERS = 2**20
 
 
 def check_rules(review: Review, choice: Choice) -> list[Outcome]:
@@ -49,8 +52,10 @@ def _groups(rules: Sequence[Rule]) -> list[list[Rule]]:
 
 def _processes(review: Review, choice: Choice) -> int:
     """The pins of a bump are fetched before any fork, so that it happens once."""
-    entries = (entry for file in review.change.files for entry in (file.old, file.new))
-    if review.processes == 1 or not any(entry and entry.is_gitlink for entry in entries):
+    change = review.change
+    if review.processes == 1 or any(_is_huge(change, file) for file in change.changed(".py")):
+        return 1
+    if not any(each and each.is_gitlink for f in change.files for each in (f.old, f.new)):
         return review.processes
     if any(rule.id in ABOUT_SUBMODULES for rule in choice.rules):
         from reviewbot.submodules.bumps import bumps
@@ -59,6 +64,13 @@ def _processes(review: Review, choice: Choice) -> int:
             bumps(review)
             return review.processes
     return 1
+
+
+def _is_huge(change: Change, file: FileChange) -> bool:
+    """Whether its trees alone take too much memory for each process to have its own."""
+    with suppress(Unreadable):
+        return len(change.head.text(file.path)) > _HUGE_CHARACTERS
+    return False
 
 
 def _check_together(review: Review, choice: Choice, rules: Sequence[Rule]) -> dict[str, Said]:

@@ -102,7 +102,7 @@ def _function(resolver: Resolver, source: Source, node: ast.expr) -> Value | Non
     if isinstance(node, ast.Name):
         bindings = bindings_of(module, node, name)
         if len(bindings) != 1 or not (
-            bindings[0].imported or bindings[0].node in module.functions()
+            bindings[0].imported or isinstance(bindings[0].node, Function)
         ):
             return None
     if not (_ASKS.match(name) or f"def {name}(" in module.source):  # spares reading other files

@@ -19,6 +19,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar, cast
 
 from reviewbot.errors import PastLimit
+from reviewbot.lang.python.syntax import pieces
 
 _SECONDS_PER_FILE = 60
 _MAX_BYTES = 2 * 2**30
@@ -75,10 +76,14 @@ def _parse(source: str) -> ast.Module | None:
 
 
 def _compile_lowered(source: str) -> Refusal | None:
-    return _compile(_parse(source) or source)
+    return _refusal(_parse(source) or source)
 
 
-def _compile(source: str | ast.Module) -> Refusal | None:
+def _compile(source: str) -> Refusal | None:
+    return _refusal(source) if any(map(_refusal, pieces(source))) else None
+
+
+def _refusal(source: str | ast.Module) -> Refusal | None:
     try:
         # Optimized, the compiler would pass over what is in an `assert`.
         compile(source, "<reviewed>", "exec", dont_inherit=True, optimize=0)

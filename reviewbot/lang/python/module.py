@@ -19,8 +19,8 @@ Node = TypeVar("Node", bound=ast.AST)
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-# A tree takes about 40 times the memory of its source.
-_CACHED_SOURCE_BYTES = 3 * 2**20
+# Both sides of the largest file. A tree takes about 40 times the memory of its source.
+_CACHED_SOURCE_BYTES = 4 * 2**20
 
 
 class Module:
