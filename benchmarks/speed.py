@@ -60,16 +60,12 @@ def ordinary_commits(bench: Bench, tree: Path, last: int) -> list[bool]:
     vulture, ruff = (summary(name, runs) for name, runs in tools.items())
     p95, p95_before = (statistics.quantiles([c.wall for c in e], n=20)[-1] for e in (now, earlier))
     print(f"p95 {p95:.2f} s, earlier {p95_before:.2f} s")
-    print(
-        f"median: 1/{vulture / median:.1f} of vulture's time, {median / ruff:.1f} times ruff's"
-    )
+    print(f"median: 1/{vulture / median:.1f} of vulture's time, {median / ruff:.1f} times ruff's")
     slowest = sorted(reviews, key=reviews.__getitem__)[-_WATCHED:]
     return [
         judged("median over the earlier version's", median / median_before, 0.85),
         judged("p95 over the earlier version's", p95 / p95_before, 1),
-        judged(
-            "peak MB of the slowest", max(map(bench.megabytes, slowest)), _MEGABYTES
-        ),
+        judged("peak MB of the slowest", max(map(bench.megabytes, slowest)), _MEGABYTES),
     ]
 
 
