@@ -30,12 +30,15 @@ class Bench(NamedTuple):
 
     def both(self, commit: str) -> tuple[Cost, Cost]:
         """Against its first parent: by this version, and then by the earlier one."""
-        change = self.clone, f"{commit}^", commit, *self.options
-        return costs.review_cost(*change), costs.review_cost(*change, code=self.earlier)
+        return self._cost(commit, costs.ROOT), self._cost(commit, self.earlier)
 
     def megabytes(self, commit: str) -> float:
-        change = self.clone, f"{commit}^", commit, *self.options
-        return costs.review_cost(*change, watch_memory=True).megabytes
+        return self._cost(commit, costs.ROOT, watch_memory=True).megabytes
+
+    def _cost(self, commit: str, code: Path, watch_memory: bool = False) -> Cost:
+        return costs.review_cost(
+            self.clone, f"{commit}^", commit, *self.options, code=code, watch_memory=watch_memory
+        )
 
 
 def summary(name: str, runs: Sequence[Cost]) -> float:
