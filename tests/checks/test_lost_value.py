@@ -275,3 +275,33 @@ def test_code_that_is_too_deep_is_admitted(repo):
     repo.commit({"README.md": ""})
     repo.commit({"deep.py": f"def f(a):\n    x = a.n\n    if a:\n        pass\n{branches}"})
     assert [each.path for each in repo.review(RULE).not_checked] == ["deep.py"]
+
+
+def test_the_odd_call_is_a_note_in_a_branch_that_the_author_saw(repo):
+    def calls(name, last, given):
+        return (
+            f"def {name}(a, key=None):\n    return a, key\n"
+            f"def f(a, key):\n    if a:\n        return {name}(1{given})\n"
+            f"    {name}(2{given})\n{last}\n        {name}(3)\n    use(key)\n"
+        )
+
+    shapes = {"branch": "    if a is None:", "apart": "def g(a, key):\n    if a:"}
+    before, after = (
+        {name: calls(name, last, given) for name, last in shapes.items()}
+        for given in ("", ", key=key")
+    )
+    found = reported(repo, before, after)
+    assert {name: found[name].severity for name in found} == {"branch": "note", "apart": "warning"}
+
+
+def test_a_copied_signature_may_add_parameters_of_its_own(repo):
+    def module(name, shared):
+        names = ", ".join(f"p{n}" if n < shared else f"{name}{n}" for n in range(12))
+        return (
+            f"def {name}({names}, scale=1):\n    return {names}\n"
+            f"def main_{name}(cfg):\n    {name}({'1, ' * 12}scale=cfg.scale)\n"
+        )
+
+    before = {"first": module("first", 7)}
+    found = reported(repo, before, {"copy": module("copy", 7), "own": module("own", 6)})
+    assert {name: found[name].severity for name in found} == {"copy": "note", "own": "warning"}

@@ -176,6 +176,34 @@ def test_a_moved_file_that_gives_its_old_name_gets_a_note(repo):
     assert found.severity == "note"
 
 
+def test_a_page_that_only_illustrates_or_is_read_elsewhere_gets_a_note(repo):
+    repo.commit(TREE | sources("tools/old_tool.py"))
+    link = "[guide](docs/guide.md)"
+    head = {
+        "docs/names.md": "Each tool, such as `tools/old_tool.py`, has an entry.",
+        "docs/runs.md": "Run `tools/old_tool.py`:\n```sh\npython tools/old_tool.py\n```",
+        "hub/MODEL_CARD.md": link,
+        "hub/README.md": link,
+    }
+    found = repo.review_change(RULE, {"tools/old_tool.py": None}, head)
+    assert {each.path: each.severity for each in found} == {
+        "docs/names.md": "note",
+        "docs/runs.md": "warning",
+        "hub/MODEL_CARD.md": "note",
+        "hub/README.md": "warning",
+    }
+
+
+def test_a_class_that_a_moved_module_already_lacked(repo):
+    base = {
+        "lib/engine.py": "class Worker: ...\n",
+        "docs/warning_class.md": "See `lib.engine.Worker.run`.",
+        "docs/warning_module.md": "See `lib.engine`.",
+        "docs/dead.md": "See `lib.engine.OldWorker`.",
+    }
+    check(repo, TREE | base, {"lib/engine.py": None, "lib/core/engine.py": base["lib/engine.py"]})
+
+
 def test_what_others_report_or_may_hold(repo):
     convention = "id = 'listed'\nkind = 'listed-in'\nlists = ['/suite.txt']\nmessage = 'List it.'"
     base = sources("jobs/a-1.sh", "conf/parent.yaml", "ci/unit_tests.sh") | {

@@ -135,6 +135,21 @@ def test_a_flag_that_a_new_module_awaits_is_a_note(repo, others, severity):
     assert found.severity == severity
 
 
+@pytest.mark.parametrize(
+    ("script", "severity"),
+    [("python run.py --top-p 1", "warning"), ("python run.py --top-p-file a  # --top-p", "note")],
+)
+def test_a_flag_of_a_deleted_file_matters_while_a_script_passes_it(repo, script, severity):
+    base = {
+        "run.py": SCRIPT.format(extra="", use="engine.start(args)"),
+        "sample.py": "def sample(args): return draw(p=args.top_p)",
+        "go.sh": script,
+    }
+    (found,) = repo.review_change("unread-option", base, {"sample.py": None})
+    assert found.severity == severity
+    assert ("still passes it" in said(found)) == (severity == "warning")
+
+
 def test_an_option_loses_its_last_reader(repo):
     def config(name, *fields):
         return f"@dataclass\nclass {name}:\n" + "".join(f"    {each}: int\n" for each in fields)

@@ -7,7 +7,8 @@
 - Nothing awaits a coroutine, perhaps because the change made its function async.
 - A parameter is ignored, though callers pass it or the docstring offers it. A likely leftover
   or copy is a note.
-- A call loses a keyword as it is moved, or is the only one not given a new keyword.
+- A call loses a keyword as it is moved, or is the only one not given a new keyword. The latter is a
+  note in another branch of a function that was given it.
 
 ### When it stays quiet
 

@@ -17,6 +17,7 @@ from reviewbot.lang.python.sources import count_functions, find_word
 
 _FEWEST_COPIED = 4  # parameters
 _ALIKE = 0.75
+_NO_CHANCE = 8  # shared parameters, however many a copy adds
 
 
 def may_fit_an_interface(body: Body) -> bool:
@@ -31,17 +32,18 @@ def may_fit_an_interface(body: Body) -> bool:
 
 
 def is_copied(body: Body, name: str) -> bool:
-    """Whether a function that does not call this one has the parameter, and most of the others."""
+    """Whether a function that does not call this one has the parameter, and many of the others."""
     file, own = body.file, parameter_names(body) - {"self"}
     paths = find_word(file.sides.context.head, name).paths if len(own) >= _FEWEST_COPIED else []
+    enough = min(_ALIKE * len(own), _NO_CHANCE)
     for path in [each for each in paths if not is_test_code(each)][:MAX_FILES]:
         text = file.resolver.tree.text(path)
-        if sum(each in text for each in own) < _ALIKE * len(own):
+        if sum(each in text for each in own) < enough:
             continue
         module = file.resolver.tree.module(path)
         for other in module.functions():
             shared = own & {each.arg for each in parameters(other.args)}
-            is_alike = name in shared and len(shared) >= _ALIKE * len(own)
+            is_alike = name in shared and len(shared) >= enough
             is_itself = (path, other.lineno) == (file.path, body.node.lineno)
             if is_alike and not is_itself and f"{body.node.name}(" not in _body_text(module, other):
                 return True

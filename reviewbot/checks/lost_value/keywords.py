@@ -132,6 +132,10 @@ def _odd(odd: Caller, siblings: Sequence[Caller], name: str) -> Iterator[Loss]:
     nearby = file.module.lines[max(call.lineno - _REMARK_LINES, 1) - 1 : call.end_lineno]
     if re.search(rf"#.*\b{name}\b", "\n".join(nearby)):
         return  # the author says why
+    # An author who edits one branch of a function has seen the other, and chose.
+    homes = (each.file.body_around(each.call) for each in siblings if each.file.path == file.path)
+    is_seen = any(each and each.node.lineno == body.node.lineno for each in homes)
+    is_choice = is_seen and any(tests_over(file.module, call))
     written, callee = code(f"{name}={ast.unparse(value)}"), code(called_as(call))
     yield Loss(
         "sibling",
@@ -144,6 +148,7 @@ def _odd(odd: Caller, siblings: Sequence[Caller], name: str) -> Iterator[Loss]:
             file.step(f"{code(body.name)} has that value too, and leaves the default.", call),
         ],
         fix=Action(text=f"Pass {written} here too, unless the default is meant."),
+        severity="note" if is_choice else None,
     )
 
 

@@ -7,12 +7,13 @@ It reports what a deletion or a move leaves behind, and new references to nothin
 - recipes, test lists, Python strings and paths built from `__file__`;
 - relative links, toctrees, includes, and links to this repository's default branch.
 
-It is a blocker where a command or build must fail, a note in a moved file's own usage, and
-otherwise a warning.
+It is a blocker where a command or build must fail, and otherwise a warning. These are notes: a
+moved file's own usage, a link on a model's or skill's card, and a path that new prose or sample
+code only names.
 
 ### When it stays quiet
 
-- It was missing at the base too.
+- It, or the class that a page names in it, was missing at the base too.
 - The path is ignored by git, in a submodule, or written, cloned or checked for first.
 - It is a placeholder, an exclusion, or in a comment.
 - The page is dated, or calls the path old.

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from reviewbot.checks.missing_path.mention import Mention
+from reviewbot.checks.missing_path.mention import Mention, may_bind
 from reviewbot.checks.missing_path.own_branch import is_own_branch
 from reviewbot.checks.missing_path.spelling import PAGES
 from reviewbot.lang.commands.pages import SAYS_OLD
@@ -62,6 +62,8 @@ def is_excused(context: Context, mention: Mention, place: str, is_gone: bool) ->
         return False
     if path.endswith(PAGES) and (_says_old(head, mention) or _is_an_aside(head, mention)):
         return True
+    if path.endswith(PAGES) and is_gone and _was_dead(context.base, mention, place):
+        return True
     if mention.use == "names" and (
         _is_common(mention, place) or _is_left_out(head, mention, is_moved)
     ):
@@ -101,6 +103,14 @@ def _is_an_aside(head: Snapshot, mention: Mention) -> bool:
     path, line = mention.site
     aside = rf"\(e\.g\.,? `?{re.escape(mention.written)}`?\)"
     return bool(re.search(aside, "".join(head.lines(path)[line - 1 : line])))
+
+
+def _was_dead(base: Snapshot, mention: Mention, place: str) -> bool:
+    """Whether a dotted name goes on to something that the module already lacked."""
+    stem = posixpath.basename(place).removesuffix(".py")
+    member = mention.written.rpartition(f".{stem}.")[2].partition(".")[0]
+    goes_on = mention.is_module and place.endswith(".py") and f".{stem}." in mention.written
+    return goes_on and not may_bind(base, place, member)
 
 
 def _is_common(mention: Mention, place: str) -> bool:

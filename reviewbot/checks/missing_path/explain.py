@@ -1,6 +1,7 @@
 """Tell each missing path, with its cause and its remedy."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from reviewbot.checks.missing_path.excuses import may_go_on
@@ -8,7 +9,7 @@ from reviewbot.checks.missing_path.find import Missing, is_added
 from reviewbot.checks.missing_path.mention import FATAL, Mention
 from reviewbot.checks.missing_path.repair import edits_for, is_same_file
 from reviewbot.checks.missing_path.signs import lookalike
-from reviewbot.checks.missing_path.spelling import ending_in, tail_of
+from reviewbot.checks.missing_path.spelling import PAGES, ending_in, tail_of
 from reviewbot.impact.moves import fate_of, lost_path, outermost, parts_of, successor
 from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.commands.yaml_files import is_gitlab
@@ -17,6 +18,9 @@ from reviewbot.prose import code, listing
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Better, Context, Fault, step
 
+# A model's card, or the like, is written for a catalogue and read there.
+_CARD = re.compile(r"(?i)(model|data(set)?|skill)[-_]?card\.md$")
+_RANK = (None, "warning", "note")
 _OUTCOMES = {
     "runs": "The command stops with `No such file or directory`.",
     "needs": "The command stops, since it cannot read that path.",
@@ -36,15 +40,20 @@ def faults(context: Context, found: Iterable[Missing]) -> Iterator[Fault]:
         by_file.setdefault((each.mention.site.path, each.place), []).append(each)
     for own in by_file.values():
         with context.reading():
-            own.sort(key=lambda each: (not _will_fail(context.head, each), each.mention.site))
+            own.sort(key=lambda each: (_RANK.index(_severity(context, each)), each.mention.site))
             yield _fault(context, own)
 
 
 def _severity(context: Context, missing: Missing) -> Severity | None:
     if _will_fail(context.head, missing):
         return None
-    is_own_old_name = context.change.base_path(missing.mention.site.path) == missing.place
-    return "note" if is_own_old_name and not missing.mention.is_sure else "warning"
+    mention, path = missing.mention, missing.mention.site.path
+    is_own_old_name = context.change.base_path(path) == missing.place and not mention.is_sure
+    is_new = not (missing.is_gone or missing.led_to)
+    # No reader follows or runs what a page only names.
+    is_illustration = is_new and path.endswith(PAGES) and mention.use == "names"
+    is_on_card = mention.is_link and _CARD.search(path)
+    return "note" if is_own_old_name or is_illustration or is_on_card else "warning"
 
 
 def _will_fail(head: Snapshot, missing: Missing) -> bool:

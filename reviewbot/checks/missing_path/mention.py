@@ -114,7 +114,7 @@ def _walk(snapshot: Snapshot, folder: str, dotted: str, use: Use) -> Iterator[st
         if stem in snapshot.entries:  # a link or a submodule
             yield stem
         elif (
-            use not in FATAL and stem not in snapshot.folders and _may_bind(snapshot, package, part)
+            use not in FATAL and stem not in snapshot.folders and may_bind(snapshot, package, part)
         ):
             yield package
         if depth or use in FATAL:  # a first word may as well be an object or a key
@@ -123,6 +123,6 @@ def _walk(snapshot: Snapshot, folder: str, dotted: str, use: Use) -> Iterator[st
     yield folder
 
 
-def _may_bind(snapshot: Snapshot, path: str, name: str) -> bool:
+def may_bind(snapshot: Snapshot, path: str, name: str) -> bool:
     binds = rf"\b{name}\b|import \*|__getattr__|sys\.modules|__path__"
     return path in snapshot.entries and bool(re.search(binds, snapshot.text(path)))

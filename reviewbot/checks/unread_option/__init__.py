@@ -3,7 +3,8 @@
 The option is new, or the change removes its last reader. Whoever sets it gets no error and no
 effect. A flag is an argparse `add_argument`. A config field belongs to a dataclass, pydantic model
 or TypedDict with a name such as `TrainConfig` or `ModelArgs`. Read it where it should take effect,
-or remove it. An option whose reader went with its whole file is a note.
+or remove it. An option whose reader went with its whole file is a note, unless a script still
+passes it.
 
 ### When it stays quiet
 
@@ -33,10 +34,11 @@ from typing import TYPE_CHECKING
 
 from reviewbot.checks.unread_option.suspects import added_unread, left_unread
 from reviewbot.config import Globs, RuleOptions
-from reviewbot.lang.layout import is_test_code
+from reviewbot.lang.layout import SHELL_SUFFIXES, is_test_code
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo import globs
+from reviewbot.repo.search import search
 from reviewbot.rule import Better, Context, Fault, step
 
 if TYPE_CHECKING:
@@ -94,6 +96,9 @@ def _fault(context: Context, unread: "Unread") -> Fault:
     evidence += [step("A test names it, so it looks used.", head, *spot) for spot in tests[:1]]
     # Whoever deletes a whole feature knows that its options no longer work.
     is_leftover = lost_reader and not context.change.head_path(lost_reader[0])
+    if is_leftover and (user := _still_passed(context, option.spelling)):
+        is_leftover = False
+        evidence.append(step("This script still passes it.", head, *user))
     nothing = f"No code, template or config{but} reads {name}, so setting it has no effect."
     return Fault(
         path=path,
@@ -109,6 +114,14 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         severity="note" if is_leftover or _is_awaited(context, option.spelling) else None,
         yields_to=better,
     )
+
+
+def _still_passed(context: Context, flag: str) -> tuple[str, int] | None:
+    head, passes = context.head, re.compile(rf"[^#]*(?<![\w-]){re.escape(flag)}(?![\w-])")
+    terms = [flag] if flag.startswith("--") else []
+    hits = search(head, terms, [f"*{each}" for each in SHELL_SUFFIXES]).of(flag)
+    spots = ((path, line) for path in sorted(hits) for line in hits[path])
+    return next((spot for spot in spots if passes.match(head.lines(spot[0])[spot[1] - 1])), None)
 
 
 def _is_awaited(context: Context, flag: str) -> bool:
