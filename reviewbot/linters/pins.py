@@ -45,7 +45,8 @@ def pinned_alike(first: Snapshot, second: Snapshot, run: Run) -> bool:
     paths = [run.source]
     if not run.version:
         paths += [CONFIG, *CONFIG_NAMES, *_LOCKS, *first.derive(_requirement_files)]
-    return all(first.entries.get(path) == second.entries.get(path) for path in paths)
+    pairs = ((first.entries.get(path), second.entries.get(path)) for path in paths)
+    return all(one == other and not (one and one.is_link) for one, other in pairs)
 
 
 def _requirement_files(snapshot: Snapshot) -> list[str]:

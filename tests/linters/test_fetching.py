@@ -10,8 +10,11 @@ import pytest
 from uv import find_uv_bin
 
 from reviewbot.linters.installer import index_variables
+from tests.app.project import Project, summary
+from tests.app.server import Server
+from tests.github.runner import Runner, event_of
 from tests.linters.index import serving
-from tests.linters.support import OUR_RUFF, UNSORTED, details, hooks
+from tests.linters.support import UNSORTED, details, hooks
 from tests.support.programs import program
 
 PINNED = hooks({"id": "ruff"}, rev="v0.8.99")
@@ -93,8 +96,11 @@ def test_the_tree_has_no_say(repo, request, monkeypatch, tmp_path, installer):
     assert (ran.exists(), (repo.path / ".cache/linters").exists()) == (False, False)
 
 
-def test_a_change_cannot_choose_the_version(repo, uv_index):
+@pytest.mark.parametrize("file", [".pre-commit-config.yaml", "linked.yaml"])
+def test_a_change_cannot_choose_the_version(repo, uv_index, file):
     uv_index.add_wheel("ruff", "0.9.99")
+    if file not in PINNED:
+        (repo.path / ".pre-commit-config.yaml").symlink_to(file)
     repo.commit(PINNED)
     repo.commit(UNUSED | hooks({"id": "ruff"}, rev="v0.9.99"))
     assert online(repo).startswith("Ran ruff 0.8.99 in place of the pinned 0.9.99, which the base")
@@ -117,30 +123,30 @@ def test_isort_runs_from_its_own_packages_and_only_when_needed(repo, uv_index):
     assert (details(report), len(report.findings)) == ("Ran isort 5.0.99, the pinned version", 1)
 
 
+@pytest.mark.long
 def test_reviews_at_one_time_share_a_download(pinned, uv_index):
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(online, [pinned] * 3)) == [RAN_IT] * 3
     assert uv_index.requests.count("/ruff/") == 1
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda file: file.unlink(),
-        lambda file: file.chmod(0o644),
-        lambda file: file.write_bytes(b"\0" * file.stat().st_size),
-        lambda file: (file.parents[1] / "files.json").write_text("[["),
-    ],
-)
-def test_a_damaged_or_half_made_install_is_never_run(pinned, uv_index, damage):
+def test_a_damaged_or_half_made_install_is_never_run(pinned, uv_index):
     online(pinned)
-    damage(next(cache().glob("*/bin/ruff")))
     (cache() / "partial-killed/target").mkdir(parents=True)
-    assert details(pinned.review("lint")).startswith(f"Ran ruff {OUR_RUFF} in place of")
-    assert online(pinned) == RAN_IT
+    file = next(cache().glob("*/bin/ruff"))
+    for damage in (
+        file.unlink,
+        lambda: file.chmod(0o644),
+        lambda: file.write_bytes(b"\0" * file.stat().st_size),
+        lambda: (file.parents[1] / "files.json").write_text("[["),
+    ):
+        damage()
+        uv_index.requests.clear()
+        assert (online(pinned), uv_index.downloads) == (RAN_IT, {"ruff-0.8.99"})
     assert list(cache().glob("partial-*")) == []
 
 
+@pytest.mark.long
 def test_a_copied_cache_is_used(pinned, uv_index, tmp_path, monkeypatch):
     online(pinned)
     shutil.copytree(cache(), tmp_path / "copy/linters", copy_function=shutil.copy)
@@ -182,6 +188,24 @@ def test_a_cache_that_cannot_be_written_costs_no_finding(pinned, index):
     cache().touch()
     report = pinned.review("lint", offline=False)
     assert ("cannot be put in the cache" in details(report), len(report.findings)) == (True, 1)
+
+
+@pytest.mark.long
+def test_the_app_fetches_it_from_the_operators_index(github, index, tmp_path):
+    trainer = Project(github, tmp_path, PINNED)
+    with Server(github, tmp_path / "server", fetch_submodules=True) as app:
+        github.hooks.url = app.hook
+        pull = trainer.open(UNUSED)
+        app.settle()
+    assert RAN_IT in summary(pull)
+
+
+@pytest.mark.long
+def test_the_action_fetches_it_from_the_runners_index(github, index, tmp_path):
+    pull = Project(github, tmp_path, PINNED).open(UNUSED)
+    env = {"PIP_INDEX_URL": index.url, "PIP_NO_INDEX": "0"}
+    done = Runner(tmp_path / "runner", github).run("pull_request", event_of(pull), env=env)
+    assert RAN_IT in done.summary, done.log
 
 
 def test_a_process_with_another_home_is_led_to_the_same_index(index, tmp_path, monkeypatch):
