@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from reviewbot.errors import Failure, Unreadable
+from reviewbot.engine.outcome import admitting
+from reviewbot.errors import Unreadable
 from reviewbot.linters.formatter import Formatter, formatters
 from reviewbot.linters.laying_out import Patch, Patched, Source
 from reviewbot.linters.options import LinterOptions
@@ -36,7 +37,7 @@ def formatted(lint: Context, findings: Sequence[Finding]) -> list[Finding]:
         if patch[0].path.endswith(PYTHON_SUFFIXES):
             by_path[patch[0].path][patch] = None
     done: dict[Patch, Patch] = {}
-    with suppress(Unreadable, Failure):
+    with admitting(lint):  # whatever stops this, the findings stand
         for formatter in formatters(lint.review, lint.options(LinterOptions).runs, list(by_path)):
             with suppress(Unreadable):
                 done |= _format(lint, formatter, {p: list(by_path[p]) for p in formatter.paths})
