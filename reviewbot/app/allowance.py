@@ -90,6 +90,7 @@ class Allowance:
 
     def _charged(self, tokens: int, clone: Clone, review: Callable[[ModelPass], Report]) -> Report:
         context, name, began = self._context, secrets.token_hex(8), time.monotonic()
+        cache = context.cache_dir(clone)
         # All of them at first, so that a pass beside this one cannot spend them too.
         context.store.charge(name, self._author, Cost(tokens=tokens))
         with TemporaryDirectory(dir=context.services.lease.scratch) as folder:
@@ -100,7 +101,7 @@ class Allowance:
                 return report
             finally:
                 # A push ends the pass before it can say what it cost.
-                used = min(_most_for(record, clone), tokens) if used is None else used
+                used = min(_most_for(record, cache), tokens) if used is None else used
                 self._settle(name, Cost(tokens=used))
                 self._model_seconds += time.monotonic() - began
 
@@ -135,9 +136,9 @@ def _paid_for(report: Report) -> int:
     return usage.input_tokens + cached + usage.output_tokens
 
 
-def _most_for(record: Path, clone: Clone) -> int:
+def _most_for(record: Path, cache: Path) -> int:
     """What each request took where it was answered, and else the most that it could."""
-    replies, total = Replies(clone.cache_dir / "ai"), 0
+    replies, total = Replies(cache / "ai"), 0
     for file in record.iterdir():
         request = file.read_text().removesuffix("\n")
         with suppress(ValueError):  # half written, and so never sent

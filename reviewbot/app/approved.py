@@ -74,7 +74,7 @@ def _run(context: JobContext, approval: Approval) -> Report:
         jobs = report_of(context, clone, task, still_approved)
         return with_reproduction(context, clone, pull, task, jobs, still_approved)
 
-    return context.in_clone(pull, run)
+    return context.in_clone(pull.clone_url, run)
 
 
 def _lapse(terms: Terms, pull: Pull) -> str | None:

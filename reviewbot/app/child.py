@@ -1,7 +1,8 @@
 """The process in which one review, or one approved run, takes place. `parent` is the other side.
 
 It has neither the App's key nor the database. A hard input can cost its memory or its life, but
-not the server's. Only a run on Actions is handed a token, for that one repository.
+not the server's. A run on Actions is handed a token for that one repository, and a review one that
+reads its private submodules.
 
 The parent sends a pickled task, and then tokens or `CANCEL`, a line each. The child may have run
 a change's code, so it answers only in JSON.
@@ -14,11 +15,13 @@ import json
 import os
 import pickle
 import pkgutil
+import secrets
 import signal
 import socket
 import tempfile
+import time
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -50,6 +53,7 @@ from reviewbot.runs.sandbox import Sandbox
 # In the child's folder: an "answer", an "error", "damage" to the clone, or a "crash".
 RESULT_FILE = "result.json"
 TESTING_FILE = "testing"  # there while a test of the model's runs
+WANTED_FOLDER = "wanted"  # each file lists blobs, and is deleted once they are in the clone
 CANCEL = "cancel"
 _PRELOADED = ("checks", "lang", "linters", "claims", "conventions", "runs.kinds")
 _NICENESS = 15  # webhooks come first
@@ -92,7 +96,8 @@ class JobsTask:
 
 @dataclass(frozen=True)
 class IdleJobsTask:
-    """Answered with the names of the jobs that the change gives nothing to do."""
+    """Answered with the names of the jobs that the change gives nothing to do, and whether all
+    could be judged."""
 
     request: Request
 
@@ -164,6 +169,16 @@ def _main(lines: TextIO) -> None:
     Path("partial").rename(RESULT_FILE)
 
 
+def ask_for_blobs(oids: Sequence[str]) -> None:
+    """The parent has the token. Files carry the request, so that any thread or process can ask."""
+    (folder := Path.home() / WANTED_FOLDER).mkdir(exist_ok=True)
+    draft = Path.home() / secrets.token_hex(8)
+    draft.write_text("\n".join(oids))
+    request = draft.rename(folder / draft.name)
+    while request.exists():
+        time.sleep(0.02)
+
+
 def _carry_out(task: Task, parent: _Parent) -> object:
     match task:
         case ReviewTask():
@@ -233,9 +248,10 @@ def _runner(bench: Bench, parent: _Parent) -> Runner:
     return ActionsRunner(client, seed=bench.seed, despite_offline=True)
 
 
-def _idle_jobs(request: Request) -> list[str]:
+def _idle_jobs(request: Request) -> tuple[list[str], bool]:
     """Those that are shown to have nothing to do. So after any failure, a job is selected."""
     idle: list[str] = []
+    judged = 0
     with (
         opened(request) as (change, configuration, _),
         inputs(change, request, configuration) as review,
@@ -246,4 +262,5 @@ def _idle_jobs(request: Request) -> list[str]:
                 with suppress(CannotRun, RunFailed, Unreadable):
                     if not is_concerned(context, job) or not job.plan(context).tasks:
                         idle.append(job.name)
-    return idle
+                    judged += 1
+    return idle, judged == len(configuration.settings.job) and not context.not_checked

@@ -157,7 +157,7 @@ def _base_settings(context: JobContext, pull: Pull) -> tuple[str, Settings | Non
             return base, *declared_at(clone, base)
         return base, None, []
 
-    return context.in_clone(pull, read)
+    return context.in_clone(pull.clone_url, read)
 
 
 def _record(

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from reviewbot.app.credentials import Credentials
 from reviewbot.app.events import Event
 from reviewbot.app.lease import Lease
+from reviewbot.app.private_submodules import Grant, grant_for
 from reviewbot.app.settings import ServerSettings
 from reviewbot.app.slots import AuthorSlots
-from reviewbot.app.store import Store
+from reviewbot.app.store import Store, digest
 from reviewbot.github.checks import CheckRun
 from reviewbot.github.client import Client, RenewedToken, unless_refused
 from reviewbot.github.clones import Clone, Clones, healing
@@ -93,9 +95,19 @@ class JobContext:
             self._authors[number] = author
         return self._authors[number]
 
-    def in_clone(self, pull: Pull, work: Callable[[Clone], _T]) -> _T:
+    @cached_property
+    def private_submodules(self) -> Grant:
+        allowed = self.settings.private_submodules_of(self.event.repository)
+        return grant_for(self.event, allowed, self.client, self.services.credentials)
+
+    def cache_dir(self, clone: Clone) -> Path:
+        """What was fetched under a grant must be out of reach once that has ended."""
+        names = self.private_submodules.repositories
+        return clone.cache_dir / digest(names)[:16] if names else clone.cache_dir
+
+    def in_clone(self, url: str, work: Callable[[Clone], _T]) -> _T:
         """The work is done again in a new clone, if this one proves damaged."""
-        opening = partial(self.services.clones.opened, pull.clone_url, pull.repository_id)
+        opening = partial(self.services.clones.opened, url, self.event.repository_id)
         with healing(partial(opening, self.token), work) as result:
             return result
 

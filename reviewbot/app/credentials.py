@@ -13,7 +13,7 @@ from github import Auth
 
 from reviewbot.app.settings import ServerSettings
 from reviewbot.errors import ReviewError
-from reviewbot.github.client import Client, RateLimited
+from reviewbot.github.client import Client, RateLimited, unless_refused
 
 _MARGIN_SECONDS = 600
 
@@ -21,7 +21,7 @@ _MARGIN_SECONDS = 600
 class Credentials:
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
-        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self._tokens: dict[tuple[int, object], tuple[str, float]] = {}
         self._quiet_until: dict[int, float] = {}  # by installation
         self._login: str | None = None
         where = f"REVIEWBOT_PRIVATE_KEY_FILE ({settings.private_key_file})"
@@ -55,15 +55,30 @@ class Credentials:
 
     def token(self, installation: int, repository: int) -> str:
         """It opens that one repository, whatever else the App is installed on."""
+        scope = {"repository_ids": [repository]}
+        return self._token(installation, repository, scope, _MARGIN_SECONDS)
+
+    def reading_token(self, installation: int, repositories: tuple[str, ...]) -> str:
+        """It only reads their code. A child gets no second one, so it has long to live."""
+        names = [each.partition("/")[2] for each in repositories]
+        scope = {"repositories": names, "permissions": {"contents": "read"}}
+        return self._token(installation, repositories, scope, 5 * _MARGIN_SECONDS)
+
+    def _token(self, installation: int, key: object, scope: object, margin: float) -> str:
         if (seconds := self._quiet_until.get(installation, 0) - time.monotonic()) > 0:
             raise RateLimited("GitHub's rate limit is being waited out", 429, seconds)
-        token, expires = self._tokens.get((installation, repository), ("", 0))
-        if expires - time.time() < _MARGIN_SECONDS:
+        token, expires = self._tokens.get((installation, key), ("", 0))
+        if expires - time.time() < margin:
             path = f"/app/installations/{installation}/access_tokens"
-            reply = self.as_app().write("POST", path, {"repository_ids": [repository]})
+            reply = self.as_app().write("POST", path, scope)
             token, expires = reply["token"], datetime.fromisoformat(reply["expires_at"]).timestamp()
-            self._tokens[installation, repository] = token, expires
+            self._tokens[installation, key] = token, expires
         return token
+
+    def installation_on(self, repository: str) -> int | None:
+        with unless_refused(404):
+            return int(self.as_app().get(f"/repos/{repository}/installation")["id"])
+        return None
 
     def keep_quiet(self, installation: int, seconds: float) -> None:
         """A rate limit that one job has met holds for all, and GitHub may ban who ignores it."""

@@ -8,7 +8,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from reviewbot.errors import ReviewError
 
-VERSION = 2
+VERSION = 3
 DATABASE_AWAY = (sa.exc.OperationalError, sa.exc.TimeoutError)
 _CREATION_LOCK = 0x72657669  # any number that other users of the database are unlikely to pick
 _metadata = sa.MetaData()
@@ -71,6 +71,14 @@ approvals = _table_of_pulls(
     sa.Column("at", sa.Double, nullable=False),
     sa.Column("salvage", sa.Text),  # where it was cancelled, the report of what had run by then
 )
+watches = _table_of_pulls(  # the open ones
+    "watches",
+    sa.Column("base_ref", sa.Text, nullable=False),
+    sa.Column("tip", sa.Text),  # of the base, up to which its moves have been judged
+    sa.Column("footprint", sa.Text),  # what its review rests on
+    sa.Column("due_since", sa.Double),  # where a move calls for another review
+)
+lineages = _table_of_pulls("lineages", sa.Column("lineage", sa.Text, nullable=False))
 spending = sa.Table(
     "reviewbot_spending",
     _metadata,
@@ -126,11 +134,12 @@ def _prepare(connection: sa.Connection) -> None:
     if (found := connection.scalar(sa.select(versions.c.version))) is None:
         _metadata.create_all(connection)
         connection.execute(versions.insert().values(version=VERSION))
-    elif found == 1:
-        connection.exec_driver_sql(f"ALTER TABLE {approvals.name} ADD COLUMN salvage TEXT")
-        spending.create(connection)
-        connection.execute(versions.update().values(version=2))
-    elif found != VERSION:
+    elif found < VERSION:
+        if found == 1:
+            connection.exec_driver_sql(f"ALTER TABLE {approvals.name} ADD COLUMN salvage TEXT")
+        _metadata.create_all(connection)  # those that it lacks
+        connection.execute(versions.update().values(version=VERSION))
+    elif found > VERSION:
         raise ReviewError(
             f"the database has format {found}, from a newer reviewbot; this one reads {VERSION}"
         )

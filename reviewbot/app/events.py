@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from reviewbot.app.settings import ServerSettings
 from reviewbot.app.store import Group, Store
 from reviewbot.config import RepositoryName
+from reviewbot.github.ci import is_ci
 from reviewbot.github.pulls import QUEUE_REF
 
 COMMENT_CHARACTERS = 2000
@@ -34,16 +36,20 @@ class Comment(_Queued):
 
 
 class Event(_Queued):
-    kind: Literal["refresh", "comment", "review-again", "verify-again", "merge-group"]
+    kind: Literal[
+        "refresh", "comment", "review-again", "verify-again", "merge-group", "ci", "base-moved"
+    ]
     installation: _Id
     repository: RepositoryName
     repository_id: _Id
-    number: _Id
+    number: _Id | Literal[0]  # which stands for all that have `ref` as their base
+    ref: str = ""
     sender: str = ""
     is_from_bot: bool = False
-    head: _Sha | None = None  # that a re-run or a merge group is about
+    head: _Sha | None = None  # that a re-run, a merge group or CI is about
     comment: Comment | None = None
     is_side_effect: bool = False  # of what was done to another pull request
+    is_for_base: bool = False  # only its base has moved, so the model is not asked
     waits: int = 0  # how many of its tries only waited for the author's turn
     author: str = ""  # known once it has waited
 
@@ -54,14 +60,21 @@ class Event(_Queued):
     @property
     def lane(self) -> str:
         """Jobs of one lane run one at a time."""
-        subject = self.head if self.kind == "merge-group" else self.number
+        subject = self.head if self.kind == "merge-group" else self.number or self.ref
         return f"{self.repository_id}:{subject}"
 
     def as_refresh(self) -> "Event":
         return self.model_copy(update={"kind": "refresh", "head": None, "comment": None})
 
+    def for_base_of(self, number: int) -> "Event":
+        """With no sender, whose push would lift the author's allowance."""
+        own = {"number": number, "sender": "", "is_side_effect": True, "is_for_base": True}
+        return self.as_refresh().model_copy(update=own)
 
-def take_in(name: str, payload: Mapping[str, Any], store: Store) -> Iterator[Event]:
+
+def take_in(
+    name: str, payload: Mapping[str, Any], store: Store, settings: ServerSettings
+) -> Iterator[Event]:
     """The jobs that a delivery asks for. What only the delivery can tell goes into the store."""
 
     def event(kind: Any, number: int, **details: Any) -> Event:
@@ -116,6 +129,30 @@ def take_in(name: str, payload: Mapping[str, Any], store: Store) -> Iterator[Eve
                 yield event("review-again", number, head=suite["head_sha"])
             for number in store.groups_at(repository, [suite["head_sha"]]):
                 yield event("merge-group", number, head=suite["head_sha"])
+        case "push", _ if not payload["deleted"]:
+            if store.is_watched(payload["repository"]["id"], payload["ref"]):
+                yield event("base-moved", 0, ref=payload["ref"])
+        case ("check_run", "created") | ("check_run" | "check_suite", "completed") | ("status", _):
+            if sha := _commit_with_news(name, payload, settings):
+                for number in store.pulls_at(payload["repository"]["id"], sha):
+                    yield event("ci", number, head=sha)
+
+
+def _commit_with_news(
+    name: str, payload: Mapping[str, Any], settings: ServerSettings
+) -> str | None:
+    """Unless what became of this check cannot change what is said of CI."""
+    if name == "status":
+        return payload["sha"] if is_ci(payload["context"], "", settings.not_ci) else None
+    check = payload[name]
+    if (app := check.get("app") or {}).get("id") == settings.app_id:
+        return None
+    if name == "check_run":
+        goes_on = check["check_suite"].get("status") in ("queued", "in_progress")
+        is_minor = goes_on and check["conclusion"] in ("success", "neutral", "skipped")
+        if is_minor or not is_ci(check["name"], app.get("slug", ""), settings.not_ci):
+            return None
+    return str(check["head_sha"])
 
 
 def _command(comment: Mapping[str, Any], *, is_inline: bool) -> Comment | None:

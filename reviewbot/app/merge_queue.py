@@ -58,12 +58,12 @@ def check_group(context: JobContext) -> None:
         report = report_of(context, clone, task, require_queued)
         store.keep_group_report(key, head, report)
         for number in entries:
-            report = with_dismissals(report, store.dismissals((pull.repository_id, number)))
+            report = with_dismissals(report, store, (pull.repository_id, number))
         check.show(checks.reviewed(report, can_dismiss=True), even_if_same=True)
 
     check.begin("Reviewing")
     with admitting_failure(context, admit):
-        context.in_clone(pull, judge)
+        context.in_clone(pull.clone_url, judge)
 
 
 def _jobs_of(context: JobContext, clone: Clone, tip: str, pulls: list[Pull]) -> Status:

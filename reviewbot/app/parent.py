@@ -10,6 +10,7 @@ import json
 import logging
 import os
 import pickle
+import re
 import signal
 import site
 import socket
@@ -19,6 +20,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,11 +31,13 @@ from reviewbot.app.child import (
     CANCEL,
     RESULT_FILE,
     TESTING_FILE,
+    WANTED_FOLDER,
     IdleJobsTask,
     JobsTask,
     ModelPass,
     ReviewTask,
     Task,
+    ask_for_blobs,
 )
 from reviewbot.app.context import JobContext
 from reviewbot.app.lease import Interrupted
@@ -54,7 +59,7 @@ _INHERITED = (
     *("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV"),
     *("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"),
     *("https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"),
-    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES"),
 )
 _FORK_CHILDREN = "from reviewbot.app.child import fork_children; fork_children()"
@@ -149,8 +154,14 @@ class ForkServer:
 
 def declared_at(clone: Clone, commit: str) -> tuple[Settings, list[str]]:
     """A commit's settings and the names of their jobs. Raises `NoReport` for a mistake in them."""
+    clone.supply.snapshots(clone.git, commit)
+    return _declared_at(clone.path, commit)
+
+
+@lru_cache(maxsize=64)
+def _declared_at(clone: Path, commit: str) -> tuple[Settings, list[str]]:
     try:
-        with Repository(clone.path, offline=True) as repository:
+        with Repository(clone, offline=True) as repository:
             configuration = load_settings(Snapshot.of(repository, commit), None)
         return configuration.settings, [job.name for job in read_jobs(configuration)]
     except (Damaged, Failure):
@@ -163,6 +174,7 @@ def request_for(context: JobContext, clone: Clone, pull: Pull, base: str, head: 
     """Without the pull request's text, which not every task is to judge."""
     return Request(
         repo=clone.path,
+        supply=replace(clone.supply, fetch=ask_for_blobs),
         base=base,
         head=head,
         repository_url=pull.repository_url,
@@ -185,13 +197,14 @@ def answer_to(
     services = context.services
     environment = model_variables() if _model_pass(task) else {}
     environment |= index_variables() if isinstance(task, ReviewTask) else {}
-    environment["REVIEWBOT_CACHE_DIR"] = str(clone.cache_dir)
+    environment["REVIEWBOT_CACHE_DIR"] = str(context.cache_dir(clone))
+    environment |= context.private_submodules.environment()
     with TemporaryDirectory(dir=services.lease.scratch, ignore_cleanup_errors=True) as folder:
         file = Path(folder, RESULT_FILE)
         with services.fork_server.child() as child:
             child.tell(base64.b64encode(pickle.dumps((task, folder, environment))).decode())
             try:
-                _watch(context, child, task, Path(folder), require_wanted)
+                _watch(context, clone, child, task, Path(folder), require_wanted)
             except Superseded as reason:
                 has_result = isinstance(task, JobsTask) and file.exists()
                 result = json.loads(file.read_text()) if has_result else {}
@@ -203,6 +216,7 @@ def answer_to(
 
 def _watch(
     context: JobContext,
+    clone: Clone,
     child: Child,
     task: Task,
     folder: Path,
@@ -218,6 +232,9 @@ def _watch(
     known, due = _news(context), time.monotonic() + _LOOK_SECONDS
     now = time.monotonic()
     while not child.has_ended(min(2 * settings.poll_seconds, deadline - time.monotonic())):
+        for request in (folder / WANTED_FOLDER).glob("*"):
+            clone.fetch_blobs(re.findall("[0-9a-f]{40,64}", request.read_text()))
+            request.unlink()
         before, now = now, time.monotonic()
         if bench and (folder / TESTING_FILE).exists():
             deadline += now - before

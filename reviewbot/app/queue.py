@@ -5,7 +5,11 @@ A step runs at least once, and its arguments and result are stored, so they hold
 
 import logging
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from threading import Timer
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +17,8 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflo
 
 from reviewbot.app.approved import run_jobs
 from reviewbot.app.attempts import attempt
+from reviewbot.app.base_moves import AT_A_TIME, survey
+from reviewbot.app.ci import show_ci
 from reviewbot.app.commands import Effect, obey
 from reviewbot.app.context import JobContext, Services
 from reviewbot.app.database import DATABASE_AWAY
@@ -20,12 +26,14 @@ from reviewbot.app.events import Event
 from reviewbot.app.merge_queue import check_group
 from reviewbot.app.refresh import refresh
 from reviewbot.app.results import heirs
+from reviewbot.app.store import Watch
 
 PULLS, GPU = "pulls", "gpu"
 # Jobs are recovered only under the version that began them. Change it only if the order of the
 # steps in a workflow changes, and then only with a way to finish the old jobs.
 _VERSION = "1"
 _RECOVERIES = 20
+_RECORDING_SECONDS = 0.05  # after which a job that has ended mostly holds its lane no longer
 _UNFINISHED = ["ENQUEUED", "DELAYED", "PENDING"]
 _ABANDONED = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 _Json = dict[str, Any]
@@ -35,7 +43,7 @@ class Queue:
     """One for each process."""
 
     def __init__(self, services: Services, url: sa.URL, *, does_work: bool) -> None:
-        self._services = services
+        self._services, self._does_work = services, does_work
         settings = services.settings
         # With a handler there, DBOS adds none of its own, and its lines reach ours.
         logging.getLogger("dbos").addHandler(logging.NullHandler())
@@ -63,17 +71,36 @@ class Queue:
         )
         DBOS.register_queue(GPU, global_concurrency=settings.gpu_jobs, **shared)
 
+    def take(self, name: str, event: Event) -> None:
+        """CI and busy branches send events in bursts. All those of one round share a job."""
+        if event.kind not in ("ci", "base-moved"):
+            return self.add(name, event)
+        seconds = 12 * self._services.settings.retry_seconds
+        number, passed = divmod(time.time(), seconds)
+        name = f"{event.kind}/{event.lane}/{event.head}/{number:.0f}"
+        # A little after the round's end, since another server's clock may be behind.
+        return self.add(name, event, pause=1.1 * seconds - passed)
+
     def add(self, name: str, event: Event, tries: int = 0, pause: float | None = None) -> None:
         """A name that was used before adds nothing."""
         lane = SetEnqueueOptions(queue_partition_key=event.lane, delay_seconds=pause)
         with SetWorkflowID(f"{name}#{tries}"), lane:
-            DBOS.enqueue_workflow(PULLS, self._handle, name, event.model_dump(), tries)
+            work = self._moved if event.kind == "base-moved" else self._handle
+            DBOS.enqueue_workflow(PULLS, work, name, event.model_dump(), tries)
+        if pause is None:
+            self._wake(PULLS)
 
     def _add_run(
         self, approval: str, event: Event, tries: int = 0, pause: float | None = None
     ) -> None:
         with SetWorkflowID(f"run/{approval}#{tries}"), SetEnqueueOptions(delay_seconds=pause):
             DBOS.enqueue_workflow(GPU, self._run, approval, event.model_dump(), tries)
+        self._wake(GPU)
+
+    def _wake(self, queue: str) -> None:
+        """Rather than wait for the next poll."""
+        if self._does_work:
+            DBOS.wake_queue(queue)
 
     def _register(self) -> None:
         services = self._services
@@ -90,11 +117,18 @@ class Queue:
         @DBOS.step(name="review")
         def review(event: _Json, tries: int) -> _Json | float | None:
             context = context_of(event, tries)
-            work = check_group if context.event.kind == "merge-group" else refresh
-            retry = attempt(context, "review", lambda: work(context))
+            work = {"merge-group": check_group, "ci": show_ci}.get(context.event.kind, refresh)
+            retry = attempt(context, "ci" if work is show_ci else "review", lambda: work(context))
             if retry and retry.author is not None:
                 return {"pause": retry.pause, "author": retry.author}
             return retry.pause if retry else None
+
+        @DBOS.step(name="survey")
+        def outdated(event: _Json, tries: int) -> _Json:
+            context, due = context_of(event, tries), list[Watch]()
+            retry = attempt(context, "survey", lambda: due.extend(survey(context)))
+            first = [[each.number, each.due_since] for each in due[: AT_A_TIME + 1]]
+            return {"due": first, "pause": retry and retry.pause}
 
         # A step that raises ends its job for good, and would leave its check run open.
         patiently: _Json = {
@@ -121,10 +155,16 @@ class Queue:
         def others(approval: str, event: _Json) -> list[int]:
             return heirs(services.store, context_of(event, 0).key, approval)
 
+        @contextmanager
+        def then_the_next(queue: str) -> Iterator[None]:
+            yield
+            Timer(_RECORDING_SECONDS, self._wake, [queue]).start()
+
         @DBOS.workflow(name="handle", max_recovery_attempts=_RECOVERIES)
+        @then_the_next(PULLS)
         def handle(name: str, fields: _Json, tries: int) -> None:
             event = Event.model_validate(fields)
-            if event.kind not in ("refresh", "merge-group"):
+            if event.kind not in ("refresh", "merge-group", "ci"):
                 effect = command(name, fields, tries)
                 if effect["pause"] is not None:
                     self.add(name, event, tries + 1, effect["pause"])
@@ -141,6 +181,7 @@ class Queue:
                 self.add(name, event, tries + 1, pause)
 
         @DBOS.workflow(name="run", max_recovery_attempts=_RECOVERIES)
+        @then_the_next(GPU)
         def run(approval: str, fields: _Json, tries: int) -> None:
             event = Event.model_validate(fields)
             start(approval, fields)
@@ -153,7 +194,18 @@ class Queue:
             else:
                 self._add_run(approval, event, tries + 1, pause)
 
-        self._handle, self._run = handle, run
+        @DBOS.workflow(name="moved", max_recovery_attempts=_RECOVERIES)
+        def moved(name: str, fields: _Json, tries: int) -> None:
+            event, found = Event.model_validate(fields), outdated(fields, tries)
+            if found["pause"] is not None:
+                self.add(name, event, tries + 1, found["pause"])
+            for number, since in found["due"][:AT_A_TIME]:
+                again = event.for_base_of(number)
+                self.add(f"outdated/{again.lane}/{since}", again)
+            if found["due"][AT_A_TIME:]:
+                self.take(name, event)
+
+        self._handle, self._run, self._moved = handle, run, moved
 
     def recover(self, workers: list[str]) -> int:
         return len(DBOS.recover_workflows(workers))

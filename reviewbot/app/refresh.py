@@ -10,11 +10,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from reviewbot import __version__
-from reviewbot.app import approved, metrics, reproduction, results, shared_head, verify_check
+from reviewbot.app import (
+    approved,
+    metrics,
+    renames,
+    reproduction,
+    results,
+    shared_head,
+    verify_check,
+)
 from reviewbot.app.allowance import Allowance
 from reviewbot.app.child import ModelPass, ReviewTask
+from reviewbot.app.ci import ci_of
 from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
+from reviewbot.app.footprint import Footprint
 from reviewbot.app.parent import NoReport, declared_at, report_of, request_for
 from reviewbot.app.store import digest
 from reviewbot.config import Settings
@@ -37,6 +47,7 @@ _log = logging.getLogger(__name__)
 
 def refresh(context: JobContext) -> None:
     store, key, slots = context.store, context.key, context.services.slots
+    store.set_watch(key, due_since=None)  # the base is fetched after this
     if context.event.waits:  # before any request, of which a long wait would make thousands
         slots.require_free(context.event.author)
     pull = context.live_pull()
@@ -48,6 +59,7 @@ def refresh(context: JobContext) -> None:
 
     def admit(reason: str, status: Status | None = None) -> None:
         store.void_review(key)
+        store.set_watch(key, footprint=None)
         _show(context, pull, status or checks.not_reviewed(pull.head, reason), lambda _: False)
         with _unless_forbidden():
             retract(context.client, pull, context.login, reason)
@@ -55,7 +67,7 @@ def refresh(context: JobContext) -> None:
     allowance = Allowance(context, pull)
     if (why := allowance.why_used_up()) is None:
         with slots.taken(pull.author), allowance.reviewing(), admitting_failure(context, admit):
-            context.in_clone(pull, partial(_review_in, context, pull, allowance))
+            context.in_clone(pull.clone_url, partial(_review_in, context, pull, allowance))
     elif is_due:  # or else its result still holds
         summary = comments.failure(pull.head, why)
         admit(why, Status("action_required", "The author's allowance is used up", summary))
@@ -72,6 +84,7 @@ def _open_checks(context: JobContext, pull: Pull) -> bool:
         if sha != pull.head or not pull.is_open:
             _check(context, pull, sha).abandon("Superseded" if pull.is_open else "Closed")
             store.set_check_open(key, sha, False)
+    store.watch(key, pull.base_ref if pull.is_open else None)
     if not pull.is_open:
         return False
     store.set_check_open(key, pull.head, True)
@@ -136,15 +149,15 @@ class _Fetched:
     selected: list[str] | None  # None if it declares no job
 
 
-def _fetch(context: JobContext, pull: Pull, clone: Clone) -> _Fetched:
-    base = clone.fetch_pull(pull)
+def _read(context: JobContext, pull: Pull, clone: Clone, base: str) -> _Fetched:
     settings, jobs = declared_at(clone, base)
     selected = verify_check.selected_jobs(context, clone, pull, base) if jobs else None
     return _Fetched(pull, clone, base, settings, selected)
 
 
 def _review_in(context: JobContext, pull: Pull, allowance: Allowance, clone: Clone) -> None:
-    fetched = _fetch(context, pull, clone)
+    context.store.set_watch(context.key, tip=(base := clone.fetch_pull(pull)))
+    fetched = _read(context, pull, clone, base)
     verify_check.show_verdict(context, clone, pull, fetched.selected)
     for with_model in _passes(context, pull):
         _post(context, fetched, _review(context, fetched, allowance if with_model else None))
@@ -153,7 +166,8 @@ def _review_in(context: JobContext, pull: Pull, allowance: Allowance, clone: Clo
 def _passes(context: JobContext, pull: Pull) -> list[bool]:
     """Whether each asks the model. That takes minutes, so a new head first gets the rules alone."""
     last = context.store.last_review(context.key)
-    if not context.settings.ai or (pull.is_draft and not last.was_asked):
+    is_early = pull.is_draft and not last.was_asked
+    if not context.settings.ai or is_early or context.event.is_for_base:
         return [False]
     return [True] if last.report and last.report.head == pull.head else [False, True]
 
@@ -166,7 +180,7 @@ def _identity(pull: Pull) -> str:
 def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None) -> Report:
     pull, clone, base = fetched.pull, fetched.clone, fetched.base
     verified = results.latest_result(context.store, pull)
-    sources = context.settings.sources_for(pull.repository)
+    sources = context.settings.sources_for(pull.repository), context.private_submodules.repositories
     earlier = reproduction.last_of_the_model(context)
     memory = reproduction.memory_of(earlier)
     asking = bool(for_model), memory.tested if memory else 0
@@ -175,6 +189,9 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     if last.report and last.inputs == inputs and not _has_failed(last.report):
         return last.report
     request = replace(request_for(context, clone, pull, base, pull.head), pull_request=pull.text)
+    lineage = renames.lineage_of(context.store, pull.key)
+    renamed = renames.renames_between(clone, lineage.head, pull.head) if lineage.names else {}
+    memory = memory and renames.moved_memory(memory, renamed)
 
     def review(model_pass: ModelPass | None) -> Report:
         task = ReviewTask(request, verified, model_pass, memory)
@@ -184,6 +201,15 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     wanted = fetched.settings.ai.max_tokens
     report = for_model.with_model(wanted, clone, review) if for_model else review(None)
     report = reproduction.with_account(report, earlier, verified)
+    if (
+        context.event.is_for_base
+        and last.report
+        and (last.inputs or "").startswith(_identity(pull))
+    ):
+        report = reproduction.with_rest_of(report, last.report)
+    report = renames.with_first_names(context.store, pull.key, report, lineage, renamed)
+    footprint = Footprint.of(clone.git, f"{base}...{pull.head}").with_evidence(report)
+    context.store.set_watch(pull.key, footprint=footprint.dump())
     if _has_failed(report):
         metrics.FAILED_REVIEWS.inc()
     context.store.keep_review(context.key, inputs, report)
@@ -198,7 +224,7 @@ def _has_failed(report: Report) -> bool:
 def _as_it_stands(context: JobContext, fetched: _Fetched, report: Report) -> Report:
     pull, phrase = fetched.pull, fetched.settings.app.phrase
     report = results.with_failed_jobs(context, pull, report, fetched.selected or (), phrase)
-    return with_dismissals(report, context.store.dismissals(pull.key))
+    return with_dismissals(report, context.store, pull.key)
 
 
 def _post(context: JobContext, fetched: _Fetched, report: Report) -> None:
@@ -208,7 +234,8 @@ def _post(context: JobContext, fetched: _Fetched, report: Report) -> None:
     is_by_model = any(each.written_by and each.path for each in report.findings)
     has_work = fetched.selected or (is_by_model and reproduction.can_reproduce(fetched.settings))
     notes = [_invitation(fetched)] if has_work and not report.runs else []
-    if is_news := last.posted != (posted := digest(report, may_start, notes)):
+    ci = ci_of(context, pull.head)
+    if is_news := last.posted != (posted := digest(report, may_start, notes, ci)):
         context.store.set_posted(context.key, None)
         with _unless_forbidden(), shown_diff(clone.path, fetched.base, pull.head) as diff:
             publish(
@@ -217,16 +244,18 @@ def _post(context: JobContext, fetched: _Fetched, report: Report) -> None:
                 can_dismiss=True,
                 may_start=may_start,
                 notes=notes,
+                ci=ci,
             )
 
     def passes(peer: Pull) -> bool:
         theirs = context.store.last_review(peer.key)
         if theirs.report is None or not (theirs.inputs or "").startswith(_identity(peer)):
             return False
-        standing = _as_it_stands(context, _fetch(context, peer, clone), theirs.report)
+        read = _read(context, peer, clone, clone.fetch_pull(peer))
+        standing = _as_it_stands(context, read, theirs.report)
         return checks.conclusion_of(standing) in checks.PASSING
 
-    status = checks.reviewed(report, can_dismiss=True)
+    status = checks.reviewed(report, can_dismiss=True, ci=ci)
     if status.state in checks.PASSING and _identity(context.live_pull()) != _identity(pull):
         raise Superseded("the pull request changed during its review")
     _show(context, pull, status, passes, anew=is_news)

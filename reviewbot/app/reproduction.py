@@ -84,3 +84,16 @@ def with_account(report: Report, earlier: Report | None, verified: str | None) -
         usage = was.model_copy(update={"memory": usage.memory})
     gaps = (g for g in load_report(verified).not_checked if g.rule == MODEL.id) if verified else ()
     return report.model_copy(update={"ai": usage, "not_checked": (*report.not_checked, *gaps)})
+
+
+def with_rest_of(report: Report, last: Report) -> Report:
+    """With what the model's memory lacks: the claims that it read, and what it left undone."""
+    gaps = [g for g in last.not_checked if g.rule == MODEL.id and g not in report.not_checked]
+    refuted = (each for each in last.findings if each.rule == MODEL.id and each.path is None)
+    update = {
+        "findings": (*report.findings, *refuted),
+        "claims": (*report.claims, *(each for each in last.claims if each.read_by)),
+        "not_checked": (*report.not_checked, *gaps),
+        "not_applicable": tuple(e for e in report.not_applicable if e.rule != MODEL.id or not gaps),
+    }
+    return report.model_copy(update=update)

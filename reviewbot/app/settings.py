@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from dotenv import dotenv_values
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from reviewbot.ai.providers import model_variables
@@ -15,7 +15,8 @@ from reviewbot.errors import ReviewError
 CREDENTIALS_FILE = "app.env"
 _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 _Count = Annotated[int, Field(ge=1, le=1000)]
-_SOURCE = re.compile(r"([\w.-]+/[\w.-]+(?:,[\w.-]+/[\w.-]+)*)=(.+)", re.ASCII)
+_NAMES = r"[\w.-]+/[\w.-]+(?:,[\w.-]+/[\w.-]+)*"
+_SOURCE = re.compile(rf"({_NAMES})=(.+)", re.ASCII)
 
 
 def data_dir() -> Path:
@@ -46,6 +47,8 @@ class ServerSettings(BaseSettings):
     clones_gb: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 20
     fetch_submodules: bool = True
     submodule_sources: str = ""  # OWNER/NAME=CLONE, separated as in PATH
+    private_submodules: str = ""  # OWNER/NAME=OWNER/SUBMODULE, likewise
+    not_ci: re.Pattern[str] | None = None  # names of checks, on top of the usual bots
     worker_timeout: _Seconds = 90  # the silence after which a worker's jobs go to another
     retry_seconds: _Seconds = 5  # the first pause; it doubles
     poll_seconds: _Seconds = 0.5
@@ -61,14 +64,31 @@ class ServerSettings(BaseSettings):
                 )
         return text
 
+    @field_validator("private_submodules")
+    @classmethod
+    def _are_pairs(cls, text: str, others: ValidationInfo) -> str:
+        for entry in filter(None, text.split(os.pathsep)):
+            if not re.fullmatch(f"{_NAMES}={_NAMES}", entry, re.ASCII):
+                raise ValueError(
+                    f"must say which repository may read which, and has {entry}. "
+                    "Write OWNER/NAME=OWNER/SUBMODULE, with commas between several on either side."
+                )
+        if text and not others.data.get("fetch_submodules", True):
+            raise ValueError("has no effect while REVIEWBOT_FETCH_SUBMODULES is false")
+        return text
+
     def sources_for(self, repository: str) -> list[Path]:
         """A pull request can pin any commit, and so have whatever these hold quoted."""
-        entries = filter(None, map(_SOURCE.fullmatch, self.submodule_sources.split(os.pathsep)))
-        return [
-            Path(entry[2]).absolute()
-            for entry in entries
-            if repository.lower() in entry[1].lower().split(",")
-        ]
+        return [Path(each).absolute() for each in _given_to(repository, self.submodule_sources)]
+
+    def private_submodules_of(self, repository: str) -> list[str]:
+        lists = _given_to(repository, self.private_submodules)
+        return sorted({name for each in lists for name in each.split(",")})
+
+
+def _given_to(repository: str, setting: str) -> list[str]:
+    entries = filter(None, map(_SOURCE.fullmatch, setting.split(os.pathsep)))
+    return [entry[2] for entry in entries if repository.lower() in entry[1].lower().split(",")]
 
 
 def export_model_variables() -> None:

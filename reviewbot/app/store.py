@@ -17,8 +17,10 @@ from reviewbot.app.database import (
     groups,
     heads,
     insert,
+    lineages,
     reviews,
     spending,
+    watches,
 )
 from reviewbot.model import Report
 
@@ -46,6 +48,15 @@ class LastReview(NamedTuple):
     report: Report | None = None
     posted: str | None = None
     was_asked: bool = False
+
+
+class Watch(NamedTuple):
+    """An open pull request, whose base may move."""
+
+    number: int
+    tip: str | None
+    footprint: str | None
+    due_since: float | None
 
 
 class Terms(BaseModel):
@@ -154,6 +165,40 @@ class Store:
     def ask_for_review(self, key: Key) -> None:
         self._put_review(key, inputs=None, posted=None, was_asked=True)
 
+    def watch(self, key: Key, base_ref: str | None) -> None:
+        """None ends it."""
+        if base_ref is None:
+            self._write(watches.delete().filter_by(**_named(key)))
+        else:
+            self._put(watches, key, base_ref=base_ref)
+
+    def set_watch(self, key: Key, **values: object) -> None:
+        self._update(watches, key, sa.true(), **values)
+
+    def pass_move(self, repository: int, seen: Watch, tip: str) -> None:
+        """Unless a review has meanwhile been made against a tip of its own."""
+        is_same = watches.c.tip.is_not_distinct_from(seen.tip)
+        self._update(watches, (repository, seen.number), is_same, tip=tip)
+
+    def watches(self, repository: int, base_ref: str) -> list[Watch]:
+        query = sa.select(*(watches.c[name] for name in Watch._fields))
+        rows = self._read(query.filter_by(repository=repository, base_ref=base_ref))
+        return [Watch(*row) for row in rows]
+
+    def is_watched(self, repository: int, base_ref: str) -> bool:
+        query = sa.select(watches.c.number).filter_by(repository=repository, base_ref=base_ref)
+        return bool(self._read(query.limit(1)))
+
+    def under_review(self, repository: int) -> set[int]:
+        query = sa.select(heads.c.number).filter_by(repository=repository, has_open_check=True)
+        return {row.number for row in self._read(query)}
+
+    def lineage(self, key: Key) -> str | None:
+        return next((row.lineage for row in self._rows(lineages, key)), None)
+
+    def keep_lineage(self, key: Key, lineage: str) -> None:
+        self._put(lineages, key, lineage=lineage)
+
     def add_group(self, key: Key, group: Group) -> None:
         row = insert(self.engine, groups).values(**_named(key), **group._asdict(), at=time.time())
         self._write(row.on_conflict_do_nothing())
@@ -230,13 +275,17 @@ class Store:
 
     def prune(self, before: float) -> None:
         """Reports can be made again. Heads, approvals and dismissals cannot, and are kept."""
+        old = sa.select(reviews.c.repository, reviews.c.number).where(reviews.c.at < before)
+        self._write(watches.delete().where(sa.tuple_(*watches.primary_key).in_(old)))
         for table in (reviews, groups, spending):
             self._write(table.delete().where(table.c.at < before))
 
     def _put_review(self, key: Key, **values: object) -> None:
-        values["at"] = time.time()
-        row = insert(self.engine, reviews).values(**_named(key), **values)
-        self._write(row.on_conflict_do_update(**_key(reviews), set_=values))
+        self._put(reviews, key, **values, at=time.time())
+
+    def _put(self, table: sa.Table, key: Key, **values: object) -> None:
+        row = insert(self.engine, table).values(**_named(key), **values)
+        self._write(row.on_conflict_do_update(**_key(table), set_=values))
 
     def _update(
         self, table: sa.Table, key: Key, where: sa.ColumnElement[bool], **values: object

@@ -1,6 +1,8 @@
 """The check `reviewbot verify`: whether every job that a change selects has passed on its head."""
 
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 from reviewbot.app import shared_head
 from reviewbot.app.child import IdleJobsTask
@@ -31,10 +33,18 @@ def selected_jobs(context: JobContext, clone: Clone, pull: Pull, base: str) -> l
     _, declared = declared_at(clone, base)
     if not declared:
         return None
-    task, idle = IdleJobsTask(request_for(context, clone, pull, base, pull.head)), []
-    with suppress(NoReport):
-        idle = answer_to(context, clone, task, lambda: None)
+    if (idle := (known := _idle_at(clone.path, base, pull.head)).get("idle")) is None:
+        task, idle = IdleJobsTask(request_for(context, clone, pull, base, pull.head)), []
+        with suppress(NoReport):
+            idle, is_final = answer_to(context, clone, task, lambda: None)
+            known |= {"idle": idle} if is_final else {}
     return [job for job in declared if job not in idle]
+
+
+@lru_cache(maxsize=1024)
+def _idle_at(clone: Path, base: str, head: str) -> dict[str, list[str]]:
+    """A place for the answer, which each label and each stage of a run would ask for again."""
+    return {}
 
 
 def verdict(context: JobContext, pull: Pull, selected: list[str] | None) -> Status:
@@ -124,7 +134,7 @@ def _status(context: JobContext, pull: Pull, approval: Approval) -> Status:
             return Status("cancelled", "The base has changed", inline(void))
     report = approval.report
     assert report
-    report = with_dismissals(report, context.store.dismissals(pull.key))
+    report = with_dismissals(report, context.store, pull.key)
     states = [run.status for run in report.runs]
     tally = ", ".join(f"{states.count(each)} {each}" for each in dict.fromkeys(states))
     summary = comments.summary(report.model_copy(update={"disabled": ()}), {}, notes=[said])

@@ -61,14 +61,14 @@ def web_app(services: Services, queue: Queue, *, takes_webhooks: bool) -> FastAP
             return _answer(503, "unavailable", "the database does not answer")
         with logs.about(delivery=delivery):
             try:
-                events = list(take_in(name, json.loads(body), services.store))
+                events = list(take_in(name, json.loads(body), services.store, services.settings))
             except json.JSONDecodeError:
                 return _answer(400, "malformed", "the body is not JSON; choose application/json")
             except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
                 _log.warning("malformed payload: %r", error)
                 return _answer(400, "malformed", "the payload is not as GitHub sends it")
             for number, event in enumerate(events):
-                queue.add(f"{delivery}/{number}", event)
+                queue.take(f"{delivery}/{number}", event)
         return _answer(202, "queued") if events else _answer(200, "ignored")
 
     async def webhook(request: Request) -> Response:

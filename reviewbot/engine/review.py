@@ -20,6 +20,7 @@ from reviewbot.repo.bulk import Bulk
 from reviewbot.repo.change import Change, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
+from reviewbot.repo.supply import Supply
 from reviewbot.rule import PullRequest, Reporter, Review
 from reviewbot.runs.results import RunTest
 
@@ -52,6 +53,7 @@ class Request:
     run_jobs: RunJobs | None = None
     run_test: RunTest | None = None
     progress: Callable[[str], None] = no_progress
+    supply: Supply | None = None  # of old files, to a clone that we keep
 
 
 def review(request: Request, rules: Mapping[str, Reporter] | None = None) -> Report:
@@ -62,7 +64,9 @@ def review(request: Request, rules: Mapping[str, Reporter] | None = None) -> Rep
 
 @contextmanager
 def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, Reporter]]]:
-    with Repository(request.repo, offline=request.offline, progress=request.progress) as repository:
+    with Repository(
+        request.repo, offline=request.offline, progress=request.progress, supply=request.supply
+    ) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
         if _processes(change, request) > 1 and change.changed(".py"):

@@ -105,6 +105,7 @@ def request_for(
     return replace(
         with_waiver_permission(request, access, pull, head),
         repo=clone.path,
+        supply=clone.supply,
         base=base,
         head=head,
         pull_request=pull.text,

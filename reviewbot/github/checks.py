@@ -38,8 +38,8 @@ def conclusion_of(report: Report) -> Conclusion:
     return "neutral" if report.not_checked else "success"
 
 
-def reviewed(report: Report, *, can_dismiss: bool = False) -> Status:
-    summary = comments.summary(report, {}, can_dismiss=can_dismiss)
+def reviewed(report: Report, *, can_dismiss: bool = False, ci: str = "") -> Status:
+    summary = comments.summary(report, {}, can_dismiss=can_dismiss, ci=ci)
     return Status(conclusion_of(report), outline.headline(report).capitalize(), summary)
 
 

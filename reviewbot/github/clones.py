@@ -1,4 +1,7 @@
-"""A bounded cache of bare clones, which threads and processes may share."""
+"""A bounded cache of bare clones, which threads and processes may share.
+
+A clone leaves out the past contents of files, which `Supply` fetches for whoever needs them.
+"""
 
 import base64
 import fcntl
@@ -6,9 +9,10 @@ import hashlib
 import itertools
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,12 +20,16 @@ from reviewbot.errors import Damaged, ReviewError
 from reviewbot.github.client import is_private
 from reviewbot.github.pulls import Pull
 from reviewbot.repo.clones import CloneGit
-from reviewbot.repo.git import GitError, config_variables
+from reviewbot.repo.git import Git, GitError, config_variables
+from reviewbot.repo.supply import Supply
 
 _T = TypeVar("_T")
 _FETCH_SECONDS = 1800
 DAMAGE = (Damaged, GitError)  # git has no other cause to fail in a clone that only we write
 _CONDEMNED = "damaged"  # a file in the folder of a clone that others are still reading
+# Given only to the commands that fetch or repack, so that no other ever reaches for the network.
+_PARTIAL = ("remote.origin.promisor=true", "remote.origin.partialclonefilter=blob:none")
+_MOST_PACKS = 100  # each fetch adds one, and a busy clone is never free for `Clones.repack`
 _NOT_THE_CLONE = (
     *("no answer in", "unable to access", "RPC failed", "early EOF", "find remote ref"),
     *("Authentication failed", "could not read Username", "not found", "not our ref"),
@@ -37,10 +45,19 @@ class Clone:
     folder: Path
     url: str
     token: Callable[[], str | None]
+    wants_all: bool = False  # of history, if it is new
 
     @property
     def path(self) -> Path:
         return self.folder / "clone.git"
+
+    @property
+    def git(self) -> Git:
+        return Git(self.path, {"GIT_DIR": str(self.path)})
+
+    @cached_property
+    def supply(self) -> Supply:
+        return Supply(self.fetch_blobs)
 
     @property
     def cache_dir(self) -> Path:
@@ -55,21 +72,50 @@ class Clone:
         return base
 
     def fetch(self, *refs: str, progress: Callable[[str], None] = lambda _: None) -> list[str]:
-        """The commit of each ref."""
+        """The commit of each ref, with the files that its merge into the first one takes."""
         # Named by a digest, since a branch `a` may be followed by a branch `a/b`.
         names = [f"refs/fetched/{hashlib.sha256(ref.encode()).hexdigest()[:32]}" for ref in refs]
         specs = [f"+{ref}:{name}" for ref, name in zip(refs, names, strict=True)]
+        with self._fetching(progress) as git:
+            if is_new := not (self.path / "refs/fetched").is_dir():
+                git.run("init", "--quiet", "--bare", "--template=")
+            for stale in self.path.glob("refs/fetched/*.lock"):  # of a killed fetch
+                stale.unlink(missing_ok=True)
+            packs = len(list(self.path.glob("objects/pack/*.promisor")))
+            if packs > _MOST_PACKS:
+                _collect(git)
+            if packs or (is_new and not self.wants_all):
+                # What a known branch has gained comes as deltas, which are less than its files.
+                is_known = not is_new and git.text("for-each-ref", names[0])
+                only = "--filter=blob:limit=1m" if is_known else "--filter=blob:none"
+                git.with_config(*_PARTIAL).fetch(only, "origin", *specs, timeout=_FETCH_SECONDS)
+            else:
+                git.fetch("origin", *specs, timeout=_FETCH_SECONDS)
+            first, *others = git.text("rev-parse", *names).split()
+        supply = replace(self.supply, fetch=partial(self.fetch_blobs, progress=progress))
+        for commit in others:
+            supply.merge(self.git, first, commit)
+        supply.snapshots(self.git, first)
+        return [first, *others]
+
+    def fetch_blobs(
+        self, oids: Sequence[str], progress: Callable[[str], None] = lambda _: None
+    ) -> None:
+        with self._fetching(progress) as git:
+            git = git.with_config(*_PARTIAL, "fetch.negotiationAlgorithm=noop")
+            wanted = "\n".join(oids).encode() + b"\n"
+            git.fetch("--stdin", "origin", stdin=wanted, timeout=_FETCH_SECONDS)
+
+    @contextmanager
+    def _fetching(self, progress: Callable[[str], None]) -> Iterator[CloneGit]:
         with _locked(self.folder / "fetch.lock", fcntl.LOCK_EX):
             self.path.mkdir(exist_ok=True)
-            git = CloneGit(self.path, {"GIT_DIR": str(self.path)}, progress=progress)
             try:
-                if not (self.path / "refs/fetched").is_dir():
-                    git.run("init", "--quiet", "--bare", "--template=")
-                for stale in self.path.glob("refs/fetched/*.lock"):  # of a killed fetch
-                    stale.unlink(missing_ok=True)
-                remote = git.with_environment(**self._transport())
-                remote.fetch("--", self.url, *specs, timeout=_FETCH_SECONDS)
-                return git.text("rev-parse", *names).split()
+                yield (
+                    CloneGit.like(self.git)
+                    .reporting(progress)
+                    .with_environment(**self._transport())
+                )
             except GitError as error:
                 is_remote = any(sign in error.stderr for sign in _NOT_THE_CLONE)
                 raise (FetchFailed if is_remote else Damaged)(str(error)) from None
@@ -80,11 +126,17 @@ class Clone:
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "120",
             "credential.helper": "",
+            "remote.origin.url": self.url,
         }
         if token := self.token():
-            login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-            settings[f"http.{self.url}.extraHeader"] = f"Authorization: Basic {login}"
+            settings |= login_for(self.url, token)
         return {**config_variables(settings.items()), "GIT_ASKPASS": ""}
+
+
+def login_for(url: str, token: str) -> dict[str, str]:
+    """Git's setting that sends the token to this address, and to those below it."""
+    login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    return {f"http.{url}.extraHeader": f"Authorization: Basic {login}"}
 
 
 @dataclass(frozen=True)
@@ -138,8 +190,7 @@ class Clones:
         """Each fetch adds loose objects or a pack, and many of them slow git down."""
         for folder in self._folders():
             with suppress(BlockingIOError), _locked(_lock_of(folder), _IF_UNUSED):
-                git = CloneGit(folder, {"GIT_DIR": str(folder / "clone.git")})
-                git.with_config("gc.auto=6700", "gc.autoDetach=false").attempt("gc", "--auto")
+                _collect(CloneGit(folder, {"GIT_DIR": str(folder / "clone.git")}))
 
     def _folders(self) -> list[Path]:
         return [each for each in self.folder.glob("*") if each.is_dir()]
@@ -151,11 +202,12 @@ def healing(
 ) -> Iterator[_T]:
     """The result of work that begins with its fetch, while the clone stays open.
 
-    If the clone proves damaged, the work is done once more, in a new one.
+    If the clone proves damaged, the work is done once more, in a new one. That gets all of history,
+    in case the trouble was only a file that nobody had asked `Supply` for.
     """
     for forgiven in (DAMAGE, ()):
         with suppress(*forgiven), ExitStack() as attempt:
-            result = work(attempt.enter_context(open_clone()))
+            result = work(replace(attempt.enter_context(open_clone()), wants_all=not forgiven))
             still_open = attempt.pop_all()
             break
     with still_open:
@@ -163,6 +215,11 @@ def healing(
 
 
 _IF_UNUSED = fcntl.LOCK_EX | fcntl.LOCK_NB
+
+
+def _collect(git: Git) -> None:
+    limits = "gc.auto=6700", f"gc.autoPackLimit={_MOST_PACKS // 2}", "gc.autoDetach=false"
+    git.with_config(*_PARTIAL, *limits).attempt("gc", "--auto")
 
 
 def _is_condemned(folder: Path) -> bool:

@@ -4,7 +4,7 @@ What is already posted is read first, so doing this twice posts nothing twice. A
 the remedy is to do all of it again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 from reviewbot.config import Settings
@@ -35,12 +35,13 @@ def publish(
     can_dismiss: bool = False,
     may_start: bool = True,
     notes: Sequence[str] = (),
+    ci: str = "",
 ) -> str | None:
     """Returns the summary's address, if there is one. Raises `Superseded`.
 
     `login` is whom the client posts as, and `settings` are those of the review. Without
     `may_start`, a pull request that has no summary is left without comments. `notes` are
-    sentences for the summary.
+    sentences for the summary, and `ci` is the one about CI.
     """
     posted = _summary_of(client, pull, login)
     if posted is None and not may_start:
@@ -69,7 +70,7 @@ def publish(
     if posted is None and not comments.is_worth_a_comment(report):
         return None
     urls = {each: thread.url for thread in threads for each in thread.marker.findings}
-    body = comments.summary(report, urls, can_dismiss=can_dismiss, notes=notes)
+    body = comments.summary(report, urls, can_dismiss=can_dismiss, notes=notes, ci=ci)
     return _put_summary(client, pull, posted, body)
 
 
@@ -78,6 +79,11 @@ def retract(client: Client, pull: Pull, login: str, reason: str) -> None:
     if posted := _summary_of(client, pull, login):
         require_current(client, pull)
         _put_summary(client, pull, posted, comments.failure(pull.head, reason))
+
+
+def edit_summary(client: Client, pull: Pull, login: str, edit: Callable[[str], str]) -> None:
+    if posted := _summary_of(client, pull, login):
+        _put_summary(client, pull, posted, edit(posted.comment["body"].partition("\n")[2]))
 
 
 def our_comments(client: Client, pull: Pull, login: str) -> Iterator[OwnComment]:

@@ -26,6 +26,7 @@ def review_queued(event: QueueEvent) -> Report:
         base, head = clone.fetch(group.base_ref, group.head_sha)
         request = Request(
             repo=clone.path,
+            supply=clone.supply,
             base=base,
             head=head,
             repository_url=repository.html_url,

@@ -1,5 +1,6 @@
 """The bodies of the summary comment and of inline comments."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from reviewbot.model import Report
@@ -28,9 +29,16 @@ def summary(
     *,
     can_dismiss: bool = False,
     notes: Sequence[str] = (),
+    ci: str = "",
 ) -> str:
     """`threads` holds the address of each inline comment by fingerprint. `notes` are plain text."""
-    return Page(report, threads, can_dismiss, notes).within(BODY_BYTES)
+    return Page(report, threads, can_dismiss, notes, ci).within(BODY_BYTES)
+
+
+def with_ci(summary: str, ci: str) -> str:
+    """In place of the line that it has about CI, if that is for the same commit."""
+    commit = ci.split("`")[1]
+    return re.sub(rf"(?m)^CI [a-z ]+ `{commit}`.*", lambda _: inline(ci), summary, count=1)
 
 
 def inline_comment(

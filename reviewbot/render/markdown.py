@@ -40,6 +40,7 @@ class Page:
     threads: Mapping[str, str] = field(default_factory=dict)  # addresses, by fingerprint
     can_dismiss: bool = False
     notes: Sequence[str] = ()  # plain text
+    ci: str = ""  # a sentence, which stands before any text that could pass for it
 
     def within(self, limit: int) -> str:
         """In so many bytes. The items' proofs give way first."""
@@ -66,7 +67,7 @@ class Page:
 
     def _sections(self, proofs: Mapping[int, str]) -> Iterator[Section]:
         report = self.report
-        yield Section([f"## reviewbot: {outline.headline(report)}"])
+        yield Section([f"## reviewbot: {outline.headline(report)}", inline(self.ci)])
         if report.is_incomplete:
             yield Section(list(self._what_it_lacks()))
         yield from self._lists(proofs)

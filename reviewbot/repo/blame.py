@@ -28,6 +28,8 @@ def blame(
     """The commit that last changed each line, whitespace aside. Raises `Unreadable`."""
     if not lines:
         return {}
+    if repository.supply:
+        repository.supply.blame(repository.git, commit, path)
     ranges = [f"-L{line},{line}" for line in sorted(set(lines))]
     # A configured ignore-revs file is a path in a work tree that may not exist.
     options = ("--line-porcelain", "-w", "--no-textconv", "--no-ignore-revs-file")
@@ -49,6 +51,8 @@ def lines_added_by(
     repository: Repository, commit: str, pathspecs: Sequence[str], about: str
 ) -> dict[str, list[str]]:
     """The lines that a commit added, by path. A failure is `Unreadable` for the path `about`."""
+    if repository.supply:
+        repository.supply.patch(repository.git, commit, pathspecs)
     shape = ("-r", "-p", "--root", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-renames")
     command = ("-c", "core.quotePath=false", "diff-tree", *shape, commit, "--", *pathspecs)
     added: dict[str, list[str]] = {}

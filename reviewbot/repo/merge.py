@@ -39,6 +39,8 @@ def trial_merge(change: Change) -> TrialMerge:
     git = _without_settings(repository, tip)
     parents = (word for commit in change.tips for word in ("-p", commit))
     head = change.head.commit or git.text("commit-tree", *parents, "-m", "-", change.head.tree)
+    if repository.supply:
+        repository.supply.merge(repository.git, tip.tree, head)
     # Attributes from the user's home are the one setting that needs no config file.
     command = ("-c", f"core.attributesFile={os.devnull}", "merge-tree", "--write-tree", "-z")
     done = git.attempt(*command, "--messages", tip.tree, head, timeout=_SECONDS)

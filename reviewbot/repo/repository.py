@@ -12,6 +12,7 @@ from typing import Self
 
 from reviewbot.errors import Damaged, Failure, ReviewError
 from reviewbot.repo.git import IDENTITY, OFFLINE, Git, GitError
+from reviewbot.repo.supply import Supply
 
 _CORRUPT = re.compile(
     r"^(?:error|fatal): (.*(?:is corrupt|inflate:|unable to unpack|object file .* is empty"
@@ -21,7 +22,7 @@ _CORRUPT = re.compile(
 )
 _LOST = re.compile(
     r"^(?:error|fatal): (.*(?:unable to read|Could not read|bad (?:tree )?object|not a tree object"
-    r"|unable to parse commit|could not parse commit).*)",
+    r"|unable to parse commit|could not parse commit|Cannot read blob).*)",
     re.MULTILINE,
 )
 
@@ -33,7 +34,12 @@ class Repository:
     """
 
     def __init__(
-        self, path: Path, *, offline: bool, progress: Callable[[str], None] = lambda _: None
+        self,
+        path: Path,
+        *,
+        offline: bool,
+        progress: Callable[[str], None] = lambda _: None,
+        supply: Supply | None = None,
     ) -> None:
         if not path.is_dir():
             raise ReviewError(f"{path} is not a folder")
@@ -47,6 +53,7 @@ class Repository:
         top = found.text("rev-parse", "--show-toplevel", ok=(0, 128))
         self.work_tree = Path(top) if top else None
         self.offline = offline
+        self.supply = supply
         self.progress = progress  # hears of fetches
         common = self.git_dir / "commondir"  # present in a linked worktree
         relative = os.fsdecode(common.read_bytes()).rstrip("\n") if common.is_file() else "."
@@ -139,6 +146,8 @@ class Repository:
     @cached_property
     def is_partial(self) -> bool:
         """Whether it lacks objects on purpose, or borrows from a clone that does."""
+        if self.supply:  # whatever that did not foresee must not pass for an answer
+            return False
         git = Git(self.git.directory, self.git.environment)  # whose complaints do not lead here
         rows = git.text("-c", "core.quotePath=false", "count-objects", "--verbose").split("\n")
         folders = [row.removeprefix("alternate: ") for row in rows if row.startswith("alternate: ")]

@@ -48,6 +48,8 @@ class Snapshot:
 
     @classmethod
     def of(cls, repository: Repository, commit: str) -> "Snapshot":
+        if repository.supply:
+            repository.supply.snapshots(repository.git, commit)
         return cls(repository, commit, commit)
 
     @cached_property

@@ -12,7 +12,12 @@ def shared(tmp_path_factory):
     """One server for the tests that neither stop it nor need other settings."""
     folder = tmp_path_factory.mktemp("app")
     # One outsider opens nearly all their pull requests.
-    with FakeGitHub() as github, Server(github, folder, gpu_jobs=1, author_reviews=9999) as app:
+    settings = {"gpu_jobs": 1, "author_reviews": 9999}
+    sources = f"acme/unused,ACME/inner={folder / 'library'}"
+    with (
+        FakeGitHub() as github,
+        Server(github, folder, **settings, submodule_sources=sources) as app,
+    ):
         github.hooks.url = app.hook
         yield SimpleNamespace(github=github, app=app)
 

@@ -34,7 +34,7 @@ def with_jobs(settings="", **keys):
     declared = job("same-output", "output", command=["python", "train.py"], **keys)
     declared = declared[".reviewbot.toml"]
     return {
-        ".reviewbot.toml": f"{declared}[actions]\npoll-interval = 0.05\n{settings}",
+        ".reviewbot.toml": f"{declared}[actions]\npoll-interval = 0.3\n{settings}",
         ".github/workflows/reviewbot-verify.yml": (
             ROOT / "workflows/reviewbot-verify.yml"
         ).read_bytes(),
@@ -55,7 +55,11 @@ class Project:
         self.repo.git("checkout", "--quiet", "--detach", on)
         return self.repo.commit(files, message)
 
+    def push_main(self, files):
+        self.hosted.push("main", self.commit(files), by=MAINTAINER)
+
     def move_main(self, files):
+        """With no webhook."""
         self.repo.git("branch", "--force", "main", self.commit(files))
 
     def open(self, files, message="Change", **details):

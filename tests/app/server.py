@@ -15,10 +15,10 @@ _PATIENCE = 120  # seconds; only a failing test waits that long
 
 def until(condition, what=""):
     """Wait for a true value, and return it."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline, pause = time.monotonic() + _PATIENCE, 0.02
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting {what}"
-        time.sleep(0.1)
+        time.sleep(pause := min(1.3 * pause, 0.3))
     return value
 
 
@@ -33,7 +33,7 @@ def environment(github, folder, **settings):
         "github_url": github.url,
         "data_dir": folder / "data",
         "fetch_submodules": False,
-        "poll_seconds": 0.15,
+        "poll_seconds": 0.4,
         "retry_seconds": 0.05,
         **settings,
     }
@@ -118,4 +118,13 @@ class Server:
     def settle(self, queue=""):
         """Wait until nothing is left to do, or nothing in one queue."""
         unfinished = f'unfinished_jobs{{queue="{queue}'
-        until(lambda: self.metric(unfinished) == 0, f"for the queue:\n{self.log[-3000:]}")
+        deadline, pause = time.monotonic() + _PATIENCE, 0.03
+        while self.metric(unfinished):
+            assert time.monotonic() < deadline, (
+                f"gave up waiting for the queue:\n{self.log[-3000:]}"
+            )
+            # Asking costs the server more than a small job does, and a job that ends is logged.
+            size, due = self._log.stat().st_size, time.monotonic() + pause
+            while (is_quiet := self._log.stat().st_size == size) and time.monotonic() < due:
+                time.sleep(0.03)
+            pause = min(3 * pause, 2) if is_quiet else 0.03

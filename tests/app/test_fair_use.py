@@ -102,20 +102,18 @@ def test_the_models_tokens_are_counted_even_if_a_push_ends_the_pass(github, tmp_
     assert (check.conclusion, len(api.requests)) == ("success", 3)
 
 
-def test_a_supplied_clone_is_quoted_only_to_its_own_repositories(github, tmp_path):
-    library = Repo(tmp_path / "library")
+def test_a_supplied_clone_is_quoted_only_to_its_own_repositories(app, tmp_path):
+    library = Repo(app.folder / "library")
     older = library.commit({"a.py": "A = 1\n"})
     newer = library.commit({"a.py": "A = 2\n"}, "A confidential subject")
     modules = {".gitmodules": '[submodule "lib"]\npath = lib\nurl = https://github.com/a/b\n'}
-    sources = f"acme/unused,ACME/inner={library.path}"
-    with Server(github, tmp_path / "server", submodule_sources=sources) as app:
-        github.hooks.url, pulls = app.hook, []
-        for name in ("inner", "inner-public"):
-            trainer = Project(github, tmp_path / name, name=f"acme/{name}")
-            repo = trainer.repo
-            repo.git("branch", "--force", "main", repo.commit(modules, pins={"lib": newer}))
-            pulls.append(trainer.hosted.open_pull(repo.commit(pins={"lib": older})))
-        app.settle()
+    pulls = []
+    for name in ("inner", "inner-public"):
+        trainer = Project(app.github, tmp_path / name, name=f"acme/{name}")
+        repo = trainer.repo
+        repo.git("branch", "--force", "main", repo.commit(modules, pins={"lib": newer}))
+        pulls.append(trainer.hosted.open_pull(repo.commit(pins={"lib": older})))
+    app.settle()
     assert ["confidential" in summary(pull) for pull in pulls] == [True, False]
 
 

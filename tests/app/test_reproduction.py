@@ -18,7 +18,7 @@ NOTHING = answer(findings=[])
 
 def files(settings="", **keys):
     declared = suite_job(**keys)[".reviewbot.toml"]
-    declared += f"[actions]\npoll-interval = 0.05\n{settings}"
+    declared += f"[actions]\npoll-interval = 0.3\n{settings}"
     return BASE | with_jobs() | {".reviewbot.toml": declared}
 
 

@@ -2,6 +2,7 @@
 
 from tests.app.project import BASE, BROKEN, CLEAN, MAINTAINER, MENDED, ours, said, summary
 from tests.fake_github import Response
+from tests.github.test_history import with_a_gate_to_blame
 
 
 def test_a_clean_change_gets_the_check_run_alone(app, project):
@@ -178,3 +179,12 @@ def test_a_closed_pull_request_is_left_alone_until_it_is_reopened(app, project):
     pull.reopen()
     app.settle()
     assert trainer.conclusion(pull.head) == "success"
+
+
+def test_a_review_that_needs_old_files_has_them_fetched_for_it(app, project):
+    trainer = project()
+    pull = with_a_gate_to_blame(trainer)
+    app.settle()
+    assert trainer.hosted.resolve("main~2") in said(pull.review_comments[0])
+    [clone] = (app.folder / "data/clones").glob(f"{trainer.hosted.id}-*/clone.git")
+    assert "?" in trainer.repo.git("-C", clone, "rev-list", "--all", "--objects", "--missing=print")

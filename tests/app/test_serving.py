@@ -7,7 +7,9 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 import tomllib
+from contextlib import closing
 
 import psutil
 import pytest
@@ -17,6 +19,7 @@ from reviewbot.app.credentials import Credentials
 from reviewbot.app.database import connect, database_url
 from reviewbot.app.logs import JsonLines
 from reviewbot.app.settings import ServerSettings, load_settings
+from reviewbot.app.store import Dismissal, Store
 from reviewbot.app.web import LARGEST_BODY, is_signed
 from reviewbot.errors import ReviewError
 from tests.app.project import BROKEN, CLEAN, Project
@@ -132,6 +135,23 @@ def test_a_bad_database_url_is_named_without_its_password(setting, tmp_path):
     with pytest.raises(ReviewError, match="REVIEWBOT_DATABASE_URL") as raised:
         database_url(setting, tmp_path)
     assert "hush" not in str(raised.value)
+
+
+def test_a_database_of_the_last_format_gains_the_new_tables(tmp_path):
+    url, key = database_url(None, tmp_path), (1, 2)
+    Store(connect(url)).dismiss(key, ["0f"], Dismissal("maya", "fine", "a" * 40))
+    with closing(sqlite3.connect(url.database)) as database:
+        database.executescript(
+            "DROP TABLE reviewbot_watches; DROP TABLE reviewbot_lineages; "
+            "UPDATE reviewbot_version SET version = 2"
+        )
+    store = Store(connect(url))
+    store.watch(key, "refs/heads/main")
+    assert (list(store.dismissals(key)), store.lineage(key)) == (["0f"], None)
+    store.void_review(key)
+    for before, is_kept in ((0, True), (time.time() + 1, False)):
+        store.prune(before)
+        assert store.is_watched(1, "refs/heads/main") == is_kept
 
 
 def test_a_newer_database_is_refused(tmp_path):

@@ -136,10 +136,11 @@ def test_it_registers_an_app_that_the_server_can_use(start, github, data, tmp_pa
     assert github.app.manifest["hook_attributes"] == {"url": f"{HOOK}/webhook"}
     assert github.app.permissions == {
         **dict.fromkeys(["actions", "checks", "pull_requests"], "write"),
-        **dict.fromkeys(["contents", "issues", "merge_queues", "metadata"], "read"),
+        **dict.fromkeys(["contents", "issues", "merge_queues", "metadata", "statuses"], "read"),
     }
     assert set(github.app.events) == {
-        *("pull_request", "issue_comment", "pull_request_review_comment", "merge_group")
+        *("pull_request", "issue_comment", "pull_request_review_comment", "merge_group"),
+        *("push", "status"),
     }
     modes = {path.name: path.stat().st_mode & 0o777 for path in (data, *data.iterdir())}
     assert modes == {data.name: 0o700, "app.env": 0o600, "private-key.pem": 0o600}

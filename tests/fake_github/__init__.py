@@ -11,6 +11,8 @@
         pull.comment("/ok to test", by="maya").edit("Never mind")  # or delete
         pull.review_comments[0].reply("/reviewbot dismiss", by="maya")
         hosted.check_runs[-1].rerun(by="maya")  # or rerun_suite
+        hosted.push("main", sha)
+        checks.start_job(hosted, pull.head, "tests").progress("failure")  # or set_status
         group = pull.enqueue(by="maya")  # group.head is a real merge commit; pull.dequeue()
         assert [each.user for each in pull.reviews] == [github.app.login]
 

@@ -22,6 +22,7 @@ _PERMISSIONS = {
     "merge_queues": "read",
     "metadata": "read",
     "pull_requests": "write",
+    "statuses": "read",
 }
 EVENT_NEEDS = {
     "check_run": "checks:read",
@@ -32,9 +33,13 @@ EVENT_NEEDS = {
     "pull_request_review": "pull_requests:read",
     "pull_request_review_comment": "pull_requests:read",
     "push": "contents:read",
+    "status": "statuses:read",
     "workflow_run": "actions:read",
 }
-_EVENTS = ("issue_comment", "merge_group", "pull_request", "pull_request_review_comment")
+_EVENTS = (
+    *("issue_comment", "merge_group", "pull_request", "pull_request_review_comment"),
+    *("push", "status"),
+)
 
 
 @functools.cache

@@ -1,8 +1,10 @@
-"""Check runs and their suites."""
+"""Check runs, their suites, and commit statuses."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from tests.fake_github import shapes
+from tests.fake_github.accounts import ACTIONS_APP_ID
 from tests.fake_github.routing import (
     Refused,
     Response,
@@ -51,6 +53,18 @@ class CheckRun:
     def rerun_suite(self, *, by="author"):
         with self.repository.github.hooks.action():
             self._announce("check_suite", by, check_suite=self._suite())
+
+    def progress(self, conclusion=None):
+        """Of another App's run: tell that it has begun, or end it."""
+        repository = self.repository
+        with repository.github.hooks.action():
+            self.update({"conclusion": conclusion} if conclusion else {"status": "in_progress"})
+            suite, emit = self._suite(), partial(repository.github.hooks.emit, repository)
+            run = self.described() | {"check_suite": suite}
+            emit("check_run", "completed" if conclusion else "created", "author", check_run=run)
+            if suite["status"] == "completed":
+                emit("check_suite", "completed", "author", check_suite=suite)
+        return self
 
     def _announce(self, event, by, **parts):
         github = self.repository.github
@@ -109,7 +123,8 @@ class CheckRun:
 
     def _suite(self):
         repository, pulls = self.repository, self._pulls()
-        runs = _latest(run for run in repository.check_runs if run._suite_id == self._suite_id)
+        same = (run for run in repository.check_runs if run.head_sha == self.head_sha)
+        runs = _latest(run for run in same if run.app_id == self.app_id)
         conclusions = [run.conclusion for run in runs]
         is_done = all(conclusions)
         branches = [pull.branch for pull in pulls] + [
@@ -137,6 +152,44 @@ class CheckRun:
             "app": app,
             "pull_requests": [pull.in_brief() for pull in pulls],
         }
+
+
+def start_job(repository, sha, name):
+    """Of a workflow."""
+    with repository.github.hooks.action():
+        run = CheckRun(repository, next(repository.github.ids), ACTIONS_APP_ID, sha, name)
+        repository.check_runs.append(run)
+        return run.progress()
+
+
+def set_status(repository, sha, context, state):
+    github = repository.github
+    with github.hooks.action():
+        status = {
+            **shapes.identified("Status", next(github.ids)),
+            **dict.fromkeys(("created_at", "updated_at"), github.clock.now()),
+            **dict.fromkeys(("description", "target_url", "avatar_url")),
+            **{"context": context, "state": state, "url": f"{repository.url}/statuses/{sha}"},
+        }
+        repository.statuses.append((sha, status))
+        found, url = repository.commit(sha), f"{repository.url}/commits/{sha}"
+        unsigned = dict.fromkeys(("signature", "payload", "verified_at"))
+        details = {
+            **{
+                role: found[role] | {"date": found["timestamp"]} for role in ("author", "committer")
+            },
+            **{"message": found["message"], "url": url, "comment_count": 0},
+            "tree": {"sha": found["tree_id"], "url": url},
+            "verification": {"verified": False, "reason": "unsigned", **unsigned},
+        }
+        commit = {
+            **dict.fromkeys(("url", "html_url", "comments_url"), url),
+            **{"sha": sha, "node_id": f"Commit_{sha}", "commit": details, "parents": []},
+            **dict.fromkeys(("author", "committer")),
+        }
+        parts = {key: value for key, value in status.items() if key not in ("node_id", "url")}
+        parts |= {"sha": sha, "name": repository.name, "commit": commit, "branches": []}
+        github.hooks.emit(repository, "status", None, "author", **parts)
 
 
 def _latest(runs):
@@ -232,3 +285,20 @@ def list_check_runs(github, repository, request, ref):
         and query.get("app_id") in (None, str(run.app_id))
     ]
     return github.page(request, sorted(runs, key=lambda run: -run.id), "check_runs")
+
+
+@route("GET /commits/{ref*}/status", needs="statuses:read")
+def get_combined_status(github, repository, request, ref):
+    sha = _commit(repository, ref)
+    latest = {status["context"]: status for at, status in repository.statuses if at == sha}
+    states = {status["state"] for status in latest.values()}
+    passing = "success" if states == {"success"} else "pending"
+    page = github.page(request, list(latest.values()), "statuses")
+    page.body |= {
+        "state": "failure" if states & {"error", "failure"} else passing,
+        "sha": sha,
+        "repository": repository.described(),
+        "commit_url": f"{repository.url}/commits/{sha}",
+        "url": f"{repository.url}/commits/{sha}/status",
+    }
+    return page

@@ -122,7 +122,7 @@ class Hooks:
         if not (repository.installed and github.app.hears(event)):
             return
         payload = {
-            "action": action,
+            **({"action": action} if action else {}),
             **parts,
             "repository": repository.described(),
             "sender": shapes.user(github, sender),
@@ -171,12 +171,13 @@ class Hooks:
 def list_deliveries(github, request):
     codes = {"success": range(200, 400), "failure": range(400, 600), None: range(600)}
     cursor = request.query.get("cursor", "").removeprefix("v1_")
-    found = [
+    matching = (
         each
         for each in reversed(github.deliveries)
         if each.status_code in codes[request.query.get("status")]
         and (not cursor or each.id < int(cursor))
-    ]
+    )
+    found = list(itertools.islice(matching, github.page_size(request) + 1))
     shown, headers = found[: github.page_size(request)], {}
     if len(shown) < len(found):
         headers = github.link_to_next(request, cursor=f"v1_{shown[-1].id}")

@@ -33,6 +33,7 @@ class Repository:
     roles: dict = field(default_factory=dict)
     pulls: dict = field(default_factory=dict)  # by number
     check_runs: list = field(default_factory=list)
+    statuses: list = field(default_factory=list)
     merge_queue: list = field(default_factory=list)
     variables: dict = field(default_factory=dict)
     runs: list = field(default_factory=list)
@@ -45,6 +46,19 @@ class Repository:
         self.url = f"{self.github.url}/repos/{self.name}"
         self.html_url = f"{self.github.web_url}/{self.name}"
         self.clone_url = f"{self.html_url}.git"
+        self._commits = set()
+
+    def push(self, branch, sha, *, by="author"):
+        with self.github.hooks.action():
+            ref, before = f"refs/heads/{branch}", self.resolve(branch) or "0" * 40
+            self.must_git("update-ref", ref, sha)
+            self.github.hooks.emit(
+                *(self, "push", None, by),
+                **{"ref": ref, "before": before, "after": sha, "pusher": {"name": by}},
+                **{"created": before == "0" * 40, "deleted": False, "forced": False},
+                **{"base_ref": None, "commits": [], "head_commit": None},
+                compare=f"{self.html_url}/compare/{before[:12]}...{sha[:12]}",
+            )
 
     def open_pull(self, head, *, by="author", base=None, branch=None, **details):
         """`head` is any commit. `details` are `title`, `body`, `draft` and `fork`."""
@@ -76,7 +90,10 @@ class Repository:
 
     def resolve(self, revision):
         """The commit's full SHA, or None."""
+        if (self.path, revision) in self._commits:
+            return revision
         found = self.git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        self._commits.add((self.path, found and found.strip()))
         return found and found.strip()
 
     def tip(self, branch):
@@ -154,7 +171,7 @@ def list_matching_refs(github, repository, request, start):
 
 
 def _ref(repository, sha, ref):
-    kind = repository.must_git("cat-file", "-t", sha)
+    kind = "commit" if repository.resolve(sha) == sha else "tag"
     return {
         "ref": ref,
         "node_id": f"Ref_{ref}",

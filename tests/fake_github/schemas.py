@@ -41,7 +41,7 @@ def missing():
 class Validation:
     def __init__(self, is_wanted):
         self.is_on = is_wanted and not missing()
-        self.violations = []
+        self.violations, self._checked = [], set()
         self._rest, self._webhooks = (_folder() / name for name in _FILES)
 
     def request(self, operation, request):
@@ -57,7 +57,7 @@ class Validation:
 
     def webhook(self, event, payload):
         if self.is_on:
-            name = f"{event}-{payload['action']}".replace("_", "-")
+            name = "-".join(filter(None, (event, payload.get("action")))).replace("_", "-")
             self._check(f"webhook {name}", _description(self._webhooks).webhook(name), payload)
 
     def conclude(self):
@@ -66,6 +66,9 @@ class Validation:
             raise AssertionError(f"GitHub's schemas were violated:\n{found}")
 
     def _check(self, what, validator, value, prepare=lambda value, schema: value):
+        if (case := (what, repr(value))) in self._checked:  # as most replies have been
+            return
+        self._checked.add(case)
         if validator is None:
             self.violations.append(f"{what} is not in the schema")
         elif error := best_match(validator.iter_errors(prepare(value, validator.schema))):

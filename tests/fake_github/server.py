@@ -21,7 +21,8 @@ from tests.fake_github.transport import serve
 class FakeGitHub:
     """Use as a context manager, so that crashes and schema violations fail the test."""
 
-    def __init__(self, *, validate=True):
+    def __init__(self, *, validate=True, tls=None):
+        """With an SSL context, the API and git are served over https."""
         self.repositories = {}
         self.requests = []  # to the API, to git and to the web pages
         self.downloads = []  # requests to the storage, which is another origin
@@ -35,9 +36,9 @@ class FakeGitHub:
         self.validation = Validation(validate)
         self.lock = threading.RLock()
         self._blobs, self._faults, self._crashes = {}, [], []
-        self._api = self._serve(self.requests, self._answer)
+        self._api = self._serve(self.requests, self._answer, tls)
         self._storage = self._serve(self.downloads, self._stored)
-        self.web_url = f"http://127.0.0.1:{self._api.server_port}"
+        self.web_url = f"{'https' if tls else 'http'}://127.0.0.1:{self._api.server_port}"
         self.url = self.web_url + PREFIX
 
     def __enter__(self):
@@ -201,7 +202,9 @@ class FakeGitHub:
             self._crashes.append(error)
             return Response(400, {"message": f"The fake crashed: {error!r}"})
 
-    def _serve(self, log, answer):
+    def _serve(self, log, answer, tls=None):
         return serve(
-            lambda request: self._guarded(self._respond, request, log, answer), self.clock.seconds
+            lambda request: self._guarded(self._respond, request, log, answer),
+            self.clock.seconds,
+            tls,
         )

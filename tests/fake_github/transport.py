@@ -1,6 +1,7 @@
 """HTTP on loopback."""
 
 import json
+import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,11 +13,21 @@ from tests.fake_github.routing import Request
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128  # the default of 5 stalls several workers
 
+    def shutdown(self):
+        """The loop has no timeout, which would cost more than the requests do."""
+        threading.Thread(target=super().shutdown).start()
+        while self.loop.is_alive():
+            with suppress(OSError):
+                socket.create_connection(self.server_address).close()
+            self.loop.join(0.01)
 
-def serve(answer, now):
+
+def serve(answer, now, tls=None):
     """`answer` turns a request into a reply, or into None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
+        disable_nagle_algorithm = True
+
         def respond(self):
             address = urlsplit(self.path)
             headers = {name.lower(): value for name, value in self.headers.items()}
@@ -60,5 +71,8 @@ def serve(answer, now):
         do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond
 
     server = _Server(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.loop = threading.Thread(target=server.serve_forever, args=[None], daemon=True)
+    server.loop.start()
     return server

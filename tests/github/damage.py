@@ -16,11 +16,16 @@ def _overwrite(file, data):
 
 def _loose(path, name):
     oid = _git(path, "rev-parse", name)
+    for pack in list(path.glob("objects/pack/*.pack")):
+        data = pack.read_bytes()
+        for part in pack.parent.glob(f"{pack.stem}.*"):
+            part.unlink()
+        Git(path, {"GIT_DIR": str(path)}).run("unpack-objects", stdin=data)
     return path / "objects" / oid[:2] / oid[2:]
 
 
 def _pack(path):
-    _git(path, "repack", "-a", "-d", "--quiet")
+    _git(path, "-c", "remote.origin.promisor=true", "repack", "-a", "-d", "--quiet")
     [pack] = path.glob("objects/pack/*.pack")
     return pack
 

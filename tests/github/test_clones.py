@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from reviewbot.engine.review import Request, review
@@ -30,10 +32,11 @@ def test_the_clone_used_longest_ago_goes_first_but_never_one_in_use(github, tmp_
     assert [path.exists() for path in paths[:3]] == [False, False, True]
 
 
-def reviewed(clones, project, pull):
+def reviewed(clones, project, pull, **options):
     def work(clone):
         base, head = clone.fetch(MAIN, f"refs/pull/{pull.number}/head")
-        return review(Request(repo=clone.path, base=base, head=head, offline=True))
+        asked = Request(repo=clone.path, base=base, head=head, offline=True, supply=clone.supply)
+        return review(replace(asked, **options))
 
     with healing(lambda: opened(clones, project), work) as report:
         return report
@@ -43,11 +46,11 @@ def reviewed(clones, project, pull):
 def test_a_damaged_clone_is_made_anew_and_gives_the_same_review(github, tmp_path, harm):
     project, clones = Project(github, tmp_path), Clones(tmp_path / "clones", 10**9)
     pull = project.open(BROKEN)
-    sound = reviewed(clones, project, pull)
+    sound = reviewed(clones, project, pull, select=["undefined-name"])
     assert [finding.rule for finding in sound.findings] == ["undefined-name"]
     [path] = clones.folder.glob("*/clone.git")
     HARMS[harm](path, pull.head)
-    assert reviewed(clones, project, pull) == sound
+    assert reviewed(clones, project, pull, select=["undefined-name"]) == sound
 
 
 def test_a_damaged_clone_that_is_in_use_is_replaced_beside_it_and_only_once(github, tmp_path):

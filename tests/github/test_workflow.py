@@ -7,8 +7,8 @@ import yaml
 
 from tests.github.fleet import WORKFLOW, client_of, real_machine
 from tests.runs.suite import NO_PLUG_INS
-from tests.support import ROOT, run_cli
-from tests.support.programs import needs_actionlint, needs_bwrap
+from tests.support import ROOT, call_cli, run_cli
+from tests.support.programs import needs_actionlint, needs_bwrap, program
 
 
 @pytest.fixture
@@ -70,7 +70,14 @@ def test_the_fleet_runs_the_affected_tests_and_traces_them(fleet, machine):
     command = [sys.executable, "-m", "pytest"]
     fleet.change("def f():\n    return 1\n", kind="tests", command=command, env=NO_PLUG_INS)
     arguments, environment = fleet.cli()
-    report = json.loads(run_cli(*arguments, cwd=fleet.repo.path, env=environment).stdout)
+    # As in this process, a failing test is repeated twice and not five times.
+    script = (
+        "from reviewbot.runs.kinds.tests import trial; trial._QUICK_SECONDS = 0; "
+        "from reviewbot.__main__ import main; main()"
+    )
+    launch = f'PYTHONPATH={ROOT} exec {sys.executable} -P -c "{script}" "$@"'
+    program(machine.folder.parent / "venv/bin", "reviewbot", launch)
+    report = json.loads(call_cli(*arguments, cwd=fleet.repo.path, env=environment).stdout)
     told = {finding["rule"]: finding["summary"] for finding in report["findings"]}
     assert "`test_run.py::test_it`" in told["rerun"]
     assert told["untested-lines"] == "Nothing that ran reached `f`."

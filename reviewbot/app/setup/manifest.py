@@ -16,9 +16,13 @@ PERMISSIONS = {
     "merge_queues": "read",
     "metadata": "read",
     "pull_requests": "write",
+    "statuses": "read",
 }
 # `check_run` and `check_suite` come with `checks: write`, unasked.
-EVENTS = ("issue_comment", "merge_group", "pull_request", "pull_request_review_comment")
+EVENTS = (
+    *("issue_comment", "merge_group", "pull_request", "pull_request_review_comment"),
+    *("push", "status"),
+)
 _LONGEST_NAME = 34
 _ENTERPRISE_API = "/api/v3"
 
