@@ -1,11 +1,12 @@
 """Soak the App in faults, and exit with 1 if it misses anything.
 
 python -m benchmarks.soak sqlite
-python -m benchmarks.soak postgres
+python -m benchmarks.soak postgres --deliveries 10000
 """
 
 import argparse
 import gc
+import math
 import os
 import sys
 import tempfile
@@ -21,8 +22,8 @@ from tests.support.postgres import postgres
 from .people import dealt
 from .run import Outcome, Plan, soak
 
-_PULLS, _STEPS_EACH = 50, 17
-_LEAST_DELIVERIES = 1000
+_STEPS_EACH = 17
+_DELIVERIES_EACH = 85  # a little less than a pull request brings
 _P99_SECONDS = 0.25
 
 
@@ -34,15 +35,15 @@ def answer_times(outcome: Outcome) -> dict[str, list[float]]:
     }
 
 
-def missed_targets(outcome: Outcome) -> list[str]:
+def missed_targets(outcome: Outcome, deliveries: int) -> list[str]:
     times = answer_times(outcome)
     misses = [
         f"{name}: p99 is over {_P99_SECONDS * 1000:g} ms"
         for name, seconds in times.items()
         if percentile(seconds, 0.99) > _P99_SECONDS
     ]
-    if len(times["queued a job"]) < _LEAST_DELIVERIES:
-        misses.append(f"fewer than {_LEAST_DELIVERIES} deliveries queued a job")
+    if len(times["all answered"]) < deliveries:
+        misses.append(f"fewer than {deliveries} deliveries were answered")
     return misses
 
 
@@ -59,7 +60,7 @@ def _show(outcome: Outcome) -> None:
     )
     posts = [c for t in outcome.truths for c in (*t.pull.comments, *t.pull.review_comments)]
     made = {
-        "check runs": len(hosted.check_runs),
+        "check runs": sum(run.app_id == hosted.github.app.id for run in hosted.check_runs),
         "reviews": sum(len(truth.pull.reviews) for truth in outcome.truths),
         "comments and replies": sum(post.user == hosted.github.app.login for post in posts),
         "dispatches": len(hosted.runs),
@@ -81,6 +82,8 @@ def _show(outcome: Outcome) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgres"])
+    parser.add_argument("--deliveries", type=int, default=2000, help="at least so many")
+    parser.add_argument("--kills", type=int, default=6)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a new folder for the logs and the repository")
     args = parser.parse_args()
@@ -94,15 +97,14 @@ def main() -> None:
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(postgres()).fresh_url() if args.database == "postgres" else None
-        outcome = soak(
-            Plan(dealt(_PULLS, _STEPS_EACH, args.seed), args.seed), folder.absolute(), url
-        )
+        scripts = dealt(math.ceil(args.deliveries / _DELIVERIES_EACH), _STEPS_EACH, args.seed)
+        outcome = soak(Plan(scripts, args.seed, args.kills), folder.absolute(), url)
     print(
         f"{args.database}, seed {args.seed}, {time.monotonic() - began:.0f} s, {os.cpu_count()} "
         f"cores, load average {load:.1f} before and {os.getloadavg()[1]:.1f} in the last 5 min"
     )
     _show(outcome)
-    misses = outcome.misses + missed_targets(outcome)
+    misses = outcome.misses + missed_targets(outcome, args.deliveries)
     print("\n".join(f"MISS {each}" for each in misses) or "No miss.")
     sys.exit(bool(misses))
 

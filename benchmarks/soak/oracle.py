@@ -52,6 +52,11 @@ def _is_summary(comment: Any) -> bool:
     return _visible(comment).startswith("## reviewbot")
 
 
+def _is_about(sha: str, review: str) -> bool:
+    """The line about CI is written apart from the rest."""
+    return sha[:9] in re.sub(r"CI has .*", "", review)
+
+
 def _repository(hosted: Any, truths: Collection[Truth]) -> _Misses:
     for run in hosted.check_runs:
         if run.status != "completed":
@@ -59,7 +64,8 @@ def _repository(hosted: Any, truths: Collection[Truth]) -> _Misses:
     # An edit or a failed job voids the review, which then takes a new run.
     causes = sum((truth.edits for truth in truths), Counter[str]())
     causes.update(sha for each in truths for _ in _failing(each) for sha in each.pull.heads)
-    for (name, sha), times in Counter((r.name, r.head_sha) for r in hosted.check_runs).items():
+    ours = (run for run in hosted.check_runs if run.app_id == hosted.github.app.id)
+    for (name, sha), times in Counter((run.name, run.head_sha) for run in ours).items():
         if times > 1 + causes[sha] * (name == _REVIEW):
             yield f"the check run {name} at {sha} was made twice"
     for head in _repeated(run.inputs["head"] for run in hosted.runs):
@@ -77,7 +83,7 @@ def _concluded(hosted: Any, name: str, sha: str, *wanted: str) -> _Misses:
     if not any(run.conclusion in wanted for run in runs):
         found = [run.conclusion for run in runs]
         yield f"{name} at {sha} should conclude {' or '.join(wanted)}, but has {found}"
-    elif sha[:9] not in runs[0].summary:
+    elif not _is_about(sha, runs[0].summary):
         yield f"{name} at {sha} speaks of another commit"
 
 
@@ -105,10 +111,16 @@ def _job_stands(hosted: Any, truth: Truth) -> set[bool]:
 def _head(hosted: Any, truth: Truth, dropped: Collection[str]) -> _Misses:
     head = truth.pull.head
     clear = "neutral" if head in dropped else "success"
-    wanted = {
-        "failure" if fails or truth.standing else clear for fails in _job_stands(hosted, truth)
-    }
+    is_blocked = truth.standing or truth.conflicts
+    wanted = {"failure" if fails or is_blocked else clear for fails in _job_stands(hosted, truth)}
     yield from _concluded(hosted, _REVIEW, head, *sorted(wanted))
+    runs = [run for run in hosted.check_runs if (run.name, run.head_sha) == (_REVIEW, head)]
+    summaries = filter(_is_summary, _by_the_app(truth.pull, truth.pull.comments))
+    for text in (*(run.summary or "" for run in runs[-1:]), *map(_visible, summaries)):
+        if (ci := f"CI has {truth.ci.get(head, 'not run')} on `{head[:9]}`") not in text:
+            yield f"it should say that {ci}"
+        if ("conflicts with the base" in text) != truth.conflicts:
+            yield f"it should tell of {'a' if truth.conflicts else 'no'} conflict"
 
 
 def _summary(truth: Truth) -> _Misses:
@@ -119,7 +131,7 @@ def _summary(truth: Truth) -> _Misses:
     if not texts and (truth.standing or pull.head in truth.approved or pull.reviews):
         yield "there is no summary"
     for text in texts:
-        if pull.head[:9] not in text:
+        if not _is_about(pull.head, text):
             yield "the summary speaks of another head"
         blockers = text.partition("### Merge blockers")[2].partition("\n### ")[0]
         items = re.findall(r"^\d+\. (.*?)(?:<br>|$)", blockers, re.MULTILINE)  # less each fix

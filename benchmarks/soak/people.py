@@ -8,16 +8,20 @@ import itertools
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from tests.app.project import MAINTAINER
+from tests.fake_github.checks import start_job
 
 STEPS = (
     *("add", "mend", "bring_back", "rebase", "edit", "label"),
     *("dismiss", "approve", "ask_as_outsider", "approve_no_head", "enqueue"),
+    *("move_base", "rename", "run_ci"),
 )
-_COMMON = ("add", "mend", "edit", "label", "label", "edit")
+_COMMON = ("add", "mend", "edit", "label", "label", "edit", "run_ci", "run_ci")
+_CI_JOBS = 8
 Ready = Callable[[], object]
 _Steps = Iterator[Ready]
 
@@ -32,6 +36,8 @@ class Truth:
     approved: dict[str, bool] = field(default_factory=dict)  # by head: whether its job passes
     refusals: list[str] = field(default_factory=list)  # a word that each one's answer must quote
     edits: Counter[str] = field(default_factory=Counter)  # of the text or labels, by head
+    conflicts: bool = False  # the base has another file in the place of its own
+    ci: dict[str, str] = field(default_factory=dict)  # by head: how it ended
 
     @property
     def standing(self) -> list[str]:
@@ -51,6 +57,7 @@ class Story:
         self.taken: Counter[str] = Counter()
         self._project, self._name, self._dice = project, name, dice
         self._serial = itertools.count(1)
+        self._path, self._has_collided = f"{name}.py", False
         self._acts = self._tell(["open", *steps])
         self.is_ready: Ready = next(self._acts)
 
@@ -67,12 +74,15 @@ class Story:
     def _pull(self) -> Any:
         return self.truth.pull
 
-    def _commit(self, on: str) -> str:
+    def _commit(self, on: str, instead_of: str | None = None) -> str:
         functions = (
             f"def scale_{number}(step):\n    return step * {name if has else 2}\n"
             for number, (name, has) in enumerate(self.truth.faults.items())
         )
-        files = {f"{self._name}.py": "\n\n".join(['"""Schedules."""\n', *functions])}
+        # Enough that git sees a rename, however many edits the App has skipped.
+        notes = "".join(f"# {self._name} is tuned for stage {number}.\n" for number in range(30))
+        files: dict[str, str | None] = {instead_of: None} if instead_of else {}
+        files[self._path] = "\n\n".join([notes, *functions])
         return str(self._project.commit(files, on, f"Change {next(self._serial)}"))
 
     def _new_fault(self) -> str:
@@ -110,8 +120,33 @@ class Story:
 
     def _rebase(self) -> _Steps:
         yield _at_once
-        self._project.move_main({"README.md": f"News {next(self._serial)} of {self._name}.\n"})
+        news = {"README.md": f"News {next(self._serial)} of {self._name}.\n"}
+        self._project.push_main(news | ({self._path: None} if self.truth.conflicts else {}))
+        self.truth.conflicts = self._has_collided = False
         self._pull.push(self._commit("main"))
+
+    def _move_base(self) -> _Steps:
+        """Into a conflict or out of it, with no event on the pull request."""
+        yield self._dice.choice([_at_once, self._is_reviewed])
+        self.truth.conflicts, self._has_collided = not self.truth.conflicts, True
+        self._project.push_main({self._path: "# Taken.\n" if self.truth.conflicts else None})
+
+    def _rename(self) -> _Steps:
+        if self.truth.conflicts:
+            yield from self._move_base()
+        yield self._dice.choice([_at_once, self._is_reviewed])
+        old, self._path = self._path, f"{self._name}_{next(self._serial)}.py"
+        self._pull.push(self._commit(self._pull.head, instead_of=old))
+
+    def _run_ci(self) -> _Steps:
+        yield _at_once
+        hosted, head = self._project.hosted, self._pull.head
+        jobs = [start_job(hosted, head, f"tests {number}") for number in range(_CI_JOBS)]
+        yield _at_once
+        self.truth.ci[head] = self._dice.choice(["passed", "failed"])
+        jobs.pop().progress("success" if self.truth.ci[head] == "passed" else "failure")
+        for job in jobs:
+            job.progress("success")
 
     def _edit(self) -> _Steps:
         yield _at_once
@@ -167,9 +202,12 @@ class Story:
             replies = (c for c in self._pull.review_comments if c.user == MAINTAINER)
             return all(reply.reactions for reply in replies)
 
+        if self._has_collided:  # GitHub queues nothing that conflicts
+            yield from self._rebase()
         yield is_confirmed
         self._pull.dequeue(by=MAINTAINER)
-        self._pull.enqueue(by=MAINTAINER)
+        with suppress(ValueError):  # it conflicts with the older base of those ahead of it
+            self._pull.enqueue(by=MAINTAINER)
         if self.steps_left > 1:  # a long queue would be rebuilt at every push
             yield _at_once
             self._pull.dequeue(by=MAINTAINER)

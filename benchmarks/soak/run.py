@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from .killer import Killer
 from .people import Story, Truth, stories
 
 _STALLED_SECONDS = 120
+_AT_ONCE = 50  # stories
+_BACKLOG = 100  # jobs, past which people wait, so that a slow machine only takes longer
 
 
 @dataclass(frozen=True)
@@ -102,25 +105,27 @@ def _play(plan: Plan, github: Any, told: list[Story], sender: Courier, killer: K
     """Until all is told and the App is idle. Faults go on to the end. Returns why it gave up."""
     dice, total = random.Random(plan.seed), sum(story.steps_left for story in told)
     next_act = next_look = changed_at = time.monotonic()
-    state = None
+    state, backlog = None, 0.0
     while True:
         now, going = time.monotonic(), [story for story in told if story.steps_left]
-        if now >= next_act and (ready := [story for story in going if story.is_ready()]):
-            dice.choice(ready).act()
+        if now >= next_act and backlog < _BACKLOG:
+            shuffled = dice.sample(going[:_AT_ONCE], len(going[:_AT_ONCE]))
+            if ready := next((story for story in shuffled if story.is_ready()), None):
+                ready.act()
             killer.progress = 1 - sum(story.steps_left for story in told) / total
             next_act = now + dice.expovariate(plan.rate)
         sender.carry()
-        time.sleep(0.01)
+        time.sleep(0.02)
         if now < next_look:
             continue
-        next_look, living = now + 0.25, list(killer.living)
+        next_look, living = now + 1, list(killer.living)
         if any(each.process.poll() is not None and each in killer.living for each in living):
             return ["a worker exited by itself"]
-        unfinished = None
-        if not (going or killer.is_busy) and sender.is_idle():
-            unfinished = _unfinished(living[0])
-            if unfinished == 0 and sender.is_idle():
-                return []
+        is_told = not (going or killer.is_busy) and sender.is_idle()
+        unfinished = _unfinished(living[0]) if living else None
+        backlog = unfinished or 0
+        if is_told and unfinished == 0 and sender.is_idle():
+            return []
         writes = sum(
             len(run.history) for each in github.repositories.values() for run in each.check_runs
         )
@@ -137,7 +142,7 @@ def _unfinished(server: Any) -> float | None:
     try:
         server.get("/healthz")  # without it, the metric is stale
         return float(server.metric("unfinished_jobs"))
-    except OSError:
+    except (OSError, HTTPException):  # it has just been killed
         return None
 
 
@@ -151,7 +156,8 @@ class _Weather:
         self.dropped: list[str] = []
 
     def __call__(self, request: Any) -> Any:
-        fault = self.faults(request)
+        # A fault starts the listing of deliveries anew, and it has a page for every hundred.
+        fault = None if "cursor" in request.query else self.faults(request)
         is_dropped = fault and not fault.after and fault.response.status >= 500
         if is_dropped and request.path.endswith("/dispatches"):
             self.dropped.append(request.body["inputs"]["head"])
@@ -159,7 +165,7 @@ class _Weather:
 
 
 class _Machine:
-    """Ends a run at its fifth poll. One that nobody follows or cancels never ends."""
+    """Ends a run at its third poll. One that nobody follows or cancels never ends."""
 
     def __init__(self, truths: list[Truth]) -> None:
         self._truths = truths
@@ -167,5 +173,5 @@ class _Machine:
 
     def __call__(self, run: Any) -> None:
         self._polls[run.id] += 1
-        if self._polls[run.id] >= 5:
+        if self._polls[run.id] >= 3:
             finish(run, passes=any(each.approved.get(run.inputs["head"]) for each in self._truths))

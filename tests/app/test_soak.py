@@ -13,7 +13,10 @@ from tests.app.project import BROKEN, Project
 from tests.fake_github.checks import CheckRun
 
 # Each story ends in a write, for the kill.
-SCRIPTS = [["ask_as_outsider", "mend", "bring_back"], ["label", "rebase", "approve"]]
+SCRIPTS = [
+    ["ask_as_outsider", "mend", "rename", "bring_back"],
+    ["label", "rebase", "move_base", "run_ci", "approve"],
+]
 PACE = {"kills": 1, "rate": 20, "delay": 0.3, "downtime": 0.3, "fault_share": 0.03}
 SETTINGS = {"poll_seconds": 0.15, "retry_seconds": 0.02, "worker_timeout": 4}
 
@@ -33,12 +36,13 @@ def day(github, tmp_path):
     hosted, pull = trainer.hosted, trainer.open(BROKEN)
     head, group = pull.head, pull.enqueue()
     truth = Truth(pull, {"missing_1": True, "missing_2": False}, set(), {head: True}, ["visitor"])
+    ci = f"CI has not run on `{head[:9]}`."
     for name, sha, conclusion in [
         ("reviewbot", head, "failure"),
         ("reviewbot verify", head, "success"),
         ("reviewbot", group.head, "failure"),
     ]:
-        run = CheckRun(hosted, next(github.ids), github.app.id, sha, name, summary=sha)
+        run = CheckRun(hosted, next(github.ids), github.app.id, sha, name, summary=f"{sha} {ci}")
         run.update({"conclusion": conclusion})
         hosted.check_runs.append(run)
     hosted.runs.append(
@@ -54,7 +58,9 @@ def day(github, tmp_path):
         run=hosted.runs[0],
         standing=standing,
         reply=mended.reply(f"fixed in {head}", by=app),
-        summary=pull.comment(f"## reviewbot at {head}\n### Merge blockers\n1. `missing_1`", by=app),
+        summary=pull.comment(
+            f"## reviewbot at {head}\n{ci}\n### Merge blockers\n1. `missing_1`", by=app
+        ),
         answer=pull.comment("`visitor` may not.", by=app),
         dropped=[],
     )
@@ -81,6 +87,10 @@ HARMS = {
     "speaks of another commit": lambda d: setattr(d.check, "summary", "Fine."),
     "but has ['neutral']": lambda d: d.hosted.check_runs[2].update({"conclusion": "neutral"}),
     "should conclude action_required": lambda d: d.dropped.append(d.pull.head),
+    "should say that CI has passed": lambda d: d.truth.ci.update({d.pull.head: "passed"}),
+    "should tell of no conflict": lambda d: reworded(
+        d.summary, "CI", "It conflicts with the base. CI"
+    ),
     "there is no summary": lambda d: d.summary.delete(),
     "summary was posted twice": lambda d: doubled(d.pull.comments, d.summary),
     "speaks of another head": lambda d: reworded(d.summary, d.pull.head, "0" * 40),
@@ -110,7 +120,7 @@ def test_the_oracle_sees_each_kind_of_harm(day):
     lists = [hosted.check_runs, hosted.runs, pull.comments, pull.review_comments, pull.reviews]
     things = [thing for each in lists for thing in each]
     parts = [*lists, *map(vars, things), day.truth.dismissed, day.truth.approved, day.dropped]
-    parts.append(day.truth.faults)
+    parts += [day.truth.faults, day.truth.ci]
     originals = list(map(copy.copy, parts))
     for miss, harm in HARMS.items():
         assert verdict() == ""
@@ -127,4 +137,4 @@ def test_the_oracle_sees_each_kind_of_harm(day):
 def test_the_targets_are_judged_on_deliveries_that_queued_a_job(quick, slow, missed):
     fates = [(202, 0.25)] * quick + [(202, 0.251)] * slow + [(200, 0.001), (0, 10)] * 500
     deliveries = [SimpleNamespace(status_code=code, seconds=seconds) for code, seconds in fates]
-    assert bool(missed_targets(SimpleNamespace(deliveries=deliveries))) == missed
+    assert bool(missed_targets(SimpleNamespace(deliveries=deliveries), 1500)) == missed
