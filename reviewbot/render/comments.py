@@ -12,6 +12,8 @@ from reviewbot.render.escape import fenced, inline
 from reviewbot.render.markdown import Page
 from reviewbot.render.outline import PLACES_IN_VIEW, Topic
 
+_PLACES_FOLDED = 100
+
 
 def is_worth_a_comment(report: Report) -> bool:
     has_verdict = any(claim.verdict != "unverified" for claim in report.claims)
@@ -59,9 +61,10 @@ def inline_comment(
     else:
         block = fenced(list(suggestion), "suggestion") if suggestion else "```suggestion\n```"
         todo = [f"**Fix:** {proof.advice(topic.actions[0])}", block]
-    places = Section(list(proof.places(report, topic, 100)))
+    where = list(proof.places(report, topic, _PLACES_FOLDED))
+    places = Section(["Where:" * topic.is_group, *where])
     if len(topic.findings) > PLACES_IN_VIEW:
-        places = places._replace(fold=count(len(topic.findings), "place"))
+        places = Section(where, count(len(topic.findings), "place"))
     return share_out([Section([*told, *proof.proof(report, topic)]), places, Section(todo)], limit)
 
 

@@ -143,7 +143,7 @@ class Page:
         has_more = len(actions) > 1 or any(each.edits or each.command for each in actions)
         if topic.is_lint and topic.is_group:
             return folded("The problems", joined(proof.places(report, topic, _LINES_FOLDED)))
-        places = proof.places(report, topic, _PLACES_FOLDED)
+        places = ["Where:" * topic.is_group, *proof.places(report, topic, _PLACES_FOLDED)]
         rules = f"Rule: {', '.join(topic.rules)}."
         blocks = [*proof.proof(report, topic), *places, *(proof.fixes(topic) if has_more else ())]
         return folded("Evidence" + " and fix" * has_more, joined([*blocks, rules]))

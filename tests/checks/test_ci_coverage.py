@@ -75,3 +75,18 @@ def test_an_entry_whose_source_is_missing_is_named(repo):
     report = repo.review("ci-coverage", pull_request=PullRequest(labels=()))
     assert report.findings == ()
     assert "`CI:L0` is not asked for" in report.checked[0].details[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "labels", "rules"),
+    [
+        ("nemo_rl/b.py", [], ["ci-coverage"]),
+        ("docs/a.md", [], ["ci-label"]),
+        ("tests/functional/b.sh", ["CI:L0", "CI:docs"], ["ci-coverage", "ci-label"]),
+    ],
+)
+def test_a_missing_label_is_not_told_again_by_the_convention(repo, path, labels, rules):
+    repo.commit(NEMO_RL)
+    repo.commit({path: "x = 1\n"})
+    report = repo.review("ci-coverage", "ci-label", pull_request=PullRequest(labels=labels))
+    assert [finding.rule for finding in report.findings] == rules

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,7 +12,7 @@ from reviewbot.conventions.schema import Convention, Example, breach
 from reviewbot.model import Place, Step
 from reviewbot.prose import code, listing
 from reviewbot.repo.repository import Repository
-from reviewbot.rule import Context, Fault, PullRequest
+from reviewbot.rule import Better, Context, Fault, PullRequest
 
 _OPTIONS = {"title": "--title", "body": "--description", "labels": "--label"}
 _BY_PROGRAM = re.compile(r"^.*\[bot\]|\nnoreply@github\.com .*\(#\d+\)$")
@@ -48,7 +49,20 @@ class PrConvention(Convention):
         elif getattr(pull, self.field) is None:
             context.stand_down(f"no {_OPTIONS[self.field]} was given")
         elif problem := self._problem(pull):
-            yield self.fault(context, Step(text=problem), path=None, symbol=self.field)
+            fault = self.fault(context, Step(text=problem), path=None, symbol=self.field)
+            yield replace(fault, yields_to=self._better(context))
+
+    def _better(self, context: Context) -> Better | None:
+        """Where a label that CI needs would satisfy this too, its lack is one cause."""
+        labels, rules = context.review.pull_request.labels or (), context.review.settings.rules
+        if self.field != "labels" or self.forbid or any(map(self._is_wanted, labels)):
+            return None
+        entries = rules.get("ci-coverage", {}).get("require", ())
+        asked = (label for entry in entries for label in entry.get("labels", ()))
+        return Better("ci-coverage") if any(map(self._is_wanted, asked)) else None
+
+    def _is_wanted(self, label: str) -> bool:
+        return not breach(label, None, self.require)
 
     def _problem(self, pull: PullRequest) -> str | None:
         if self.field == "labels":
@@ -63,7 +77,7 @@ class PrConvention(Convention):
     def _label_problem(self, labels: Sequence[str]) -> str | None:
         if banned := [code(each) for each in labels if breach(each, self.forbid, None)]:
             return f"The pull request is labelled {listing(banned)}."
-        wanted = [code(each) for each in labels if not breach(each, None, self.require)]
+        wanted = [code(each) for each in labels if self._is_wanted(each)]
         if self.require and not wanted:
             return f"No label matches {code(self.require)}."
         if self.at_most and len(wanted) > self.at_most:
