@@ -51,17 +51,19 @@ def _groups(rules: Sequence[Rule]) -> list[list[Rule]]:
 
 
 def _processes(review: Review, choice: Choice) -> int:
-    """The pins of a bump are fetched before any fork, so that it happens once."""
+    """The pins of a bump are fetched and skimmed before any fork, so that it happens once."""
     change = review.change
     if review.processes == 1 or any(_is_huge(change, file) for file in change.changed(".py")):
         return 1
     if not any(each and each.is_gitlink for f in change.files for each in (f.old, f.new)):
         return review.processes
     if any(rule.id in ABOUT_SUBMODULES for rule in choice.rules):
+        from reviewbot.impact.sides import skim_bumps
         from reviewbot.submodules.bumps import bumps
 
         with suppress(Exception):  # the rules ask again, and report what fails
             bumps(review)
+            skim_bumps(review)
             return review.processes
     return 1
 

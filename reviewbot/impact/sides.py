@@ -83,6 +83,11 @@ def open_sides(context: Context) -> Sides:
     return Sides(context, base, head, bumps)
 
 
+def skim_bumps(review: Review) -> None:
+    """Do now what the first rule to ask about a bump's edits would do."""
+    review.once(_bumped)
+
+
 class _Bumped(NamedTuple):
     edits: list[tuple[str, str | None]]
     stakes: dict[str, Set[str]]  # by both paths, where the edits were narrowed
