@@ -148,7 +148,7 @@ class Claim(Frozen):
     # The kind of job that could settle it.
     settled_by: Literal["flops", "mfu", "golden", "same-output", "speed", "tests"] | None = None
     job: str | None = None  # the job that did
-    differs: bool = False  # it says "unchanged", and is unverified for a difference that was seen
+    differs: bool = False  # it is unverified, though a difference from what it says was seen
     read_by: str | None = None  # the model that found it, where our readers did not
     read_as: str | None = None  # what that model took it to say
 

@@ -15,9 +15,7 @@ from reviewbot.ai.readings import (
     ReadSetting,
     ReadStatement,
 )
-from reviewbot.claims.derived.delta import judge_delta
-from reviewbot.claims.derived.formulas import Pair
-from reviewbot.claims.derived.sentences import HEDGE, after, before, free_delta
+from reviewbot.claims.derived.clauses import Clause, free_relation
 from reviewbot.claims.document import Block, Sentence
 from reviewbot.claims.figures import Figure, figures
 from reviewbot.claims.quotes import Misquoted, Quote, locate
@@ -25,6 +23,7 @@ from reviewbot.claims.rates.find import setup_around
 from reviewbot.claims.rates.judging import judge
 from reviewbot.claims.rates.measurement import Measurement, Quantity, Stated
 from reviewbot.claims.rates.quantities import Name, read_named
+from reviewbot.claims.relations import Pair
 from reviewbot.claims.statements.open_claims import EXCEPTION, OpenStatement, open_claim
 from reviewbot.claims.statements.pin_verdicts import NOUN, judge_pins
 from reviewbot.claims.statements.pins import ELSEWHEN, HASH, PinStatement
@@ -157,12 +156,14 @@ def _delta(read: ReadDelta, quote: Quote) -> tuple[list[Claim], str]:
     old = quote.figure(read.old, written)
     new, stated = quote.figure(read.new, written, old), _factor(written, quote)
     _require(stated.sign != "\u00b1" and quote.asserts(stated.start))
-    lead, tail = before(quote.around, stated.start), after(quote.around, stated.end)
-    is_loose = HEDGE.search(lead) or any(_is_in_range(each, quote) for each in (stated, old, new))
+    clause = Clause(quote.around, quote.line, stated)
+    is_loose = clause.is_loose or any(_is_in_range(each, quote) for each in (old, new))
     doubt = "A figure is a bound, or one end of a range." if is_loose else None
-    pair = Pair(old, new, read.measures, ordered=True)
-    delta = free_delta(quote.text, quote.line, stated, pair, f"{lead} {tail}", doubt)
-    return [judge_delta(delta)], f"{stated.text} is the change from {old.text} to {new.text}"
+    old, new = (replace(each, dimension=read.measures) for each in (old, new))
+    pair = Pair(old, new, ordered=True)
+    relation = free_relation(quote.text, quote.line, stated, pair, clause.words)
+    claim = replace(relation, doubt=doubt or relation.doubt).judge()
+    return [claim], f"{stated.text} is the change from {old.text} to {new.text}"
 
 
 def _factor(figure: Figure, quote: Quote) -> Figure:

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from reviewbot.ai.schemas import Shape
-from reviewbot.claims.derived.words import Quantity
 from reviewbot.claims.statements.open_claims import JobKind
 from reviewbot.claims.statements.speed import Sense
+from reviewbot.claims.units import Dimension
 
 
 class ReadDelta(Shape):
@@ -16,7 +16,7 @@ class ReadDelta(Shape):
     new: str
     stated: str
     """The difference, percentage or factor."""
-    measures: Quantity | None
+    measures: Dimension | None
 
 
 class ReadSetting(Shape):

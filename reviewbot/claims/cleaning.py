@@ -11,6 +11,8 @@ _BOT_COMMENT = re.compile(
 _CLOSES = re.compile(r"^\s*(/|end\b)", re.I)
 _FULL_WIDTH = str.maketrans("\uff08\uff09\uff05\uff0b\uff1a\uff5e\u2715", "()%+:~\u00d7")
 _CODE = re.compile(r"(`[^`]{1,1000}`)")
+_IN_A_NUMBER = re.compile(r"(?<=\d)[\u00a0\u2007\u2009](?=\d{3}(?!\d))")
+_SPACES = re.compile(r"(?:[ \u00a0\u2007\u2009]|(?<!\d)\u202f|\u202f(?!\d))+")
 _INLINE = [
     (
         re.compile(r"!\[[^\[\]]{0,300}\]\([^()]{0,2000}\)|\[\^[^\[\]]{1,20}\]"),
@@ -72,10 +74,10 @@ def _hidden(text: str) -> list[tuple[int, int]]:
 
 def plain(markdown: str) -> str:
     """One line with no markup but code spans, and every arrow as U+2192."""
-    pieces = _CODE.split(re.sub(r"[ \t\n\u00a0\u200b]+", " ", markdown.translate(_FULL_WIDTH)))
+    pieces = _CODE.split(re.sub(r"[ \t\n\u200b]+", " ", markdown.translate(_FULL_WIDTH)))
     for index in range(0, len(pieces), 2):
         piece = pieces[index].replace("&gt;", ">")
         for pattern, replacement in _INLINE:
             piece = pattern.sub(replacement, piece)
         pieces[index] = re.sub(r"&#?\w{1,10};", lambda match: html.unescape(match[0]), piece)
-    return re.sub(r"[ \u00a0]+", " ", "".join(pieces)).strip()
+    return _SPACES.sub(" ", _IN_A_NUMBER.sub("\u202f", "".join(pieces))).strip()

@@ -22,6 +22,8 @@ _SENTENCE_END = re.compile(
 )
 _MARKER_CELL = re.compile(r"(?:[#>+*-]|\d{1,9}[.)])\t")
 _BARE_RULE = re.compile(r"[:-]{1,200}(?: ?\| ?[:-]{1,200}){1,64}")
+_DITTO = frozenset(["", ".", '"', "\u3003", "\u2033", "^"])
+_PIPED = re.compile(r"^\|.*(?:\n.*\|.*)+", re.M)
 _PIPE = re.compile(r"(?<!\\)\|")
 _TABLE_START = re.compile(r"(?<!`)<table\b", re.I)
 _TABLE_END = re.compile(r"</table ?>", re.I)
@@ -54,7 +56,7 @@ Block = Heading | Sentence | Table
 def read_document(description: str) -> list[Block]:
     """Comments, code blocks, unticked boxes and other bots' summaries are left out."""
     text = re.sub(r"\r\n?", "\n", description.removeprefix("\ufeff"))
-    lines = list(_mended(without_comments(text).split("\n")))
+    lines = list(_mended(_unwrapped(without_comments(text)).split("\n")))
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "text_join"])
     blocks: list[Block] = []
     bot_level = None
@@ -64,6 +66,27 @@ def read_document(description: str) -> list[Block]:
         if bot_level is None:
             blocks.append(block)
     return blocks
+
+
+def without_dittos(rows: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+    """An empty cell, or a ditto mark, stands for the cell above."""
+    filled: list[tuple[str, ...]] = []
+    for row in rows:
+        above = filled[-1] if filled else ("",) * len(row)
+        filled.append(tuple(a if new in _DITTO else new for a, new in zip(above, row, strict=True)))
+    return filled
+
+
+def _unwrapped(text: str) -> str:
+    """A squashed commit's message has its long rows broken. Line numbers after a table stay."""
+
+    def mend(match: re.Match[str]) -> str:
+        rows = re.sub(r"\n(?!\|)", " ", match[0])
+        widths = {len(_PIPE.split(row)) for row in rows.split("\n")}
+        is_whole = len(widths) == 1 and "\n" in rows and rows.endswith("|")
+        return rows + "\n" * (match[0].count("\n") - rows.count("\n")) if is_whole else match[0]
+
+    return _PIPED.sub(mend, text)
 
 
 def _mended(lines: Sequence[str]) -> Iterator[str]:

@@ -1,11 +1,12 @@
-"""The numbers in a piece of text, with the precision at which they were printed."""
+"""The quantities in a piece of text: each a value, its precision, its unit and what it measures."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 
+from reviewbot.claims import units
 from reviewbot.claims.intervals import Interval
 
 NUMBER_WORDS = (
@@ -14,12 +15,14 @@ NUMBER_WORDS = (
 )
 _MINUS = "-\u2212\u2013\u2012\u2010\u2011"
 _UNITS = (
-    r"%[ ]?(?:points?|pts?)\b|%|pp\b|(?:percentage[ ])?points?\b|pts?\b"
+    r"%[ ]?(?:points?|pts?)\b|%|percent\b|pp\b|p\.p\.|(?:percentage[ -])?points?\b|pts?\b"
     # Not a count or a product: 8x H100, 2 x 4. A fraction is never a count: 1.3x FP8.
-    r"|(?:(?<=\.\d)|(?<=\.\d\d))[x\u00d7](?![^\W\u00b9\u00b2\u00b3])"
-    r"|[x\u00d7](?![ ]?(?!E2E)\d{0,9}[A-Z]{1,9}\d|[^\W\u00b9\u00b2\u00b3])(?!(?<=[ ].)[ ]\d)"
-    r"|(?:[KMGT]i?B|[mu\u00b5\u03bcn]?s|secs?|seconds?|min(?:ute)?s?|h(?:ours?|rs?)?)(?![A-Za-z0-9_])"
+    r"|(?:(?<=\.\d)|(?<=\.\d\d))[xX\u00d7](?![^\W\u00b9\u00b2\u00b3])"
+    r"|[xX\u00d7](?![ ]?(?!E2E)\d{0,9}[A-Z]{1,9}\d|[^\W\u00b9\u00b2\u00b3])(?!(?<=[ ].)[ ]\d)"
+    rf"|(?:{units.UNIT})(?![A-Za-z0-9_])"
 )
+_HOURS, _MINUTES = r"[ ]?h(?:ours?|rs?)?[ ]?", r"[ ]?m(?:in(?:ute)?s?)?"
+_SECONDS = r"[ ]?\d{1,2}(?:\.\d{1,3})?[ ]?s(?:ec(?:ond)?s?)?"
 # Every repeat is bounded, so a search is linear in the text.
 _FIGURE = re.compile(
     rf"""
@@ -30,16 +33,27 @@ _FIGURE = re.compile(
       |(?<![\w.\#@])(?<![A-Za-z][-/])(?<![A-Za-z]\d-)(?<!\d,)
       # The far end of a range whose near end has a unit: 1.2x-1.5x, 10ms-20ms.
       |(?<=\d[xs]-)|(?<=\d[mun]s-)|(?<=\d[KMG]B-))
-    (?:(?P<clock>\d{{1,3}}[ ]?h[ ]?\d{{1,2}}[ ]?m(?:in)?(?:[ ]?\d{{1,2}}[ ]?s)?
-      |\d{{1,4}}[ ]?m(?:in)?[ ]?\d{{1,2}}(?:\.\d{{1,3}})?[ ]?s)\b|
-    (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f\u2009_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})
+    (?:(?P<clock>\d{{1,3}}{_HOURS}\d{{1,2}}{_MINUTES}(?:{_SECONDS})?|\d{{1,4}}{_MINUTES}{_SECONDS}
+      |\d\d?m)\b|
+    (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})
     (?:[eE](?P<exponent>[+-]?\d{{1,2}}))?
-    (?:(?P<scale>[kKMB])\b)?
+    (?:(?P<scale>[ ]?[kKM]|B|[ ](?:thousand|[mb]illion))\b(?![ ]?=))?
     (?:[ ]?(?P<unit>{_UNITS})|(?![^\W\u00b9\u00b2\u00b3\u2070-\u2079]|[.,]\d)))
     """,
     re.VERBOSE,
 )
-_SCALES = {"k": 3, "m": 6, "b": 9}
+_SCALES = {"k": 3, "t": 3, "m": 6, "b": 9}
+_SPACED = re.compile(r"(?<![\w.,=#])[1-9]\d{0,2}(?: \d{3}){1,8}(?!\d|,\d|-[A-Za-z]|[xB]\b)")
+# After any other word the first digits may be its own: "step 12 450 ms".
+_BEFORE_SPACED = re.compile(
+    r"(?:^|[^\w\s]|\b(?:to|from|of|by|vs|versus|is|was|and|about|\w{1,9}(?:es|ed|ks|ts)|now)) ?$"
+)
+_TIMES = re.compile(r"-?fold\b| times (?:\w{2,9}er|as|more|less|speed)\b")
+_NOUN = re.compile(
+    r"(?: (?!(?:to|vs|versus|and|or|on|in|at|for|with(?:out)?|of|from|before|after|per|out|down"
+    r"|up|against|compared|instead|now|when|using|baseline|\w{2,9}er)\b)[A-Za-z][\w@-]{0,24})?"
+    r"(?P<per>(?:(?: ?/ ?| per )[A-Za-z]\w{0,15}){0,3})(?![\w:])"
+)
 
 
 @dataclass(frozen=True)
@@ -52,11 +66,64 @@ class Figure:
     sign: str  # "+", "-", the plus-minus sign, or "" where none is written
     unit: str  # "%", "pp", "x", a unit of time or memory as written, or ""
     approximate: bool
+    noun: str = ""  # the rest of its unit, which follows `text`: " tok/s", "/step"
+    dimension: units.Dimension | None = None
+    scope: units.Scope | None = None
+
+    def named_by(self, *texts: str) -> "Figure":
+        """With what it measures, by its own unit or else by the first of the texts that tells."""
+        is_count = self.noun and self.step == 1 and not self.unit  # "30 steps"
+        texts = (self.unit + self.noun, *(() if is_count else texts))
+        size, measured = (
+            units.size(self.unit),
+            next(filter(None, map(units.dimension, texts)), None),
+        )
+        if size and (size[0], units.dimension(texts[0])) != ("memory", "rate"):  # GB/s
+            measured = size[0]
+        return replace(
+            self, dimension=measured, scope=next(filter(None, map(units.scope, texts)), None)
+        )
+
+    @property
+    def compares(self) -> bool:
+        """Whether its looks alone say that it is a change or a factor."""
+        return self.sign in ("+", "-") or self.unit in ("x", "pp")
+
+    @property
+    def digits(self) -> int:
+        """How many are significant, if the last zeros of a whole number are not."""
+        shown = str(abs(self.value) // self.step)
+        return len(shown.rstrip("0") if self.step >= 1 else shown)
+
+    @property
+    def is_round(self) -> bool:
+        """As settings are, and measurements seldom."""
+        return self.step >= 1 and (self.digits < 3 or self.value % 32 == 0)
 
     @cached_property
     def interval(self) -> Interval:
         half = self.step / 2
         return Interval(self.value - half, self.value + half)
+
+    @property
+    def printed(self) -> Interval:
+        return Interval.of(self.value)
+
+    @cached_property
+    def rough(self) -> Interval:
+        """Allows for "~", and for a few padding zeros: 2,700 may be 2,712, but 100 is not 140."""
+        padding = self.loose_interval.high - self.interval.high
+        if self.approximate:
+            return self.interval.widened(by=max(padding / 2, abs(self.value) / 20))
+        return self.interval.widened(by=min(padding, abs(self.value) / 100))
+
+    @property
+    def tolerance(self) -> Interval:
+        """What is too close to be a fault: one unit in the last digit, or a tenth after "~"."""
+        if self.unit == "x" and self.step == 1 and self.value < 10 and not self.approximate:
+            below = Fraction(3, 4) if self.value > 2 else Fraction(9, 10)  # 4.0 is not "5x"
+            return Interval(self.value - below, self.value + 1)
+        return self.interval.widened(by=max(self.step, abs(self.value) / 10 * self.approximate))
 
     @property
     def loose_interval(self) -> Interval:
@@ -79,7 +146,13 @@ class Figure:
 
 def figures(text: str) -> list[Figure]:
     """A dash between two numbers is a range, not a minus sign."""
-    return [_figure(match) for match in _FIGURE.finditer(text)]
+    return [_figure(match, text) for match in _FIGURE.finditer(_SPACED.sub(_grouped, text))]
+
+
+def _grouped(match: re.Match[str]) -> str:
+    lead = match.string[max(0, match.start() - 20) : match.start()]
+    is_one = " 0" in match[0] or _BEFORE_SPACED.search(lead) or units.dimension(lead[-12:])
+    return match[0].replace(" ", "\u202f") if is_one else match[0]
 
 
 def _in_last_unit(clock: str) -> tuple[str, str]:
@@ -87,21 +160,22 @@ def _in_last_unit(clock: str) -> tuple[str, str]:
     total = Decimal(0)
     for part in re.findall(r"[\d.]+", clock):
         total = total * 60 + Decimal(part)
-    return f"{total:f}", "s" if clock.endswith("s") else "min"
+    return f"{total:f}", "s" if re.search(r"\d ?s", clock) else "min"
 
 
-def _figure(match: re.Match[str]) -> Figure:
+def _figure(match: re.Match[str], text: str) -> Figure:
     if match["clock"]:
         digits, unit = _in_last_unit(match["clock"])
     else:
         digits = re.sub(r"[^\d.]", "", match["digits"])
-        unit = (match["unit"] or "").replace("\u00d7", "x")
-    power = Fraction(10) ** (
-        int(match["exponent"] or 0) + _SCALES.get((match["scale"] or "").lower(), 0)
-    )
+        unit = match["unit"] or "x" * bool(_TIMES.match(text, match.end()))
+        unit = {"\u00d7": "x", "X": "x", "percent": "%"}.get(unit, unit)
+    scale = _SCALES.get((match["scale"] or "").strip()[:1].lower(), 0)
+    power = Fraction(10) ** (int(match["exponent"] or 0) + scale)
     sign = "-" if match["sign"] and match["sign"] in _MINUS else match["sign"] or ""
+    noun = _NOUN.match(text, match.end())
     return Figure(
-        text=match[0],
+        text=text[match.start() : match.end()],
         start=match.start(),
         end=match.end(),
         value=Fraction(Decimal(digits)) * power * (-1 if sign == "-" else 1),
@@ -109,4 +183,5 @@ def _figure(match: re.Match[str]) -> Figure:
         sign=sign,
         unit="pp" if "p" in unit else unit,
         approximate=bool(match["about"]),
+        noun=noun[0] if noun and (not unit or noun[0] == noun["per"]) else "",
     )

@@ -48,7 +48,8 @@ class Interval:
         return Interval(self.low + other.low, self.high + other.high)
 
     def __sub__(self, other: "Operand") -> "Interval":
-        other = Interval.of(other)
+        if not isinstance(other, Interval):
+            return Interval(self.low - other, self.high - other)
         return Interval(self.low - other.high, self.high - other.low)
 
     def __mul__(self, other: "Operand") -> "Interval":

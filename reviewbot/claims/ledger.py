@@ -1,8 +1,5 @@
 """Run every kind of claim over a description."""
 
-import re
-
-from reviewbot.claims.derived.sentences import NEW_LABEL
 from reviewbot.claims.document import MAX_CHARACTERS, read_document
 from reviewbot.claims.kinds import KINDS
 from reviewbot.errors import ReviewError
@@ -25,12 +22,13 @@ def judge_description(context: Context, description: str) -> list[Claim]:
 
 def _without_repeats(claims: list[Claim]) -> list[Claim]:
     """A speed-up whose operands are given is arithmetic, and is listed only as that."""
-    derived = [each for each in claims if each.kind in ("delta", "speed-up", "range", "bound")]
+    kinds = "delta", "speed-up", "range", "bound", "mean"
+    derived = [each for each in claims if each.kind in kinds and not each.differs]
 
     def is_arithmetic(speed: Claim) -> bool:
         # A list of "Before", "After" and "Speed-up" is one claim, on its first line.
         return any(
-            0 <= (speed.line or 0) - (each.line or 0) <= 2 * bool(re.search(NEW_LABEL, each.text))
+            0 <= (speed.line or 0) - (each.line or 0) <= 2 * max(0, each.text.count(": ") - 1)
             and (speed.stated or speed.text) in each.text
             for each in derived
         )

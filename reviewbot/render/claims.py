@@ -22,7 +22,8 @@ def ledger(report: Report) -> Iterator[str]:
     for same in _by(lambda claim: claim.job, sorted(verified, key=lambda claim: not claim.job)):
         how = f"by the job {code(same[0].job)}" if same[0].job else "without a run"
         yield f"{_tally(same)} verified {how}: {_quotes(same)}."
-    reasons = _by(lambda claim: claim.reason, unverified)
+    # A figure that its operands do not give is never lost among those that only wait for a run.
+    reasons = _by(lambda claim: claim.reason, sorted(unverified, key=lambda c: not c.differs))
     yield from (_line("Unverified", same) for same in reasons[:_REASONS_SHOWN])
     if rest := [claim for same in reasons[_REASONS_SHOWN:] for claim in same]:
         yield f"Also unverified: {_quotes(rest)}."

@@ -2,6 +2,7 @@ import pytest
 
 from reviewbot.claims.derived.description import judge_derived
 from reviewbot.claims.document import read_document
+from reviewbot.render.claims import ledger
 from reviewbot.rule import PullRequest
 
 
@@ -25,6 +26,10 @@ TIMES = (
     "Model|Step time (s)|Delta; a|20.0 -> 18.0|-10.0%; b|40.0 -> 30.0|-25.0%; c|50.0 -> 51.0|+2.0%"
 )
 TWO_RUNS = "Branch|tps|MFU|Memory; main|5,012|31.20%|40.10 GiB; this PR|5,313|33.07%|38.00 GiB"
+LONG = (
+    "Model|Mode|Mean (s)|Peak (GB); Alpha-7B|old|6.03|30.0; Alpha-7B|new|2.01|28.0;"
+    "Beta-30B|old|8.04|70.0; Beta-30B|new|2.01|61.0"
+)
 SECTIONS = (
     "## A100\n### Decode\n"
     + table("Model|tok/s|Delta; a|1,001 -> 1,101|+10.0%; b|2,001 -> 2,401|+20.0%")
@@ -152,6 +157,93 @@ LAYOUTS = {
         "98.5%",
         "94.5%",
     ),
+    "units spelt out": (
+        "Load time fell from 2.4 seconds to 600 milliseconds (@ faster).",
+        "4x",
+        "5x",
+    ),
+    "sizes spelt out": (
+        "The payload goes from 1.50 gigabytes to 96.0 MB (@ smaller).",
+        "16x",
+        "25x",
+    ),
+    "scales": ("Throughput: 850k -> 1.10 million tokens/s (@).", "+29%", "+49%"),
+    "units in names": (table("Op|eager_s|graph_ms|Speedup; a|1.50|500|@"), "3.0x", "4.5x"),
+    "a mode named delta": (
+        table("Model|`delta_sync`|`full_sync`|speedup; a|4.0 s|10.0 s|2.5x; b|12.0 s|24.0 s|@"),
+        "2.0x",
+        "3.0x",
+    ),
+    "a row named delta": (
+        table("Mode|Time|Speedup; full|38.2 s|1.0x; delta|6.10 s|@"),
+        "6.3x",
+        "8.3x",
+    ),
+    "two runs of any name": (
+        table("Stage|eager|graph|Speedup; a|880.0 ms|400.0 ms|@"),
+        "2.20x",
+        "3.20x",
+    ),
+    "factors beside percentages": (
+        table(
+            "Metric|old|new|Change; time|10.4 s|5.2 s|@; RSS|50.0 GB|45.0 GB|-10%;"
+            "tok/s|101|142|+41%"
+        ),
+        "2.0x",
+        "2.9x",
+    ),
+    **{
+        f"thousands parted by {space!r}": (
+            table(f"Metric|Before|After|Change; tokens/s|12{space}504|15{space}630|@"),
+            "+25.0%",
+            "+35.0%",
+        )
+        for space in (" ", "\u00a0", "\u2009", "\u202f")
+    },
+    "spaced thousands in prose": (
+        "Throughput rose from 12 504 to 15 630 tok/s (@).",
+        "+25%",
+        "+45%",
+    ),
+    "rows broken by a squash": (
+        "| Metric | Before | After |\nChange |\n|-|-|-|-|\n| time | 77.5 s | 62.0 s |\n@ |\n",
+        "-20.0%",
+        "-30.0%",
+    ),
+    "a share": ("With the fix, 47 of 50 rollouts finish (@).", "94%", "84%"),
+    "a share first": ("The hit rate is @ (896/1024).", "87.5%", "97.5%"),
+    "a column of shares": (table("Set|Solved|Rate; a|17/30|56.7%; b|441/500|@"), "88.2%", "98.2%"),
+    "shares of a total": (
+        table("Stage|Time (s)|% of step; a|61.2|68.0%; b|21.6|@; c|7.2|8.0%; Total|90.0|100%"),
+        "24.0%",
+        "34.0%",
+    ),
+    "counts": ("Kernel launches fall from 1,027 to 810 (@).", "-21%", "-41%"),
+    "with and without": (
+        "It needs 14.0 ms with the cache versus 98.0 ms without (@).",
+        "7.0x",
+        "9.0x",
+    ),
+    "parallel clauses": (
+        "The full sync took 36.8 s and the sparse sync 9.2 s, a @ speedup.",
+        "4.0x",
+        "6.0x",
+    ),
+    "the next sentence": (
+        "Step time went from 21.4 s to 17.9 s. That is a @ reduction.",
+        "16%",
+        "36%",
+    ),
+    "a list of runs": ("- eager: 880 ms\n- graph: 400 ms (@ faster)", "2.2x", "3.2x"),
+    "under a long table": (
+        table(LONG) + "Speedup: 3.00x on Alpha-7B, @ on Beta-30B.",
+        "4.00x",
+        "5.00x",
+    ),
+    "a saving under a long table": (table(LONG) + "On Beta-30B it saves @.", "9.0 GB", "12.0 GB"),
+    "a range under a long table": (table(LONG) + "It is 3.00-@ faster.", "4.00x", "5.00x"),
+    "a repeated cell": (table(TIMES) + "For b, the step is @ shorter.", "25%", "45%"),
+    "a repeated operand": (table(LONG) + "Beta-30B goes from 8.04 s to @.", "2.01 s", "3.50 s"),
     "range across 1x": (
         table("Op|Old (s)|New (s)|Speedup; a|41.2|33.0|1.25x; b|120|86|1.40x; c|300|312|0.96x")
         + "Speedups range from 0.96x to @.",
@@ -208,9 +300,7 @@ def test_a_near_miss_is_a_note(text):
         table("Layer|Size|Mean|Max diff; a|128|0.51|0.002; b|256|0.72|0.004"),
         table("Run|Steps|Seed|Reward; a|10|1|-0.5; b|20|2|-9"),
         table("Run|GPUs|Nodes|Hardware; a|8|1|8x H100; b|16|2|16x H100"),
-        table("Run|Old peak|New peak|Throughput change; a|47.5 GB|42.8 GB|-6.7%"),
         table("Run|TP|PP|vs target; a|4|4|-0.8%; b|4|8|-5.9%; c|8|4|-28.4%; d|4|4|-0.8%"),
-        table("Run|Budget|Layers|Saved; a|5 GB|8|9.9%; b|8 GB|8|16.6%; c|90 GB|1|33.4%"),
         table(
             "No|Remark|Match; 1|Exact|100%; 2|Exact|100%;"
             "3|The values are right, though the way that names are split shows a diff|33%"
@@ -260,10 +350,72 @@ def test_what_is_not_derived_is_not_listed(text):
         "Step time is generally within 12%.\n" + table(TIMES),
         "On MI300, decode throughput improves by up to 45%.\n" + SECTIONS,
         "Memory stays within 1%.\n" + table(TIMES),
+        table("Model|Prefill (ms)|Decode (ms)|Speedup; a|120.0|31.0|1.25x"),
+        table("Model|tok/s|Speedup; small|5,100|n/a; large|710|1.2x"),
+        table("Run|Step time (s)|Speedup; baseline|1.00|1.00x; four times the batch|2.50|1.60x"),
+        table("Run|full (s)|lora (s)|delta_sync (s); a|38.2|20.1|6.1"),
+        table("Task|Agent A|Agent B; x|97% (+25%)|88% (+9%); y|100% (+0%)|100% (+0%)"),
+        table("Op|Before|After|Speedup; a|9.0 s (100 steps)|6.0 s (200 steps)|3.0x"),
+        table("GPUs|Old tok/s|New tok/s|Speedup; 8|10,000|12,000|1.20x; 16|19,400|24,100|1.22x"),
+        table(LONG) + "End to end it is 1.20x faster. On Gamma-1B it is 9.00x faster.",
+        table(LONG) + "With the cache off, Beta-30B without graphs goes from 8.04 s to 3.50 s.",
+        "The link goes from 1.2 Gbps to 800 Mbps, a 33% drop.",
+        "Step 120 450 ms -> 300 ms (1.5x faster).",
+        "Forward 4.1 ms -> 2.0 ms, backward 9.0 ms -> 6.1 ms, a 1.62x speedup.",
+        "Idle time went from 12.0 s (30%) to 3.0 s (10%).",
+        "Memory in use: 40.0 GB -> 30.0 GB (38%).",
+        "Prefill takes 12.0 ms and decode 20.0 ms, 1.3x faster than main.",
+        "The quota was at 98.0% (20/1000 free).",
+        "It hangs on 3/8 ranks (100% utilisation).",
+        "From 27,182 to 27,954 tok/s (+2.84%, -0.261 ms/step).",
+        "Baseline 339.9 vs fix 156.7 TFLOP/s/GPU (+117%).",
     ],
 )
 def test_an_ambiguous_figure_is_not_refuted(text):
     assert refuted(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (table("Run|Old peak|New peak|Throughput change; a|47.5 GB|42.8 GB|-6.7%"), [False]),
+        (table("Run|Budget|Saved; a|5 GB|9.9%; b|8 GB|16.6%"), [False, False]),
+        (table("Op|Before (ms)|After (ms)|E2E speedup; attention|12.0|6.0|1.08x"), [True]),
+        (table("Op|Old|New|Ratio; a|10.0|12.0|1.70; b|10.0|15.0|1.90"), [True, True]),
+        ("Step time: 10.0 s -> 8.0 s (20% slower).", [True]),
+        ("The image goes from 24.0 GB to 16.0 GB (50% smaller).", [True]),
+    ],
+)
+def test_what_cannot_be_settled_is_listed_and_a_miss_is_marked(text, expected):
+    assert [(c.verdict, c.differs) for c in judged(text)] == [("unverified", e) for e in expected]
+
+
+def test_a_cell_that_is_one_unit_off_does_not_hide_a_wrong_one():
+    text = "Stage|eager|graph|Speedup; a|880.0 ms|400.0 ms|3.20x; b|190.0 ms|200.0 ms|0.96x"
+    assert refuted(table(text)) == [("3.20x", "2.20x")]
+
+
+def test_a_miss_is_shown_before_what_only_waits_for_a_run(repo):
+    repo.commit({"a.txt": "1"})
+    repo.commit({"a.txt": "2"})
+    body = "Tests pass. The loss matches. No functional change. FLOPs match. It is 9% faster.\n"
+    body += table("Op|Before (ms)|After (ms)|E2E speedup; attention|12.0|6.0|1.08x")
+    first, *_ = ledger(repo.review("claim", pull_request=PullRequest(body=body)))
+    assert "`12.0 / 6.0` is 2.00x" in first
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("Total|42.6|15.2", [("total", "verified")] * 2),
+        ("Total|42.6|19.2", [("total", "verified"), ("total", "unverified")]),
+        ("Total|50.0|19.2", []),
+        ("Mean|21.3|7.6", [("mean", "verified")] * 2),
+    ],
+)
+def test_totals_and_means_are_checked_and_never_refuted(rows, expected):
+    text = table(f"Phase|Before (s)|After (s); a|12.1|4.0; b|30.5|11.2; {rows}")
+    assert [(claim.kind, claim.verdict) for claim in judged(text)] == expected
 
 
 def test_a_column_may_divide_two_others_by_name():

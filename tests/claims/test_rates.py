@@ -108,6 +108,36 @@ def test_the_odd_one_out_is_blamed(row, blamed):
     assert refuted(table(row, OTHER_ROW)) == [blamed]
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        table("| a | 5,123 | {} | {} |", header="| run | TPS/GPU | Aggregate TPS | TFLOPs/GPU |"),
+        table("| a | 5,123 | {} | {} |", header="| run | tok/s/GPU | tok/s | TFLOPs/GPU |"),
+        table(
+            "| tokens/s per GPU | 5 123 |",
+            "| Total throughput (tokens/s) | {} |",
+            "| TFLOP/s/GPU | {} |",
+            header="| Metric | new |",
+        ),
+        LLAMA + " We get 5,123 tok/s/GPU ({} tok/s total), {} TFLOP/s/GPU.",
+    ],
+)
+def test_a_total_beside_one_gpus_rate(layout):
+    assert verdicts(layout.format("40,984", "296.70")) == {
+        "40,984": "verified",
+        "296.70": "verified",
+    }
+    assert refuted(layout.format("43,984", "296.70")) == [("43,984", "40,984")]
+    assert [stated for stated, _ in refuted(layout.format("40,984", "316.69"))] == ["316.69"]
+    assert verdicts(layout.format("20,492", "296.70"))["20,492"] == "unverified"  # four of the GPUs
+
+
+def test_a_step_time_in_any_unit():
+    text = "seq 4096, GBS 64, 8 GPUs: step time is {}, 16,384 tokens/s/GPU"
+    assert verdicts(text.format("2000 milliseconds")) == {"16,384": "verified"}
+    assert refuted(text.format("2.000 minutes")) == [("16,384", "273")]
+
+
 def test_the_next_row_shows_the_odd_one_out_of_an_unknown_model():
     text = table("| a | 5,123 | 316.69 | 30.00% |", OTHER_ROW, setup="Foo-9B on 8 H100.")
     assert refuted(text) == [("316.69", "296.70")]

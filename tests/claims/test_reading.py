@@ -29,6 +29,38 @@ def test_figures(text, expected):
     assert [(f.value, f.unit) for f in figures(text)] == [(Fraction(v), u) for v, u in expected]
 
 
+@pytest.mark.parametrize(
+    ("markdown", "values"),
+    [
+        ("12&nbsp;504 and 1&thinsp;250&thinsp;000.5&nbsp;ms", ["12504", "1250000.5"]),
+        ("from 12 504 to 15 630", ["12504", "15630"]),
+        (
+            "step 12 450 ms, TP=2 512 tokens, on 2 128-GPU jobs",
+            ["12", "450", "2", "512", "2", "128"],
+        ),
+        ("2 minutes 30 seconds, 3 million", ["150", "3000000"]),
+    ],
+)
+def test_a_space_may_part_one_number(markdown, values):
+    [sentence] = read_document(markdown)
+    assert [each.value for each in figures(sentence.text)] == list(map(Fraction, values))
+
+
+@pytest.mark.parametrize(
+    ("text", "heading", "expected"),
+    [
+        ("12 GB/s", "", ("rate", None)),
+        ("12 GB", "Throughput", ("memory", None)),
+        ("12 tok/s/GPU", "", ("rate", "gpu")),
+        ("1.5", "Aggregate TPS", ("rate", "total")),
+        ("12 steps", "Time", (None, None)),
+    ],
+)
+def test_a_figure_knows_what_it_measures(text, heading, expected):
+    named = figures(text)[0].named_by(heading)
+    assert (named.dimension, named.scope) == expected
+
+
 def test_a_figure_knows_its_precision():
     [delta, round_number] = figures("~+7.30% of 2,700")
     assert (delta.approximate, delta.interval) == (

@@ -1,240 +1,180 @@
-"""Infer one convention for a column of derived figures, and read each cell by it."""
+"""Find the operands and the convention that a series of derived figures shares."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.delta import Delta, any_close, fits, holds, value
-from reviewbot.claims.derived.formulas import Formula, Pair, families, formulas
-from reviewbot.claims.derived.sources import Source
-from reviewbot.claims.figures import Figure
-from reviewbot.prose import count
+from reviewbot.claims.derived.sources import Evidence, Source
+from reviewbot.claims.relations import Formula, Relation
 
-
-@dataclass(frozen=True)
-class Entry:
-    row: int
-    text: str
-    stated: Figure
-    signed: bool
-    doubt: str | None = None
+Trial = Callable[[Source, int], Relation | None]  # a row's figure against a source, by any formula
+Cells = dict[int, Relation]  # by row
+Reading = tuple[Source | None, Cells]
+_SAMPLE = 3  # operands that fit none of this many cells at either end are not tried on the rest
+_UNSETTLED = "Too few of the other cells agree on how the figures are derived."
 
 
 @dataclass(frozen=True)
 class Column:
     heading: str
-    line: int
-    entries: Sequence[Entry]
-    named: bool  # its heading, or its place after an arrow, says that it is derived
+    rows: Sequence[int]
+    changed: Set[int]  # those that cannot be baselines
+    trial: Trial
+    named: bool  # its heading, or its place after an operand, says that it is derived
+    needs: Evidence | None  # what the layout must show of operands that no cell bears out
+    is_local: bool  # its heading names nothing that the table lacks
     positive_is_better: bool  # the text says so
-    mixed: bool  # its rows may measure different things
 
-    @cached_property
-    def shows_improvement(self) -> bool:
-        return self.positive_is_better or bool(words.IMPROVEMENT.search(self.heading))
+    @property
+    def shows_merit(self) -> bool:
+        return self.positive_is_better or words.trends(self.heading) == ("better",)
+
+    def tried(self, source: Source, rows: Iterable[int]) -> Cells:
+        """A baseline's own "1.00x" is no miss."""
+        cells = ((row, cell) for row in rows if (cell := self.trial(source, row)))
+        return {row: c for row, c in cells if not source.is_down or c.holds or row in self.changed}
 
 
-class Convention(NamedTuple):
-    """The last two turn the first two round for a measurement in which lower is better."""
+@dataclass(frozen=True)
+class _Convention:
+    """The last two turn the first two round for a cost, in which lower is better."""
 
     forward: bool
     of_old: bool
     sign_shows_merit: bool
     base_shows_merit: bool  # "% faster" as a gain in speed: old/new - 1 for times
 
+    def allows(self, formula: Formula, cell: Relation, column: Column) -> bool:
+        cost = cell.pair.is_cost
+        # "-2 GiB" under a plain "Delta" says that memory fell, whatever the percentages do.
+        turns = cost and self.sign_shows_merit
+        turns = turns and (formula.family != "difference" or column.shows_merit)
+        if cell.signed and formula.forward != (self.forward != turns) and not cell.pair.is_part:
+            return False
+        of_old = self.of_old != (cost and self.base_shows_merit)
+        return formula.family != "percent" or formula.of_old == of_old
+
 
 _CONVENTIONS = [
-    Convention(forward, of_old, sign, base)
+    _Convention(forward, of_old, sign, base)
     for sign, of_old, base, forward in product(*[(False, True), (True, False)] * 2)
 ]
-_SAMPLE = 3  # operands that fit none of this many cells at either end are not tried on the rest
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """One cell against one choice of operands."""
-
-    entry: Entry
-    pair: Pair
-    possible: list[Formula]
-    fitting: list[Formula]
-
-
-@dataclass(frozen=True)
-class _Reading:
-    source: Source
-    convention: Convention
-    trials: list[_Trial]
-    agreeing: list[_Trial]
-
-
-def read_column(column: Column, sources: Sequence[Source]) -> tuple[str, dict[int, Delta]]:
-    """The headings of the operands, and the deltas by row. Empty if nothing shows it derived."""
-    readings = _best_readings(column, sources)
-    if not readings or not _is_derived(column, readings[0]):
-        return "", {}
-    best, *rivals = readings
-    settled = _is_settled(column, best)
-    contested = {trial.entry.row for each in rivals for trial in each.agreeing}
-    usual = Counter((t.entry.stated.unit, f.family) for t in best.agreeing for f in t.fitting)
-    agreeing = count(len(best.agreeing), "other cell")
-    basis = f"That is the formula of {agreeing}." if best.agreeing else ""
-    deltas = {}
-    for trial in best.trials:
-        entry = trial.entry
-        allowed = _allowed(column, best.convention, trial, trial.possible)
-        allowed.sort(key=lambda formula: -usual[entry.stated.unit, formula.family])
-        delta = Delta(entry.text, column.line, entry.stated, trial.pair, (*allowed,), entry.signed)
-        if not holds(delta):
-            doubt = entry.doubt or _other_formula(column, best, trial)
-            if not settled or entry.row in contested:
-                doubt = "Too few of the other cells agree on how the figures are derived."
-            elif not best.source.evident and _fits_elsewhere(column, best, entry, sources):
-                doubt = "It fits other operands than the rest of its column."
-            elif not best.agreeing and _is_of_the_whole(column, best, entry):
-                doubt = "The figure may be about more than what the row measures."
-            delta = replace(delta, doubt=doubt, basis=basis)
-        elif best.source.evident and _is_backwards(column, delta):
-            delta = replace(delta, is_backwards=True)
-        deltas[entry.row] = delta
-    return best.source.metric, deltas
-
-
-def _is_backwards(column: Column, delta: Delta) -> bool:
-    """Where more is better, old minus new is neither the raw change nor the improvement."""
-    if words.trend(column.heading) in ("down", "worse") or words.SUBTRACTION.search(column.heading):
-        return False
-    turned = [f._replace(forward=True) for f in delta.formulas if f.family != "ratio"]
-    is_signed = delta.signed and bool(turned) and bool(delta.pair.higher_is_better)
-    return is_signed and not any_close(delta.stated, delta.pair, turned, signed=True)
-
-
-def _is_of_the_whole(column: Column, best: _Reading, entry: Entry) -> bool:
-    operands = f"{best.source.metric} {entry.text.replace(column.heading, '')}"
-    return bool(words.WHOLE.search(column.heading)) and not words.WHOLE.search(operands)
-
-
-def _best_readings(column: Column, sources: Sequence[Source]) -> list[_Reading]:
-    """All that tie, the likeliest first."""
-    sample = [*column.entries[:_SAMPLE], *column.entries[_SAMPLE:][-_SAMPLE:]]
-    readings: list[_Reading] = []
-    for source in sources:
-        if source.evident or any(trial.fitting for trial in _trials(column, source, sample)):
-            trials = list(_trials(column, source, column.entries))
-            tried = [_reading(column, source, trials, each) for each in _CONVENTIONS]
-            readings += tried if trials else []
-            if any(len(each.agreeing) == len(column.entries) for each in tried):
-                break
-    top = max((_merit(column, each) for each in readings), default=None)
-    return [each for each in readings if _merit(column, each) == top]
-
-
-def _is_derived(column: Column, best: _Reading) -> bool:
-    """Whether the figures come from these operands. Without a heading, only fits can show it."""
-    telling = sum(map(_is_telling, best.agreeing))
-    majority = 2 * len(best.agreeing) > len(best.trials)
-    if column.named:
-        half = 2 * len(best.agreeing) >= len(best.trials)
-        # A bare row number may well be the difference of two others.
-        marked = all(trial.entry.stated.unit or trial.entry.stated.sign for trial in best.trials)
-        unanimous = marked and len(best.agreeing) == len(best.trials)
-        return best.source.evident or (half and telling > 0) or unanimous
-    return majority and telling >= min(2, len(column.entries))
-
-
-def _is_settled(column: Column, best: _Reading) -> bool:
-    """Whether chance could not have made the convention fit, so that a cell may be held to it."""
-    telling, tried = sum(map(_is_telling, best.agreeing)), len(best.trials)
-    if 2 * len(best.agreeing) > tried and (telling >= 2 or len(best.agreeing) >= 3):
-        return True
-    if best.source.evident:
-        return tried == 1 or 2 * len(best.agreeing) >= tried
-    return column.named and tried == 2 and telling == 1
-
-
-def _trials(column: Column, source: Source, entries: Iterable[Entry]) -> Iterator[_Trial]:
-    ratio, share = (bool(each.search(column.heading)) for each in (words.RATIO, words.SHARE))
-    for entry in entries:
-        if (pair := source.pair(entry.row)) and pair.exact and _may_measure(column, pair):
-            kinds = families(entry.stated, pair, ratio=ratio, share=share)
-            possible = [formula for family in kinds for formula in formulas(family)]
-            fitting = [f for f in possible if fits(entry.stated, pair, f, signed=entry.signed)]
-            yield _Trial(entry, pair, possible, fitting)
-
-
-def _may_measure(column: Column, pair: Pair) -> bool:
-    """A "Throughput change" may come from two times, but not from two sizes of memory."""
-    both = {words.quantity(column.heading), pair.measured} - {None}
-    return len(both) < 2 or both == {"time", "rate"}
-
-
-def _reading(
-    column: Column, source: Source, trials: list[_Trial], convention: Convention
-) -> _Reading:
-    agreeing = [t for t in trials if t.fitting and _allowed(column, convention, t, t.fitting)]
-    return _Reading(source, convention, trials, agreeing)
-
-
-def _allowed(
-    column: Column, convention: Convention, trial: _Trial, among: Sequence[Formula]
-) -> list[Formula]:
-    cost = trial.pair.higher_is_better is False
-    of_old = convention.of_old != (cost and convention.base_shows_merit)
-
-    def allows(formula: Formula) -> bool:
-        # "-2 GiB" under a plain "Delta" says that memory fell, whatever the percentages do.
-        turns = formula.family != "difference" or column.shows_improvement
-        forward = convention.forward != (cost and convention.sign_shows_merit and turns)
-        same_way = formula.forward == forward or not trial.entry.signed
-        return same_way and (formula.family != "percent" or formula.of_old == of_old)
-
-    return list(filter(allows, among))
-
-
-def _merit(column: Column, reading: _Reading) -> tuple[int, bool, bool]:
-    """Cells that agree. What the text says about signs counts as one more."""
-    convention = reading.convention
-    as_stated = column.positive_is_better and convention.sign_shows_merit and convention.forward
-    as_stated = as_stated and bool(reading.agreeing)
-    return len(reading.agreeing) + as_stated, as_stated, reading.source.evident
-
-
-def _is_telling(trial: _Trial) -> bool:
-    """A cell such as "0%" or "1x" fits nearly anything, and so do operands such as 2 and 4."""
-    stated, formula = trial.entry.stated, trial.fitting[0]
-    size = abs(stated.value - (formula.family == "ratio"))
-    result = value(stated, trial.pair.exact, formula, signed=True)
-    narrow = result is not None and result.high - result.low <= max(size / 2, 2 * stated.step)
-    return narrow and size >= 2 * stated.step
-
-
-def _fits_elsewhere(
-    column: Column, best: _Reading, entry: Entry, sources: Sequence[Source]
-) -> bool:
-    return any(
-        _allowed(column, best.convention, trial, trial.fitting)
-        for source in sources
-        for trial in _trials(column, source, [entry])
+def read_column(column: Column, sources: Sequence[Source]) -> Reading:
+    """The operands, and the relations by row. None if nothing shows where they come from."""
+    source, cells = _best_source(column, sources)
+    if source is None:
+        return None, {}
+    telling = [cell.stated for cell in cells.values() if cell.is_telling]
+    misses = [row for row, cell in cells.items() if not cell.holds]
+    fits = len(cells) - len(misses)
+    # The more operands might have been chosen, the more digits must fit.
+    is_precise = sum(each.digits for each in telling if each.step < 1 or each.digits > 2) > 2
+    is_shown = len(telling) > 2 or bool(telling and (is_precise or source.evidence))
+    is_shown = is_shown or (
+        column.named and fits >= max(2, 3 * len(misses)) and bool(telling or misses)
     )
+    is_evident = column.needs is not None and source.evidence >= column.needs
+    if column.named or (source.evidence and is_precise):
+        is_derived = fits >= len(misses) and (is_shown or bool(telling))
+    else:
+        is_derived = is_shown and fits > len(misses) and len(telling) >= min(2, len(column.changed))
+    if not (is_derived or (is_evident and (column.named or column.is_local))):
+        return None, {}
+    is_settled = (is_derived and is_shown) or (is_evident and column.is_local)
+    is_settled = is_settled and len(misses) <= max(1, fits - 1 if is_evident else fits // 2)
+    for factors in (True, False):  # "2x" shows merit where "-50%" beside it does not
+        alike = {row: c for row, c in cells.items() if (c.formulas[0].family == "ratio") == factors}
+        cells |= _by_convention(column, alike, is_sure=source.evidence == Evidence.SIDES)
+    # Once other cells have shown the operands, only one of the two may be another.
+    shared = {source.old, source.new} if source.evidence < Evidence.SIDES else set()
+    others = [e for e in sources if e.is_down == source.is_down and shared & {e.old, e.new}]
+    others = others if telling else list(sources)
+    for row, cell in [each for each in cells.items() if not each[1].holds]:
+        if not is_settled or (not fits and _is_unlike(column, cell)):
+            cells[row] = replace(cell, doubt=_UNSETTLED)
+        elif row in misses and any(c and c.fits for c in (column.trial(e, row) for e in others)):
+            cells[row] = replace(cell, doubt="It fits other operands than its column does.")
+    return source, cells
 
 
-def _other_formula(column: Column, best: _Reading, trial: _Trial) -> str | None:
+def _best_source(column: Column, sources: Sequence[Source]) -> Reading:
+    sample = [*column.rows[:_SAMPLE], *column.rows[_SAMPLE:][-_SAMPLE:]]
+    best: Reading = None, {}
+    top = -1, -1, False
+    for source in sources:
+        cells = column.tried(source, sample)
+        if cells and (source.evidence or any(cell.fits for cell in cells.values())):
+            cells = column.tried(source, column.rows)
+            fits = sum(bool(cell.fits) for cell in cells.values())
+            # Among many operands, some are bound to come close.
+            holds = sum(bool(cell.holds) for cell in cells.values()) if source.evidence else fits
+            if (merit := (holds, fits, bool(source.evidence))) > top:
+                best, top = (source, cells), merit
+            if fits == len(cells) and column.changed <= cells.keys():
+                break
+    return best
+
+
+def _is_unlike(column: Column, cell: Relation) -> bool:
+    """A "speed-up" beside a longer time is of something else, such as the time for each sample."""
+    is_gain = cell.stated.value > (cell.formulas[0].family == "ratio")
+    is_opposed = words.opposes(words.trends(column.heading), words.trends_of(cell.pair))
+    return is_gain and is_opposed and cell.pair.ordered
+
+
+def _by_convention(column: Column, cells: Cells, *, is_sure: bool) -> Cells:
+    """Holds each cell to the direction and base that most of them share."""
+
+    def merit(each: _Convention) -> tuple[int, bool]:
+        """What the text says about signs counts as one more cell."""
+        as_stated = column.positive_is_better and each.sign_shows_merit and each.forward
+        return len(agree[each]) + as_stated, as_stated
+
+    agree = {
+        each: {row for row, c in cells.items() if any(each.allows(f, c, column) for f in c.holds)}
+        for each in _CONVENTIONS
+    }
+    best = max(agree, key=merit)
+    tied = [each for each in agree if merit(each) == merit(best)]
+    agreeing = [cells[row] for row in agree[best]]
+    usual = Counter((cell.stated.unit, each) for cell in agreeing for each in cell.holds)
+    result = {}
+    for row, free in cells.items():
+        open_ = [best] if free.holds else tied
+        allowed = [f for f in free.formulas if any(each.allows(f, free, column) for each in open_)]
+        allowed.sort(key=lambda f: -usual[free.stated.unit, f])
+        allowed.sort(key=lambda f: (free.goes_against(f), not best.allows(f, free, column)))
+        cell = replace(free, formulas=(*allowed,), precedents=len(agreeing))
+        if free.holds and row not in agree[best]:
+            is_contested = any(row in agree[each] for each in tied)
+            doubt = _UNSETTLED if is_contested else _other_formula(column, cell, free, agreeing)
+            cell = replace(cell, doubt=doubt or cell.doubt)
+        elif is_sure and _is_backwards(column.heading, free):
+            cell = replace(cell, flaw="That is old against new, so its sign is the wrong one.")
+        result[row] = cell
+    return result
+
+
+def _is_backwards(heading: str, cell: Relation) -> bool:
+    """Where more is better, old minus new is neither the raw change nor the improvement."""
+    is_meant = {"down", "worse"} & {*words.trends(heading)} or words.MAYBE_DERIVED.search(heading)
+    is_gain = cell.signed and cell.pair.dimension in ("rate", "score") and not is_meant
+    return is_gain and not any(each.forward or each.family == "ratio" for each in cell.holds)
+
+
+def _other_formula(
+    column: Column, cell: Relation, free: Relation, agreeing: list[Relation]
+) -> str | None:
     """Why a cell that only another formula fits may be meant that way."""
-    entry, pair = trial.entry, trial.pair
-    allowed = _allowed(column, best.convention, trial, trial.possible)
-    rebased = [f._replace(of_old=not f.of_old) for f in allowed if f.family == "percent"]
-    if any_close(entry.stated, pair, rebased, signed=entry.signed):
-        if column.shows_improvement or not entry.signed or len(best.agreeing) < 3:
-            return "It fits as a percentage of the other operand."
-        return None
-    if not any_close(entry.stated, pair, trial.possible, signed=entry.signed):
-        return None
-    by_merit = column.shows_improvement or best.convention.sign_shows_merit
-    by_merit = by_merit or any(formula.family == "ratio" for formula in allowed)
-    if by_merit and pair.measured is None and column.mixed:
+    if any(each._replace(of_old=not each.of_old) in cell.formulas for each in free.holds):
+        is_open = column.shows_merit or not cell.signed or len(agreeing) < 3
+        return "It fits as a percentage of the other operand." if is_open else None
+    kinds = [each.pair.is_cost if each.pair.dimension else None for each in (cell, *agreeing)]
+    is_known = kinds[0] in kinds[1:] or (cell.pair.dimension and column.positive_is_better)
+    if (column.shows_merit or free.holds[0].family == "ratio") and not is_known:
         return "It fits the other way round, and it is not clear whether more is better here."
     return None

@@ -1,127 +1,106 @@
-"""Walk a description: its tables first, then the sentences that may speak of them."""
+"""Walk a description: its tables first, then the paragraphs that may speak of them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from bisect import bisect_left
+from collections.abc import Sequence
 
-from reviewbot.claims.derived import scope, words
-from reviewbot.claims.derived.delta import Delta, holds, judge_delta
-from reviewbot.claims.derived.grid import Grid
-from reviewbot.claims.derived.sentences import (
-    Comparison,
-    after,
-    before,
-    delta_about,
-    deltas_with_operands,
-    excerpt,
-    is_change,
-    with_sides_joined,
-)
+from reviewbot.claims.derived import words
+from reviewbot.claims.derived.clauses import Clause, after, before
+from reviewbot.claims.derived.grid import Grid, grids
+from reviewbot.claims.derived.pairs import Link, Paragraph, paragraphs
+from reviewbot.claims.derived.references import Rank, Result, select, table_results
+from reviewbot.claims.derived.sentences import beside_operands
 from reviewbot.claims.derived.summaries import find_summaries
-from reviewbot.claims.derived.summary_verdicts import judge_summary
-from reviewbot.claims.derived.tables import WorkLimit, find_series
-from reviewbot.claims.document import Block, Heading, Sentence, Table
-from reviewbot.claims.figures import Figure, figures
+from reviewbot.claims.derived.summary_verdicts import judge_repeat, judge_summary
+from reviewbot.claims.derived.tables import WorkLimit, find_derived
+from reviewbot.claims.derived.totals import judge_totals
+from reviewbot.claims.document import Block
 from reviewbot.model import Claim
 
-MAX_TRIES = 10_000  # of a cell against a pair of operands; most cells take one to ten
-MAX_REFERENCES = 100  # figures in prose that are looked up in the tables
-_NEARBY = (-1, 1, -2, 2, -3, 3)  # blocks
+MAX_TRIES = 10_000  # of a cell against a pair of operands; a try in prose costs three
+MAX_REFERENCES = 100  # figures in prose that are looked up elsewhere
+_REACH = 200  # characters between a figure and its operands
+_MAX_LINKS = 8  # after it, and twice as many before
 
 
 def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     """The claims, and whether that is all of them."""
-    document = list(with_sides_joined(document))
     tries, references = WorkLimit(MAX_TRIES), WorkLimit(MAX_REFERENCES)
-    grids = {at: Grid.of(block) for at, block in enumerate(document) if isinstance(block, Table)}
-    results = list(_results(document, grids, tries))
-    comparisons = {at: Comparison.of(grid) for at, grid in grids.items()}
-    claims = [judge_delta(each.delta) for each in results]
-    if tries.is_cut:
+    claims: list[Claim] = []
+    results: list[Result] = []
+    earlier: list[Grid] = []
+    for grid in grids(document):
+        derived = list(find_derived(grid, earlier, tries))
+        claims += [claim for each in derived for claim in each.claims()]
+        claims += judge_totals(grid, {each.series for each in derived})
+        results += table_results(grid, derived)
+        earlier = [grid, *earlier[:1]]
+    if tries.is_cut or tries.exceeded:
         results = []  # part of a column cannot settle a range or a bound
-    for at, block in enumerate(document):
-        if isinstance(block, Sentence):
-            nearby = next((comparisons[at + by] for by in _NEARBY if at + by in grids), None)
-            if len(grids) == 1:
-                [nearby] = comparisons.values()
-            claims += _sentence(block, results, nearby, references)
+    tabled, prose = list(results), list(paragraphs(document))
+    results += [result for each in prose for result in _results(each)]
+    for each in prose:
+        found = _beside_operands(each, tries)
+        is_prose = each.text.count("|") < 3  # and not the remains of a broken table
+        if is_prose and len(results) > len(_results(each)):
+            found |= _about_others(each, found, results, references)
+        claims += found.values()
+        # A change that its operands bear out shows them to be of another run.
+        if is_prose and tabled and all(c.verdict != "verified" for c in found.values()):
+            links = (link for link in each.links if link.is_firm and references.spend())
+            claims += filter(None, (judge_repeat(each, link, tabled) for link in links))
     return claims, not (tries.exceeded or tries.is_cut or references.exceeded)
 
 
-def _results(
-    document: Sequence[Block], grids: dict[int, Grid], work_limit: WorkLimit
-) -> Iterator[scope.Result]:
-    title, section = "", frozenset[str]()
-    earlier: list[Grid] = []
-    number = 0
-    for at, block in enumerate(document):
-        if isinstance(block, Heading):
-            title = block.text[:200]
-            section = scope.names(title) or section
-        if not isinstance(block, Table):
-            continue
-        stated = any(map(words.POSITIVE_IS_BETTER.search, [*block.header, *_around(document, at)]))
-        caption = _text(document[at - 1]) if at else ""
-        setting = (scope.names(caption) if caption.endswith(":") else None) or section
-        for series in find_series(grids[at], earlier, work_limit, positive_is_better=stated):
-            number += 1
-            yield from scope.results(series, number, title, setting)
-        earlier = [grids[at], *earlier[:1]]
+def _near(paragraph: Paragraph, start: int) -> list[Link]:
+    at = bisect_left(paragraph.links, start, key=lambda link: link.second.start)
+    links = paragraph.links[max(0, at - 2 * _MAX_LINKS) : at + _MAX_LINKS]
+    others = (each for each in links if start not in (each.first.start, each.second.start))
+    return [each for each in others if each.first.start - _REACH < start < each.end + _REACH]
 
 
-def _around(document: Sequence[Block], at: int) -> list[str]:
-    """The sentences that introduce a table, and those after it unless they introduce another."""
-    above = takewhile(
-        lambda block: not isinstance(block, Table), document[max(0, at - 3) : at][::-1]
-    )
-    below = document[at + 1 : at + 4]
-    return list(map(_text, [*above, *([] if any(isinstance(b, Table) for b in below) else below)]))
+def _beside_operands(paragraph: Paragraph, tries: WorkLimit) -> dict[int, Claim]:
+    """By where each figure starts."""
+    relations = {}
+    for figure in paragraph.figures:
+        # In "3/4 (75%) vs 1/2 (50%)", an operand is derived too.
+        is_operand = figure.start in paragraph.operands
+        links = [e for e in _near(paragraph, figure.start) if e.pair.is_part or not is_operand]
+        clause = Clause(paragraph.text, paragraph.line, figure)
+        if links and clause.may_compare and tries.spend(3 * len(links)):
+            relations[figure.start] = beside_operands(clause, links)
+    # Operands that one figure explains are not those of another of its kind.
+    explained = {
+        (each.pair, each.stated.unit) for each in relations.values() if each and each.holds
+    }
+    return {
+        start: each.judge()
+        for start, each in relations.items()
+        if each and (each.holds or (each.pair, each.stated.unit) not in explained)
+    }
 
 
-def _text(block: Block) -> str:
-    return block.text[-400:] if isinstance(block, Sentence) else ""
+def _about_others(
+    paragraph: Paragraph, own: dict[int, Claim], results: Sequence[Result], limit: WorkLimit
+) -> dict[int, Claim]:
+    used = paragraph.operands | {at for at, claim in own.items() if claim.verdict != "unverified"}
+    found: dict[int, Claim] = {}
+    for summary in find_summaries(paragraph.text, paragraph.line, paragraph.figures, used):
+        if not limit.spend():
+            break
+        others = [each for each in results if each.block != paragraph.block]
+        scope = select(others, summary.metric, summary.setting)
+        claim = judge_summary(summary, scope, paragraph.block)
+        start = summary.figures[0].start if summary.kind == "figure" else -1 - len(found)
+        # Beside measurements of its own, a figure that misses the table may be about those.
+        if claim and (claim.verdict == "verified" or start < 0 or not _near(paragraph, start)):
+            found[start] = claim
+    return found
 
 
-def _sentence(
-    sentence: Sentence,
-    results: Sequence[scope.Result],
-    nearby: Comparison | None,
-    work_limit: WorkLimit,
-) -> Iterator[Claim]:
-    text, line = sentence.text.replace("`", ""), sentence.line
-    found = figures(text)
-    deltas, used = deltas_with_operands(text, line, found)
-    yield from map(judge_delta, deltas)
-    if not (results or nearby) or text.count("|") > 2:  # pipes: the remains of a broken table
-        return
-    used |= {delta.stated.start for delta in deltas}
-    summaries, summed_up = find_summaries(text, line, found)
-    for summary in summaries if results else ():
-        if work_limit.spend() and (claim := judge_summary(summary, results)):
-            yield claim
-    for figure in found:
-        if figure.start in used or figure.start in summed_up or not is_change(text, figure):
-            continue
-        if work_limit.spend():
-            about = nearby and delta_about(nearby, text, line, figure)
-            quoted = None if about and holds(about) else _quoted(text, line, figure, results)
-            if delta := quoted or about:
-                yield judge_delta(delta)
-
-
-def _quoted(text: str, line: int, figure: Figure, results: Sequence[scope.Result]) -> Delta | None:
-    """A figure that repeats a table's delta, perhaps more roughly."""
-    clause = f"{before(text, figure.start)} {after(text, figure.end)}"
-    meant = scope.select(results, clause, clause, figure.unit)
-    if not meant.results:
-        return None
-    nearest = min(meant.results, key=lambda each: abs(abs(each.figure.value) - abs(figure.value)))
-    delta = replace(
-        nearest.delta,
-        text=excerpt(text, figure.start, figure.end),
-        line=line,
-        stated=figure,
-        signed=False,
-        doubt="The figure may be about something other than the table.",
-    )
-    return delta if holds(delta) or (meant.named and len(meant.results) == 1) else None
+def _results(paragraph: Paragraph) -> list[Result]:
+    text, found = paragraph.text, []
+    for link in [each for each in paragraph.links if each.is_joined][:8]:
+        around = before(text, link.first.start), after(text, link.first.end), after(text, link.end)
+        names = words.terms(" ".join(around))
+        found.append(Result(link.pair, link, Rank.PROSE, paragraph.block, names, names, names))
+    return found

@@ -1,131 +1,205 @@
-"""A table's cells as measurements and as figures derived from them."""
+"""A table as series of quantities: one for each place in the cells of a column."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import pairwise, takewhile
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.document import Table
+from reviewbot.claims.derived.clauses import CHANGE
+from reviewbot.claims.document import Block, Heading, Table, without_dittos
 from reviewbot.claims.figures import Figure, figures
+from reviewbot.claims.units import dimension, unit_in
 
+FIRST, ARROW, SLASH = "", "\u2192", "/"  # a figure's place in its cell; any other is an aside
 _MAX_TEXT = 160  # a longer cell is prose
-_DITTO = frozenset(["", ".", '"', "\u3003", "\u2033", "^"])
-_UNIT_IN_HEADING = re.compile(r"[(\[,] ?(%|pp|pts|[mu\u00b5\u03bcn]?s|sec|min|h|[KMGT]i?B) ?[)\]]")
-_ARROW = re.compile(r"[^\d(,;]{0,20}?(?:\u2192| to ) ?")
-_PREFIX = re.compile(r"[^\w<>\u2264\u2265]{0,6}")
-_BRACKET = re.compile(r"[^\d]{0,20}[(\[,/\u2191\u2193][^\w<>]{0,4}|[^\d\u2192]{0,12} ")
-_SUFFIX = re.compile(r"[\W\u00b9\u00b2\u00b3\u2070-\u2079]*")
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    value: Figure | None = None  # the figure that it opens with
-    new: Figure | None = None  # what an arrow leads to from there
-    extras: tuple[Figure, ...] = ()  # what follows, as in "120 (+20%)"
-    unit_words: str = ""  # what stands after the value: "tok/s"
+_PREFIX = re.compile(r"[^\w<>\u2264\u2265]{0,6}(?:(?:up|down|saves?|\w{1,9}er by) )?")
+_PLACES = {
+    ARROW: re.compile(r"[^\d(,;]{0,20}?(?:\u2192| to ) ?"),
+    SLASH: re.compile(r"[^\d(,;]{0,20}?(?:/| (?:out )?of ) ?"),
+    "(": re.compile(r"[^\d]{0,20}[(\[,;=\u2191\u2193][^\d<>]{0,12}"),
+}
+_SPREAD = re.compile(r"\u00b1 ?[\d.]{1,12}%?")
 
 
 @lru_cache(maxsize=256)  # cells repeat, empty ones most of all
-def read_cell(text: str) -> Cell:
-    found = figures(text) if len(text) <= _MAX_TEXT else []
-    if not found or not _PREFIX.fullmatch(text, 0, found[0].start) or found[0].sign == "\u00b1":
-        return Cell(text)
-    value, *rest = found
-    new = rest.pop(0) if rest and _ARROW.fullmatch(text, value.end, rest[0].start) else None
-    last = new or value
-    after = text[last.end : rest[0].start if rest else None]
-    if rest and rest[0].sign != "\u00b1" and not re.search(r"[(\[\u00b1]", after):
-        compares = rest[0].sign or rest[0].unit in ("%", "x", "pp")
-        if not (compares and _BRACKET.fullmatch(after)) or after.strip() in ("-", "\u2013"):
-            return Cell(text)  # a range, a list or a duration in two units
-    if re.match(r"[^(\[]{0,3}[0-9]", after):
-        return Cell(text)
-    extras = [
-        each
-        for each in rest[:3]
-        if each.sign != "\u00b1" and "\u00b1" not in text[max(0, each.start - 2) : each.start]
-    ]
-    return Cell(text, value, new, tuple(extras), re.split(r"[(\[\u00b1,]", after)[0].strip())
+def read_cell(text: str) -> dict[str, Figure]:
+    """By their place. A range or a list is no quantity."""
+    text = _SPREAD.sub(lambda match: " " * len(match[0]), text) if len(text) <= _MAX_TEXT else ""
+    found = figures(text)
+    if not found or not _PREFIX.fullmatch(text, 0, found[0].start):
+        return {}
+    placed = {FIRST: found[0]}
+    for last, figure in pairwise(found[:5]):
+        gap = text[last.end : figure.start]
+        place = next((name for name, link in _PLACES.items() if link.fullmatch(gap)), None)
+        if place is None and not (gap.endswith(" ") and (figure.compares or figure.unit == "%")):
+            return placed if "(" in text[: figure.start] or last.compares else {}
+        if gap.strip() in ("-", "\u2013", ",") and not (figure.compares and gap.strip() == ","):
+            return placed if last is not found[0] else {}
+        if place in (ARROW, SLASH) and len(placed) == 1 and not (figure.compares > last.compares):
+            placed[place] = figure
+        elif place == ARROW and not figure.compares:
+            return {}
+        elif figure.unit or figure.sign:
+            placed[f"({sum(key[:1] == '(' for key in placed)}"] = figure
+    return placed
 
 
-def with_unit(figure: Figure, *headings: str) -> Figure:
-    """A bare figure takes the unit that a heading gives it."""
-    for heading in () if figure.unit else headings:
-        if unit := _UNIT_IN_HEADING.search(heading):
-            return replace(figure, unit=unit[1].replace("pts", "pp"))
-    return figure
+@dataclass(frozen=True, eq=False)
+class Series:
+    column: int
+    place: str
+    heading: str
+    figures: dict[int, Figure]  # by row
 
+    @cached_property
+    def is_key(self) -> bool:
+        """Whether it holds a setting, such as the batch size."""
+        is_set = self.column == 0 or len(self.heading) < 3 or words.is_setting(self.heading)
+        is_whole = all(f.step >= 1 and not f.unit for f in self.figures.values())
+        is_named = words.side(self.heading) is not None or dimension(self.heading)
+        return bool(is_set and is_whole and not is_named)
 
-def is_bare(cell: Cell) -> bool:
-    """Whether nothing but marks follows the value."""
-    return bool(_SUFFIX.fullmatch(cell.unit_words))
+    @cached_property
+    def is_comparison(self) -> bool:
+        is_named = words.names_derived(self.heading)
+        return all(f.compares or (is_named and f.unit == "%") for f in self.figures.values())
 
 
 @dataclass(frozen=True)
+class Caption:
+    """What stands around a table."""
+
+    block: int  # its place in the document
+    title: str
+    names: frozenset[str]  # such as "H100", which hold for a whole section
+    terms: frozenset[str]
+    positive_is_better: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Grid:
     """A table, or a table on its side, so that a row of deltas is read like a column of them."""
 
     headings: tuple[str, ...]
     labels: tuple[str, ...]  # of the rows
-    rows: tuple[tuple[Cell, ...], ...]
-    line: int
-    sideways: bool = False
-    doubt: str | None = None
+    texts: tuple[tuple[str, ...], ...]
+    cells: tuple[tuple[dict[str, Figure], ...], ...]
+    table: Table
+    caption: Caption
+    upright: "Grid | None" = None  # of one that is on its side
 
-    @classmethod
-    def of(cls, table: Table) -> "Grid":
-        rows = tuple(tuple(map(read_cell, row)) for row in table.rows)
-        headings = tuple(heading[:_MAX_TEXT] for heading in table.header)
-        naming = [
-            column
-            for column, heading in enumerate(headings[:4])
-            if 2 * sum(row[column].value is not None for row in rows) < len(rows)
-            and not words.names_derived(heading)
-        ] or [0]
-        labels, above = [], dict.fromkeys(naming, "")
-        for row in rows:
-            for column in naming:
-                if row[column].text not in _DITTO or column == naming[-1]:
-                    above[column] = row[column].text[:_MAX_TEXT]
-            labels.append(" ".join(filter(None, above.values())))
-        return cls(headings, tuple(labels), rows, table.line, doubt=table.doubt)
+    @property
+    def sideways(self) -> bool:
+        return self.upright is not None
 
     @cached_property
     def turned(self) -> "Grid":
-        rows = tuple(zip(*self.rows, strict=True))
-        return Grid(self.labels, self.headings, rows, self.line, not self.sideways, self.doubt)
-
-    def place(self, row: int, column: int) -> tuple[int, int]:
-        """The same for a cell whichever way up the table is."""
-        return (column, row) if self.sideways else (row, column)
+        texts, cells = (tuple(zip(*rows, strict=True)) for rows in (self.texts, self.cells))
+        return Grid(self.labels, self.headings, texts, cells, self.table, self.caption, self)
 
     @cached_property
-    def measurements(self) -> list[int]:
-        """The columns that can hold operands."""
+    def series(self) -> list[Series]:
+        found: dict[tuple[int, str], dict[int, Figure]] = {}
+        for row, cells in enumerate(self.cells):
+            for column, cell in enumerate(cells):
+                for place, figure in cell.items():
+                    found.setdefault((column, place), {})[row] = figure
+        ordered = sorted(found.items(), key=lambda each: each[0][0])
+        return [Series(at, place, self.headings[at], each) for (at, place), each in ordered]
+
+    @cached_property
+    def operands(self) -> list[Series]:
+        """A column named "delta" may hold the times of a mode of that name."""
+        arrows = {each.column for each in self.series if each.place == ARROW}
         return [
-            column
-            for column, heading in enumerate(self.headings)
-            if not words.names_derived(heading) and any(row[column].value for row in self.rows)
+            each
+            for each in self.series
+            if not each.is_comparison or (each.column in arrows and each.place in (FIRST, ARROW))
         ]
 
     @cached_property
-    def heading_quantities(self) -> list[words.Quantity | None]:
-        return [words.quantity(heading) for heading in self.headings]
+    def keys(self) -> dict[int, tuple[str, ...]]:
+        """The columns that tell the rows apart."""
+        if self.sideways:
+            return {0: self.labels}
+        measured = {
+            each.column
+            for each in self.series
+            if each.is_comparison or (not each.is_key and 2 * len(each.figures) >= len(self.labels))
+        }
+        columns = enumerate(zip(*without_dittos(self.texts), strict=True))
+        return dict([(at, texts) for at, texts in columns if at not in measured][:5])
 
     @cached_property
-    def label_quantities(self) -> list[words.Quantity | None]:
-        return [words.quantity(label) for label in self.labels]
+    def vocabulary(self) -> Counter[str]:
+        """Each term, and how many headings and labels have it."""
+        names = {*self.headings, *self.labels, *(t for key in self.keys.values() for t in key)}
+        return Counter(term for name in names for term in words.terms(name[:_MAX_TEXT]))
 
-    def measured(self, row: int, column: int) -> words.Quantity | None:
-        cell = self.rows[row][column]
-        last = cell.new or cell.value
-        unit = f"{last.unit if last else ''}{cell.unit_words}"
-        own = words.quantity(unit) if unit else None
-        return own or self.heading_quantities[column] or self.label_quantities[row]
+    def quote(self, row: int, column: int) -> str:
+        where = ", ".join(filter(None, [self.labels[row], self.headings[column]]))
+        return f"{where}: {self.texts[row][column]}" if where else self.texts[row][column]
 
-    def operand(self, row: int, column: int) -> Figure | None:
-        cell = self.rows[row][column]
-        if cell.value is None or cell.new:
-            return None
-        return with_unit(cell.value, self.headings[column], self.labels[row])
+
+def grids(document: Sequence[Block]) -> Iterator[Grid]:
+    title, section = "", frozenset[str]()
+    for at, block in enumerate(document):
+        if isinstance(block, Heading):
+            title = block.text[:200]
+            section = _names(title) or section
+        elif isinstance(block, Table):
+            # What follows a table speaks of it, unless it introduces another.
+            above, below = _prose(document[max(0, at - 3) : at][::-1]), document[at + 1 : at + 4]
+            around = above + _prose(below) * (len(_prose(below)) == len(below))
+            nearest = "".join(above[:1])
+            # A sentence that claims something cannot vouch for its own words.
+            terms = words.terms(" ".join([title, *(t for t in around if not CHANGE.search(t))]))
+            names = (nearest.endswith(":") and _names(nearest)) or section
+            is_merit = any(map(words.POSITIVE_IS_BETTER.search, [*block.header, *around]))
+            yield _grid(block, Caption(at, title, names, terms | names, is_merit), nearest)
+
+
+def _prose(blocks: Sequence[Block]) -> list[str]:
+    texts = (None if isinstance(each, Table) else each.text[-400:] for each in blocks)
+    return list(filter(None, takewhile(bool, texts)))
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(t for t in words.terms(text) if re.search(r"[a-z]\d(?!e)|\db", t))
+
+
+def _grid(table: Table, caption: Caption, above: str) -> Grid:
+    headings = tuple(heading[:_MAX_TEXT] for heading in table.header)
+    read = [[read_cell(text) for text in row] for row in table.rows]
+    *outer, inner = [
+        column
+        for column, heading in enumerate(headings[:4])
+        if 2 * sum(bool(row[column]) for row in read) < len(read)
+        and not words.names_derived(heading)
+    ] or [0]
+    labels = tuple(
+        " ".join(text[:_MAX_TEXT] for text in [*(filled[c] for c in outer), row[inner]] if text)
+        for row, filled in zip(table.rows, without_dittos(table.rows), strict=True)
+    )
+    corner = "" if any(row[0] for row in read) else headings[0]
+
+    def named(figure: Figure, *texts: str) -> Figure:
+        unit = figure.unit or next(
+            (unit_in(t) for t in texts if unit_in(t) and not figure.noun), ""
+        )
+        if unit != figure.unit and any(f"{unit}/s" in text for text in texts):
+            figure = replace(figure, noun="/s")
+        return replace(figure, unit=unit).named_by(*texts)
+
+    cells = tuple(
+        tuple(
+            {place: named(each, heading, label, corner, above) for place, each in cell.items()}
+            for heading, cell in zip(headings, row, strict=True)
+        )
+        for label, row in zip(labels, read, strict=True)
+    )
+    return Grid(headings, labels, table.rows, cells, table, caption)

@@ -1,286 +1,144 @@
-"""Find the deltas in prose: beside their operands, or about a table nearby."""
+"""The changes that a paragraph states beside their operands."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.delta import Delta, any_close, holds, tolerance, value
-from reviewbot.claims.derived.formulas import Formula, Pair, families, formulas
-from reviewbot.claims.derived.grid import Grid
-from reviewbot.claims.derived.sources import in_order
-from reviewbot.claims.document import Block, Sentence
-from reviewbot.claims.figures import Figure
+from reviewbot.claims.derived.clauses import CHANGE, Clause, before, excerpt, free_relation
+from reviewbot.claims.derived.pairs import Link
+from reviewbot.claims.relations import Relation
+from reviewbot.claims.units import dimensions
 
-_REACH = 80  # characters that are looked at around a figure
-_UNIT = r"(?P<unit>(?:/| ?[A-Za-z])[\w/@-]{0,24}(?: [A-Za-z][\w/-]{0,20}){0,2}?)?"
-OLD_LABEL = r"(?i:\b(?:before|baseline|main|old)(?: this (?:pr|change))?: )"
-NEW_LABEL = r"(?i:\b(?:after(?: this (?:pr|change))?|(?:with )?this pr|new): )"
-_LINK = re.compile(
-    rf"{_UNIT}(?: \([\w ]{{1,20}}\))? ?(?P<link>\u2192|(?:down |up )?to |vs\.? |versus "
-    rf"|\(was |[,;] was |[,;]? ?(?P<label>{NEW_LABEL}))"
-    r" ?(?P<name>[A-Za-z][\w-]{0,20} )?"
-)
-_THEN = re.compile(
-    rf"{_UNIT}\)? ?(?P<mark>[(\[,=:\u2014\u2192]|- |\u2013 ) ?(?:which is |saving )?"
-    r"(?:an? |i\.e\.,? |or |\u0394 ?)?"
-)
-_FIRST = re.compile(r"(?P<words>(?: [A-Za-z-]{1,20}){0,3})(?: ?\(|,? (?=from)|: )(?:from )?")
-_CLOSE = re.compile(r"(?P<words>(?: [A-Za-z-]{1,20}){0,2}) ?(?:[)\],;]|\.?$)")
-HEDGE = re.compile(r"(?:over|than|least|most|up to|under|within|[<>\u2264\u2265]=?) ?$", re.I)
-_BREAK = re.compile(r"[;,]|\.(?!\d)|\band\b|\bbut\b|\bwhile\b")
+_REACH = 140  # characters between a figure and its operands
+_MARK = re.compile(r"[(\[,=:\u2014\u2192]|\. | [-\u2013] ")
+_NEW_CLAUSE = re.compile(r"[;)]|\b(?:and|but|while|whereas|plus|though|despite)\b")
+_ASIDE = re.compile(r"^\)|\([^()]{0,80}\)|\u00b1 ?[\d.]{1,12} ?\w{0,2}|\bi\.e\.")
 
 
-@dataclass(frozen=True)
-class _Change:
-    """Two figures that the text joins: "A to B", "A vs B"."""
+class _Reading(NamedTuple):
+    """A figure against one pair of operands. Of two readings, the likelier sorts first."""
 
-    index: int  # of the first
-    pair: Pair
-    plain: bool  # measurements of one thing, with no third figure joined on
-
-
-def before(text: str, at: int) -> str:
-    """The start of the clause, as far as it is within reach."""
-    return _BREAK.split(text[max(0, at - _REACH) : at])[-1]
+    order: tuple[int, ...]
+    relation: Relation
+    is_tied: bool  # by the words between them
+    is_sure: bool  # which name nothing else
+    fits: bool
 
 
-def after(text: str, at: int) -> str:
-    return _BREAK.split(text[at : at + _REACH])[0]
+def beside_operands(clause: Clause, links: Sequence[Link]) -> Relation | None:
+    """By the operands that it fits, or else by those that the words tie it to."""
+    measuring = (each for each in links if words.may_measure(clause.words, each.pair))
+    found = (_read(clause, each) for each in measuring)
+    readings = sorted(filter(None, found), key=lambda each: each.order)
+    sure = next((each.relation for each in readings if each.is_sure and not each.fits), None)
+    for each in readings:
+        if each.fits and (each.is_tied or not sure):
+            return each.relation
+    best = sure or next((each.relation for each in readings if each.is_tied), None)
+    is_rivalled = any(each.fits or each.relation.is_telling for each in readings)
+    if sure and not is_rivalled and (sure.pair.is_part or not _is_of_several(clause, links)):
+        return sure
+    return best and replace(best, doubt="The figure may be about something else.")
 
 
-def excerpt(text: str, start: int, end: int) -> str:
-    """The span with a few words of its clause on each side."""
-    lead = " ".join(before(text, start).split(" ")[-7:])
-    tail = " ".join(re.split(r"(?<=\))| \(", after(text, end))[0].split(" ")[:7])
-    return (lead + text[start:end] + tail).strip()
+def _read(clause: Clause, link: Link) -> _Reading | None:
+    text, stated, said = clause.text, clause.figure, clause.words
+    start, end = min(link.first.start, stated.start), max(link.second.end, stated.end)
+    remarks, follows = _remarks(clause, link), start < stated.start
+    if not (
+        (is_tied := remarks is not None) or clause.is_change or link.pair.is_part or " of " in said
+    ):
+        return None
+    relation = free_relation(excerpt(text, start, end), clause.line, stated, link.pair, said)
+    if not any(relation.value(each, "printed") for each in relation.formulas):
+        return None
+    lead = before(text, link.first.start)
+    known = words.terms(f"{lead} {text[link.first.start : link.end]} {said * (not follows)}")
+    is_wider = follows and words.WHOLE.search(said) and not words.WHOLE.search(lead)
+    is_plain = is_tied and words.terms(remarks or "") <= known and not is_wider
+    is_sure = is_plain and link.is_firm and {*dimensions(said)} <= {link.pair.dimension}
+    is_sure = is_sure and (link.is_joined or (follows and not words.AGAINST.search(said)))
+    # The further off the operands, the closer a figure must fit to be about them.
+    if (is_plain and link.is_joined and relation.holds) or _is_close(
+        clause, relation, link, is_tied
+    ):
+        relation = replace(relation, flaw=words.flaw(relation, said) if is_sure else None)
+        return _Reading(
+            (0, not relation.fits, not is_tied, end - start), relation, is_tied, is_sure, True
+        )
+    is_near = is_plain or (link.is_firm and clause.is_change and ". " not in text[start:end])
+    is_likely = is_sure or (is_near and link.is_joined and link.pair.dimension and not is_wider)
+    is_tied = bool(is_tied and is_likely and _is_measured(clause, link))
+    order = 1, not follows, not link.is_joined, end - start
+    return _Reading(order, relation, is_tied, is_sure and is_tied, False)
 
 
-def with_sides_joined(document: Sequence[Block]) -> Iterator[Block]:
-    """List items "Before: 10 s", "After: 8 s" and "Speed-up: 1.25x" make one sentence."""
-    held: Sentence | None = None
-    for block in document:
-        if held and isinstance(block, Sentence) and _continues(held.text, block.text):
-            held = Sentence(f"{held.text} {block.text}", held.line)
-            continue
-        if held:
-            yield held
-        held = block if isinstance(block, Sentence) and re.match(OLD_LABEL, block.text) else None
-        if held is None:
-            yield block
-    if held:
-        yield held
+def _is_of_several(clause: Clause, links: Sequence[Link]) -> bool:
+    """As in "A to B, C to D, a 2x gain"."""
+    earlier = [each for each in links if each.is_joined and each.end <= clause.figure.start][-2:]
+    gap = clause.text[earlier[0].end : earlier[1].first.start] if len(earlier) == 2 else ""
+    return bool(gap) and not re.search(r"\d ?[%x\u00d7]|\. ", gap)
 
 
-def _continues(held: str, text: str) -> bool:
-    if len(held) > _REACH:
+def _is_close(clause: Clause, relation: Relation, link: Link, is_tied: bool) -> bool:
+    """Whether it fits so well that chance is unlikely, by a formula that the words allow."""
+    stated, pair = relation.stated, link.pair
+    is_of = re.fullmatch(r" of (?:\w{1,9} )?", clause.text[stated.end : link.second.start])
+    is_precise = stated.digits + is_tied > 1 or stated.value > 10
+    if not (link.is_joined or is_of or (clause.is_change and is_precise)):
         return False
-    if re.search(NEW_LABEL, held):
-        return bool(re.match(r"(?i:speed-?up|improvement|reduction|gain): ", text))
-    return bool(re.match(NEW_LABEL, text))
+    near = stated.interval.widened(by=stated.step / 2 * (stated.digits > 1))
+    close = relation.within(near.widened(share=Fraction(stated.approximate, 10)), "printed")
+    if is_tied and link.is_joined:
+        close += relation.fits * relation.is_telling
+    elif not clause.is_change:
+        close = [each for each in close if each.family == "share" and (is_of or pair.is_part)]
+    is_fit = relation.holds if link.is_joined else relation.fits
+    return bool(close and is_fit) and pair.new.value not in (0, pair.old.value)
 
 
-def deltas_with_operands(
-    text: str, line: int, found: Sequence[Figure]
-) -> tuple[list[Delta], set[int]]:
-    """Also returns where the operands start, since they are no claims themselves."""
-    changes = list(_changes(text, found))
-    operands = {found[c.index + side].start for c in changes for side in (0, 1)}
-    deltas: dict[int, Delta] = {}
-    for change in changes:
-        for index in (change.index + 2, change.index + 3, change.index - 1):
-            if not 0 <= index < len(found) or found[index].start in operands:
-                continue
-            if index == change.index + 3 and index - 1 not in deltas:
-                continue
-            delta = _beside(text, line, found, index, change)
-            # Between two changes, a figure belongs to the one that it fits.
-            if delta and (index not in deltas or (holds(delta) and not holds(deltas[index]))):
-                deltas[index] = delta
-    return list(deltas.values()), operands
+def _is_measured(clause: Clause, link: Link) -> bool:
+    """Whether a figure beside these operands can be taken to compare them."""
+    stated, pair, trends = clause.figure, link.pair, words.trends(clause.words)
+    if pair.is_part:
+        return stated.unit == "%" and not clause.is_change and pair.new.value <= pair.old.value
+    if not (stated.unit or stated.sign or stated.noun in (pair.old.noun, pair.new.noun)):
+        return False
+    if not clause.is_change:  # a bare "(20%)" may be of the capacity, or like one before it
+        is_bare = clause.words.strip() in ("", "or") and pair.dimension in ("time", "rate")
+        return is_bare and "%" not in clause.text[link.first.end : link.second.start]
+    if pair.dimension:
+        return True
+    is_of_speed = dimensions(clause.words) or {"better", "worse"} & {*trends}
+    return not is_of_speed and bool(trends or not (pair.old.is_round and pair.new.is_round))
 
 
-def _changes(text: str, found: Sequence[Figure]) -> Iterator[_Change]:
-    links = [_LINK.fullmatch(text, a.end, b.start) for a, b in pairwise(found)]
-    for index, link in enumerate(links):
-        old, new = found[index], found[index + 1]
-        if link is None or (index and links[index - 1] and new.unit != old.unit):
-            continue
-        lead, tail = before(text, old.start), re.split(r"[(\[=\d]", after(text, new.end))[0]
-        if link["label"] and not re.search(f"{OLD_LABEL}$", lead):
-            continue
-        compared = link["link"].startswith("v") or (link["unit"] or "").endswith("compared")
-        ordered = not compared
-        if ordered and (link["name"] or (old.sign and link["link"] == "to ")):
-            continue
-        measured = words.quantity(f"{new.unit or old.unit}{tail}") or words.quantity(lead)
-        backwards = "was " in link["link"] or (compared and words.OLD.search(tail))
-        pair = Pair(*((new, old) if backwards else (old, new)), measured, ordered)
-        chained = (index and links[index - 1]) or (
-            links[index + 1 : index + 2] != [] and links[index + 1] and found[index + 2].unit != "x"
-        )
-        listed = re.search(
-            r"\d(?: ?min| ?h|[a-z]{0,3}) ?[/:x\u00d7 \u00b1\u2013-] ?$",
-            text[max(0, old.start - 8) : old.start],
-        )
-        units = (link["unit"] or "").split()[:1], tail.replace(")", " ").split()[:1]
-        same_unit = not units[0] or units[0] == units[1] or (old.unit and new.unit)
-        plain = measured and same_unit and not (chained or listed or words.SETTING.search(lead))
-        if pair.exact:
-            yield _Change(index, pair, bool(plain))
-
-
-def _beside(
-    text: str, line: int, found: Sequence[Figure], index: int, change: _Change
-) -> Delta | None:
-    stated, pair = found[index], change.pair
-    lead, tail = before(text, stated.start), after(text, stated.end)
-    first, second = found[change.index], found[change.index + 1]
-    label = ""
-    if index > change.index:
-        start, end = first.start, stated.end
-        gap = text[found[index - 1].end : stated.start]
-        then = _THEN.fullmatch(gap)
+def _remarks(clause: Clause, link: Link) -> str | None:
+    """The words that may make it the change of something else. None if nothing ties the two."""
+    text, stated = clause.text, clause.figure
+    follows = stated.start > link.first.start
+    gap = text[link.end : stated.start] if follows else text[stated.end : link.first.start]
+    if not 0 < len(gap) <= _REACH:
+        return None
+    gap = _ASIDE.sub("", gap)
+    gap = re.sub(r"(?<=[%x\u00d7])(?: \w{1,12}){1,2} and $", ", ", gap)  # "2x faster and 50% less"
+    *changes, rest = CHANGE.split(gap)  # another change may come first: "(-2.5 ms, -20%)"
+    *aside, last = _MARK.split(rest)
+    is_next_sentence = ". " in gap and (changes or not follows)
+    if _NEW_CLAUSE.search(gap) or len(changes) > follows or is_next_sentence:
+        return None
+    if follows:
+        if len(aside) > 3 or re.search(r"\d", last) or (link.pair.is_part and not aside):
+            return None
         # Lines run together, so a colon may end the name of the next result: "8 s Memory: -5%".
-        if then and then["mark"] == ":":
-            label = gap
-        joint = then and _CLOSE.match(text[end : end + _REACH])
-        wording = f"{gap} {joint['words']}" if joint else tail
-    else:
-        start, end = stated.start, second.end
-        gap = text[stated.end : first.start]
-        joint = _FIRST.fullmatch(gap)
-        wording = f"{lead} {joint['words'] if joint else ''}"
-        if re.match(r"[^\d()]{0,25}[,;] ?\D{0,20}\d", text[end : end + _REACH]):
-            joint = None  # one of several changes that the figure may sum up
-    worded = words.has_trend(wording)
-    if len(gap) > _REACH or stated.sign == "\u00b1" or re.match(r" of\b| ?[-\u2013] ?\d", tail):
+        is_aside = len(aside) == 1 and ":" not in rest and not dimensions(aside[0])
+        return f"{last if is_aside else rest} {clause.sides[1].removeprefix(stated.noun)}"
+    tail = text[link.end : link.end + 60]
+    is_one_of_many = re.match(r"[^\d().]{0,25}(?:[,;]| and) ?\D{0,30}\d", tail)
+    if is_one_of_many or not (aside or last.endswith("from ")):
         return None
-    if not (stated.unit in ("%", "x", "pp") or stated.sign or (stated.unit and worded)):
-        return None
-    doubt = None
-    own = before(text, first.start)
-    if not (joint and change.plain and _same_subject(pair, joint, own)) or HEDGE.search(lead):
-        doubt = "The figure may be about something else."
-    elif "saving" in gap and stated.unit not in ("%", pair.unit):
-        doubt = "The saving may be that of a whole run."
-    elif not _is_about(pair, label):
-        joint = None
-    delta = free_delta(excerpt(text, start, end), line, stated, pair, wording, doubt)
-    claims_change = bool(stated.sign) or stated.unit != "%" or worded
-    if joint and claims_change and not words.subjects(joint["words"]) and not HEDGE.search(lead):
-        precise = all(abs(each.value) >= 100 * each.step for each in (pair.old, pair.new))
-        return delta if pair.measured or precise or holds(delta) else None
-    # Further off, only a close fit shows that the figure is about this change.
-    results = (value(stated, pair.printed, each, signed=delta.signed) for each in delta.formulas)
-    close = any(each and each.overlaps(tolerance(stated, signed=delta.signed)) for each in results)
-    changed = pair.new.value and pair.new.value != pair.old.value
-    return delta if close and changed and holds(delta) and (joint or claims_change) else None
-
-
-def _is_about(pair: Pair, label: str) -> bool:
-    """Whether the words before a colon are only a unit, or a name for the change."""
-    named = {word for word in words.subjects(label) if not re.search(f"/{word}", label.lower())}
-    return not (named or words.WHOLE.search(label) or {*words.quantities(label)} - {pair.measured})
-
-
-def _same_subject(pair: Pair, joint: re.Match[str], lead: str) -> bool:
-    wording = joint["words"]
-    if re.search(r"\b(?:runs|cases)\b", wording):
-        return False
-    if words.WHOLE.search(wording) and not words.WHOLE.search(lead):
-        return False
-    about_speed = re.search(r"faster|slower|speed", wording)
-    if about_speed and pair.measured not in ("time", "rate"):
-        return False
-    return not words.subjects(wording) and words.quantity(wording) in (None, pair.measured)
-
-
-def free_delta(
-    text: str, line: int, stated: Figure, pair: Pair, wording: str, doubt: str | None
-) -> Delta:
-    """With no column to learn from, every usual formula is open."""
-    if stated.step == 1 and stated.value % 10 == 0:
-        stated = replace(stated, approximate=True)  # "30% faster" is a round figure
-    possible = [
-        formula
-        for family in families(stated, pair, ratio=False, share=False)
-        for formula in formulas(family)
-    ]
-    signed = bool(stated.sign) and stated.unit != "x"
-    allowed = [each for each in possible if not signed or _is_usual(each, pair, wording)]
-    if stated.unit == "x" and (abs(pair.new.value) < abs(pair.old.value)) == (stated.value > 1):
-        allowed.reverse()
-    if len(allowed) < len(possible) and pair.measured is None:
-        doubt = doubt or "It is not clear whether more is better here."
-    gain = replace(stated, value=stated.value + 1)
-    if stated.unit == "x" and stated.value < 1 and any_close(gain, pair, allowed, signed=False):
-        doubt = doubt or "It fits as the gain over 1x."
-    return Delta(text, line, stated, pair, tuple(allowed), signed, doubt)
-
-
-def _is_usual(formula: Formula, pair: Pair, wording: str) -> bool:
-    """A sign is that of the change, or for a cost that of the gain."""
-    if formula.forward or not pair.ordered:
-        return True
-    gain = formula.family == "percent" or words.has_trend(wording)
-    return gain and pair.higher_is_better is False
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A table of two runs, by the name of each thing measured."""
-
-    pairs: Sequence[tuple[str, Pair]]
-    vocabulary: frozenset[str]
-
-    @classmethod
-    def of(cls, table: Grid) -> "Comparison | None":
-        for grid in (table.turned, table):
-            runs = [each for each in grid.measurements if not grid.heading_quantities[each]]
-            if len(runs) == len(grid.measurements) == 2 and len(grid.rows) <= 64:
-                pairs = [
-                    (label, in_order(grid, runs[0], runs[1], row))
-                    for row, label in enumerate(grid.labels)
-                ]
-                vocabulary = words.terms(" ".join([*grid.headings[:64], *grid.labels]))
-                return cls([(label, pair) for label, pair in pairs if pair], vocabulary)
-        return None
-
-
-def delta_about(comparison: Comparison, text: str, line: int, stated: Figure) -> Delta | None:
-    """A figure such as "+0.9% tps", whose operands are in the table."""
-    lead, tail = before(text, stated.start), after(text, stated.end)
-    clause = f"{lead} {tail}"
-    if not is_change(text, stated):
-        return None
-    named, measured = words.terms(clause), words.quantity(clause)
-    pairs = [pair for label, pair in comparison.pairs if _names(named, label)] or [
-        pair for _, pair in comparison.pairs if measured and pair.measured == measured
-    ]
-    whole = len(text) <= 4 * _REACH
-    foreign = not whole or words.subjects(re.sub(r"\d\S{0,9}", "", text)) - comparison.vocabulary
-    doubt = None
-    if len(pairs) > 1 or foreign:
-        doubt = "The figure may be about something other than the table."
-    quote = excerpt(text, stated.start, stated.end)
-    deltas = [free_delta(quote, line, stated, pair, clause, doubt) for pair in pairs if pair.exact]
-    return next(filter(holds, deltas), deltas[0] if len(deltas) == 1 else None)
-
-
-def is_change(text: str, stated: Figure) -> bool:
-    tail = after(text, stated.end)
-    if stated.sign == "\u00b1" or not stated.unit or tail.startswith(" of "):
-        return False
-    if HEDGE.search(lead := before(text, stated.start)):
-        return False
-    if stated.sign or stated.unit == "pp":
-        return True
-    introduced = re.search(r"\bby $", lead) and words.has_trend(lead)
-    return bool(introduced or words.has_trend(" ".join(tail.split()[:2])))
-
-
-def _names(named: frozenset[str], label: str) -> bool:
-    name = words.terms(re.sub(r"\([^()]{0,20}\)", "", label))
-    return bool(name) and name <= named
+    tail = "" if link.pair.is_part else re.split(r"[(),;.]| (?:on|at|in|for|with) ", tail)[0]
+    return f"{last if aside else ''} {tail}"

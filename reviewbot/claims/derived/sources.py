@@ -1,183 +1,194 @@
-"""Where the operands of a column of derived figures may be. Each column has a bounded number."""
+"""The ways in which a table pairs up its measurements. Each column has a bounded number."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import combinations
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.formulas import Pair
-from reviewbot.claims.derived.grid import Grid
+from reviewbot.claims.derived.grid import ARROW, FIRST, SLASH, Grid, Series
+from reviewbot.claims.relations import Pair
 
-_NEAREST = 8
-_NO_CHANGE = re.compile(
-    r"\W{0,3}|n/?a|\(?(base|ref)\w{0,6}\.?\)?|1(\.0{1,4})? ?[x\u00d7]?|0 ?%", re.I
-)
+Rows = Sequence[int | None]  # for each row, another
+_NEAREST = 10
+_NO_CHANGE = re.compile(r"\W{0,3}|n/?a|\(?(base|ref)\w{0,6}\.?\)?", re.I)
 
 
-@dataclass(frozen=True)
+class Evidence(IntEnum):
+    """What the layout alone shows of two series."""
+
+    NONE = 0
+    RIVALS = 1  # they measure one thing in two runs
+    SIDES = 2  # and which is the old one
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
-    pair: Callable[[int], Pair | None]  # for a row
-    metric: str  # the headings of the operands
-    evident: bool = False  # the layout alone shows that these are the operands
+    old: Series
+    new: Series
+    evidence: Evidence = Evidence.NONE
+    ordered: bool = False
+    old_rows: Rows | None = None  # where an operand is not in the figure's own row
+    new_rows: Rows | None = None
+
+    @property
+    def is_down(self) -> bool:
+        return self.old is self.new
+
+    def pair(self, row: int) -> Pair | None:
+        old_row, new_row = (rows[row] if rows else row for rows in (self.old_rows, self.new_rows))
+        if old_row not in self.old.figures or new_row not in self.new.figures:
+            return None
+        old, new = self.old.figures[old_row], self.new.figures[new_row]
+        pair = Pair(old, new, self.ordered, is_part=self.old.place == SLASH != self.new.place)
+        is_alike = self.old.column == self.new.column or bool(old.unit) == bool(new.unit)
+        return pair if old is not new and is_alike and pair.is_comparable else None
 
 
-def sources(grid: Grid, column: int, earlier: Sequence[Grid], *, own: bool) -> Iterator[Source]:
-    """The likeliest first. `own` is for figures that follow an operand in their cell."""
-    others = _near(grid, column)
-    arrows = [each for each in [column] * own + others if _has_arrows(grid, each)]
-    for each in arrows:
-        evident = each == column or (each == column - 1 and column not in arrows)
-        yield Source(partial(_arrow, grid, each), grid.headings[each], evident)
-    plain = [each for each in others if each not in arrows]
-    if own:
-        couples = [(each, column) for each in plain]
-    else:
-        couples = [(min(both), max(both)) for both in combinations(plain, 2)]
-        couples.sort(key=lambda both: sum(map(plain.index, both)))
-    sides = [e for e in plain if _side(grid.headings[e]) is not None]
-    for first, second in couples:
-        order = _order(grid.headings[first], grid.headings[second])
-        old, new = (second, first) if order is False else (first, second)
-        yield Source(
-            partial(_across, grid, old, new, order is not None),
-            f"{grid.headings[old]} {grid.headings[new]}",
-            evident=order is not None and {*sides} <= {old, new} and len(plain) + own == 2,
-        )
-    for baselines in _baseline_rows(grid, column, own=own):
-        for each in [column] if own else plain:
-            yield Source(partial(_down, grid, each, baselines), grid.headings[each])
-    for other in () if own else earlier:
-        yield from _elsewhere(grid, column, other)
+def across(series: Sequence[Series]) -> Iterator[Source]:
+    """Two figures of a row. Those of the first few series come first."""
+    couples = sorted(combinations(enumerate(series), 2), key=lambda both: both[1][0])
+    for (_, one), (_, other) in couples:
+        first, second = sorted((one, other), key=lambda each: (each.column, each.place))
+        if first.column == second.column and first.place == FIRST:
+            if second.place == ARROW:
+                yield Source(first, second, Evidence.SIDES, ordered=True)
+            elif second.place == SLASH:
+                is_count = all(f.step == 1 and not f.unit for f in first.figures.values())
+                yield Source(second, first, Evidence(is_count), ordered=True)
+        elif first.place == second.place:
+            sides = words.side(first.heading), words.side(second.heading)
+            old, new = (second, first) if sides[0] or sides[1] is False else (first, second)
+            yield Source(old, new, _evidence(old, new), ordered=sides[0] != sides[1])
 
 
-def _near(grid: Grid, column: int) -> list[int]:
-    """Those to the left first. A baseline may be far away, so the first two are always there."""
-    at = bisect_left(grid.measurements, column)
-    left = grid.measurements[max(0, at - _NEAREST) : at][::-1]
-    right = grid.measurements[at : at + 4]
-    return [e for e in dict.fromkeys([*left, *right, *grid.measurements[:2]]) if e != column]
+def _evidence(old: Series, new: Series) -> Evidence:
+    row = next((row for row in old.figures if row in new.figures), None)
+    if row is None or not words.are_rivals(old.heading, new.heading):
+        return Evidence.NONE
+    one, other = old.figures[row], new.figures[row]
+    if one.dimension != other.dimension or (one.scope == "gpu") != (other.scope == "gpu"):
+        return Evidence.NONE
+    sides = {words.side(old.heading), words.side(new.heading)}
+    if sides == {True, False}:
+        return Evidence.SIDES
+    is_alike = one.dimension or sides != {None} or one.step == other.step < 1
+    return Evidence.RIVALS if is_alike else Evidence.NONE
 
 
-def _has_arrows(grid: Grid, column: int) -> bool:
-    return any(row[column].new for row in grid.rows)
+def down(grid: Grid, series: Sequence[Series], target: Series | None = None) -> Iterator[Source]:
+    """A figure and that of its baseline row, by each way of choosing one."""
+    named = [words.side(label) is False for label in grid.labels]
+    marked = unchanged_rows(grid, target) if target else named
+    has_runs = not all(words.CASE.search(grid.headings[column]) for column in grid.keys)
+    trusts_marks = has_runs and target and target.place == FIRST
+    for number, rows in enumerate(_baselines(grid, marked, named)):
+        used = {row for row in rows if row is not None}
+        ordered = all(marked[row] or named[row] for row in used)
+        is_evident = number == 0 and all(marked[r] and (named[r] or trusts_marks) for r in used)
+        for each in series:
+            yield Source(each, each, Evidence(is_evident), ordered, rows)
 
 
-def _side(heading: str) -> bool | None:
-    """True for the new side of a comparison, False for the old."""
-    old, new = bool(words.OLD.search(heading)), bool(words.NEW.search(heading))
-    return None if old == new else new
+def _baselines(grid: Grid, marked: Sequence[bool], named: Sequence[bool]) -> list[Rows]:
+    rows = [row for row, cells in enumerate(grid.cells) if any(cells)]
+    if grid.upright:  # a column of settings is no run
+        settings = {each.column for each in grid.upright.series if each.is_key}
+        rows = [row for row in rows if row not in settings]
+    if len(rows) < 2:
+        return []
+    keys = list(grid.keys.values())
+    # In a long table one column names the run, and the others the case.
+    runs = sorted(keys, key=lambda key: any(map(words.OLD.search, key)))[::-1]
+    cases = [[key for key in keys if key is not run] for run in runs]
+    ways: list[Mapping[int, int | None]] = []
+    for case in [*cases, *([key] for key in keys), []]:
+        heads: dict[object, int] = {}
+        first = sorted(rows, key=lambda row: (not marked[row], not named[row]))
+        way = {row: heads.setdefault(tuple(key[row] for key in case), row) for row in first}
+        ways += [way] * (len(heads) < len(rows))
+    for order, marks in ((rows, marked), (rows, named), (rows[::-1], marked)):
+        latest = None
+        ways.append({row: (latest := row if marks[row] else latest) for row in order})
+    ways += [dict.fromkeys(rows, rows[0]), dict(zip(rows[1:], rows, strict=False))]
+    ways += [dict.fromkeys(rows, row) for row in rows[-1:] if words.WHOLE.match(grid.labels[row])]
+    return list(dict.fromkeys(tuple(map(way.get, range(len(marked)))) for way in ways))
 
 
-def _order(first: str, second: str) -> bool | None:
-    """Whether the first is the old one, where their names tell."""
-    one, other = _side(first), _side(second)
-    return None if one == other else (one is False or other is True)
-
-
-def _arrow(grid: Grid, column: int, row: int) -> Pair | None:
-    cell = grid.rows[row][column]
-    if cell.value is None or cell.new is None:
-        return None
-    return Pair(cell.value, cell.new, grid.measured(row, column), ordered=True)
-
-
-def _pair(grid: Grid, old: tuple[int, int], new: tuple[int, int], ordered: bool) -> Pair | None:
-    first, second = grid.operand(*old), grid.operand(*new)
-    if first is None or second is None:
-        return None
-    one, other = grid.measured(*old), grid.measured(*new)
-    return None if one and other and one != other else Pair(first, second, one or other, ordered)
-
-
-def _across(grid: Grid, old: int, new: int, ordered: bool, row: int) -> Pair | None:
-    return _pair(grid, (row, old), (row, new), ordered)
-
-
-def in_order(grid: Grid, first: int, second: int, row: int) -> Pair | None:
-    """Two columns of a row, with the old one first where the headings tell which that is."""
-    order = _order(grid.headings[first], grid.headings[second])
-    old, new = (second, first) if order is False else (first, second)
-    return _across(grid, old, new, order is not None, row)
-
-
-def _down(grid: Grid, column: int, baselines: Sequence[int | None], row: int) -> Pair | None:
-    baseline = baselines[row]
-    if baseline is None or baseline == row:
-        return None
-    return _pair(grid, (baseline, column), (row, column), ordered=True)
-
-
-def is_baseline(grid: Grid, row: int, column: int, *, own: bool) -> bool:
-    cell = grid.rows[row][column]
-    if own:
-        return not cell.extras or cell.extras[0].value == (cell.extras[0].unit == "x")
-    unchanged = cell.value is not None and cell.value.value == (cell.value.unit == "x")
-    return unchanged or bool(_NO_CHANGE.fullmatch(cell.text) or words.OLD.search(cell.text))
-
-
-def _baseline_rows(grid: Grid, column: int, *, own: bool) -> list[tuple[int | None, ...]]:
-    """For each way of choosing a baseline, the row that each row is compared with."""
-    rows = range(len(grid.rows))
-    marked = [is_baseline(grid, row, column, own=own) for row in rows]
-    named = [_side(label) is False for label in grid.labels]
-    ways = [
-        tuple(0 for _ in rows),
-        _latest(rows, marked),
-        (None, *rows[:-1]),
-        _latest(rows, named),
-        _latest(rows[::-1], marked)[::-1],
+def unchanged_rows(grid: Grid, target: Series) -> list[bool]:
+    """Those in which a series of changes shows none, as it does for a baseline."""
+    heading = target.heading
+    none = {
+        "x": 1,
+        "": bool(words.RATIO.search(heading)),
+        "%": 100 * bool(words.SHARE.search(heading)),
+    }
+    return [
+        figure.value == none.get(figure.unit, 0) and not figure.sign
+        if (figure := target.figures.get(row))
+        else target.place != FIRST or bool(_NO_CHANGE.fullmatch(texts[target.column]))
+        for row, texts in enumerate(grid.texts)
     ]
-    for key in range(min(3, column)):  # the first row with the same model, or the same size
-        first: dict[str, int] = {}
-        ways.append(tuple(first.setdefault(grid.rows[row][key].text, row) for row in rows))
-    return list(dict.fromkeys(ways))
 
 
-def _latest(rows: Sequence[int], marked: Sequence[bool]) -> tuple[int | None, ...]:
-    latest = None
-    return tuple(latest := row if marked[row] else latest for row in rows)
+def sources(grid: Grid, target: Series, earlier: Sequence[Grid]) -> Iterator[Source]:
+    """Where the operands of a series of derived figures may be, the likeliest first."""
+    at = bisect_left(grid.operands, target.column + 1, key=lambda each: each.column)
+    left, right = grid.operands[max(0, at - _NEAREST) : at][::-1], grid.operands[at : at + 4]
+    # A baseline may be far away, so the first two are always there.
+    near = [
+        e
+        for e in dict.fromkeys([*left, *right, *grid.operands[:2]])
+        if e is not target and not e.is_key
+    ]
+    # Under "Saved", the 19 s of "19 s (86%)" is no operand.
+    is_alone = words.names_derived(target.heading) and not any(e.place == ARROW for e in near)
+    places = () if is_alone else (FIRST, ARROW, SLASH)
+    near = [e for e in near if e.column != target.column or e.place in places]
+    named = words.terms(target.heading)
+    near.sort(key=lambda e: (e.column != target.column, words.names_derived(e.heading)))
+    own = [each for each in near if each.column == target.column and target.place[:1] == "("]
+    found = [*across(near), *down(grid, own or near, target)]
+
+    if own:  # a baseline has no change beside it
+        compared = {each.column for each in grid.series if each.place[:1] == "("} - {target.column}
+        has_baseline = len(target.figures) < len(own[0].figures)
+        found = [
+            each
+            for each in found
+            if (each.old in own or each.new in own)
+            and (
+                has_baseline if each.old_rows else not {each.old.column, each.new.column} & compared
+            )
+        ]
+
+    def likelihood(each: Source) -> tuple[object, ...]:
+        mentioned = len(named & words.terms(f"{each.old.heading} {each.new.heading}"))
+        return (
+            not each.evidence,
+            each.old_rows is not None,
+            -mentioned,
+            each.new.place != target.place,
+        )
+
+    yield from sorted(found, key=likelihood)
+    for other in () if own else earlier:
+        yield from _elsewhere(grid, target, other)
 
 
-def _elsewhere(grid: Grid, column: int, other: Grid) -> Iterator[Source]:
+def _elsewhere(grid: Grid, target: Series, other: Grid) -> Iterator[Source]:
     """Operands in an earlier table, under the same row labels."""
-    if len(other.measurements) < 2 or len(other.rows) > 4 * len(grid.rows) + _NEAREST:
+    if len(other.labels) > 4 * len(grid.labels) + _NEAREST:
         return
-    candidates = other.measurements[:_NEAREST]
-    name = _name(grid.headings[column])
-    same = [each for each in candidates if name and _name(other.headings[each]) == name]
-    couples = [(old, new) for new in same[:1] for old in candidates if old != new]
-    if not couples and len(candidates) == 2:
-        couples = [(candidates[0], candidates[1])]
-    rows = _matching_rows(grid.labels, other.labels) if couples else []
-    for old, new in couples:
-        ordered = _order(other.headings[old], other.headings[new]) is True
-        yield Source(partial(_looked_up, other, old, new, ordered, rows), other.headings[new])
-
-
-def _name(heading: str) -> list[str]:
-    """The run that a heading names: "fused" in "Fused vs main" and in "Fused (ms)"."""
-    return re.findall(r"\w+", re.split(r"\bvs\b|\((?:%|\w?s)\)", heading.lower())[0])
-
-
-def _looked_up(
-    other: Grid, old: int, new: int, ordered: bool, rows: Sequence[int | None], row: int
-) -> Pair | None:
-    match = rows[row]
-    return None if match is None else _across(other, old, new, ordered, match)
-
-
-def _matching_rows(labels: Sequence[str], others: Sequence[str]) -> list[int | None]:
     index: dict[object, int | None] = {}
-    for row, label in enumerate(others):
-        for key in _keys(label):
+    for row, label in enumerate(other.labels):
+        for key in (label, words.terms(label)):
             index[key] = None if key in index else row
-    return [next((index[key] for key in _keys(label) if key in index), None) for label in labels]
-
-
-def _keys(label: str) -> list[object]:
-    """The label, and what is left of it without units and words such as "latency"."""
-    bare = re.sub(r"\([^()]{0,20}\)|\b(latency|time)\b", " ", label.lower())
-    return [label.lower(), tuple(bare.split())]
+    rows = [index.get(label, index.get(words.terms(label))) for label in grid.labels]
+    name = words.terms(re.split(r"\bvs\b", target.heading)[0])
+    found = across(other.operands[:_NEAREST]) if any(row is not None for row in rows) else ()
+    for each in sorted(found, key=lambda each: words.terms(each.new.heading) != name):
+        if each.evidence:
+            yield replace(each, evidence=Evidence.NONE, old_rows=rows, new_rows=rows)

@@ -1,14 +1,14 @@
-"""Ranges, counts and bounds that sum up a table's deltas."""
+"""What prose says of comparisons made elsewhere: a figure, a range, a bound or a count."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.sentences import after, before, excerpt
+from reviewbot.claims.derived.clauses import Clause, after, before, excerpt, wording
 from reviewbot.claims.figures import NUMBER_WORDS, Figure
+from reviewbot.claims.units import dimension, size
 
 _NUMBER = rf"(?:{'|'.join(NUMBER_WORDS)}|\d{{1,3}})"
 _COUNT = re.compile(
@@ -18,129 +18,102 @@ _COUNT = re.compile(
     r"|recipes|shapes|setups|scenarios|rows|sizes)\b",
     re.IGNORECASE | re.ASCII,
 )
-_DASH = re.compile(r" ?[-\u2013\u2014~] ?| to | and ")
-_LIMIT = re.compile(r"\b(within|up to|at most|no more than|at least) (?:\u00b1 )?$", re.IGNORECASE)
+# "From 10% to 20%" is a change, and the 64 of "at 64 to 2x" a setting.
+_RANGE = re.compile(
+    r".*(?<!at )(?<!=)@ ?[-\u2013\u2014~] ?|.*between @ and "
+    r"|(?:.*rang\w+ from |.*(?<!from )(?<!at ))@ to "
+)
+_LIMIT = re.compile(
+    r"\b(?:(?P<within>within|at most|no more than)|(?P<most>up to|as much as)|(?P<least>at least))"
+    r" (?:an? |\u00b1 )?$",
+    re.IGNORECASE,
+)
 _HEDGE = re.compile(
-    r"\b(generally|mostly|typically|usually|most|often|except|apart|excluding|other|average)\b",
+    r"\b(generally|mostly|typically|usually|(?<!at )most|often|except|apart|excluding|other|average"
+    r"|(?:geo)?mean|median|expect\w*|[sc]h?ould|would|previously|earlier|not|theoretical\w*|if)\b",
     re.I,
 )
+_PLACE = re.compile(r"(?:On|For|With|Without|At|In|When|Against|Compared) [^,]{1,60},|[^:]{1,40}:")
 _UNITS = ("%", "x", "pp")
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What a summary is about, in the words of its sentence."""
-
+class Summary:
     text: str
     line: int
-    metric: str
-    setting: str
-    trend: words.Trend | None
-    hedged: bool  # it allows for exceptions
-
-
-@dataclass(frozen=True)
-class Count:
-    subject: Subject
     stated: str
-    some: int
-    total: int
+    metric: str  # the words for what was measured
+    setting: str  # and for where
+    trends: tuple[words.Trend, ...]
+    is_hedged: bool  # it allows for exceptions
+    kind: str = "figure"  # or "range", "count", or a group of `_LIMIT`
+    figures: tuple[Figure, ...] = ()
+    count: tuple[int, int] | None = None  # so many cases, of so many
 
 
-@dataclass(frozen=True)
-class Range:
-    subject: Subject
-    stated: str
-    ends: tuple[Figure, Figure]
-    unit: str
-    count: Count | None
-
-
-@dataclass(frozen=True)
-class Bound:
-    subject: Subject
-    limit: Figure
-    kind: Literal["within", "up to", "at least"]
-
-
-Summary = Range | Count | Bound
-
-
-def find_summaries(text: str, line: int, found: Sequence[Figure]) -> tuple[list[Summary], set[int]]:
-    """Also returns where the figures that they use start."""
-    summaries: list[Summary] = []
-    used: set[int] = set()
-    counted: set[int] = set()
-    subject = None
-    for low, high in _ranges(text, found):
-        subject = _subject(text, line, low.start, high.end, subject)
-        used |= {low.start, high.start}
-        if subject.trend is None and not low.sign:
-            continue
-        count = None
-        if match := _COUNT.search(text, high.end, high.end + len(after(text, high.end))):
-            count = _count(subject, match)
-            counted.add(match.start())
-        stated = text[low.start : high.end]
-        summaries.append(Range(subject, stated, (low, high), high.unit, count))
-        summaries += [count] if count else []
-    for match in _COUNT.finditer(text):
-        if match.start() not in counted:
-            subject = _subject(text, line, match.start(), match.end(), None)
-            if subject.trend and not re.search(r"\d ?[%x\u00d7]|\bnot?\b", subject.text):
-                summaries.append(_count(subject, match))
-    for figure in found:
-        limit = _LIMIT.search(before(text, figure.start))
-        if limit and figure.unit in _UNITS and figure.start not in used:
-            used.add(figure.start)
-            subject = _subject(text, line, figure.start, figure.end, None)
-            if limit[1].lower() == "within":
-                summaries.append(Bound(subject, figure, "within"))
-            elif subject.trend and limit[1].lower() in ("up to", "at least"):
-                upper = limit[1].lower() == "up to"
-                summaries.append(Bound(subject, figure, "up to" if upper else "at least"))
-            elif subject.trend:
-                summaries.append(Bound(subject, figure, "within"))
-    return summaries, used
-
-
-def _ranges(text: str, found: Sequence[Figure]) -> Iterator[tuple[Figure, Figure]]:
+def find_summaries(
+    text: str, line: int, found: Sequence[Figure], used: set[int]
+) -> Iterator[Summary]:
+    """`used` says where the figures start that are spoken for."""
+    used, counted = {*used}, set()
+    last: Summary | None = None
     for low, high in pairwise(found):
-        dash = _DASH.fullmatch(text, low.end, high.start)
-        if not dash or high.unit not in _UNITS or low.unit not in ("", high.unit):
-            continue
-        lead = before(text, low.start)
-        if dash[0] == " and " and not lead.endswith("between "):
-            continue
-        if dash[0] == " to " and re.search(r"(?<!ranges )(?<!ranging )(?<!range )from $", lead):
-            continue  # a change, not a range
-        if not after(text, high.end).startswith(" of "):
-            yield low, high
+        is_alike = high.unit in _UNITS and low.unit in ("", high.unit) and high.start - low.end < 6
+        if is_alike and _RANGE.fullmatch(f"{before(text, low.start)}@{text[low.end : high.start]}"):
+            last, tail = _summary(text, line, low.start, high.end, last), after(text, high.end)
+            used |= {low.start, high.start}
+            if (last.trends or low.sign) and not tail.startswith(" of "):
+                count = _COUNT.search(text, high.end, high.end + len(tail))
+                counted.add(count and count.start())
+                ends = replace(low, unit=high.unit), high
+                yield replace(
+                    last, kind="range", figures=ends, count=count and _count(last, count).count
+                )
+                yield from [_count(last, count)] if count else []
+    for count in _COUNT.finditer(text):
+        last = _summary(text, line, *count.span(), None)
+        is_plain = last.trends and not re.search(r"\d ?[%x\u00d7]|\bnot?\b", last.text)
+        yield from [_count(last, count)] if is_plain and count.start() not in counted else []
+    last = None
+    for figure in (each for each in found if each.start not in used):
+        clause, lead = Clause(text, line, figure), before(text, figure.start)
+        limit = _LIMIT.search(lead) if figure.unit in _UNITS else None
+        # In "Gain: 30% on A, 40% on B", the second figure goes on from the first.
+        goes_on = bool(last and last.figures[0].unit == figure.unit) and not lead.strip()
+        if limit or ((goes_on or clause.is_change) and not clause.is_loose):
+            last = _summary(text, line, figure.start, figure.end, last)
+            metric = f"{last.metric} {figure.unit if size(figure.unit) and not figure.noun else ''}"
+            last = replace(last, figures=(figure,), metric=metric)
+            if not limit or last.trends or limit[0].lower().startswith("within"):
+                yield replace(last, kind=limit.lastgroup or "") if limit else last
 
 
-def _subject(text: str, line: int, start: int, end: int, previous: Subject | None) -> Subject:
-    lead, tail = before(text, start), after(text, end)
-    opening = text[max(0, start - 200) : start]
-    metric = f"{lead} {re.split(r' (?:in|on|for|across|at|with) ', f'{tail} ')[0]}"
-    trend = words.trend(metric)
-    if not words.terms(_HEDGE.sub("", _LIMIT.sub("", lead))) and not words.quantity(metric):
+def _summary(text: str, line: int, start: int, end: int, previous: Summary | None) -> Summary:
+    lead, tail = wording(text, start, end)
+    opening = text[max(0, start - 200) : start].rpartition(". ")[2]
+    own = re.split(r" (?:in|on|for|across|at|with) (?!the )", f"{tail} ")[0]
+    # "A 20% cut in memory" names its metric last.
+    metric = f"{lead} {own if dimension(f'{lead} {own}') or not dimension(tail) else tail}"
+    inherited = ""
+    if not words.terms(_HEDGE.sub("", lead)) and not dimension(metric):
         # "... and by 5% on H100" goes on about the same thing.
-        metric = f"{previous.metric if previous else opening} {metric}"
-        trend = trend or words.trend(metric)
-    place = re.match(r"(?:On|For|With|At|In) [^,]{1,40},", text)
-    return Subject(
+        goes_on = previous and previous.stated in opening
+        inherited = previous.metric if previous and goes_on else opening
+    place = _PLACE.match(opening)
+    return Summary(
         text=excerpt(text, start, end),
         line=line,
-        metric=metric,
+        stated=text[start:end],
+        metric=f"{inherited} {metric}",
         setting=f"{place[0] if place else ''} {lead} {tail}",
-        trend=trend,
-        hedged=bool(_HEDGE.search(f"{lead.replace('at most', '')} {text[end : end + 80]}")),
+        trends=words.trends(metric) or words.trends(inherited),
+        is_hedged=bool(_HEDGE.search(f"{lead} {text[end : end + 80].partition('. ')[0]}")),
     )
 
 
-def _count(subject: Subject, match: re.Match[str]) -> Count:
+def _count(subject: Summary, match: re.Match[str]) -> Summary:
     some, total = (
         int(word) if word.isdecimal() else NUMBER_WORDS.index(word.casefold())
         for word in (match["all"] or match["some"], match["all"] or match["of"])
     )
-    return Count(subject, match["count"], some, total)
+    return replace(subject, kind="count", stated=match["count"], count=(some, total))

@@ -1,180 +1,213 @@
-"""Judge a range, count or bound against the cells that it speaks of."""
+"""Judge what prose says against the comparisons that it speaks of."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby, permutations, product
 
-from reviewbot.claims.derived.delta import tolerance
-from reviewbot.claims.derived.scope import Result, Scope, select
-from reviewbot.claims.derived.summaries import Bound, Count, Range, Subject, Summary
+from reviewbot.claims.derived import words
+from reviewbot.claims.derived.clauses import after, before, excerpt, free_relation
+from reviewbot.claims.derived.pairs import Link, Paragraph
+from reviewbot.claims.derived.references import Rank, Result, Scope, select
+from reviewbot.claims.derived.summaries import Summary
+from reviewbot.claims.derived.totals import means
 from reviewbot.claims.figures import NUMBER_WORDS, Figure
-from reviewbot.model import Claim, Verdict
+from reviewbot.claims.relations import Relation
+from reviewbot.claims.units import conversion
+from reviewbot.model import Claim
 from reviewbot.prose import code, count
 
 _UNCLEAR = "It is not clear that those are the cells meant."
+_MAX_TRIED = 300  # comparisons, for one figure
 
 
-def judge_summary(summary: Summary, results: Sequence[Result]) -> Claim | None:
-    """None where no table has figures of the kind that it sums up."""
-    subject = summary.subject
-    unit = None
-    if not isinstance(summary, Count):
-        unit = summary.unit if isinstance(summary, Range) else summary.limit.unit
-    scope = select(results, subject.metric, subject.setting, unit)
-    if not scope.results:
-        return None
-    if isinstance(summary, Range):
-        return _range(summary, scope)
-    if not scope.named:
-        return None
-    return _count(summary, scope) if isinstance(summary, Count) else _bound(summary, scope)
-
-
-def _claim(
-    kind: str,
-    subject: Subject,
-    stated: str,
-    verdict: Verdict,
-    reason: str,
-    *,
-    correct: str | None = None,
-    note: str | None = None,
-) -> Claim:
-    return Claim(
-        kind=kind,
-        text=subject.text,
-        line=subject.line,
-        stated=stated,
-        verdict=verdict,
-        reason=reason,
-        correct=correct,
-        note=note,
+def judge_summary(summary: Summary, scope: Scope, block: int) -> Claim | None:
+    """None where nothing shows it to be about these. `block` is where it stands."""
+    if summary.kind == "figure":
+        return _figure(summary, scope, block)
+    if summary.kind == "count":
+        return _count(summary, scope) if scope.is_named and scope.results else None
+    is_one_way = len({each.value < (each.unit == "x") for each in summary.figures}) == 1
+    going = (is_one_way and _following(summary, scope.results)) or scope.results
+    by_series = [list(group) for _, group in groupby(going, lambda each: each.series)]
+    groups = (
+        [going, scope.results, *by_series[:8]] if summary.kind in ("range", "most") else [going]
     )
+    claims = [_extremes(summary, scope, view) for each in groups for view in _views(summary, each)]
+    verified = [each for each in claims if each and each.verdict == "verified"]
+    return min(verified, key=lambda each: bool(each.note), default=next(iter(claims), None))
 
 
-def _is_certain(subject: Subject, scope: Scope) -> bool:
-    """A wrong cell is reported on its own, and settles nothing about a summary."""
-    one_thing = len({each.measured for each in scope.results}) == 1
-    return scope.named and one_thing and not subject.hedged and all(r.sound for r in scope.results)
+def _claim(summary: Summary, kind: str) -> partial[Claim]:
+    return partial(Claim, kind=kind, text=summary.text, line=summary.line, stated=summary.stated)
 
 
-def _following(subject: Subject, results: Sequence[Result]) -> list[Result]:
+def _relations(summary: Summary, results: Sequence[Result]) -> dict[Result, Relation]:
+    relate = partial(free_relation, summary.text, summary.line, summary.figures[-1])
+    found = {each: relate(each.pair, summary.metric) for each in results[:_MAX_TRIED] if each.pair}
+    return {result: each for result, each in found.items() if any(map(each.value, each.formulas))}
+
+
+def _views(summary: Summary, results: Sequence[Result]) -> Iterator[list[Figure]]:
+    """Their figures in the summary's unit: the table's own, and then those of each formula."""
+    like = replace(summary.figures[-1], approximate=False)
+    if own := [r.figure for r in results if r.figure and r.figure.unit == like.unit]:
+        yield own
+    views: dict[object, list[Figure]] = {}
+    for relation in _relations(summary, results).values() if len(results) <= _MAX_TRIED else ():
+        for formula in relation.formulas:
+            is_odd = formula.family == "share" or words.has_odd_base(
+                relation, formula, summary.trends
+            )
+            if (value := relation.value(formula)) and not is_odd:
+                middle, width = value.middle, value.high - value.low
+                figure = replace(like, text=like.like(middle), value=middle, step=width)
+                views.setdefault(formula, []).append(figure)
+    yield from views.values()
+
+
+def _following(summary: Summary, results: Sequence[Result]) -> list[Result]:
     """Those that went the way that the sentence says, or may have."""
-    trend = subject.trend
-    opposite = {"up": "down", "down": "up", "better": "worse", "worse": "better"}.get(trend or "")
-    return [each for each in results if opposite not in (each.trends or ())]
+    return [r for r in results if not words.opposes(summary.trends, r.trends or frozenset())]
 
 
-def _matches(stated: Figure, cell: Figure, *, signed: bool, nearly: bool = False) -> bool:
-    allowed = tolerance(stated, signed=True) if nearly else stated.interval
-    return allowed.overlaps(cell.interval) if signed else abs(allowed).overlaps(abs(cell.interval))
+def _matches(stated: Figure, cell: Figure, *, nearly: bool = False) -> bool:
+    return abs(stated.tolerance if nearly else stated.interval).overlaps(abs(cell.interval))
 
 
-def _extremes(results: Sequence[Result], *, signed: bool) -> tuple[Figure, Figure]:
-    cells = sorted((r.figure for r in results), key=lambda f: f.value if signed else abs(f.value))
-    return cells[0], cells[-1]
-
-
-def _range(claim: Range, scope: Scope) -> Claim | None:
-    subject = claim.subject
-    signed = len({end.value < 0 for end in claim.ends}) == 2
-    ends = sorted(claim.ends, key=lambda end: end.value if signed else abs(end.value))
-    both_ways = signed or (claim.unit == "x" and ends[0].value < 1 < ends[1].value)
-    meant = scope.results if both_ways else _following(subject, scope.results) or scope.results
-    by_series = [list(group) for _, group in groupby(meant, lambda each: each.series)]
-    for nearly in (False, True):
-        for cells in (meant, scope.results, *by_series):
-            extremes = _extremes(cells, signed=signed)
-            pairs = zip(ends, extremes, strict=True)
-            if all(_matches(end, cell, signed=signed, nearly=nearly) for end, cell in pairs):
-                reason = _span(cells, extremes)
-                note = f"Slightly off. {reason}" if nearly else None
-                return _claim("range", subject, claim.stated, "verified", reason, note=note)
-    extremes = _extremes(meant, signed=signed)
-    wrong = [
-        (end, cell)
-        for end, cell in zip(ends, extremes, strict=True)
-        if not _matches(end, cell, signed=signed, nearly=True)
-    ]
-    if not scope.named and len(wrong) == 2:
-        return None
-    reason = _span(meant, extremes)
-    counted = claim.count is not None and claim.count.total == len(scope.results)
-    whole = counted and claim.count is not None and claim.count.some == len(meant)
-    # An end that is some other cell's figure may be the end of a part of the table.
-    partial = any(_matches(e, r.figure, signed=signed) for e, _ in wrong for r in meant)
-    anchored = len(wrong) == 1 and claim.count is None and not partial
-    if not (_is_certain(subject, scope) and (whole or anchored)):
-        return _claim("range", subject, claim.stated, "unverified", f"{reason} {_UNCLEAR}")
-    right = [
-        end.like(cell.value if signed or end.value * cell.value > 0 else -cell.value)
-        for end, cell in wrong
-    ]
-    stated = wrong[0][0].text if len(wrong) == 1 else claim.stated
-    return _claim("range", subject, stated, "refuted", reason, correct="\u2013".join(right))
-
-
-def _span(cells: Sequence[Result], extremes: tuple[Figure, Figure]) -> str:
-    low, high = (code(each.text) for each in extremes)
-    return f"The matching figures, {count(len(cells), 'cell')}, run from {low} to {high}."
-
-
-def _count(claim: Count, scope: Scope) -> Claim:
-    subject, cells = claim.subject, scope.results
-    if len(cells) != claim.total:
-        reason = f"The matching figures are in {count(len(cells), 'cell')}, not {claim.total}."
-        return _claim("count", subject, claim.stated, "unverified", f"{reason} {_UNCLEAR}")
-    agreeing = [each for each in cells if subject.trend in (each.trends or ())]
-    possible = _following(subject, cells)
-    if any(r.trends is None or (r.trends and subject.trend not in r.trends) for r in possible):
-        reason = "The table does not show which way each figure went."
-        return _claim("count", subject, claim.stated, "unverified", reason)
-    reason = f"{len(agreeing)} of the {len(cells)} matching cells go that way."
-    if against := [each for each in cells if not _following(subject, [each])]:
-        reason += f" {code(against[0].delta.text)} does not."
-    if len(agreeing) <= claim.some <= len(possible):
-        return _claim("count", subject, claim.stated, "verified", reason)
-    if claim.some < len(agreeing):
-        reason += " The count may leave out the smallest changes."
-    elif _is_certain(subject, scope):
-        spelled = not claim.stated[-1].isdigit() and len(cells) < len(NUMBER_WORDS)
-        some, total = (NUMBER_WORDS[n] if spelled else n for n in (len(agreeing), len(cells)))
-        return _claim(
-            "count", subject, claim.stated, "refuted", reason, correct=f"{some} of {total}"
-        )
-    return _claim("count", subject, claim.stated, "unverified", reason)
-
-
-def _bound(claim: Bound, scope: Scope) -> Claim:
-    subject, limit = claim.subject, claim.limit
-    cells = _following(subject, scope.results) or scope.results
-    smallest, largest = _extremes(cells, signed=False)
-    lower = claim.kind == "at least"
-    extreme = smallest if lower else largest
-    reason = (
-        f"The {'smallest' if lower else 'largest'} of {count(len(cells), 'matching cell')} "
-        f"is {code(extreme.text)}."
+def _figure(summary: Summary, scope: Scope, block: int) -> Claim | None:
+    [stated], meant = summary.figures, list(_relations(summary, scope.results).values())
+    # The fewer of its words the table has, the closer a figure must fit to be about the table.
+    fitting = [each for each in meant if each.fits] or [each for each in meant if each.holds]
+    if fitting and (not scope.foreign or stated.digits + fitting[0].is_telling > 2):
+        return fitting[0].judge()
+    is_mean = len(meant) > 1 < stated.digits and words.MEAN.search(summary.setting)
+    for view in _views(summary, scope.results) if is_mean else ():
+        for name, value in means(view).items():
+            if abs(value).overlaps(abs(stated.interval)):
+                reason = f"The {name} of {count(len(view), 'cell')} is {stated.like(value.middle)}."
+                return _claim(summary, "mean")(verdict="verified", reason=reason)
+    rivals = {r: each for r, each in _relations(summary, scope.others).items() if each.fits}
+    for result, rival in rivals.items():
+        if (
+            stated.digits + (not scope.is_own) > 2
+            and rival.is_telling
+            and (result.figure or not scope.foreign)
+        ):
+            return rival.judge()
+    # With no word of the table in it, it must follow a table that compares just one thing.
+    is_about = scope.is_anchored or (
+        len(meant) < 3 and all(0 < block - r.block < 3 for r in scope.results)
     )
+    is_claimed = stated.unit and (summary.trends or stated.sign) and not summary.is_hedged
+    if fitting or not (meant and is_about and is_claimed and scope.is_certain):
+        return None
+    sizes = {abs(v.middle): each for each in meant if (v := each.value(each.formulas[0]))}
+    nearest = (
+        sizes[min(sizes, key=lambda size: abs(size - abs(stated.value)))] if sizes else meant[0]
+    )
+    is_typical = (
+        stated.digits < 3 and len(sizes) > 1 and min(sizes) <= abs(stated.value) <= max(sizes)
+    )
+    operands = {id(figure) for each in meant for figure in (each.pair.old, each.pair.new)}
+    is_elsewhere = len(scope.others) > _MAX_TRIED or any(
+        result.rank < Rank.POSSIBLE or operands & {id(each.pair.old), id(each.pair.new)}
+        for result, each in rivals.items()
+    )
+    is_copied = any(r.figure and not r.pair and _matches(stated, r.figure) for r in scope.others)
+    if not (scope.foreign or is_typical or is_elsewhere or is_copied):
+        return nearest.judge()
+    if len(meant) == 1 and (
+        not scope.foreign or words.terms(summary.metric) & scope.results[0].metric
+    ):
+        return replace(nearest, doubt="The figure may not be about the table.").judge()
+    return None
 
-    def respects(cell: Figure) -> bool:
-        inside = (
-            abs(cell.value) >= abs(limit.value) if lower else abs(cell.value) <= abs(limit.value)
-        )
-        return inside or _matches(limit, cell, signed=False)
 
-    inside = sum(respects(each.figure) for each in cells)
+def _extremes(summary: Summary, scope: Scope, cells: Sequence[Figure]) -> Claim | None:
+    """A range gives both, and a bound one."""
+    kind, signed = summary.kind, len({end.value < 0 for end in summary.figures}) == 2
+    ends, cells = (
+        sorted(each, key=lambda f: f.value if signed else abs(f.value))
+        for each in (summary.figures, cells)
+    )
+    extremes = {"range": (cells[0], cells[-1]), "least": cells[:1]}.get(kind, cells[-1:])
+    pairs = list(zip(ends, extremes, strict=True))
+    claim = _claim(summary, "range" if kind == "range" else "bound")
+    reason = f"The matching figures, {count(len(cells), 'cell')}, run from "
+    reason += f"{code(cells[0].text)} to {code(cells[-1].text)}."
+    hits = [end for end, cell in pairs if _matches(end, cell)]
+    wrong = [(end, cell) for end, cell in pairs if not _matches(end, cell, nearly=True)]
+    is_above = abs(ends[0].value) > abs(extremes[0].value)
+    is_anchored = any(end.digits > 1 or not scope.foreign for end in hits)
+    is_named = scope.is_named and scope.is_own and (scope.results[0].figure or not scope.foreign)
+    if not (is_anchored or is_named or (kind == "range" and not wrong)):
+        return None
     # "Up to" also says that the limit is reached.
-    reached = claim.kind != "up to" or _matches(limit, extreme, signed=False)
-    if reached and (inside == len(cells) or (subject.hedged and 4 * inside >= 3 * len(cells))):
-        return _claim("bound", subject, limit.text, "verified", reason)
-    if _matches(limit, extreme, signed=False, nearly=True):
-        if claim.kind == "up to" and 5 * limit.step <= abs(limit.value):
-            note = f"Slightly off. {reason}"
-            return _claim("bound", subject, limit.text, "verified", reason, note=note)
-        return _claim("bound", subject, limit.text, "unverified", f"{reason} That is a near miss.")
-    understated = claim.kind == "up to" and inside < len(cells)
-    sound = all(each.sound for each in cells)
-    certain = _is_certain(subject, scope) or (subject.hedged and sound and 2 * inside < len(cells))
-    if understated or not (certain and scope.complete):
-        return _claim("bound", subject, limit.text, "unverified", f"{reason} {_UNCLEAR}")
-    correct = limit.like(abs(extreme.value) * (-1 if limit.value < 0 else 1))
-    return _claim("bound", subject, limit.text, "refuted", reason, correct=correct)
+    if len(hits) == len(pairs) or kind == ("within" if is_above else "least"):
+        return claim(verdict="verified", reason=reason)
+    if not wrong and (kind == "range" or (kind == "most" and ends[0].value >= 5 * ends[0].step)):
+        return claim(verdict="verified", reason=reason, note=f"Slightly off. {reason}")
+    if kind == "range":
+        # An end that is some other cell's figure may be the end of a part of the table.
+        is_partial = any(_matches(end, cell) for (end, _), cell in product(wrong, cells))
+        is_one = len(wrong) == 1 < len(cells) and (is_anchored or not scope.foreign)
+        is_whole = summary.count == (len(cells), len(scope.results))
+        is_shown = is_whole or (is_one and not (summary.count or is_partial))
+    else:
+        is_shown = not scope.foreign and (kind != "most" or is_above)
+    if not (wrong and is_shown and scope.is_named and scope.is_certain) or summary.is_hedged:
+        return claim(verdict="unverified", reason=f"{reason} {_UNCLEAR}")
+    right = (e.like(c.value if signed or e.value * c.value > 0 else -c.value) for e, c in wrong)
+    stated = wrong[0][0].text if len(wrong) == 1 else summary.stated
+    return claim(verdict="refuted", reason=reason, stated=stated, correct="\u2013".join(right))
+
+
+def _count(summary: Summary, scope: Scope) -> Claim:
+    claim, (some, total) = _claim(summary, "count"), summary.count or (0, 0)
+    cells = list({id(r.pair.new if r.pair else r): r for r in scope.results}.values())
+    possible = _following(summary, cells)
+    agreeing = sum({*summary.trends} <= (each.trends or set()) for each in cells)
+    reason = f"{agreeing} of the {count(len(cells), 'matching cell')} go that way."
+    if len(cells) != total or agreeing + sum(r.trends == frozenset() for r in cells) < len(
+        possible
+    ):
+        return claim(verdict="unverified", reason=f"{reason} {_UNCLEAR}")
+    for pair in [each.pair for each in cells if each not in possible and each.pair][:1]:
+        reason += f" {code(f'{pair.old.text} to {pair.new.text}')} does not."
+    if agreeing <= some <= len(possible):
+        return claim(verdict="verified", reason=reason)
+    if some < agreeing or summary.is_hedged or not scope.is_certain:
+        return claim(verdict="unverified", reason=f"{reason} {_UNCLEAR}")
+    is_spelled = not summary.stated[-1].isdigit() and total < len(NUMBER_WORDS)
+    correct = " of ".join(NUMBER_WORDS[n] if is_spelled else str(n) for n in (agreeing, total))
+    return claim(verdict="refuted", reason=reason, correct=correct)
+
+
+def judge_repeat(paragraph: Paragraph, link: Link, results: Sequence[Result]) -> Claim | None:
+    """Of "from A to B", where a table compares the same A with something."""
+    text, line = paragraph.text, paragraph.line
+    said = f"{before(text, link.first.start)} {after(text, link.end)}"
+    scope = select(results, f"{said} {link.pair.unit}", said)
+    tabled = [r.pair for r in scope.others if r.pair]
+    meant = [r.pair for r in scope.results if r.pair and scope.is_own]
+
+    def is_same(one: Figure, other: Figure) -> bool:
+        scale = conversion(other.unit, one.unit)
+        return bool(scale and one.tolerance.overlaps(other.interval * scale))
+
+    for (other, stated), pair in product(permutations((link.first, link.second)), meant):
+        for known, cell in permutations((pair.old, pair.new)):
+            if other.digits > 2 and (other.value, other.step) == (known.value, known.step):
+                quote = excerpt(text, link.first.start, link.second.end)
+                reason = f"Beside {code(known.text)}, the table has {code(cell.text)}."
+                claim = partial(Claim, kind="repeated figure", text=quote, line=line, reason=reason)
+                if scope.foreign or any(is_same(stated, f) for p in tabled for f in (p.old, p.new)):
+                    return (
+                        claim(verdict="verified", stated=stated.text)
+                        if is_same(stated, cell)
+                        else None
+                    )
+                correct = cell.text if cell.text.endswith(cell.unit) else f"{cell.text} {cell.unit}"
+                return claim(verdict="refuted", stated=stated.text, correct=correct)
+    return None

@@ -3,28 +3,44 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.columns import Column, Entry, read_column
-from reviewbot.claims.derived.delta import Delta
-from reviewbot.claims.derived.formulas import Pair
-from reviewbot.claims.derived.grid import Cell, Grid, is_bare, with_unit
-from reviewbot.claims.derived.sources import Source, is_baseline, sources
+from reviewbot.claims.derived.columns import Column, read_column
+from reviewbot.claims.derived.grid import ARROW, FIRST, SLASH, Grid, Series
+from reviewbot.claims.derived.sources import Evidence, Source, sources, unchanged_rows
+from reviewbot.claims.derived.totals import summed_up
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.html_tables import MAX_COLUMNS
+from reviewbot.claims.relations import Relation
+from reviewbot.claims.units import dimension, unit_in
+from reviewbot.model import Claim
 
 MAX_CELLS = 1000  # of one column
 
 
 @dataclass(frozen=True)
-class Series:
-    """The deltas of one column, or of one row."""
+class Derived:
+    """The derived figures of one column, or of one row."""
 
-    heading: str
-    metric: str  # the headings of its operands
-    labels: Sequence[str]
-    deltas: Sequence[Delta]
+    grid: Grid
+    series: Series
+    stated: dict[int, Figure]
+    source: Source | None
+    relations: dict[int, Relation]
+
+    def claims(self) -> Iterator[Claim]:
+        for row, figure in self.stated.items():
+            cell = self.relations.get(row)
+            mean = None if cell and cell.holds else summed_up(self.grid, self.series, row)
+            yield (cell.judge() if cell and (not mean or mean.differs) else mean) or Claim(
+                kind="speed-up" if figure.unit == "x" else "delta",
+                text=self.grid.quote(row, self.series.column),
+                line=self.grid.table.line,
+                stated=figure.text,
+                verdict="unverified",
+                reason="No two measurements in the table give the figure.",
+            )
 
 
 @dataclass
@@ -38,127 +54,141 @@ class WorkLimit:
     def exceeded(self) -> bool:
         return self.left < 0
 
-    def spend(self) -> bool:
-        self.left -= 1
+    def spend(self, tries: int = 1) -> bool:
+        self.left -= tries
         return not self.exceeded
 
 
-def find_series(
-    table: Grid, earlier: Sequence[Grid], work_limit: WorkLimit, *, positive_is_better: bool
-) -> Iterator[Series]:
+def find_derived(table: Grid, earlier: Sequence[Grid], limit: WorkLimit) -> Iterator[Derived]:
     """Each try of a cell against a pair of operands counts toward the limit."""
-    taken: set[tuple[tuple[int, int], int]] = set()
-    grids = [(table, earlier), (table.turned, [each.turned for each in earlier])]
-    lines = [
-        (grid, others, index)
-        for grid, others in grids
-        for index in range(len(grid.headings))
+    candidates = [
+        (grid, series, stated)
+        for grid in (table, table.turned)
+        for series in grid.series
         # A long table lists cases, so only a name makes one of its rows a row of deltas.
-        if len(grid.headings) <= MAX_COLUMNS or _is_named(grid, index)
+        if len(grid.headings) <= MAX_COLUMNS or words.names_derived(series.heading)
+        if (stated := _stated(grid, series))
     ]
-    # A cell belongs to a row or column that is named as derived before any other.
-    for grid, others, index in sorted(lines, key=lambda each: not _is_named(each[0], each[2])):
-        for own, found in _entries(grid, index):
-            entries = [e for e in found if (grid.place(e.row, index), e.stated.start) not in taken]
-            if not entries:
-                continue
-            if len(entries) > MAX_CELLS:
-                del entries[MAX_CELLS:]
-                work_limit.is_cut = True
-            heading = grid.headings[index]
-            named = _is_named(grid, index) or (positive_is_better and not grid.sideways)
-            column = Column(heading, grid.line, entries, named, positive_is_better, _is_mixed(grid))
-            candidates = [
-                replace(each, pair=partial(_metered, each, work_limit))
-                for each in sources(grid, index, others, own=own)
-            ]
-            metric, deltas = read_column(column, candidates)
-            if work_limit.exceeded:
-                return
-            taken |= {(grid.place(row, index), d.stated.start) for row, d in deltas.items()}
-            if deltas:
-                yield Series(heading, metric, [grid.labels[r] for r in deltas], [*deltas.values()])
+    taken: set[int] = set()  # figures that are derived, or plain operands
+    for grid, series, found in sorted(candidates, key=lambda each: _precedence(*each)):
+        stated = {row: each for row, each in found.items() if id(series.figures[row]) not in taken}
+        if not stated:
+            continue
+        limit.is_cut |= len(stated) > MAX_CELLS
+        stated = dict(list(stated.items())[:MAX_CELLS])
+        column = _column(grid, series, stated, limit)
+        others = [each.turned if grid.sideways else each for each in earlier]
+        source, cells = read_column(column, list(sources(grid, series, others)))
+        if limit.exceeded:
+            return
+        listed = {*cells, *(column.changed if _is_headed(series, stated) else ())}
+        listed |= {row for row in stated if cells and summed_up(grid, series, row)}
+        taken |= {id(series.figures[row]) for row in listed}
+        pairs = (cell.pair for cell in cells.values())
+        taken |= {id(each) for pair in pairs for each in (pair.old, pair.new) if not each.compares}
+        if listed:
+            yield Derived(grid, series, {row: stated[row] for row in sorted(listed)}, source, cells)
 
 
-def _metered(source: Source, work_limit: WorkLimit, row: int) -> Pair | None:
-    return source.pair(row) if work_limit.spend() else None
-
-
-def _is_named(grid: Grid, column: int) -> bool:
-    cells = (row[column] for row in grid.rows)
-    return words.names_derived(grid.headings[column]) or (
-        not grid.sideways and any(cell.new and cell.extras for cell in cells)
+def _is_headed(series: Series, stated: dict[int, Figure]) -> bool:
+    """Whether it is surely derived: "Max diff" and "delta_sync" head measurements."""
+    is_factor = words.RATIO.search(series.heading) and not words.terms(series.heading)
+    return words.names_derived(series.heading) and any(
+        each.compares or each.unit == "%" or (is_factor and each.step < 1)
+        for each in stated.values()
     )
 
 
-def _is_mixed(grid: Grid) -> bool:
-    if grid.sideways or any(grid.label_quantities):
-        return True
-    return any(re.match(r"metric|measure|stat|$", each, re.I) for each in grid.headings[:3])
+def _precedence(grid: Grid, series: Series, stated: dict[int, Figure]) -> tuple[int, int]:
+    """A cell belongs to a row or column that is headed as derived before any other."""
+    if _is_headed(series, stated):
+        return 0, grid.sideways
+    if series.place == FIRST:
+        return 2 + (not series.is_comparison), grid.sideways
+    has_operands = any({ARROW, SLASH} & {*grid.cells[row][series.column]} for row in stated)
+    return 1, grid.sideways - MAX_CELLS if has_operands else -len(stated)
 
 
-def _entries(grid: Grid, column: int) -> Iterator[tuple[bool, list[Entry]]]:
-    """The column's candidates, split by their place in the cell, and whether an operand leads."""
-    heading = grid.headings[column]
-    named = words.names_derived(heading)
-    hinted = bool(words.MAYBE_DERIVED.search(heading) or words.SUBTRACTION.search(heading))
+def _stated(grid: Grid, series: Series) -> dict[int, Figure]:
+    """Those of its figures that may be derived. A bare one has its own heading's unit, or none."""
+    heading = series.heading
     divides = words.divides_others(heading, grid.headings)
-    hinted = hinted or divides
-    slots: dict[tuple[bool, int], list[tuple[int, Figure]]] = {}
-    for row, cells in enumerate(grid.rows):
-        cell = cells[column]
-        if cell.value is None:
+    is_hinted = divides or words.names_derived(heading) or words.MAYBE_DERIVED.search(heading)
+    unit = "%" if "%" in heading else unit_in(heading) or "x" * divides
+    stated = {}
+    for row, figure in series.figures.items():
+        has_arrow = ARROW in grid.cells[row][series.column]
+        if has_arrow and series.place in (FIRST, ARROW):
             continue
-        leads = not cell.new and (named or hinted or _compares(cell.value, cell))
-        if leads:
-            figure = _in_unit(cell.value, heading)
-            if divides and not figure.unit:
-                figure = replace(figure, unit="x")
-            slots.setdefault((False, 0), []).append((row, figure))
-        own = bool(cell.new) or not (named or _compares(cell.value, cell))
-        for slot, extra in enumerate(cell.extras, start=1):
-            if _compares(extra, cell) or (extra.unit and (cell.new or named)):
-                slots.setdefault((own, slot), []).append((row, extra))
-    for (own, _), found in slots.items():
-        signs = {figure.sign for _, figure in found}
-        if not (named or hinted or "+" in signs or any(each.unit for _, each in found)):
-            continue  # measurements that happen to be negative
-        plus_is_implied = "-" in signs and "+" not in signs
-        yield (
-            own,
-            [_entry(grid, row, column, each, plus_is_implied, own=own) for row, each in found],
+        is_share = figure.unit == "%" and (series.place != FIRST or words.side(heading) is None)
+        if is_hinted or figure.compares or is_share or (has_arrow and figure.unit):
+            is_bare = figure.text[-1].isdigit() and figure.unit != "x"
+            stated[row] = replace(figure, unit=unit) if is_bare else figure
+    # Measurements may happen to be negative.
+    return stated if is_hinted or any(f.unit or f.sign == "+" for f in stated.values()) else {}
+
+
+def _column(grid: Grid, series: Series, stated: dict[int, Figure], limit: WorkLimit) -> Column:
+    heading, signs = series.heading, {figure.sign for figure in stated.values()}
+    texts = {row: grid.texts[row][series.column] for row in stated}
+    is_aside = series.place != FIRST and not words.names_derived(heading)
+    is_sure = _is_headed(series, stated) or (series.is_comparison and " vs" in f" {heading}")
+    is_sure = is_sure or all(
+        is_aside
+        and (each.compares or words.trends(texts[row]) or len(grid.cells[row][series.column]) > 2)
+        for row, each in stated.items()
+    )
+    is_merit = grid.caption.positive_is_better
+    named = is_sure or words.names_derived(heading) or (is_merit and not grid.sideways)
+    is_hinted = named or is_aside or words.MAYBE_DERIVED.search(heading)
+    ratio, share = bool(words.RATIO.search(heading)), bool(words.SHARE.search(heading)) or not named
+
+    @cache
+    def trial(source: Source, row: int) -> Relation | None:
+        pair = source.pair(row) if limit.spend() else None
+        is_a_metric = dimension(grid.labels[row]) and not dimension(heading)
+        if pair is None or not (is_aside or is_a_metric or words.may_measure(heading, pair)):
+            return None
+        figure, said = stated[row], words.trends(texts[row])
+        formulas = pair.formulas(figure, ratio=ratio, share=share and not said)
+        if not (is_hinted or said or figure.compares):  # a plain percentage
+            formulas = tuple(f for f in formulas if f.family == "share" and pair.unit != "%")
+        if not formulas:
+            return None
+        signed = bool(figure.sign) or (not said and "-" in signs and "+" not in signs)
+        signed = not (said or figure.sign) if formulas[0].family == "ratio" else signed
+        quote, doubt = grid.quote(row, series.column), _doubt(grid, series, row, source)
+        cell = Relation(quote, grid.table.line, figure, pair, formulas, signed, doubt)
+        return (
+            replace(cell, flaw=words.flaw(cell, texts[row])) if said and source.evidence else cell
         )
 
+    unchanged, terms = unchanged_rows(grid, series), words.terms(heading)
+    changed = {row for row in stated if not unchanged[row]} or {*stated}
+    is_plain = named and not terms and all(f.unit or f.step < 1 for f in stated.values())
+    needs = Evidence.SIDES if is_plain or series.is_comparison else None
+    is_local = is_aside or all(grid.vocabulary[term] > 1 for term in terms)
+    return Column(
+        heading,
+        list(stated),
+        changed,
+        trial,
+        named,
+        Evidence.RIVALS if is_sure else needs,
+        is_local,
+        is_merit,
+    )
 
-def _compares(figure: Figure, cell: Cell) -> bool:
-    worded = figure.unit == "%" and (words.has_trend(cell.text) or _has_arrow(cell.text))
-    return bool(figure.sign) or figure.unit in ("x", "pp") or worded
 
-
-def _has_arrow(text: str) -> bool:
-    return bool(re.search("[\u2191\u2193\u25b2\u25bc\u2b06\u2b07]", text))
-
-
-def _in_unit(figure: Figure, heading: str) -> Figure:
-    figure = with_unit(figure, heading)
-    return replace(figure, unit="%") if not figure.unit and "%" in heading else figure
-
-
-def _entry(
-    grid: Grid, row: int, column: int, stated: Figure, plus_is_implied: bool, *, own: bool
-) -> Entry:
-    cell, label, heading = grid.rows[row][column], grid.labels[row], grid.headings[column]
-    worded = words.has_trend(cell.text) or _has_arrow(cell.text)
-    if stated.unit == "x" or (not stated.unit and not stated.sign and words.RATIO.search(heading)):
-        signed = not (worded or stated.sign)
-    else:
-        signed = bool(stated.sign) or (plus_is_implied and not worded)
-    doubt = grid.doubt
-    if words.AGGREGATE.search(label) and len(words.terms(words.AGGREGATE.sub("", label))) == 0:
-        doubt = "A summary row may average the figures above it."
-    elif is_baseline(grid, row, column, own=own) and words.OLD.search(label):
-        doubt = "This row is a baseline."
-    elif not (own or worded or is_bare(cell) or words.quantity(cell.unit_words)):
-        doubt = "The cell qualifies the figure."
-    where = ", ".join(filter(None, [label, heading]))
-    return Entry(row, f"{where}: {cell.text}" if where else cell.text, stated, signed, doubt)
+def _doubt(grid: Grid, series: Series, row: int, source: Source) -> str | None:
+    text = grid.texts[row][series.column]
+    remark = re.split(r"\d", text[series.figures[row].end :])[0]
+    if not words.terms(remark) <= grid.vocabulary.keys() | {"noise"}:
+        return "The cell qualifies the figure."
+    operands = (
+        grid.texts[row][each.column] for each in (source.old, source.new) if not source.old_rows
+    )
+    asides = {aside for text in operands for aside in re.findall(r"\(\d[\d,]* [a-z]+\)", text)}
+    if len(asides) > 1:  # "9 s (100 steps)" and "6 s (200 steps)"
+        return "The operands may be of different workloads."
+    return grid.table.doubt

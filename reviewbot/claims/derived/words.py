@@ -5,85 +5,102 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-Quantity = Literal["rate", "time", "memory", "score", "error"]
+from reviewbot.claims.figures import NUMBER_WORDS
+from reviewbot.claims.relations import Formula, Pair, Relation
+from reviewbot.claims.units import dimensions, whole_words
+
 Trend = Literal["up", "down", "better", "worse"]
-
-
-def _any(words: str) -> re.Pattern[str]:
-    """Whole words, where an underscore also parts them."""
-    return re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_])", re.IGNORECASE)
-
+WAYS: tuple[tuple[Trend, Trend], ...] = ("up", "down"), ("better", "worse")
 
 # A heading that says its figures compare two others.
-_DERIVED = _any(
-    r"\u0394\w{0,9}|\u2206|deltas?|diff(?:erence)?|changes?|speed[- ]?ups?|gains?|improve(?:ment|d)"
-    r"|reduction|sav(?:ings?|ed)|faster|slower|slowdown|regression|increase|decrease|uplift|boost"
+DERIVED = whole_words(
+    r"\u0394\w{0,9}|\u2206|deltas?|diff(?:erence)?|changes?|speed[- _]?ups?|gains?|ratio"
+    r"|improve(?:ment|d)|reduction|sav(?:ings?|ed)|faster|slower|slowdown|regression|increase"
+    r"|decrease|uplift|boost"
 )
 # One that may say so, or may be a measurement of its own.
-MAYBE_DERIVED = _any(
-    r"ratio|overhead|vs|versus|rel(?:ative)?|gap|drop|retained|recover(?:y|ed)|of base(?:line)?"
+MAYBE_DERIVED = re.compile(
+    r"\b(?:overhead|vs|versus|rel(?:ative)?|gap|drop|retained|recover(?:y|ed)|of|factor)\b"
+    r"|\w [-\u2212\u2013/] \w|^[x\u00d7%]$",
+    re.I,
 )
-SUBTRACTION = re.compile(r"\w [-\u2212\u2013/] \w")
-IMPROVEMENT = _any(r"speed[- ]?ups?|gains?|improve\w{0,5}|faster|better|uplift|boost|benefit")
-RATIO = _any(r"speed[- ]?ups?|ratio|slowdown|factor|[x\u00d7]")
-SHARE = _any(r"of|ratio|rel(?:ative)?|vs|retained|recover(?:y|ed)|speed[- ]?ups?")
-OLD = _any(r"before|old|base(?:line)?|main|master|orig(?:inal)?|prev(?:ious)?|ref(?:erence)?|w/o")
-NEW = _any(r"after|new|pr|ours|patched|optimi[sz]ed|fixed")
-AGGREGATE = _any(r"total|overall|average|avg|mean|geo-?mean|median|sum|all")
+RATIO = whole_words(r"speed[- _]?ups?|ratio|slowdown|factor|rel(?:ative)?|[x\u00d7]")
+SHARE = whole_words(r"of|ratio|rel(?:ative)?|vs|retained|recover(?:y|ed)|speed[- ]?ups?")
+OLD = whole_words(
+    r"before|old|base(?:line)?|main|master|orig(?:inal)?|prev(?:ious(?:ly)?)?|ref(?:erence)?|w/o"
+    r"|without|off|disabled|unfused|unpatched|naive|legacy|vanilla|stock|upstream|control"
+)
+NEW = whole_words(
+    r"after|new|now|pr|ours|patched|optimi[sz]ed|fixed|enabled|this (?:change|branch|patch|fix)"
+)
+MEAN = whole_words(r"average|avg|mean|geo[- ]?mean|geometric|median")
 # A gain of the whole run, quoted beside the timings of one part of it.
-WHOLE = _any(r"overall|net|total|e2e|end[- ]to[- ]end")
+WHOLE = whole_words(r"overall|net|total|sum|combined|cumulative|e2e|end[- ]to[- ]end")
 POSITIVE_IS_BETTER = re.compile(
     r"(?:positive|\B\+\B)[^.;\d]{0,40}?\b(?:better|improve|faster|gain|speed-?up)", re.IGNORECASE
 )
 # What one sets rather than measures. A gain quoted beside it is the gain of something else.
-SETTING = _any(
-    r"size|batch|timeout|limit|threshold|interval|budget|cap|factor|length|lr|buffer|chunk|bucket"
-    r"|default|fraction|ratio|utili[sz]ation|concurrency|workers|threads|gpus|nodes|version"
+_SETTING = whole_words(
+    r"size|batch|[mg]?bs|max\w{0,20}|num|factor|len(?:gth)?|lr"
+    r"|default|fraction|ratio|utili[sz]ation|concurrency|workers|threads|gpus|nodes"
+    r"|version|seq\w{0,5}|context|layers|[tpced]p|ranks?|dim"
 )
-
-_QUANTITIES: dict[Quantity, re.Pattern[str]] = {
-    "rate": _any(
-        r"throughput|tput|[tqrfs]ps|tgs|[tgp]?flops?(?:/s(?:ec)?)?|bandwidth|speed(?![- ]?up)"
-        r"|[a-z]{1,9} ?(?:/|per ) ?s(?:ec(?:ond)?)?"
-    ),
-    "time": _any(r"time|timing|latency|duration|ttft|tpot|itl|wall|runtime|[mu\u00b5\u03bc]?s|sec"),
-    "memory": _any(r"mem(?:ory)?|vram|[kmgt]i?b"),
-    "error": _any(r"loss|err(?:or)?|perplexity|ppl|kl|wer|cer"),
-    "score": _any(r"mfu|acc(?:uracy)?|reward|score|pass@\w{1,3}|f1|coverage"),
-}
+_LIMIT = whole_words(r"timeout|deadline|limit|threshold|interval|budget|cap|buffer|chunks?|bucket")
+# What heads a column of separate cases, none of which is the baseline of another.
+CASE = whole_words(r"models?|task|dataset|benchmark|op|kernel|shape|test|stage|phase|metric")
+AGAINST = whole_words(r"than|vs|versus|over|compared|against")
+# Names that tell two measurements of one run apart, where other names tell two runs apart.
+_PART = whole_words(
+    r"f(?:or)?w(?:ar)?d|b(?:ack)?w(?:ar)?d|prefill|decode|p\d\d|mean|avg|median|min|max|std|total"
+    r"|e2e|ttft|tpot|itl|gen(?:eration)?|train(?:ing)?|load|save|read|write|init|compile|warm|cold"
+    r"|alloc(?:ated)?|reserved|input|output|tps|tflops?|mfu"
+)
 _TRENDS: dict[Trend, re.Pattern[str]] = {
-    "better": _any(r"faster|better|improv\w{1,6}|speed(?:s|ed)?[- ]?ups?|gains?|boosts?|wins?"),
-    "worse": _any(r"slower|worse|regress\w{0,4}|slow-?downs?|degrad\w{1,6}|overhead"),
-    "up": _any(r"up(?! to)|higher|more|larger|increas\w{1,3}|rises?|rose|grows?|raises?|\u2191"),
-    "down": _any(
-        r"down|lower\w{0,2}|less|fewer|smaller|(?:reduc|decreas)\w{1,5}|drop\w{0,3}|cuts?|falls?"
-        r"|fell|sav(?:es?|ed|ings?)|\u2193"
+    "better": whole_words(
+        r"faster|quicker|better|improv\w{1,6}|(?:speeds?|sped)[- _]?ups?|gains?|boosts?|wins?"
+        r"|(?:up)?lift|accelerat\w{1,3}"
+    ),
+    "worse": whole_words(r"slower|worse|regress\w{0,4}|slow-?downs?|degrad\w{1,6}|overhead"),
+    "up": whole_words(
+        r"up(?! to)|higher|more|larger|longer|increas\w{1,3}|rises?|rose|gr[eo]ws?|raises?"
+        r"|[\u2191\u25b2\u2b06]"
+    ),
+    "down": whole_words(
+        r"down|lower\w{0,2}|less|fewer|smaller|shorter|(?:reduc|decreas)\w{1,5}|drop\w{0,4}|cuts?"
+        r"|falls?|fell|shr[ia]nks?|sav(?:es|ed|ings?)|frees|[\u2193\u25bc\u2b07]"
     ),
 }
-_FILLER = frozenset(
+# Words that do not say what was measured, or where.
+_FILLER = frozenset(NUMBER_WORDS) | frozenset(
     re.findall(
         r"\w+",
-        """a an the this that it its is are was be we our by in on of to for from and or with at as
-        per all both each every over than vs versus about around roughly up out within now also so
-        go goes get gets give gives show shows see stay stays remain remains leave leaves keep keeps
-        delta change pr result results impact performance perf case cases run runs overall net
-        least most no
-        unchanged same largely between across compared baseline main while table above below""",
+        """a an the this that these those it its is are was were be been we our i e by in on of to
+        for from and or with at as per all both each every over than vs versu about around roughly
+        approximately approx nearly almost up out within now also so go goe went get got give gave
+        giving show shown see saw stay remain leave keep make made making take took use using yield
+        yielding deliver achieve achieving achieved bring reach reache mean meaning represent has
+        have had which where when while here there just only still least most no between across
+        compared relative table above below delta change diff difference pr result resulting impact
+        performance perf unchanged same largely measure measured measurement observed benchmark
+        baseline main before after old new previous original range ranging ratio factor x time fold
+        point pp pt percent percentage absolute abs rel ab fast speed latency timing duration wall
+        clock runtime throughput tput memory mem peak usage footprint s ms sec second gb gib mb mib
+        path implementation version code consistently summary headline note
+        comment verdict effect tl dr tldr""",
     )
 )
-_SYNONYMS = {"training": "train", "mem": "memory", "gen": "generation", "logprobs": "logprob"}
-
-
-@lru_cache(maxsize=1024)
-def quantity(text: str) -> Quantity | None:
-    """What the text measures, where it names just one thing."""
-    found = quantities(text)
-    return found[0] if len(found) == 1 else None
+_SYNONYMS = {
+    "gen": "generation",
+    "fwd": "forward",
+    "bwd": "backward",
+    "iter": "step",
+    "iteration": "step",
+}
 
 
 def names_derived(heading: str) -> bool:
     """A longer heading is a remark, in which "change" or "diff" is just a word."""
-    return len(heading) <= 60 and bool(_DERIVED.search(heading))
+    return len(heading) <= 60 and bool(DERIVED.search(heading))
 
 
 def divides_others(heading: str, headings: Sequence[str]) -> bool:
@@ -94,42 +111,76 @@ def divides_others(heading: str, headings: Sequence[str]) -> bool:
     return {*parts} <= {each.partition("(")[0].strip().lower() for each in headings}
 
 
-def quantities(text: str) -> list[Quantity]:
-    found = []
-    for name, pattern in _QUANTITIES.items():
-        text, hits = pattern.subn(" ", text)  # so that the "s" of "tok/s" is not also a time
-        if hits:
-            found.append(name)
-    return found
+@lru_cache(maxsize=1024)
+def side(name: str) -> bool | None:
+    """True for the new side of a comparison, False for the old."""
+    old, new = bool(OLD.search(name)), bool(NEW.search(name))
+    return None if old == new else new
 
 
-def higher_is_better(measured: Quantity | None) -> bool | None:
-    return None if measured is None else measured in ("rate", "score")
+def is_setting(name: str, unit: str = "") -> bool:
+    """Of what has a unit, only a limit is set: a "batch" of 35 ms is measured."""
+    return bool(_LIMIT.search(name) or (not unit and _SETTING.search(name)))
 
 
-def trend(text: str) -> Trend | None:
-    """The way that the text says things went, where it says just one."""
-    found = [name for name, pattern in _TRENDS.items() if pattern.search(text)]
-    if found == ["better", "up"]:  # "speeds up"
-        return "better"
-    return found[0] if len(found) == 1 else None
+def are_rivals(one: str, other: str) -> bool:
+    """Whether two names can be of the same measurement in two runs."""
+    first, second = ({*_PART.findall(name.lower())} for name in (one, other))
+    return first == second and (side(one) is None or side(one) != side(other))
 
 
-def has_trend(text: str) -> bool:
-    return any(pattern.search(text) for pattern in _TRENDS.values())
+@lru_cache(maxsize=1024)
+def trends(text: str) -> tuple[Trend, ...]:
+    found = tuple(name for name, pattern in _TRENDS.items() if pattern.search(text))
+    return ("better",) if found == ("better", "up") else found  # "speeds up"
 
 
+def trends_of(pair: Pair) -> frozenset[Trend]:
+    """The words for the way that it went."""
+    change = pair.result(Formula("difference", True), pair.unit, "printed")
+    if change is None or change.overlaps(0):
+        return frozenset()
+    fell = change.low < 0
+    return frozenset([WAYS[0][fell], WAYS[1][fell != pair.is_cost]][: 1 + bool(pair.dimension)])
+
+
+def opposes(said: tuple[Trend, ...], went: frozenset[Trend]) -> bool:
+    return any(said == (one,) and other in went for way in WAYS for one, other in (way, way[::-1]))
+
+
+def has_odd_base(relation: Relation, formula: Formula, said: tuple[Trend, ...]) -> bool:
+    """A reduction is a share of the larger operand. "Faster" is said of either."""
+    if relation.stated.sign == "-" and relation.pair.ordered and not said:
+        return not formula.of_old
+    is_of_larger = ("down" in trends_of(relation.pair)) == formula.of_old
+    return formula.family == "percent" and said == (WAYS[0][not is_of_larger],)
+
+
+def flaw(relation: Relation, wording: str) -> str | None:
+    """Why a figure that fits is still not what the words say."""
+    if relation.pair.ordered and opposes(trends(wording), trends_of(relation.pair)):
+        return "The operands went the other way than the words say."
+    is_odd = all(has_odd_base(relation, each, trends(wording)) for each in relation.holds)
+    return "That is a percentage of the other operand." if is_odd else None
+
+
+def may_measure(wording: str, pair: Pair) -> bool:
+    """A "speed-up" or a "throughput change" may come from two times, but not from two sizes."""
+    named = {*dimensions(wording)}
+    if re.search(r"fast|slow|speed|quick", wording, re.I) or named & {"time", "rate"}:
+        named |= {"time", "rate"}
+    return not named or pair.dimension in {None, *named}
+
+
+@lru_cache(maxsize=1024)
 def terms(text: str) -> frozenset[str]:
-    """The words that say what was measured, and where."""
+    """The words and numbers that say what was measured, and where."""
     text = re.sub(r"end[- ]to[- ]end", "e2e", text.lower())
+    text = re.sub(r"\b(\d{1,4})k\b", lambda match: str(int(match[1]) * 1024), text)
+    text = re.sub(r"\btok(?:en)?s?(?:/| per )s(?:ec(?:ond)?)?\b|(?<=\d),(?=\d)|\btps\b", "", text)
     for pattern in _TRENDS.values():
         text = pattern.sub(" ", text)
-    found = re.findall(r"[a-z][a-z0-9]{0,40}|\d{1,9}[a-z][a-z0-9]{0,40}", text)
-    return frozenset(_SYNONYMS.get(word, word) for word in found) - _FILLER
-
-
-def subjects(text: str) -> frozenset[str]:
-    """The terms without the words for a quantity, which has many names."""
-    for pattern in _QUANTITIES.values():
-        text = pattern.sub(" ", text)
-    return terms(text)
+    found = {*re.findall(r"[a-z\d]{1,40}(?:\.\d{1,9}[a-z]{0,9})?", text)} - _FILLER
+    stems = (re.sub(r"(?<=\w{4})(?:ing|ed)$|s$", "", word) for word in found)
+    stems = (_SYNONYMS.get(word, word) for word in stems if word not in _FILLER)
+    return frozenset(word[:6] if word.isalpha() else word for word in stems)

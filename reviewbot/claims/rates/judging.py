@@ -10,7 +10,6 @@ from reviewbot.claims.intervals import Interval
 from reviewbot.claims.rates import factors
 from reviewbot.claims.rates.factors import Factor
 from reviewbot.claims.rates.links import (
-    ANOTHER_SCALE,
     Link,
     driver,
     fits,
@@ -18,7 +17,7 @@ from reviewbot.claims.rates.links import (
     link_to_model,
     needed,
 )
-from reviewbot.claims.rates.measurement import RATES, Measurement, Quantity, Stated
+from reviewbot.claims.rates.measurement import ANOTHER_SCALE, RATES, Measurement, Quantity, Stated
 from reviewbot.config import FlopsSettings
 from reviewbot.model import Claim
 from reviewbot.prose import code
@@ -45,9 +44,12 @@ def judge(run: Measurement, settings: FlopsSettings) -> list[Claim]:
                 claims.append(_unrefuted(run, stated, [link]))
 
     rates = [each for each in map(run.stated, RATES) if each]
-    links = [
-        _unless_shared(link_rates(*pair, run, settings), run) for pair in combinations(rates, 2)
-    ]
+    pairs = list(combinations(rates, 2))
+    for share in rates[:]:  # a total is held only to its own share
+        totals = [f for f in run.figures if f.quantity is share.quantity and f is not share]
+        pairs += [(share, total) for total in totals]
+        rates += totals
+    links = [_unless_shared(link_rates(*pair, run, settings), run) for pair in pairs]
     blamed = False
     while culprit := _odd_one_out(rates, links, run):
         own = [link for link in links if culprit in (link.source, link.target)]
@@ -65,8 +67,8 @@ def judge(run: Measurement, settings: FlopsSettings) -> list[Claim]:
 
 def _in_neighbour(run: Measurement, source: Stated | None, target: Stated) -> Interval | None:
     """The factor between the same two quantities in the adjacent run."""
-    theirs = {each.quantity: each for each in run.neighbour}
-    if source is None or not {source.quantity, target.quantity} <= theirs.keys():
+    theirs = {each.quantity: each for each in run.neighbour[::-1]}
+    if source is None or len({source.quantity, target.quantity} & theirs.keys()) < 2:
         return None
     pair = theirs[source.quantity], theirs[target.quantity]
     same_units = all(a.units == b.units for a, b in zip(pair, (source, target), strict=True))
@@ -91,14 +93,14 @@ def _unless_shared(link: Link, run: Measurement) -> Link:
 
 
 def _odd_one_out(rates: Sequence[Stated], links: Sequence[Link], run: Measurement) -> Stated | None:
-    def suspicion(stated: Stated) -> tuple[int, int, int]:
+    def suspicion(stated: Stated) -> tuple[int, int, int, bool]:
         own = [link for link in links if stated in (link.source, link.target)]
         # Where only the convention is wrong, the measurement is not at fault.
         against = sum(
             link.outcome == "differs" and not (link.fit and link.source is stated) for link in own
         )
         support = sum(link.outcome == "agrees" or _as_in_neighbour(run, link) for link in own)
-        return against, -support, RATES.index(stated.quantity)
+        return against, -support, RATES.index(stated.quantity), stated.scope == "total"
 
     worst = max(rates, key=suspicion, default=None)
     return worst if worst and suspicion(worst)[0] else None

@@ -8,7 +8,14 @@ from typing import Literal
 from reviewbot.claims.intervals import Interval
 from reviewbot.claims.rates import factors
 from reviewbot.claims.rates.factors import Factor, Ways
-from reviewbot.claims.rates.measurement import RATES, Measurement, Quantity, Setup, Stated
+from reviewbot.claims.rates.measurement import (
+    ANOTHER_SCALE,
+    RATES,
+    Measurement,
+    Quantity,
+    Setup,
+    Stated,
+)
 from reviewbot.config import FlopsSettings
 from reviewbot.prose import code, listing
 
@@ -17,7 +24,6 @@ _FLOAT_SLACK = Fraction(1, 10**12)
 _LOG_SLACK = Fraction(1, 10**7)  # TensorBoard keeps float32
 _ROUGH_SLACK = Fraction(3, 100)  # after "~"
 _MEAN_SLACK = Fraction(2, 100)  # the mean of a rate is not the rate of the mean time
-ANOTHER_SCALE = Fraction(19, 10)  # a miss this large may be a total against one GPU's share
 
 
 @dataclass(frozen=True)
@@ -164,6 +170,12 @@ def _compare(
         middle = exact.middle / allowed[0].value
         if not 1 / ANOTHER_SCALE < middle < ANOTHER_SCALE:
             excuses.append("The description does not say whether the figures are for one GPU.")
+    if source and source.quantity is target.quantity:
+        is_whole = near.overlaps(gpus := round(near.middle))
+        excuses += [
+            f"It is the total of {gpus} GPUs, which may be some of all." * is_whole,
+            setup.doubt,
+        ]
     if excuse := next(filter(None, excuses), None):
         return link("open", excuse)
     return replace(link("differs"), fit=next((f for f in formal if fits(f, exact)), None))

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
-from typing import Literal
 
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.intervals import Interval
+from reviewbot.claims.units import Scope
 from reviewbot.flops.batch import Grid
 
-Scope = Literal["gpu", "total"]
 TERA = 10**12
+ANOTHER_SCALE = Fraction(19, 10)  # a miss this large may be a total against one GPU's share
 
 
 class Quantity(Enum):
@@ -71,7 +71,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Measurement:
-    """The figures of one run: at most one of each quantity."""
+    """The figures of one run: at most one of each quantity, and then perhaps its total."""
 
     setup: Setup
     figures: tuple[Stated, ...]

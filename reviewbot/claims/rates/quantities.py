@@ -6,22 +6,23 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from reviewbot.claims.figures import Figure, figures
-from reviewbot.claims.rates.measurement import Quantity, Scope, Stated
+from reviewbot.claims.rates.measurement import Quantity, Stated
+from reviewbot.claims.units import Scope, scope, size, unit_in
 
 _PER = r"(?:[ ]?/[ ]?|[ _-]per[ _-])"
 _SECOND = rf"{_PER}s(?:ec(?:ond)?)?(?![a-z])"
 _STEP = r"(?:step|iter(?:ation)?|it)(?![a-z])"
 _NAME = rf"""
-    (?<![a-z])(?P<total>(?:total|aggregate|global|cluster)[ ])?(?P<each>per[ -](?:gpu|device)[ ])?
+    (?<![a-z])(?:(?:total|aggregate|global|cluster)[ _])?(?:per[ _-](?:gpu|device|rank)[ _])?
     (?:model[ _-])?
     (?:(?P<mfu>mfu|model[ ]flops?[ ]utili[sz]ation)
       |(?P<prefix>[gtpe])?flop(?P<plural>s)?(?P<rate>{_SECOND})?
        (?:(?:{_PER}|[ ](?:on|in|for)[ ](?:every|each|one)[ ]|[ ]an?[ ])(?:training[ ])?
           (?P<basis>{_STEP}|token|sample|sequence|image))?
-      |(?P<tokens>tok(?:en)?s?{_SECOND}|[tw]ps|(?P<tgs>tgs|tok(?:en)?s?/gpu/s(?:ec)?))
+      |(?P<tokens>tok(?:en)?s?{_SECOND}|[tw]ps|tgs|tok(?:en)?s?/gpu/s(?:ec)?)
       |(?P<time>{_STEP}[ _-]time|(?:time|(?P<clock>ms|s|sec|seconds)){_PER}{_STEP}))
-    (?:(?:{_PER}|[ ]\(per[ ])(?P<where>gpu|device|rank|chip|node)\)?
-      |[ ]\(?(?P<summed>(?:in[ ])?total|aggregate)\)?)?
+    (?:(?:{_PER}|[ ]\(per[ -])(?:gpu|device|rank|chip|(?P<node>node))\)?
+      |[ ]\(?(?:(?:in[ ])?total|aggregate|global)\)?)?
     (?![a-z])
 """
 _FLAGS = re.IGNORECASE | re.VERBOSE
@@ -62,7 +63,8 @@ DERIVED = re.compile(
 )
 _NEUTRAL = re.compile(
     r"\b(?:mean|avg|average|median|model|achieved|measured|throughput|perf|train(?:ing)?|e2e"
-    r"|end-to-end|m?s|sec|seconds)\b|[\W_\u00b9\u00b2\u00b3]",
+    r"|end-to-end|m?s|sec|seconds|min|total|aggregate|global|cluster|per[ -]gpu)\b"
+    r"|[\W_\u00b9\u00b2\u00b3]",
     re.I,
 )
 _BASES = {
@@ -74,9 +76,7 @@ _BASES = {
 _NO_BASIS = "The text does not say what the FLOPs are of."
 _MAY_BE_A_PART = "The figure may be of a part of the step, or a past count."
 _POWERS = {"": 0, "g": 9, "t": 12, "p": 15, "e": 18}
-_SECONDS = {"ms": Fraction(1, 1000)} | dict.fromkeys(
-    ("s", "sec", "secs", "second", "seconds"), Fraction(1)
-)
+_BARE_TIME = (Fraction(1), Fraction(1, 1000))  # in seconds or milliseconds
 
 
 @dataclass(frozen=True)
@@ -93,11 +93,13 @@ def read_header(header: str) -> tuple[Name, str] | None:
     if not match or DERIVED.search(header) or len(header) > 200:
         return None
     name, rest = _name(match), f"{header[: match.start()]} {header[match.end() :]}"
-    if unit := re.search(r"%|\b(?:ms|s|sec|seconds)\b", rest):
-        if name.quantity is (Quantity.MFU if unit[0] == "%" else Quantity.STEP_TIME):
-            name = replace(name, unit=unit[0])
-        elif unit[0] == "%":
+    if unit := "%" if "%" in rest else unit_in(rest) or unit_in(f"({rest.strip()})"):
+        if name.quantity is (Quantity.MFU if unit == "%" else Quantity.STEP_TIME):
+            name = replace(name, unit=unit)
+        elif unit == "%":
             return None
+    if name.quantity in (Quantity.TOKEN_RATE, Quantity.FLOP_RATE) and not name.scope:
+        name = replace(name, scope=scope(rest))  # "Total throughput (tok/s)"
     return name, " ".join(_NEUTRAL.sub(" ", rest).lower().split())
 
 
@@ -136,7 +138,7 @@ def read_prose(text: str) -> list[Stated]:
             if _NOT_A_RESULT_BEFORE.search(before):
                 continue
             read_to = suffix.end()
-        elif chain[-1].unit in _SECONDS and not _NOT_A_RESULT_BEFORE.search(before):
+        elif _is_short(chain[-1].unit) and not _NOT_A_RESULT_BEFORE.search(before):
             sure = _PER_STEP.match(text, end) or (of_a_step and chain[-1].unit == "ms")
             name = Name(Quantity.STEP_TIME, doubt=None if sure else "The time may not be a step's.")
         else:
@@ -161,26 +163,21 @@ def read_named(name: Name, figure: Figure, text: str) -> Stated | None:
 
 
 def _name(match: re.Match[str], *, is_amount: bool = False) -> Name:
-    where = (match["where"] or "").lower()
-    scope: Scope | None = None
-    if match["each"] or match["tgs"] or where not in ("", "node"):
-        scope = "gpu"
-    elif match["total"] or match["summed"]:
-        scope = "total"
-    doubt = "The figure is for one node." if where == "node" else None
+    where = scope(match[0])
+    doubt = "The figure is for one node." if match["node"] else None
     if match["mfu"]:
         return Name(Quantity.MFU)
     if match["time"]:
         return Name(Quantity.STEP_TIME, (match["clock"] or "").lower())
     if match["tokens"]:
-        return Name(Quantity.TOKEN_RATE, "", scope, doubt)
+        return Name(Quantity.TOKEN_RATE, "", where, doubt)
     prefix = (match["prefix"] or "").lower()
     if match["basis"] and not match["rate"]:
-        return Name(_BASES.get(match["basis"].lower(), Quantity.STEP_FLOPS), prefix, scope, doubt)
+        return Name(_BASES.get(match["basis"].lower(), Quantity.STEP_FLOPS), prefix, where, doubt)
     # "TFLOPs" is nearly always a rate, and plain "FLOPs" an amount.
     if match["rate"] or (prefix and not is_amount):
-        return Name(Quantity.FLOP_RATE, prefix, scope, doubt)
-    return Name(Quantity.STEP_FLOPS, prefix, scope, doubt or _NO_BASIS)
+        return Name(Quantity.FLOP_RATE, prefix, where, doubt)
+    return Name(Quantity.STEP_FLOPS, prefix, where, doubt or _NO_BASIS)
 
 
 def _chains(text: str) -> Iterator[list[Figure]]:
@@ -208,13 +205,20 @@ def _series(name: Name, chain: Sequence[Figure], text: str) -> list[Stated]:
     return found
 
 
+def _seconds(unit: str) -> tuple[Fraction, ...]:
+    found = size(unit)
+    return (found[1].low,) if found and found[0] == "time" else ()
+
+
+def _is_short(unit: str) -> bool:
+    """Minutes and hours that nothing names are those of a whole run."""
+    return any(each <= 1 for each in _seconds(unit))
+
+
 def _units(name: Name, figure: Figure, written: str) -> tuple[Fraction, ...]:
     """Empty where the figure's own unit shows that it is something else."""
     if name.quantity is Quantity.STEP_TIME:
-        unit = written or name.unit
-        if not unit:
-            return Fraction(1), _SECONDS["ms"]
-        return (_SECONDS[unit],) if unit in _SECONDS else ()
+        return _seconds(written or name.unit) if written or name.unit else _BARE_TIME
     if name.quantity is Quantity.MFU:
         if written not in ("", "%"):
             return ()

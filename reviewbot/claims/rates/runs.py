@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from reviewbot.claims.derived.words import divides_others
-from reviewbot.claims.document import Table
+from reviewbot.claims.document import Table, without_dittos
 from reviewbot.claims.html_tables import MAX_COLUMNS
-from reviewbot.claims.rates.measurement import Quantity, Stated
+from reviewbot.claims.rates.measurement import ANOTHER_SCALE, RATES, Quantity, Stated
 from reviewbot.claims.rates.quantities import DERIVED, read_cell, read_header, read_prose
 
 _CONTRAST = re.compile(
@@ -17,8 +17,8 @@ _CONTRAST = re.compile(
     r"|was|had|without|best|peak\w{0,3}|max|on|with|for)\b|;",
     re.I,
 )
-_DITTO = ("", ".", '"', "\u3003")
 _LABEL_COLUMNS = 3
+_MAX_KIN = 32  # figures of a sentence among which a total's share is looked for
 _MAX_CELL = 300  # characters; a header or a dittoed cell is read again for every row
 
 
@@ -62,12 +62,26 @@ def _runs_either_way(table: Table) -> list[Run]:
 
 def _paired(found: Sequence[Stated]) -> list[tuple[Stated, ...]]:
     """The first of each quantity, then the second. Uneven series cannot be paired."""
-    series: dict[Quantity, list[Stated]] = defaultdict(list)
+    series: dict[tuple[Quantity, bool], list[Stated]] = defaultdict(list)
     for each in found:
-        series[each.quantity].append(each)
+        kin = [other for other in found[:_MAX_KIN] if other.quantity is each.quantity]
+        is_total = _is_total(each, kin)
+        series[each.quantity, is_total].append(replace(each, scope="total") if is_total else each)
     if len({len(each) for each in series.values()}) > 1:
         return [(each,) for each in found]
-    return list(zip(*series.values(), strict=True))
+    for quantity in [quantity for quantity, is_total in series if is_total]:
+        series[quantity, False] = [replace(each, scope="gpu") for each in series[quantity, False]]
+    return list(zip(*(series[key] for key in sorted(series, key=lambda key: key[1])), strict=True))
+
+
+def _is_total(stated: Stated, kin: Sequence[Stated]) -> bool:
+    """Whether it stands beside one GPU's share of it. One of the two may leave its scope unsaid."""
+    scopes, size = ("gpu", None, "total"), stated.figure.value * stated.units[0]
+    shares = [each for each in kin if scopes.index(each.scope) < scopes.index(stated.scope)]
+    return stated.quantity in RATES and any(
+        (each.scope and stated.scope) or size > ANOTHER_SCALE * each.figure.value * each.units[0]
+        for each in shares
+    )
 
 
 def _by_row(table: Table) -> Iterator[Run]:
@@ -75,9 +89,7 @@ def _by_row(table: Table) -> Iterator[Run]:
     headers: dict[str, str] = defaultdict(str)
     for header, name in zip(table.header, names, strict=True):
         headers[name[1] if name else header] += f"{header}; "
-    above = [""] * len(names)
-    for row in table.rows:
-        above = [old if new in _DITTO else new for old, new in zip(above, row, strict=True)]
+    for row, above in zip(table.rows, without_dittos(table.rows), strict=True):
         if DERIVED.search(row[0]) and not re.search(r"\b(?:this|with|after) ", row[0], re.I):
             continue
         groups: dict[str, list[Stated]] = defaultdict(list)
@@ -106,10 +118,8 @@ def _turned(table: Table) -> Iterator[Table]:
     else:
         return
     cases: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
-    case = ("",) * column
-    for row in table.rows:
-        case = tuple(old if new in _DITTO else new for old, new in zip(case, row, strict=False))
-        cases[case].append(row)
+    for row, filled in zip(table.rows, without_dittos(table.rows), strict=True):
+        cases[filled[:column]].append(row)
     for case, rows in cases.items():
         del rows[MAX_COLUMNS:]
         header = ("", *table.header[:column], *(row[column] for row in rows))

@@ -1,0 +1,139 @@
+"""The comparisons that a description makes anywhere, and which of them a sentence speaks of."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from reviewbot.claims.derived import words
+from reviewbot.claims.derived.grid import Grid
+from reviewbot.claims.derived.sources import Evidence, Source, across, down
+from reviewbot.claims.derived.tables import Derived
+from reviewbot.claims.figures import Figure
+from reviewbot.claims.relations import Pair
+from reviewbot.claims.units import dimension
+
+Terms = frozenset[str]
+_STEP = words.terms("step e2e total overall")  # names for the whole of it
+_MAX_ROWS, _MAX_SERIES = 40, 8  # of a table whose every comparison is kept
+
+
+class Rank(IntEnum):
+    OWN = 0  # what a table is there to compare
+    MEAN = 1  # a row that sums up the others
+    PROSE = 2
+    POSSIBLE = 3  # any other two of its cells
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A comparison, with the words that a sentence could know it by."""
+
+    pair: Pair | None
+    series: object
+    rank: Rank
+    block: int
+    metric: Terms  # from its headings
+    setting: Terms  # from its row, and the hardware or model of its section
+    known: Terms  # all that its table and caption name
+    figure: Figure | None = None  # where the table derives one itself
+    is_sound: bool = True
+    shows_merit: bool = False  # its figure is positive for an improvement
+
+    @cached_property
+    def trends(self) -> frozenset[words.Trend] | None:
+        """None where the way that it went is not known."""
+        if self.pair and self.pair.ordered and (self.pair.dimension or not self.shows_merit):
+            return words.trends_of(self.pair)
+        if not (self.figure and (self.figure.compares or self.shows_merit)):
+            return None
+        change = self.figure.value - (self.figure.unit == "x")
+        return frozenset([words.WAYS[self.shows_merit][change < 0]] if change else [])
+
+
+def table_results(grid: Grid, derived: Sequence[Derived]) -> Iterator[Result]:
+    caption = grid.caption
+    known = caption.terms.union(grid.vocabulary)
+
+    def names(
+        grid: Grid, row: int, heading: str, source: Source | None
+    ) -> tuple[int, Terms, Terms, Terms]:
+        rows = (
+            {row, source.old_rows[row] or 0}
+            if source and source.old_rows and source.is_down
+            else {row}
+        )
+        own = words.terms(" ".join(key[at][:160] for key in grid.keys.values() for at in rows))
+        heading += f" {source.old.heading} {source.new.heading}" if source else ""
+        metric = words.terms(f"{heading} {caption.title}")
+        metric |= own if dimension(grid.labels[row]) else set()
+        return caption.block, metric, own | caption.names, known
+
+    made: set[object] = set()  # figures that are derived, and operands that are paired
+    for each in derived:
+        merit = words.trends(each.series.heading) == ("better",)
+        for row, figure in each.stated.items():
+            cell = each.relations.get(row)
+            rank = Rank.MEAN if row > 1 and words.MEAN.match(each.grid.labels[row]) else Rank.OWN
+            named = names(each.grid, row, each.series.heading, each.source)
+            made |= {id(each.series.figures[row]), cell and _operands(cell.pair)}
+            is_sound = not cell or bool(cell.holds)
+            pair = cell.pair if cell else None
+            yield Result(pair, each.series, rank, *named, figure, is_sound, merit)
+    if len(grid.labels) > _MAX_ROWS:
+        return
+    series = [each for each in grid.operands if not each.is_key][:_MAX_SERIES]
+    sides, downs = [each for each in across(series) if each.evidence], list(down(grid, series))
+    runs_down = all(each.evidence < Evidence.SIDES for each in sides)
+    runs_down = runs_down and (not sides or any(each.evidence for each in downs))
+    own = [each for each in downs if each.old_rows is downs[0].old_rows] if runs_down else sides
+    for source in dict.fromkeys([*own, *sides, *downs]):
+        for row in source.new.figures:
+            if (pair := source.pair(row)) and not {key := _operands(pair), *key} & made:
+                made.add(key)
+                rank = Rank.OWN if source in own else Rank.POSSIBLE
+                yield Result(pair, source, rank, *names(grid, row, "", source))
+
+
+def _operands(pair: Pair) -> frozenset[int]:
+    return frozenset([id(pair.old), id(pair.new)])
+
+
+@dataclass(frozen=True)
+class Scope:
+    results: Sequence[Result]  # those that the words match best
+    others: Sequence[Result]  # that they do not rule out
+    is_named: bool  # the words name what these measure, or there is nothing else
+    is_anchored: bool  # the words name something of theirs
+    foreign: Terms  # the words that their tables do not have
+
+    @property
+    def is_own(self) -> bool:
+        """Whether a table is there to make these comparisons, of things that it names."""
+        return all(not r.rank and (r.figure or (r.pair and r.pair.dimension)) for r in self.results)
+
+    @property
+    def is_certain(self) -> bool:
+        """A wrong cell is reported on its own, and settles nothing about a summary."""
+        kinds = {each.pair and each.pair.dimension for each in self.results}
+        is_one_thing = len(kinds) == 1 or kinds == {"time", "rate"}
+        return is_one_thing and self.is_own and all(each.is_sound for each in self.results)
+
+
+def select(every: Sequence[Result], metric: str, setting: str) -> Scope:
+    """The comparisons that best match the words for what was measured, and for where."""
+    measured, wanted, where = dimension(metric), words.terms(metric), words.terms(setting)
+    pool = [each for each in every if not each.pair or words.may_measure(metric, each.pair)]
+
+    def score(each: Result) -> tuple[int, ...]:
+        is_measured = bool(measured and each.pair and each.pair.dimension == measured)
+        shared, placed = len(wanted & each.metric), len(where & (each.setting | each.metric))
+        return shared + is_measured, placed, -each.rank
+
+    scores = list(map(score, pool))
+    top = max(scores, default=(0, 0))
+    best = [each for each, own in zip(pool, scores, strict=True) if own == top]
+    known = frozenset(["case", "run"]).union(*{each.known for each in best})
+    known |= _STEP if all(each.metric & _STEP for each in best) else set()
+    kinds = {(each.block, each.pair and each.pair.dimension) for each in pool if not each.rank}
+    return Scope(best, pool, top[0] > 0 or len(kinds) == 1, any(top[:2]), (wanted | where) - known)
