@@ -1,7 +1,7 @@
 """Soak the App in faults, and exit with 1 if it misses anything.
 
 python -m benchmarks.soak sqlite
-python -m benchmarks.soak postgres --deliveries 10000
+python -m benchmarks.soak postgres
 """
 
 import argparse
@@ -23,7 +23,7 @@ from .people import dealt
 from .run import Outcome, Plan, soak
 
 _STEPS_EACH = 17
-_DELIVERIES_EACH = 85  # a little less than a pull request brings
+_DELIVERIES_EACH = 160  # a little less than a pull request brings
 _P99_SECONDS = 0.25
 
 
@@ -82,7 +82,7 @@ def _show(outcome: Outcome) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", choices=["sqlite", "postgres"])
-    parser.add_argument("--deliveries", type=int, default=2000, help="at least so many")
+    parser.add_argument("--deliveries", type=int, default=10_000, help="at least so many")
     parser.add_argument("--kills", type=int, default=6)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a new folder for the logs and the repository")

@@ -21,7 +21,7 @@ STEPS = (
     *("move_base", "rename", "run_ci"),
 )
 _COMMON = ("add", "mend", "edit", "label", "label", "edit", "run_ci", "run_ci")
-_CI_JOBS = 8
+_CI_JOBS, _CI_JOBS_AT_ONCE = 30, 5  # as on GitHub, most deliveries are about CI
 Ready = Callable[[], object]
 _Steps = Iterator[Ready]
 
@@ -139,14 +139,15 @@ class Story:
         self._pull.push(self._commit(self._pull.head, instead_of=old))
 
     def _run_ci(self) -> _Steps:
-        yield _at_once
-        hosted, head = self._project.hosted, self._pull.head
-        jobs = [start_job(hosted, head, f"tests {number}") for number in range(_CI_JOBS)]
-        yield _at_once
+        hosted, head, jobs = self._project.hosted, self._pull.head, []
+        for number in range(_CI_JOBS):
+            yield from [_at_once] * (number % _CI_JOBS_AT_ONCE == 0)
+            jobs.append(start_job(hosted, head, f"tests {number}"))
         self.truth.ci[head] = self._dice.choice(["passed", "failed"])
-        jobs.pop().progress("success" if self.truth.ci[head] == "passed" else "failure")
-        for job in jobs:
-            job.progress("success")
+        failing = self._dice.choice(jobs) if self.truth.ci[head] == "failed" else None
+        for number, job in enumerate(jobs):
+            yield from [_at_once] * (number % _CI_JOBS_AT_ONCE == 0)
+            job.progress("failure" if job is failing else "success")
 
     def _edit(self) -> _Steps:
         yield _at_once

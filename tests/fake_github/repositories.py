@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from tests.fake_github import shapes
@@ -46,7 +47,7 @@ class Repository:
         self.url = f"{self.github.url}/repos/{self.name}"
         self.html_url = f"{self.github.web_url}/{self.name}"
         self.clone_url = f"{self.html_url}.git"
-        self._commits = set()
+        self._commits, self.commit = set(), cache(self.commit)
 
     def push(self, branch, sha, *, by="author"):
         with self.github.hooks.action():
