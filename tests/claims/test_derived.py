@@ -234,6 +234,12 @@ LAYOUTS = {
         "16%",
         "36%",
     ),
+    "a list of three runs": ("- a: 28.0 s\n- b: 14.0 s (2.0x)\n- c: 7.00 s (@)", "4.0x", "6.0x"),
+    "after another metric": (
+        "Use rose from 41% to 97%, time 6.4 s -> 3.2 s, a @ speedup.",
+        "2.0x",
+        "3.0x",
+    ),
     "a list of runs": ("- eager: 880 ms\n- graph: 400 ms (@ faster)", "2.2x", "3.2x"),
     "under a long table": (
         table(LONG) + "Speedup: 3.00x on Alpha-7B, @ on Beta-30B.",

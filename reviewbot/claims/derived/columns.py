@@ -13,7 +13,7 @@ Trial = Callable[[Source, int], Relation | None]  # a row's figure against a sou
 Cells = dict[int, Relation]  # by row
 Reading = tuple[Source | None, Cells]
 _SAMPLE = 3  # operands that fit none of this many cells at either end are not tried on the rest
-_UNSETTLED = "Too few of the other cells agree on how the figures are derived."
+_UNSETTLED = "Too little in the table shows that this is how the figure is derived."
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def beside_operands(clause: Clause, links: Sequence[Link]) -> Relation | None:
             return each.relation
     best = sure or next((each.relation for each in readings if each.is_tied), None)
     is_rivalled = any(each.fits or each.relation.is_telling for each in readings)
-    if sure and not is_rivalled and (sure.pair.is_part or not _is_of_several(clause, links)):
+    if sure and not is_rivalled and (sure.pair.is_part or not _is_of_several(clause, links, sure)):
         return sure
     return best and replace(best, doubt="The figure may be about something else.")
 
@@ -66,19 +66,19 @@ def _read(clause: Clause, link: Link) -> _Reading | None:
         clause, relation, link, is_tied
     ):
         relation = replace(relation, flaw=words.flaw(relation, said) if is_sure else None)
-        return _Reading(
-            (0, not relation.fits, not is_tied, end - start), relation, is_tied, is_sure, True
-        )
+        closeness = 0, not relation.fits, not is_tied, end - start
+        return _Reading(closeness, relation, is_tied and link.is_joined, is_sure, True)
     is_near = is_plain or (link.is_firm and clause.is_change and ". " not in text[start:end])
     is_likely = is_sure or (is_near and link.is_joined and link.pair.dimension and not is_wider)
     is_tied = bool(is_tied and is_likely and _is_measured(clause, link))
-    order = 1, not follows, not link.is_joined, end - start
+    order = 1, not follows, not link.is_joined, abs(stated.start - link.end), end - start
     return _Reading(order, relation, is_tied, is_sure and is_tied, False)
 
 
-def _is_of_several(clause: Clause, links: Sequence[Link]) -> bool:
+def _is_of_several(clause: Clause, links: Sequence[Link], miss: Relation) -> bool:
     """As in "A to B, C to D, a 2x gain"."""
-    earlier = [each for each in links if each.is_joined and each.end <= clause.figure.start][-2:]
+    alike = (each for each in links if each.pair.dimension == miss.pair.dimension)
+    earlier = [each for each in alike if each.is_joined and each.end <= clause.figure.start][-2:]
     gap = clause.text[earlier[0].end : earlier[1].first.start] if len(earlier) == 2 else ""
     return bool(gap) and not re.search(r"\d ?[%x\u00d7]|\. ", gap)
 

@@ -86,7 +86,7 @@ _FILLER = frozenset(NUMBER_WORDS) | frozenset(
         point pp pt percent percentage absolute abs rel ab fast speed latency timing duration wall
         clock runtime throughput tput memory mem peak usage footprint s ms sec second gb gib mb mib
         path implementation version code consistently summary headline note
-        comment verdict effect tl dr tldr""",
+        comment verdict effect tl dr tldr gap save""",
     )
 )
 _SYNONYMS = {
