@@ -49,6 +49,7 @@ def change(tmp_path_factory):
     files = dict.fromkeys(["lib/__init__.py", "lib/gone.py", "lib/hidden.py", "run.sh"], "a=1\n")
     files |= {"lib/meter.py": METER.replace("len(values)", "2"), "lib/other.py": "LIMIT = 2\n"}
     files |= {"tools/plot.py": "def draw():\n    return 1\n", "a.yaml": "a: 1\n"}
+    files["lib/kinds.py"] = "from lib.meter import Meter\nclass Heir(Meter): ...\nclass Other: ..."
     repo.commit(files | {".reviewbot.toml": '[ai]\nwithhold = ["hidden.py"]\n'})
     head = {"lib/meter.py": METER, "lib/gone.py": None, "lib/other.py": PATCH.old}
     repo.commit(head | {"tools/plot.py": "def draw():\n    return 2\n"})
@@ -72,7 +73,11 @@ def experiment(test="def test_a(): ...\n", **fields):
         ("from lib.meter import Meter as M\nM.mean = len", "lib.meter.Meter.mean"),
         ("meter.mean = lambda values: 1", "meter.mean"),
         ("def fake(self, v): ...\nmeter.mean = MethodType(fake, meter)", "meter.mean"),
-        ("SimpleNamespace(mean=Mock())", "SimpleNamespace.mean"),
+        ("Meter.report(SimpleNamespace(mean=Mock()))", "SimpleNamespace.mean"),
+        ("fake = Mock()\nfake.mean = Mock()\nMeter.report(fake)", "fake.mean"),
+        ("from lib.kinds import Heir as H\nmeter = H()\nmeter.mean = Mock()", "meter.mean"),
+        ("class Own(Meter): ...\nmeter = Own()\nmeter.mean = Mock()", "meter.mean"),
+        ("meter = build()\nmeter.mean = Mock()", "meter.mean"),
         ("class Fake(Meter):\n    def mean(self, values): ...", "Meter.mean"),
         ("patch('lib.other.Meter')", "lib.other.Meter"),
         ("patch(target='lib.meter.Meter.mean')", "lib.meter.Meter.mean"),
@@ -115,6 +120,10 @@ def test_nor_is_a_test_that_could_show_nothing(context, source, fields, reason):
         ("import sys\nfor n in 'ray vllm'.split(): sys.modules[n] = 1", ["ray", "vllm"]),
         ("import sys\nsys.modules[spec.name] = module", ["sys.modules[...]"]),
         ("SimpleNamespace(draw=lambda: 1, scale=2)", ["SimpleNamespace.draw"]),
+        ("Meter().mean(SimpleNamespace(mean=lambda: 1))", ["SimpleNamespace.mean"]),
+        ("x = Mock()\nx.mean = lambda: 1\nMeter.mean(meter, x)", ["x.mean"]),
+        ("x = torch.Tensor()\nmonkeypatch.setattr(x, 'mean', len)\nMeter().mean(x)", ["x.mean"]),
+        ("from lib.kinds import Other\npatch.object(Other, 'mean')", ["lib.kinds.Other.mean"]),
         ("own.mean = lambda values: Meter.mean(own, values)", []),
         ("'''Of lib/meter.py'''\n(tmp_path / 'out').read_text()", []),
     ],

@@ -1,18 +1,20 @@
 """What a test puts something else in place of."""
 
 import ast
-import posixpath
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
+from reviewbot.lang.python.classes import class_value, heirs_of
 from reviewbot.lang.python.module import (
     Function,
     called_name,
     dotted_name,
     last_name,
+    read_module,
     string_value,
 )
+from reviewbot.lang.python.resolver import resolver_of, stem_of
 from reviewbot.model import Experiment
 from reviewbot.rule import Review
 from reviewbot.runs.exercised import Statement, changed_statements
@@ -28,6 +30,7 @@ class _Target(NamedTuple):
     name: str
     # Where the name starts: at a module, at an object that is patched, or at one that is built.
     root: Literal["module", "patched", "built"] = "module"
+    owner: ast.expr | None = None  # the object whose attribute it is
 
 
 def stand_ins_of(experiment: Experiment) -> list[str]:
@@ -46,10 +49,13 @@ def replaced_code(review: Review, experiment: Experiment) -> str | None:
     near = _definitions(
         statements
         for path, statements in changed.items()
-        if path == experiment.path or _stem(path) in experiment.test
+        if path == experiment.path or stem_of(path) in experiment.test
     )
-    for name, root in _targets(source):
-        is_changed = name.rpartition(".")[2] in (near if root == "built" else anywhere)
+    for name, root, owner in _targets(source):
+        last = name.rpartition(".")[2]
+        is_changed = last in (near if root == "built" else anywhere)
+        if is_changed and owner and _is_a_namesake(review, source, owner, last):
+            continue
         if is_changed and (root != "module" or name.startswith(UNKNOWN) or is_ours(review, name)):
             return name
         added = review.once(first_party).on_added_path(name) if "." not in name else ()
@@ -77,8 +83,43 @@ def _definitions(files: Iterable[list[Statement]]) -> set[str]:
     return {name for file in files for each in file for name in each.function.split(".")} - {""}
 
 
-def _stem(path: str) -> str:
-    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+def _is_a_namesake(review: Review, source: Source, owner: ast.expr, method: str) -> bool:
+    """Whether the test shows that the object is of no class which has the changed method."""
+    holders, made = _holders(review, method), source.values(owner)
+
+    def is_of_another_class(node: ast.expr) -> bool:
+        name = _class_name(source, node.func if isinstance(node, ast.Call) else node)
+        own = source.defined.get(name)
+        bases = [_class_name(source, each) for each in getattr(own, "bases", ())]
+        is_class = isinstance(own, ast.ClassDef) or name[:1].isupper()
+        return is_class and holders.isdisjoint([name, *bases])
+
+    # As in `Meter.report(fake)`, where the fake's method is called in the place of the real one.
+    selves = (
+        node.args[0]
+        for node in source.nodes
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args
+        if _class_name(source, node.func.value) in holders
+    )
+    is_self = any(each in made for given in selves for each in source.values(given))
+    return all(map(is_of_another_class, made)) and not is_self
+
+
+def _holders(review: Review, method: str) -> set[str]:
+    """The classes that have a changed method of that name, as their own or by inheritance."""
+    head, names = review.change.head, set()
+    for path, statements in review.once(changed_statements).items():
+        pairs = (pair for each in statements for pair in pairwise(each.function.split(".")))
+        owners = {owner for owner, name in pairs if name == method}
+        for node in read_module(head, path).nodes(ast.ClassDef) if owners else ():
+            if node.name in owners:
+                heirs = heirs_of(resolver_of(head), class_value(path, node))
+                names |= {node.name, *(each.name for each in heirs)}
+    return names
+
+
+def _class_name(source: Source, node: ast.expr) -> str:
+    return (source.imported(node) or last_name(node)).rpartition(".")[2]
 
 
 def _module(review: Review, dotted: str) -> Iterator[str]:
@@ -99,7 +140,7 @@ def _targets(source: Source) -> Iterator[_Target]:
         elif isinstance(node, ast.Call) and called_name(node).endswith(("Namespace", "Mock")):
             for each in node.keywords:
                 if each.arg and _is_fake(source, each.value, each.arg):
-                    yield _Target(f"{called_name(node)}.{each.arg}", "built")
+                    yield _Target(f"{called_name(node)}.{each.arg}", "built", node)
 
 
 def _modules_set(source: Source, node: ast.AST) -> list[str]:
@@ -123,9 +164,9 @@ def _modules_set(source: Source, node: ast.AST) -> list[str]:
 def _assigned(source: Source, node: ast.Assign) -> Iterator[_Target]:
     for target in (each for each in node.targets if isinstance(each, ast.Attribute)):
         if name := source.imported(target):
-            yield _Target(name)
+            yield _Target(name, owner=target.value)
         elif _is_fake(source, node.value, target.attr):
-            yield _Target(dotted_name(target) or f"{UNKNOWN}{target.attr}", "built")
+            yield _Target(dotted_name(target) or f"{UNKNOWN}{target.attr}", "built", target.value)
 
 
 def _patched(source: Source, call: ast.Call) -> Iterator[_Target]:
@@ -140,9 +181,9 @@ def _patched(source: Source, call: ast.Call) -> Iterator[_Target]:
     names = [*keywords] if how == "multiple" else [n for e in rest[:1] for n in source.texts(e)]
     for name in names:
         if owner := string_value(first) or source.imported(first):
-            yield _Target(f"{owner}.{name}")
+            yield _Target(f"{owner}.{name}", owner=first)
         else:
-            yield _Target(f"{dotted_name(first) or '..'}.{name}", "patched")
+            yield _Target(f"{dotted_name(first) or '..'}.{name}", "patched", first)
 
 
 def _is_fake(source: Source, value: ast.expr, name: str) -> bool:
@@ -158,7 +199,7 @@ def _is_fake(source: Source, value: ast.expr, name: str) -> bool:
 def _overridden(source: Source) -> Iterator[str]:
     """Each as `Base.method`."""
     for node in (each for each in source.nodes if isinstance(each, ast.ClassDef)):
-        bases = [(source.imported(b) or last_name(b)).rpartition(".")[2] for b in node.bases]
+        bases = [_class_name(source, each) for each in node.bases]
         for method in node.body:
             if isinstance(method, Function) and not _reaches(method, method.name):
                 yield from (f"{base}.{method.name}" for base in bases)

@@ -30,6 +30,10 @@ class Source:
         top, dot, rest = (dotted_name(node) or "").partition(".")
         return self.imports[top] + dot + rest if top in self.imports else None
 
+    def values(self, node: ast.expr) -> list[ast.expr]:
+        """All that was given to it, if it is a name that was given any. Else itself."""
+        return (isinstance(node, ast.Name) and self._values[node.id]) or [node]
+
     def origins(self, node: ast.expr) -> list[ast.AST]:
         """Its parts, and those of all that was given to a name in it."""
         found, seen = list(ast.walk(node)), set()
