@@ -13,6 +13,7 @@ from reviewbot.rule import Context
 from reviewbot.runs.results import RunTest, Trial
 
 _MOST_RANKS, _MOST_CHARACTERS = 8, 30_000
+_MOST_REFUSALS = 16  # which cost no run, but each may take a request to a fleet
 _PACKAGE = re.compile(r"[A-Za-z_]\w*(?:\.\w+)*", re.ASCII)
 
 
@@ -54,12 +55,18 @@ class Lab:
 
     @property
     def runs_left(self) -> int:
-        return self.session.settings.max_runs - len(self.trials)
+        return self.session.settings.max_runs - len(self.trials) + self._refusals
+
+    @property
+    def _refusals(self) -> int:
+        return sum(trial.is_refused for trial in self.trials.values())
 
     def run(self, experiment: Experiment) -> Trial:
         if experiment not in self.trials:
             if self.runs_left <= 0:
                 return Trial("not run", ["It was not run: `ai.max-runs` was reached."])
+            if self._refusals >= _MOST_REFUSALS:
+                return Trial("not run", [f"It was not run: {_MOST_REFUSALS} tests were refused."])
             with self.session.paused():
                 self.trials[experiment] = self.run_test(self.context, experiment)
         return self.trials[experiment]

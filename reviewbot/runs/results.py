@@ -50,6 +50,7 @@ class Trial:
     log: str = ""
     provenance: str | None = None
     fails: bool = False  # at the head, and for a reason of the repository's own
+    is_refused: bool = False  # nothing was started
 
 
 RunTest = Callable[[Context, Experiment], Trial]

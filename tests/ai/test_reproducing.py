@@ -154,10 +154,22 @@ def test_a_stand_in_can_be_a_base_a_decorator_and_an_annotation(repo, api):
     assert results(api.requests[1])[0][0].startswith("Run 1: passed.")
 
 
-def test_runs_are_capped(repo, api):
-    api.script(run_test(PASSES), run_test(FAILS), answer(findings=[]))
+REFUSED = "import inspect\ninspect.getsource({})\n"
+
+
+def test_runs_are_capped_and_a_refused_test_is_no_run(repo, api):
+    api.script(run_test(REFUSED), run_test(PASSES), run_test(FAILS), answer(findings=[]))
     verified(repo, {".reviewbot.toml": suite_job()[".reviewbot.toml"] + "[ai]\nmax-runs = 1\n"})
-    assert "`ai.max-runs` was reached" in results(api.requests[2])[0][0]
+    refused, run, late = (results(each)[0][0] for each in api.requests[1:])
+    assert refused.startswith("Run 1: not run. 1 are left.")
+    assert (run.startswith("Run 2: passed."), "`ai.max-runs` was reached" in late) == (True, True)
+
+
+def test_refusals_have_a_cap_of_their_own(repo, api, monkeypatch):
+    monkeypatch.setattr("reviewbot.ai.lab._MOST_REFUSALS", 2)
+    api.script(*(run_test(REFUSED.format(n)) for n in range(3)), answer(findings=[]))
+    verified(repo)
+    assert "2 tests were refused" in results(api.requests[3])[0][0]
 
 
 def test_with_no_tests_job_and_under_check_nothing_is_run(repo, api, tmp_path):

@@ -30,7 +30,9 @@ class _Either(Event):
 def run_experiment(rerun: Rerun, context: Context, experiment: Experiment) -> Trial:
     try:
         return _trial(rerun, context, experiment)
-    except (CannotRun, RunFailed, ReviewError, Unreadable) as error:
+    except CannotRun as error:
+        return Trial("not run", [f"It was not run: {str(error).rstrip('.')}."], is_refused=True)
+    except (RunFailed, ReviewError, Unreadable) as error:
         cause, log = str(error), getattr(error, "log_tail", None)
     except Exception as error:  # the finding stands without it
         if is_debugging():
