@@ -8,7 +8,7 @@ class NoAnswer(ReviewError):
 
 
 class Unavailable(NoAnswer):
-    """No other request is worth sending."""
+    """No other request of this part is worth sending."""
 
 
 class Dropped(Exception):

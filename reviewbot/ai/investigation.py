@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from reviewbot.ai import Known
 from reviewbot.ai.briefing import brief, guidelines, means
-from reviewbot.ai.challenges import challenged, code_for, mended, require_stands
+from reviewbot.ai.challenges import code_for, mended, require_stands
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import Dropped, NoAnswer
 from reviewbot.ai.lab import Lab, experiment_of
@@ -20,6 +20,7 @@ from reviewbot.ai.tools import Read, Tools
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import Damaged, Unreadable, is_debugging
 from reviewbot.model import Action, Experiment
+from reviewbot.prose import code
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.results import Trial
 
@@ -53,12 +54,17 @@ class PartReview:
             except Dropped as cause:
                 session.tally.drop(cause, *about, proposal.location.line)
             except NoAnswer as error:
-                self.context.skip(None, f"a proposed finding was dropped unchecked, as {error}")
+                self._admit(proposal, "unchecked", error)
                 cannot = Dropped("not checked", str(error))
                 session.tally.drop(cannot, *about, proposal.location.line)
             else:
                 said.add((fault.path, fault.symbol))
                 yield fault
+
+    def _admit(self, proposal: Proposal, how: str, cause: NoAnswer) -> None:
+        """By its place alone, since its words may be false."""
+        place = code(f"{proposal.location.path}:{proposal.location.line}", limit=200)
+        self.context.skip(None, f"a finding proposed at {place} was dropped {how}, as {cause}")
 
     @contextmanager
     def _contained(self) -> Iterator[None]:
@@ -112,9 +118,13 @@ class PartReview:
 
         asked = self._case(proposal, reads, experiment, trial)
         system, tools = system_prompt(["challenge"], self._rules), Tools(context, trees, None)
-        answer = challenged(
-            context, self.session, system, asked, Challenge, tools, share, self._told
-        )
+        try:
+            answer = converse(
+                self.session, system, asked, Challenge, tools=tools, allowance=share, shared=self._told
+            )
+        except NoAnswer as error:
+            self._admit(proposal, "unchallenged", error)
+            raise Dropped("not challenged", str(error)) from None
         require_stands(answer, is_reproduced=is_reproduced)
         try:
             fault = proven(context, trees, mended(proposal, answer), found)

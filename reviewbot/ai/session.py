@@ -41,7 +41,6 @@ class Tally:
     drops: list[Drop] = field(default_factory=list)
     ended_early: Counter[str] = field(default_factory=Counter)  # conversations, by their cap
     has_thought: bool = False
-    trouble: Unavailable | None = None
     connections: "list[Api]" = field(default_factory=list)
 
     def drop(
@@ -62,11 +61,12 @@ class Session:
         self._review, self._access = review, access
         self._replies = Replies(review.cache_dir / "ai")
         self._api: Api | None = None
+        self._trouble: Unavailable | None = None  # after which it sends nothing more
         self._turn, self._has_turn = threading.Lock(), False
         self._stopped = review.once(stop_signal)
 
     def shares(self, number: int) -> Iterator[Self]:
-        """Each has its own tokens and connection, so what it may do depends on no other's pace."""
+        """Each has its own tokens, connection and outages, so it depends on no other's pace."""
         for _ in range(number):
             share = copy.copy(self)
             share.tokens_left, share._api = self.tokens_left // number, None
@@ -83,7 +83,6 @@ class Session:
                 self._has_turn = False
 
     def stop(self) -> None:
-        self.tally.trouble = self.tally.trouble or Unavailable("the review was stopped")
         self._stopped.set()
         for api in self.tally.connections:
             api.abort()
@@ -130,8 +129,10 @@ class Session:
             self._require(cost)  # for another try
 
         tally = self.tally
-        if tally.trouble:
-            raise tally.trouble
+        if self._stopped.is_set():
+            raise Unavailable("the review was stopped")
+        if self._trouble:
+            raise self._trouble
         try:
             if time.monotonic() >= tally.deadline:
                 raise Unavailable("`ai.max-seconds` had passed")
@@ -139,10 +140,10 @@ class Session:
             with self._out_of_turn():
                 return Reply.model_validate(api.send(request, tally.deadline, write_off))
         except ValidationError:
-            tally.trouble = Unavailable("the API's answer is not a message")
+            self._trouble = Unavailable("the API's answer is not a message")
         except Unavailable as error:
-            tally.trouble = error
-        raise tally.trouble
+            self._trouble = error
+        raise self._trouble
 
     @contextmanager
     def _out_of_turn(self) -> Iterator[None]:

@@ -233,13 +233,13 @@ def test_only_so_many_calls_are_answered_in_a_turn(repo, api):
     assert [is_error for _, is_error in results(api.requests[1])] == [False] * 12 + [True] * 2
 
 
-def test_one_parts_refusal_costs_only_that_part_but_an_outage_ends_the_pass(repo, api):
+def test_one_parts_refusal_costs_only_that_part_and_a_shared_cause_is_told_once(repo, api):
     commit(repo, head=LARGE, settings="[ai]\nside-by-side = 1\n")  # as the script is in order
     api.script(reply(stop_reason="refusal"), answer(findings=[]), answer(findings=[]))
     report = review(repo)
     assert "refused, so it did not review `a/code.py`" in gaps(report)
     assert "b/code.py" not in gaps(report)
-    api.script(answer(findings=[]), Failure(402))
+    api.script(answer(findings=[]), Failure(402), Failure(402))
     assert "`b/code.py` and `c/code.py`" in gaps(review(repo, use_cache=False))
     assert len(api.requests) == 5
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.ai.change import brief, cite, commit, gaps, proposal, read, review, step
-from tests.ai.messages import answer, reply, stands, text, use
+from tests.ai.messages import Failure, answer, reply, stands, text, use
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +55,17 @@ def test_parts_wait_for_their_replies_together_and_lose_no_finding(repo, api):
     report = review(repo)
     assert [each.path for each in report.findings] == ["a.py", "b.py", "c.py"]
     assert (gaps(report), report.ai.requests, report.ai.proposed) == ("", 6, 3)
+
+
+def test_an_outage_costs_only_its_own_part_and_each_lost_finding_is_listed(repo, api):
+    three_parts(repo, "side-by-side = 1\n")
+    outage = Failure(429, {"retry-after": 3600})
+    api.script(finding_in, outage, outage)
+    api.otherwise = finding_in
+    report = review(repo)
+    assert [each.path for each in report.findings] == ["c.py"]
+    assert "proposed at `a.py:1` was dropped unchallenged, as Anthropic's rate" in gaps(report)
+    assert "so it did not review `b.py`" in gaps(report)
 
 
 def test_together_they_keep_to_the_cap(repo, api):
