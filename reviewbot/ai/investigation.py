@@ -120,7 +120,13 @@ class PartReview:
         system, tools = system_prompt(["challenge"], self._rules), Tools(context, trees, None)
         try:
             answer = converse(
-                self.session, system, asked, Challenge, tools=tools, allowance=share, shared=self._told
+                self.session,
+                system,
+                asked,
+                Challenge,
+                tools=tools,
+                allowance=share,
+                shared=self._told,
             )
         except NoAnswer as error:
             self._admit(proposal, "unchallenged", error)

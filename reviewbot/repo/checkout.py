@@ -29,7 +29,9 @@ def check_out(snapshot: Snapshot, folder: Path) -> None:
     objects = repository.git.run(
         "rev-list", "--objects", "--no-object-names", "--no-walk", commit, "--"
     )
-    with repository.git.start("pack-objects", "--quiet", "--stdout", "--window=0") as packer:
+    # Packing it small would take as long as all the rest.
+    unpacked = "--window=0", "--compression=0"
+    with repository.git.start("pack-objects", "--quiet", "--stdout", *unpacked) as packer:
         assert packer.stdin and packer.stdout
         with clone.start("index-pack", "--stdin", stdin=packer.stdout.fileno()) as indexer:
             packer.stdout.close()

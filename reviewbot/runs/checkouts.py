@@ -5,6 +5,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,6 +53,26 @@ def _mixed(review: Review) -> Snapshot:
     return Snapshot(change.repository, with_entries(change.base, tests).tree, None)
 
 
+@contextmanager
+def checking_out_the_head(review: Review) -> Iterator[None]:
+    """Git writes it meanwhile, for the first `check_out_side` inside to take."""
+
+    def write(folder: Path) -> Path:
+        check_out(review.change.head, folder)
+        return folder
+
+    with scratch_folder() as scratch, ThreadPoolExecutor(1) as pool:
+        review.once(_begun)["head"] = pool.submit(write, scratch / "repo")
+        try:
+            yield
+        finally:
+            review.once(_begun).clear()
+
+
+def _begun(review: Review) -> dict[Side, Future[Path]]:
+    return {}
+
+
 def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool | str) -> None:
     top = snapshot_of(review, side)
 
@@ -59,7 +80,11 @@ def check_out_side(review: Review, side: Side, folder: Path, *, submodules: bool
         target = folder / prefix
         if target.resolve() != target or depth > MAX_NESTING:
             raise RunFailed(f"the submodule {code(prefix)} is behind a link, or nested too deeply")
-        check_out(snapshot, target)
+        if begun := review.once(_begun).pop(side, None):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            begun.result().rename(target)
+        else:
+            check_out(snapshot, target)
         for path in snapshot.gitlinks if submodules else ():
             try:
                 write(pinned_snapshot(review, top, prefix + path), f"{prefix}{path}/", depth + 1)

@@ -19,6 +19,7 @@ from reviewbot.runs.enclosure import Enclosure
 from reviewbot.runs.job import BaseJob
 from reviewbot.runs.limits import MIB
 from reviewbot.runs.plan import (
+    VERSIONS,
     CannotRun,
     Measurements,
     Plan,
@@ -32,13 +33,14 @@ from reviewbot.runs.workspace import Workspace
 
 _LAUNCHERS = ("env", "uv", "poetry", "pdm", "hatch", "pixi", "conda", "mamba", "micromamba")
 _VERSIONS = """\
-import importlib.metadata as m, json, platform
-found = {"python": platform.python_version()}
+import importlib.metadata as m, json, sys
+found = {"python": sys.version.split()[0]}
 for name in ("torch", "transformers"):
     try: found[name] = m.version(name)
     except m.PackageNotFoundError: pass
 print(json.dumps(found))
 """
+_answers: dict[str, bytes] = {}  # to that, by interpreter, since most jobs share one
 
 
 @dataclass(frozen=True)
@@ -57,20 +59,8 @@ class LocalRunner:
             if broken := runs.until_one_breaks(plan.in_turn(runs.results)):
                 # With a budget of their own, since the head may have used up the first.
                 runs.until_one_breaks(plan.controls_for(broken, runs.results[broken.name]))
-            versions = {}
             at_head = [t for t in plan.tasks if t.side == "head" and t.name in runs.results]
-            if at_head and not cancel.is_set():
-                last = at_head[-1]
-                command = [*_interpreter(last.command), "-I", "-c", _VERSIONS]
-                question = Task(
-                    "versions",
-                    "head",
-                    command,
-                    last.directory,
-                    traced=False,
-                    reusable=last.reusable,
-                )
-                versions = _versions(runs.result_of(question, Budget(60, MIB, cancel)))
+            versions = runs.versions_of(at_head[-1]) if at_head and not cancel.is_set() else {}
         return Measurements(gpus=gpus, cpu=cpu_name(), versions=versions, results=runs.results)
 
 
@@ -106,6 +96,27 @@ class _Runs:
                 return task
         return None
 
+    def versions_of(self, task: Task) -> dict[str, str]:
+        if not (told := self.results[task.name].files.get(VERSIONS)):
+            told = self._ask_for_versions(task)
+        try:
+            return {str(name): str(version) for name, version in json.loads(told).items()}
+        except (ValueError, AttributeError, RecursionError):
+            return {}
+
+    def _ask_for_versions(self, task: Task) -> bytes:
+        python = _interpreter(task.command)
+        if (key := self.workspace.key_of_python(python)) and key in _answers:
+            return _answers[key]
+        command = [*python, "-I", "-c", _VERSIONS]
+        question = Task(
+            "versions", "head", command, task.directory, traced=False, reusable=task.reusable
+        )
+        result = self.result_of(question, Budget(60, MIB, self.cancel))
+        if key and result.status == 0:
+            _answers[key] = result.stdout
+        return result.stdout
+
     def result_of(self, task: Task, budget: Budget) -> Result:
         folder = self.workspace.review.cache_dir / "runs"
         key = self.workspace.key_of(task) if task.reusable else None
@@ -124,13 +135,6 @@ def _interpreter(command: Sequence[str]) -> Sequence[str]:
         if re.fullmatch(r"(\S*/)?python[\d.]*", word):
             return command[: index + 1]
     return ["python3"]
-
-
-def _versions(result: Result) -> dict[str, str]:
-    try:
-        return {str(name): str(version) for name, version in json.loads(result.stdout).items()}
-    except (ValueError, AttributeError, RecursionError):
-        return {}
 
 
 def visible_gpus(environment: Mapping[str, str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import get_args
 
@@ -68,6 +68,7 @@ class OwnCode:
         files, samples, changed = _projects(review, submodules=bool(job.submodules))
         checkout, own = str(scratch / side / "repo"), [str(scratch), str(TMPDIR)]
         self.copies = Copies(checkout, known, own, files, samples, changed)
+        self._copies_in: dict[Path, list[Path]] = {}  # the first, if any, in an editable install
         self.hook.mkdir()
         (self.hook / "sitecustomize.py").write_text(source_of("own_checkout.py"), encoding="utf-8")
         arguments = [checkout, known, own, files, samples, changed]
@@ -128,7 +129,10 @@ class OwnCode:
     def _within_reach(self, launch: Launch, prefixes: Iterable[Path]) -> Iterator[Path]:
         added = set(prefixes) - launch.programs.prefixes
         for editable in chain(launch.editables, *map(editables_of, added)):
-            yield from filter(self.copies.counterpart, chain([editable], importables_in(editable)))
+            if editable not in self._copies_in:
+                parts = chain([editable], importables_in(editable))
+                self._copies_in[editable] = [*islice(filter(self.copies.counterpart, parts), 1)]
+            yield from self._copies_in[editable]
         installed = (copy for copy, _ in outdated_in(prefixes, self.copies))
         yield from _not_replaced(installed, launch.stand_ins)
 

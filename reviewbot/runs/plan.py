@@ -21,6 +21,7 @@ OUTPUT = "$REVIEWBOT_OUTPUT"  # an empty folder of the task's own, whose files c
 TOOLS = "$REVIEWBOT_TOOLS"  # the plan's files
 CHECKOUT = "$REVIEWBOT_CHECKOUT"  # the root of its side
 SHARED = "$REVIEWBOT_SHARED"  # a folder that lasts from one task of a side to the next
+VERSIONS = "reviewbot-versions.json"  # in a task's output, it spares the runner asking for them
 OUT_OF_MEMORY = re.compile(
     r"out of memory|OutOfMemoryError|\bMemoryError|can't allocate memory", re.I
 )

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.connection import wait
 from pathlib import Path
 from threading import Event
 
@@ -61,7 +62,8 @@ def run_process(
     try:
         supervisor.stdin.write(json.dumps(request).encode() + b"\n")
         supervisor.stdin.flush()
-        while stopped is None and not _has_ended(supervisor, pause):
+        # For its answer, since `Popen.wait` polls, and so sees the end late.
+        while stopped is None and not wait([supervisor.stdout.fileno()], pause):
             spent = time.thread_time()
             tick()
             stopped = exceeded(watch.exceeded(supervisor.pid))
@@ -72,7 +74,9 @@ def run_process(
     finally:
         with suppress(BrokenPipeError):
             supervisor.stdin.close()
-        if not _has_ended(supervisor, _GRACE_SECONDS):
+        try:
+            supervisor.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
             supervisor.kill()
         with supervisor:
             answer = json.loads(supervisor.stdout.read() or "{}")
@@ -105,25 +109,14 @@ def run_process(
 
 def _start_supervisor() -> subprocess.Popen[bytes]:
     # It gets none of our environment, since a job can read its parent's.
-    program = (
-        "import runpy, sys; _, f, *sys.path[:] = sys.argv; runpy.run_path(f, None, '__main__')"
-    )
     script = Path(__file__).with_name("supervisor.py")
     return subprocess.Popen(
-        [sys.executable, "-I", "-S", "-B", "-c", program, script, *sys.path],
+        [sys.executable, "-I", "-S", "-B", script, *sys.path],
         env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,  # Ctrl-C reaches us, and we stop it in order
     )
-
-
-def _has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return False
-    return True
 
 
 def regular_files(folder: Path) -> Iterator[tuple[Path, int]]:

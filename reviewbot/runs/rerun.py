@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from threading import Event
 
@@ -14,9 +15,11 @@ from reviewbot.repo import globs
 from reviewbot.repo.change import Change
 from reviewbot.repo.text import is_source
 from reviewbot.rule import Context, Fault
+from reviewbot.runs.checkouts import checking_out_the_head
 from reviewbot.runs.crashes import at_base, excuse_for, judge_crash
 from reviewbot.runs.emulation import needs_a_gpu
 from reviewbot.runs.job import BaseJob, Failure, Outcome, Runner, Settlement
+from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.plan import (
     CannotRun,
     MachineFailed,
@@ -48,7 +51,8 @@ class Rerun:
         faults: dict[str, list[Fault]] = {context.rule_id: []}
         failures: list[tuple[Run, Failure]] = []
         for job in self.jobs:
-            run, outcome = self._run(context, job, claims)
+            with self._getting_ready(context, job):
+                run, outcome = self._run(context, job, claims)
             runs.append(run)
             if outcome is None:
                 continue
@@ -71,6 +75,12 @@ class Rerun:
         return JobResults(
             claims=claims, runs=runs, faults=faults, not_exercised=note, failures=failures
         )
+
+    def _getting_ready(self, context: Context, job: BaseJob) -> AbstractContextManager[None]:
+        """To choose tests takes as long as a checkout, which need not wait for that."""
+        is_local = job.kind == "tests" and isinstance(self.runner, LocalRunner)
+        is_due = is_local and (self.by_name or is_concerned(context, job))
+        return checking_out_the_head(context.review) if is_due else nullcontext()
 
     def _run(
         self, context: Context, job: BaseJob, claims: Sequence[Claim]

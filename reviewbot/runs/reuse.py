@@ -1,10 +1,12 @@
 """Keep a task's result, for as long as its tree and its environment stay the same."""
 
 import hashlib
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISREG
 from tempfile import NamedTemporaryFile
 
 from pydantic import ValidationError
@@ -22,20 +24,24 @@ def key_of(*facts: object) -> str:
 
 def installed_state(prefixes: Iterable[Path], editables: Iterable[Path]) -> list[tuple[str, int]]:
     """When each package was installed, and each module outside the installations last edited."""
-    files = [each for prefix in prefixes for site in sites_of(prefix) for each in site.iterdir()]
+    files = [str(e) for prefix in prefixes for site in sites_of(prefix) for e in site.iterdir()]
     files += (file for each in editables for part in importables_in(each) for file in _below(part))
     state = []
-    for file in sorted(each for each in files if each.name != "__pycache__"):
+    for file in sorted(each for each in files if not each.endswith("/__pycache__")):
         with suppress(OSError):
+            status = os.stat(file)  # noqa: PTH116
             # A package's folder also changes when Python compiles it. Its metadata does not.
-            is_telling = file.is_file() or file.suffix.endswith("-info")
-            state.append((str(file), file.stat().st_mtime_ns if is_telling else 0))
+            is_telling = S_ISREG(status.st_mode) or file.endswith("-info")
+            state.append((file, status.st_mtime_ns if is_telling else 0))
     return state
 
 
-def _below(path: Path) -> Iterator[Path]:
-    yield path
-    yield from (each for each in path.rglob("*") if each.suffix in (".py", ".so"))
+def _below(path: Path) -> Iterator[str]:
+    """As strings, since a `Path` for each of a large project's files takes seconds."""
+    yield str(path)
+    for folder, inner, names in os.walk(path):
+        inner[:] = [each for each in inner if each != "__pycache__"]
+        yield from (f"{folder}/{name}" for name in names if name.endswith((".py", ".so")))
 
 
 def kept(folder: Path, key: str) -> Result | None:

@@ -74,6 +74,7 @@ def _end_descendants() -> None:
         os.waitpid(-1, os.WNOHANG)
     except ChildProcessError:  # as is usual, and then the import is spared
         return
+    sys.path[:] = sys.argv[1:]  # reviewbot's
     import psutil
 
     while descendants := psutil.Process().children(recursive=True):

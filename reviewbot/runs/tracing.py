@@ -1,7 +1,10 @@
 """Have a task's Pythons record which changed lines they run, and read what they wrote."""
 
+import compileall
 import json
+import os
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -66,8 +69,11 @@ def order_trace(watched: Watched, hook: Path, checkout: Path, output: Path | Non
     if not (hook / PRIVATE).exists():
         spec = find_spec("coverage")
         assert spec and spec.origin
-        unused = shutil.ignore_patterns("htmlfiles")
-        shutil.copytree(Path(spec.origin).parent, hook / PRIVATE / "coverage", ignore=unused)
+        source, unused = Path(spec.origin).parent, shutil.ignore_patterns("htmlfiles")
+        # We never import it, and uv compiles nothing. So each process of a job would have to.
+        if os.access(source, os.W_OK) and not sys.dont_write_bytecode:
+            compileall.compile_dir(source, maxlevels=0, quiet=2)
+        shutil.copytree(source, hook / PRIVATE / "coverage", ignore=unused)
         (hook / "_reviewbot_trace.py").write_text(source_of("trace_lines.py"), encoding="utf-8")
     order = {"checkout": str(checkout), "output": str(output), "code": code, "data": data}
     (hook / ORDER).write_text(json.dumps(order), encoding="utf-8")

@@ -143,6 +143,17 @@ class Workspace:
         tree = snapshot.entries, pins
         return key_of(self.job.model_dump(), self.plan.modules, task, tree, watched, machine)
 
+    def key_of_python(self, words: Sequence[str]) -> str | None:
+        """All that decides its versions. None where the checkout or an image may have a say."""
+        job, path = self.job, (self._given | self.job.env)["PATH"]
+        is_the_hosts = all(each.startswith("/") for each in path.split(os.pathsep)) and (
+            words[0].startswith("/") or "/" not in words[0]
+        )
+        if words[1:] or job.setup or job.image or job.mounts or not is_the_hosts:
+            return None
+        installed = installed_state(self._programs.prefixes, ())
+        return key_of(words[0], path, installed, self.enclosure is None)
+
     @cached_property
     def _installed(self) -> list[tuple[str, int]]:
         """Less the user's own copy of the repository, which no side imports."""

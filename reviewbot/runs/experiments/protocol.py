@@ -150,7 +150,9 @@ class Protocol:
     ) -> Generator[Task, None, Record]:
         path = self.experiment.test_path
         wanted = {path: [only.name] if only and only.name else None}
-        go = Pass(name, side, wanted, self.job.timeout, traced=side == "head")
+        go = Pass(
+            name, side, wanted, self.job.timeout, traced=side == "head", describes=name == _AT_HEAD
+        )
         task = self.job.pytest(self.review).task(go, self.lane(side, path), [path])
         yield replace(task, env={NAMES: " ".join(self.experiment.stand_ins)})
         return read_record(self.results[name], [path])

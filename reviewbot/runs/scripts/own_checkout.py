@@ -48,10 +48,20 @@ class Copies:
         self._files = {project: set(paths) for project, paths in files.items()}
         self._samples, self.changed = samples, changed
         self._projects: dict[Path, str | None] = {}
+        self._real: dict[str, str] = {}
+
+    def real(self, name: str | Path) -> str:
+        """Every import asks, so an installation's folders are resolved only once."""
+        folder, last = os.path.split(name)
+        if not _INSTALLED.search(folder) or last in ("", ".", "..") or os.path.islink(name):  # noqa: PTH114
+            return os.path.realpath(name)
+        if folder not in self._real:
+            self._real[folder] = os.path.realpath(folder)
+        return f"{self._real[folder]}/{last}"
 
     def counterpart(self, name: str | Path) -> Path | None:
         """It may not exist. None for what is not the repository's, or is in the checkout."""
-        real = os.path.realpath(name)
+        real = self.real(name)
         if _INSTALLED.search(real):
             return None
         path = Path(real)
@@ -217,7 +227,7 @@ def _start() -> None:
     sys.meta_path.insert(0, redirect)  # type: ignore[arg-type]
     sys.path_importer_cache.clear()
     if (here / "trace.json").exists():
-        import_module("_reviewbot_trace").start(here)
+        import_module("_reviewbot_trace").start(here, copies.real)
     for name in ("_reviewbot_emulation", "_reviewbot_ranks"):
         if (here / name).exists() or (here / f"{name}.py").exists():
             import_module(name).start()

@@ -11,6 +11,7 @@ import os
 import sys
 import time
 from collections.abc import Generator
+from contextlib import suppress
 from glob import glob
 from importlib import metadata
 from itertools import takewhile
@@ -41,6 +42,8 @@ class _Recorder:
         output, mode = os.environ["REVIEWBOT_OUTPUT"], os.O_WRONLY | os.O_CREAT | os.O_APPEND
         names = (f"{self._pid}.steps", f"{self._pid}.stack", "progress")
         self._steps, self._stack, self._progress = (os.open(f"{output}/{n}", mode) for n in names)
+        if self._order["versions"]:
+            Path(output, self._order["versions"]).write_text(_dumps(_versions()), "utf-8")
         folders = [self._root + each for each in self._order["import_path"]]
         sys.path += folders
         os.environ["PYTHONPATH"] = os.pathsep.join([os.environ["PYTHONPATH"], *folders])
@@ -163,13 +166,20 @@ class _Recorder:
         self._write("end", path, name, status=status, in_body=report.when == "call", **facts)
 
     def pytest_unconfigure(self) -> None:
-        packages = metadata.distributions() if self._has_failed else ()
-        self._write(
-            "finished", installed={str(e.metadata["Name"]): str(e.version) for e in packages}
-        )
+        is_asked = self._has_failed and self._order["versions"]
+        packages = (each.metadata for each in metadata.distributions()) if is_asked else ()
+        self._write("finished", installed={str(e["Name"]): str(e["Version"]) for e in packages})
         if tracer := sys.modules.get("_reviewbot_trace"):
             tracer.save()
         self._allow(_SECONDS_TO_EXIT)  # a test may have left a thread that never ends
+
+
+def _versions() -> dict[str, str]:
+    found = {"python": sys.version.split()[0]}
+    for name in ("torch", "transformers"):
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
 
 
 def _is_ignored(module: pytest.Module) -> bool:

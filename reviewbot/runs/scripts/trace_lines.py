@@ -13,6 +13,7 @@ import re
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -26,11 +27,11 @@ _HAS_PARENT = "REVIEWBOT_TRACED"
 _tracer: _Tracer | None = None
 
 
-def start(here: Path) -> None:
+def start(here: Path, real: Callable[[str], str]) -> None:
     global _tracer
     with suppress(Exception):  # as in a Python too old for it. The job runs, and shows no trace.
         order = json.loads((here / ORDER).read_text("utf-8"))
-        _tracer = _Tracer(_private_coverage(here), **order)
+        _tracer = _Tracer(_private_coverage(here), real, **order)
         _tracer.start()
 
 
@@ -56,11 +57,18 @@ def _private_coverage(here: Path) -> Any:
 
 class _Tracer:
     def __init__(
-        self, coverage: Any, checkout: str, output: str, code: list[str], data: list[str]
+        self,
+        coverage: Any,
+        real: Callable[[str], str],
+        checkout: str,
+        output: str,
+        code: list[str],
+        data: list[str],
     ) -> None:
         self._coverage, self._root, self._output = coverage, f"{checkout}/", Path(output)
         self._code, self._data = ({self._root + path for path in each} for each in (code, data))
         self._suffixes = tuple({Path(path).suffix for path in data})
+        self._real = real  # resolves links
         self._lines: dict[str, set[int]] = {}
         self._loaded: set[str] = set()
         self._paused = threading.local()
@@ -119,7 +127,7 @@ class _Tracer:
         execute = SourceFileLoader.exec_module
 
         def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
-            path = os.path.realpath(loader.path)
+            path = self._real(loader.path)
             self._note_loading(path)
             running = sys.gettrace()
             if type(running) is type(self._function):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from reviewbot.runs.kinds.tests.lanes import Lane
 from reviewbot.runs.kinds.tests.record import Record, TestId, read_record
-from reviewbot.runs.plan import Results, Side, Task
+from reviewbot.runs.plan import VERSIONS, Results, Side, Task
 from reviewbot.runs.scripts import source_of
 
 PLUG_IN = {"_reviewbot_pytest.py": source_of("pytest_record.py")}
@@ -31,6 +31,7 @@ class Pass:
     seconds: float  # after which no test is begun
     traced: bool = False
     reusable: bool = False
+    describes: bool = False  # its environment: the versions, and on a failure every package
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Pytest:
             "skip": [test for test in skip if test.path in files],
             "import_path": lane.import_path,
             "seconds": go.seconds,
+            "versions": VERSIONS if go.describes else None,
             "test_seconds": self.test_seconds,
             "start_seconds": self.start_seconds,
         }

@@ -63,7 +63,10 @@ class Trial:
 
     def tasks(self) -> Iterator[Task]:
         files = [each.path for each in self.chosen]
-        first = Pass("tests", "head", dict.fromkeys(files[:_MAX_FILES]), self.budget, True, True)
+        wanted = dict.fromkeys(files[:_MAX_FILES])
+        first = Pass(
+            "tests", "head", wanted, self.budget, traced=True, reusable=True, describes=True
+        )
         self.head = yield from self._run(first)
         self.head.left |= set(map(TestId, files[_MAX_FILES:]))
         yield from self._blame()
