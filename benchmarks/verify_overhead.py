@@ -1,6 +1,6 @@
 """How much longer a `tests` job takes than bare pytest on the same tests.
 
-    python -m benchmarks.verify_overhead CLONE COMMIT --files 'tests/unit/utils/**'
+    python -m benchmarks.verify_overhead CLONE COMMIT --files 'tests/unit/utils/**' 'tests/test_a.py'
 
 Run it with the clone's environment active. Each side gets a fresh checkout, as the job's does. Our
 time is all that `verify` takes beyond `check`: choosing, checking out, the sandbox and the trace.
@@ -24,10 +24,10 @@ def timed(*command: object, cwd: Path | None = None) -> tuple[float, str]:
     return time.monotonic() - start, done.stdout
 
 
-def measure(clone: Path, commit: str, files: str, folder: Path) -> tuple[float, float, str]:
+def measure(clone: Path, commit: str, files: list[str], folder: Path) -> tuple[float, float, str]:
     """Ours, bare pytest's, and what ran."""
     settings = folder / "settings.toml"
-    settings.write_text(f'[[job]]\nname = "tests"\nkind = "tests"\nfiles = [{json.dumps(files)}]\n')
+    settings.write_text(f'[[job]]\nname = "tests"\nkind = "tests"\nfiles = {json.dumps(files)}\n')
     change = "--repo", clone, "--base", f"{commit}^", "--head", commit, "--config", settings
     options = *change, "--offline", "--no-cache", "--format", "json"
     reading, _ = timed(sys.executable, "-m", "reviewbot", "check", *options)
@@ -47,7 +47,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("clone", type=Path)
     parser.add_argument("commit")
-    parser.add_argument("--files", default="*", help="a pattern for the tests")
+    parser.add_argument("--files", nargs="+", default=["*"], help="patterns for the tests")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     ratios = []
