@@ -16,7 +16,7 @@ def runner_of(name):
 
 def head_prints(repo, script, runner="plain", base=None, **keys):
     """What the head's script prints, read back from the difference that it makes."""
-    files = job("same-output", **keys) | {"run.py": "print('base')"} | (base or {})
+    files = job("same-output", trace=False, **keys) | {"run.py": "print('base')"} | (base or {})
     [run] = verify_change(repo, files, {"run.py": script}, runner=runner_of(runner)).runs
     assert (run.status, run.log_tail) == ("failed", None), run
     return run.summary.split("`")[-2]

@@ -2,10 +2,9 @@
 
 import json
 import os
+import platform
 import sys
 import venv
-
-import pytest
 
 from reviewbot import model
 from reviewbot.render.runs import table_of_tests
@@ -49,19 +48,19 @@ def test_the_trees_environment_is_used_and_what_it_lacks_is_named(repo):
     assert [each["rule"] for each in report["findings"]] == ["undefined-name"]
 
 
-@pytest.mark.parametrize(
-    ("test", "result"),
-    [
-        ("def test_b(): assert 0\ndef test_c(): assert 0", "2 failed at the base too"),
-        ("import absent", "1 could not run; it needs the package `absent`"),
-        ("def test_b(): raise RuntimeError('No CUDA GPUs are available')", "it needs a GPU"),
-    ],
-)
-def test_a_failure_that_is_not_the_changes_is_only_counted(repo, test, result):
-    report = verify_project(repo, {"tests/test_b.py": f"import lib.scale\n{test}\n"}, EDITED)
+def test_a_failure_that_is_not_the_changes_is_only_counted(repo):
+    results = {
+        "def test_b(): assert 0\ndef test_c(): assert 0": "2 failed at the base too",
+        "import absent": "1 could not run; it needs the package `absent`",
+        "def test_b(): raise RuntimeError('No CUDA GPUs are available')": "it needs a GPU",
+    }
+    tests = {f"tests/test_{number}.py": test for number, test in enumerate(results)}
+    base = {path: f"import lib.scale\n{test}\n" for path, test in tests.items()}
+    report = verify_project(repo, base, EDITED)
     assert (report.runs[0].status, report.findings) == ("passed", ())
-    assert result in table(report)["tests/test_b.py"]
-    assert [gap.path for gap in report.not_checked] == ["tests/test_b.py"]
+    for path, test in tests.items():
+        assert results[test] in table(report)[path]
+    assert sorted(gap.path for gap in report.not_checked) == [*tests]
 
 
 def test_an_old_test_that_the_base_cannot_import_is_no_new_failure(repo):
@@ -91,7 +90,11 @@ def test_a_flaky_test_is_reported_as_flaky(repo):
 
 def test_what_the_budget_leaves_out_is_listed(repo):
     slow = {"tests/test_scale.py": TEST + "    import time; time.sleep(2)\n"}
-    base = suite_job(budget=2) | slow | {"tests/test_z.py": "import lib.scale\ndef test_z(): ..."}
+    base = (
+        suite_job(budget=2, trace=False)
+        | slow
+        | {"tests/test_z.py": "import lib.scale\ndef test_z(): ..."}
+    )
     report = verify_project(repo, base, EDITED, description="All tests pass.")
     assert (report.runs[0].left_out, report.claims[0].verdict) == (
         ("tests/test_z.py",),
@@ -99,9 +102,11 @@ def test_what_the_budget_leaves_out_is_listed(repo):
     )
 
 
-def test_tests_pass_says_how_many_and_which(repo):
+def test_tests_pass_says_how_many_and_which_and_on_what(repo):
     base = {"tests/test_other.py": "def test_other(): ..."}
-    [claim] = verify_project(repo, base, EDITED, description="All tests pass.").claims
+    report = verify_project(repo, base, EDITED, description="All tests pass.")
+    [claim] = report.claims
+    assert report.runs[0].versions["python"] == platform.python_version()
     assert claim.verdict == "verified"
     assert claim.reason.startswith("1 passed in 1 of 2 test files: `tests/test_scale.py`.")
 
@@ -117,7 +122,7 @@ def test_a_side_is_run_again_only_when_its_tree_or_its_environment_differs(repo,
         [run] = verify_project(repo, base, head).runs
         return any("Reused" in each for each in run.details)
 
-    settings = suite_job(pass_env=["SEED"])
+    settings = suite_job(pass_env=["SEED"], trace=False)
     assert [is_reused(settings, EDITED), is_reused(settings, EDITED)] == [False, True]
     assert not is_reused(settings, {"lib/scale.py": "def scale(x):\n    return x * 2\n"})
     monkeypatch.setenv("SEED", "1")
@@ -138,7 +143,7 @@ def test_neither_order_nor_ids_nor_the_exit_hide_a_failure_or_make_one(repo):
         @pytest.mark.parametrize("name", [uuid.uuid4().hex])
         def test_random_id(name): assert scale(2) == 4
     """
-    report = verify_project(repo, {"tests/test_scale.py": tests}, BROKEN)
+    report = verify_project(repo, suite_job(trace=False) | {"tests/test_scale.py": tests}, BROKEN)
     assert table(report) == {"tests/test_scale.py": "1 passed, 2 failed, 1 failed at the base too"}
     assert "spoiled" not in said(report.findings[0])
 

@@ -19,9 +19,9 @@ def verdicts(report):
 
 
 GPT2 = count_flops("gpt2", "8").flops
-FLOPS = job("flops", command=None, adapter="adapter.py", models=["gpt2"], seq_lens=["8"]) | {
-    "adapter.py": "def flops(config, seq_lens):\n    import formula\n    return formula.count()"
-}
+FLOPS = job(
+    "flops", command=None, adapter="adapter.py", models=["gpt2"], seq_lens=["8"], trace=False
+) | {"adapter.py": "def flops(config, seq_lens):\n    import formula\n    return formula.count()"}
 
 
 def formula(factor):

@@ -13,7 +13,7 @@ LIMITS = {"memory_limit": 100, "disk_limit": 50, "process_limit": 20}
 
 def run_with(repo, script, runner, *, lingers=True):
     head = {"run.py": START + script + "\ntime.sleep(30)" * lingers + "\nprint(1)"}
-    base = job("same-output", **LIMITS) | {"run.py": "print(1)"}
+    base = job("same-output", trace=False, **LIMITS) | {"run.py": "print(1)"}
     report = verify_change(repo, base, head, runner=runner_of(runner))
     assert (report.runs[0].status, report.findings) == ("error", ())
     return report.runs[0].summary

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import venv
 
 import pytest
 
@@ -124,6 +125,18 @@ def test_the_versions_and_gpus_are_those_of_the_jobs_own_command(repo, tmp_path,
     files = job("same-output", command=command, env={"CUDA_VISIBLE_DEVICES": "1"})
     [run] = verify_change(repo, files, {}).runs
     assert (run.versions, run.device) == ({"torch": "its own"}, "Card B")
+
+
+def test_the_versions_are_asked_for_again_only_after_an_install(repo, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    [site] = tmp_path.glob("env/lib/*/site-packages")
+    files, steps = job("same-output", command=[f"{tmp_path}/env/bin/python", "-V"]), []
+    for _ in range(2):
+        assert "torch" not in verify_change(repo, files, {}, progress=steps.append).runs[0].versions
+    assert steps.count("job: versions") == 1
+    (site / "torch-9.dist-info").mkdir()
+    (site / "torch-9.dist-info/METADATA").write_text("Name: torch\nVersion: 9\n")
+    assert verify_change(repo, files, {}).runs[0].versions["torch"] == "9"
 
 
 @needs_bwrap

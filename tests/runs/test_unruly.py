@@ -34,7 +34,10 @@ def scratch(tmp_path, monkeypatch):
     ],
 )
 def test_it_is_named_and_the_later_tests_still_run(repo, scratch, statement, message):
-    report = verify_project(repo, suite_job(test_timeout=1) | LATER, doing(statement))
+    settings = suite_job(
+        test_timeout=1 if "sleep" in statement else None, trace="_exit" in statement
+    )
+    report = verify_project(repo, settings | LATER, doing(statement))
     assert f"`tests/test_scale.py::test_doubles`: `{message}`" in said(report.findings[0])
     assert table(report) == {"tests/test_scale.py": "1 failed", "tests/test_z.py": "1 passed"}
 
