@@ -1,6 +1,6 @@
 """How much longer a `tests` job takes than bare pytest on the same tests.
 
-    python -m benchmarks.verify_overhead CLONE COMMIT --files 'tests/unit/utils/**' 'tests/test_a.py'
+    python -m benchmarks.verify_overhead CLONE COMMIT --files 'tests/utils/**' 'tests/test_a.py'
 
 Run it with the clone's environment active. Each side gets a fresh checkout, as the job's does. Our
 time is all that `verify` takes beyond `check`: choosing, checking out, the sandbox and the trace.
