@@ -241,7 +241,7 @@ def test_one_parts_refusal_costs_only_that_part_and_a_shared_cause_is_told_once(
     assert "b/code.py" not in gaps(report)
     api.script(answer(findings=[]), Failure(402), Failure(402))
     assert "`b/code.py` and `c/code.py`" in gaps(review(repo, use_cache=False))
-    assert len(api.requests) == 5
+    assert len(api.requests) == 6  # each part asks for itself
 
 
 def test_a_new_title_or_message_costs_nothing_but_new_content_does(repo, api):
