@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import Dropped, NoAnswer
 from reviewbot.ai.prompting import quoted
 from reviewbot.ai.proposals import Challenge, Proposal, ReadingChallenge
-from reviewbot.ai.schemas import Shape
 from reviewbot.ai.session import Session
-from reviewbot.ai.tools import Read, Tools, shortened
+from reviewbot.ai.tools import Read, shortened
 from reviewbot.ai.trees import Side, Trees
 from reviewbot.errors import Unreadable
 from reviewbot.rule import Context
@@ -20,29 +18,15 @@ LEAST_TRUTH, LEAST_WORTH = 75, 70
 _LEAST_TRUTH_IF_REPRODUCED = 50  # what is left to doubt is whether the test asks the right thing
 _LEAST_CONFIDENCE = 80
 _AROUND, _CODE_CHARACTERS = 25, 40_000
-_Answer = TypeVar("_Answer", bound=Shape)
 
 
-def challenged(
-    context: Context,
-    session: Session,
-    system: str,
-    asked: str,
-    shape: type[_Answer],
-    tools: Tools | None = None,
-    allowance: int | None = None,
-    shared: str = "",
-) -> _Answer:
+def challenge_reading(context: Context, session: Session, system: str, asked: str) -> None:
+    """Raises `Dropped` unless the model's reading of a claim stands."""
     try:
-        return converse(
-            session, system, asked, shape, tools=tools, allowance=allowance, shared=shared
-        )
+        answer = converse(session, system, asked, ReadingChallenge)
     except NoAnswer as error:
         context.skip(None, f"a proposed finding was dropped unchallenged, as {error}")
         raise Dropped("not challenged", str(error)) from None
-
-
-def require_reading_stands(answer: ReadingChallenge) -> None:
     if answer.verdict == "refuted":
         raise Dropped("refuted", answer.reason)
     if answer.confidence < _LEAST_CONFIDENCE:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewbot.ai.challenges import challenged, require_reading_stands
+from reviewbot.ai.challenges import challenge_reading
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import Dropped
 from reviewbot.ai.judging import Judge
 from reviewbot.ai.prompting import quoted, system_prompt
 from reviewbot.ai.proof import sentence
-from reviewbot.ai.proposals import ReadingChallenge
 from reviewbot.ai.readings import Read, Reading
 from reviewbot.ai.session import Session
 from reviewbot.claims.document import MAX_CHARACTERS, Block, read_document
@@ -52,7 +51,7 @@ def challenge_claims(
         asked = f"{_shown(_document(context))}\n\n# The reading\n\n{reading}"
         try:
             system = system_prompt(["challenge_reading"])
-            require_reading_stands(challenged(context, session, system, asked, ReadingChallenge))
+            challenge_reading(context, session, system, asked)
             upheld.append(claim)
         except Dropped as cause:
             session.tally.drop(cause, claim.text)
