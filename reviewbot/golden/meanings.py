@@ -29,6 +29,11 @@ def is_label(name: str) -> bool:
     return bool(re.search(r"(^|_)(text|prompt|id|name)s?$", name))
 
 
+def is_loss(metric: str) -> bool:
+    """The training loss, as opposed to a part of it."""
+    return plain(metric) in ("loss", "lm_loss")
+
+
 def is_timing(metric: str) -> bool:
     return bool(_TIMING.search(metric))
 

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from reviewbot.golden.meanings import plain, units_per_second
+from reviewbot.golden.meanings import is_loss, plain, units_per_second
 from reviewbot.golden.series import UNNAMED, Golden, Series
-
-_LOSSES = ("loss", "lm_loss")
 
 
 def in_terms_of(golden: Golden, run: Golden) -> Golden:
@@ -55,7 +53,7 @@ def _meaning(metric: str) -> str:
 
 def _main(curves: Mapping[str, Series]) -> str | None:
     """What a curve with no name stands for: the only one, or else the training loss."""
-    found = [metric for metric in curves if len(curves) == 1 or plain(metric) in _LOSSES]
+    found = [metric for metric in curves if len(curves) == 1 or is_loss(metric)]
     return found[0] if len(found) == 1 else None
 
 

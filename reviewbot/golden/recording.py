@@ -7,6 +7,7 @@ from typing import Any
 
 from reviewbot.errors import BinaryFile, Unreadable
 from reviewbot.golden.formats import KNOWN, parse
+from reviewbot.golden.formats.console import HOLE, is_console_log
 from reviewbot.golden.series import Golden, MalformedGolden, Series, UnknownFormat, number
 from reviewbot.repo.text import decode
 
@@ -66,7 +67,8 @@ def _text(name: str, content: bytes) -> Recording:
     try:
         text = decode(name, content)
     except BinaryFile:
-        raise NoMetrics(name, "is binary, or UTF-16 without a byte-order mark") from None
+        if not is_console_log(text := decode(name, content.replace(b"\0", HOLE.encode()))):
+            raise NoMetrics(name, "is binary, or UTF-16 without a byte-order mark") from None
     if text.startswith("version https://git-lfs"):
         raise Unreadable(name, "is a Git LFS pointer", "Run `git lfs pull`.")
     try:

@@ -166,6 +166,26 @@ def test_a_console_log_that_is_resumed_and_cut_off():
     }
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "\0" * 9 + " iteration 1/ 3 | lm loss: 2.5 |\n\0\0 iteration 2/ 3 | lm loss: 1.25 |\n\0",
+        " iteration 1/ 3 | lm loss: 2.5 | grad norm: 1\0\x007 | lm loss: 9 |\n"
+        " iteration 2/ 3 | lm loss: 1.25 |\n",
+        " iteration 1/ 3 | lm loss: 2.5 |Number of parameters in billions: 0.30\n"
+        " iteration 2/ 3 | lm loss: 1.25 |\n iteration 3/ 3 | lm loss: 1.1\n25E-01 |\n",
+        " iteration 1/ 3 | lm loss 2.5E+00 |\n iteration 2/ 3 | lm loss 1.25E+00 |\n",
+        " iteration 1/ 3 | lm loss: 2.5\n iteration 2/ 3 | lm loss: 1.25\n",
+    ],
+)
+def test_a_log_with_holes_stray_text_or_other_punctuation(log):
+    assert curves(log) == {"lm loss": LOSS}
+
+
+def test_no_loss_is_made_up_beside_one_of_another_name():
+    assert "lm loss" not in curves("iteration 1/ 3 | lm_loss: 2 | number of nan iterations: 1 |\n")
+
+
 def test_a_log_omits_a_loss_that_is_nan_and_zeroes_one_that_was_skipped():
     log = iteration(1, 0, " grad norm: nan | number of skipped iterations: 1 |") + iteration(2, 8)
     losses = curves(log + " iteration 3/ 50 | grad norm: nan |\n")["lm loss"]

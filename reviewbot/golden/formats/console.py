@@ -9,15 +9,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reviewbot.golden.formats.rows import Row, as_number, collect
+from reviewbot.golden.meanings import is_loss
 from reviewbot.golden.series import Series
 
+HOLE = "\x1a"  # stands for a NUL byte, which a cluster's file system leaves where a write was lost
 _ITERATION = r"iteration\s+(?P<step>\d{1,15})/\s*\d+\s*\|"
 _VALIDATION = (
     r"validation(?P<suffix>-\S{1,80})? loss at iteration (?P<after>\d{1,15})"
     r"(?: on (?P<set>validation set|test set))? *\|"
 )
 # Ranks share the console, so one's line may run into another's.
-_START = re.compile(rf"{_ITERATION}|{_VALIDATION}|\[Rank \d+\]")
+_START = re.compile(rf"{_ITERATION}|{_VALIDATION}|\[Rank \d+\]|{HOLE}+")
+_ENDS_IN_A_BAR = re.compile(rf"{_ITERATION}.{{0,4000}}\| *$", re.MULTILINE)
 _UTILIZATION = re.compile(r"GPU utilization: +(\d+\.\d+)(?:MODEL_)?TFLOP")
 # By the name in Megatron-Bridge's goldens.
 _MEMORY = {"alloc": "allocated", "max_alloc": "max-allocated", "max_reserved": "max-reserved"}
@@ -54,15 +57,16 @@ def read_console_log(text: str) -> Iterator[Series]:
 
 
 def _reports(text: str) -> Iterator[tuple[int, re.Match[str], list[tuple[str, str]]]]:
-    lines = text.split("\n")
+    lines, has_bars = text.split("\n"), _ENDS_IN_A_BAR.search(text)
     for number, line in enumerate(lines, 1):
         starts = list(_START.finditer(line)) if "iteration" in line else []
         for start, following in zip(starts, [*starts[1:], None], strict=False):
             if start["step"] or start["after"]:
                 fields = line[start.end() : following.start() if following else None].split("|")
-                if following or number == len(lines):
-                    fields.pop()  # no bar ends it, so it may be cut off
-                pairs = (field.rpartition(":") for field in fields)
+                if has_bars or following or number == len(lines):
+                    fields.pop()  # no bar ends it, so it may be cut off, or another rank's
+                # Early versions print no colon.
+                pairs = (each.strip().rpartition(":" if ":" in each else " ") for each in fields)
                 named = [(" ".join(name.split()), value.strip()) for name, _, value in pairs]
                 yield number, start, [(n, v) for n, v in named if n and ":" not in n]
 
@@ -73,7 +77,8 @@ def _with_its_loss(cells: dict[str, object]) -> dict[str, object]:
         del cells["lm loss"]
     norm = cells.get("grad norm", 0)
     is_unexplained = norm != norm and not cells.get("number of skipped iterations")
-    if "lm loss" not in cells and (cells.get("number of nan iterations") or is_unexplained):
+    is_nan = cells.get("number of nan iterations") or is_unexplained
+    if is_nan and not any(map(is_loss, cells)):
         cells["lm loss"] = math.nan
     return cells
 
