@@ -4,7 +4,8 @@ import re
 
 _TIMING = re.compile(
     r"(?<![a-z])((run|wall|step)?time|timing|latency|duration|elapsed|seconds|ttft|tpot|throughput"
-    r"|per[ _]sec(ond)?|[tw]ps|mfu|tflops?|gpu[ _]util(ization)?|(energy|power)( per |/)gpu"
+    r"|per[ _]s(ec(ond)?)?|[stw]ps|tgs|[hm]fu|tflops?|gpu[ _]util(ization)?"
+    r"|(energy|power)( per |/)gpu|(m?s|secs?)(/|_per_)(it|iter|step)"
     r")(?![a-z])|/s(ec)?(?!\w)|[(_](ms|secs?)\)?$|\(s\)$",
     re.IGNORECASE,
 )

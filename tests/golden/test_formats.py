@@ -66,6 +66,12 @@ def iteration(step, loss, rest="", time=812.5):
         "step   loss\n----   ----\n   1    2.5\n   2   1.25\n",
         "| step | loss |\n|---|--:|\n| 1 | 2.5 |\n| 2 | 1.25 |\n",
         "loss\n2.5\n1.25\n",
+        '{"step": [1, 2], "loss": [2.5, 1.25]}',
+        '{"loss": {"0": null, "1": 2.5, "2": 1.25}}',
+        "iter_num,pid,loss\n0,7,No log\n1,7,2.5\n2,7,1.25\n",
+        "step,loss\n1,tensor(2.5)\n2,\"tensor([1.25], device='cuda:0', grad_fn=<Mean>)\"\n",
+        "step,loss\n1,np.float32(2.5)\n2,[1.25]\n",
+        "rollout/step,a - _step,a - _step__MIN,a - loss\n1,4,4,2.5\n2,9,9,1.25\n",
     ],
 )
 def test_one_curve_however_it_is_written(text):
@@ -81,6 +87,8 @@ def test_one_curve_however_it_is_written(text):
         "# one run\n1\t2,5\n2\t1,25\n",
         "1,2.5\n2,1.25\n",
         '{"1": 2.5, "2": 1.25}',
+        "[[1, 2.5], [2, 1.25]]",
+        "[[1700000000.5, 1, 2.5], [1700000001.5, 2, 1.25]]",
     ],
 )
 def test_a_curve_with_no_name(text):
@@ -104,6 +112,7 @@ def test_names_with_spaces_and_grouped_thousands():
         ("tokens,loss\n10,2.5\n", "no header with a `step`"),
         ("step,time\n,ms\n1,2.5\n", "no header with a `step`"),
         ("2.5 1.5\n2.25 1.25\n", "no steps in its first column"),
+        ("1700000000123 2.5 0\n1700000000456 1.25 1\n", "no steps in its first column"),
         ('{"loss": 2}\n{"loss": 1}\n', "names no `step`"),
         ("9,5\n8,25\n", "`9,5` may be one number or two"),
         ("step;loss\n1;1,234\n", "decimals or thousands at line 2"),
@@ -130,8 +139,15 @@ def test_what_would_take_a_guess_is_refused(text, cause):
         read(text)
 
 
+def test_a_long_table_names_a_metric_in_each_row():
+    text = "run,tag,step,value\na,loss,1,2.5\na,lr,1,0.5\na,loss,2,1.25\na,val_loss,3,4\n"
+    assert curves(text) == {"loss": LOSS, "lr": {1: 0.5}, "val_loss": {3: 4}}
+
+
 def test_a_trainers_evaluations_and_summary():
     history = [
+        {"step": 1, "eval_loss": 6},
+        {"step": 1, "eval_loss": 5},
         {"step": 1, "loss": 3, "grad_norm": math.inf},
         {"step": 2, "loss": 2},
         {"step": 2, "eval_loss": 4},
@@ -141,7 +157,7 @@ def test_a_trainers_evaluations_and_summary():
     assert curves(json.dumps({"log_history": history})) == {
         "loss": {1: 3, 2: 2},
         "grad_norm": {1: math.inf},
-        "eval_loss": {2: 3.5},
+        "eval_loss": {1: 5, 2: 3.5},
         "train_loss": {2: 2.5},
     }
 
@@ -241,6 +257,7 @@ def test_formats_are_paired_only_where_one_thing_can_be_meant(golden, actual, fa
 
 def test_what_measures_the_machine_under_each_trainers_name():
     machine = ["tps_per_gpu", "mfu", "GPU utilization", "eval_runtime", "Tokens/s", "max_alloc"]
+    machine += ["tokens_per_s", "tgs", "s/it", "ms_per_step"]
     model = ["ms_ssim", "train/s_loss", "energy_mae", "expert utilization", "num_tokens_per_step"]
     assert list(filter(varies, machine + model)) == machine
     units = {TIME: 1000, "timing/train/total_step_time": 1, "time": None, "eval_step_time": None}

@@ -23,11 +23,17 @@ def read_entry(key: str, entry: object) -> Iterator[Series]:
         yield from _numbers(key, None, entry)
     elif "values" in entry or "step_interval" in entry:
         yield _training(key, entry)
-    elif entry and all(STEP.fullmatch(k) and number(v) is not None for k, v in entry.items()):
-        yield _training(key, {"values": entry})
+    elif _is_curve(logged := {step: each for step, each in entry.items() if each is not None}):
+        yield _training(key, {"values": logged})
     else:
         for field, value in entry.items():
             yield from _numbers(field, key, value)
+
+
+def _is_curve(entry: dict[str, Any]) -> bool:
+    return bool(entry) and all(
+        STEP.fullmatch(step) and number(each) is not None for step, each in entry.items()
+    )
 
 
 def _training(metric: str, entry: dict[str, Any]) -> Series:

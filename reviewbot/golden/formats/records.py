@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeGuard
 
 from reviewbot.golden.formats.by_metric import STEP, read_entry
-from reviewbot.golden.formats.rows import Row, collect, numbered, step_names
+from reviewbot.golden.formats.rows import LAST_STEP, Row, collect, numbered, step_names
 from reviewbot.golden.series import UNNAMED, ForeignGolden, MalformedGolden, Place, Series
 from reviewbot.prose import code
 
@@ -35,6 +35,9 @@ def read_document(document: object) -> Iterator[Series]:
         return _object(document)
     if _is_history(document):
         return collect(_history(document))
+    if all(map(_is_point, document)) and any(type(each[-1]) is float for each in document):
+        points = enumerate(document)
+        return collect(Row((str(at),), each[-2], {UNNAMED: each[-1]}) for at, each in points)
     if any(isinstance(each, dict | list) for each in document):
         return (each for at, entry in enumerate(document) for each in read_entry(str(at), entry))
     rows = (Row((str(at),), at + 1, {UNNAMED: each}) for at, each in enumerate(document))
@@ -45,12 +48,15 @@ def _object(document: dict[str, Any]) -> Iterator[Series]:
     if "log_history" in document:  # Hugging Face's Trainer, whose other keys are settings
         if not _is_history(history := document["log_history"]):
             raise MalformedGolden("has no steps in its `log_history`")
-        yield from collect(_history(history, "log_history"), is_one_logger=True)
+        yield from collect(_history(history, "log_history"), is_one_run=True)
         return
     path: tuple[str, ...] = ()
     for key in ("baseline", "current"):  # Megatron-Bridge reads the first of these snapshots
         if not path and isinstance(inner := document.get(key), dict) and _by_step(inner, True):
             document, path = inner, (key,)
+    if columns := _columns(document):
+        yield from _of_columns(columns, path)
+        document = {key: entry for key, entry in document.items() if key not in columns}
     by_step = _by_step(document, bool(path))
     rows = (Row((*path, key), key, dict(_flat(record))) for key, record in by_step.items())
     yield from (replace(each, is_keyed_by_step=True) for each in collect(rows))
@@ -62,6 +68,38 @@ def _object(document: dict[str, Any]) -> Iterator[Series]:
             for each in read_entry(key, entry):
                 places = dict.fromkeys(each.values, (*path, key)) if path else {}
                 yield replace(each, places=places)
+
+
+def _is_point(entry: object) -> bool:
+    """A step and a value. TensorBoard's download has the time of day before them."""
+    match entry:
+        case [int(), _]:
+            return True
+        case [float(time), int(), _]:
+            return time > LAST_STEP
+    return False
+
+
+def _columns(document: dict[str, Any]) -> dict[str, list[Any]]:
+    """A list of steps, and the lists that are as long."""
+    lists = {key: entry for key, entry in document.items() if isinstance(entry, list)}
+    steps = next((lists[name] for name in step_names(lists)), [])
+    if {type(step) for step in steps} != {int} or len(set(steps)) < len(steps):
+        return {}
+    return {
+        key: entry
+        for key, entry in lists.items()
+        if len(entry) == len(steps) and not any(isinstance(each, dict | list) for each in entry)
+    }
+
+
+def _of_columns(columns: dict[str, list[Any]], path: tuple[str, ...]) -> Iterator[Series]:
+    steps = columns[step_names(columns)[0]]
+    return collect(
+        Row((*path, key, str(at)), steps[at], {key: cell})
+        for key, column in columns.items()
+        for at, cell in enumerate(column)
+    )
 
 
 def _by_step(document: dict[str, Any], needs_records: bool) -> dict[str, dict[str, Any]]:

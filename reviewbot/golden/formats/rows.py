@@ -11,12 +11,19 @@ from reviewbot.golden.series import ForeignGolden, Place, Series, UnknownFormat,
 from reviewbot.prose import code
 
 # Best first. Weights & Biases' `_step` counts the calls to its logger.
-_STEPS = ("step", "global_step", "iteration", "iter", "current_steps", "steps", "_step", "epoch")
+_STEPS = (
+    *("step", "global_step", "iteration", "iter", "iter_num", "train_step", "current_steps"),
+    *("steps", "_step", "epoch"),
+)
+LAST_STEP = 10**9  # where no name says which it is, a greater number is the time of day
 # These say where or when a row was logged.
 _BOOKKEEPING = re.compile(
     r"time_?stamp|date(_?time)?|wall_time|relative_time_\w+|unnamed_\d+|(run_|job_)?(id|name)"
+    r"|pid|eta_seconds|remaining_time"
 )
-_NOT_LOGGED = frozenset(("", "-", "null", "none", "na", "n/a", "#n/a"))
+_NOT_LOGGED = frozenset(("", "-", "null", "none", "na", "n/a", "#n/a", "no log"))
+# As Python prints a tensor, a NumPy number or a list of one.
+_WRAPPED = re.compile(r"(?:tensor\(|np\.float\d+\(|(?=\[))\[?([^][(),]+)(?:\]|\]?(?:, \w+=.*)?\))")
 # A column of these is no column of labels, to be passed over.
 _WITH_A_UNIT = re.compile(
     r"[-+(~$']?\d[\d.,']*(e[-+]?\d+)?\s?([-%)kx]|[mµun]?s|sec|min|h|[kmgt]i?b|\w+/s|tflops?)?",
@@ -53,13 +60,22 @@ def numbered(records: Sequence[tuple[Place, Mapping[str, object]]]) -> Iterator[
         raise UnknownFormat("names no `step` in its records")
     complete = (n for n in names if not any(_is_blank(cells.get(n)) for _, cells in records))
     key = next(complete, names[0])
-    return (Row(place, cells.get(key), cells) for place, cells in records)
+    return (Row(place, cells.get(key), _by_metric(cells)) for place, cells in records)
 
 
-def collect(rows: Iterable[Row], *, is_one_logger: bool = False) -> Iterator[Series]:
+def _by_metric(cells: Mapping[str, object]) -> Mapping[str, object]:
+    """A long table, as MLflow and TensorBoard's data frames give, names a metric in each row."""
+    tag = cells.get("tag") or cells.get("key") or cells.get("metric")
+    return {tag: cells["value"]} if isinstance(tag, str) and "value" in cells else cells
+
+
+def collect(
+    rows: Iterable[Row], *, is_one_logger: bool = False, is_one_run: bool = False
+) -> Iterator[Series]:
     """A run that resumes goes back some steps, and its values stand. Other repeats are refused.
 
-    Two rows in turn for one step may be two ranks or data sets, unless `is_one_logger`.
+    Two rows in turn for one step may be two ranks or data sets, unless `is_one_logger`. Where
+    the format holds only one run, any step may come again.
     """
     columns: dict[str, _Column | None] = {}
     stepless, first = [], None
@@ -78,7 +94,7 @@ def collect(rows: Iterable[Row], *, is_one_logger: bool = False) -> Iterator[Ser
                 if not (column.text or _is_blank(cell)):
                     column.text = cell, row.place
                 continue
-            if step in column.values and repr(column.values[step]) != repr(value):
+            if step in column.values and not is_one_run and repr(column.values[step]) != repr(value):
                 is_restart = step == first and not (is_one_logger and varies(metric))
                 if is_restart or (step == column.latest and not is_one_logger):
                     what = f"has two values of {code(metric)} for step {step}"
@@ -104,6 +120,8 @@ def collect(rows: Iterable[Row], *, is_one_logger: bool = False) -> Iterator[Ser
 
 
 def as_number(cell: object) -> float | None:
+    if isinstance(cell, str) and cell.endswith((")", "]")) and (match := _WRAPPED.fullmatch(cell)):
+        cell = match[1]
     if isinstance(cell, str) and "_" not in cell:
         try:
             return float(cell.replace("\N{MINUS SIGN}", "-"))

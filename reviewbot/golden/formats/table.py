@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from reviewbot.golden.formats.decimals import with_decimal_points
-from reviewbot.golden.formats.rows import Row, as_number, collect, numbered, step_names
+from reviewbot.golden.formats.rows import LAST_STEP, Row, as_number, collect, numbered, step_names
 from reviewbot.golden.series import UNNAMED, ForeignGolden, Series, UnknownFormat
 from reviewbot.prose import code, count, listing
 
@@ -67,7 +67,8 @@ def _without_runs(cells: list[str]) -> list[str]:
     runs = dict.fromkeys(cell.rpartition(" - ")[0] for cell in cells if " - " in cell)
     if len(runs) > 1:
         raise ForeignGolden(f"holds the runs {listing(list(map(code, runs)))}; export only one")
-    return [cell.rpartition(" - ")[2] for cell in cells]
+    axis, *names = (cell.rpartition(" - ")[2] for cell in cells)
+    return ["step" if axis.endswith("/step") else axis, *names]  # such as `rollout/step`
 
 
 def _named(
@@ -109,7 +110,7 @@ def _unnamed(above: Sequence[str], body: Sequence[str]) -> Iterator[Series]:
         found = collect(Row(at, step, {name: c[0]}) for step, (at, c) in enumerate(rows, 1))
         return (replace(each, form="unnumbered") for each in found)
     steps = [as_number(cells[0]) for _, cells in rows[:2]]
-    if not all(step is not None and step.is_integer() for step in steps):
+    if not all(step is not None and step.is_integer() and step < LAST_STEP for step in steps):
         raise UnknownFormat("has no header, and no steps in its first column", line)
     names = [UNNAMED] if width == 2 else [f"column {at}" for at in range(2, width + 1)]
     return collect(Row(at, c[0], dict(zip(names, c[1:], strict=True))) for at, c in rows)
