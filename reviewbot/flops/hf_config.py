@@ -25,6 +25,9 @@ def read_config(name: str, values: object) -> Model:
     for key, value in (item for config in configs[:-1] for item in config.items()):
         if value and _CHANGES_THE_TEXT_MODEL.search(str(key)):
             raise NotSupported(f"{name} has {code(key)}, which changes its language model")
+    is_causal = text.get("use_bidirectional_attention") is False
+    if outer["model_type"] == "paligemma" and not is_causal:
+        raise NotSupported("PaliGemma, whose prefix attends in both directions")
     if _HAS_NO_LOGITS.search(str(outer.get("architectures"))):
         raise NotSupported(f"by its `architectures`, {name} is a classifier with no logits")
     keys = text_keys(name, text, family, is_nested=text is not outer)

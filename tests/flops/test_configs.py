@@ -62,6 +62,7 @@ def test_a_list_with_one_value_for_all_layers_is_that_value():
         ({"model_type": "x", "text_config": without(QWEN, "model_type")}, "has no type"),
         ({"model_type": "llava", "text_config": [1]}, "no JSON object"),
         ({"model_type": "x", "text_config": QWEN, "cross_attn_every_n_layers": 4}, "cross_attn"),
+        ({"model_type": "paligemma", "text_config": {"model_type": "gemma"}}, "both directions"),
         ({"peft_type": "LORA"}, "not supported: .* PEFT"),
         (QWEN | {"architectures": ["Qwen3ForSequenceClassification"]}, "classifier"),
         (QWEN | {"head_dim": None}, "does not give `head_dim`"),
