@@ -62,6 +62,9 @@ def estimate(
         model, batch, convention=convention, grids=grids, mtp=mtp, pad_vocab_to=pad_vocab_to
     )
     notes = []
+    if model.assumed:
+        sizes = ", ".join(f"`{key}` = {size}" for key, size in model.assumed)
+        notes.append(f"Sizes that the config omits take transformers' defaults: {sizes}.")
     if model.tower and not grids:
         notes.append("Only the language model is counted: give --grid for each image or video.")
     if grids and not batch.tokens:

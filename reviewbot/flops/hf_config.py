@@ -44,6 +44,7 @@ def read_config(name: str, values: object) -> Model:
         dense_width=keys.number("intermediate_size") if "intermediate_size" in text else 0,
         is_multimodal=text is not outer or outer["model_type"] in family.wrappers,
         tower=vision and read_tower(name, outer["model_type"], _section(name, vision)),
+        assumed=tuple(keys.assumed.items()),
     )
 
 

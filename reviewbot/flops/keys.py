@@ -10,11 +10,11 @@ from reviewbot.flops.families import ROWS, Family
 from reviewbot.prose import code, listing
 
 _SPELLINGS = {
-    "num_hidden_layers": ("n_layer",),
+    "num_hidden_layers": ("n_layer", "num_layers"),
     "hidden_size": ("n_embd",),
     "num_attention_heads": ("n_head",),
     "head_dim": ("attention_head_dim", "kv_channels"),
-    "intermediate_size": ("n_inner",),
+    "intermediate_size": ("n_inner", "ffn_hidden_size"),
     "num_experts": ("num_local_experts", "n_routed_experts", "moe_num_experts"),
     "num_experts_per_tok": ("experts_per_token", "moe_k", "moe_topk", "top_k_experts"),
     "moe_intermediate_size": ("expert_intermediate_size", "expert_hidden_dim"),
@@ -36,6 +36,9 @@ _SPELLINGS = {
 }
 _USUAL = {other: key for key, others in _SPELLINGS.items() for other in others}
 _MAIN_SIZES = frozenset(key for keys in ROWS.values() for key in keys)
+_BASIC_SIZES = frozenset(ROWS["sizes"]) - {"num_key_value_heads", "head_dim"}
+# With these values, a key changes nothing in a family that does not read it.
+_NEUTRAL = {"is_causal": True, "moe_layer_freq": 1, "decoder_sparse_step": 1}
 # No list of keys can be whole, so one that a family does not read is judged by its words.
 _OF_THE_SHAPE = re.compile(
     r"(?<![a-z])(experts?|moe|heads?|layers?|blocks?|loops?|lora|window|sliding|sparse|sparsity"
@@ -46,8 +49,9 @@ _OF_NO_MATMUL = re.compile(
     r"(?<![a-z])(eps|epsilon|dropout|pdrop|bias|norms?|layernorm|m?rope|rotary|scale|scaling|scalar"
     r"|multipliers?|softcapping|temperature|loss|dtype|fp32|act|activation|init|router|routing"
     r"|kernels?|upcast|implementation|impl|flash|fuse|fused|overlap|recompute|cache|conv|dt|time_step|mtp|nextn"
+    r"|parallel|backend|dispatcher|gemm|fusion|offload|checkpointing|aux|jitter|softcap|clip|std"
     r"|vision|visual|vit|image|video|audio|mm|token_ids?|mamba_chunk_size|share_factor)(?![a-z])"
-    r"|^(output_attentions|output_hidden_states|lm_head)$"
+    r"|^(output_attentions|output_hidden_states|lm_head|max_window_layers)$"
 )
 
 
@@ -60,6 +64,7 @@ class Keys:
     defaults: Mapping[str, Any]
     needed: frozenset[str] = frozenset()  # an error where left out, unless the default is none
     spelt: Mapping[str, str] = field(default_factory=dict)
+    assumed: dict[str, int] = field(default_factory=dict)  # the main sizes that took a default
 
     def __contains__(self, key: str) -> bool:
         return key in self.defaults
@@ -67,8 +72,10 @@ class Keys:
     def get(self, key: str) -> Any:
         if key not in self.defaults:
             return None
-        if key not in self.values and key in self.needed and self.defaults[key]:
-            raise self.lacks(key)
+        if key not in self.values and key in _MAIN_SIZES and self.defaults[key]:
+            if key in self.needed:
+                raise self.lacks(key)
+            self.assumed[key] = self.defaults[key]
         return self.values.get(key, self.defaults[key])
 
     def number(self, key: str) -> int:
@@ -106,7 +113,7 @@ class Keys:
 
 
 def text_keys(name: str, config: Mapping[str, Any], family: Family, *, is_nested: bool) -> Keys:
-    """A config states its main sizes, but transformers saves a nested one without its defaults."""
+    """A config states its basic sizes, but transformers saves a nested one without its defaults."""
     values: dict[str, Any] = {}
     spelt: dict[str, str] = {}
     for spelling, value in config.items():
@@ -117,6 +124,8 @@ def text_keys(name: str, config: Mapping[str, Any], family: Family, *, is_nested
             values[key], spelt[key] = value, spelling
         elif value not in (None, values[key]) and key in _MAIN_SIZES:
             raise ReviewError(f"{name}: `{spelt[key]}` and `{spelling}` differ, and mean the same")
+    if values.get("use_sliding_window") is False and "sliding_window" not in family.defaults:
+        values.pop("sliding_window", None)
     if unknown := [
         f"{code(spelt[key])} = {code(value, 40)}"
         for key, value in values.items()
@@ -127,16 +136,15 @@ def text_keys(name: str, config: Mapping[str, Any], family: Family, *, is_nested
             "model. Remove any such key that the model's code ignores"
         )
     # Code that comes with a model has defaults of its own.
-    has_defaults = is_nested and "auto_map" not in config
-    return Keys(
-        name, values, family.defaults, frozenset(() if has_defaults else _MAIN_SIZES), spelt
-    )
+    needed = _MAIN_SIZES if "auto_map" in config else frozenset() if is_nested else _BASIC_SIZES
+    return Keys(name, values, family.defaults, needed, spelt)
 
 
 def _is_understood(key: str, value: object, family: Family) -> bool:
-    requires = {"is_causal": True, **family.requires}
-    if key in requires:
-        return value in (None, requires[key])
+    if key in family.requires:
+        return value in (None, family.requires[key])
+    if key in _NEUTRAL and key not in family.defaults:
+        return value in (None, _NEUTRAL[key])
     return (
         not value
         or key in family.defaults

@@ -127,6 +127,8 @@ def _attention(keys: Keys) -> Attention:
     elif not (size := keys.size("hidden_size") // heads):
         raise ReviewError(f"{keys.name} has more heads than its hidden size")
     kv_heads = keys.number("num_key_value_heads") or heads
+    if "num_key_value_heads" in keys.assumed and heads % kv_heads:
+        raise keys.lacks("num_key_value_heads")
     value_size = keys.number("v_head_dim") or size
     return Attention(heads, kv_heads, size, value_size, gated=keys.flag("attn_output_gate"))
 

@@ -188,6 +188,7 @@ class Model:
     dense_width: int  # `intermediate_size`, which an MoE model may never use
     is_multimodal: bool = False
     tower: Tower | None = None
+    assumed: tuple[tuple[str, int], ...] = ()  # the sizes that its config leaves to their defaults
 
     def has(self, *kinds: type[Block]) -> bool:
         return any(isinstance(block, kinds) for block in self.blocks)

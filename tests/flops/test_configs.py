@@ -35,6 +35,11 @@ def without(config, key):
         {"model_type": "qwen3_vl", "text_config": without(QWEN, "head_dim"), "vision_config": {}},
         QWEN | {"num_experts": 0, "attention_dropout": 0.1, "use_flash_attn": True},
         QWEN | {"sliding_window": 8, "max_window_layers": 0, "use_sliding_window": False},
+        without(QWEN, "head_dim"),
+        QWEN | {"model_type": "llama", "sliding_window": 8, "max_window_layers": 28},
+        QWEN | {"model_type": "granite", "sliding_window": 8, "use_sliding_window": False},
+        QWEN | {"num_layers": 28, "ffn_hidden_size": 3072, "moe_layer_freq": 1},
+        QWEN | {"attention_backend": "te", "moe_grouped_gemm": True, "expert_parallel_size": 8},
     ],
 )
 def test_the_same_language_model(config):
@@ -67,7 +72,9 @@ def test_a_list_with_one_value_for_all_layers_is_that_value():
         (QWEN | {"architectures": ["Qwen3ForSequenceClassification"]}, "classifier"),
         (QWEN | {"head_dim": None}, "does not give `head_dim`"),
         (without(QWEN, "num_key_value_heads"), "does not give `num_key_value_heads`"),
-        (without(MOE, "num_experts"), "does not give `num_experts`"),
+        (without(MOE, "num_experts") | {"auto_map": {}}, "does not give `num_experts`"),
+        (without(QWEN, "vocab_size"), "does not give `vocab_size`"),
+        (MOE | {"moe_layer_freq": 2}, "`moe_layer_freq`"),
         (
             {"model_type": "x", "llm_config": without(QWEN, "vocab_size") | {"auto_map": {}}},
             "does not give `vocab_size`",
@@ -110,9 +117,12 @@ def test_any_value_and_any_formula_gives_a_count_or_a_cause(family):
 
 
 def test_the_command_says_what_it_left_out(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "llava", "text_config": QWEN}))
+    config = {"model_type": "llava", "text_config": without(QWEN, "head_dim")}
+    (tmp_path / "config.json").write_text(json.dumps(config))
     arguments = ["flops", "--model", ".", "--seq-lens", "8"]
-    assert "Only the language model is counted" in call_cli(*arguments, cwd=tmp_path).stdout
+    printed = call_cli(*arguments, cwd=tmp_path).stdout
+    assert "Only the language model is counted" in printed
+    assert "defaults: `head_dim` = 128." in printed
     refused = call_cli(*arguments, "--grid", "1,2,2", cwd=tmp_path)
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "the vision tower of a `llava` model" in refused.stderr
