@@ -90,7 +90,9 @@ def _spellings(name: str, table: Mapping[str, Any]) -> list[frozenset[str]]:
 
 
 def _words(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[a-z0-9]+", name.lower()))
+    text = re.sub(r"pci[-_ ]?e(xpress)?", " pcie ", name.lower())
+    text = re.sub(r"\b(mi|g?[abh])[- ](?=\d{3})", r"\1", text)
+    return frozenset(re.findall(r"[a-z0-9]+", re.sub(r"(?<=\d)(?=sxm|nvl)", " ", text)))
 
 
 def _dtype(name: str) -> str:

@@ -140,6 +140,18 @@ def test_unknown_peaks(gpu, dtype):
         mfu(1, seconds=1, gpus=1, gpu=gpu, dtype=dtype)
 
 
+def test_other_spellings_of_a_gpu():
+    names = {
+        "H100 PCIe": ["NVIDIA H100 PCI-E", "H100 PCI Express", "H100PCIe"],
+        "H100 SXM": ["H100SXM5", "H-100"],
+        "H100 NVL": ["H100NVL"],
+        "GB200": ["GB200NVL72"],
+        "MI355X": ["AMD Instinct MI355 OAM", "MI-355X"],
+    }
+    for gpu, spellings in names.items():
+        assert {find_peak(each).gpu for each in spellings} == {gpu}
+
+
 def test_a_name_inside_another_is_another_gpu():
     names = ["NVIDIA GH200 144G HBM3e", "NVIDIA H200", "NVIDIA H20"]
     assert [find_peak(name).gpu for name in names] == ["GH200", "H200", "H20"]
