@@ -1,14 +1,16 @@
 """Where two outputs differ."""
 
+import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 
 from reviewbot.golden.series import number
 from reviewbot.prose import code
+from reviewbot.runs.tables import read_columns
 
 _NUMBER = re.compile(r"((?<![\w.])-?\d{1,30}\.\d{1,30}(?:[eE][+-]?\d{1,3})?)")
 _ABSENT = object()
@@ -21,6 +23,17 @@ class Comparison:
     atol: float
     ignore_keys: Sequence[str]
     ignore_text: Sequence[str]
+    is_table: bool = False  # its cells are held to the rules of text: whole numbers must be equal
+
+    def read(self, name: str, content: bytes) -> tuple["Comparison", object]:
+        """How to compare it, and its value. Raises `ValueError` for what is only text."""
+        try:
+            return self, json.loads(content)
+        except (ValueError, RecursionError):
+            lines = (line for _, line in self._lines(content.decode()))
+            if columns := read_columns(name, lines):
+                return replace(self, is_table=True), columns
+            raise ValueError(name) from None
 
     def of_values(self, base: object, head: object, trail: tuple[str, ...] = ()) -> Iterator[str]:
         if self._is_ignored(trail):
@@ -52,8 +65,12 @@ class Comparison:
         if isinstance(value, dict):
             for name in sorted(value, key=lambda name: (len(str(name)), name)):
                 yield from self.numbers_of_value(value[name], (*trail, str(name)))
+            return
+        curve = tuple("*" if part.isdecimal() else part for part in trail)
+        if self.is_table and isinstance(value, str):
+            yield from (((*curve, *inner), each) for inner, each in self.numbers_of_text(value))
         elif (found := number(value)) is not None:
-            yield tuple("*" if part.isdecimal() else part for part in trail), found
+            yield curve, found
 
     def numbers_of_text(self, text: str) -> Iterator[Number]:
         """Decimals at the same place in lines that differ only in their digits are one curve."""
@@ -94,6 +111,10 @@ class Comparison:
     def _same(self, base: object, head: object) -> bool:
         if isinstance(base, bool) or isinstance(head, bool):
             return base is head
+        if self.is_table and isinstance(base, str) and isinstance(head, str):
+            return self._same_line(base, head)
+        if self.is_table and (type(base) is type(head) is int or base != base):
+            return repr(base) == repr(head)
         if base == head or not (isinstance(base, int | float) and isinstance(head, int | float)):
             return base == head
         # A NaN on both sides is no sign that they compute the same.

@@ -3,6 +3,8 @@ import pytest
 from reviewbot.engine.review import Request
 from reviewbot.engine.verify import verify
 from reviewbot.rule import PullRequest
+from reviewbot.runs.differences import Comparison
+from reviewbot.runs.kinds.same_output import _differences
 from tests.runs.jobs import Reporting, job, verify_change
 from tests.support import said
 
@@ -48,6 +50,25 @@ def test_comparison(repo, keys, base, head, difference):
     report = compared(repo, keys, base, head)
     assert report.runs[0].status == ("failed" if difference else "passed")
     assert [difference in said(finding) for finding in report.findings] == [True] * bool(difference)
+
+
+@pytest.mark.parametrize(
+    ("name", "base", "head", "difference"),
+    [
+        ("a.csv", "step,lr,time\n1,1e-05,9\n", "lr,step,time\r\n0.0000101,1.0,7\r\n", None),
+        ("a.tsv", "step\tloss\n1\t2.5\n", "step\tloss\n1\t3\n", "`loss.1` is `2.5` at base"),
+        ("a.csv", "id,text\n100,yes\n", "id,text\n101,yes\n", "`id.1` is `100`"),
+        ("a.csv", "id,text\n1,yes\n", "id,text\n1,no\n", "`text.1` is `yes`"),
+        ("a.csv", "a,b\n1,2\n", "a,b\n1,2,3\n", "line 2"),
+        ("a.jsonl", '{"a": NaN, "time": 1}\n{"a": 2}', '{"time": 5, "a": NaN}\n{"a": 2.01}', None),
+        ("stdout", '{"a": "x 1.50 at 9"}\n' * 2, '{"a": "x 1.51 at 7"}\n' * 2, None),
+        ("a.jsonl", '{"a": 1}\n' * 2, '{"a": 1}\n' * 3, "`a.3` is absent at base"),
+    ],
+)
+def test_tables_are_compared_by_value(name, base, head, difference):
+    comparison = Comparison(0.02, 0, ["time"], [r" at \d"])
+    found = _differences(comparison, {name: base.encode()}, {name: head.encode()})
+    assert [difference in each for each in found] == [True] * bool(difference)
 
 
 def test_files_are_compared_instead_of_what_is_printed(repo):

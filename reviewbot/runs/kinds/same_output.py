@@ -39,7 +39,7 @@ class Job(BaseJob):
         at_base = [_outputs(measured.results[name]) for name in self._base_tasks()]
         base, head = at_base[0], _outputs(measured.results["head"])
         comparison = Comparison(self.rtol, self.atol, self.ignore_keys, self.ignore_text)
-        if not any(_holds_something(comparison, content) for content in base.values()):
+        if not any(_holds_something(comparison, *each) for each in base.items()):
             raise RunFailed(
                 "at base the command's output is empty, or all ignored, so nothing can be compared",
                 measured.results["base"].log_tail,
@@ -124,7 +124,8 @@ def _curves(comparison: Comparison, outputs: Outputs) -> dict[tuple[str, ...], l
     curves: dict[tuple[str, ...], list[float]] = {}
     for name, content in outputs.items():
         try:
-            numbers = list(comparison.numbers_of_value(json.loads(content)))
+            rules, parsed = comparison.read(name, content)
+            numbers = list(rules.numbers_of_value(parsed))
         except (ValueError, RecursionError):
             numbers = list(comparison.numbers_of_text(_text(content)))
         for curve, value in numbers:
@@ -141,15 +142,16 @@ def _differences(comparison: Comparison, base: Outputs, head: Outputs) -> Iterat
                 yield f"the bytes of {code(name)} differ"
         else:
             try:
-                found = list(comparison.of_values(json.loads(base[name]), json.loads(head[name])))
+                (rules, old), (_, new) = (comparison.read(name, s[name]) for s in (base, head))
+                found = list(rules.of_values(old, new))
             except (ValueError, RecursionError, OverflowError):
                 found = list(comparison.of_texts(_text(base[name]), _text(head[name])))
             yield from (f"in {code(name)}, {text}" for text in found)
 
 
-def _holds_something(comparison: Comparison, content: bytes) -> bool:
+def _holds_something(comparison: Comparison, name: str, content: bytes) -> bool:
     try:
-        return comparison.keeps_a_value(json.loads(content))
+        return comparison.keeps_a_value(comparison.read(name, content)[1])
     except (ValueError, RecursionError):
         return comparison.keeps_a_line(_text(content))
 
