@@ -11,11 +11,10 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][+-]?\d{1,2})?")
 
 def read_columns(name: str, lines: Iterable[str]) -> dict[str, dict[int, object]]:
     """Each column by row, from 1. Empty if the lines are no table."""
-    filled = [line for line in lines if line.strip()]
     separator = {"csv": ",", "tsv": "\t"}.get(name.lower().rpartition(".")[2])
     columns: dict[str, dict[int, object]] = {}
     try:
-        records = _rows(filled, separator) if separator else map(json.loads, filled)
+        records = _rows(lines, separator) if separator else map(json.loads, filter(None, lines))
         for row, record in enumerate(records, 1):
             if not record or not isinstance(record, dict):
                 return {}
@@ -26,10 +25,10 @@ def read_columns(name: str, lines: Iterable[str]) -> dict[str, dict[int, object]
     return columns
 
 
-def _rows(lines: list[str], separator: str) -> Iterator[dict[str, Any]]:
+def _rows(lines: Iterable[str], separator: str) -> Iterator[dict[str, Any]]:
     rows = csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True)
     header = next(rows, [])
     if len(header) > 1 and len(set(header)) == len(header) and not any(map(_NUMBER.match, header)):
-        for row in rows:
+        for row in filter(None, rows):
             cells = (json.loads(cell) if _NUMBER.fullmatch(cell) else cell for cell in row)
             yield dict(zip(header, cells, strict=True))

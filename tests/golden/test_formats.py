@@ -142,6 +142,7 @@ def test_what_would_take_a_guess_is_refused(text, cause):
 def test_a_long_table_names_a_metric_in_each_row():
     text = "run,tag,step,value\na,loss,1,2.5\na,lr,1,0.5\na,loss,2,1.25\na,val_loss,3,4\n"
     assert curves(text) == {"loss": LOSS, "lr": {1: 0.5}, "val_loss": {3: 4}}
+    assert curves("step,tag,value,lr\n1,loss,2,3\n") == {"loss": {1: 2}, "lr": {1: 3}}
 
 
 def test_a_trainers_evaluations_and_summary():

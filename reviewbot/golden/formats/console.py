@@ -20,7 +20,6 @@ _VALIDATION = (
 )
 # Ranks share the console, so one's line may run into another's.
 _START = re.compile(rf"{_ITERATION}|{_VALIDATION}|\[Rank \d+\]|{HOLE}+")
-_ENDS_IN_A_BAR = re.compile(rf"{_ITERATION}.{{0,4000}}\| *$", re.MULTILINE)
 _UTILIZATION = re.compile(r"GPU utilization: +(\d+\.\d+)(?:MODEL_)?TFLOP")
 # By the name in Megatron-Bridge's goldens.
 _MEMORY = {"alloc": "allocated", "max_alloc": "max-allocated", "max_reserved": "max-reserved"}
@@ -57,7 +56,8 @@ def read_console_log(text: str) -> Iterator[Series]:
 
 
 def _reports(text: str) -> Iterator[tuple[int, re.Match[str], list[tuple[str, str]]]]:
-    lines, has_bars = text.split("\n"), _ENDS_IN_A_BAR.search(text)
+    lines = text.split("\n")
+    has_bars = any(line.rstrip().endswith("|") and is_console_log(line) for line in lines)
     for number, line in enumerate(lines, 1):
         starts = list(_START.finditer(line)) if "iteration" in line else []
         for start, following in zip(starts, [*starts[1:], None], strict=False):

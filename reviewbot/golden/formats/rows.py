@@ -66,7 +66,9 @@ def numbered(records: Sequence[tuple[Place, Mapping[str, object]]]) -> Iterator[
 def _by_metric(cells: Mapping[str, object]) -> Mapping[str, object]:
     """A long table, as MLflow and TensorBoard's data frames give, names a metric in each row."""
     tag = cells.get("tag") or cells.get("key") or cells.get("metric")
-    return {tag: cells["value"]} if isinstance(tag, str) and "value" in cells else cells
+    if tag and isinstance(tag, str) and "value" in cells:
+        return {tag if name == "value" else name: cell for name, cell in cells.items()}
+    return cells
 
 
 def collect(
@@ -94,7 +96,11 @@ def collect(
                 if not (column.text or _is_blank(cell)):
                     column.text = cell, row.place
                 continue
-            if step in column.values and not is_one_run and repr(column.values[step]) != repr(value):
+            if (
+                step in column.values
+                and not is_one_run
+                and repr(column.values[step]) != repr(value)
+            ):
                 is_restart = step == first and not (is_one_logger and varies(metric))
                 if is_restart or (step == column.latest and not is_one_logger):
                     what = f"has two values of {code(metric)} for step {step}"
