@@ -139,6 +139,11 @@ def test_what_would_take_a_guess_is_refused(text, cause):
         read(text)
 
 
+def test_records_under_a_key_of_their_own():
+    steps = {step: {"loss": loss} for step, loss in LOSS.items()}
+    assert curves(json.dumps({"model": "tiny", "steps": steps})) == {"steps/loss": LOSS}
+
+
 def test_a_long_table_names_a_metric_in_each_row():
     text = "run,tag,step,value\na,loss,1,2.5\na,lr,1,0.5\na,loss,2,1.25\na,val_loss,3,4\n"
     assert curves(text) == {"loss": LOSS, "lr": {1: 0.5}, "val_loss": {3: 4}}

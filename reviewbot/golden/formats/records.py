@@ -58,13 +58,13 @@ def _object(document: dict[str, Any]) -> Iterator[Series]:
         yield from _of_columns(columns, path)
         document = {key: entry for key, entry in document.items() if key not in columns}
     by_step = _by_step(document, bool(path))
-    rows = (Row((*path, key), key, dict(_flat(record))) for key, record in by_step.items())
-    yield from (replace(each, is_keyed_by_step=True) for each in collect(rows))
+    yield from (replace(each, is_keyed_by_step=True) for each in collect(_keyed(by_step, *path)))
     for key, entry in document.items():
-        if _is_history(entry) and key not in by_step:
-            named = collect(_history(entry, *path, key))
-            yield from (replace(each, metric=f"{key}/{each.metric}") for each in named)
-        elif key not in by_step:
+        if key in by_step:
+            continue
+        if rows := _inner_rows(entry, *path, key):
+            yield from (replace(each, metric=f"{key}/{each.metric}") for each in collect(rows))
+        else:
             for each in read_entry(key, entry):
                 places = dict.fromkeys(each.values, (*path, key)) if path else {}
                 yield replace(each, places=places)
@@ -114,6 +114,17 @@ def _by_step(document: dict[str, Any], needs_records: bool) -> dict[str, dict[st
     if is_inference and not any("loss" in name and type(v) is float for name, v in fields):
         return {}
     return {key: entry for key, entry in entries.items() if isinstance(entry, dict)}
+
+
+def _inner_rows(entry: object, *path: str) -> Iterator[Row] | None:
+    """Records under a key of their own, such as `history` or `steps`."""
+    if isinstance(entry, dict) and entry and len(_by_step(entry, True)) == len(entry):
+        return _keyed(entry, *path)
+    return _history(entry, *path) if _is_history(entry) else None
+
+
+def _keyed(records: dict[str, dict[str, Any]], *path: str) -> Iterator[Row]:
+    return (Row((*path, step), step, dict(_flat(each))) for step, each in records.items())
 
 
 def _is_history(entry: object) -> TypeGuard[list[dict[str, Any]]]:
