@@ -12,6 +12,7 @@ import tempfile
 import weakref
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,6 +35,9 @@ class Bulk:
         self._paths = snapshot.files(".py")
         self._lines: dict[bytes, list[int]] = {}
         git, scratch = snapshot.repository.git, snapshot.repository.scratch
+        # Snapshots are in cycles, so a replay would fill the disk before they are collected.
+        self._held = ExitStack()
+        snapshot.repository.cleanup.callback(weakref.finalize(self, self._held.close))
         with (
             tempfile.TemporaryFile(dir=scratch) as wanted,
             tempfile.NamedTemporaryFile(dir=scratch) as output,
@@ -42,6 +46,7 @@ class Bulk:
             wanted.seek(0)
             fcntl.flock(output, fcntl.LOCK_EX)  # git inherits the lock, and so holds it to its end
             self._file = os.open(output.name, os.O_RDONLY)
+            self._held.callback(os.close, self._file)
             process = git.with_environment(**OFFLINE).start(
                 *("cat-file", "--batch", "--buffer"),
                 stdin=wanted.fileno(),
@@ -49,7 +54,7 @@ class Bulk:
                 stderr=subprocess.DEVNULL,
                 max_bytes=_MAX_BYTES,
             )
-        weakref.finalize(self, _release, process, self._file)
+        self._held.callback(self._held.enter_context(process).kill)
 
     def can_find(self, words: Collection[bytes]) -> bool:
         is_quick = sum(word not in self._lines for word in words) <= _MAX_NEW_WORDS
@@ -85,7 +90,8 @@ class Bulk:
         fcntl.flock(self._file, fcntl.LOCK_SH)
         if not os.fstat(self._file).st_size:
             return None
-        text, spans, at = mmap.mmap(self._file, 0, access=mmap.ACCESS_READ), [], 0
+        text = self._held.enter_context(mmap.mmap(self._file, 0, access=mmap.ACCESS_READ))
+        spans, at = [], 0
         for _ in self._paths:
             start = text.find(b"\n", at) + 1
             if len(header := text[at:start].split()) != 3:
@@ -93,9 +99,3 @@ class Bulk:
             spans.append(range(start, start + int(header[2])))
             at = spans[-1].stop + 1
         return _Unpacked(text, spans) if at == len(text) else None
-
-
-def _release(process: subprocess.Popen[bytes], file: int) -> None:
-    os.close(file)
-    with process:
-        process.kill()

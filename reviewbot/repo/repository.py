@@ -59,9 +59,9 @@ class Repository:
         relative = os.fsdecode(common.read_bytes()).rstrip("\n") if common.is_file() else "."
         self.common_dir = (self.git_dir / relative).resolve()
 
-        self._cleanup = ExitStack()
+        self.cleanup = ExitStack()
         self.scratch = Path(
-            self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-"))
+            self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewbot-"))
         )
         (self.scratch / "objects/info").mkdir(parents=True)
         (self.scratch / "objects/pack").mkdir()
@@ -95,7 +95,7 @@ class Repository:
 
     def __exit__(self, *_: object) -> None:
         self._stop_reader()
-        self._cleanup.close()
+        self.cleanup.close()
 
     def borrow(self, objects: Path) -> None:
         """Make another object folder readable through this repository."""

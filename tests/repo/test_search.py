@@ -3,7 +3,9 @@
 import os
 import random
 import shutil
+from pathlib import Path
 
+import psutil
 import pytest
 
 from reviewbot.repo import bulk
@@ -68,3 +70,15 @@ def test_python_that_is_too_large_to_unpack_is_left_to_git(repo, monkeypatch):
         snapshot = Snapshot.of(repository, "HEAD")
         assert search(snapshot, ["run"], ["*.py"]).of("run") == {"a.py": [5001]}
         assert not snapshot.derive(bulk.Bulk).can_find([b"run"])
+
+
+def test_the_unpacked_python_goes_with_its_repository(repo):
+    repo.commit({"a.py": "run\n"})
+    own = psutil.Process()
+    before = set(own.children())
+    with Repository(repo.path, offline=True) as repository:
+        snapshot = Snapshot.of(repository, "HEAD")  # which outlives it, as until a collection
+        assert search(snapshot, ["run"], ["*.py"]).of("run") == {"a.py": [1]}
+    held = map(os.path.realpath, Path("/dev/fd").iterdir())
+    assert [path for path in held if repository.scratch.name in path] == []
+    assert set(own.children()) <= before
