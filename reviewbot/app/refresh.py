@@ -160,7 +160,11 @@ def _review_in(context: JobContext, pull: Pull, allowance: Allowance, clone: Clo
     fetched = _read(context, pull, clone, base)
     verify_check.show_verdict(context, clone, pull, fetched.selected)
     for with_model in _passes(context, pull):
-        _post(context, fetched, _review(context, fetched, allowance if with_model else None))
+        report = _review(context, fetched, allowance if with_model else None)
+        # Also for a stored report, which outlives the watch on a pull request that was closed.
+        footprint = Footprint.of(clone.git, f"{base}...{pull.head}").with_evidence(report)
+        context.store.set_watch(pull.key, footprint=footprint.dump())
+        _post(context, fetched, report)
 
 
 def _passes(context: JobContext, pull: Pull) -> list[bool]:
@@ -208,8 +212,6 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     ):
         report = reproduction.with_rest_of(report, last.report)
     report = renames.with_first_names(context.store, pull.key, report, lineage, renamed)
-    footprint = Footprint.of(clone.git, f"{base}...{pull.head}").with_evidence(report)
-    context.store.set_watch(pull.key, footprint=footprint.dump())
     if _has_failed(report):
         metrics.FAILED_REVIEWS.inc()
     context.store.keep_review(context.key, inputs, report)

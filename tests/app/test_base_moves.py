@@ -60,6 +60,16 @@ def test_new_settings_reach_every_pull_request_a_few_at_a_time(app, project):
         assert (len(pull.reviews), len(pull.review_comments), len(pull.comments)) == (1, 1, 1)
 
 
+def test_a_reopened_pull_request_is_watched_as_before(app, project):
+    trainer = project()
+    pull = trainer.open(CLEAN)
+    for step in (app.settle, pull.close, app.settle, pull.reopen, app.settle):
+        step()
+    trainer.push_main({"README.md": "Another.\n"})
+    app.settle()
+    assert trainer.conclusion(pull.head) == "failure"
+
+
 def test_a_move_during_the_first_review_is_not_missed(app, project):
     trainer = project()
     with app.github.hooks.holding() as held:
