@@ -1,5 +1,6 @@
 """Which ruff, isort or black runs: the pinned one if it can be had, and otherwise a stand-in."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -63,7 +64,7 @@ def choose(review: Review, name: str, pin: Pin | None, at_base: Callable[[], Pin
     if (trusted := at_base()) == pin:
         return _obtain(review, own, pin)
     stand_in = _obtain(review, own, trusted) if trusted else own
-    return _on_path(own, pin) or replace(stand_in, lack="which the base does not pin")
+    return _on_path(review, own, pin) or replace(stand_in, lack="which the base does not pin")
 
 
 def ours(name: str, pin: Pin | None = None) -> Tool:
@@ -79,9 +80,9 @@ def _obtain(review: Review, own: Tool, wanted: Pin) -> Tool:
     if wanted.accepts(own.version):
         return own
     if wanted.version < _OLDEST[own.name]:
-        return _on_path(own, wanted) or replace(own, lack="which is too old to fetch")
+        return _on_path(review, own, wanted) or replace(own, lack="which is too old to fetch")
     if not (found := installs.cached(review, own.name, wanted)):
-        if tool := _on_path(own, wanted):
+        if tool := _on_path(review, own, wanted):
             return tool
         if review.offline:
             return replace(own, lack="which is not fetched offline")
@@ -91,9 +92,20 @@ def _obtain(review: Review, own: Tool, wanted: Pin) -> Tool:
     return Tool(own.name, *found, own.pin)
 
 
-def _on_path(own: Tool, wanted: Pin) -> Tool | None:
-    program = shutil.which(own.name, path=search_path())
+def _on_path(review: Review, own: Tool, wanted: Pin) -> Tool | None:
+    found = (shutil.which(own.name, path=each) for each in search_path().split(os.pathsep))
+    program = next((each for each in found if each and not _is_reviewed(review, Path(each))), None)
     if not program or (own.version and Path(program).parent == Path(sys.executable).parent):
         return None
     version = parse_version(_version_of((program,)))
     return Tool(own.name, version, (program,), own.pin) if wanted.accepts(version) else None
+
+
+def _is_reviewed(review: Review, program: Path) -> bool:
+    """Whether the change has a say in it. In a `.venv` that git ignores, it has none."""
+    tree = review.change.repository.work_tree
+    steps = (each for path in (program, program.resolve()) for each in (path, *path.parents))
+    return tree is not None and any(
+        each.parent.resolve() == tree.resolve() and review.change.head.exists(each.name)
+        for each in steps
+    )

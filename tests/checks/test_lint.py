@@ -100,9 +100,9 @@ def test_names_the_version_used_and_the_pin(repo, files, pin):
 @pytest.mark.parametrize("entry", ["absolute", "relative"])
 def test_the_pinned_ruff_is_taken_from_absolute_path_entries_only(repo, monkeypatch, entry):
     script = f'[ "$1" = --version ] && echo ruff 0.8.99 || exec "{find_ruff_bin()}" "$@"'
-    program(repo.path / "bin", "ruff", script)
-    monkeypatch.chdir(repo.path)
-    folder = repo.path / "bin" if entry == "absolute" else "bin"
+    program(repo.path.parent / "bin", "ruff", script)
+    monkeypatch.chdir(repo.path.parent)
+    folder = repo.path.parent / "bin" if entry == "absolute" else "bin"
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
     report = review_both(repo, RULE, hooks({"id": "ruff"}, rev="v0.8.99"), {"a.py": UNUSED})
     assert found(report.findings) == [("a.py", "F401")]

@@ -96,6 +96,23 @@ def test_the_tree_has_no_say(repo, request, monkeypatch, tmp_path, installer):
     assert (ran.exists(), (repo.path / ".cache/linters").exists()) == (False, False)
 
 
+@pytest.mark.parametrize(
+    ("folder", "committed", "runs"),
+    [("bin", {}, False), (".venv/bin", {}, True), (".venv/bin", {".venv/lib/a.pth": ""}, False)],
+)
+def test_a_linter_on_path_is_not_one_that_the_change_holds(
+    repo, monkeypatch, tmp_path, folder, committed, runs
+):
+    repo.commit(PINNED)
+    repo.commit(UNUSED | committed)
+    program(repo.path / folder, "ruff", f"touch {tmp_path}/ran")
+    repo.commit({".gitignore": ".venv/bin\n"})
+    (tmp_path / "linked").symlink_to(repo.path)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'linked' / folder}{os.pathsep}{os.environ['PATH']}")
+    report = repo.review("lint", base="HEAD~2")
+    assert (len(report.findings), (tmp_path / "ran").exists()) == (1, runs)
+
+
 @pytest.mark.parametrize("file", [".pre-commit-config.yaml", "linked.yaml"])
 def test_a_change_cannot_choose_the_version(repo, uv_index, file):
     uv_index.add_wheel("ruff", "0.9.99")
