@@ -1,4 +1,4 @@
-"""Lay out every proposed patch as the base's formatter would.
+"""Lay out every proposed patch as the repository's formatter would.
 
 Patches that keep clear of each other are tried on one copy of their file, so a thousand of them
 take no more runs of the formatter than two.
@@ -14,7 +14,6 @@ from reviewbot.engine.outcome import admitting
 from reviewbot.errors import Unreadable
 from reviewbot.linters.formatter import Formatter, formatters
 from reviewbot.linters.laying_out import Patch, Patched, Source
-from reviewbot.linters.options import LinterOptions
 from reviewbot.linters.runs import PYTHON_SUFFIXES
 from reviewbot.model import Action, Finding
 from reviewbot.rule import Context
@@ -38,7 +37,7 @@ def formatted(lint: Context, findings: Sequence[Finding]) -> list[Finding]:
             by_path[patch[0].path][patch] = None
     done: dict[Patch, Patch] = {}
     with admitting(lint):  # whatever stops this, the findings stand
-        for formatter in formatters(lint.review, lint.options(LinterOptions).runs, list(by_path)):
+        for formatter in formatters(lint, list(by_path)):
             with suppress(Unreadable):
                 done |= _format(lint, formatter, {p: list(by_path[p]) for p in formatter.paths})
     if not done:

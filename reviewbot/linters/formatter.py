@@ -1,18 +1,16 @@
-"""The base's formatter, for texts that no tree holds."""
+"""The repository's formatter, for texts that no tree holds."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from reviewbot.linters import black_settings, ruff
-from reviewbot.linters.options import DeclaredRun
-from reviewbot.linters.pins import pin_for
 from reviewbot.linters.runs import Command, Run
-from reviewbot.linters.scope import coverage
+from reviewbot.linters.sides import Job, covering
 from reviewbot.linters.skeleton import Skeleton, toml_lines
 from reviewbot.linters.tools import batches, execute
-from reviewbot.linters.versions import Tool, choose, ours
-from reviewbot.rule import Review
+from reviewbot.linters.versions import Tool, ours
+from reviewbot.rule import Context
 
 _COMMANDS: tuple[Command, ...] = ("ruff format", "black")
 
@@ -48,24 +46,20 @@ class Formatter:
         execute(command, skeleton.root, BLACK_CACHE_DIR=str(skeleton.root / ".git"))
 
 
-def formatters(
-    review: Review, declared: Sequence[DeclaredRun], paths: Sequence[str]
-) -> list[Formatter]:
-    """No two cover the same path."""
-    base, left, found = review.change.base, set(paths), []
+def formatters(lint: Context, paths: Sequence[str]) -> list[Formatter]:
+    """As the head sets them up, since they will judge it so. No two cover the same path."""
+    left, found = set(paths), []
     for command in _COMMANDS:
-        for run, covered in coverage(base, declared, command, sorted(left)).items():
+        for run, covered in covering(lint, lint.head, command, sorted(left)).items():
             if own := [path for path in covered if path in left]:
                 left -= set(own)
-                found.append(_formatter(review, run, own))
+                found.append(_formatter(Job(lint, run, own)))
     return found
 
 
-def _formatter(review: Review, run: Run, paths: Sequence[str]) -> Formatter:
-    base = review.change.base
-    pin = pin_for(base, run)
-    tool = choose(review, run.tool, pin, lambda: pin)
+def _formatter(job: Job) -> Formatter:
+    head, run, tool = job.context.head, job.run, job.tool
     stands_in = tool.stands_in or not tool.version
     if not tool.version:
-        run, tool = black_settings.as_ruff(base, run), ours("ruff")
-    return Formatter(Skeleton(base, by_top_package=False), run, tool, paths, stands_in)
+        run, tool = black_settings.as_ruff(head, run), ours("ruff")
+    return Formatter(Skeleton(head, by_top_package=False), run, tool, job.paths, stands_in)

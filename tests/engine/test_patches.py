@@ -1,4 +1,4 @@
-"""Every patch is laid out as the base's formatter would."""
+"""Every patch is laid out as the repository's formatter would."""
 
 import os
 
@@ -81,11 +81,11 @@ def test_a_new_file_is_formatted_and_an_excluded_one_is_not(repo):
     assert [each.new for each in edits] == ["a=2\n", "b = 1\n"]
 
 
-def test_the_settings_are_the_bases(repo):
-    head = {"a.py": "call()\n", "ruff.toml": "line-length = 100"}
-    assert laid_out(repo, RUFF, head, [edit(1, "call()\n", LONG)]) == [
-        [edit(1, "call()\n", WRAPPED)]
-    ]
+def test_the_settings_are_those_that_will_judge_the_patch(repo):
+    repo.commit(RUFF)
+    repo.commit({"ruff.toml": "format.quote-style = 'single'", "a.py": 'a="b"\n'})
+    [finding] = repo.review("lint").findings
+    assert [each.new for each in finding.actions[0].edits] == ["a = 'b'\n"]
 
 
 def test_many_patches_take_few_runs_and_a_bad_one_spoils_no_other(repo, monkeypatch):
@@ -116,7 +116,7 @@ def test_a_stand_in_leaves_lines_on_which_it_differs_from_the_real_one(repo):
     assert laid_out(repo, BLACK | {"a.py": old}, {"c.py": ""}, patch) == [patch]
 
 
-def test_the_pinned_black_is_given_the_bases_settings(repo, tmp_path, monkeypatch):
+def test_the_pinned_black_is_given_its_settings(repo, tmp_path, monkeypatch):
     script = f"""
         [ "$1" = --version ] && exec echo black, 24.3.0
         cp "${{3#--config=}}" {tmp_path}/given.toml && echo 'a = (2)' > "$5"
