@@ -34,7 +34,7 @@ from reviewbot.config import Configuration, RuleOptions
 from reviewbot.engine.outcome import admitting
 from reviewbot.engine.review import Request, inputs, opened, review_change
 from reviewbot.engine.stages import JOBS
-from reviewbot.engine.verify import verify
+from reviewbot.engine.verify import verify, without_variables
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.github.actions import ActionsRunner
 from reviewbot.github.client import Client, RenewedToken
@@ -208,13 +208,7 @@ def _review(task: ReviewTask, parent: _Parent) -> Report:
 
 
 def _tester(bench: Bench, configuration: Configuration, parent: _Parent) -> RunTest:
-    # The key is the operator's, so not even the base's `pass-env` can hand it to a test.
-    jobs = [
-        job.model_copy(
-            update={"pass_env": tuple(n for n in job.pass_env if n not in parent.variables)}
-        )
-        for job in read_jobs(configuration)
-    ]
+    jobs = without_variables(read_jobs(configuration), parent.variables)
     rerun, testing = Rerun(jobs, _runner(bench, parent), parent.cancel), Lock()
 
     def run_test(context: Context, experiment: Experiment) -> Trial:
@@ -238,7 +232,8 @@ def _run_jobs(task: JobsTask, parent: _Parent) -> Report:
     request = replace(task.request, select=())
     if task.bench.runner == "actions":
         request = replace(request, offline=False)
-    return verify(request, _runner(task.bench, parent), cancel=parent.cancel)
+    runner = _runner(task.bench, parent)
+    return verify(request, runner, cancel=parent.cancel, withheld=parent.variables)
 
 
 def _runner(bench: Bench, parent: _Parent) -> Runner:

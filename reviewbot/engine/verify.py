@@ -1,6 +1,6 @@
 """`reviewbot verify`: a review that also runs the jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from threading import Event
@@ -9,7 +9,7 @@ from reviewbot.engine.review import Request, opened, review_change
 from reviewbot.errors import ReviewError
 from reviewbot.model import Report
 from reviewbot.runs.experiments import can_experiment, run_experiment
-from reviewbot.runs.job import Runner
+from reviewbot.runs.job import BaseJob, Runner
 from reviewbot.runs.loading import read_jobs
 from reviewbot.runs.rerun import Rerun
 
@@ -22,6 +22,7 @@ def verify(
     *,
     or_offered: bool = False,
     emulate_cuda: bool = False,
+    withheld: Collection[str] = (),
 ) -> Report:
     """Run the named jobs, or else all that the change concerns. `cancel` stops them.
 
@@ -35,7 +36,16 @@ def verify(
             )
         if emulate_cuda:
             jobs = [job.model_copy(update={"emulate_cuda": True}) for job in jobs]
+        jobs = without_variables(jobs, withheld)
         rerun = Rerun(jobs, runner, cancel or Event(), by_name=bool(names))
         run_test = partial(run_experiment, rerun) if can_experiment(rerun) else None
         request = replace(request, run_jobs=rerun.run, run_test=run_test)
         return review_change(change, request, configuration, rules)
+
+
+def without_variables(jobs: Sequence[BaseJob], withheld: Collection[str]) -> list[BaseJob]:
+    """The App's keys and tokens are the operator's, so not even the base's `pass-env` gets them."""
+    return [
+        job.model_copy(update={"pass_env": tuple(n for n in job.pass_env if n not in withheld)})
+        for job in jobs
+    ]

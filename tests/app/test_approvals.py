@@ -148,6 +148,8 @@ def test_an_unanswered_question_about_permission_approves_nothing(app, project):
 @needs_bwrap
 def test_the_local_runner_warns_and_keeps_the_key_from_the_job(github, tmp_path):
     folder = tmp_path / "server"
+    # The second reaches the job's parent as the token for private submodules does.
+    names = ["REVIEWBOT_WEBHOOK_SECRET", "REVIEWBOT_CACHE_DIR"]
     probe = f"""
         import os
         import socket
@@ -155,14 +157,14 @@ def test_the_local_runner_warns_and_keeps_the_key_from_the_job(github, tmp_path)
 
         # A socket's path holds 107 bytes, of which Ray takes about 65.
         socket.socket(socket.AF_UNIX).bind(os.path.join(tempfile.gettempdir(), "s" * 65))
-        print(os.path.exists({str(folder / "key.pem")!r}), "REVIEWBOT_WEBHOOK_SECRET" in os.environ)
+        print(os.path.exists({str(folder / "key.pem")!r}), any(map(os.environ.get, {names})))
     """
     settings = with_jobs(
         '[[job]]\nname = "mounting"\nkind = "same-output"\ncommand = ["true"]\n'
         f'mounts = ["{tmp_path}"]\n'
     )
     settings[".reviewbot.toml"] = settings[".reviewbot.toml"].replace(
-        "[actions]", 'pass-env = ["REVIEWBOT_WEBHOOK_SECRET"]\n[actions]'
+        "[actions]", f"pass-env = {names}\n[actions]"
     )
     trainer = Project(github, tmp_path, settings | {"train.py": "print(False, False)\n"})
     pull = trainer.open({"train.py": probe})
