@@ -5,15 +5,13 @@ from contextlib import suppress
 from reviewbot.repo.clones import CloneGit, announced
 from reviewbot.repo.git import OFFLINE, GitError
 from reviewbot.repo.repository import Repository
+from reviewbot.repo.supply import lacking
 
 _FETCH_SECONDS = 600
 
 
 def missing_objects(repository: Repository, *commits: str) -> list[str]:
-    """The trees and blobs of these commits that the clone lacks."""
-    git = repository.git.with_environment(**OFFLINE)
-    listed = git.text("rev-list", "--objects", "--no-walk", "--missing=print", *commits, "--")
-    return [line[1:] for line in listed.split("\n") if line.startswith("?")]
+    return lacking(repository.git.with_environment(**OFFLINE), *commits)
 
 
 def fetch_missing(repository: Repository, *commits: str) -> None:

@@ -21,8 +21,7 @@ class Supply:
 
     def snapshots(self, git: Git, *commits: str) -> None:
         if new := set(commits) - self._done:
-            listed = git.text("rev-list", "--objects", "--no-walk", "--missing=print", *new, "--")
-            if missing := [row[1:] for row in listed.split("\n") if row.startswith("?")]:
+            if missing := lacking(git, *new):
                 self.fetch(missing)
             self._done.update(new)
 
@@ -65,6 +64,12 @@ class Supply:
         known = git.text("cat-file", "--batch-check", stdin="".join(blobs).encode()).split("\n")
         if missing := [row.split()[0] for row in known if row.endswith(" missing")]:
             self.fetch(missing)
+
+
+def lacking(git: Git, *commits: str) -> list[str]:
+    """The trees and blobs of these commits that the clone lacks."""
+    listed = git.text("rev-list", "--objects", "--no-walk", "--missing=print", *commits, "--")
+    return [row[1:] for row in listed.split("\n") if row.startswith("?")]
 
 
 def _merge_bases(git: Git, first: str, second: str) -> set[str]:
