@@ -1,6 +1,7 @@
 """What the summary says of CI."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -31,8 +32,8 @@ def test_the_line_follows_ci_with_no_review_and_no_fetch(app, project):
     fetched, looks = github.count(fetches), app.metric('jobs_total{job="ci"')
     with github.hooks.holding() as burst:
         jobs = [checks.start_job(hosted, pull.head, f"unit {number}") for number in range(6)]
-    for webhook in burst:
-        webhook.send()
+    with ThreadPoolExecutor(len(burst)) as pool:  # in turn, each could fall in a round of its own
+        list(pool.map(lambda webhook: webhook.send(), burst))
     assert shown() == "CI is running."
     assert app.metric('jobs_total{job="ci"') - looks < len(jobs)
     for job in jobs:
