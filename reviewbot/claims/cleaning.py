@@ -21,6 +21,7 @@ _INLINE = [
     (re.compile(r"\[([^\[\]]{0,300})\]\([^()]{0,2000}\)"), r"\1"),
     (re.compile(r"~~[^~]{1,1000}~~|<(del|s|sup|strike)>[^<]{0,1000}</\1>", re.I), ""),
     (re.compile(r"<br ?/?>", re.I), " "),
+    (re.compile(r"(?<=\d)\*\*(?=\d)"), "^"),
     (re.compile(r"</?[A-Za-z][A-Za-z0-9]{0,15}(?: [^<>]{0,1000})?/?>"), ""),
     (
         re.compile(

@@ -11,6 +11,7 @@ from markdown_it.token import Token
 
 from reviewbot.claims.cleaning import plain, without_comments
 from reviewbot.claims.html_tables import MAX_COLUMNS, html_rows
+from reviewbot.claims.plain_tables import PIPE, laid_out, unwrapped
 
 MAX_CHARACTERS = 262_144  # four times what GitHub allows
 _BOT_HEADING = re.compile(
@@ -23,8 +24,8 @@ _SENTENCE_END = re.compile(
 _MARKER_CELL = re.compile(r"(?:[#>+*-]|\d{1,9}[.)])\t")
 _BARE_RULE = re.compile(r"[:-]{1,200}(?: ?\| ?[:-]{1,200}){1,64}")
 _DITTO = frozenset(["", ".", '"', "\u3003", "\u2033", "^"])
-_PIPED = re.compile(r"^\|.*(?:\n.*\|.*)+", re.M)
-_PIPE = re.compile(r"(?<!\\)\|")
+_MAX_PRINTED = 60  # lines; a longer code block is a log
+_NO_LANGUAGE = ("", "text", "txt", "plain", "plaintext", "console", "markdown", "md")
 _TABLE_START = re.compile(r"(?<!`)<table\b", re.I)
 _TABLE_END = re.compile(r"</table ?>", re.I)
 
@@ -42,6 +43,10 @@ class Sentence:
     line: int  # where its paragraph or list item starts; neighbours with this line share it
 
 
+class Printed(Sentence):
+    """A line of a code block."""
+
+
 @dataclass(frozen=True)
 class Table:
     header: tuple[str, ...]
@@ -53,14 +58,15 @@ class Table:
 Block = Heading | Sentence | Table
 
 
-def read_document(description: str) -> list[Block]:
-    """Comments, code blocks, unticked boxes and other bots' summaries are left out."""
+def read_document(description: str, *, with_code: bool = False) -> list[Block]:
+    """Comments, unticked boxes and other bots' summaries are left out."""
     text = re.sub(r"\r\n?", "\n", description.removeprefix("\ufeff"))
-    lines = list(_mended(_unwrapped(without_comments(text)).split("\n")))
+    lines = list(_mended(unwrapped(without_comments(text))))
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "reference", "text_join"])
     blocks: list[Block] = []
     bot_level = None
-    for block in _blocks(parser.parse("\n".join(lines)), lines):
+    tokens = parser.parse("\n".join(lines))
+    for block in _blocks([t for t in tokens if with_code or t.tag != "code"], lines):
         if isinstance(block, Heading) and (bot_level is None or block.level <= min(bot_level, 6)):
             bot_level = block.level if _BOT_HEADING.match(block.text) else None
         if bot_level is None:
@@ -75,18 +81,6 @@ def without_dittos(rows: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
         above = filled[-1] if filled else ("",) * len(row)
         filled.append(tuple(a if new in _DITTO else new for a, new in zip(above, row, strict=True)))
     return filled
-
-
-def _unwrapped(text: str) -> str:
-    """A squashed commit's message has its long rows broken. Line numbers after a table stay."""
-
-    def mend(match: re.Match[str]) -> str:
-        rows = re.sub(r"\n(?!\|)", " ", match[0])
-        widths = {len(_PIPE.split(row)) for row in rows.split("\n")}
-        is_whole = len(widths) == 1 and "\n" in rows and rows.endswith("|")
-        return rows + "\n" * (match[0].count("\n") - rows.count("\n")) if is_whole else match[0]
-
-    return _PIPED.sub(mend, text)
 
 
 def _mended(lines: Sequence[str]) -> Iterator[str]:
@@ -114,8 +108,10 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
             yield Heading(plain(tokens[index + 1].content), start + 1, int(token.tag[1]))
         elif token.type == "table_open":
             # The parser drops the cells that have no heading.
-            widths = (len(_PIPE.split(each.strip("| >\t"))) for each in lines[start + 2 : end])
+            widths = (len(PIPE.split(each.strip("| >\t"))) for each in lines[start + 2 : end])
             yield from _table(_markdown_rows(tokens, index), start + 1, max(widths, default=0))
+        elif token.tag == "code" and token.info.strip() in _NO_LANGUAGE:
+            yield from _code(token.content.split("\n"), start + 1 + (token.type == "fence"))
         elif token.type in ("paragraph_open", "html_block"):
             content = tokens[index + 1].content if token.type == "paragraph_open" else token.content
             if _TABLE_START.search(content):
@@ -127,6 +123,14 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
                 yield from _html("\n".join(lines[start:end]), start + 1)
             elif not re.match(r"\[ \]|<(pre|code|script|style)\b", content.lstrip()):
                 yield from _paragraph(content.split("\n"), start + 1, listed=token.level > 0)
+
+
+def _code(lines: Sequence[str], line: int) -> Iterator[Block]:
+    for offset, rows in laid_out(lines) if len(lines) <= _MAX_PRINTED else ():
+        if len(rows) > 1:
+            yield from _table([[plain(cell) for cell in row] for row in rows], line + offset)
+        elif len(text := plain(rows[0][0])) <= 160 and text:
+            yield Printed(text, line + offset)
 
 
 def _is_open(source: str) -> bool:

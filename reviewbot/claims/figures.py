@@ -34,7 +34,7 @@ _FIGURE = re.compile(
       # The far end of a range whose near end has a unit: 1.2x-1.5x, 10ms-20ms.
       |(?<=\d[xs]-)|(?<=\d[mun]s-)|(?<=\d[KMG]B-))
     (?:(?P<clock>\d{{1,3}}{_HOURS}\d{{1,2}}{_MINUTES}(?:{_SECONDS})?|\d{{1,4}}{_MINUTES}{_SECONDS}
-      |\d\d?m)\b|
+      |\d\d?m|(?<![:\[])\d{{1,3}}(?::[0-5]\d){{1,2}}(?:\.\d{{1,3}})?(?![:\]]))\b|
     (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})
     (?:[eE](?P<exponent>[+-]?\d{{1,2}}))?
     (?:(?P<scale>[ ]?[kKM]|B|[ ](?:thousand|[mb]illion))\b(?![ ]?=))?
@@ -80,6 +80,7 @@ class Figure:
         )
         if size and (size[0], units.dimension(texts[0])) != ("memory", "rate"):  # GB/s
             measured = size[0]
+        measured = "time" if ":" in self.text else measured
         return replace(
             self, dimension=measured, scope=next(filter(None, map(units.scope, texts)), None)
         )
@@ -101,6 +102,24 @@ class Figure:
         return self.step >= 1 and (self.digits < 3 or self.value % 32 == 0)
 
     @cached_property
+    def is_count(self) -> bool:
+        return self.step == 1 and not (self.unit or self.approximate)
+
+    @cached_property
+    def number(self) -> float:
+        """This and the next two are for searches, in which exact arithmetic is too slow."""
+        return float(self.value)
+
+    @cached_property
+    def unit_step(self) -> float:
+        return float(self.step)
+
+    @cached_property
+    def error(self) -> float:
+        """A count has none, and "128k" may be 131,072."""
+        return 0 if self.is_count else max(self.unit_step / 2, self.number * 0.03 * (self.step > 1))
+
+    @cached_property
     def interval(self) -> Interval:
         half = self.step / 2
         return Interval(self.value - half, self.value + half)
@@ -120,7 +139,7 @@ class Figure:
     @property
     def tolerance(self) -> Interval:
         """What is too close to be a fault: one unit in the last digit, or a tenth after "~"."""
-        if self.unit == "x" and self.step == 1 and self.value < 10 and not self.approximate:
+        if self.unit == "x" and self.step == 1 and self.value < 10:
             below = Fraction(3, 4) if self.value > 2 else Fraction(9, 10)  # 4.0 is not "5x"
             return Interval(self.value - below, self.value + 1)
         return self.interval.widened(by=max(self.step, abs(self.value) / 10 * self.approximate))
@@ -156,10 +175,12 @@ def _grouped(match: re.Match[str]) -> str:
 
 
 def _in_last_unit(clock: str) -> tuple[str, str]:
-    """The digits and unit of "2m 10s": 130 s."""
+    """The digits and unit of "2m 10s": 130 s. "2:10" may be of hours, so it has no unit."""
     total = Decimal(0)
     for part in re.findall(r"[\d.]+", clock):
         total = total * 60 + Decimal(part)
+    if ":" in clock:
+        return f"{total:f}", "s" * (clock.count(":") == 2)
     return f"{total:f}", "s" if re.search(r"\d ?s", clock) else "min"
 
 

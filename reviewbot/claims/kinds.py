@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeVar
 
 from reviewbot.claims.derived.description import judge_derived
-from reviewbot.claims.document import Block
+from reviewbot.claims.document import Block, read_document
 from reviewbot.claims.statements.open_claims import find_open_statements, open_claim
 from reviewbot.claims.statements.pin_verdicts import judge_commit_count, judge_pins
 from reviewbot.claims.statements.pins import find_commit_counts, find_pins
@@ -24,7 +24,8 @@ _Statement = TypeVar("_Statement", bound=Hashable)
 
 def _derived_figures(document: Sequence[Block], context: Context) -> Iterator[Claim]:
     """Deltas, speed-ups, ranges, counts and bounds, against the figures behind them."""
-    found, complete = judge_derived(document)
+    body = context.review.pull_request.body or ""
+    found, complete = judge_derived(read_document(body, with_code=True))
     if not complete:
         context.skip(
             None,

@@ -22,7 +22,7 @@ def judge_description(context: Context, description: str) -> list[Claim]:
 
 def _without_repeats(claims: list[Claim]) -> list[Claim]:
     """A speed-up whose operands are given is arithmetic, and is listed only as that."""
-    kinds = "delta", "speed-up", "range", "bound", "mean"
+    kinds = "delta", "speed-up", "range", "bound", "mean", "ratio", "calculation"
     derived = [each for each in claims if each.kind in kinds and not each.differs]
 
     def is_arithmetic(speed: Claim) -> bool:
@@ -33,7 +33,19 @@ def _without_repeats(claims: list[Claim]) -> list[Claim]:
             for each in derived
         )
 
-    return [each for each in claims if each.kind != "speed claim" or not is_arithmetic(each)]
+    # A rate that its table also gives is listed only as a rate.
+    plain = "ratio", "product", "repeated figure"
+    rates = {
+        each.stated
+        for each in claims
+        if each.kind.endswith(" figure") and each.kind not in plain and each.verdict != "unverified"
+    }
+    return [
+        each
+        for each in claims
+        if not (each.kind == "speed claim" and is_arithmetic(each))
+        and not (each.kind in plain and each.stated in rates)
+    ]
 
 
 def fault_of(claim: Claim) -> Fault:

@@ -60,6 +60,8 @@ class Pair:
         old, new = (re.findall(r"\b(?!per\b)\w", each.lower()) for each in nouns)
         if old and old != new and (new or self.new.unit > self.old.unit) and not self.is_part:
             return "The operands may be in different units."
+        if self.old.text.count(":") != self.new.text.count(":"):
+            return "The operands may be in different units."
         return "An operand is negative." if min(self.old.value, self.new.value) < 0 else None
 
     def formulas(self, stated: Figure, *, ratio: bool, share: bool) -> tuple[Formula, ...]:
@@ -105,6 +107,8 @@ class Pair:
             if ratio := self.result(Formula("ratio", is_growth), "x", precision):
                 return (ratio - (family == "percent")) * (100 if forward == is_growth else -100)
             return None
+        if self.is_part and self.old.is_count and self.new.is_count:
+            precision = "printed"  # 7 of 8 is not rounded
         old: Interval = getattr(self.old, precision)
         new: Interval = getattr(self.new, precision)
         if self.new.unit not in ("", self.unit):
@@ -197,6 +201,8 @@ class Relation:
         close = self.within(self.stated.interval.widened(share=_NOISE))
         if self.precedents < 3 and any(each.family == self.formulas[0].family for each in close):
             return "It misses by under 2%, as a figure from repeated runs can."
+        if ":" in self.pair.old.text and self.stated.unit not in ("%", "x"):
+            return "The operands may be in another unit."
         return self.doubt or self.pair.doubt
 
     def _working(self, formula: Formula) -> str:

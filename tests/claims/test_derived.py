@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from reviewbot.claims.derived.description import judge_derived
@@ -13,7 +15,7 @@ def table(text):
 
 
 def judged(text):
-    claims, complete = judge_derived(read_document(text))
+    claims, complete = judge_derived(read_document(text, with_code=True))
     assert complete
     return claims
 
@@ -218,6 +220,55 @@ LAYOUTS = {
         "24.0%",
         "34.0%",
     ),
+    "a share of small counts": ("Results: `pass@1 = @` (1/5 resolved).", "20%", "16%"),
+    "a share in a cell": (table("Run|pass@1; a|57.30% (51/89); b|@ (48/89)"), "53.93%", "43.93%"),
+    "a share as a fraction": ("Accuracy is @ (7/8).", "0.875", "0.375"),
+    "a share of a whole": ("The file took 149 s (@ of the 553 s run).", "27%", "41%"),
+    "a fraction restated": ("The mean reward is 0.648 (@).", "64.8%", "46.8%"),
+    "a quotient": ("We solve 53/89 = @ of them.", "59.55%", "49.55%"),
+    "a product": ("18 languages \u00d7 4 tiers \u00d7 125 problems = @ rows", "9,000", "7,000"),
+    "a sum in brackets": ("There are @ tests (120 + 45 new).", "165", "185"),
+    "brackets and a unit": ("Free: (51.55 - 1.55) * 0.65 = @.", "32.50 GiB", "22.50 GiB"),
+    "clock times": ("Startup 4:30 -> 1:30 (@ faster).", "3.0x", "5.0x"),
+    "a column over another": (
+        table("Set|n|Right|Score; a|120|61|50.8%; b|310|200|64.5%; c|77|30|@"),
+        "39.0%",
+        "29.0%",
+    ),
+    "shares with no total": (
+        table("Part|Cost; a|499 ms (@); b|73 ms (12.1%); c|30 ms (5.0%)"),
+        "82.9%",
+        "62.9%",
+    ),
+    "a mean column": (
+        table("Model|A|B|C|Avg; x|61.2|70.4|55.0|62.2; y|64.0|72.1|58.3|64.8; z|50.1|60.3|44.4|@"),
+        "51.6",
+        "56.6",
+    ),
+    "a column over an earlier table's": (
+        table("Op|ms; a|12.13; b|30.51; c|7.37")
+        + table("Op|ms|r; a|6.11|1.985; b|11.23|2.717; c|5.93|@"),
+        "1.243",
+        "1.643",
+    ),
+    "fixed widths in a code block": (
+        "```\nbatch  ms/step  tok/s\n    4    21.94    182\n    8    22.30    359\n"
+        "  128    27.92   @\n```",
+        "4585",
+        "6656",
+    ),
+    "a drawn box": (
+        "```\n\u2502 op \u2502 old \u2502 new \u2502 speedup \u2502\n"
+        "\u251c\u2500\u253c\u2500\u2524\n"
+        "\u2502 a \u2502 31.0 \u2502 15.5 \u2502 @ \u2502\n```",
+        "2.00x",
+        "3.00x",
+    ),
+    "a rule set apart by a squash": (
+        "| Metric | Before | After |\nChange |\n\n|-|-|-|-|\n| time | 77.5 s | 62.0 s\n| @\n|\n",
+        "-20.0%",
+        "-30.0%",
+    ),
     "counts": ("Kernel launches fall from 1,027 to 810 (@).", "-21%", "-41%"),
     "with and without": (
         "It needs 14.0 ms with the cache versus 98.0 ms without (@).",
@@ -300,7 +351,6 @@ def test_a_near_miss_is_a_note(text):
 @pytest.mark.parametrize(
     "text",
     [
-        table("Kernel|Time (ms)|Share; a|30.0|60%; b|15.0|30%; c|5.0|10%"),
         table("Task|Before|After; a|61%|69%; b|14%|50%"),
         table("Run|tok/s|Memory (GB)|MFU; a|1,001|40.1|31.2%; b|1,101|42.0|34.3%"),
         table("Layer|Size|Mean|Max diff; a|128|0.51|0.002; b|256|0.72|0.004"),
@@ -317,7 +367,7 @@ def test_a_near_miss_is_a_note(text):
         "GPU hours go 3003 -> 2247 (86% of the budget).",
         "Raises coverage past the 95% gate (91.2% -> 97.0%).",
         "It is 10%-20% faster, and within 1% in all six cases.",
-        "```\n10.0 s -> 5.0 s (9x)\n```\n<!-- 10.0 s -> 5.0 s (9x) -->",
+        "```python\n10.0 s -> 5.0 s (9x)\n```\n<!-- 10.0 s -> 5.0 s (9x) -->",
     ],
 )
 def test_what_is_not_derived_is_not_listed(text):
@@ -374,6 +424,20 @@ def test_what_is_not_derived_is_not_listed(text):
         "The quota was at 98.0% (20/1000 free).",
         "It hangs on 3/8 ranks (100% utilisation).",
         "From 27,182 to 27,954 tok/s (+2.84%, -0.261 ms/step).",
+        "TP/PP 2/4 = 8 GPUs, and 4 nodes x 8 GPUs = 2 replicas.",
+        "mbs=2 x dp=8 x 4 = 64 samples, and 2**10 * 3 = 3072.",
+        "It is max(1, 3 * 0.1) = 1, and round_up(100 + 3) = 128.",
+        "Accuracy is 45.2% (3/5 seeds).",
+        "Pass rate 80% (4/5), then 60% (3/5), MFU 41% (1/4).",
+        "10 passed / 20 failed (33%)",
+        "Solved: 40/50 -> 45/50 (12.5%).",
+        "Epoch 1/3 (45%).",
+        "1234 steps (8 x 128 batch)",
+        "It used to print:\n```\nFailed: 12/48 (50.0%)\n```",
+        "The job went from 12:30 to 10:30, saving 2 min.",
+        table("Cfg|GPUs|Each|Rate; a|8|1,234|9,872; b|16|1,190|19,040; c|32|1,101|17,616"),
+        table("Suite|Passed|Failed|Total; a|411|13|424; b|207|29|236; c|95|7|105"),
+        "Of 613 tasks:\n" + table("Set|Right|Score; a|411|67.0%; b|207|33.8%; c|95|47.5%"),
         "Baseline 339.9 vs fix 156.7 TFLOP/s/GPU (+117%).",
     ],
 )
@@ -414,14 +478,47 @@ def test_a_miss_is_shown_before_what_only_waits_for_a_run(repo):
     ("rows", "expected"),
     [
         ("Total|42.6|15.2", [("total", "verified")] * 2),
-        ("Total|42.6|19.2", [("total", "verified"), ("total", "unverified")]),
+        ("Total|42.6|19.2", [("total", "verified"), ("total", "refuted")]),
+        ("Total|42.6|13.2", [("total", "verified"), ("total", "unverified")]),
         ("Total|50.0|19.2", []),
         ("Mean|21.3|7.6", [("mean", "verified")] * 2),
     ],
 )
-def test_totals_and_means_are_checked_and_never_refuted(rows, expected):
+def test_totals_and_means_are_held_to_what_their_siblings_show(rows, expected):
     text = table(f"Phase|Before (s)|After (s); a|12.1|4.0; b|30.5|11.2; {rows}")
     assert [(claim.kind, claim.verdict) for claim in judged(text)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("Rows: @ total; 892 complete; 461 partial; 147 dropped.", "1500", "1700"),
+        ("- steps: 20\n- elapsed: 5.130 s\n- steps/sec: @", "3.90", "4.90"),
+        ("97 tasks x 5 repeats, @ rows.", "485", "585"),
+        (table("Run|Score; a|57.30; b|53.93; c|62.92") + "The mean is @.", "58.05", "59.05"),
+        (table("Run|Score; a|57.30; b|53.93; c|62.92; Mean|58.05 \u00b1 @"), "4.54", "3.14"),
+        (table("Set|n|Score; a|120|50.8; b|310|64.5; c|77|39.0; Overall|507|@"), "57.4", "59.4"),
+        (table("Run|Score; a|57.30; b|53.93") + "The second run got @.", "53.9", "55.9"),
+        ("Of 613 tasks:\n" + table("Set|Right|Score; a|411|67.0%; b|207|@"), "33.8%", "43.8%"),
+    ],
+)
+def test_where_no_words_give_the_operands_a_figure_is_only_ever_verified(text, right, wrong):
+    assert (right, "verified") in {(c.stated, c.verdict) for c in judged(text.replace("@", right))}
+    claims = judged(text.replace("@", wrong))
+    assert {c.verdict for c in claims if c.stated == wrong} <= {"unverified"}
+
+
+def test_unrelated_measurements_are_seldom_verified_by_chance():
+    rng = random.Random(0)
+
+    def row(size):
+        return [f"{rng.uniform(5, 300):.1f}" for _ in range(size)]
+
+    texts = ["It took " + " s, then ".join(row(10)) + " s." for _ in range(20)]
+    texts += [table("Run|p|q|r|t;" + ";".join(f"{n}|" + "|".join(row(4)) for n in "abcde"))]
+    claims = [claim for text in texts for claim in judged(text)]
+    assert len(claims) <= 2  # of 220 figures
+    assert all(claim.verdict == "verified" for claim in claims)
 
 
 def test_a_column_may_divide_two_others_by_name():

@@ -103,6 +103,7 @@ WORDS = [
     *("faster by", "time falls", "within", "up to", "at least", "in all six cases", "from", "to"),
     *("in 0 of 0 runs", "in 1/2 cases", "vs", "(", ")", ",", ".", "`", "|", "\t", "\n", "\n\n"),
     *("<!--", "-->", "<table>", "<td>", "</table>", "#", "Qwen3-0.6B", "8 H100", "FLOPs", "set"),
+    *("+", "*", "/", "=", "x", "of", "1:30", "```\n", "mean"),
     *("`a.b: 1`", "tests pass", "submodule", "abc1234", "sequence length", "tokens", "\x00"),
 ]
 GRIDS = st.integers(1, 5).flatmap(
@@ -141,7 +142,7 @@ def test_no_text_crashes_any_kind_of_claim(tmp_path):
 
 def calls(text):
     with cProfile.Profile() as profile:
-        judge_derived(read_document(text))
+        judge_derived(read_document(text, with_code=True))
     return sum(entry.callcount for entry in profile.getstats())
 
 
@@ -149,4 +150,5 @@ def calls(text):
 def test_work_grows_in_proportion_to_the_text(name, monkeypatch):
     # Calls do not show time spent inside one regular expression; the benchmark does.
     monkeypatch.setattr("reviewbot.claims.derived.description.MAX_TRIES", 400)
+    monkeypatch.setattr("reviewbot.claims.derived.description.MAX_SEARCHES", 200)
     assert calls(TEXTS[name](1200)) < 4.5 * calls(TEXTS[name](400))

@@ -101,8 +101,6 @@ def free_relation(quote: str, line: int, stated: Figure, pair: Pair, said: str) 
         doubt = "It is not clear whether more is better here."
     elif stated.unit == "x" and stated.value < 1 and free.within(stated.interval + 1):
         doubt = "It fits as the gain over 1x."
-    elif pair.is_part and free.within(-stated.interval + 100):
-        doubt = "It fits as the share of the rest."
     elif scale and abs(stated.value) * scale.low > 2 * max(pair.old.value, pair.new.value):
         doubt = "The saving may be that of a whole run."
     elif pair.ordered and words.opposes(trends, words.trends_of(pair)):

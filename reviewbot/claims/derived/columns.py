@@ -75,7 +75,9 @@ def read_column(column: Column, sources: Sequence[Source]) -> Reading:
     is_precise = sum(each.digits for each in telling if each.step < 1 or each.digits > 2) > 2
     is_shown = len(telling) > 2 or bool(telling and (is_precise or source.evidence))
     is_shown = is_shown or (
-        column.named and fits >= max(2, 3 * len(misses)) and bool(telling or misses)
+        column.named
+        and fits >= max(2, (2 if telling else 3) * len(misses))
+        and bool(telling or misses)
     )
     is_evident = column.needs is not None and source.evidence >= column.needs
     if column.named or (source.evidence and is_precise):
@@ -96,6 +98,8 @@ def read_column(column: Column, sources: Sequence[Source]) -> Reading:
     for row, cell in [each for each in cells.items() if not each[1].holds]:
         if not is_settled or (not fits and _is_unlike(column, cell)):
             cells[row] = replace(cell, doubt=_UNSETTLED)
+        elif fits > 5 and cell.stated.digits < 3:
+            continue  # two digits fit some other operands by chance
         elif row in misses and any(c and c.fits for c in (column.trial(e, row) for e in others)):
             cells[row] = replace(cell, doubt="It fits other operands than its column does.")
     return source, cells
@@ -104,7 +108,7 @@ def read_column(column: Column, sources: Sequence[Source]) -> Reading:
 def _best_source(column: Column, sources: Sequence[Source]) -> Reading:
     sample = [*column.rows[:_SAMPLE], *column.rows[_SAMPLE:][-_SAMPLE:]]
     best: Reading = None, {}
-    top = -1, -1, False
+    top = False, -1, -1, False
     for source in sources:
         cells = column.tried(source, sample)
         if cells and (source.evidence or any(cell.fits for cell in cells.values())):
@@ -112,7 +116,8 @@ def _best_source(column: Column, sources: Sequence[Source]) -> Reading:
             fits = sum(bool(cell.fits) for cell in cells.values())
             # Among many operands, some are bound to come close.
             holds = sum(bool(cell.holds) for cell in cells.values()) if source.evidence else fits
-            if (merit := (holds, fits, bool(source.evidence))) > top:
+            is_telling = any(cell.is_telling for cell in cells.values())
+            if (merit := (is_telling, holds, fits, bool(source.evidence))) > top:
                 best, top = (source, cells), merit
             if fits == len(cells) and column.changed <= cells.keys():
                 break

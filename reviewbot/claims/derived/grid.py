@@ -21,6 +21,7 @@ _PLACES = {
     SLASH: re.compile(r"[^\d(,;]{0,20}?(?:/| (?:out )?of ) ?"),
     "(": re.compile(r"[^\d]{0,20}[(\[,;=\u2191\u2193][^\d<>]{0,12}"),
 }
+_INTERVAL = re.compile(r"[\[(][^\d]?[\d.]{1,12}%?, ")
 _SPREAD = re.compile(r"\u00b1 ?[\d.]{1,12}%?")
 
 
@@ -29,7 +30,7 @@ def read_cell(text: str) -> dict[str, Figure]:
     """By their place. A range or a list is no quantity."""
     text = _SPREAD.sub(lambda match: " " * len(match[0]), text) if len(text) <= _MAX_TEXT else ""
     found = figures(text)
-    if not found or not _PREFIX.fullmatch(text, 0, found[0].start):
+    if not found or not _PREFIX.fullmatch(text, 0, found[0].start) or _INTERVAL.match(text):
         return {}
     placed = {FIRST: found[0]}
     for last, figure in pairwise(found[:5]):
@@ -43,7 +44,7 @@ def read_cell(text: str) -> dict[str, Figure]:
             placed[place] = figure
         elif place == ARROW and not figure.compares:
             return {}
-        elif figure.unit or figure.sign:
+        elif figure.unit or figure.sign or (last.unit == "%" and text[figure.end :] == ")"):
             placed[f"({sum(key[:1] == '(' for key in placed)}"] = figure
     return placed
 

@@ -1,14 +1,14 @@
-"""The figures that a sentence joins: "from A to B", "A vs B", "A of B", "before: A, after: B"."""
+"""The figures that a sentence joins: "from A to B", "A vs B", "before: A, after: B"."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.clauses import after, before
-from reviewbot.claims.document import Block, Table
+from reviewbot.claims.document import Block, Printed, Table
 from reviewbot.claims.figures import Figure, figures
 from reviewbot.claims.relations import Pair
 
@@ -16,7 +16,6 @@ _LOOK_BACK = 6  # figures
 _WORD = r"(?!(?:and|but|while|from|to|vs)\b)[\w/@'+-]{1,40}(?:\.\w{1,9})?"
 _ASIDE = re.compile(r" ?\([^()]{0,60}\)| ?\u00b1 ?[\d.]{1,12}(?: ?(?:%|[mu]?s\b))?")
 _JOINTS = {
-    "part": r" ?/ ?|(?: (?!instead)\w{1,20})? (?:out )?of (?:the |all )?",
     "back": rf"(?: {_WORD}){{0,5}}?[,; (]{{1,2}}(?:was|previously|(?:down |up )?from|instead of) ",
     "vs": rf"\)?(?: {_WORD}){{0,5}}?[, (]{{1,2}}(?:vs\.?|versus|against|compared (?:to|with))"
     rf" (?:{_WORD}(?:=\w{{1,9}})?[ :=]{{1,2}}){{0,5}}\(?",
@@ -46,11 +45,15 @@ class Link:
         return self.second.end + len(self.second.noun)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Paragraph:
     text: str
     line: int
     block: int  # its place in the document
+    quote: str = ""  # of a table's cell, with its headings
+    column: object = None  # that the cell is in
+    is_code: bool = False
+    is_measured: bool = False  # a cell that its table has judged
 
     @cached_property
     def figures(self) -> list[Figure]:
@@ -86,11 +89,12 @@ def paragraphs(document: Sequence[Block]) -> Iterator[Paragraph]:
         blocks = [(at, each.text) for at, each in group if not isinstance(each, Table)]
         text = " ".join(text for _, text in blocks).replace("`", "")
         if items and not _continues(items, text):
-            yield Paragraph(" ".join(each.text for each in items), items[0].line, items[0].block)
+            yield replace(items[0], text=" ".join(each.text for each in items))
             items = []
-        items += [Paragraph(text, line, at) for at, _ in blocks[:1]]
+        for at, _ in blocks[:1]:
+            items.append(Paragraph(text, line, at, is_code=isinstance(document[at], Printed)))
     if items:
-        yield Paragraph(" ".join(each.text for each in items), items[0].line, items[0].block)
+        yield replace(items[0], text=" ".join(each.text for each in items))
 
 
 def _continues(items: Sequence[Paragraph], text: str) -> bool:
@@ -150,8 +154,8 @@ def _joint(text: str, first: Figure, second: Figure, *, is_chained: bool) -> str
 def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next: bool) -> Link:
     one, other = _side(text, first), _side(text, second)
     is_new_first = kind != "to" and one != other and (one or other is False)
-    old, new = (second, first) if kind in ("back", "part") or is_new_first else (first, second)
-    pair = Pair(old, new, kind != "vs" and (bool(kind) or one != other), kind == "part")
+    old, new = (second, first) if kind == "back" or is_new_first else (first, second)
+    pair = Pair(old, new, kind != "vs" and (bool(kind) or one != other))
     lead, gap = before(text, first.start), text[first.end : second.start]
     # The first item of a list is the baseline of the others, unless it has a change of its own.
     is_listed = not kind and text.find(": ", 0, 44) == first.start - 2 and gap.endswith(": ")
@@ -164,7 +168,6 @@ def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next
         not (is_listed or is_next) or first.unit == "x",
         old.is_round and new.is_round and words.is_setting(" ".join(lead.split()[-5:]), unit),
         gap == " to " and "from" not in lead and not first.unit and first.value < second.value,
-        pair.is_part and "/" in gap and (pair.unit or first.step < 1),
         _ATTACHED.search(text[max(0, first.start - 8) : first.start]),
         _ATTACHING.match(text, second.end),
     )

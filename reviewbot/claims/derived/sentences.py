@@ -39,7 +39,7 @@ def beside_operands(clause: Clause, links: Sequence[Link]) -> Relation | None:
             return each.relation
     best = sure or next((each.relation for each in readings if each.is_tied), None)
     is_rivalled = any(each.fits or each.relation.is_telling for each in readings)
-    if sure and not is_rivalled and (sure.pair.is_part or not _is_of_several(clause, links, sure)):
+    if sure and not is_rivalled and not _is_of_several(clause, links, sure):
         return sure
     return best and replace(best, doubt="The figure may be about something else.")
 
@@ -48,9 +48,7 @@ def _read(clause: Clause, link: Link) -> _Reading | None:
     text, stated, said = clause.text, clause.figure, clause.words
     start, end = min(link.first.start, stated.start), max(link.second.end, stated.end)
     remarks, follows = _remarks(clause, link), start < stated.start
-    if not (
-        (is_tied := remarks is not None) or clause.is_change or link.pair.is_part or " of " in said
-    ):
+    if not ((is_tied := remarks is not None) or clause.is_change or " of " in said):
         return None
     relation = free_relation(excerpt(text, start, end), clause.line, stated, link.pair, said)
     if not any(relation.value(each, "printed") for each in relation.formulas):
@@ -95,7 +93,7 @@ def _is_close(clause: Clause, relation: Relation, link: Link, is_tied: bool) -> 
     if is_tied and link.is_joined:
         close += relation.fits * relation.is_telling
     elif not clause.is_change:
-        close = [each for each in close if each.family == "share" and (is_of or pair.is_part)]
+        close = [each for each in close if each.family == "share" and is_of]
     is_fit = relation.holds if link.is_joined else relation.fits
     return bool(close and is_fit) and pair.new.value not in (0, pair.old.value)
 
@@ -103,8 +101,6 @@ def _is_close(clause: Clause, relation: Relation, link: Link, is_tied: bool) -> 
 def _is_measured(clause: Clause, link: Link) -> bool:
     """Whether a figure beside these operands can be taken to compare them."""
     stated, pair, trends = clause.figure, link.pair, words.trends(clause.words)
-    if pair.is_part:
-        return stated.unit == "%" and not clause.is_change and pair.new.value <= pair.old.value
     if not (stated.unit or stated.sign or stated.noun in (pair.old.noun, pair.new.noun)):
         return False
     if not clause.is_change:  # a bare "(20%)" may be of the capacity, or like one before it
@@ -131,7 +127,7 @@ def _remarks(clause: Clause, link: Link) -> str | None:
     if _NEW_CLAUSE.search(gap) or len(changes) > follows or is_next_sentence:
         return None
     if follows:
-        if len(aside) > 3 or re.search(r"\d", last) or (link.pair.is_part and not aside):
+        if len(aside) > 3 or re.search(r"\d", last):
             return None
         # Lines run together, so a colon may end the name of the next result: "8 s Memory: -5%".
         is_aside = len(aside) == 1 and ":" not in rest and not dimensions(aside[0])
@@ -140,5 +136,5 @@ def _remarks(clause: Clause, link: Link) -> str | None:
     is_one_of_many = re.match(r"[^\d().]{0,25}(?:[,;]| and) ?\D{0,30}\d", tail)
     if is_one_of_many or not (aside or last.endswith("from ")):
         return None
-    tail = "" if link.pair.is_part else re.split(r"[(),;.]| (?:on|at|in|for|with) ", tail)[0]
+    tail = re.split(r"[(),;.]| (?:on|at|in|for|with) ", tail)[0]
     return f"{last if aside else ''} {tail}"

@@ -184,8 +184,8 @@ def _count(summary: Summary, scope: Scope) -> Claim:
     return claim(verdict="refuted", reason=reason, correct=correct)
 
 
-def judge_repeat(paragraph: Paragraph, link: Link, results: Sequence[Result]) -> Claim | None:
-    """Of "from A to B", where a table compares the same A with something."""
+def judge_repeat(paragraph: Paragraph, link: Link, results: Sequence[Result]) -> dict[int, Claim]:
+    """Of "from A to B", where a table compares the same A with something. By where B starts."""
     text, line = paragraph.text, paragraph.line
     said = f"{before(text, link.first.start)} {after(text, link.end)}"
     scope = select(results, f"{said} {link.pair.unit}", said)
@@ -201,13 +201,9 @@ def judge_repeat(paragraph: Paragraph, link: Link, results: Sequence[Result]) ->
             if other.digits > 2 and (other.value, other.step) == (known.value, known.step):
                 quote = excerpt(text, link.first.start, link.second.end)
                 reason = f"Beside {code(known.text)}, the table has {code(cell.text)}."
-                claim = partial(Claim, kind="repeated figure", text=quote, line=line, reason=reason)
                 if scope.foreign or any(is_same(stated, f) for p in tabled for f in (p.old, p.new)):
-                    return (
-                        claim(verdict="verified", stated=stated.text)
-                        if is_same(stated, cell)
-                        else None
-                    )
+                    return {}
                 correct = cell.text if cell.text.endswith(cell.unit) else f"{cell.text} {cell.unit}"
-                return claim(verdict="refuted", stated=stated.text, correct=correct)
-    return None
+                claim = partial(Claim, kind="repeated figure", text=quote, line=line, reason=reason)
+                return {stated.start: claim(verdict="refuted", stated=stated.text, correct=correct)}
+    return {}

@@ -29,17 +29,23 @@ class Derived:
     source: Source | None
     relations: dict[int, Relation]
 
-    def claims(self) -> Iterator[Claim]:
+    def claims(self) -> Iterator[tuple[int, Claim]]:
+        """Each with the id of its figure."""
         for row, figure in self.stated.items():
             cell = self.relations.get(row)
             mean = None if cell and cell.holds else summed_up(self.grid, self.series, row)
-            yield (cell.judge() if cell and (not mean or mean.differs) else mean) or Claim(
-                kind="speed-up" if figure.unit == "x" else "delta",
-                text=self.grid.quote(row, self.series.column),
-                line=self.grid.table.line,
-                stated=figure.text,
-                verdict="unverified",
-                reason="No two measurements in the table give the figure.",
+            claim = cell.judge() if cell and (not mean or mean.differs) else mean
+            yield (
+                id(self.series.figures[row]),
+                claim
+                or Claim(
+                    kind="speed-up" if figure.unit == "x" else "delta",
+                    text=self.grid.quote(row, self.series.column),
+                    line=self.grid.table.line,
+                    stated=figure.text,
+                    verdict="unverified",
+                    reason="No two measurements in the table give the figure.",
+                ),
             )
 
 

@@ -1,11 +1,11 @@
 """A table's last rows may give the sum or the mean of those above."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from statistics import geometric_mean
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.grid import FIRST, Grid, Series
+from reviewbot.claims.derived.grid import Grid, Series
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.intervals import Interval
 from reviewbot.model import Claim
@@ -47,14 +47,3 @@ def summed_up(grid: Grid, series: Series, row: int) -> Claim | None:
         reason=reason if fitting else f"{reason} The row may cover more than those.",
         differs=not fitting,
     )
-
-
-def judge_totals(grid: Grid, derived: Container[Series]) -> Iterator[Claim]:
-    """A total need not be a sum, so a miss is listed only beside like columns that add up."""
-    row = len(grid.labels) - 1
-    series = [
-        s for s in grid.operands if s.place == FIRST and row in s.figures and s not in derived
-    ]
-    found = [(s.figures[row].unit, claim) for s in series if (claim := summed_up(grid, s, row))]
-    adding_up = {unit for unit, claim in found if not claim.differs}
-    return (claim for unit, claim in found if unit in adding_up)

@@ -63,6 +63,7 @@ _TRENDS: dict[Trend, re.Pattern[str]] = {
     "worse": whole_words(r"slower|worse|regress\w{0,4}|slow-?downs?|degrad\w{1,6}|overhead"),
     "up": whole_words(
         r"up(?! to)|higher|more|larger|longer|increas\w{1,3}|rises?|rose|gr[eo]ws?|raises?"
+        r"|extra|adds(?= an?\b)"
         r"|[\u2191\u25b2\u2b06]"
     ),
     "down": whole_words(

@@ -1,0 +1,151 @@
+"""Written arithmetic, and the figure beside it: `4 * 125 = 500`, `0.875 (7/8)`, `2 h (120 min)`."""
+
+import ast
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from reviewbot.claims.derived import words
+from reviewbot.claims.derived.clauses import Clause, excerpt
+from reviewbot.claims.derived.estimates import SHARE, Estimate, Form, estimate
+from reviewbot.claims.derived.pairs import Paragraph
+from reviewbot.claims.derived.spellings import GOES_BACK, NOUN, TIMES, Side, Spelling, find_sides
+from reviewbot.claims.figures import Figure
+from reviewbot.claims.units import conversion, size
+from reviewbot.model import Claim
+
+_OPERATIONS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+}
+
+
+@dataclass(frozen=True)
+class Equation:
+    paragraph: Paragraph
+    result: Estimate
+    text: str
+    shape: object  # what those of a description share that are spelt alike
+    is_tied: bool  # by an equals sign or by brackets
+    is_sure: bool  # and nothing else can be meant
+
+
+def find_equations(paragraph: Paragraph) -> Iterator[Equation]:
+    text = TIMES.sub("*", paragraph.text)
+    sides = list(find_sides(text))
+    for at, side in enumerate(sides):
+        beside = [*sides[at + 1 : at + 2], *(sides[max(0, at - 1) : at] if side.signs else ())]
+        lone = (each.figures[0] for each in beside if not each.signs)
+        if "of" in side.signs:
+            yield from _share_of(paragraph, sides[at - 1].figures[-1], side) if at else ()
+            continue
+        found = [e for stated in lone if (e := _equation(paragraph, text, side, stated))]
+        yield from sorted(found, key=lambda e: (not e.result.holds, not e.is_sure))[:1]
+
+
+def judge_equations(found: Sequence[Equation]) -> Iterator[tuple[Equation, Claim]]:
+    """Those that are spelt alike show whether the spelling means an equation."""
+    tally = Counter((each.shape, each.result.holds) for each in found if each.is_tied)
+    true = {(id(each.paragraph), each.result.stated.start) for each in found if each.result.holds}
+    for each in found:
+        holding, missing = tally[each.shape, True], tally[each.shape, False]
+        result, stated = each.result, each.result.stated
+        is_usual = each.is_tied and holding >= 2 * missing
+        is_settled = is_usual or (each.is_sure and missing <= max(1, holding))
+        is_near = each.is_tied and missing < 3 and result.is_near
+        is_true = (id(each.paragraph), stated.start) in true
+        if result.holds or (not is_true and (each.is_sure or is_usual or is_near)):
+            doubt = _excuse(result) if is_settled else "The figure may be about something else."
+            yield each, result.judge(each.text, each.paragraph.line, doubt)
+
+
+def _equation(paragraph: Paragraph, text: str, side: Side, stated: Figure) -> Equation | None:
+    spelling = Spelling(text, side, stated)
+    gap, (start, end) = spelling.gap, spelling.span
+    if len(gap) > 40 or ". " in gap or not (side.signs or spelling.is_tied):
+        return None
+    results = sorted(_results(side, stated), key=lambda each: (not each.fits, not each.holds))
+    if not results or Clause(text, 0, stated).is_loose:
+        return None
+    result, is_part = results[0], spelling.is_part
+    is_tied = spelling.is_tied and (is_part or not side.is_share)
+    is_telling = result.fits and result.width < abs(result.value) / (4 if is_part else 10)
+    if not (is_telling or is_tied):
+        return None
+    shape = spelling.shape, paragraph.column
+    quote = paragraph.quote or excerpt(paragraph.text, start, end)
+    return Equation(paragraph, result, quote, shape, is_tied, is_tied and spelling.is_sure(result))
+
+
+def _share_of(paragraph: Paragraph, part: Figure, side: Side) -> Iterator[Equation]:
+    """As in "149 s (27% of the 553 s run)"."""
+    stated, whole, text = side.figures[0], side.figures[-1], paragraph.text
+    joint = re.fullmatch(rf"{NOUN}(?: \(|, (?:or )?)", text[part.end : stated.start][:60])
+    is_alike = part.unit == whole.unit != "%" and 0 < part.value < whole.value and not part.sign
+    result = estimate(stated, SHARE, [part, whole])
+    if joint and is_alike and result and len(side.figures) == 2 and not stated.sign:
+        is_tied = not GOES_BACK.search(text[max(0, part.start - 9) : part.start])
+        is_one_kind = part.unit or part.noun == whole.noun or part.step == whole.step < 1
+        is_sure = bool(is_tied and is_one_kind and "(" in joint[0] and not words.trends(joint[0]))
+        quote = paragraph.quote or excerpt(text, part.start, whole.end)
+        yield Equation(paragraph, result, quote, ("of", is_sure), is_tied, is_sure)
+
+
+def _results(side: Side, stated: Figure) -> Iterator[Estimate]:
+    """In each unit that may be meant, the likeliest first."""
+    working = "{}" + "".join(re.sub(r"([-+*/])", r" \1 ", sign) + "{}" for sign in side.signs)
+    depths = [working[:at].count("(") - working[:at].count(")") for at in range(len(working) + 1)]
+    working = "(" * -min(depths) + working + ")" * (depths[-1] - min(depths))
+    tree = ast.parse(working.format(*range(len(side.figures))), mode="eval").body
+    units = {each.unit for each in side.figures} - {""}
+    kind = "share" if side.is_share else "calculation" if side.signs else "conversion"
+    factors: list[list[float]] = []
+    if stated.unit in ("%", "pp") and not units & {"%", "pp"} and (side.signs or not units):
+        factors.append([100.0])
+    if side.signs:
+        factors.append([1.0])
+        factors += [[0.01]] * ("%" in units) + [[100.0]] * (stated.unit == "%")
+    elif stated.unit == "%" and not 0 < side.figures[0].value < 1:
+        return
+    for unit in sorted(units or {"bytes"} if side.signs else units - {stated.unit}):
+        if size(unit) and size(stated.unit) and (factor := conversion(unit, stated.unit)):
+            factors.insert(len(factors) * (not units), [float(factor.low), float(factor.high)])
+    for scale in (each for ends in factors for each in _binary(ends)):
+        form = Form(kind, working, lambda values: _value(tree, values), scale)
+        if result := estimate(stated, form, side.figures):
+            yield result
+
+
+def _binary(ends: Sequence[float]) -> list[float]:
+    """Between two sizes, the factor is a power of 1000 or of 1024, or either end of the range."""
+    powers = [base**power for base in (1000.0, 1024.0) for power in range(-4, 5)]
+    return [*(each for each in powers if ends[0] < each < ends[-1]), *dict.fromkeys(ends)]
+
+
+def _value(node: ast.expr, values: Sequence[float]) -> float:
+    if isinstance(node, ast.BinOp):
+        return _OPERATIONS[type(node.op)](_value(node.left, values), _value(node.right, values))
+    return values[int(ast.literal_eval(node))]
+
+
+def _excuse(result: Estimate) -> str | None:
+    stated, value, scale = result.stated, result.value, result.form.scale
+    is_share = result.form.kind == "share"
+    others = {"with the other sign": -value}
+    if stated.unit == "%" or is_share:
+        others["as the rest, or as a change"] = abs(value - scale)
+    if is_share:
+        others["as a share of both together"] = scale * value / (scale + value)
+    for how, other in others.items():
+        if abs(other - stated.number) <= stated.unit_step / 2 + result.error:
+            return f"It fits {how}."
+    if not is_share and result.has_hidden_factor:
+        return "A factor may be left unsaid."
+    is_rough = not all(each.is_count for each in result.operands) or not stated.text[-1].isdigit()
+    if is_rough and not is_share and result.miss < abs(stated.number) / 12:
+        return "Its units or operands may be rounded."
+    return None
