@@ -31,6 +31,8 @@ def coverage(
 ) -> dict[Run, list[str]]:
     """The runs of one command that cover any of the paths, with the paths that each covers."""
     runs = stated_runs(snapshot, declared, command)
+    if not runs and command == "isort" and _leaves_out_isort(snapshot):
+        return {}
     if not runs and command != "ruff format":
         formats = command != "isort" and stated_runs(snapshot, declared, "ruff format")
         # Settings kept for ruff's formatter, or from before it, do not mean that these are run.
@@ -42,6 +44,12 @@ def coverage(
         run: _covered(snapshot, run, paths) for run in runs if not ruff_settings.is_advisory(run)
     }
     return {run: files for run, files in covered.items() if files}
+
+
+def _leaves_out_isort(snapshot: Snapshot) -> bool:
+    """Hooks or CI name the linters, and isort is not among them. Its settings are a leftover."""
+    runs = [*snapshot.derive(precommit.hook_runs), *snapshot.derive(commands.workflow_runs)]
+    return bool(runs) and not any("isort" in snapshot.text(run.source) for run in runs)
 
 
 def _chooses_ruff_format(snapshot: Snapshot, config: str) -> bool:

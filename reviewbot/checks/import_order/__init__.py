@@ -5,7 +5,8 @@ found as for `lint`.
 
 ### When it stays quiet
 
-- The repository does not run a sorter on this file.
+- The repository does not run a sorter on this file. isort's settings alone do not count where
+  hooks or CI run ruff or black.
 - The block was already unsorted, and no more of it is now.
 
 ### Fix
