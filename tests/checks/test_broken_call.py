@@ -318,3 +318,33 @@ def test_a_keyword_that_broken_import_reports_is_not_repeated(repo):
     for side in two_sides(files):
         repo.commit(side)
     assert [each.rule for each in repo.review(RULE, "broken-import").findings] == ["broken-import"]
+
+
+def test_an_override_that_no_caller_hands_over(repo):
+    def case(name, built, mark):
+        return f"""
+            class Base:
+                def {name}(self, x): raise NotImplementedError
+            class Sums(Base):
+                def {name}(self, x«|, strict=False»): return x
+            class Game(Base):
+                def {name}(self, x): return x{mark}
+            def loop_{name}(env):
+                return env.{name}(1«|, True»)
+            def run_{name}(env):
+                return loop_{name}(env=env)
+            def set_up():
+                return 1, Sums()
+            size, first = set_up()
+            run_{name}(first)
+            run_{name}({built})
+        """
+
+    check(
+        repo,
+        {
+            "never.py": case("take_step", "Sums()", ""),
+            "handed.py": case("make_move", "Game()", "  # warning"),
+            "unknown.py": case("play_turn", "load()", "  # warning"),
+        },
+    )

@@ -43,6 +43,8 @@ REFERENCES = """
           - run: echo ${{ matrix.os }}  #!
           - {run: a, if: matrix.experimental}
           - {run: a, if: False}
+          - {run: a, if: "needs.types.result == 'success' || true"}
+          - {run: a, if: "needs.docs.result == 'success' || false"}  #!
           - {run: a, if: matrix.is_optional}  #!
           - {run: a, if: "inputs.dry-run == 'true'"}  #!
           - {run: a, if: "inputs.suite == 'functional'"}  #!

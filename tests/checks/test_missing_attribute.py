@@ -69,6 +69,7 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "namesake": "def f(config: lib.Config): return config.width",
         "mapping": "def f(config: lib.Config): return config.get('depth')",
         "remote": "def f(worker): worker.@@_x.options(name='a').remote()",
+        "held": "def f(pool):\n    for w in pool.width.values(): w.@@_x.remote()",
         "sibling": cls("Base@@", READ, init="")
         + cls("A(Base@@)", init="self.@@_x = 1")
         + cls("B(Base@@)", "def go(self): self.run()"),
@@ -112,6 +113,8 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "tests/mocker": "from mocked import A\na = A()\na.mocked_x = 1",
         "remote_function": "outside.task.remote()\nimport outside",
         "foreign_actor": "def f(worker): worker.@@_x.remote(), worker.@@_y.remote()",
+        "held_outside": "def f(llm): return [w.@@_x.remote() for w in llm.executor.ranks]",
+        "taken_outside": "def f(llm):\n    w = llm.executor.ranks[0]\n    w.@@_x.remote()",
         "patch": "def run(self): return [each.@@_x.remote() for each in self.workers]",
         "extension": cls("Part@@", READ, init="") + cls("A(Part@@)", "pass", init=""),
         "was_wrong": "\n\n" + cls("Renamed", READ),

@@ -237,3 +237,28 @@ def test_a_program_that_is_too_long_to_follow_is_admitted(repo):
     repo.commit({"train.py": f"{PARSER}{loops}     [{'args, ' * 50}]"})
     repo.commit({"run.sh": "python train.py --parts 3"})
     assert [gap.path for gap in repo.review(RULE).not_checked] == ["train.py"]
+
+
+def test_examples_that_are_cut_short_copied_or_only_links(repo):
+    program = """
+        import hydra
+        @hydra.main(config_path="conf", config_name="main")
+        def main(cfg):
+            assert cfg.size % cfg.parts == 0
+        if __name__ == "__main__":
+            main()
+    """
+    link = f"`tools/train.py <https://example.com/{'long/' * 20}train.py>`_"
+    check(
+        repo,
+        {
+            "tools/train.py": program,
+            "tools/conf/main.yaml": "size: 8\nparts: 3\nseed: 1\n",
+            "old.rst": ".. code-block:: bash\n\n    python tools/train.py parts=5\n",
+            "copy.md": "«|```bash\npython tools/train.py parts=5\n```»",
+            "cut.md": "«|```bash\npython tools/train.py seed=2 \\\n  ...\n```»",
+            "link.rst": f"«|Follow {link}, and set seed=2.»",
+            "warning/whole.md": "«|```bash\npython tools/train.py seed=2\n```»",
+            "warning/given.md": "«|```bash\npython tools/train.py parts=7 ...\n```»",
+        },
+    )

@@ -84,6 +84,12 @@ def test_a_name_may_linger_where_it_sets_nothing(repo):
 def test_quiet_where_something_may_still_reach_the_reader(repo):
     heir = "from $.lib import Config$\nclass Other(Config$):\n    use_$ = True\n"
     feeds = "def f():\n    first = {'sum_$': 1}\n    sum_up([first])\n    return first\n"
+    documented = "import os\nQUICK = os.getenv('QUICK_D') == '1'\n'Set it to go faster.'\n"
+    table = {"lib.py": "TABLE = {\n    'own_$': 1,\n    'pre_$': 2, #-\n}\n"}
+    lookup = (
+        "from $.lib import TABLE #-\ndef run():\n    row = TABLE.copy()\n    go(row['own_$'])\n"
+    )
+    lookup += "    if 'pre_$' in row:\n        go()\n"
     cases = {
         "heir": LOST_FIELD | {"b.py": heir},
         "recipe": LOST_FIELD | {"a.yaml": "use_$: true\n"},
@@ -97,6 +103,8 @@ def test_quiet_where_something_may_still_reach_the_reader(repo):
         "offered": variable("QUICK_A", {"a.md": "Set QUICK_A to go faster.\n"}),
         "script": variable("QUICK_B", {"tests/run.sh": "export QUICK_B=1\n"}),
         "value": variable("QUICK_C", {"run.py": "import os\nN = int(os.getenv('QUICK_C', 4))\n"}),
+        "documented": variable("QUICK_D", {"run.py": documented}),
+        "undefined": table | {"run.py": lookup},
         "control": LOST_FIELD,
     }
     assert cases_of(repo.review_change(RULE, *sides(cases))).keys() == {"control"}

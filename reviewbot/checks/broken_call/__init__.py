@@ -18,6 +18,7 @@ method's name.
 - A decorator, a patch or a base class from another package may change the signature. Wrappers that
   pass on `*args, **kwargs` are seen through.
 - The code expects the error, or first asks what the target takes.
+- The object is a parameter, and no caller builds it from the class that does not fit.
 
 ### Fix
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.broken_call.guards import is_out_of_reach
+from reviewbot.checks.broken_call.handed import handed
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.misfits import Misfit, misfit
 from reviewbot.checks.broken_call.results import is_stub
@@ -145,7 +146,15 @@ def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) ->
     for each in _of_overrides(
         resolver, site, [first, *_variants(resolver, site, root, first.found)]
     ):
-        yield each._replace(reasons=[reason, *each.reasons])
+        if _may_run(resolver, site, each.misfit.signature):
+            yield each._replace(reasons=[reason, *each.reasons])
+
+
+def _may_run(resolver: Resolver, site: Site, method: Signature) -> bool:
+    """Not where the object is a parameter, and every caller builds it from another class."""
+    classes = handed(resolver, site.source, getattr(site.named, "value", site.named))
+    methods = (method_of(resolver, cls, site.name) for cls in classes or ())
+    return not classes or any(not each or each.target == method.target for each in methods)
 
 
 def _of_narrowed(inquiry: Inquiry, site: Site, owner: Value, wrong: Misfit) -> Iterator[Break]:

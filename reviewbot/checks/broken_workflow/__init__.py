@@ -14,7 +14,7 @@ What is refused or fails is a blocker. What is silently empty is a warning.
 ### When it stays quiet
 
 - The base had the same flaw.
-- The value has a fallback, as in `inputs.ref || 'main'`.
+- The value has a fallback, as in `inputs.ref || 'main'`, or its test ends in `|| true`.
 - Another repository's workflow, action or include may supply the name, and the change neither
   removes nor misspells it.
 - The uploads have `overwrite`, or conditions that may keep them apart.

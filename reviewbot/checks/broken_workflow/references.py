@@ -10,7 +10,7 @@ from reviewbot.checks.broken_workflow.neighbours import callee, texts, with_call
 from reviewbot.checks.broken_workflow.places import Place, places
 from reviewbot.checks.broken_workflow.structure import allowed_contexts
 from reviewbot.impact.flaws import Clue, Flaw
-from reviewbot.lang.data.workflows.expressions import Expression, Operation, names, walk
+from reviewbot.lang.data.workflows.expressions import Expression, Literal, Operation, names, walk
 from reviewbot.lang.data.workflows.workflow import Unit, Workflow
 from reviewbot.lang.python.mentions import is_near
 from reviewbot.prose import code
@@ -72,7 +72,10 @@ def _meant(word: str, declared: Collection[str]) -> str | None:
 def _has_fallback(place: Place, path: Expression) -> bool:
     parts = walk(place.expression) if place.expression else ()
     choices = (each for each in parts if isinstance(each, Operation) and each.operator == "||")
-    return any(path in each.operands[:-1] for each in choices)
+    return any(
+        path in each.operands[:-1] or (each.operands[-1] == Literal(True) and path in walk(each))
+        for each in choices
+    )
 
 
 @dataclass

@@ -16,6 +16,7 @@ An uncertain class or path gives a warning.
 - A subclass, or code elsewhere, may supply the name. A sibling that runs the same method without
   it gets a warning.
 - The class makes attributes at run time, is mixed in unseen, or is a test's stand-in.
+- An actor is reached through a dependency's fields.
 - An annotated class lacks many of the names read.
 - The code asks `hasattr` or `isinstance`, or catches the error.
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from reviewbot.checks.missing_attribute.elsewhere import (
     classes_with,
@@ -13,11 +14,13 @@ from reviewbot.checks.missing_attribute.foreign import is_widespread
 from reviewbot.checks.missing_attribute.losses import Loss
 from reviewbot.checks.missing_attribute.miss import Miss, is_excused, lacks
 from reviewbot.checks.missing_attribute.surface import unknown_part
-from reviewbot.lang.python.bindings import starts_with_import
+from reviewbot.lang.python.bindings import bindings_of, starts_with_import
 from reviewbot.lang.python.classes import linearize
 from reviewbot.lang.python.module import Function, Module, last_name, parameters
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.prose import code
+
+_Loop = ast.For | ast.AsyncFor | ast.comprehension
 
 
 def unowned(
@@ -37,7 +40,9 @@ def unowned(
         return
     may_be_foreign = is_remote and not is_certain
     if may_be_foreign and (
-        _is_patch(module, node) or _calls_foreign_actors(resolver, source, name)
+        _is_patch(module, node)
+        or _is_held_by_a_stranger(resolver, source, node.value)
+        or _calls_foreign_actors(resolver, source, name)
     ):
         return
     problem = f"No class has {code(name)} any more" if loss else f"No class defines {code(name)}"
@@ -90,6 +95,28 @@ def _is_patch(module: Module, node: ast.expr) -> bool:
         and not isinstance(module.enclosing_definition(function), ast.ClassDef)
         for function in module.ancestors(node)
         if isinstance(function, Function)
+    )
+
+
+def _is_held_by_a_stranger(resolver: Resolver, source: Source, handle: ast.expr) -> bool:
+    """Whether it is reached through a field that no class here has, and so a dependency's."""
+    path, module = source
+    origins = [handle]
+    for each in bindings_of(module, handle, handle.id) if isinstance(handle, ast.Name) else ():
+        loops = (a.iter for a in module.ancestors(each.node) if isinstance(a, _Loop))
+        origins += [each.value] if each.value else islice(loops, 1)
+    fields = {
+        each.attr
+        for origin in origins
+        for each in ast.walk(origin)
+        if isinstance(each, ast.Attribute)
+        and last_name(each.value) != "self"
+        and getattr(module.parent(each), "func", None) is not each
+        and not _is_from_a_module(module, each)
+    }
+    return not all(
+        any(classes_with(resolver, path, n)) or is_set_on_anything(resolver, path, n)
+        for n in fields
     )
 
 

@@ -11,7 +11,7 @@ config.
 
 ### When it stays quiet
 
-- The recipe already failed at the base, or `topology` reports it.
+- The recipe, or the example that it copies, failed at the base, or `topology` reports it.
 - A value, or a condition on the way, is known only at run time.
 - The error is caught, or code that was not followed may set the value.
 - Words that cannot be seen, or that the user is to add, may supply it.

@@ -15,10 +15,12 @@ from reviewbot.impact.commands import is_meant, is_written
 from reviewbot.impact.texts import texts_of
 from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.python.module import read_module
-from reviewbot.lang.shell.text import Site
+from reviewbot.lang.shell.text import UNKNOWN, Site
+from reviewbot.repo.search import search
 from reviewbot.rule import Context
 
 T = TypeVar("T")
+_PAGES = ("*.md", "*.mdx", "*.rst")
 _MAX_RECIPES = 30
 _MAX_FILES = 120  # that are read in search of them
 _MAX_ASTRAY = 3  # recipes that may come to no new check, before such checks count as out of reach
@@ -101,13 +103,13 @@ def _is_new(context: Context, recipe: Recipe, rejection: Rejection) -> bool:
 
 
 def _at_base(context: Context, recipe: Recipe) -> Verdict | None:
-    """On the command that is most like it, in the same file or in one that it has moved from."""
+    """On the command that is most like it, in the same file or in one that it has come from."""
     base, path = context.base, context.change.base_path(recipe.path)
     program, words = context.change.base_path(recipe.entry.path), _words(recipe)
     olds = list(recipes_in(base, path)) if path else []
     if recipe.is_bare and path and program:
         olds = list(as_it_stands(base, path, program, recipe.entry.arguments[0]))
-    for origin in _origins(context, recipe):
+    for origin in (*_origins(context, recipe), *(() if olds else _originals(context, recipe))):
         olds += (old for old in recipes_in(base, origin) if _words(old) == words)
     closest = max(olds, key=lambda old: len(words & _words(old)), default=None)
     with suppress(Unreadable):
@@ -123,6 +125,15 @@ def _origins(context: Context, recipe: Recipe) -> Iterator[str]:
             if file.old_file and kind_of(context.base, file.old_file):
                 texts = texts_of(context.change, file)
                 yield from [file.old_file] * (texts.before.count(name) > texts.after.count(name))
+
+
+def _originals(context: Context, recipe: Recipe) -> list[str]:
+    """The pages from which an example may be copied, as when docs change their format."""
+    if recipe.is_bare or not recipe.command.is_example:
+        return []
+    keys = [word.partition("=")[0] for word in _words(recipe) if UNKNOWN not in word]
+    pages = search(context.base, sorted(keys, key=len)[-1:], _PAGES, words=False).paths
+    return [page for page in pages if all(key in context.base.text(page) for key in keys)]
 
 
 def _words(recipe: Recipe) -> set[str]:

@@ -1,14 +1,17 @@
 """What becomes of one recipe, and whether a failure can be trusted."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from reviewbot.checks.rejected_recipe.recipes import Recipe
 from reviewbot.checks.rejected_recipe.rehearsal.calls import Rehearsal
 from reviewbot.checks.rejected_recipe.rehearsal.values import Input, Rejection
+from reviewbot.lang.commands.loose import flag_of
 from reviewbot.lang.commands.runs import ends_openly
 from reviewbot.lang.layout import is_example, is_test_code
 from reviewbot.lang.python.module import read_module
+from reviewbot.lang.shell.text import UNKNOWN
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 
@@ -46,7 +49,11 @@ def _may_be_given(recipe: Recipe, rejection: Rejection) -> bool:
     """Whether the user may be meant to add what is missing."""
     empty = [each.shown in (None, '""') for each in rejection.inputs]
     if recipe.command.is_example:
-        return any(empty) or all(each.is_default for each in rejection.tests[-1][1].inputs)
+        inputs, words = rejection.tests[-1][1].inputs, recipe.entry.arguments
+        # After a flag, a placeholder is only that flag's value.
+        is_cut = any(word == UNKNOWN and not flag_of(last) for last, word in pairwise(("", *words)))
+        is_left_out = is_cut and all(each.site.path != recipe.path for each in inputs)
+        return any(empty) or is_left_out or all(each.is_default for each in inputs)
     return all(empty) and ends_openly(recipe.entry.arguments)
 
 

@@ -1,9 +1,11 @@
 """Reads with a default, and conditions on a key, whose last producer the change removed."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from reviewbot.checks.stale_gate.fates import fault_of
 from reviewbot.checks.stale_gate.gates import (
@@ -26,9 +28,10 @@ from reviewbot.checks.stale_gate.receivers import Reader, reader_of
 from reviewbot.checks.stale_gate.survivors import may_compute, may_feed, spells_a_setting
 from reviewbot.checks.stale_gate.ties import FEEDS, fed
 from reviewbot.lang.layout import is_prose, is_test_code
+from reviewbot.lang.python.bindings import bindings_of
 from reviewbot.lang.python.excuses import is_harmless
 from reviewbot.lang.python.mentions import without_comment, words_of
-from reviewbot.lang.python.module import Module, read_module
+from reviewbot.lang.python.module import Module, read_module, string_value
 from reviewbot.lang.python.resolver import Source
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import Hits, search
@@ -163,8 +166,25 @@ def _reads(module: Module, producer: Producer) -> Iterator[Read]:
             matters = any(isinstance(each, ast.Compare) for each in module.ancestors(node))
         else:
             matters = not isinstance(module.parent(node), ast.Expr)
-        if matters:
+        if matters and not _is_of_undefined(module, read):
             yield read
+
+
+def _is_of_undefined(module: Module, read: Read) -> bool:
+    """Whether its object is made from an undefined name, so that the code raises earlier."""
+    holder = read.receiver
+    bound = bindings_of(module, holder, holder.id) if isinstance(holder, ast.Name) else []
+    earlier = [each.value for each in bound if each.value and each.value.lineno < holder.lineno]
+    parts = ast.walk(earlier[-1]) if earlier else ()
+    return "import *" not in module.source and any(
+        not (
+            bindings_of(module, each, each.id)
+            or hasattr(builtins, each.id)
+            or each.id.startswith("__")
+        )
+        for each in parts
+        if isinstance(each, ast.Name)
+    )
 
 
 def _raises_unreported(module: Module, read: Read, producer: Producer) -> bool:
@@ -179,13 +199,14 @@ def _raises_unreported(module: Module, read: Read, producer: Producer) -> bool:
 
 
 def _is_set_outside_python(context: Context, reader: Reader, removed: Producer, data: Hits) -> bool:
-    """By a config or a script, or by users whom a page or a comment tells of it."""
+    """By a config or a script, or by users whom a page, comment or docstring tells of it."""
     name, is_variable = removed.name, removed.kind == "export"
     is_setting = removed.kind == "entry" and words_of(*reader.holders) & SETTINGS
     # Documentation can lag behind code, but it is all that a user's key or variable ever has.
     is_for_users = is_variable or is_setting or removed.kind == "key"
     remark = re.compile(rf"#.*\b{name}\b|\b{name}=|\b[Ss]et(ting)? \W?{name}\b")
     told = list(filter(remark.search, reader.source.module.lines if is_variable else ()))
+    told += _docstring_under(reader.source.module, reader.read.node) if is_variable else []
     for term, places in data.by_term.items():
         for path, numbers in places.items():
             is_script = is_variable and (CI.search(path) or path.endswith(".sh"))
@@ -200,3 +221,13 @@ def _is_set_outside_python(context: Context, reader: Reader, removed: Producer, 
     if CI.search(removed.path):
         return any(offers.search(line) and not re.search(r"\bCI\b", line) for line in told)
     return bool(told)
+
+
+def _docstring_under(module: Module, read: ast.expr) -> list[str]:
+    """Of the constant or field that takes the value."""
+    statement = next(each for each in module.ancestors(read) if isinstance(each, ast.stmt))
+    block = getattr(module.parent(statement), "body", [])
+    for first, second in pairwise(block):
+        if first is statement and isinstance(second, ast.Expr):
+            return (string_value(second.value) or "").splitlines()
+    return []

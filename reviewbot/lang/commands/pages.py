@@ -94,6 +94,8 @@ def _block(path: str, lines: Sequence[str], line: int, language: str) -> Iterato
 
 def _spans(path: str, line: str, number: int) -> Iterator[Text]:
     for span in _SPAN.finditer(line):
+        if span[2].endswith(">") and line.startswith("_", span.end()):
+            continue  # reST's link, whose title may be a program's path
         if flag_of(span[2].partition(" ")[0]):
             yield flags_alone(split(from_line(span[2], path, number)))
         elif is_command(span[2].split()):  # prose may quote only the start of one
