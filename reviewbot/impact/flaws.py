@@ -33,6 +33,7 @@ class Flaw:
     effect: str
     fix: str
     fails: bool = False  # for certain, as opposed to doing the wrong thing
+    is_slight: bool = False  # then, unless it fails, it is a note
     clue: Clue | None = None
     mended: str | None = None  # the whole line
     group: str | None = None
@@ -144,6 +145,6 @@ def _fault(context: Context, flaws: list[Flaw]) -> Fault:
         origin="introduced" if is_written else "made-stale",
         evidence=evidence,
         actions=[Action(text=first.fix, edits=edits, whole=len(edits) == len(flaws))],
-        severity=None if first.fails else "warning",
+        severity=None if first.fails else "note" if first.is_slight else "warning",
         group=first.group,
     )

@@ -301,6 +301,11 @@ def test_type_checking_imports_only_warn(repo, test):
     assert (finding.path, finding.severity) == ("a.py", "warning")
 
 
+def test_a_new_type_checking_import_is_a_note(repo):
+    head = {"a.py": "if TYPE_CHECKING:\n    from pkg.io import absent"}
+    assert [each.severity for each in repo.review_change(RULE, PACKAGE, head)] == ["note"]
+
+
 def test_star_imports_that_form_a_cycle(repo):
     base = {"pkg/a.py": "from .b import *", "pkg/b.py": "from .a import *\nfrom .io import *"}
     assert repo.review_change(RULE, PACKAGE | base, {"app.py": "from pkg.a import load"}) == ()

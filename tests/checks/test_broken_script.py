@@ -200,3 +200,11 @@ def test_what_a_change_takes_from_untouched_lines(repo):
     found = repo.review_change(RULE, files | base, head)
     assert places(found) == expected
     assert {each.origin for each in found} == {"made-stale"}
+
+
+def test_an_empty_part_of_a_runs_name_is_a_note(repo):
+    label = "RUN_NAME=math-clip_${CLIP}\npython a.py $RUN_NAME"
+    head = {"a/run.sh": label, "b/run.sh": f"{label} $CLIP", "c/run.sh": f"set -u\n{label}"}
+    base = {path: f"CLIP=1\n{text}" for path, text in head.items()}
+    found = {each.path[0]: each.severity for each in repo.review_change(RULE, base, head)}
+    assert found == {"a": "note", "b": "warning", "c": "blocker"}

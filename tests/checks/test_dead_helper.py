@@ -200,3 +200,15 @@ def test_reflection_from_another_place(repo, old, new, symbol):
 def test_ways_to_lose_a_name_of_one_word(repo, caller):
     base = {"pkg/util.py": "def scale(x):\n    return x\n", "pkg/train.py": caller}
     assert dead(repo, base, NO_CALL) == [("pkg/util.py", "scale")]
+
+
+def test_a_class_of_bare_fields_is_a_note(repo):
+    head = {"a.py": "class _Row:\n    n: int\nclass _Pool:\n    n: int\n    def go(self): run()\n"}
+    found = {each.symbol: each.severity for each in repo.review_change("dead-helper", {}, head)}
+    assert found == {"_Row": "note", "_Pool": "warning"}
+
+
+@pytest.mark.parametrize(("caller", "severity"), [(None, "note"), ("print(1)\n", "warning")])
+def test_a_use_that_goes_with_its_file_is_a_note(repo, caller, severity):
+    (finding,) = repo.review_change("dead-helper", BASE, {"pkg/train.py": caller})
+    assert finding.severity == severity

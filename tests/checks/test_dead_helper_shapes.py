@@ -7,7 +7,7 @@ from tests.support.marked import sides
 
 RULE = "dead-helper"
 FUNCTION = "def run_$(): ...\n"
-CALL = "from $.lib import run_$ #-\nrun_$() #-\n"
+CALL = "from $.lib import run_$ #-\nrun_$() #-\nprint(1)\n"
 CLASS = "class Box$:\n    def run_$(self): ...\n"
 METHOD_CALL = "from $.lib import Box$\nbox = Box$()\nbox.run_$() #-\n"
 LOST_FUNCTION = {"lib.py": FUNCTION, "main.py": CALL}

@@ -113,3 +113,13 @@ def test_file_that_starts_to_parse_shows_what_it_held(repo):
 def test_bare_flags_in_a_file_that_does_not_import_argparse(repo, receiver, expected):
     text = f"def add({receiver}):\n" + f"    {receiver}.add_argument('--lr')\n" * 2
     assert len(repo.review_change("duplicate-definition", {"a.py": ""}, {"a.py": text})) == expected
+
+
+def test_a_class_that_a_function_supersedes_is_a_note(repo):
+    head = {
+        "below.py": "class limit: ...\ndef limit(n): ...\nlimit(1)",
+        "between.py": "class limit: ...\ndef f(): limit()\ndef limit(n): ...\nlimit(1)",
+        "alike.py": "def limit(): ...\ndef limit(n): ...\nlimit(1)",
+    }
+    found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
+    assert found == {"below.py": "note", "between.py": "blocker", "alike.py": "blocker"}

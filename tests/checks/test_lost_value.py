@@ -305,3 +305,27 @@ def test_a_copied_signature_may_add_parameters_of_its_own(repo):
     before = {"first": module("first", 7)}
     found = reported(repo, before, {"copy": module("copy", 7), "own": module("own", 6)})
     assert {name: found[name].severity for name in found} == {"copy": "note", "own": "warning"}
+
+
+def test_a_choice_that_is_made_again_is_a_note(repo):
+    first = "if a:\n    x = a.one\nelse:\n    x = a.all\n"
+    bodies = {
+        "again": first + "if b:\n    x = a.all\nelse:\n    x = b.n\nuse(x)",
+        "undone": first + "x = a.all\nuse(x)",
+    }
+    found = reported(repo, {}, in_functions(bodies))
+    assert {name: each.severity for name, each in found.items()} == {
+        "again": "note",
+        "undone": "warning",
+    }
+
+
+def test_a_call_that_is_split_may_keep_a_keyword_in_one_branch(repo):
+    header = "def start(a, size=1, plan=None): return a, size, plan\ndef f(a, size):"
+    old = "start(a, size=size, plan=a.plan)"
+    moved = "if a:\n    start(a, plan=a.plan)"
+    before = in_functions({"split": old}, header)
+    after = in_functions({"split": moved + "\nelse:\n    start(a, size=size)"}, header)
+    before |= in_functions({"moved": old.replace("start", "go")}, header.replace("start", "go"))
+    after |= in_functions({"moved": moved.replace("start", "go")}, header.replace("start", "go"))
+    assert reported(repo, before, after).keys() == {"moved"}

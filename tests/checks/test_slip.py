@@ -348,3 +348,17 @@ def test_old_slips_stay_quiet_and_lint_does_not_repeat_new_ones(repo):
     assert (finding.rule, finding.path, finding.line) == (RULE, "b.py", 4)
     assert "F631" in said(finding)
     assert [each.finding.rule for each in report.waived] == [RULE]
+
+
+def test_type_bool_is_a_note_where_it_does_no_harm(repo):
+    def script(name, default, use):
+        flag = f"p.add_argument('--{name}', type=bool, default={default})"
+        return {f"{name}.py": f"{flag}\nargs = p.parse_args()\ngo({use})\n"}
+
+    head = script("off", False, "args") | script("unread", True, "args.other")
+    head |= script("on", True, "args.on") | script("whole", True, "args")
+    head |= script("passed", False, "args") | {"run.sh": "python passed.py --passed False"}
+    found = {each.path[:-3]: each.severity for each in repo.review_change(RULE, {}, head)}
+    assert found == {"off": "note", "unread": "note"} | dict.fromkeys(
+        ("on", "whole", "passed"), "warning"
+    )

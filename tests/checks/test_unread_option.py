@@ -210,3 +210,10 @@ def test_a_misspelling_that_config_key_reports_is_told_once(repo):
     assert [each.rule for each in repo.review("unread-option", "config-key").findings] == [
         "config-key"
     ]
+
+
+@pytest.mark.parametrize(("config", "severity"), [("top_p: 0.9", "note"), ("steps: 1", "warning")])
+def test_a_new_field_for_an_old_key_is_a_note(repo, config, severity):
+    base = field(field="", run_yaml=config)
+    (finding,) = repo.review_change("unread-option", base, field(run_yaml="top_p: 0.9"))
+    assert finding.severity == severity

@@ -21,7 +21,7 @@ repository uses and the new pin lacks. A bumped pin that cannot be had is listed
 pin that the change leaves alone is read only if a clone on this machine holds it.
 
 Two cases are warnings: a guarded import that resolved at the base and now makes a test skip, and
-an import that only type checkers read.
+an import that only type checkers read. That is a note if the change writes it.
 
 ### When it stays quiet
 

@@ -37,6 +37,7 @@ def fault(sides: Sides, broken: Break) -> Fault:
         lack += f" in git, where {code(broken.ignored.path)} ignores it"
     is_on_module = missing.kind == "module" and now.use.kind == "import"
     line = (now.use.context if is_on_module else now.use.node).lineno
+    is_slight = broken.effect == "typing" and broken.is_written
     return Fault(
         path=now.path,
         line=file_line(sides.context.head, now.path, line),
@@ -46,7 +47,7 @@ def fault(sides: Sides, broken: Break) -> Fault:
         evidence=list(_evidence(sides, broken, owner, subject, cure)),
         actions=list(_actions(sides, broken, cure)),
         error_names=[missing.name, subject],
-        severity=None if broken.effect == "raises" else "warning",
+        severity=None if broken.effect == "raises" else "note" if is_slight else "warning",
         group=_cause(sides, broken, owner) or f"{lack}, but several files use it.",
     )
 

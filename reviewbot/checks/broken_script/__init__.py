@@ -10,7 +10,7 @@
 - **`$0`** used by a sourced file to find its neighbours.
 - **Slips:** `A = b`, `${A:default}`, `[ $a==b ]`, and `local` outside a function.
 
-What will fail is a blocker.
+What will fail is a blocker. An empty part of a run's name is a note.
 
 ### When it stays quiet
 

@@ -32,6 +32,7 @@ _FROM_OUTSIDE = re.compile(
     r"|VIRTUAL_ENV|(LOCAL_)?RANK|WORLD_SIZE|IFS|CI|_"
 )
 _STRICT = re.compile(r"^[ \t]*set .*(-[a-z]*u|-o nounset)|^#!.* -[a-z]*u", re.MULTILINE)
+_LABEL = re.compile(r"(?i)\s*(export )?\w*(run|exp|experiment|job)_?name=[\"']?[\w.]+-\S+\s*")
 _MAX_NAMES = 100
 
 
@@ -62,9 +63,16 @@ def flaws(change: Change, script: Script) -> Iterator[Flaw]:
             effect=f"Unless the caller exports it, {effect}.",
             fix=found.fix,
             fails=fails and not any(each.name == found.meant for each in script.reads),
+            is_slight=not fails and _is_only_in_labels(script, use),
             mended=use.sub(rf"\g<1>{found.meant}", script.line(line)) if is_only else None,
             group=f"{code(f'${name}')} is read, and never set.",
         )
+
+
+def _is_only_in_labels(script: Script, use: re.Pattern[str]) -> bool:
+    """Whether it is just one part of a run's name."""
+    lines = filter(use.search, script.text.split("\n"))
+    return all(_LABEL.fullmatch(line) for line in lines)
 
 
 def _unset(script: Script) -> dict[str, Parameter]:

@@ -43,7 +43,9 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
     else:
         summary = f"This change removes the last use of {name}, so it is dead code."
     doubt = _why_it_may_stay(context, unused, uses)
-    is_slight = serves_tests(helper.path) or (helper.is_constant and "\n" not in helper.text)
+    # Whoever deletes a whole module has not lost a call by accident.
+    is_leftover = uses and not any(context.change.head_path(use.path) for use in uses)
+    is_slight = is_leftover or serves_tests(helper.path) or _holds_no_logic(helper)
     return Fault(
         path=helper.path,
         line=helper.node.lineno,
@@ -54,6 +56,14 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
         evidence=[*_evidence(context, unused, uses), *([Step(text=doubt)] if doubt else [])],
         actions=[_deletion(unused, was_used=bool(uses))],
     )
+
+
+def _holds_no_logic(helper: Helper) -> bool:
+    """A constant of one line, or a class that only gives the types of fields."""
+    if not isinstance(node := helper.node, ast.ClassDef):
+        return helper.is_constant and "\n" not in helper.text
+    body = node.body[bool(ast.get_docstring(node)) :]
+    return bool(body) and all(isinstance(each, ast.AnnAssign) and not each.value for each in body)
 
 
 def _why_it_may_stay(context: Context, unused: Unused, uses: list[LostUse]) -> str | None:

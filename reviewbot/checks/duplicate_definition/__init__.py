@@ -2,7 +2,8 @@
 
 Typically, both sides of a merge add the same thing in different places, and git keeps both. Keys
 are those of a dict literal, YAML or JSON, and flags are argparse's. The finding says which copy
-wins and whether the copies differ.
+wins and whether the copies differ. A class and a function of one name are a note where the file
+uses it only below the last.
 
 ### When it stays quiet
 

@@ -141,6 +141,7 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
         name=repeat.name,
         summary=f"The {repeat.kind} {code(repeat.name)} is defined {times}{where}; {verdict}.",
         origin="introduced",
+        severity="note" if repeat.is_leftover else None,
         evidence=[*evidence, Step(text=outcome)],
         actions=[_action(head, path, repeat)],
         group=f"Several files define the {repeat.kind} {code(repeat.name)} again; {verdict}.",

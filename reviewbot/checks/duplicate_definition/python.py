@@ -70,7 +70,17 @@ def _in_block(
             if isinstance(last, Function):
                 kind = "method" if in_class else "function"
             copies = [_copy(module, block[index]) for index in clashing]
-            yield Repeat(kind, module.qualified_name(owner), name, copies)
+            is_leftover = not in_class and _is_superseded(
+                module, name, [block[i] for i in clashing]
+            )
+            yield Repeat(kind, module.qualified_name(owner), name, copies, is_leftover)
+
+
+def _is_superseded(module: Module, name: str, copies: Sequence[ast.stmt]) -> bool:
+    """A class and a function, of which only code below the last makes use."""
+    uses = [each.lineno for each in module.nodes(ast.Name) if each.id == name]
+    is_mixed = len({isinstance(each, ast.ClassDef) for each in copies}) > 1
+    return is_mixed and min(uses, default=0) > copies[-1].lineno
 
 
 def _field_name(statement: ast.stmt) -> str | None:

@@ -23,6 +23,7 @@ class Repeat:
     scope: str  # the class, function or path of keys that holds it; "" at the top
     name: str
     copies: Sequence[Copy]
+    is_leftover: bool = False  # the file's own code shows that the last is the one wanted
 
     @property
     def differs(self) -> bool:

@@ -1,6 +1,7 @@
 """A value that the code computes or accepts never reaches its use.
 
-- A variable or an attribute is overwritten unread, or a loop variable is rebound in vain.
+- A variable or an attribute is overwritten unread, or a loop variable is rebound in vain. It is a
+  note where a second `if` repeats a branch of the first.
 - A function builds its result and does not return it, or a caller uses a result that is always
   `None`. That is a blocker where the use raises.
 - The result of `tensor.to(...)`, `text.replace(...)` or their like is thrown away.
@@ -15,7 +16,8 @@
 - The value is a default, or is merely unused.
 - The parameter starts with `_`, is deleted, is called unused or deprecated, or may be there to
   fit an interface.
-- The description or a commit message names the lost keyword.
+- The description or a commit message names the lost keyword, or the call is split into branches
+  and one keeps it.
 
 ### Fix
 

@@ -76,6 +76,8 @@ def lost_keyword(edit: Edit) -> Iterator[Loss]:
         return
     if not (name in usual and last_name(keyword.value) == name and _could_pass(new, keyword.value)):
         return
+    if _is_split(edit, name):
+        return
     if _is_mentioned(file.sides, name) or not (takes := _still_takes(file, new.node, name)):
         return
     callee = code(called_as(new.node))
@@ -93,6 +95,16 @@ def lost_keyword(edit: Edit) -> Iterator[Loss]:
         ],
         fix=Action(text=f"Pass {written} again."),
     )
+
+
+def _is_split(edit: Edit, name: str) -> bool:
+    """Whether the call became one for each branch, and the author gave another the keyword."""
+    before, after = (
+        [each for each in body.nodes(ast.Call) if called_as(each) == called_as(call)]
+        for body, call in (edit.old, edit.new)
+    )
+    is_branch = any(tests_over(edit.new.body.file.module, edit.new.node))
+    return is_branch and len(after) > len(before) and any(name in _keywords(c) for c in after)
 
 
 def newly_passed(edit: Edit) -> Iterator[Passed]:

@@ -112,7 +112,19 @@ def _overwritten(
             body.file.step(f"Then it is set to {code(module.segment(later.value), 100)}.", later),
         ],
         fix=Action(text="If both values are wanted, combine them. Otherwise remove the first."),
+        severity="note" if _is_chosen_again(body, statement, later) else None,
     )
+
+
+def _is_chosen_again(body: Body, first: _Assignment, later: _Assignment) -> bool:
+    """Whether a later choice repeats the first's other branch, which makes the first a leftover."""
+    module = body.file.module
+    old, new = module.parent(first), module.parent(later)
+    if not (isinstance(old, ast.If) and isinstance(new, ast.If)) or new in module.ancestors(first):
+        return False
+    others = old.orelse if first in old.body else old.body
+    is_computed = later.value is not None and not _is_placeholder(later.value)
+    return is_computed and ast.dump(later) in map(ast.dump, others)
 
 
 def _is_explained(body: Body, override: _Assignment) -> bool:

@@ -11,6 +11,7 @@
 - **argparse:** `type=bool`, and help that crashes `--help`, also where it comes from a dataclass.
 
 What will raise is a blocker. Where ruff has the check, ours runs, whatever the repository selects.
+`type=bool` is a note on a flag that is unread, or is off by default and passed nowhere.
 
 ### When it stays quiet
 

@@ -112,6 +112,6 @@ def _fault(sides: Sides, path: str, seen: _Seen) -> Fault:
         origin="introduced" if is_written(change, path, lines_of(slip.node)) else "made-stale",
         evidence=evidence,
         actions=[Action(text=slip.fix, edits=edits, whole=bool(edits))],
-        severity="blocker" if slip.raises else None,
+        severity="blocker" if slip.raises else "note" if slip.is_slight else None,
         group=slip.group,
     )

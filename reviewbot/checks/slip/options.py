@@ -7,7 +7,8 @@ from collections.abc import Iterator, Set
 from reviewbot.checks.slip.logs import PERCENT_FIELD
 from reviewbot.checks.slip.slip import Slip, literal_text
 from reviewbot.impact.places import Clue
-from reviewbot.lang.python.arguments import arguments
+from reviewbot.lang.commands.kinds import pathspecs
+from reviewbot.lang.python.arguments import Argument, arguments
 from reviewbot.lang.python.classes import class_value, heirs_of
 from reviewbot.lang.python.fields import with_docstrings
 from reviewbot.lang.python.mentions import WORD
@@ -27,7 +28,7 @@ def slips(resolver: Resolver, source: Source) -> Iterator[Slip]:
         call, flag = argument.node, code(argument.flags[-1]) if argument.flags else "the option"
         if text := keyword_value(call, "help"):
             yield from _of_help(module, text, flag)
-        yield from _of_type(module, call, flag)
+        yield from _of_type(resolver, module, argument, flag)
 
 
 def of_fields(resolver: Resolver, source: Source, words: Set[str]) -> Iterator[Slip]:
@@ -74,7 +75,8 @@ def _of_help(module: Module, node: ast.expr, flag: str) -> Iterator[Slip]:
         )
 
 
-def _of_type(module: Module, call: ast.Call, flag: str) -> Iterator[Slip]:
+def _of_type(resolver: Resolver, module: Module, argument: Argument, flag: str) -> Iterator[Slip]:
+    call = argument.node
     kind, action = keyword_value(call, "type"), keyword_value(call, "action")
     name = kind.id if isinstance(kind, ast.Name) else None
     if kind and string_value(action) in ("store_true", "store_false"):
@@ -93,6 +95,7 @@ def _of_type(module: Module, call: ast.Call, flag: str) -> Iterator[Slip]:
             f"With `type=bool`, {flag} takes `False` for true.",
             "argparse calls `bool` on the text, and any text but an empty one is true.",
             "Use `action=argparse.BooleanOptionalAction`.",
+            is_slight=_is_unread(module, argument) or _stays_off(resolver, argument),
             group="With `type=bool`, options take `False` for true.",
         )
     elif name in _BY_CHARACTER and not action:
@@ -103,6 +106,26 @@ def _of_type(module: Module, call: ast.Call, flag: str) -> Iterator[Slip]:
             f'argparse calls it on the text, and `{name}("12")` holds `"1"` and `"2"`.',
             'Use `nargs="+"`, with the type of one item.',
         )
+
+
+def _is_unread(module: Module, argument: Argument) -> bool:
+    """Whether the file keeps the parsed options to itself, and reads only others."""
+    calls = (each for each in module.nodes(ast.Call) if called_name(each) == "parse_args")
+    match [module.parent(each) for each in calls]:
+        case [ast.Assign([ast.Name(name) as target])]:
+            uses = (n for n in module.nodes(ast.Name) if n.id == name and n is not target)
+            read = {getattr(module.parent(each), "attr", "__dict__") for each in uses}
+            return bool(read) and read.isdisjoint({argument.dest, "__dict__"})
+    return False
+
+
+def _stays_off(resolver: Resolver, argument: Argument) -> bool:
+    """Nobody need spell out a default of `False`, and no other line names the flag."""
+    default, snapshot = keyword_value(argument.node, "default"), resolver.tree.snapshot
+    if not (isinstance(default, ast.Constant) and default.value is False):
+        return False
+    hits = search(snapshot, argument.flags, pathspecs(snapshot)).by_term.values()
+    return len({(path, n) for each in hits for path in each for n in each[path]}) == 1
 
 
 def _field_texts(cls: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:

@@ -15,6 +15,7 @@ class Slip(NamedTuple):
     effect: str  # what happens when it runs
     fix: str
     raises: bool = False
+    is_slight: bool = False
     replacement: str | None = None  # for the node's text
     elsewhere: Clue | None = None
     group: str | None = None

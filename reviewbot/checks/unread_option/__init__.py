@@ -4,7 +4,7 @@ The option is new, or the change removes its last reader. Whoever sets it gets n
 effect. A flag is an argparse `add_argument`. A config field belongs to a dataclass, pydantic model
 or TypedDict with a name such as `TrainConfig` or `ModelArgs`. Read it where it should take effect,
 or remove it. An option whose reader went with its whole file is a note, unless a script still
-passes it.
+passes it. So is a new field for a key that configs already set.
 
 ### When it stays quiet
 
@@ -29,7 +29,7 @@ Reads are matched by name, so an option that shares its name with something in u
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from reviewbot.checks.unread_option.suspects import added_unread, left_unread
@@ -99,6 +99,11 @@ def _fault(context: Context, unread: "Unread") -> Fault:
     if is_leftover and (user := _still_passed(context, option.spelling)):
         is_leftover = False
         evidence.append(step("This script still passes it.", head, *user))
+    # The setting was idle before its key got a type.
+    is_old_key = (
+        option.owner and not (lost_reader or misspelling) and _was_set(context, mentions.set_at)
+    )
+    is_slight = is_leftover or is_old_key or _is_awaited(context, option.spelling)
     nothing = f"No code, template or config{but} reads {name}, so setting it has no effect."
     return Fault(
         path=path,
@@ -111,8 +116,18 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         group=f"The change removes the last readers of options in {code(path)}."
         if lost_reader
         else None,
-        severity="note" if is_leftover or _is_awaited(context, option.spelling) else None,
+        severity="note" if is_slight else None,
         yields_to=better,
+    )
+
+
+def _was_set(context: Context, spots: Sequence[tuple[str, int]]) -> bool:
+    """Whether configs set it, and only on lines that the change leaves alone."""
+    files = context.change.by_new_path
+    return bool(spots) and all(
+        not path.endswith(".py")
+        and not (path in files and line in context.change.added_lines(files[path]))
+        for path, line in spots
     )
 
 
