@@ -49,6 +49,7 @@ def benchmark(commits, tmp_path, capsys):
     return run
 
 
+@pytest.mark.long
 def test_only_what_was_judged_counts_and_nothing_is_asked_twice(api, benchmark, tmp_path):
     place = {"path": "log.py", "line": 1, "quote": "INTERVAL = 20"}
     idle = proposal(summary="Rare.", location=cite(**place), steps=[step(**place)], edits=[])

@@ -223,6 +223,7 @@ def test_the_cited_line_itself_must_run(context, path, line, lines, is_reached):
     assert judged(context, head, path=path, line=line)[0] == is_reached
 
 
+@pytest.mark.long
 def test_the_test_that_fails_must_be_the_one_that_runs_the_line(context):
     source = "from lib import meter, other\ndef test_a(): meter.Meter().mean([1])\n"
     source += "def test_b(): assert other.LIMIT == 2\n"

@@ -184,6 +184,7 @@ def test_a_reproduced_finding_stands_until_its_test_is_run_and_passes(pull):
     [(("len(losses)", "len(masks)"), 1), (("mean_loss", "average"), 0)],
     ids=["fails", "no longer fits"],
 )
+@pytest.mark.long
 def test_a_test_that_does_not_pass_fixes_nothing(pull, repo, api, change, standing):
     pull.open(*found(test=written(TEST)), base=suite_job(), run_test=ends("reproduced"))
     # The test that counts is the model's, whatever has been committed under its name.

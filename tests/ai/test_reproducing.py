@@ -61,6 +61,7 @@ def test_it_tries_again_and_the_finding_is_reproduced_with_its_test_and_patch(re
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.long
 def test_a_setting_lets_only_reproduced_findings_block(repo, api):
     other = proposal(location=cite("train.py", 3, 'print("loss per token"'))
     api.script(answer(findings=[proposal(test=written(FAILS)), other]), stands(), stands())
@@ -140,6 +141,7 @@ def test_of_two_findings_on_a_line_the_reproduced_one_stays(repo, api):
     assert finding.proof == "reproduced"
 
 
+@pytest.mark.long
 def test_a_run_shows_nothing_of_another_line(repo, api):
     found = proposal(run=1, location=cite("train.py", 3, 'print("loss per token"'))
     api.script(run_test(FAILS), answer(findings=[found]), stands())
@@ -192,7 +194,6 @@ def test_it_sees_neither_the_machine_nor_the_key_nor_a_withheld_file(repo, api, 
     assert "ValueError: [False, False, False, False]" in results(api.requests[1])[0][0]
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_it_may_use_two_ranks_of_emulated_cuda(repo, api):
     source = """\

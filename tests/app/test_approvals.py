@@ -1,5 +1,7 @@
 """`/ok to test`. The shared server allows one run at a time."""
 
+import pytest
+
 from tests.app.project import (
     CLEAN,
     MAINTAINER,
@@ -101,6 +103,7 @@ def test_a_failed_job_blocks_and_outlives_an_edit_and_a_push(app, project):
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_runs_are_capped_hold_up_no_review_and_end_with_a_push(app, project):
     trainer = project(with_jobs())
     runs = trainer.hosted.runs

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.app.project import BROKEN, CLEAN, MAINTAINER, answers, said, summary
 
 WAIVED = {
@@ -9,6 +11,7 @@ WAIVED = {
 }
 
 
+@pytest.mark.long
 def test_a_dismissal_lasts_across_pushes_and_into_the_merge_queue(app, project):
     trainer = project()
     pull = trainer.open(BROKEN)

@@ -78,6 +78,7 @@ def replace(trainer, pull):
     return trainer.hosted.open_pull(pull.head, by=OUTSIDER, fork=True)
 
 
+@pytest.mark.long
 def test_a_new_pull_request_at_the_commit_does_not_clear_it(app, trainer, run, failed):
     second = replace(trainer, failed)
     app.settle()
@@ -100,6 +101,7 @@ def test_a_new_pull_request_at_the_commit_does_not_clear_it(app, trainer, run, f
     assert (newest.conclusion, newest.details_url) == ("success", fourth.html_url)
 
 
+@pytest.mark.long
 def test_a_strangers_pull_request_brings_no_failure(app, trainer, run, failed):
     """Neither its own, nor one of the author's from another commit that it has had."""
     real = trainer.open(MENDED)
@@ -138,6 +140,7 @@ def test_it_is_gone_while_the_change_does_not_select_it_and_can_be_dismissed(app
 
 
 @pytest.mark.parametrize("move", [lambda trainer, pull: trainer.push(pull, CLEAN), replace])
+@pytest.mark.long
 def test_a_run_that_is_cut_short_keeps_a_job_that_has_failed(app, project, move):
     second = '[[job]]\nname = "slow"\nkind = "same-output"\ncommand = ["true"]\n'
     trainer = project(with_jobs(second))
@@ -165,6 +168,7 @@ def test_a_pass_for_want_of_jobs_does_not_outlive_its_base(app, trainer):
     assert seen == [trainer.gate(pull.head, VERIFY)] == ["cancelled"]
 
 
+@pytest.mark.long
 def test_the_queue_passes_the_jobs_only_if_each_of_its_pull_requests_did(app, trainer, run, failed):
     with app.github.hooks.holding():
         docs = trainer.open(CLEAN)

@@ -15,6 +15,7 @@ from tests.fake_github import Response
 from tests.support import Repo
 
 
+@pytest.mark.long
 def test_a_flood_leaves_room_for_others_and_is_reviewed_in_the_end(github, tmp_path):
     flooded, other = Project(github, tmp_path / "a"), Project(github, tmp_path / "b")
     may_go_on = Event()
@@ -126,6 +127,7 @@ def test_a_supplied_clone_for_no_named_repository_is_refused(github, tmp_path, m
         load_settings()
 
 
+@pytest.mark.long
 def test_a_rate_limit_is_waited_out_by_every_job_and_by_the_catching_up(github, tmp_path):
     trainer = Project(github, tmp_path)
     limited = Response(429, {"message": "Slow down"}, {"Retry-After": 3600})

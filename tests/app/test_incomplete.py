@@ -88,6 +88,7 @@ def test_the_queue_judges_an_entry_with_those_ahead_of_it(app, project):
     assert [trainer.conclusion(each.head) for each in groups] == ["success", "failure", "failure"]
 
 
+@pytest.mark.long
 def test_a_finding_that_is_silenced_is_never_called_fixed(app, project):
     trainer = project({".reviewbot.toml": 'exclude = ["vendor/"]\n'})
     text = "def loss(step):\n    return step * decay{}\n"

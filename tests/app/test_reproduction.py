@@ -43,7 +43,6 @@ def approve(pull):
 
 
 @needs_bwrap
-@pytest.mark.slow
 @pytest.mark.long
 def test_on_the_local_runner_a_finding_is_reproduced_blocks_and_is_fixed(github, tmp_path):
     settings = files("[ai]\nblock-reproduced = true\n", pass_env=["ANTHROPIC_API_KEY"])
@@ -84,7 +83,7 @@ def test_on_the_local_runner_a_finding_is_reproduced_blocks_and_is_fixed(github,
 
 
 @needs_bwrap
-@pytest.mark.slow
+@pytest.mark.long
 def test_on_the_fleet_it_is_reproduced_within_the_allowance(github, tmp_path):
     trainer = Project(github, tmp_path, files())
     hosted = trainer.hosted

@@ -1,5 +1,7 @@
 """What a pull request gets from the running server."""
 
+import pytest
+
 from tests.app.project import BASE, BROKEN, CLEAN, MAINTAINER, MENDED, ours, said, summary
 from tests.fake_github import Response
 from tests.github.test_history import with_a_gate_to_blame
@@ -55,6 +57,7 @@ def test_a_push_during_the_review_keeps_it_from_being_posted(app, project):
     assert (pull.comments, pull.reviews) == ([], [])
 
 
+@pytest.mark.long
 def test_lost_replies_limits_and_an_expired_token_cost_and_double_nothing(app, project):
     trainer, github = project(), app.github
     for write in ("check-runs", "reviews", "comments"):

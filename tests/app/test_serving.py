@@ -60,6 +60,7 @@ def test_what_is_signed_but_of_no_use_gets_a_plain_answer(app):
     assert json.loads(app.get("/healthz")) == {"status": "ok"}
 
 
+@pytest.mark.long
 def test_it_catches_up_keeps_its_secrets_and_stops_cleanly(github, tmp_path):
     trainer = Project(github, tmp_path)
     with github.hooks.holding() as held:
@@ -90,6 +91,7 @@ def test_it_catches_up_keeps_its_secrets_and_stops_cleanly(github, tmp_path):
     assert minted == [{"repository_ids": [trainer.hosted.id]}]
 
 
+@pytest.mark.long
 def test_a_review_that_takes_too_long_is_ended_and_admitted(github, tmp_path):
     trainer = Project(github, tmp_path)
     with Server(github, tmp_path / "server", review_seconds=0.001) as app:
@@ -172,6 +174,7 @@ def test_secrets_are_masked_in_messages_and_tracebacks():
     assert line["traceback"] == f"OSError: {line['message']}"
 
 
+@pytest.mark.long
 def test_children_have_no_secret_and_their_parent_is_replaced_if_it_dies(app, project):
     trainer = project()
     trainer.open(CLEAN, "First")

@@ -34,6 +34,7 @@ def copy(trainer, head, **details):
     return trainer.hosted.open_pull(head, **{"by": "stranger", "fork": True, **details})
 
 
+@pytest.mark.long
 def test_a_strangers_copy_holds_nothing_back(app, project):
     trainer = project(TITLES)
     real = trainer.open(CLEAN)

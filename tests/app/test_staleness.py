@@ -1,5 +1,7 @@
 """A check never passes on the strength of another review, and is never left waiting."""
 
+import pytest
+
 from tests.app.project import BASE, BROKEN, CLEAN, MAINTAINER, answers
 from tests.fake_github import Response
 
@@ -55,6 +57,7 @@ def test_a_dismissal_with_no_review_at_hand_starts_one(app, project):
     assert ("Try again" in answer, trainer.conclusion(pull.head)) == (True, "success")
 
 
+@pytest.mark.long
 def test_a_review_that_is_given_up_says_so(app, project):
     trainer = project()
     app.github.fail(f"GET .*{trainer.hosted.name}/pulls/1/comments", MISSING, times=3)

@@ -40,6 +40,7 @@ def unreachable(url):
         admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
 
+@pytest.mark.long
 def test_a_worker_that_was_frozen_too_long_posts_nothing_and_exits(github, tmp_path, postgres_url):
     trainer, is_frozen = Project(github, tmp_path), Event()
     with Server(github, tmp_path / "a", database_url=postgres_url, **QUICK) as sleeper:
@@ -73,6 +74,7 @@ def test_a_worker_that_was_frozen_too_long_posts_nothing_and_exits(github, tmp_p
     assert (len(pull.reviews), len(pull.comments)) == (1, 1)
 
 
+@pytest.mark.long
 def test_runs_on_actions_are_followed_or_cancelled_after_a_kill(github, tmp_path):
     trainer = Project(github, tmp_path, with_jobs())
     hosted = trainer.hosted

@@ -393,6 +393,7 @@ def test_a_file_past_a_limit_is_no_syntax_error(repo):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")
+@pytest.mark.long
 def test_a_few_lines_that_compile_to_gigabytes_are_past_a_limit():
     level = ["try:", *["  if a: return"] * 30, "finally:"]
     lines = [" " * depth + line for depth in range(1, 9) for line in level]

@@ -117,6 +117,7 @@ BLOCKS = st.one_of(
 )
 
 
+@pytest.mark.long
 def test_no_text_crashes_any_kind_of_claim(tmp_path):
     repo = Repo(tmp_path / "repo")
     repo.commit({"a.txt": "1"})

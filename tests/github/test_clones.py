@@ -43,6 +43,7 @@ def reviewed(clones, project, pull, **options):
 
 
 @pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.long
 def test_a_damaged_clone_is_made_anew_and_gives_the_same_review(github, tmp_path, harm):
     project, clones = Project(github, tmp_path), Clones(tmp_path / "clones", 10**9)
     pull = project.open(BROKEN)

@@ -193,6 +193,7 @@ def test_a_short_sha_is_refused(repo, tmp_path):
     assert (done.returncode, "full id of a commit" in done.stderr) == (2, True)
 
 
+@pytest.mark.long
 def test_both_machines_plan_every_kind_alike(repo, tmp_path, docker_that):
     docker_that("run) exit 9;;")
     kinds = {

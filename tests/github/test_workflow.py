@@ -58,6 +58,7 @@ def test_the_whole_loop(fleet, machine):
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_a_crash_at_the_head_alone_is_a_blocker_on_the_fleet(fleet, machine):
     keys = {"kind": "golden", "checks": ['data["loss"]["1"] < 1'], "command": ["python", "run.py"]}
     run = fleet.change("1 / 0", **keys).verify()

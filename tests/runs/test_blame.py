@@ -6,6 +6,8 @@ import platform
 import sys
 import venv
 
+import pytest
+
 from reviewbot import model
 from reviewbot.render.runs import table_of_tests
 from tests.runs.suite import (
@@ -129,6 +131,7 @@ def test_a_side_is_run_again_only_when_its_tree_or_its_environment_differs(repo,
     assert not is_reused(settings, EDITED)
 
 
+@pytest.mark.long
 def test_neither_order_nor_ids_nor_the_exit_hide_a_failure_or_make_one(repo):
     tests = """
         import atexit, os, uuid, pytest
@@ -148,6 +151,7 @@ def test_neither_order_nor_ids_nor_the_exit_hide_a_failure_or_make_one(repo):
     assert "spoiled" not in said(report.findings[0])
 
 
+@pytest.mark.long
 def test_a_new_test_is_blamed_only_where_nothing_else_explains_its_failure(repo):
     fixture = "import pytest\n@pytest.fixture\ndef server(): raise ConnectionError\n"
     old = "import lib.scale\ndef test_old(): raise OSError('no licence')\n"

@@ -25,6 +25,7 @@ ADAPTER = {"adapter.py": "def flops(*_):\n    import run\n    return 1"}
     ],
     ids=["same-output", "speed", "golden", "mfu", "flops", "tests", "set-up"],
 )
+@pytest.mark.long
 def test_a_crash_at_the_head_alone_is_a_blocker(repo, files):
     head = {"run.py": CRASH, "test_a.py": "def test_a(): pass  # edited"}
     report = verify_change(repo, files | {"run.py": "print(1)"}, head)
@@ -49,6 +50,7 @@ def test_the_base_is_not_run_where_the_head_does_not_crash(repo, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["os.abort()", "os._exit(1)"])
+@pytest.mark.long
 def test_pytest_that_dies_in_a_renamed_file(repo, ending):
     old = "import os\ndef test_old(): assert 0\n" + "#" * 200
     head = {"test_a.py": None, "test_b.py": f"{old}\ndef test_new(): {ending}"}
@@ -56,6 +58,7 @@ def test_pytest_that_dies_in_a_renamed_file(repo, ending):
 
 
 @pytest.mark.parametrize(("at_base", "status"), [("", "failed"), (CRASH, "error")])
+@pytest.mark.long
 def test_pytest_that_cannot_start_on_a_new_file(repo, at_base, status):
     base = TESTS | {"tests/conftest.py": at_base, "tests/test_old.py": "import os; os.abort()"}
     head = {"tests/conftest.py": CRASH, "tests/new/test_a.py": "def test_a(): pass"}

@@ -71,7 +71,7 @@ def test_what_code_for_cuda_asks_of_torch(repo):
 
 
 @needs_bwrap
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_hang_names_the_collective_that_each_rank_waits_in(repo):
     settings = job("layouts", command=COMMAND, layout=TWO, emulate_cuda=True, hang_timeout=1)
     reduction = "        distributed.all_reduce(weight.grad, group=group)\n"

@@ -41,6 +41,7 @@ def test_the_refactor_passes_and_its_claims_are_verified(tmp_path):
         ("forgets-gqa", "flops", "`Qwen2.5-7B` at `4096` tokens is 8.2% high", []),
     ],
 )
+@pytest.mark.long
 def test_each_fault_is_caught_by_its_job(tmp_path, case, job, says, verdicts):
     report = verify_case(case, tmp_path, job)
     blocker, *others = report.findings

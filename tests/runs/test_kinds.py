@@ -41,6 +41,7 @@ def formula(factor):
         (formula(1), formula(2) | {"adapter.py": f"def flops(*_): return {GPT2}"}, "failed"),
     ],
 )
+@pytest.mark.long
 def test_flops_fails_only_for_what_the_change_made_worse(repo, base, head, status):
     assert verify_change(repo, FLOPS | base, head).runs[0].status == status
 
@@ -144,7 +145,7 @@ def test_speed(repo, head, claim, status, verdict):
     assert ("Inconclusive" in report.runs[0].summary) == (status == "skipped")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_probe_trains_on_a_cpu_and_omits_mfu(repo, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     config = {"config.json": (ROOT / "fixtures/demo/trainer/config.json").read_text()}
@@ -237,6 +238,7 @@ def test_new_failures_are_told_from_old_ones_across_a_rename(repo):
         ("import pytest\npytest.importorskip('absent')", "skipped", "unverified"),
     ],
 )
+@pytest.mark.long
 def test_test_results(repo, head, status, verdict):
     report = verify_change(
         repo, TESTS | {"test_a.py": OLD}, {"test_a.py": head}, description="2 tests pass."

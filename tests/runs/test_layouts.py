@@ -66,6 +66,7 @@ def test_a_layout_that_agreed_at_the_base_is_a_blocker(repo, line, says):
         ("pass", "if args: raise OSError('No space left on device')", "disk"),
     ],
 )
+@pytest.mark.long
 def test_what_is_not_the_changes_fault_is_only_listed(repo, base, head, says):
     report = verify_layouts(repo, model(head), model(base))
     assert (report.runs[0].status, report.findings) == ("skipped", ())
@@ -107,6 +108,7 @@ def test_the_preparing_run_comes_first_on_each_side(repo):
         ("step = +step", "The loss matches the golden values.", "unverified"),
     ],
 )
+@pytest.mark.long
 def test_the_head_is_compared_with_the_base(repo, line, description, verdict):
     report = verify_layouts(repo, model(line), description=description)
     assert (report.runs[0].status, report.claims[0].verdict) == ("passed", verdict)
@@ -121,6 +123,7 @@ def test_the_head_is_compared_with_the_base(repo, line, description, verdict):
         ("pass", "passed", "`two` and `two` with `--use-gate` agree"),
     ],
 )
+@pytest.mark.long
 def test_a_flag_that_the_change_adds_is_tried(repo, fault, status, says):
     config = "class Config:\n    unread: bool = False\n"
     head = model("if len(args) == 2 and not Config.use_gate:", f"    {fault}")

@@ -40,6 +40,7 @@ ATTENTION = """
 """
 
 
+@pytest.mark.long
 def test_the_trainer_is_counted_and_its_doubled_matmul_is_caught(repo):
     """One job for all the models, since starting torch is most of its time."""
     tiny = json.loads(FILES["config.json"])

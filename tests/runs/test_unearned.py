@@ -22,6 +22,7 @@ TESTS = job("tests", command=None, env=NO_PLUGINS)
 PASSES = "def test_ok(): pass\n"
 
 
+@pytest.mark.long
 def test_the_base_is_set_up_whichever_file_fails(repo):
     settings = job("tests", command=None, setup=["touch", "built"], env=NO_PLUGINS)
     needs_build = "def test_built(): open('built'); assert {}"

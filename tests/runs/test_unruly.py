@@ -33,6 +33,7 @@ def scratch(tmp_path, monkeypatch):
         ("time.sleep(99)", "It hangs: it was stopped after 1 s"),
     ],
 )
+@pytest.mark.long
 def test_it_is_named_and_the_later_tests_still_run(repo, scratch, statement, message):
     settings = suite_job(
         test_timeout=1 if "sleep" in statement else None, trace="_exit" in statement
