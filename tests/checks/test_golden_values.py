@@ -43,13 +43,15 @@ def test_old_placeholders_block_once_the_head_has_the_gate(repo, head, severity)
         ("time", [50], {}, "note"),
         ("time", [50], {"gate.py": ""}, "blocker"),
         ("time", [50, 51, 52], {}, "blocker"),
-        ("time", [0], {}, "blocker"),
-        ("time", [0, 1], {}, "blocker"),
+        ("time", [0], {}, "note"),
+        ("time", [0], {"gate.py": ""}, "blocker"),
+        ("time", [0, 1, 2, 3], {}, "blocker"),
+        ("loss", [0], {}, "blocker"),
         ("time", [199], {}, "blocker"),
         ("loss", [50], {}, "blocker"),
     ],
 )
-def test_a_stray_timing_of_a_long_run_is_a_note(repo, metric, missing, head, severity):
+def test_a_first_or_stray_timing_is_a_note(repo, metric, missing, head, severity):
     after = ["nan" if index in missing else 1 for index in range(200)]
     (found,) = review(repo, golden(**{metric: [1] * 200}), golden(**{metric: after}), GATE, head)
     assert found.severity == severity
@@ -185,3 +187,26 @@ def test_a_large_refresh_is_one_note_with_the_worst_loss_first(repo):
     assert "`loss` moves by up to 19.9% at step 2" in note.summary
     assert [step.place.path[:3] for step in note.evidence[:4]] == ["199", "199", "198", "197"]
     assert "190 more files" in note.evidence[-1].text
+
+
+def test_placeholders_are_notes_and_hide_no_fault(repo):
+    nan = "nan"
+    resumed = golden(loss=[nan, nan, 2, 1], time=[nan, nan, nan, 1])
+    sides = {
+        "note_resumed": (None, resumed),
+        "note_moved": (golden(zeros=[nan, 1, 1]), golden(zeros=[1, nan, 1])),
+        "blocker_was_whole": (golden(loss=[4, 3, 2, 1], time=[1] * 4), resumed),
+        "blocker_timed": (None, golden(loss=[nan, nan, 2, 1], time=[nan, 1, 1, 1])),
+        "blocker_first": (None, golden(loss=[nan, 1], time=[nan, 1])),
+        "blocker_more": (golden(zeros=[nan, 1, 1]), golden(zeros=[nan, nan, 1])),
+        "blocker_moved": (golden(loss=[nan, 1, 1]), golden(loss=[1, nan, 1])),
+        "blocker_mixed": (golden(time=[1, 1]), golden(time=[nan, 1], zeros=[1, nan])),
+    }
+    base, head = (
+        {f"{name}/golden_values.json": pair[side] for name, pair in sides.items() if pair[side]}
+        for side in (0, 1)
+    )
+    found = repo.review_change("golden-values", base, head)
+    new = {f.path.partition("/")[0]: f for f in found if f.origin == "introduced"}
+    assert {n: f.severity for n, f in new.items()} == {n: n.partition("_")[0] for n in sides}
+    assert new["blocker_mixed"].summary == "`zeros` is NaN at step 2."

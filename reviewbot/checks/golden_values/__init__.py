@@ -9,7 +9,10 @@ format, or in Git LFS, is listed as not checked.
 | Invalid JSON, no metrics or values, or a value that is no number | blocker |
 | A step that does not fit `start_step`, `end_step` or `step_interval` | blocker |
 | Steps missing between the first and the last | warning |
-| An old NaN or infinity, or a few in mid-run timings | note; with a `gate`, blocker |
+| An old NaN or infinity, or a placeholder | note; with a `gate`, blocker |
+
+A placeholder is NaN where a healthy run logs nothing: the first step's timing, a few timings in
+mid-run, the steps before a resume, or a count's old gaps that have only moved.
 
 ### Fix
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from reviewbot.checks.golden_values.placeholders import are_placeholders, skipped_steps
 from reviewbot.golden.meanings import is_timing
 from reviewbot.golden.series import ForeignGolden, Golden, MalformedGolden, Series
 from reviewbot.golden.source import line_of, start_at
@@ -26,7 +27,6 @@ from reviewbot.rule import Context, Fault, step
 Age = Literal["lost", "new", "old"]  # lost: it was finite at the base
 _AGES: tuple[Age, ...] = ("lost", "new", "old")
 _SHOWN = 5
-_STRAY_SHARE = 0.01
 _RECORD_AGAIN = "Record the file again from a complete run."
 
 
@@ -37,6 +37,7 @@ class _Holes(NamedTuple):
     series: Series
     steps: list[int]
     before: Series | None
+    are_placeholders: bool
 
 
 def faults_in(context: Context, file: FileChange, gate: str | None) -> Iterator[Fault]:
@@ -82,7 +83,7 @@ def _malformed(context: Context, path: str, error: MalformedGolden) -> Fault:
 
 def _holes(golden: Golden, before: Golden) -> list[_Holes]:
     """Worst first."""
-    found = []
+    found, skipped = [], skipped_steps(golden)
     for key, series in golden.items():
         old = before.get(key)
         by_age: dict[Age, list[int]] = {}
@@ -91,8 +92,15 @@ def _holes(golden: Golden, before: Golden) -> list[_Holes]:
             if old and number in old.values:
                 age = "lost" if old.is_finite_at(number) else "old"
             by_age.setdefault(age, []).append(number)
-        found += [_Holes(age, series, steps, old) for age, steps in by_age.items()]
-    return sorted(found, key=lambda h: (_AGES.index(h.age), -importance(h.series.metric)))
+        for age, steps in by_age.items():
+            is_idle = are_placeholders(series, steps, old, skipped)
+            found.append(_Holes(age, series, steps, old, is_idle))
+    return sorted(found, key=_mildness)
+
+
+def _mildness(holes: _Holes) -> tuple[bool, bool, int, int]:
+    age, weight = _AGES.index(holes.age), importance(holes.series.metric)
+    return holes.age == "old", holes.are_placeholders, age, -weight
 
 
 def _non_finite(
@@ -113,6 +121,8 @@ def _non_finite(
     if gate:
         rejects = f"In CI, {code(gate)} rejects a changed file that holds one, old or new."
         evidence.append(step(rejects, context.head, gate))
+    elif worst.are_placeholders:
+        evidence.append(Step(text="It looks like a placeholder for a step that logs nothing."))
     else:
         evidence.append(Step(text="No run can be checked against a value that is not finite."))
     is_old = worst.age == "old"
@@ -124,19 +134,9 @@ def _non_finite(
         origin="made-stale" if is_old else "introduced",
         evidence=evidence,
         actions=list(_remedies(path, text, holes)),
-        severity="note" if not gate and (is_old or all(map(_is_stray, holes))) else None,
+        severity="note" if not gate and (is_old or worst.are_placeholders) else None,
         rank=-1 if worst.age == "lost" else 0,
         group=_group(worst),
-    )
-
-
-def _is_stray(holes: _Holes) -> bool:
-    """A long run now and then fails to log a timing, and nobody records it again for that."""
-    series = holes.series
-    return (
-        is_timing(series.metric)
-        and {min(series.values), max(series.values)}.isdisjoint(holes.steps)
-        and len(holes.steps) <= _STRAY_SHARE * len(series.values)
     )
 
 
@@ -145,6 +145,8 @@ def _group(worst: _Holes) -> str:
     if worst.age == "old":
         return "Golden files that this change touches still hold old NaN or infinite values."
     what = ("timings", "counts or sizes", "results")[importance(worst.series.metric)]
+    if worst.are_placeholders:
+        return "This change records NaN in golden files for steps that log nothing."
     if worst.age == "lost":
         return f"Golden {what} that were finite are now NaN or infinite."
     return f"This change records NaN or infinity as golden {what}."
