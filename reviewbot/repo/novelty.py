@@ -17,6 +17,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 T = TypeVar("T")
 Key = Callable[[T], Hashable]
+_PAGES = (".md", ".mdx", ".rst")
 
 
 def unmatched(
@@ -65,7 +66,7 @@ def compare(
     left: list[_Placed[T]] = []
     for path in (path for path in found if found[path]):
         before: list[T] = []
-        original = change.copied.get(path)
+        original = change.copied.get(path) or _in_other_format(change, path)
         old_path = original or change.base_path(path)
         try:
             # What was renamed from prose into code never ran.
@@ -105,6 +106,13 @@ def compare(
 class _Placed(NamedTuple, Generic[T]):
     path: str
     item: T
+
+
+def _in_other_format(change: Change, path: str) -> str | None:
+    """The base's page of which this new one is a second rendering."""
+    stem, suffix = posixpath.splitext(path)
+    twins = (stem + each for each in _PAGES if suffix in _PAGES and not change.base_path(path))
+    return next((each for each in twins if each in change.base.entries), None)
 
 
 def _is_code(snapshot: Snapshot, path: str, suffixes: Sequence[str]) -> bool:

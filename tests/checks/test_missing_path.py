@@ -226,3 +226,23 @@ def test_what_others_report_or_may_hold(repo):
     assert len(report.findings) == 3
     assert "among `ci/unit_tests_cpu.sh` and `ci/unit_tests_gpu.sh`" in said(split)
     assert [gap.path for gap in report.not_checked if gap.rule == RULE] == ["broken.sh"]
+
+
+def test_a_moved_file_may_name_what_git_now_ignores(repo):
+    kept, dead = "path: ./v1/pages/index.mdx\n", "path: ./v1/other/intro.mdx\n"
+    base = sources("site/v1/pages/index.mdx", "site/v1/other/intro.mdx")
+    base |= {"site/restored.yml": kept, "site/dead.yml": dead}
+    head = dict.fromkeys(base) | {"docs/site/restored.yml": kept, "docs/site/warning.yml": dead}
+    check(repo, base, head | {".gitignore": "docs/site/v1/pages/\n"})
+
+
+def test_an_old_suffix_in_a_message_is_a_note(repo):
+    base = sources("docs/fp8.md", "docs/gone.md") | {
+        "logs.py": "print('See docs/fp8.md.')",
+        "asserts.py": "assert 'docs/fp8.md' in text",
+        "opens.py": "open('docs/fp8.md')",
+        "lost.py": "print('See docs/gone.md.')",
+    }
+    head = {"docs/fp8.md": None, "docs/gone.md": None, "docs/fp8.mdx": "Rewritten"}
+    found = {f.path[:-3]: f.severity for f in repo.review_change(RULE, base, head)}
+    assert found == {"logs": "note", "asserts": "note", "opens": "warning", "lost": "warning"}

@@ -261,3 +261,10 @@ def test_what_cannot_be_followed_is_admitted(repo):
     repo.commit({"train.py": program(calls, "f0(p)")})
     repo.commit({"run.sh": "python train.py --a", "broken.sh": "python train.py --a 'open"})
     assert {gap.path for gap in repo.review(RULE).not_checked} == {"train.py", "broken.sh"}
+
+
+def test_a_page_in_a_second_format_brings_no_old_fault(repo):
+    page = "```bash\npython train.py --steps 1 --is-peft\n```\n"
+    base = {"train.py": program(), "guide.mdx": page}
+    found = repo.review_change(RULE, base, {"guide.md": "# Guide\n" + page, "other.md": page})
+    assert [each.path for each in found] == ["other.md"]

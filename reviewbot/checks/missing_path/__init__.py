@@ -8,8 +8,8 @@ It reports what a deletion or a move leaves behind, and new references to nothin
 - relative links, toctrees, includes, and links to this repository's default branch.
 
 It is a blocker where a command or build must fail, and otherwise a warning. These are notes: a
-moved file's own usage, a link on a model's or skill's card, and a path that new prose or sample
-code only names.
+moved file's own usage, a link on a model's or skill's card, a path that new prose or sample code
+only names, and a page's old suffix in a message of Python's.
 
 ### When it stays quiet
 

@@ -56,7 +56,9 @@ def is_excused(context: Context, mention: Mention, place: str, is_gone: bool) ->
     if is_moved and _is_listed_by_convention(context, path, place):
         return True
     # A file that was committed in spite of a pattern is no output.
-    if _is_ignored(head, place) and not (is_gone and _is_ignored(context.base, place)):
+    sought = [place] if place in mention.places else [place, *mention.places]  # its file moved
+    is_ignored = any(_is_ignored(head, each) for each in sought)
+    if is_ignored and not (is_gone and _is_ignored(context.base, place)):
         return True
     if mention.is_link:
         return False

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from reviewbot.checks.missing_path.excuses import may_go_on
 from reviewbot.checks.missing_path.find import Missing, is_added
+from reviewbot.checks.missing_path.in_python import is_in_a_message
 from reviewbot.checks.missing_path.mention import FATAL, Mention
 from reviewbot.checks.missing_path.repair import edits_for, is_same_file
 from reviewbot.checks.missing_path.signs import lookalike
@@ -53,7 +54,15 @@ def _severity(context: Context, missing: Missing) -> Severity | None:
     # No reader follows or runs what a page only names.
     is_illustration = is_new and path.endswith(PAGES) and mention.use == "names"
     is_on_card = mention.is_link and _CARD.search(path)
-    return "note" if is_own_old_name or is_illustration or is_on_card else "warning"
+    is_slight = is_own_old_name or is_illustration or is_on_card
+    return "note" if is_slight or _is_still_findable(context.head, missing) else "warning"
+
+
+def _is_still_findable(head: Snapshot, missing: Missing) -> bool:
+    """Whether a message of Python's points to a page that has only changed its format."""
+    stem, suffix = posixpath.splitext(missing.place)
+    is_there = suffix in PAGES and any(stem + each in head.entries for each in PAGES)
+    return is_there and is_in_a_message(head, missing.mention)
 
 
 def _will_fail(head: Snapshot, missing: Missing) -> bool:

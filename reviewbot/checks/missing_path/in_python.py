@@ -45,6 +45,22 @@ def python_mentions(snapshot: Snapshot, path: str) -> Iterator[Mention]:
                 yield unplaced(snapshot, site, written, "names")
 
 
+def is_in_a_message(snapshot: Snapshot, mention: Mention) -> bool:
+    """Whether it is a word of a sentence, or is looked for in a text."""
+    path, line = mention.site
+    if mention.use != "names" or not path.endswith(".py"):
+        return False
+    module = read_module(snapshot, path)
+    for node in module.nodes(ast.Constant):
+        text = string_value(node) or ""
+        if mention.written in text and node.lineno <= line <= (node.end_lineno or 0):
+            match module.parent(node):
+                case ast.Compare(left, [ast.In() | ast.NotIn()]) if left is node:
+                    return True
+            return " " in text
+    return False
+
+
 def _outermost_join(module: Module, node: ast.expr) -> ast.expr:
     for parent in module.ancestors(node):
         match parent:

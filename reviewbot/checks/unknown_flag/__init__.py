@@ -14,7 +14,7 @@ condition, or where the parser is lenient or out of sight.
 
 ### When it stays quiet
 
-- The command already failed at the base.
+- The command already failed at the base, perhaps in another format of the same page.
 - The parser is lenient, or a dependency may add flags, and this change did not remove the flag.
 - The page is dated, as a changelog is, or says that the flag is old.
 - A test expects the failure.
