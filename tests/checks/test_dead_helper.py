@@ -212,3 +212,10 @@ def test_a_class_of_bare_fields_is_a_note(repo):
 def test_a_use_that_goes_with_its_file_is_a_note(repo, caller, severity):
     (finding,) = repo.review_change("dead-helper", BASE, {"pkg/train.py": caller})
     assert finding.severity == severity
+
+
+def test_a_reference_to_test_against_is_a_note(repo):
+    text = "def _slow(x):\n    'A reference implementation for testing.'\n    return x + 1\n"
+    head = {"a.py": text + "def _fast(x):\n    'Beats the reference implementation.'\n    go(x)\n"}
+    found = {each.symbol: each.severity for each in repo.review_change("dead-helper", {}, head)}
+    assert found == {"_slow": "note", "_fast": "warning"}

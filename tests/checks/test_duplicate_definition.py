@@ -123,3 +123,10 @@ def test_a_class_that_a_function_supersedes_is_a_note(repo):
     }
     found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
     assert found == {"below.py": "note", "between.py": "blocker", "alike.py": "blocker"}
+
+
+def test_equal_copies_of_a_test_are_a_note(repo):
+    first = "def test_a(): assert f(1)\n"
+    head = {"test_same.py": first * 2, "test_other.py": first + first.replace("1", "2")}
+    found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
+    assert found == {"test_same.py": "note", "test_other.py": "blocker"}

@@ -329,3 +329,33 @@ def test_a_call_that_is_split_may_keep_a_keyword_in_one_branch(repo):
     before |= in_functions({"moved": old.replace("start", "go")}, header.replace("start", "go"))
     after |= in_functions({"moved": moved.replace("start", "go")}, header.replace("start", "go"))
     assert reported(repo, before, after).keys() == {"moved"}
+
+
+def test_a_parameter_that_is_plainly_replaced_is_a_note(repo):
+    def module(call, more=""):
+        helper = "def options(a): return a.pop('mesh')\n"
+        return f"{helper}def f(a, mesh=None{more}):\n    'mesh: the ranks'\n    {call}\n"
+
+    after = {
+        "successor": module("load(a, setup=setup)", ", setup=None"),
+        "reasoned": module("load(a, mesh=None)  # this model is never sharded"),
+        "looked_up": module("load(a, **options(a))"),
+        "constant": module("load(a, mesh=None)"),
+    }
+    found = reported(repo, dict.fromkeys(after, module("load(a, mesh=mesh)")), after)
+    expected = dict.fromkeys(after, "note") | {"constant": "warning"}
+    assert {name: each.severity for name, each in found.items()} == expected
+
+
+def test_a_keyword_that_several_calls_lose_is_a_note(repo):
+    def module(name, first, second):
+        start = f"def {name}(a, size=1): return a, size\n"
+        return f"{start}def f(a, size):\n    {first}\ndef g(a, size):\n    {second}\n".replace(
+            "@", name
+        )
+
+    kept, moved = "@(a, size=size)", "if a:\n        @(a)"
+    before = {name: module(name, kept, kept) for name in ("one", "both")}
+    after = {"one": module("one", moved, kept), "both": module("both", moved, "@(a)")}
+    found = {name: each.severity for name, each in reported(repo, before, after).items()}
+    assert found == {"one": "warning", "both": "note"}

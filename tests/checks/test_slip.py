@@ -362,3 +362,10 @@ def test_type_bool_is_a_note_where_it_does_no_harm(repo):
     assert found == {"off": "note", "unread": "note"} | dict.fromkeys(
         ("on", "whole", "passed"), "warning"
     )
+
+
+def test_a_dead_branch_that_is_yet_to_be_written_is_a_note(repo):
+    start = "if a:\n    go()\nelif a and b:\n    "
+    head = {"todo.py": start + "# TODO: compare\n    pass\n", "exempt.py": start + "pass\n"}
+    found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
+    assert found == {"todo.py": "note", "exempt.py": "warning"}

@@ -281,3 +281,10 @@ def test_an_old_fault_is_not_new_when_a_script_becomes_a_module(repo, padding):
     text = "#!/usr/bin/env python3\nprint(lost)\n"
     head = {"tool": None, "tool.py": text + padding}
     assert repo.review_change("undefined-name", {"tool": text}, head) == ()
+
+
+def test_a_name_that_only_an_error_message_uses_is_a_note(repo):
+    message = "def f():\n    raise ValueError(f'No {version}')\n"
+    head = {"message.py": message, "both.py": message + "print(version)", "kind.py": "raise Odd()"}
+    found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
+    assert found == {"message.py": "note", "both.py": "blocker", "kind.py": "blocker"}

@@ -217,3 +217,10 @@ def test_a_new_field_for_an_old_key_is_a_note(repo, config, severity):
     base = field(field="", run_yaml=config)
     (finding,) = repo.review_change("unread-option", base, field(run_yaml="top_p: 0.9"))
     assert finding.severity == severity
+
+
+@pytest.mark.parametrize(("more", "severity"), [("", "note"), ("go(args.top_p)", "warning")])
+def test_a_flag_that_only_switched_asserts_on_is_a_note(repo, more, severity):
+    base = flag(f"if args.top_p:\n    assert ready()\n{more}")
+    (finding,) = repo.review_change("unread-option", base, flag())
+    assert finding.severity == severity

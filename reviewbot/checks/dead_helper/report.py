@@ -21,6 +21,7 @@ from reviewbot.rule import Context, Fault, step
 _MAX_APART = 3  # more findings than this are shown as one
 _RELEASING = ("pypi-publish", "twine", "TWINE_PASSWORD", "uv publish", "poetry publish")
 _RELEASE_FILES = (".github/", ".buildkite/", ".gitlab-ci.yml", "Makefile")
+_FOR_TESTS = re.compile(r"(?i)\breference\s+implementation\s+(for|to)\s+(test|check|compar|verif)")
 _SCRIPTS = re.compile(r"(\.\w+|scripts|tools|benchmarks?|docs)/|[^/]*$")
 
 
@@ -70,6 +71,10 @@ def _why_it_may_stay(context: Context, unused: Unused, uses: list[LostUse]) -> s
     helper = unused.helper
     if "debug" in words_of(helper.name):
         return "It may be kept for debugging."
+    if isinstance(helper.node, Function) and _FOR_TESTS.search(
+        ast.get_docstring(helper.node) or ""
+    ):
+        return "Its docstring says that it is there to test against."
     if re.search(r"(?is)\bwarn(ing)?\(.*deprecat", helper.text):
         return "It warns that it is deprecated, so it may stay for callers elsewhere."
     commented = re.compile(rf"\s*#\s*([\w., ]+= *|return |await )?[\w.]*\b{helper.name}\(")

@@ -11,6 +11,7 @@ from reviewbot.checks.duplicate_definition.flags import repeated_flags
 from reviewbot.checks.duplicate_definition.python import python_repeats
 from reviewbot.checks.duplicate_definition.repeat import Repeat
 from reviewbot.errors import BinaryFile, Malformed, Unreadable
+from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.module import read_module
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code, count, split_lines
@@ -134,6 +135,8 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
     if is_flag:
         outcome += f" Their settings {'differ' if repeat.differs else 'are the same'}."
     newest = next((copy for copy in reversed(copies) if copy.line in added), copies[-1])
+    loses_no_test = repeat.name.startswith("test") and is_test_code(path) and not repeat.differs
+    is_slight = repeat.is_leftover or (loses_no_test and repeat.kind in ("function", "method"))
     return Fault(
         path=path,
         line=newest.line,
@@ -141,7 +144,7 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
         name=repeat.name,
         summary=f"The {repeat.kind} {code(repeat.name)} is defined {times}{where}; {verdict}.",
         origin="introduced",
-        severity="note" if repeat.is_leftover else None,
+        severity="note" if is_slight else None,
         evidence=[*evidence, Step(text=outcome)],
         actions=[_action(head, path, repeat)],
         group=f"Several files define the {repeat.kind} {code(repeat.name)} again; {verdict}.",

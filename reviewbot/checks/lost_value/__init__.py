@@ -7,9 +7,9 @@
 - The result of `tensor.to(...)`, `text.replace(...)` or their like is thrown away.
 - Nothing awaits a coroutine, perhaps because the change made its function async.
 - A parameter is ignored, though callers pass it or the docstring offers it. A likely leftover
-  or copy is a note.
-- A call loses a keyword as it is moved, or is the only one not given a new keyword. The latter is a
-  note in another branch of a function that was given it.
+  or copy is a note, as is one that something else plainly replaces.
+- A call loses a keyword as it is moved, or is the only one not given a new keyword. The former is a
+  note if several lose it, and the latter in another branch of a function that was given it.
 
 ### When it stays quiet
 

@@ -1,6 +1,7 @@
 """Why a function may accept a parameter that it has no use for."""
 
 import ast
+from collections.abc import Iterable
 
 from reviewbot.checks.lost_value.callers import MAX_FILES
 from reviewbot.checks.lost_value.loss import Body
@@ -9,6 +10,7 @@ from reviewbot.lang.python.classes import class_nodes, class_value, linearize
 from reviewbot.lang.python.module import (
     Function,
     Module,
+    dotted_name,
     parameters,
     string_value,
 )
@@ -56,9 +58,21 @@ def base_looks_up(body: Body, name: str) -> bool:
     if not isinstance(owner, ast.ClassDef):
         return False
     above = class_nodes(linearize(file.resolver, class_value(file.path, owner))[1:])
-    for node in (each for cls in above for each in ast.walk(cls)):
+    return _looks_up(above, name)
+
+
+def helper_looks_up(body: Body, name: str) -> bool:
+    """The same, for a function of its file that it calls."""
+    called = {dotted_name(each.func) for each in body.nodes(ast.Call)}
+    return _looks_up((each for each in body.file.module.functions() if each.name in called), name)
+
+
+def _looks_up(holders: Iterable[ast.AST], name: str) -> bool:
+    for node in (each for holder in holders for each in ast.walk(holder)):
         match node:
-            case ast.Subscript(_, key, ast.Load()) | ast.Call(ast.Attribute(_, "get"), [key, *_]):
+            case ast.Subscript(_, key, ast.Load()) | ast.Call(
+                ast.Attribute(_, "get" | "pop"), [key, *_]
+            ):
                 if string_value(key) == name:
                     return True
     return False

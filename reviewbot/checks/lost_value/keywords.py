@@ -94,7 +94,21 @@ def lost_keyword(edit: Edit) -> Iterator[Loss]:
             takes,
         ],
         fix=Action(text=f"Pass {written} again."),
+        severity="note" if _is_one_of_several(edit, name) else None,
     )
+
+
+def _is_one_of_several(edit: Edit, name: str) -> bool:
+    """To drop a keyword from several calls of a file is hardly a slip."""
+    before, after = (
+        [
+            name in _keywords(c)
+            for c in body.file.module.nodes(ast.Call)
+            if called_as(c) == called_as(call)
+        ]
+        for body, call in (edit.old, edit.new)
+    )
+    return min(sum(before) - sum(after), after.count(False) - before.count(False)) > 1
 
 
 def _is_split(edit: Edit, name: str) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reviewbot.checks.lost_value.alibis import (
     base_looks_up,
+    helper_looks_up,
     is_copied,
     may_fit_an_interface,
     parameter_names,
@@ -100,7 +101,9 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
         return None
     if old and read:
         is_chosen = is_optional or is_documented or is_many
-        return _Ignored(spec, _was_handed_on(old, body, spec.arg, is_chosen=is_chosen), steps)
+        is_lost = _was_handed_on(old, body, spec.arg, is_chosen=is_chosen)
+        is_replaced = _has_successor(old, body, spec.arg) or helper_looks_up(body, spec.arg)
+        return _Ignored(spec, is_lost and not is_replaced, steps)
     if is_many or (not (old and is_offered) and may_fit_an_interface(body)):
         return None
     # A caller that works the value out expects it to matter.
@@ -134,6 +137,22 @@ def _was_handed_on(old: Body, new: Body, name: str, *, is_chosen: bool) -> bool:
     callees = {dotted_name(each.func) for each in calls if isinstance(each, ast.Call)} - {None}
     is_still_called = any(dotted_name(each.func) in callees for each in new.nodes(ast.Call))
     return is_still_called or not may_fit_an_interface(new)
+
+
+def _has_successor(old: Body, new: Body, name: str) -> bool:
+    """Whether a call that it went to takes a new parameter instead, or a constant with a reason."""
+    added, parent = parameter_names(new) - parameter_names(old), old.file.module.parent
+    for keyword in map(parent, old.reads[name]):
+        if not (isinstance(keyword, ast.keyword) and isinstance(was := parent(keyword), ast.Call)):
+            continue
+        calls = (c for c in new.nodes(ast.Call) if ast.dump(c.func) == ast.dump(was.func))
+        for each in (each for call in calls for each in call.keywords):
+            has_reason = "  # " in new.file.module.lines[each.lineno - 1]
+            if each.arg == keyword.arg and isinstance(each.value, ast.Constant) and has_reason:
+                return True
+            if dotted_name(each.value) in added:
+                return True
+    return False
 
 
 def _taker(body: Body, read: ast.Name) -> ast.AST:

@@ -11,7 +11,8 @@
 - **argparse:** `type=bool`, and help that crashes `--help`, also where it comes from a dataclass.
 
 What will raise is a blocker. Where ruff has the check, ours runs, whatever the repository selects.
-`type=bool` is a note on a flag that is unread, or is off by default and passed nowhere.
+`type=bool` is a note on a flag that is unread, or is off by default and passed nowhere. So is
+a dead branch that holds only a TODO.
 
 ### When it stays quiet
 

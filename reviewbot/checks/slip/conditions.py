@@ -98,6 +98,7 @@ def _shadowed(source: Source, branch: ast.If) -> Iterator[Slip]:
                     f"The branch for {shown(source.module, test)} can never run.",
                     "Whenever this holds, the earlier test has held too.",
                     "Correct the condition, or test it first.",
+                    is_slight=_is_unwritten(source.module, branch),
                     elsewhere=Clue(
                         f"{shown(source.module, earlier)} is tested first.",
                         source.path,
@@ -106,6 +107,11 @@ def _shadowed(source: Source, branch: ast.If) -> Iterator[Slip]:
                 )
                 break
         tests.append(test)
+
+
+def _is_unwritten(module: Module, branch: ast.If) -> bool:
+    lines = module.lines[branch.lineno - 1 : branch.body[0].lineno]
+    return list(map(type, branch.body)) == [ast.Pass] and any("TODO" in each for each in lines)
 
 
 def _operands(test: ast.expr, operator: type[ast.boolop]) -> list[ast.expr]:

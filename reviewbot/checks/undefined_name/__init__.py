@@ -2,7 +2,8 @@
 
 These are blockers:
 
-- nothing imports or defines the name, even by `import *`;
+- nothing imports or defines the name, even by `import *`. It is a note if only the message of a
+  `raise` uses it;
 - it is bound only under `TYPE_CHECKING`, and used at run time;
 - a local is read before any binding, or hides the global that was meant.
 

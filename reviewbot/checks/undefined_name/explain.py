@@ -89,6 +89,7 @@ def _fault(context: Context, path: str, uses: Sequence[Use], cause: _Cause) -> F
         use.line in context.change.added_lines(file) for use in uses
     )
     times = f" ({count(len(uses), 'use')})" if len(uses) > 1 else ""
+    is_slight = all(map(_is_in_an_error_message, uses))
     return Fault(
         path=path,
         line=first.line,
@@ -98,8 +99,13 @@ def _fault(context: Context, path: str, uses: Sequence[Use], cause: _Cause) -> F
         origin="introduced" if is_written_now else "made-stale",
         evidence=[*evidence, *cause.steps, Step(text=outcome)],
         actions=cause.actions,
-        severity=None if first.is_evaluated else "warning",
+        severity="note" if is_slight else None if first.is_evaluated else "warning",
     )
+
+
+def _is_in_an_error_message(use: Use) -> bool:
+    """Then one error replaces another."""
+    return {ast.JoinedStr, ast.Raise} <= set(map(type, use.module.ancestors(use.node)))
 
 
 def _is_quoted(uses: Sequence[Use]) -> bool:

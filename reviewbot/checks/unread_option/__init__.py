@@ -4,7 +4,8 @@ The option is new, or the change removes its last reader. Whoever sets it gets n
 effect. A flag is an argparse `add_argument`. A config field belongs to a dataclass, pydantic model
 or TypedDict with a name such as `TrainConfig` or `ModelArgs`. Read it where it should take effect,
 or remove it. An option whose reader went with its whole file is a note, unless a script still
-passes it. So is a new field for a key that configs already set.
+passes it. So is one that only switched asserts on, and a new field for a key that configs already
+set.
 
 ### When it stays quiet
 
@@ -103,7 +104,10 @@ def _fault(context: Context, unread: "Unread") -> Fault:
     is_old_key = (
         option.owner and not (lost_reader or misspelling) and _was_set(context, mentions.set_at)
     )
-    is_slight = is_leftover or is_old_key or _is_awaited(context, option.spelling)
+    was_idle = is_old_key or (
+        lost_reader and _only_led_to_asserts(context, option.name, *lost_reader)
+    )
+    is_slight = is_leftover or was_idle or _is_awaited(context, option.spelling)
     nothing = f"No code, template or config{but} reads {name}, so setting it has no effect."
     return Fault(
         path=path,
@@ -118,6 +122,23 @@ def _fault(context: Context, unread: "Unread") -> Fault:
         else None,
         severity="note" if is_slight else None,
         yields_to=better,
+    )
+
+
+def _only_led_to_asserts(context: Context, name: str, path: str, line: int) -> bool:
+    """Whether the base's one read did nothing but have other options checked."""
+    import ast
+
+    from reviewbot.lang.layout import is_test_code
+    from reviewbot.lang.python.module import read_module
+
+    olds = (file.old_file for file in context.change.changed(".py") if file.old_file)
+    texts = (context.base.text(each) for each in olds if not is_test_code(each))
+    if sum(len(re.findall(rf"""[."']{re.escape(name)}\b""", text)) for text in texts) != 1:
+        return False
+    return any(
+        each.lineno == line and {type(s) for s in (*each.body, *each.orelse)} == {ast.Assert}
+        for each in read_module(context.base, path).nodes(ast.If)
     )
 
 
