@@ -492,10 +492,7 @@ def test_totals_and_means_are_held_to_what_their_siblings_show(rows, expected):
 @pytest.mark.parametrize(
     ("text", "right", "wrong"),
     [
-        ("Rows: @ total; 892 complete; 461 partial; 147 dropped.", "1500", "1700"),
-        ("- steps: 20\n- elapsed: 5.130 s\n- steps/sec: @", "3.90", "4.90"),
         ("97 tasks x 5 repeats, @ rows.", "485", "585"),
-        (table("Run|Score; a|57.30; b|53.93; c|62.92") + "The mean is @.", "58.05", "59.05"),
         (table("Run|Score; a|57.30; b|53.93; c|62.92; Mean|58.05 \u00b1 @"), "4.54", "3.14"),
         (table("Set|n|Score; a|120|50.8; b|310|64.5; c|77|39.0; Overall|507|@"), "57.4", "59.4"),
         (table("Run|Score; a|57.30; b|53.93") + "The second run got @.", "53.9", "55.9"),

@@ -37,7 +37,6 @@ RATIO = Form("ratio", "{} / {}", lambda v: v[0] / v[1])
 SHARE = RATIO._replace(kind="share", scale=100)
 PRODUCT = Form("product", "{} * {}", lambda v: v[0] * v[1])
 DIFFERENCE = Form("delta", "{} - {}", lambda v: v[0] - v[1])
-POINTS = DIFFERENCE._replace(scale=100)
 GROWTH = Form("delta", "{} / {} - 1", lambda v: v[0] / v[1] - 1, 100)
 SAVING = Form("delta", "1 - {} / {}", lambda v: 1 - v[0] / v[1], 100)
 _SLACK = 1e-12  # for floating point
