@@ -12,7 +12,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 40
     strategy:
       matrix:
         python: ["3.11", "3.13"]
@@ -24,3 +24,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+      - run: make test-long

@@ -79,6 +79,7 @@ def test_only_what_was_judged_counts_and_nothing_is_asked_twice(api, benchmark, 
     assert len(api.requests) == 4
 
 
+@pytest.mark.long
 def test_a_case_that_the_api_refuses_is_not_kept(api, benchmark, tmp_path):
     api.script(Failure(401))
     status, _, error = benchmark()

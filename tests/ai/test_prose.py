@@ -79,6 +79,7 @@ def read_by_model(repo, api, body, *read, then=()):
         (RUN, run, "50.0%", "71.0%", "50.0%"),
     ],
 )
+@pytest.mark.long
 def test_our_code_gives_the_verdict(change, api, words, read, right, wrong, correct):
     true, false = words.format(right), words.format(wrong)
     report, claims = read_by_model(change, api, true, read(true, right))

@@ -102,6 +102,7 @@ def test_a_setting_lets_only_reproduced_findings_block(repo, api):
     ],
     ids=range(10),
 )
+@pytest.mark.long
 def test_anything_less_is_only_argued(repo, api, source, fields, cause):
     api.script(answer(findings=[proposal(test=written(source), **fields)]), stands())
     [finding] = verified(repo).findings
@@ -109,6 +110,7 @@ def test_anything_less_is_only_argued(repo, api, source, fields, cause):
     assert cause in finding.actions[1].text
 
 
+@pytest.mark.long
 def test_a_test_of_new_code_need_not_apply_to_the_base(repo, api):
     base = {"metrics.py": BASE["metrics.py"].replace("mean_loss", "average")}
     api.script(answer(findings=[proposal(test=written(FAILS))]), stands())

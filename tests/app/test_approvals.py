@@ -77,6 +77,7 @@ def test_the_phrase_is_left_to_other_bots_where_there_are_no_jobs(app, project):
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_a_failed_job_blocks_and_outlives_an_edit_and_a_push(app, project):
     trainer = project(with_jobs('[app]\nvetters = ["Vetter"]\nphrase = "/run gpu"\n'))
     trainer.hosted.machine = trainer.measure
@@ -149,6 +150,7 @@ def test_an_unanswered_question_about_permission_approves_nothing(app, project):
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_the_local_runner_warns_and_keeps_the_key_from_the_job(github, tmp_path):
     folder = tmp_path / "server"
     # The second reaches the job's parent as the token for private submodules does.

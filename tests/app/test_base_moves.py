@@ -17,6 +17,7 @@ def reviews(app):
     return app.metric("review_seconds_count")
 
 
+@pytest.mark.long
 def test_only_the_reviews_that_a_move_bears_on_are_made_again(app, project):
     trainer = project({"util.py": UTIL})
     readme, user, closed = trainer.open(CLEAN), trainer.open(USER), trainer.open(CLEAN, "Other")
@@ -60,6 +61,7 @@ def test_new_settings_reach_every_pull_request_a_few_at_a_time(app, project):
         assert (len(pull.reviews), len(pull.review_comments), len(pull.comments)) == (1, 1, 1)
 
 
+@pytest.mark.long
 def test_a_reopened_pull_request_is_watched_as_before(app, project):
     trainer = project()
     pull = trainer.open(CLEAN)
@@ -70,6 +72,7 @@ def test_a_reopened_pull_request_is_watched_as_before(app, project):
     assert trainer.conclusion(pull.head) == "failure"
 
 
+@pytest.mark.long
 def test_a_move_during_the_first_review_is_not_missed(app, project):
     trainer = project()
     with app.github.hooks.holding() as held:

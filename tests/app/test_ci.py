@@ -16,6 +16,7 @@ def told(text):
     return re.sub(r" on `\w{9}`", "", line)
 
 
+@pytest.mark.long
 def test_the_line_follows_ci_with_no_review_and_no_fetch(app, project):
     trainer, github = project(), app.github
     hosted, pull = trainer.hosted, trainer.open(BROKEN)

@@ -71,6 +71,7 @@ def test_a_dismissal_belongs_to_its_own_pull_request(app, project):
     assert list(map(trainer.conclusion, (first.head, second.head))) == ["success", "failure"]
 
 
+@pytest.mark.long
 def test_an_entry_that_left_the_queue_is_not_reviewed_and_one_in_it_can_be_rerun(app, project):
     trainer = project()
     with app.github.hooks.holding() as held:

@@ -47,6 +47,7 @@ def failed(app, trainer, run):
     return pull
 
 
+@pytest.mark.long
 def test_only_a_pass_clears_it(app, trainer, run, failed):
     trainer.repo.git("branch", "release", "main")
     first = failed.head

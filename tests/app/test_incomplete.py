@@ -36,6 +36,7 @@ def test_a_file_past_a_limit_blocks_until_a_maintainer_dismisses_it(app, project
     assert pull.review_comments[0].replies == []
 
 
+@pytest.mark.long
 def test_a_rule_that_fails_blocks_and_is_tried_again(github, tmp_path):
     trainer, broken = Project(github, tmp_path), tmp_path / "broken"
     (tmp_path / "bin").mkdir()

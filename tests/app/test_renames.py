@@ -1,10 +1,13 @@
 """A finding keeps its thread and its dismissal when its file is renamed."""
 
+import pytest
+
 from tests.app.project import MAINTAINER, ours, said
 
 TEXT = "".join(f"STEP_{number} = {number}\n" for number in range(9)) + "print(decay, warmup)\n"
 
 
+@pytest.mark.long
 def test_through_renames_of_a_new_file_and_into_the_merge_queue(app, project):
     trainer = project()
     pull = trainer.open({"a.py": TEXT})

@@ -91,6 +91,7 @@ def test_a_failed_review_is_never_green_and_withdraws_the_summary(app, project):
     assert list(map(said, ours(pull, "fixed"))) == [f"fixed in {pull.head}"]
 
 
+@pytest.mark.long
 def test_a_clone_that_keeps_failing_is_admitted_and_then_made_good(app, project):
     trainer = project()
     app.github.fail(f"GET .*{trainer.hosted.name}.git/info/refs", Response(500), times=4)
@@ -126,6 +127,7 @@ def test_a_draft_gets_comments_only_once_it_is_ready_or_asks(app, project):
     assert (len(ready.reviews), len(asking.reviews)) == (1, 1)
 
 
+@pytest.mark.long
 def test_an_edit_and_a_label_are_reviewed_and_void_the_last_result_at_once(app, project):
     convention = """
         [[convention]]
@@ -184,6 +186,7 @@ def test_a_closed_pull_request_is_left_alone_until_it_is_reopened(app, project):
     assert trainer.conclusion(pull.head) == "success"
 
 
+@pytest.mark.long
 def test_a_review_that_needs_old_files_has_them_fetched_for_it(app, project):
     trainer = project()
     pull = with_a_gate_to_blame(trainer)

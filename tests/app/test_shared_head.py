@@ -56,6 +56,7 @@ def test_a_strangers_copy_holds_nothing_back(app, project):
 @pytest.mark.parametrize(
     ("fork", "lax", "conclusion"), [(True, "release", "success"), ("a-lab", "main", "failure")]
 )
+@pytest.mark.long
 def test_a_copy_into_the_default_branch_takes_nothing_over(app, project, fork, lax, conclusion):
     trainer = project()
     head = trainer.commit(BROKEN)
@@ -70,6 +71,7 @@ def test_a_copy_into_the_default_branch_takes_nothing_over(app, project, fork, l
     assert (len(ours(real, "shared")), len(ours(decoy, "shared"))) == (0, 1)
 
 
+@pytest.mark.long
 def test_a_copy_from_the_authors_fork_masks_nothing_even_if_it_came_first(app, project):
     trainer = project()
     trainer.repo.git("branch", "lax", trainer.commit(LAX))
@@ -98,6 +100,7 @@ def test_a_maintainers_pull_request_decides_even_if_it_came_second(app, project)
     assert (trainer.gate(decoy.head), len(ours(decoy, "shared"))) == ("success", 1)
 
 
+@pytest.mark.long
 def test_an_authors_second_pull_request_cannot_turn_a_commit_green(app, project):
     trainer = project()
     trainer.repo.git("branch", "lax", trainer.commit(LAX))

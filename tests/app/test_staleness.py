@@ -22,6 +22,7 @@ def test_a_pass_against_one_base_does_not_stand_while_another_is_reviewed(app, p
     assert (seen[0], trainer.gate(pull.head)) == ("in_progress", "failure")
 
 
+@pytest.mark.long
 def test_an_api_that_lags_behind_its_webhooks_loses_nothing(app, project):
     trainer, github = project(), app.github
     name = trainer.hosted.name

@@ -114,6 +114,7 @@ def test_runs_on_actions_are_followed_or_cancelled_after_a_kill(github, tmp_path
     assert trainer.conclusion(overtaken.head) == "success"
 
 
+@pytest.mark.long
 def test_a_web_server_and_a_worker_share_the_work_and_outlast_the_database(
     github, tmp_path, postgres_url
 ):

@@ -264,6 +264,7 @@ NEAR_MISSES = {
 }
 
 
+@pytest.mark.long
 def test_it_reports_what_pytest_fails_and_the_fix_makes_it_pass(repo):
     repo.commit(TREE | RUNNER)
     repo.write(module_of(FAULTS | NEAR_MISSES))

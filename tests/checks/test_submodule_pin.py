@@ -60,6 +60,7 @@ def test_added_and_removed_submodules_lose_nothing(repo, lib):
     assert (removed.findings, removed.not_checked) == ((), ())
 
 
+@pytest.mark.long
 def test_nested_submodules_count_but_an_outer_rollback_is_said_once(repo, lib, tmp_path):
     inner = Library(tmp_path / "inner")
     fork, upstream = inner.diverge()

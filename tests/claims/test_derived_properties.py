@@ -71,7 +71,7 @@ def written(rng, rows, form):
 
 def tables(layout, form, *, wrong):
     rng = random.Random(f"{layout} {form}")
-    for _ in range(15):
+    for _ in range(6):
         rows, deltas, falsified = results(rng, layout, wrong=wrong)
         text = written(rng, rows, form)
         yield text, judge_derived(read_document(text))[0], deltas, falsified

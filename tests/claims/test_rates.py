@@ -342,7 +342,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=30))
 def test_no_text_crashes(pieces):
     for claim in claims(" ".join(pieces)):

@@ -39,6 +39,7 @@ def test_exit_status(warned, level, status):
         ("--base nope", "2>/dev/full", 2),
     ],
 )
+@pytest.mark.long
 def test_exit_status_when_nobody_reads(warned, options, redirection, status):
     if "/dev/full" in redirection and not Path("/dev/full").exists():
         pytest.skip("there is no /dev/full")

@@ -25,6 +25,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("family", "seed"), CASES)
+@pytest.mark.long
 def test_executed_matmuls_equal_flop_counter_mode(family, seed):
     config, batch = tiny_config(family, seed), Batch.of([13 + seed] * 2)
     expected = count_flops(config, batch, convention="executed").flops

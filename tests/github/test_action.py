@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 
+import pytest
+
 from tests.ai.change import read
 from tests.ai.cloud import Cloud
 from tests.ai.messages import Failure, use
@@ -57,6 +59,7 @@ def test_on_a_fork_it_falls_back_to_annotations_and_the_summary(runner, pull, re
     assert "`step`" in done.summary and "the launcher defines it" in done.summary
 
 
+@pytest.mark.long
 def test_with_a_key_it_asks_the_model_and_the_key_goes_nowhere_else(runner, pull):
     key, seen = "made-up-key", runner.folder / "seen"
     program(
@@ -91,6 +94,7 @@ def test_another_failure_to_post_is_told_and_does_not_fail_the_job(github, runne
     assert "Posting failed: GitHub answered" in done.shown["reviewbot: 1 blocker"]
 
 
+@pytest.mark.long
 def test_a_late_job_judges_its_own_commit_and_posts_nothing(runner, pull, repo):
     event = event_of(pull)
     pull.push(repo.commit({"train.py": "steps = 2\n"}))
@@ -98,16 +102,19 @@ def test_a_late_job_judges_its_own_commit_and_posts_nothing(runner, pull, repo):
     assert (done.status, BLOCKER in done.shown, pull.comments) == (1, True, []), done.log
 
 
+@pytest.mark.long
 def test_post_can_be_switched_off(runner, pull):
     done = runner.run("pull_request", event_of(pull), post="false")
     assert (done.status, BLOCKER in done.shown, pull.comments) == (1, True, []), done.log
 
 
+@pytest.mark.long
 def test_a_python_of_the_runner_can_be_used(runner, pull):
     done = runner.run("pull_request", event_of(pull), python=str(runner.folder / "own/python"))
     assert (done.status, len(pull.comments)) == (1, 1), done.log
 
 
+@pytest.mark.long
 def test_the_linters_start_under_the_python_that_is_set_up(runner, hosted, repo):
     repo.git("checkout", "--quiet", "main")
     repo.commit(hooks({"id": "isort"}, rev=OUR_ISORT))
@@ -117,6 +124,7 @@ def test_the_linters_start_under_the_python_that_is_set_up(runner, hosted, repo)
     assert "reviewbot: import-order" in " ".join(done.shown), done.log
 
 
+@pytest.mark.long
 def test_another_event_is_an_error(runner):
     done = runner.run("push", {}, fail_on="never")
     assert (done.status, "`push` names no change" in done.log) == (2, True)

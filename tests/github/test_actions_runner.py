@@ -46,6 +46,7 @@ def test_the_default_branch_is_dispatched_with_full_shas(fleet, tmp_path, monkey
 
 
 @pytest.mark.parametrize("how", ["ignored", "refused", "hung up", "502"])
+@pytest.mark.long
 def test_a_run_with_no_id_is_found_by_its_title_and_not_started_twice(fleet, how):
     assert fleet.change().verify().status == "passed"  # an earlier run of the same job and commit
     if how in ("ignored", "refused"):
@@ -120,6 +121,7 @@ def test_what_is_already_superseded_is_not_dispatched(fleet):
     assert fleet.hosted.runs == []
 
 
+@pytest.mark.long
 def test_the_deadline_cancels_the_run(fleet):
     run = never_ends(fleet, timeout=1, actions="extra-time = 1").verify()
     assert (run.status, "had not ended after 2 s" in run.summary) == ("error", True)
@@ -133,6 +135,7 @@ def test_a_run_that_cannot_be_cancelled_is_admitted(fleet):
     assert run.url == fleet.hosted.runs[0].url
 
 
+@pytest.mark.long
 def test_ctrl_c_in_the_midst_of_the_dispatch_cancels_the_run(fleet):
     arguments, environment = never_ends(fleet).cli()
     fleet.github.fail(DISPATCH, after=True, then=lambda: process.send_signal(signal.SIGINT))
@@ -194,6 +197,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.long
 def test_a_bad_artifact_is_an_error(fleet):
     fleet.change(gpus=1, output_limit=0.1)
     for name, (fleet.hosted.machine, said) in HOSTILE.items():

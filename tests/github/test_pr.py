@@ -40,6 +40,7 @@ def contents(folder):
     return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
 
 
+@pytest.mark.long
 def test_a_public_pull_request_from_inside_a_shallow_clone(github, hosted, repo, tmp_path):
     repo.git("checkout", "--quiet", "main")
     settings = """

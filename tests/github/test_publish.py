@@ -170,6 +170,7 @@ def test_a_rate_limit_that_comes_as_422_is_not_taken_for_a_bad_anchor(stage):
         stage.post(finding())
 
 
+@pytest.mark.long
 def test_many_long_findings_keep_within_the_limits_and_say_what_was_cut(stage):
     steps = (Step(text="界" * 150),) * 10
     many = [finding(n, evidence=steps, severity="blocker", summary="長" * 90) for n in range(400)]

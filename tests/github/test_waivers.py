@@ -54,6 +54,7 @@ def propose(hosted, repo, files, *, by="otto", message="Change"):
     return hosted.open_pull(repo.commit(files, message), by=by, fork=True)
 
 
+@pytest.mark.long
 def test_the_action_says_what_to_comment_and_heeds_it_for_that_commit(runner, waiving, repo):
     def run():
         return runner.run("pull_request", event_of(waiving), may="read")
@@ -127,6 +128,7 @@ def test_a_rate_limit_is_not_taken_for_a_lack_of_permission(github, runner, waiv
     assert (done.status, "rate limit" in done.log) == (2, True)
 
 
+@pytest.mark.long
 def test_a_file_past_a_limit_fails_the_job_until_its_waiver_is_allowed(runner, hosted, repo):
     hosted.roles["maya"] = "write"
     pull = propose(hosted, repo, TOO_LARGE, message=UNREAD)
@@ -136,6 +138,7 @@ def test_a_file_past_a_limit_fails_the_job_until_its_waiver_is_allowed(runner, h
     assert runner.run("pull_request", event_of(pull)).status == 0
 
 
+@pytest.mark.long
 def test_the_queue_fails_what_two_clean_changes_ahead_break_together(runner, hosted, repo):
     repo.git("checkout", "--quiet", "main")
     repo.commit({"pkg/__init__.py": "", "pkg/io.py": "def load(): ...\n"})
@@ -146,6 +149,7 @@ def test_the_queue_fails_what_two_clean_changes_ahead_break_together(runner, hos
     assert "::error file=use.py,line=1," in done.log and "`load`" in done.summary
 
 
+@pytest.mark.long
 def test_in_the_queue_each_entry_has_its_own_allowance(hosted, repo, waiving, queued):
     waiving.comment(allowing(waiving), by="maya")
     own = propose(hosted, repo, {"own.py": WAIVED}, by="maya")

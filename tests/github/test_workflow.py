@@ -36,6 +36,7 @@ def test_the_workflow_holds_nothing_worth_taking():
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_the_whole_loop(fleet, machine):
     script = f"""
         import glob, os, socket
@@ -66,6 +67,7 @@ def test_a_crash_at_the_head_alone_is_a_blocker_on_the_fleet(fleet, machine):
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_the_fleet_runs_the_affected_tests_and_traces_them(fleet, machine):
     fleet.repo.commit({"test_run.py": "import run\ndef test_it(): assert not hasattr(run, 'f')\n"})
     command = [sys.executable, "-m", "pytest"]

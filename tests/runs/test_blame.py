@@ -71,6 +71,7 @@ def test_an_old_test_that_the_base_cannot_import_is_no_new_failure(repo):
     assert table(verify_project(repo, base, head))["tests/test_b.py"] == "1 failed at the base too"
 
 
+@pytest.mark.long
 def test_an_import_of_a_package_that_nothing_declares_breaks_an_old_test(repo):
     head = {"lib/scale.py": "import absent\n" + EDITED["lib/scale.py"]}
     assert "No module named 'absent'" in said(by_rule(verify_project(repo, {}, head))["rerun"])
@@ -90,6 +91,7 @@ def test_a_flaky_test_is_reported_as_flaky(repo):
     assert "`tests/test_b.py::test_b` is flaky" in report.not_checked[0].reason
 
 
+@pytest.mark.long
 def test_what_the_budget_leaves_out_is_listed(repo):
     slow = {"tests/test_scale.py": TEST + "    import time; time.sleep(2)\n"}
     base = (
@@ -119,6 +121,7 @@ def test_a_test_that_runs_none_of_the_change_verifies_nothing(repo):
     assert (claim.verdict, "none of the changed lines" in claim.reason) == ("unverified", True)
 
 
+@pytest.mark.long
 def test_a_side_is_run_again_only_when_its_tree_or_its_environment_differs(repo, monkeypatch):
     def is_reused(base, head):
         [run] = verify_project(repo, base, head).runs

@@ -95,6 +95,7 @@ def test_only_what_the_head_did_counts_against_it(repo, base_seconds, head, stat
     assert (report.runs[0].status, [gap.blocks for gap in report.not_checked]) == (status, blocks)
 
 
+@pytest.mark.long
 def test_the_base_gets_its_own_time_after_a_head_that_hangs(repo):
     base = job("golden", command=["sh", "run.sh"], timeout=3, **GOLDEN) | {"run.sh": ""}
     [run] = verify_change(repo, base, {"run.sh": "sleep 600"}).runs

@@ -111,6 +111,7 @@ def launching(code, options="", keys=""):
 
 @pytest.mark.parametrize("runner", RUNNERS)
 @pytest.mark.parametrize("how", [{"keys": "env={'RANK': '0'}"}, {"options": "'-I',"}])
+@pytest.mark.long
 def test_a_launcher_whose_python_is_not_redirected(setting, runner, how):
     shutil.copytree(setting.copy / "kern", setting.site / "kern")
     setting.script = launching(setting.script, **how)
@@ -140,6 +141,7 @@ def test_a_launcher_that_keeps_the_path_for_its_pythons(setting):
         ("renamed/__init__.py", "kern/__init__.py"),
     ],
 )
+@pytest.mark.long
 def test_an_installed_copy_is_covered_in_any_layout(repo, tmp_path, source, installed):
     venv.create(tmp_path / "env", symlinks=True)
     [site] = tmp_path.glob("env/lib/*/site-packages")
@@ -157,6 +159,7 @@ def test_an_installed_copy_is_covered_in_any_layout(repo, tmp_path, source, inst
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.long
 def test_a_package_that_is_a_link_to_the_users_copy(setting, runner):
     (setting.site / "kern").symlink_to(setting.copy / "kern")  # as flit makes
     shell = "PYTHONPATH=. {} run.py" if runner == "sandbox" else None
@@ -178,6 +181,7 @@ def test_a_python_that_is_not_redirected(setting, runner, shell, why):
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.long
 def test_a_file_that_only_the_users_copy_has_is_not_imported(setting, runner):
     setting.install()
     setting.script = "import kern.forgotten\nprint(1)"

@@ -60,7 +60,7 @@ def logging(loss):
     return {"run.py": WRITES.format(json.dumps({"loss": {"1": loss}}))}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_what_code_for_cuda_asks_of_torch(repo):
     command = [*TORCHRUN, "--nproc-per-node=gpu", "run.py"]
     settings = job("same-output", command=command, gpus=2, emulate_cuda=True)

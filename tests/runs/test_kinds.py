@@ -93,6 +93,7 @@ def test_an_error_refutes_nothing(repo, head, status, verdict):
     assert (report.runs[0].status, verdicts(report)) == (status, [verdict])
 
 
+@pytest.mark.long
 def test_golden_checks_and_same_output_read_tensorboard_events(repo):
     script = """
         import os
@@ -215,6 +216,7 @@ TESTS = job("tests", command=None, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}) 
 OLD = "def test_old(): assert 0\ndef test_ok(): pass\n"
 
 
+@pytest.mark.long
 def test_new_failures_are_told_from_old_ones_across_a_rename(repo):
     new = OLD + "class TestMore:\n    def test_new(self): 1 / 0\n"
     report = verify_change(

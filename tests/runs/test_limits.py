@@ -34,6 +34,7 @@ def run_with(repo, script, runner, *, lingers=True):
         (FILL.format("tempfile.TemporaryFile()"), "disk-limit"),
     ],
 )
+@pytest.mark.long
 def test_a_job_that_passes_a_limit_is_told_which(repo, script, key):
     assert key in run_with(repo, script, "sandbox")
 
@@ -44,6 +45,7 @@ def test_what_a_quick_job_wrote_counts(repo, runner):
 
 
 @needs_bwrap
+@pytest.mark.long
 def test_address_space_shared_pages_and_the_checkout_do_not_count(repo):
     script = """
         import mmap, os, time

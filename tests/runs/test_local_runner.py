@@ -20,6 +20,7 @@ from tests.support import ROOT, Repo, call_cli, run_cli, said
 from tests.support.programs import needs_bwrap, program
 
 
+@pytest.mark.long
 def test_a_failed_job_is_a_blocker_with_its_provenance(repo):
     repo.commit(job("same-output") | {"run.py": "print(1)"})
     head = repo.commit({"run.py": "print(2)"})
@@ -107,6 +108,7 @@ def wait_until(condition):
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.long
 def test_a_timeout_is_an_error_and_leaves_no_process(repo, tmp_path, runner):
     files = job("same-output", timeout=4) | hanging(tmp_path / "mark")
     report = verify_change(repo, files, {}, runner=runner_of(runner))

@@ -32,12 +32,14 @@ def test_the_new_test_is_run_on_the_old_source(repo, body, verdict, sentence, ru
     assert (report.claims[0].verdict, sorted(f.rule for f in report.findings)) == (verdict, rules)
 
 
+@pytest.mark.long
 def test_only_a_fix_of_the_source_needs_proof(repo):
     for title in ("Simplify scale", "Fix the flaky test", "Add fixtures"):  # which reuse one run
         report = verify_fix(repo, "assert scale(1) == 2", title)
         assert [finding.rule for finding in report.findings] == ["claim"], title
 
 
+@pytest.mark.long
 def test_a_test_that_needs_an_earlier_one_is_no_proof(repo):
     old = "from lib.scale import scale\nseen = []\ndef test_first(): seen.append(scale(1))\n"
     head = FIXED | {"tests/test_scale.py": old + "def test_new(): assert seen\n"}

@@ -94,7 +94,7 @@ def test_a_mount_that_is_absent_is_named(repo, tmp_path):
 
 
 @needs_bwrap
-@pytest.mark.slow
+@pytest.mark.long
 def test_torchrun_and_data_loader_workers(repo):
     script = """
         import torch, torch.distributed as dist

@@ -31,6 +31,7 @@ def test_the_base_is_set_up_whichever_file_fails(repo):
     assert verify_change(repo, base, head).runs[0].status == "failed"
 
 
+@pytest.mark.long
 def test_a_test_that_ran_out_of_memory_settles_nothing(repo):
     head = {"test_a.py": f"{PASSES}def test_b(): raise RuntimeError('CUDA out of memory')"}
     report = verify_change(repo, TESTS, head, description="All tests pass.")

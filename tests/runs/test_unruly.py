@@ -60,6 +60,7 @@ def test_one_that_fills_the_disk_is_stopped(repo, scratch):
     assert (run.status, "disk" in run.summary) == ("error", True), run.summary
 
 
+@pytest.mark.long
 def test_the_workers_of_xdist_are_recorded_and_traced(repo):
     settings = suite_job(env={}) | {"pytest.ini": "[pytest]\naddopts = -n 2\n"}
     report = verify_project(repo, settings | LATER, EDITED)

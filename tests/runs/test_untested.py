@@ -64,6 +64,7 @@ def behaviour(repo, script, head, runner="plain", **keys):
     ],
     ids=["child", "pool"],
 )
+@pytest.mark.long
 def test_other_processes_are_traced(repo, script, runner):
     head = {"lib/scale.py": "def scale(x):\n    return x + x\n"}
     report = behaviour(repo, script, head, runner)

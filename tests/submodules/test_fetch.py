@@ -215,6 +215,7 @@ def test_the_token_goes_to_its_own_host_alone(repo, lib, server, serve, online, 
 
 
 @pytest.mark.parametrize("damaged", ["*.pack", "*.idx", "config", "HEAD"])
+@pytest.mark.long
 def test_a_damaged_cache_is_survived(repo, lib, server, online, damaged):
     bump(repo, *lib.diverge(), server.url("lib"))
     online()

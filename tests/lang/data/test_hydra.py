@@ -101,6 +101,7 @@ def by_hydra(folder, overrides):
 
 
 @pytest.mark.filterwarnings("ignore:.*missing `_self_`")
+@pytest.mark.long
 def test_composition_and_overrides_agree_with_hydra(tmp_path):
     Plugins.instance()  # registers the kinds of source
     outcomes = Counter()
