@@ -6,18 +6,19 @@ cache.
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reviewbot.ai import Known
 from reviewbot.ai.diffs import LEGEND, heading
 from reviewbot.ai.leads import callers, installed, resolved_configs
 from reviewbot.ai.packages import ROOT
 from reviewbot.ai.parts import Part
-from reviewbot.ai.prompting import quoted
+from reviewbot.ai.prompting import prompt, quoted
+from reviewbot.ai.proposals import Proposal
 from reviewbot.ai.trees import Trees
 from reviewbot.lang.credentials import masked
 from reviewbot.model import Finding
-from reviewbot.prose import code
+from reviewbot.prose import code, count
 from reviewbot.repo import globs
 from reviewbot.rule import Context
 
@@ -99,14 +100,19 @@ def brief(context: Context, trees: Trees, part: Part, known: Known) -> str:
     return "\n\n".join(f"# {title}\n\n{text}" for title, text in sections)
 
 
-def means(context: Context, trees: Trees, part: Part, *, can_run: bool) -> str:
-    settings = context.review.settings.ai
-    runs = f"{settings.max_runs} runs of a test" if can_run else "no way to run anything"
-    text = f"# Your means\n\nYou have at most {settings.max_turns} turns, and {runs}."
+def means(context: Context, trees: Trees, part: Part, runs: int) -> str:
+    turns = context.review.settings.ai.max_turns
+    tests = f"{count(runs, 'run')} of a test" if runs else "no way to run anything"
+    text = f"# Your means\n\nYou have at most {turns} turns, and {tests}."
     if packages := installed(context, trees, part):
         listed = quoted("packages", "\n".join(packages[:_PACKAGES]))
         text += f" These packages can be read under `{ROOT}/`.\n\n{listed}"
     return text
+
+
+def second_reading(first: Sequence[Proposal]) -> str:
+    rows = [f"{each.location.path}:{each.location.line} {each.summary}" for each in first]
+    return f"{prompt('read_again')}\n\n# What the first reader proposed\n\n{_listed('first', rows)}"
 
 
 def _summary(trees: Trees, finding: Finding) -> str:

@@ -14,7 +14,7 @@ from reviewbot.ai.trees import Side, Trees
 from reviewbot.errors import Unreadable
 from reviewbot.rule import Context
 
-LEAST_TRUTH, LEAST_WORTH = 75, 70
+LEAST_TRUTH, LEAST_WORTH = 75, 55
 _LEAST_TRUTH_IF_REPRODUCED = 50  # what is left to doubt is whether the test asks the right thing
 _LEAST_CONFIDENCE = 80
 _AROUND, _CODE_CHARACTERS = 25, 40_000

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from reviewbot.ai import Known
-from reviewbot.ai.briefing import brief, guidelines, means
+from reviewbot.ai.briefing import brief, guidelines, means, second_reading
 from reviewbot.ai.challenges import code_for, mended, require_stands
 from reviewbot.ai.conversation import converse
 from reviewbot.ai.failures import Dropped, NoAnswer
@@ -20,11 +20,13 @@ from reviewbot.ai.tools import Read, Tools
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import Damaged, Unreadable, is_debugging
 from reviewbot.model import Action, Experiment
-from reviewbot.prose import code
+from reviewbot.prose import code, listing
 from reviewbot.rule import Context, Fault
 from reviewbot.runs.results import Trial
 
 _SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
+READ_ONCE_CHARACTERS = 2500  # of diff, which one reading takes in whole
+_Where = tuple[str | None, str]  # the path and the symbol of a fault
 
 
 @dataclass
@@ -38,13 +40,31 @@ class PartReview:
 
     def faults(self) -> Iterator[Fault]:
         """Raises `NoAnswer`."""
-        session, tools = self.session, Tools(self.context, self.trees, self.lab)
+        context, said = self.context, set[_Where]()
+        tools = Tools(context, self.trees, self.lab)
         with self._contained():
-            proposals = self._proposals(tools)
+            self._rules = guidelines(context, self.trees, self.part)
+            self._told = brief(context, self.trees, self.part, self.known)
+            first = self._proposals(tools)
+        yield from self._survivors(first, tools, said)
+        if self.session.settings.read_twice and self.part.size > READ_ONCE_CHARACTERS:
+            tools = Tools(context, self.trees, self.lab)
+            try:
+                with self._contained():
+                    second = self._proposals(tools, second_reading(first))
+            except NoAnswer as error:
+                paths = listing(list(map(code, self.part.diffs)))
+                context.skip(None, f"{error}, so it read {paths} only once")
+            else:
+                yield from self._survivors(second, tools, said)
+
+    def _survivors(
+        self, proposals: list[Proposal], tools: Tools, said: set[_Where]
+    ) -> Iterator[Fault]:
+        session = self.session
         session.tally.proposed += len(proposals)
         # Of two on one line the first is kept, which should be one that a test can bear out.
         proposals.sort(key=lambda each: not (each.run or each.test))
-        said: set[tuple[str | None, str]] = set()
         for index, proposal in enumerate(proposals):
             share = session.tokens_left // (len(proposals) - index)
             about = sentence(proposal.summary), sentence(proposal.location.path)
@@ -81,17 +101,16 @@ class PartReview:
             self.context.fail(None, f"it crashed with {error!r}")
             raise NoAnswer("it crashed") from None
 
-    def _proposals(self, tools: Tools) -> list[Proposal]:
-        context, trees, part = self.context, self.trees, self.part
-        self._rules = guidelines(context, trees, part)
-        self._told = brief(context, trees, part, self.known)
+    def _proposals(self, tools: Tools, *more: str) -> list[Proposal]:
+        runs = self.lab.runs_left if self.lab else 0
         return converse(
             self.session,
             system_prompt(["investigate", *["reproduce"] * bool(self.lab)], self._rules),
-            f"{self._told}\n\n{means(context, trees, part, can_run=bool(self.lab))}",
+            "\n\n".join([means(self.context, self.trees, self.part, runs), *more]),
             Investigation,
             tools=tools,
             allowance=int(self.session.tokens_left * _SHARE_TO_INVESTIGATE),
+            shared=self._told,
         ).findings
 
     def _checked(
@@ -99,7 +118,7 @@ class PartReview:
         proposal: Proposal,
         reads: Sequence[Read],
         share: int,
-        said: set[tuple[str | None, str]],
+        said: set[_Where],
     ) -> Fault:
         """Raises `Dropped`."""
         context, trees, found = self.context, self.trees, self.known.findings

@@ -7,9 +7,12 @@ from importlib.resources import files
 from reviewbot.lang.credentials import masked
 
 
+def prompt(name: str) -> str:
+    return (files("reviewbot.ai") / "prompts" / f"{name}.md").read_text("utf-8").strip()
+
+
 def system_prompt(names: Sequence[str], *more: str) -> str:
-    folder = files("reviewbot.ai") / "prompts"
-    texts = [(folder / f"{each}.md").read_text("utf-8") for each in (*names, "untrusted")]
+    texts = map(prompt, (*names, "untrusted"))
     return "\n\n".join(text.strip() for text in (*texts, *more) if text)
 
 

@@ -143,6 +143,7 @@ class AiSettings(Table):
     max_tokens: Annotated[int, Field(gt=0)] = 8_000_000  # of every kind, for one review
     max_reply_tokens: Annotated[int, Field(gt=0)] = 16_000  # thinking included
     max_turns: Annotated[int, Field(gt=0)] = 24  # of one conversation
+    read_twice: bool = True
     max_parts: Annotated[int, Field(gt=0)] = 6
     side_by_side: Annotated[int, Field(gt=0, le=32)] = 4  # parts
     max_runs: Annotated[int, Field(ge=0)] = 8  # of tests, for one part

@@ -186,7 +186,7 @@ def test_the_cap_holds_for_text_that_takes_a_token_for_each_byte(repo, api, cap)
 
 
 def test_offline_it_writes_the_requests_and_sends_none(repo, api, tmp_path):
-    commit(repo, head=LARGE)
+    commit(repo, head=LARGE, settings="[ai]\nread-twice = false\n")
     options = "--base", "HEAD~1", "--offline", "--ai", "--ai-requests", tmp_path / "out"
     done = call_cli("check", *options, "--select", "ai", cwd=repo.path)
     assert "cannot be reached offline" in done.stdout
@@ -234,7 +234,8 @@ def test_only_so_many_calls_are_answered_in_a_turn(repo, api):
 
 
 def test_one_parts_refusal_costs_only_that_part_and_a_shared_cause_is_told_once(repo, api):
-    commit(repo, head=LARGE, settings="[ai]\nside-by-side = 1\n")  # as the script is in order
+    in_order = "[ai]\nside-by-side = 1\nread-twice = false\n"  # as the script is
+    commit(repo, head=LARGE, settings=in_order)
     api.script(reply(stop_reason="refusal"), answer(findings=[]), answer(findings=[]))
     report = review(repo)
     assert "refused, so it did not review `a/code.py`" in gaps(report)

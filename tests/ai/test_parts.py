@@ -68,6 +68,36 @@ def test_an_outage_costs_only_its_own_part_and_each_lost_finding_is_listed(repo,
     assert "so it did not review `b.py`" in gaps(report)
 
 
+@pytest.fixture
+def read_twice(monkeypatch):
+    monkeypatch.setattr("reviewbot.ai.investigation.READ_ONCE_CHARACTERS", 0)
+
+
+def test_a_second_reader_is_told_of_the_first_and_adds_only_what_is_new(repo, api, read_twice):
+    commit(repo)
+    other = proposal(location=cite(line=2, quote="total = sum(loss"), summary="Another.")
+    api.script(answer(findings=[proposal()]), stands())
+    api.script(answer(findings=[proposal(), other]), stands())
+    report = review(repo)
+    assert f"metrics.py:3 {proposal()['summary']}" in brief(api.requests[2])
+    assert sorted(each.line for each in report.findings) == [2, 3]
+    assert report.ai.dropped == {"repeat": 1}
+
+
+def test_a_second_reading_that_fails_is_listed_and_leaves_the_first(repo, api, read_twice):
+    commit(repo)
+    api.script(answer(findings=[proposal()]), stands(), reply(stop_reason="refusal"))
+    report = review(repo)
+    assert [each.line for each in report.findings] == [3]
+    assert "the model refused, so it read `metrics.py` only once" in gaps(report)
+
+
+def test_the_second_reading_can_be_switched_off(repo, api, read_twice):
+    three_parts(repo, "read-twice = false\n")
+    api.otherwise = lambda _: answer(findings=[])
+    assert review(repo).ai.requests == 3
+
+
 def test_together_they_keep_to_the_cap(repo, api):
     three_parts(repo, "max-tokens = 450_000\n")
 

@@ -120,7 +120,7 @@ def test_what_code_can_disprove_is_dropped_and_counted_with_no_challenge(repo, a
     [
         (stands(49), "refuted"),
         (stands(74, worth=100), "doubted"),
-        (stands(100, worth=69), "not worth saying"),
+        (stands(100, worth=54), "not worth saying"),
         (reply(stop_reason="refusal"), "not challenged"),
     ],
 )
@@ -141,7 +141,7 @@ def test_the_challenge_sees_the_code_and_may_mend_a_step(repo, api, quote, line)
     commit(repo, {"far.py": "FAR = 1\nUNREAD = 2\n"})
     mend = {"number": 2, "step": step("Mended.", line=2, quote=quote)}
     api.script(use(read("far.py", last=1)), answer(findings=[proposal()]))
-    api.script(stands(75, worth=70, mended_summary="Less.", mended_steps=[mend]))
+    api.script(stands(75, worth=55, mended_summary="Less.", mended_steps=[mend]))
     [finding] = review(repo).findings
     shown = brief(api.requests[-1])
     assert "=== train.py at the head\n1\tfrom metrics import mean_loss" in shown
