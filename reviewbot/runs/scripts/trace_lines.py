@@ -77,13 +77,14 @@ class _Tracer:
 
     def start(self) -> None:
         options = {
-            "include": [re.sub(r"[][*?]", "?", path) for path in self._code] or ["/nothing"],
+            "include": [re.sub(r"[][*?]", "?", path) for path in self._code],
             "disable_warnings": ["no-data-collected", "no-ctracer", "trace-changed"],
             "core": "sysmon" if sys.version_info >= (3, 12) else "ctrace",
         }
         for name, value in options.items():
             self._coverage.set_option(f"run:{name}", value)
-        self._coverage.start()
+        if self._code:  # a change to data alone need not slow the job
+            self._coverage.start()
         self._function = sys.gettrace()  # None with sys.monitoring
         self._note_loading(os.path.realpath(sys.argv[0]))
         self._watch_imports()
