@@ -14,6 +14,11 @@ def compared(repo, keys, base, head):
     return verify_change(repo, job("same-output", **keys), {}, runner=runner)
 
 
+def console(second, loss):
+    fields = f"elapsed time per iteration (ms): {second}.5 | lm loss: {loss:E} |"
+    return f" [2026-01-01 10:00:{second}] iteration 1/ 9 | {fields}\n"
+
+
 @pytest.mark.parametrize(
     ("keys", "base", "head", "difference"),
     [
@@ -25,6 +30,8 @@ def compared(repo, keys, base, head):
             "line 2 is `loss 1.50` at base and `loss 1.51` at head",
         ),
         ({}, "a", "a\nb", "line 2 is absent at base"),
+        ({}, console(10, 2), console(11, 2), None),
+        ({}, console(10, 2), console(11, 3), "`lm loss.1` is `2.0` at base and `3.0` at head"),
         ({"rtol": 0.01}, "loss 1.50", "loss 1.51", None),
         ({"rtol": 0.5}, "step 10", "step 11", "line 1"),
         ({"ignore_text": ["^took .*"]}, "took 1\na", "a", None),

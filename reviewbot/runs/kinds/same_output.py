@@ -3,14 +3,18 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import Field
 
 from reviewbot.config import Pattern
+from reviewbot.errors import Unreadable
+from reviewbot.golden.formats.console import is_console_log
+from reviewbot.golden.meanings import varies
 from reviewbot.golden.noise import is_within_noise
 from reviewbot.golden.outputs import read_outputs
-from reviewbot.golden.recording import is_event_file
+from reviewbot.golden.recording import is_event_file, read_file
 from reviewbot.model import Claim
 from reviewbot.prose import code, count, listing
 from reviewbot.rule import Context
@@ -172,4 +176,14 @@ def _outputs(result: Result) -> Outputs:
         # Their names and bytes hold the time and the host, so only their curves are compared.
         curves = {each.metric: each.values for each in read_outputs(events).series.values()}
         outputs["TensorBoard curves"] = json.dumps(curves).encode()
-    return outputs or {"stdout": result.stdout}
+    return dict(_as_curves(*each) for each in (outputs or {"stdout": result.stdout}).items())
+
+
+def _as_curves(name: str, content: bytes) -> tuple[str, bytes]:
+    """No two console logs are alike as text, since each line holds the date and a time."""
+    with suppress(Unreadable):
+        if is_console_log(_text(content)):
+            series = read_file(name, content).series.values()
+            if curves := {each.metric: each.values for each in series if not varies(each.metric)}:
+                return f"curves in {name}", json.dumps(curves).encode()
+    return name, content
