@@ -1,10 +1,10 @@
 """What a rule is given, and what it hands back."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import wraps
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
@@ -68,6 +68,25 @@ class Fault:
     silenced_by: Step | None = None  # the comment or setting with which the change hides it
 
 
+class Round(IntEnum):
+    EDITS = 1  # both sides of the changed files
+    BUMPS = 2  # both sides of the files that a bump edits
+    HEAD = 3  # the head's files that the edits concern
+
+
+class Turn(NamedTuple):
+    """A rule yields one before it parses a file, so that other rules can catch up and share that.
+
+    Its turns should ascend. They only save time: a rule finds the same without them.
+    """
+
+    round: Round
+    path: str
+
+
+InTurns = Generator[Turn, None, T]  # `yield from` gives the result
+
+
 @dataclass(frozen=True)
 class Reporter:
     """A rule or a stage, as settings and reports know it."""
@@ -80,9 +99,7 @@ class Reporter:
 
 @dataclass(frozen=True)
 class Rule(Reporter):
-    check: Callable[["Context"], Iterable[Fault]]
-    # Calls the rule's `per_file` facts for one changed Python file, before any rule runs.
-    read_ahead: Callable[["Context", FileChange], object] | None = None
+    check: Callable[["Context"], Iterable[Fault | Turn]]
     # Whether a comment for a linter may keep it from reporting a symbol, or (None) anything.
     silenced_by_comment: Callable[[str, str | None], bool] | None = None
     # The changed files that may keep it from reporting, such as a linter's settings.
@@ -218,28 +235,6 @@ class Context:
             yield
         except Unreadable as error:
             self.skip_unreadable(error)
-
-
-def per_file(
-    read: Callable[[Context, FileChange], Iterable[T]],
-) -> Callable[[Context, FileChange], list[T]]:
-    """Keep what `read` finds in a file, which must not depend on the rule that asks.
-
-    `read` may run ahead of its rule, so it admits no gap itself: it raises. An error is not kept,
-    and comes again for the rule to admit.
-    """
-
-    def nothing_read(_: Review) -> dict[FileChange, list[T]]:
-        return {}
-
-    @wraps(read)
-    def kept(context: Context, file: FileChange) -> list[T]:
-        known = context.review.once(nothing_read)
-        if file not in known:
-            known[file] = list(read(context, file))
-        return known[file]
-
-    return kept
 
 
 def step(

@@ -36,13 +36,7 @@ def as_rule(convention: Convention) -> Rule:
     keys = convention.model_dump(by_alias=True, exclude_defaults=True, exclude=_NOT_IN_MANUAL)
     rows = (f"- {key}: {code(_flat(value), limit=400)}" for key, value in keys.items())
     manual = "\n".join([convention.message, "", *rows])
-    return Rule(
-        convention.id,
-        convention.severity,
-        manual,
-        convention.faults,
-        read_ahead=convention.read_ahead,
-    )
+    return Rule(convention.id, convention.severity, manual, convention.faults)
 
 
 def _parse(raw: Raw, source: str, name: str) -> Convention:

@@ -76,9 +76,6 @@ class Convention(Table):
         found = [each for each in self.check(context) if not context.is_excluded(each.path)]
         return [_as_one(found)] if self.once and found else found
 
-    def read_ahead(self, context: Context, file: FileChange) -> None:
-        """For a kind that parses Python. See `Rule`."""
-
     def example(self, text: str) -> Example:
         """What a plain string among the examples stands for: here, a new file's content."""
         assert self.example_path

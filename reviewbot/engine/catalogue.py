@@ -23,9 +23,13 @@ from reviewbot.model import SEVERITIES
 from reviewbot.prose import code, did_you_mean
 from reviewbot.rule import Context, Reporter, Review, Rule
 
-# These follow the same names into the same files, so one process should run most of them.
+# The rules of each list parse the same files, so they take turns in one process.
+_FIRST = (
+    *("dead-helper", "duplicate-definition", "stale-gate", "undefined-name", "config-key"),
+    "rejected-recipe",
+)
 _LAST = (
-    *("optional-import", "slip", "broken-override", "misplaced-argument", "lost-value"),
+    *("optional-import", "broken-import", "slip", "misplaced-argument", "lost-value"),
     *("missing-attribute", "broken-call"),
 )
 
@@ -55,8 +59,13 @@ class Choice:
         return Outcome(reporter, context)
 
 
-def in_running_order(rules: Iterable[Rule]) -> list[Rule]:
-    return sorted(rules, key=lambda each: _LAST.index(each.id) if each.id in _LAST else -1)
+def in_groups(rules: Sequence[Rule]) -> list[list[Rule]]:
+    """Those that run together. The two large groups are far apart, where processes start."""
+    by_id = {each.id: each for each in rules}
+    first, last = (
+        [by_id.pop(name) for name in names if name in by_id] for names in (_FIRST, _LAST)
+    )
+    return [group for group in (first, *([each] for each in by_id.values()), last) if group]
 
 
 def all_rules(
@@ -95,7 +104,6 @@ def rule_of(rule_id: str, module: ModuleType) -> Rule:
         manual=inspect.cleandoc(module.__doc__ or rule_id),
         check=module.check,
         options=getattr(module, "Options", RuleOptions),
-        read_ahead=getattr(module, "read_ahead", None),
         silenced_by_comment=getattr(module, "silenced_by_comment", None),
         silenced_by_files=getattr(module, "silenced_by_files", None),
         checks_merges=getattr(module, "CHECKS_MERGES", False),

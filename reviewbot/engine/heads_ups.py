@@ -1,20 +1,21 @@
 """What breaks in a clean merge with the base's tip, and on neither side alone."""
 
-from collections.abc import Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from reviewbot.checks.merge_conflict.conflicts import clean_merge
-from reviewbot.engine.catalogue import Choice, in_running_order
+from reviewbot.engine.catalogue import Choice, in_groups
 from reviewbot.engine.forks import shared_out
-from reviewbot.engine.outcome import Outcome, Said
+from reviewbot.engine.outcome import Outcome, Said, take_turns
 from reviewbot.errors import Unreadable
 from reviewbot.linters.rewrites import lines_at_base
 from reviewbot.model import Action, Place, Step
 from reviewbot.repo.change import Change
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, Review, Rule
+from reviewbot.rule import Context, Fault, Review, Rule, Turn
 
 
 def heads_ups(
@@ -32,13 +33,13 @@ def heads_ups(
     mirrored = replace(trial, change=replace(from_head, base=head))
     rules = [
         each
-        for each in in_running_order(r for r in choice.known.values() if isinstance(r, Rule))
-        if each.checks_merges and each.id not in review.settings.ignore
+        for each in choice.known.values()
+        if isinstance(each, Rule) and each.checks_merges and each.id not in review.settings.ignore
     ]
-    tasks = [partial(_said, trial, choice, rule) for rule in rules]
-    said = dict(zip(rules, shared_out(tasks, processes, tip.repository.scratch), strict=True))
+    tasks = [partial(_said, trial, choice, group) for group in in_groups(rules)]
+    said = ChainMap(*shared_out(tasks, processes, tip.repository.scratch))
     for rule in sorted(rules, key=lambda each: each.id):
-        there = said[rule].as_outcome(rule, choice.context(trial, rule))
+        there = said[rule.id].as_outcome(rule, choice.context(trial, rule))
         if not (there.shown or there.context.not_checked):
             continue
         here = at_head.get(rule.id) or _outcome(review, choice, rule)
@@ -69,13 +70,19 @@ def heads_ups(
 
 def _outcome(review: Review, choice: Choice, rule: Rule) -> Outcome:
     outcome = Outcome(rule, choice.context(review, rule))
-    with outcome.context.reading():
-        outcome.faults.extend(rule.check(outcome.context))
+    take_turns([_check(rule, outcome)])
     return outcome
 
 
-def _said(review: Review, choice: Choice, rule: Rule) -> Said:
-    return Said.of(_outcome(review, choice, rule))
+def _said(review: Review, choice: Choice, rules: Sequence[Rule]) -> dict[str, Said]:
+    outcomes = {rule: Outcome(rule, choice.context(review, rule)) for rule in rules}
+    take_turns(_check(rule, outcome) for rule, outcome in outcomes.items())
+    return {rule.id: Said.of(outcome) for rule, outcome in outcomes.items()}
+
+
+def _check(rule: Rule, outcome: Outcome) -> Iterator[Turn]:
+    with outcome.context.reading():
+        yield from outcome.record(rule)
 
 
 def _heads_up(

@@ -1,7 +1,8 @@
 """What became of one rule or stage, however its work ended."""
 
+import heapq
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from reviewbot.config import RuleOptions
 from reviewbot.errors import Damaged, Failure, PastLimit, ReviewError, Unreadable, is_debugging
 from reviewbot.model import Finding, NotChecked, Severity, fingerprint
-from reviewbot.rule import Context, Fault, Reporter
+from reviewbot.rule import Context, Fault, Reporter, Rule, Turn
 
 _EXCERPT_CHARACTERS = 200
 
@@ -24,6 +25,17 @@ class Outcome:
     @property
     def shown(self) -> list[Fault]:
         return [fault for fault in self.faults if not self.context.is_excluded(fault.path)]
+
+    def record(self, rule: Rule) -> Iterator[Turn]:
+        """Run the rule, which waits at each of its turns."""
+        progress = self.context.review.progress
+        progress(rule.id)
+        for each in rule.check(self.context):
+            if isinstance(each, Turn):
+                yield each
+                progress(rule.id)
+            else:
+                self.faults.append(each)
 
     def severity_of(self, fault: Fault) -> Severity:
         if fault.is_unsure:
@@ -77,6 +89,12 @@ class Said(NamedTuple):
     def as_outcome(self, reporter: Reporter, context: Context) -> Outcome:
         faults, context.not_checked, context.details, context.idle_because, context.has_run = self
         return Outcome(reporter, context, faults)
+
+
+def take_turns(runs: Iterable[Iterator[Turn]]) -> None:
+    """The run whose turn is earliest goes on, so that all are done with a file before the next."""
+    for _ in heapq.merge(*runs):
+        pass
 
 
 @contextmanager

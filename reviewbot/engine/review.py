@@ -14,7 +14,6 @@ from reviewbot.engine.pipeline import RunJobs, run_stages
 from reviewbot.engine.report import report_of
 from reviewbot.engine.waivers import Waivers
 from reviewbot.errors import DamagedCache
-from reviewbot.lang.python.module import parsed_modules
 from reviewbot.model import Report
 from reviewbot.repo.bulk import Bulk
 from reviewbot.repo.change import Change, open_change
@@ -107,7 +106,6 @@ def _review_change(
 def inputs(change: Change, request: Request, configuration: Configuration) -> Iterator[Review]:
     repository, settings = change.repository, configuration.settings
     url = request.repository_url or settings.repository_url or repository_url(repository)
-    parsed_modules.forget_demand()  # of earlier changes, as in a replay
     if request.ai:
         from reviewbot.ai.providers import with_chosen_model
 

@@ -27,7 +27,7 @@ def silenced_faults(context: Context, rule: Rule, shown: Sequence[Fault]) -> Ite
 
     def only_in(trial: Review) -> Iterator[Fault]:
         for fault in rule.check(Context(trial, rule.id, context.options(RuleOptions))):
-            if (fault.path, fault.symbol) not in seen:
+            if isinstance(fault, Fault) and (fault.path, fault.symbol) not in seen:
                 seen.add((fault.path, fault.symbol))
                 # Its edits would fit a text that the author does not have.
                 yield replace(fault, actions=[Action(text=each.text) for each in fault.actions])

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.git import GitError
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Review
+from reviewbot.rule import Context, Review, Round, Turn
 
 if TYPE_CHECKING:
     from reviewbot.impact.reach import Reach
     from reviewbot.submodules.bumps import Bump
 
 _FEW_EDITS = 20  # files, which are parsed sooner than the whole repository is skimmed
-_HELD_BYTES = 4 * 2**20  # of source
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,14 @@ class Sides:
         prefix = self.head.tree.holder(path)[0]
         return next((bump for bump in self.bumps if bump.path == prefix), None)
 
-    def changed_modules(self) -> list[tuple[str | None, str | None]]:
+    def changed_modules(self) -> Iterator[tuple[Turn, str | None, str | None]]:
         """The old and new path of each `.py` file that differs, those in bumps included."""
-        files = (each for each in self.context.change.changed(".py") if each.old != each.new)
-        own = [(_if_module(each.old_file), _if_module(each.new_file)) for each in files]
-        return [*own, *self.changed_in_submodules()]
+        for file in self.context.change.changed(".py"):
+            if file.old != file.new:
+                turn = Turn(Round.EDITS, file.path)
+                yield turn, _if_module(file.old_file), _if_module(file.new_file)
+        for old, new in self.changed_in_submodules():
+            yield Turn(Round.BUMPS, old), old, new
 
     def changed_in_submodules(self) -> list[tuple[str, str | None]]:
         """Those that bumps edit or delete, but for tests and what can concern nothing here."""
@@ -91,7 +92,6 @@ def skim_bumps(review: Review) -> None:
 class _Bumped(NamedTuple):
     edits: list[tuple[str, str | None]]
     stakes: dict[str, Set[str]]  # by both paths, where the edits were narrowed
-    held: list[Module]  # which keeps them parsed for every rule
 
 
 def _bumped(review: Review) -> _Bumped:
@@ -105,9 +105,9 @@ def _bumped(review: Review) -> _Bumped:
                 new = f"{bump.path}/{path}" if path in after.entries else None
                 edits.append((f"{bump.old.path}/{path}", new))
     if len(edits) <= _FEW_EDITS:
-        return _Bumped(edits, {}, [])
-    reach, room = review.once(_reach), _HELD_BYTES
-    kept, stakes, held = narrowed = _Bumped([], {}, [])
+        return _Bumped(edits, {})
+    reach = review.once(_reach)
+    kept, stakes = narrowed = _Bumped([], {})
     for old, new in edits:
         with suppress(Unreadable):  # the file is then kept, for the rules to admit
             was, now = base.tree.text(old), new and head.tree.text(new)
@@ -115,8 +115,6 @@ def _bumped(review: Review) -> _Bumped:
                 continue
             if "*" not in names:
                 stakes |= dict.fromkeys((old, new or old), names)
-            if (room := room - len(was) - len(now or "")) > 0:
-                held += [base.tree.module(old), *([head.tree.module(new)] if new else [])]
         kept.append((old, new))
     return narrowed
 
@@ -136,8 +134,7 @@ def _open(review: Review) -> _Opened:
     change = review.change
     pins: dict[str, Snapshot | None] = {}
     compared, gaps = [], []
-    entries = (entry for file in change.files for entry in (file.old, file.new))
-    if any(entry and entry.is_gitlink for entry in entries) and change.head.files(".py"):
+    if change.moves_a_pin and change.head.files(".py"):
         from reviewbot.submodules.bumps import bumps
 
         for bump in bumps(review):

@@ -16,7 +16,7 @@ from reviewbot.lang.python.syntax import bounded_depth
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Review
+from reviewbot.rule import InTurns, Review, Round, Turn
 
 T = TypeVar("T")
 # All that is wrong in a file of one side, at the places that spell one of the words.
@@ -25,13 +25,14 @@ Judge = Callable[[Resolver, str, Set[str]], Iterable[T]]
 
 def newly_wrong(
     sides: Sides, judge: Judge[T], likeness: Likeness[T], altered: Collection[str] = ()
-) -> dict[str, list[T]]:
+) -> InTurns[dict[str, list[T]]]:
     """By the path at the head. The base is judged only where the head has something wrong."""
     context = sides.context
     words = _words_by_path(sides, altered)
     found: dict[str, list[T]] = {}
     for path in sorted(words):
         if not context.is_excluded(path):
+            yield Turn(Round.HEAD, path)
             with sides.reading(), bounded_depth(path):
                 found[path] = list(judge(sides.head, path, words[path]))
     if not any(found.values()):

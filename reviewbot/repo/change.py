@@ -64,6 +64,11 @@ class Change:
         """Whether the base has moved on since the change left it, so that they must be merged."""
         return bool(self.files) and self.base_tip.commit != self.base.commit
 
+    @property
+    def moves_a_pin(self) -> bool:
+        """Whether it adds, bumps or removes a submodule."""
+        return any(each and each.is_gitlink for f in self.files for each in (f.old, f.new))
+
     @cached_property
     def committed(self) -> list[Snapshot]:
         """The commits that hold the change. Checked out, it is no more the user's own for that."""

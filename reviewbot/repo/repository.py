@@ -25,6 +25,8 @@ _LOST = re.compile(
     r"|unable to parse commit|could not parse commit|Cannot read blob).*)",
     re.MULTILINE,
 )
+# For the reader that lives as long as a review, in each of its processes.
+_FRUGAL = ("core.deltaBaseCacheLimit=8m", "core.packedGitWindowSize=1m", "core.packedGitLimit=8m")
 
 
 class Repository:
@@ -175,7 +177,8 @@ class Repository:
 
     def _ask_reader(self, oid: str, limit: int) -> bytes | None:
         if self._reader is None or self._reader_of != os.getpid():  # a fork needs its own
-            self._reader = self.git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+            git = self.git.with_config(*_FRUGAL)
+            self._reader = git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
             self._reader_of = os.getpid()
         requests, replies = self._reader.stdin, self._reader.stdout
         assert requests and replies

@@ -1,7 +1,7 @@
 """Legal Python of unusual shapes, which must bring neither a crash nor a false finding."""
 
 from reviewbot.lang.python import module
-from reviewbot.lang.python.sweep_cache import SweepCache
+from reviewbot.lang.python.recent import Recent
 from tests.support.marked import two_sides
 
 RULES = ("broken-call", "lost-value", "misplaced-argument", "missing-attribute", "slip")
@@ -58,7 +58,7 @@ QUIET = {
 
 
 def test_odd_shapes_with_no_parse_kept(repo, monkeypatch):
-    monkeypatch.setattr(module, "parsed_modules", SweepCache(0))
+    monkeypatch.setattr(module, "parsed_modules", Recent(0))
     for side in two_sides(QUIET | {"one_line.py": "«|def f(a): x = a.b; x = a.c\n»"}):
         repo.commit(side)
     report = repo.review(*RULES)

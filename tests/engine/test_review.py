@@ -10,9 +10,9 @@ from reviewbot.engine.catalogue import built_in_rules
 from reviewbot.engine.review import Request, review
 from reviewbot.errors import ReviewError
 from reviewbot.lang.python import module
-from reviewbot.lang.python.sweep_cache import SweepCache
+from reviewbot.lang.python.recent import Recent
 from reviewbot.lang.python.syntax import parse
-from reviewbot.rule import Rule
+from reviewbot.rule import Round, Rule, Turn
 from tests.support import said
 
 UNUSED = "def _unused():\n    return 1\n"
@@ -32,35 +32,49 @@ def test_a_crashing_rule_is_admitted_and_the_others_run(repo):
     assert len(report.findings) == 1
 
 
-def test_a_crash_while_reading_ahead_costs_no_finding(repo):
+def test_a_crash_between_turns_costs_no_other_rule_its_findings(repo):
+    def check(_):
+        yield Turn(Round.EDITS, "a.py")
+        raise KeyError
+
     repo.commit()
-    repo.commit({"a.py": UNUSED})
-    crash = Rule("crash", "note", "", lambda _: [], read_ahead=lambda *_: 1 / 0)
-    request = Request(repo=repo.path, base="HEAD~1", head="HEAD", select=["crash", "dead-helper"])
-    report = review(request, {"crash": crash, **built_in_rules()})
+    repo.commit({"a.py": "", "b.py": UNUSED})
+    rules = built_in_rules() | {"stale-gate": Rule("stale-gate", "note", "", check)}
+    report = review(Request(repo=repo.path, base="HEAD~1", head="HEAD"), rules)
+    assert [gap.rule for gap in report.not_checked] == ["stale-gate"]
     assert [finding.symbol for finding in report.findings] == ["_unused"]
 
 
-def test_rules_share_one_parse_of_each_file_where_no_tree_is_kept(repo, monkeypatch):
+@pytest.mark.parametrize(
+    ("rules", "parses_at_head"),
+    [
+        ("dead-helper duplicate-definition stale-gate undefined-name", 1),
+        ("broken-import slip misplaced-argument lost-value missing-attribute broken-call", 2),
+    ],
+)
+def test_rules_share_their_parses_where_few_trees_are_kept(
+    repo, monkeypatch, rules, parses_at_head
+):
     parsed = Counter()
 
     def counting(path, source):
         parsed[source] += 1
         return parse(path, source)
 
-    sources = [
+    base, head = [
         {
             f"{name}.py": f"def {name}(x):\n    if x.{name}_{side}:\n        return {side}\n"
-            for name in ("red", "tan", "sky")
+            for name in ("red", "tan", "sky", "ash")
         }
         for side in (1, 2)
     ]
-    for files in sources:
-        repo.commit(files)
+    repo.commit(base)
+    repo.commit(head)
     monkeypatch.setattr(module, "parse", counting)
-    monkeypatch.setattr(module, "parsed_modules", SweepCache(110))  # both sides of one file
-    repo.review("dead-helper", "duplicate-definition", "stale-gate")
-    assert parsed == Counter(text for files in sources for text in files.values())
+    monkeypatch.setattr(module, "parsed_modules", Recent(110))  # both sides of one file
+    repo.review(*rules.split())
+    assert {parsed[text] for text in base.values()} == {1}
+    assert max(parsed[text] for text in head.values()) == parses_at_head
 
 
 def test_a_file_that_does_not_parse_is_admitted_and_the_others_are_read(repo):

@@ -24,15 +24,14 @@ from reviewbot.lang.python.classes import class_value, linearize
 from reviewbot.lang.python.module import (
     Definition,
     Function,
-    Module,
     called_name,
     parameters,
-    per_module,
 )
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.returns import live
+from reviewbot.lang.python.returns import live, without_node
 from reviewbot.lang.python.signatures import is_abstract, method_in, method_of
 from reviewbot.lang.python.skim import derived_names, without_prose
+from reviewbot.rule import InTurns, Turn
 
 _ROUNDS = 4
 _CROWD = 25  # files; where more spell a method, most mean another class's
@@ -108,12 +107,15 @@ class _Placed(NamedTuple):
         return class_value(self.source.path, outer) if isinstance(outer, ast.ClassDef) else None
 
 
-def altered_by(sides: Sides) -> Altered:
+def altered_by(sides: Sides) -> InTurns[Altered]:
     found = Altered()
-    for old, new in _pairs(sides):
+    for pair in _pairs(sides):
+        if isinstance(pair, Turn):
+            yield pair
+            continue
         with sides.reading():
-            for word, how in _effects(found, old, new):
-                found.add(word, how, new)
+            for word, how in _effects(found, *pair):
+                found.add(word, how, pair[1])
     pending = set(found.words)
     for _ in range(_ROUNDS):
         passed = set()
@@ -127,12 +129,12 @@ def altered_by(sides: Sides) -> Altered:
     return found
 
 
-def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
+def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed] | Turn]:
     """Each definition that the change writes, with its old self, which may be in another file."""
-    # Paths and lines, since the trees of a large change do not all fit in memory.
-    gone: dict[str, tuple[str, int]] = {}
-    come: dict[str, tuple[str, int]] = {}
-    for old_path, new_path in sides.changed_modules():
+    gone: dict[str, Value] = {}
+    come: dict[str, Value] = {}
+    for turn, old_path, new_path in sides.changed_modules():
+        yield turn
         with sides.reading():
             before, after = (
                 Source(path, side.tree.module(path)) if path else None
@@ -144,22 +146,13 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed]]:
                 old = _Placed(sides.base, before, was) if before and was else None
                 if after and now:
                     yield old, _Placed(sides.head, after, now)
-                    come |= {} if old else {name: (after.path, now.lineno)}
+                    come |= {} if old else {name: Value(after.path, now.name, now.lineno)}
                 elif old:
-                    gone[name] = old.source.path, old.node.lineno
+                    gone[name] = without_node(old.value)
     for name in sorted(gone.keys() & come.keys()):
         with sides.reading():
-            yield _placed_at(sides.base, *gone[name]), _placed_at(sides.head, *come[name])
-
-
-def _placed_at(side: Resolver, path: str, line: int) -> _Placed:
-    module = side.tree.module(path)
-    return _Placed(side, Source(path, module), _by_line(module)[line])
-
-
-@per_module
-def _by_line(module: Module) -> dict[int, Definition]:
-    return {each.lineno: each for each in module.definitions()}
+            old = _Placed(sides.base, *live(sides.base, gone[name]))
+            yield old, _Placed(sides.head, *live(sides.head, come[name]))
 
 
 def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tuple[str, How]]:
@@ -182,8 +175,11 @@ def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tupl
     if is_rewritten and _lengths(new) - _lengths(old):
         hows.append("result")
     if hows or before.parameters != after.parameters:
-        found.reshaped[node.name].append(Reshaped(new.value, old.value, owner, old.owner, old.side))
-    if old.side is not new.side and callbacks(new.source, node) - callbacks(old.source, old.node):
+        now, was = (each and without_node(each) for each in (owner, old.owner))
+        reshaped = Reshaped(without_node(new.value), old.value, now, was, old.side)
+        found.reshaped[node.name].append(reshaped)
+    calls = callbacks(new.source, node) if old.side is not new.side else set()
+    if calls and calls - callbacks(old.source, old.node):
         hows.append("callback")
     for how in hows:
         if owner and node.name in _IMPLICIT:

@@ -13,6 +13,7 @@ from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import Parameters, bind
 from reviewbot.lang.python.classes import receiver, stores
 from reviewbot.lang.python.module import Definition, Function, Module, dotted_name
+from reviewbot.lang.python.node_index import nodes_under
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.returns import live
 from reviewbot.lang.python.signatures import Signature, named_signature, signature
@@ -78,7 +79,7 @@ def _reads(resolver: Resolver, target: Value, name: str) -> Iterator[tuple[Sourc
     source, function = live(resolver, target)
     module = source.module
     own = bindings_in(module, function).get(name, [])
-    for node in ast.walk(function) if len(own) == 1 else ():
+    for node in nodes_under(function) if len(own) == 1 else ():
         if isinstance(node, ast.Name) and node.id == name and visible(module, node, name) == own:
             is_direct = module.enclosing_function(node) is function
             yield source, node, is_direct and not any(tests_over(module, node))

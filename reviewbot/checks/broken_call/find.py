@@ -24,17 +24,19 @@ from reviewbot.lang.python.patches import is_replaced
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.lang.python.signatures import signature
 from reviewbot.repo.novelty import Likeness
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 
-def broken_calls(context: Context) -> Iterator[Fault]:
+def broken_calls(context: Context) -> Iterator[Fault | Turn]:
     sides = open_sides(context)
-    judge = _Judge(sides, altered_by(sides))
+    altered = yield from altered_by(sides)
+    judge = _Judge(sides, altered)
     likeness: Likeness[Break] = Likeness(
         [_in_place, _by_arguments], across_files=_by_target, word=_word, counted=False
     )
+    new = yield from newly_wrong(sides, judge, likeness, altered.words)
     found = []
-    for breaks in newly_wrong(sides, judge, likeness, judge.altered.words).values():
+    for breaks in new.values():
         for each in breaks:
             with sides.reading():
                 if not _is_replaced(sides, each):
@@ -50,7 +52,7 @@ class _Judge:
 
     def __init__(self, sides: Sides, altered: Altered) -> None:
         self._sides = sides
-        self.altered = altered
+        self._altered = altered
         self._touched = touched = Touched(sides)
         self._wrong: set[Hashable] = set()  # the names and the arguments of those calls
         self.inquiries = {
@@ -61,7 +63,7 @@ class _Judge:
     def __call__(self, resolver: Resolver, path: str, words: Set[str]) -> Iterator[Break]:
         inquiry, is_head = self.inquiries[resolver], resolver is self._sides.head
         if is_head:
-            hows = self.altered.used_in(self._sides, path, words)
+            hows = self._altered.used_in(self._sides, path, words)
             sites, classes = suspects(self._sides, self._touched, path, hows)
         else:
             source = Source(path, resolver.tree.module(path))

@@ -24,7 +24,7 @@ class Break(NamedTuple):
 
 
 class Reshaped(NamedTuple):
-    """A definition that callers see differently after the change."""
+    """A definition that callers see differently after the change. Only `old` has its node."""
 
     new: Value
     old: Value  # for a new override, the method that it hides

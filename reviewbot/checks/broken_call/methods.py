@@ -18,6 +18,7 @@ from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.classes import Ancestor, class_nodes, class_value, linearize, subclasses
 from reviewbot.lang.python.module import Function
 from reviewbot.lang.python.resolver import Resolver, Value
+from reviewbot.lang.python.returns import with_node
 from reviewbot.lang.python.signatures import (
     EMPTY_BASE,
     Signature,
@@ -95,15 +96,16 @@ def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
     for each in inquiry.reshaped.get(site.name, ()):
         if not (each.owner and each.old_owner):
             continue
-        new = method_of(resolver, each.owner, site.name)
-        old = method_of(each.old_side, each.old_owner, site.name)
+        owner = with_node(resolver, each.owner)
+        new = method_of(resolver, owner, site.name)
+        old = method_of(each.old_side, with_node(each.old_side, each.old_owner), site.name)
         if not (new and old):
             continue
         now, before = misfit(resolver, site, new), misfit(each.old_side, site, old)
         if before and not now and is_touched:
-            yield from _of_relatives(inquiry, site, each.owner, new)
+            yield from _of_relatives(inquiry, site, owner, new)
         elif now and not before and is_telling:
-            yield from _of_narrowed(inquiry, site, each.owner, now)
+            yield from _of_narrowed(inquiry, site, owner, now)
     if site.is_remote and is_touched and site.name not in inquiry.reshaped:
         every = _namesakes(inquiry, site, site.name)
         if every and (first := every[0].wrong) and all(each.wrong for each in every):

@@ -8,6 +8,7 @@ from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.fields import fields_of, parameters_of
 from reviewbot.lang.python.module import Function, Module, called_name, decorator_names, dotted_name
+from reviewbot.lang.python.node_index import nodes_under
 from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.returns import given_by
 
@@ -56,7 +57,9 @@ def outcomes(module: Module, function: Function) -> set[int | str]:
 def callbacks(source: Source, function: Function) -> set[tuple[str, int, frozenset[str | None]]]:
     """The ways in which it calls its own parameters."""
     names = {*Parameters.of(function, is_bound=False).keywords} - {"self", "cls"}
-    uses = (each for each in ast.walk(function) if isinstance(each, ast.Name) and each.id in names)
+    uses = (
+        each for each in nodes_under(function) if isinstance(each, ast.Name) and each.id in names
+    )
     users = (source.module.parent(each) for each in uses)
     calls = {source.module.parent(e) if isinstance(e, ast.keyword) else e for e in users}
     return {

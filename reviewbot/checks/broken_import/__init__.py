@@ -46,7 +46,7 @@ from collections.abc import Iterator
 
 from reviewbot.lang.python.sources import changed_python
 from reviewbot.repo.change import Change, FileChange
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY = "blocker"
 CHECKS_MERGES = True
@@ -56,16 +56,10 @@ def silenced_by_files(change: Change) -> list[FileChange]:
     return change.changed(".gitignore") if change.changed(".py") else []
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     change = context.change
     is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
     if change.changed(".py") or is_bumped or changed_python(change):
         from reviewbot.checks.broken_import.find import broken_imports
 
         yield from broken_imports(context)
-
-
-def read_ahead(context: Context, file: FileChange) -> None:
-    from reviewbot.checks.broken_import.losses import lost_by_edit
-
-    lost_by_edit(context, file)

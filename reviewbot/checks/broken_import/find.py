@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
+from reviewbot.checks.broken_import.losses import losses
 from reviewbot.checks.broken_import.suspects import suspects
 from reviewbot.checks.broken_import.verdicts import breaks_in
 from reviewbot.impact.sides import open_sides
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Round, Turn
 
 
-def broken_imports(context: Context) -> Iterator[Fault]:
+def broken_imports(context: Context) -> Iterator[Fault | Turn]:
     """It reads no options, and the head may be a tree that no commit holds."""
     sides = open_sides(context)
-    for path, suspicion in suspects(sides).items():
+    lost = yield from losses(sides)
+    for path, suspicion in suspects(sides, lost).items():
+        yield Turn(Round.HEAD, path)
         with sides.reading():
             for broken in breaks_in(sides, path, suspicion):
                 from reviewbot.checks.broken_import.explain import fault

@@ -14,9 +14,8 @@ from reviewbot.lang.python.classes import header_name
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.lang.python.fields import fields_of
 from reviewbot.lang.python.module import Definition, Function, Module
-from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context, per_file
+from reviewbot.rule import InTurns, Round, Turn
 
 
 class Loss(NamedTuple):
@@ -32,30 +31,28 @@ class Loss(NamedTuple):
         return self.words if self.kind == "module" else frozenset([self.owner])
 
 
-def losses(sides: Sides) -> Iterator[Loss]:
+def losses(sides: Sides) -> InTurns[list[Loss]]:
     """A rename is a file that goes and one that comes, and also one that is edited."""
+    found: list[Loss] = []
     for file in sides.context.change.files:
         old, new = _python_paths(file)
         if old and old != new:
-            yield Loss("module", old, None)
+            found.append(Loss("module", old, None))
         if new and new != old and _hides_a_module(sides, new):
-            yield Loss("module", new, None)
-        with sides.reading():
-            yield from lost_by_edit(sides.context, file)
+            found.append(Loss("module", new, None))
+        if old and new and file.old != file.new:
+            yield Turn(Round.EDITS, new)
+            with sides.reading():
+                found += list(_compare(sides, old, new))
     for old, new in sides.changed_in_submodules():
         if new is None:
-            yield Loss("module", old, None)
+            found.append(Loss("module", old, None))
             continue
+        yield Turn(Round.BUMPS, old)
         with sides.reading():
-            found = _compare(sides.base.tree, old, sides.head.tree, new)
-            yield from (e for e in found if not e.names or sides.may_concern(new, *e.names))
-
-
-@per_file
-def lost_by_edit(context: Context, file: FileChange) -> Iterator[Loss]:
-    old, new = _python_paths(file)
-    if old and new and file.old != file.new:
-        yield from _compare(Tree(context.base), old, Tree(context.head), new)
+            lost = _compare(sides, old, new)
+            found += (e for e in lost if not e.names or sides.may_concern(new, *e.names))
+    return found
 
 
 def _python_paths(file: FileChange) -> tuple[str | None, str | None]:
@@ -63,12 +60,12 @@ def _python_paths(file: FileChange) -> tuple[str | None, str | None]:
     return old, new
 
 
-def _compare(base: Tree, old: str, head: Tree, new: str) -> Iterable[Loss]:
+def _compare(sides: Sides, old: str, new: str) -> Iterable[Loss]:
     try:
-        before = base.module(old)
+        before = sides.base.tree.module(old)
     except Unreadable:
         return [Loss("module", old, None)]
-    return _between(new, before, head.module(new))
+    return _between(new, before, sides.head.tree.module(new))
 
 
 def _hides_a_module(sides: Sides, path: str) -> bool:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from reviewbot.checks.broken_import.losses import Loss, losses
+from reviewbot.checks.broken_import.losses import Loss
 from reviewbot.checks.broken_import.uses import Use, uses
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.locations import is_within
@@ -48,7 +48,7 @@ class Suspicion:
                 yield use
 
 
-def suspects(sides: Sides) -> dict[str, Suspicion]:
+def suspects(sides: Sides, losses: Iterable[Loss]) -> dict[str, Suspicion]:
     context = sides.context
     found: dict[str, Suspicion] = defaultdict(Suspicion)
     for file in changed_python(context.change):
@@ -56,7 +56,7 @@ def suspects(sides: Sides) -> dict[str, Suspicion]:
             with context.reading():
                 lines = written_lines(context.change, file)
                 found[path] = Suspicion(file.old_file != path, lines, is_edited=True)
-    pending, seen = _merged(losses(sides)), set[Loss]()
+    pending, seen = _merged(losses), set[Loss]()
     while pending:
         seen |= pending
         passed_on: list[Loss] = []

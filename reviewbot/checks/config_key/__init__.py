@@ -32,13 +32,13 @@ variable counts as a config if its name or annotation has `cfg` or `conf`.
 from collections.abc import Iterator
 
 from reviewbot.model import Severity
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "blocker"
 CHECKS_MERGES = True
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if context.change.changed(".py", ".yaml", ".yml") and context.head.files(".yaml", ".yml"):
         from reviewbot.checks.config_key.find import faults
 

@@ -11,6 +11,7 @@ from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.fields import fields_of, parameters_of
 from reviewbot.lang.python.module import Definition, Function, Module, read_module
 from reviewbot.lang.python.resolver import stem_of
+from reviewbot.repo.change import FileChange
 from reviewbot.rule import Context
 
 
@@ -29,20 +30,15 @@ class Altered:
     pieces: set[str] = field(default_factory=set)
     classes: list[Reshaped] = field(default_factory=list)
 
-
-def python_edits(context: Context) -> Altered:
-    altered = Altered()
-    for file in context.change.changed(".py"):
+    def add(self, context: Context, file: FileChange) -> None:
         old, new = file.old_file, file.new_file
         if not (old and old.endswith(".py")) or is_test_module(old):
-            continue
+            return
         if old != new:
-            altered.pieces |= {f"{stem_of(old)}.", f"{stem_of(old)}:"}
+            self.pieces |= {f"{stem_of(old)}.", f"{stem_of(old)}:"}
         if new and new.endswith(".py") and file.old != file.new:
             with context.reading():
-                before, after = read_module(context.base, old), read_module(context.head, new)
-                _compare(altered, new, before, after)
-    return altered
+                _compare(self, new, read_module(context.base, old), read_module(context.head, new))
 
 
 def _compare(altered: Altered, path: str, before: Module, after: Module) -> None:
@@ -81,7 +77,7 @@ def _shapes(node: ast.AST) -> Iterator[tuple[str, Parameters]]:
     if isinstance(node, Function):
         yield "", Parameters.of(node, is_bound=False)
     elif isinstance(node, ast.ClassDef):
-        yield "", parameters_of(list(fields_of(node)), [node])
+        yield "", parameters_of(fields_of(node), [node])
         for name, bindings in class_bindings(node).items():
             method = bindings[-1].node
             if isinstance(method, Function) and (name == "__init__" or _needs_no_instance(method)):

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 
 from reviewbot.checks.config_key import fields, needs, references, targets
 from reviewbot.checks.config_key.configs import config_edits
-from reviewbot.checks.config_key.definitions import python_edits
-from reviewbot.rule import Context, Fault
+from reviewbot.checks.config_key.definitions import Altered
+from reviewbot.checks.config_key.suspects import new_reads
+from reviewbot.rule import Context, Fault, Round, Turn
 
 
-def faults(context: Context) -> Iterator[Fault]:
+def faults(context: Context) -> Iterator[Fault | Turn]:
     edits = config_edits(context)
     yield from references.faults(context, edits)
     if context.head.files(".py"):
-        altered = python_edits(context)
+        altered, written = Altered(), []
+        for file in context.change.changed(".py"):
+            yield Turn(Round.EDITS, file.path)
+            altered.add(context, file)
+            written += list(new_reads(context, file))
         yield from targets.faults(context, edits, altered)
         yield from fields.faults(context, edits, altered)
-        yield from needs.faults(context, edits)
+        yield from needs.faults(context, edits, written)

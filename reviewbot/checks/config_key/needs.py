@@ -9,7 +9,7 @@ from functools import cache
 from reviewbot.checks.config_key.configs import ConfigEdit, config_at, is_left_to_heirs, setters
 from reviewbot.checks.config_key.reach import Match, Site
 from reviewbot.checks.config_key.reads import failing_use, scope_of
-from reviewbot.checks.config_key.suspects import Gap, gaps, is_in_new_code, new_reads, readers
+from reviewbot.checks.config_key.suspects import Gap, gaps, is_in_new_code, readers
 from reviewbot.checks.config_key.uses import Uses
 from reviewbot.checks.config_key.wants import Want, fault
 from reviewbot.lang.data.manifests import projects
@@ -25,8 +25,10 @@ _MAX_WITNESSES = 12
 _COMPOSES = re.compile(r"^defaults:(\s|#.*\n)*[-\[] *(?![^\s,]*\.ya?ml)\S", re.MULTILINE)
 
 
-def faults(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[Fault]:
-    written, open_gaps = list(new_reads(context)), list(gaps(context, edits))
+def faults(
+    context: Context, edits: Sequence[ConfigEdit], written: Sequence[Site]
+) -> Iterator[Fault]:
+    open_gaps = list(gaps(context, edits))
     left = list(readers(context, open_gaps))
     judge = _Judge(context, edits, written, [site for site, _ in left], open_gaps)
     pairs: list[tuple[Site, str, Gap | None]] = [(site, gap.path, gap) for site, gap in left]

@@ -17,7 +17,7 @@ from reviewbot.lang.data.recipes.tree import Key, Section, walk
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.module import Module, read_module
 from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context
+from reviewbot.rule import Context, Review
 
 _SPELLINGS = {
     "item": r"""\[\s*["']KEY["']\s*\]""",
@@ -42,18 +42,18 @@ class Gap(NamedTuple):
         return self.own in self.edit.removed
 
 
-def new_reads(context: Context) -> Iterator[Site]:
+def new_reads(context: Context, file: FileChange) -> Iterator[Site]:
     """Those on new lines, of a key that neither the file nor moved code read in that way before."""
     change = context.change
-    files = [file for file in change.changed(".py") if _is_program(file.path)]
-    for file in (each for each in files if each.new_file and not context.is_excluded(each.path)):
-        with context.reading():
-            if CONFIG_LIKE.search(change.head.text(file.path)):
-                module, lines = read_module(change.head, file.path), change.added_lines(file)
-                for read in _reads_on(module, lines):
-                    is_field = read.style == "attribute" and f"  {read.name}: " in module.source
-                    if not (is_field or _was_read(context, files, file, read)):
-                        yield Site(file.path, module, read)
+    if not (file.new_file and _is_program(file.path)) or context.is_excluded(file.path):
+        return
+    with context.reading():
+        if CONFIG_LIKE.search(change.head.text(file.path)):
+            module, lines = read_module(change.head, file.path), change.added_lines(file)
+            for read in _reads_on(module, lines):
+                is_field = read.style == "attribute" and f"  {read.name}: " in module.source
+                if not (is_field or _was_read(context, file, read)):
+                    yield Site(file.path, module, read)
 
 
 def is_in_new_code(context: Context, site: Site) -> bool:
@@ -118,6 +118,10 @@ def _is_program(path: str) -> bool:
     return path.endswith(".py") and not is_test_code(path)
 
 
+def _changed_programs(review: Review) -> list[FileChange]:
+    return [file for file in review.change.changed(".py") if _is_program(file.path)]
+
+
 def _reading(gap: Gap) -> str:
     """A pattern for the lines that may mind this gap."""
     if gap.own in gap.edit.after:
@@ -140,9 +144,9 @@ def _reads_on(module: Module, lines: set[int]) -> Iterator[Read]:
             yield read
 
 
-def _was_read(context: Context, files: Sequence[FileChange], own: FileChange, read: Read) -> bool:
+def _was_read(context: Context, own: FileChange, read: Read) -> bool:
     spelling = re.compile(_SPELLINGS[read.style].replace("KEY", re.escape(read.name)))
-    for file in files:
+    for file in context.review.once(_changed_programs):
         before = context.base.text(file.old_file) if file.old_file else ""
         if read.name in before and (times := len(spelling.findall(before))):
             after = context.head.text(file.new_file) if file.new_file else ""

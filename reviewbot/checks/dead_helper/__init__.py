@@ -35,8 +35,7 @@ missed. Submodules count only where at hand. At most 30 helpers are judged.
 from collections.abc import Iterator
 
 from reviewbot.config import Globs, RuleOptions
-from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY = "warning"
 
@@ -45,18 +44,11 @@ class Options(RuleOptions):
     public_api: Globs = ()
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if context.change.changed(".py"):
         from reviewbot.checks.dead_helper.find import find_dead
 
-        if dead := find_dead(context, context.options(Options).public_api):
+        if dead := (yield from find_dead(context, context.options(Options).public_api)):
             from reviewbot.checks.dead_helper.report import faults
 
             yield from faults(context, dead)
-
-
-def read_ahead(context: Context, file: FileChange) -> None:
-    from reviewbot.checks.dead_helper.suspects import added_in, lost_in
-
-    lost_in(context, file)
-    added_in(context, file)

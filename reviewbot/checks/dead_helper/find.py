@@ -24,7 +24,7 @@ from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.resolver import Source, stem_of
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context
+from reviewbot.rule import Context, InTurns, Round, Turn
 
 _KEPT = re.compile(r"(?i)backwards?[\s-]+compat|for\s+compatibility|deprecat(ed|ionwarning)")
 _COPIED = re.compile(r"(?i)\b(adapted|copied|taken|vendored|ported)\s+from\b")
@@ -37,10 +37,11 @@ class Dead(NamedTuple):
     uses: list[LostUse]  # none for a helper that the change adds
 
 
-def find_dead(context: Context, public_api: Sequence[str]) -> list[Dead]:
+def find_dead(context: Context, public_api: Sequence[str]) -> InTurns[list[Dead]]:
     lost: dict[str, list[LostUse]] = defaultdict(list)
     added: set[str] = set()
     for file in context.change.changed(".py"):
+        yield Turn(Round.EDITS, file.path)
         with context.reading():
             for use in lost_in(context, file):
                 lost[use.name].append(use)

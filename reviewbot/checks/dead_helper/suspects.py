@@ -14,7 +14,7 @@ from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.skim import from_imports
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, per_file
+from reviewbot.rule import Context
 
 _ATTRIBUTE = re.compile(r"\b(\w+)(?:\(\))?\.(?=(\w+))")
 _QUOTED_OR_DOTTED = re.compile(r"[\"'.:](\w+)")
@@ -29,7 +29,6 @@ class LostUse(NamedTuple):
     mention: Mention
 
 
-@per_file
 def added_in(context: Context, file: FileChange) -> set[str]:
     """Those that the file itself does not use."""
     if not file.new_file:
@@ -40,7 +39,6 @@ def added_in(context: Context, file: FileChange) -> set[str]:
     return new and new - _used_in(context.head, file.new_file, new, set())
 
 
-@per_file
 def lost_in(context: Context, file: FileChange) -> Iterator[LostUse]:
     """The mentions on its removed lines, less those of what it plainly still uses."""
     base, path = context.base, file.old_file

@@ -25,8 +25,7 @@ from collections.abc import Iterator
 
 from reviewbot.lang.python import pragmas
 from reviewbot.model import Severity
-from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "blocker"
 CHECKS_MERGES = True
@@ -36,14 +35,8 @@ def silenced_by_comment(comment: str, _: str | None) -> bool:
     return pragmas.allows(comment, pragmas.REDEFINED)
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if context.change.changed(".py", ".pyi", ".yaml", ".yml", ".json"):
         from reviewbot.checks.duplicate_definition.find import duplicate_definitions
 
         yield from duplicate_definitions(context)
-
-
-def read_ahead(context: Context, file: FileChange) -> None:
-    from reviewbot.checks.duplicate_definition.find import repeats_at_head
-
-    repeats_at_head(context, file)

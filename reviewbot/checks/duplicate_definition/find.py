@@ -18,7 +18,7 @@ from reviewbot.prose import code, count, split_lines
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, per_file, step
+from reviewbot.rule import Context, Fault, Round, Turn, step
 
 _PYTHON = (".py", ".pyi")
 _SUFFIXES = (*_PYTHON, ".yaml", ".yml", ".json")
@@ -37,12 +37,13 @@ _moved = attrgetter("kind", "name")
 _SAME_REPEAT: Likeness[Repeat] = Likeness((_identity, _moved), _moved, word=attrgetter("name"))
 
 
-def duplicate_definitions(context: Context) -> Iterator[Fault]:
+def duplicate_definitions(context: Context) -> Iterator[Fault | Turn]:
     now: dict[str, list[Repeat]] = {}
     for file in context.change.changed(*_SUFFIXES):
         if not context.is_excluded(file.new_file):
+            yield Turn(Round.EDITS, file.path)
             try:
-                now[file.path] = _surplus(repeats_at_head(context, file))
+                now[file.path] = _surplus(_at_head(context, file))
             except Unreadable as error:
                 if not _was_never_data(context, file, error):
                     context.skip_unreadable(error)
@@ -62,8 +63,7 @@ def duplicate_definitions(context: Context) -> Iterator[Fault]:
             yield _brought_to_life(context, file, repeat, fault) if unread else fault
 
 
-@per_file
-def repeats_at_head(context: Context, file: FileChange) -> list[Repeat]:
+def _at_head(context: Context, file: FileChange) -> list[Repeat]:
     path = file.new_file
     is_judged = path and path.endswith(_SUFFIXES) and file.old != file.new
     return _repeats(context.head, file.path) if is_judged else []

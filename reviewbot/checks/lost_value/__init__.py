@@ -33,7 +33,7 @@ from collections.abc import Iterator
 
 from reviewbot.lang.python import pragmas
 from reviewbot.model import Severity
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "warning"
 
@@ -43,7 +43,7 @@ def silenced_by_comment(comment: str, symbol: str | None) -> bool:
     return is_parameter and pragmas.line_allows(comment, pragmas.UNUSED_ARGUMENT)
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if context.change.changed(".py"):
         from reviewbot.checks.lost_value.find import lost_values
 

@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -15,6 +16,7 @@ from reviewbot.checks.lost_value.parameters import ignored_parameters, unread_pa
 from reviewbot.checks.lost_value.pure import discarded_result
 from reviewbot.checks.lost_value.results import none_as_value, unawaited
 from reviewbot.checks.lost_value.stores import dead_stores, missing_return
+from reviewbot.errors import Unreadable
 from reviewbot.impact.edits import edited_between
 from reviewbot.impact.sides import Sides, open_sides
 from reviewbot.impact.sweep import newly_wrong
@@ -27,7 +29,7 @@ from reviewbot.lang.python.syntax import bounded_depth
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Better, Context, Fault
+from reviewbot.rule import Better, Context, Fault, Round, Turn
 
 _IN_FILE = [attrgetter("kind", *key) for key in (("scope", "name"), ("name",), ("scope",))]
 _IN_FUNCTIONS: Likeness[Suspect] = Likeness(
@@ -48,6 +50,7 @@ class _Survey:
     """What the edited functions show. It holds no tree, since those of a change may not all fit."""
 
     suspects: dict[str, list[Suspect]] = field(default_factory=dict)
+    old_suspects: dict[str, list[Suspect]] = field(default_factory=dict)  # where the head has any
     lost_keywords: list[tuple[str, Loss]] = field(default_factory=list)
     passed: Counter[keywords.Passed] = field(default_factory=Counter)
     # The names of functions whose untouched callers may now be wrong.
@@ -61,22 +64,26 @@ class _Survey:
             if _gives_a_value(was) and not (_gives_a_value(now) or does_no_work(now.node)):
                 self.emptied.add(now.node.name)
         self.suspects[path] = _suspects(new.values())
+        if self.suspects[path] and old:
+            with suppress(Unreadable):  # it comes again when the sides are compared
+                self.old_suspects[next(iter(old.values())).file.path] = _suspects(old.values())
         for edit in keywords.edited_calls(old.values(), new.values()) if old else ():
             self.passed.update(keywords.newly_passed(edit))
             self.lost_keywords += ((path, each) for each in keywords.lost_keyword(edit))
 
 
-def lost_values(context: Context) -> Iterator[Fault]:
+def lost_values(context: Context) -> Iterator[Fault | Turn]:
     sides, survey = open_sides(context), _Survey()
     for file in context.change.changed(".py"):
         if file.new_file and _is_source(file.path) and not context.is_excluded(file.path):
+            yield Turn(Round.EDITS, file.path)
             with context.reading(), bounded_depth(file.path):
                 survey.add(file.path, *_edited(sides, file))
     judge = partial(_at_calls, sides, survey.made_async)
-    at_calls = newly_wrong(sides, judge, _AT_CALLS, survey.made_async | survey.emptied)
+    at_calls = yield from newly_wrong(sides, judge, _AT_CALLS, survey.made_async | survey.emptied)
     losses = [
         *survey.lost_keywords,
-        *_new_in_functions(sides, survey.suspects),
+        *_new_in_functions(sides, survey),
         *keywords.odd_calls(sides, survey.passed),
         *((path, each) for path in at_calls for each in at_calls[path]),
     ]
@@ -115,15 +122,20 @@ def _suspects(bodies: Iterable[Body]) -> list[Suspect]:
     return found
 
 
-def _new_in_functions(sides: Sides, found: dict[str, list[Suspect]]) -> Iterator[tuple[str, Loss]]:
+def _new_in_functions(sides: Sides, survey: _Survey) -> Iterator[tuple[str, Loss]]:
     change = sides.context.change
 
     def read(snapshot: Snapshot, path: str) -> list[Suspect]:
+        known = survey.old_suspects if snapshot is change.base else survey.suspects
+        if path in known:
+            return known[path]
         if snapshot is change.base:
             return _suspects(_edited(sides, change.by_old_path[path]).old.values())
         return _suspects(_edited(sides, change.by_new_path[path]).new.values())
 
-    for path, suspects in compare(change, found, read, _IN_FUNCTIONS, [".py"]).new.items():
+    for path, suspects in compare(
+        change, survey.suspects, read, _IN_FUNCTIONS, [".py"]
+    ).new.items():
         yield from ((path, each) for each in suspects if isinstance(each, Loss))
         # The evidence on a parameter costs a search, so it is sought only for the new ones.
         unread = [each for each in suspects if not isinstance(each, Loss)]

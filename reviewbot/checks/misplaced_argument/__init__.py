@@ -29,13 +29,13 @@ not read.
 from collections.abc import Iterator
 
 from reviewbot.model import Severity
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "warning"
 CHECKS_MERGES = True
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     from reviewbot.lang.python.sources import changed_python
 
     change = context.change

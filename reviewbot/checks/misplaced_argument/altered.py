@@ -15,6 +15,7 @@ from reviewbot.lang.python.module import Function, Module
 from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.returns import returned
 from reviewbot.lang.python.sources import changed_python
+from reviewbot.rule import InTurns
 
 _OF_INSTANCES = ("__call__", "forward")
 _FIELDS_BY_POSITION = 8  # later fields are given by keyword
@@ -28,10 +29,11 @@ class Altered(NamedTuple):
     is_local: bool  # it is defined in a function
 
 
-def altered_definitions(sides: Sides) -> set[Altered]:
+def altered_definitions(sides: Sides) -> InTurns[set[Altered]]:
     found: set[Altered] = set()
-    for old, new in sides.changed_modules():
+    for turn, old, new in sides.changed_modules():
         if old and new:
+            yield turn
             with sides.reading():
                 every = _altered(sides.base.tree.module(old), sides.head.tree.module(new))
                 found.update(each for each in every if sides.may_concern(old, each.name))

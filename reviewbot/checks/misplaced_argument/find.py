@@ -33,7 +33,7 @@ from reviewbot.lang.python.sources import (
 from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo.novelty import Likeness
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Context, Fault, Turn, step
 
 
 class _Seen(NamedTuple):
@@ -54,11 +54,12 @@ _SAME: Likeness[_Seen] = Likeness(
 )
 
 
-def misplaced_arguments(context: Context) -> Iterator[Fault]:
+def misplaced_arguments(context: Context) -> Iterator[Fault | Turn]:
     sides = open_sides(context)
-    altered = altered_definitions(sides)
+    altered = yield from altered_definitions(sides)
     sought = {each.name for each in altered if not each.is_local}
-    for path, found in newly_wrong(sides, _Judge(sides, altered), _SAME, sought).items():
+    new = yield from newly_wrong(sides, _Judge(sides, altered), _SAME, sought)
+    for path, found in new.items():
         yield from (_fault(sides, path, each) for each in found)
 
 

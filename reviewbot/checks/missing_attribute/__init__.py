@@ -34,13 +34,13 @@ from collections.abc import Iterator
 
 from reviewbot.lang.python.sources import changed_python
 from reviewbot.model import Severity
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "blocker"
 CHECKS_MERGES = True
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     change = context.change
     is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
     if change.changed(".py") or is_bumped or changed_python(change):

@@ -35,7 +35,7 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss]) -> Fault:
     ]
     evidence += (step_in(sides, tree, *clue) for clue in first.clues)
     if loss := first.loss:
-        text = f"{context.words.at_base}, {code(loss.before.name)} has it from here."
+        text = f"{context.words.at_base}, {code(loss.owner)} has it from here."
         evidence.append(step_in(sides, sides.base.tree, text, loss.path, loss.line))
     shown = [*lines, *(each.line for each in first.clues if each.path == path)]
     times = f" ({count(len(lines), 'use')})" if len(lines) > 1 else ""
@@ -49,7 +49,7 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss]) -> Fault:
         evidence=[*evidence, Step(text=f"Python raises {code(first.error)}.")],
         actions=[*_renaming(sides, path, misses), Action(text=first.advice)],
         severity=None if first.is_certain else "warning",
-        group=lost_name(loss.before.name, loss.name) if loss else None,
+        group=lost_name(loss.owner, loss.name) if loss else None,
         error_names=[getattr(first.node, "attr", "NoneType")],
     )
 

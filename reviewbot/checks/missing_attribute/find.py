@@ -17,7 +17,7 @@ from reviewbot.lang.python.module import Definition, Module, last_name, lines_of
 from reviewbot.lang.python.resolver import Resolver, Source
 from reviewbot.lang.python.sources import touched_lines, written_lines
 from reviewbot.repo.novelty import Likeness
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 _ALIKE = Likeness[Miss](
     in_file=[lambda miss: miss.name],
@@ -27,9 +27,9 @@ _ALIKE = Likeness[Miss](
 )
 
 
-def missing_attributes(context: Context) -> Iterator[Fault]:
+def missing_attributes(context: Context) -> Iterator[Fault | Turn]:
     sides = open_sides(context)
-    losses = losses_of(sides)
+    losses = yield from losses_of(sides)
     lost_in = readers(sides, losses)
     suspects: set[str] = set()
 
@@ -40,7 +40,7 @@ def missing_attributes(context: Context) -> Iterator[Fault]:
         suspects.update(each.name for each in found)
         return found
 
-    new = newly_wrong(sides, judge, _ALIKE, set().union(*lost_in.values()))
+    new = yield from newly_wrong(sides, judge, _ALIKE, set().union(*lost_in.values()))
     yield from faults(sides, new)
 
 

@@ -15,13 +15,14 @@ from reviewbot.lang.python.classes import class_value, header_name, heirs_of, li
 from reviewbot.lang.python.module import Module, per_module
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import nearest
+from reviewbot.rule import InTurns
 
 _FEW_FILES = 20  # that spell a name; all of these are read
 
 
 class Loss(NamedTuple):
     name: str
-    before: Value  # the class, at the base
+    owner: str  # the class, at the base
     after: Value | None
     path: str  # with the line, where it was defined
     line: int
@@ -33,10 +34,11 @@ class Loss(NamedTuple):
 Losses = dict[str, list[Loss]]  # by name
 
 
-def losses_of(sides: Sides) -> Losses:
+def losses_of(sides: Sides) -> InTurns[Losses]:
     found: Losses = {}
-    for old, new in sides.changed_modules():
+    for turn, old, new in sides.changed_modules():
         if old:
+            yield turn
             with sides.reading():
                 for loss in _in_file(sides, old, new):
                     if not loss.name.startswith(("__", "test_")):
@@ -60,7 +62,7 @@ def readers(sides: Sides, losses: Losses) -> dict[str, set[str]]:
 
 
 def _may_read(sides: Sides, path: str, loss: Loss) -> bool:
-    text, name, cls = sides.head.tree.text(path), loss.name, loss.before.name
+    text, name, cls = sides.head.tree.text(path), loss.name, loss.owner
     if f".{name}.remote" in text:
         return True
     if loss.after is None:
@@ -87,9 +89,8 @@ def _in_file(sides: Sides, old: str, new: str | None) -> Iterator[Loss]:
             continue
         now = _classes(after).get(key) if after else None
         if not (new and after and now):
-            cls = class_value(old, was)
             for name, node in members(before, was.lineno).nodes.items():
-                yield Loss(name, cls, None, old, node.lineno)
+                yield Loss(name, was.name, None, old, node.lineno)
         elif _bases(before, was) != _bases(after, now):
             yield from _of_family(sides, class_value(old, was), class_value(new, now))
         elif text_of(before, was) != text_of(after, now):
@@ -105,7 +106,7 @@ def _of_class(old: Source, was: ast.ClassDef, new: Source, now: ast.ClassDef) ->
         twins = [each for each in gained if _alike(had[name], name) == _alike(has[each], each)]
         successor = twins[0] if len(twins) == 1 else nearest(name, gained)
         relays = rf"(?<!\bself)(?<!\bcls)\.{name}\b|@override\s+(async )?def {name}\b"
-        classes = class_value(old.path, was), class_value(new.path, now)
+        classes = was.name, class_value(new.path, now)
         is_relayed = bool(re.search(relays, text)) or after.is_open > before.is_open
         yield Loss(name, *classes, old.path, had[name].lineno, successor, is_relayed)
 
@@ -115,7 +116,7 @@ def _of_family(sides: Sides, was: Value, now: Value) -> Iterator[Loss]:
     has = _inherited(sides.head, now)
     for name, (path, line) in _inherited(sides.base, was).items():
         if name not in has:
-            yield Loss(name, was, now, path, line, is_relayed=True)
+            yield Loss(name, was.name, now, path, line, is_relayed=True)
 
 
 def _inherited(resolver: Resolver, cls: Value) -> dict[str, tuple[str, int]]:

@@ -8,6 +8,7 @@ from reviewbot.impact.places import Clue
 from reviewbot.lang.python.bindings import visible
 from reviewbot.lang.python.branches import Test, tests_over
 from reviewbot.lang.python.module import Function, Loop, Module, dotted_name
+from reviewbot.lang.python.node_index import nodes_under
 from reviewbot.lang.python.resolver import Source
 from reviewbot.prose import code
 
@@ -16,7 +17,7 @@ _Placed = ast.expr | ast.stmt | ast.ExceptHandler | ast.pattern
 
 def on_none(source: Source, function: Function) -> Iterator[Miss]:
     path, module = source
-    nodes = list(ast.walk(function))
+    nodes = nodes_under(function)
     tested = {_subject(each) for each in nodes if isinstance(each, ast.Compare)} - {None}
     for node in nodes if tested else ():
         if not isinstance(node, ast.Attribute | ast.Subscript):

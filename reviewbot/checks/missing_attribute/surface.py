@@ -18,6 +18,7 @@ from reviewbot.lang.python.module import (
     per_module,
     string_value,
 )
+from reviewbot.lang.python.node_index import nodes_under
 from reviewbot.lang.python.resolver import Resolver, Value
 
 CONSTRUCTORS = ("__init__", "__post_init__")
@@ -144,7 +145,7 @@ def _keys(module: Module, cls: ast.ClassDef) -> Iterator[ast.expr]:
     # Unpickling restores only what the class had set.
     kept = (each for each in cls.body if getattr(each, "name", "") != "__setstate__")
     likely = (each for each in kept if _NAMES_BY_STRING.search(text_of(module, each)))
-    for node in (node for each in likely for node in ast.walk(each)):
+    for node in (node for each in likely for node in nodes_under(each)):
         match node:
             case ast.Call(callee, arguments) if re.fullmatch(SETTERS, last_name(callee)):
                 on = callee.value if isinstance(callee, ast.Attribute) else None

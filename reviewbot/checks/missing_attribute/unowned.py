@@ -48,12 +48,12 @@ def unowned(
     problem = f"No class has {code(name)} any more" if loss else f"No class defines {code(name)}"
     yield Miss(
         node,
-        loss.before.name if loss else last_name(node.value),
+        loss.owner if loss else last_name(node.value),
         name,
         summary=f"{problem}, but {code(ast.unparse(node), 80)} needs it",
         clues=[],
         advice=f"{'Restore' if loss else 'Define'} {code(name)}, or change the code that uses it.",
-        error=lacks("ActorHandle" if is_remote else loss and loss.before.name, name),
+        error=lacks("ActorHandle" if is_remote else loss and loss.owner, name),
         is_certain=is_certain,
         replacement=loss and loss.successor,
         loss=loss,
@@ -67,7 +67,7 @@ def _was_its_own(resolver: Resolver, node: ast.Attribute, loss: Loss) -> bool:
         return False
     if unknown_part(resolver, linearize(resolver, loss.after)) and not loss.successor:
         return False  # it may have been an override
-    is_named_for_it = bool(stems(variable) & stems(loss.before.name))
+    is_named_for_it = bool(stems(variable) & stems(loss.owner))
     return len(stems(name)) + name.startswith("_") + is_named_for_it > 2
 
 

@@ -32,12 +32,12 @@ Only unindented imports count. What a dependency itself imports is unknown.
 from collections.abc import Iterator
 
 from reviewbot.lang.data.manifests import is_manifest
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY = "warning"
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if any(file.path.endswith(".py") or is_manifest(file.path) for file in context.change.files):
         from reviewbot.checks.optional_import.find import optional_imports
 

@@ -6,10 +6,10 @@ from reviewbot.checks.optional_import.graph import is_library
 from reviewbot.checks.optional_import.imports import unguarded
 from reviewbot.checks.optional_import.stand_ins import misused_stand_ins
 from reviewbot.lang.data.manifests import is_manifest
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 
-def optional_imports(context: Context) -> Iterator[Fault]:
+def optional_imports(context: Context) -> Iterator[Fault | Turn]:
     change, base, head = context.change, context.base, context.head
     paths = (file.new_file for file in change.changed(".py"))
     changed = [p for p in paths if p and is_library(head, p) and not context.is_excluded(p)]

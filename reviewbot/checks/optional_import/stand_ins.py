@@ -13,7 +13,7 @@ from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Context, Fault, Round, Turn, step
 
 _USES_SHOWN = 3
 
@@ -37,9 +37,10 @@ _SAME: Likeness[_Misuse] = Likeness(
 )
 
 
-def misused_stand_ins(context: Context, changed: Sequence[str]) -> Iterator[Fault]:
+def misused_stand_ins(context: Context, changed: Sequence[str]) -> Iterator[Fault | Turn]:
     now = {}
     for path in changed:
+        yield Turn(Round.EDITS, path)
         with context.reading():
             now[path] = _misuses(context.head, path)
     novelty = compare(context.change, now, _misuses, _SAME, (".py",))

@@ -30,13 +30,13 @@ from collections.abc import Iterator
 
 from reviewbot.checks.rejected_recipe.suspects import suspects_of
 from reviewbot.model import Severity
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "blocker"
 CHECKS_MERGES = True
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if any(suspects := suspects_of(context)):
         from reviewbot.checks.rejected_recipe.find import faults
 

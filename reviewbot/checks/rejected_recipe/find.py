@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from reviewbot.checks.rejected_recipe.new_checks import keys_of_new_checks, setters
 from reviewbot.checks.rejected_recipe.suspects import Suspects
 from reviewbot.prose import count
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 _MAX_GROUPS = 8  # of files that set what new checks read
 _FOR_A_DEFAULT = 2  # scripts that try such a file, where it is their program's default config
 
 
-def faults(context: Context, suspects: Suspects) -> Iterator[Fault]:
-    checks = keys_of_new_checks(context, suspects.checks)
+def faults(context: Context, suspects: Suspects) -> Iterator[Fault | Turn]:
+    checks = yield from keys_of_new_checks(context, suspects.checks)
     every = setters(context, [keys for each in checks.values() for keys in each]) if checks else []
     if not (every or suspects.launchers or suspects.configs):
         return

@@ -10,17 +10,20 @@ from reviewbot.lang.python.module import Function, Module, read_module, string_v
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
-from reviewbot.rule import Context
+from reviewbot.rule import Context, InTurns, Round, Turn
 
 _READS_CONFIG = re.compile(r"(?i)cfg|conf|args|opts")
 _VALIDATES = re.compile(r"(?i)valid|check|verify|post_init")
 _COMMON = 40  # files that set a key; one that is so common says little about a check
 
 
-def keys_of_new_checks(context: Context, files: Sequence[FileChange]) -> dict[Site, list[set[str]]]:
+def keys_of_new_checks(
+    context: Context, files: Sequence[FileChange]
+) -> InTurns[dict[Site, list[set[str]]]]:
     """By their function, and for each of them, the names that it may read from a config."""
     found: dict[Site, list[set[str]]] = defaultdict(list)
     for file in files:
+        yield Turn(Round.EDITS, file.path)
         with context.reading():
             module, written = read_module(context.head, file.path), context.change.added_lines(file)
             before = "".join(context.base.text(file.old_file).split()) if file.old_file else ""

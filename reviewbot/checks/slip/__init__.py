@@ -33,7 +33,7 @@ from collections.abc import Iterator
 
 from reviewbot.lang.python import pragmas
 from reviewbot.model import Severity
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "warning"
 
@@ -44,7 +44,7 @@ def silenced_by_comment(comment: str, symbol: str | None) -> bool:
     return pragmas.allows(comment, symbol.split()[:1] if symbol else CODES)
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     from reviewbot.lang.python.sources import changed_python
 
     if changed_python(context.change):

@@ -25,6 +25,7 @@ from reviewbot.lang.python.sources import changed_python
 from reviewbot.prose import code, listing
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.repo.search import search
+from reviewbot.rule import InTurns, Round, Turn
 
 _SETTINGS = re.compile(r"(?i)args|cfg|conf|opts|options|settings")
 _EQUALITIES = ast.Eq | ast.NotEq | ast.In | ast.NotIn
@@ -36,10 +37,11 @@ class _Test(NamedTuple):
     value: str
 
 
-def narrowed(sides: Sides) -> set[str]:
+def narrowed(sides: Sides) -> InTurns[set[str]]:
     """The fields and options that no longer take a string which they took."""
     change, names = sides.context.change, set()
     for file in changed_python(change):
+        yield Turn(Round.EDITS, file.path)
         with sides.reading():
             old_path = file.old_file or ""
             if not (old_path.endswith(".py") and (edited := _edited_names(change, file, old_path))):

@@ -29,7 +29,7 @@ from reviewbot.lang.python.rewrites import edits_of
 from reviewbot.lang.python.sources import is_notebook, is_written
 from reviewbot.model import Action
 from reviewbot.repo.novelty import Likeness
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Context, Fault, Turn, step
 
 # Those that a `noqa` comment can name: ruff's own, and its codes for what is checked here.
 CODES = (*from_ruff.CODES, "B005", "COM818", "PLE1205", "PLE1206", "PLR0124", "PLW0133")
@@ -55,10 +55,11 @@ _SAME: Likeness[_Seen] = Likeness(
 )
 
 
-def new_slips(context: Context) -> Iterator[Fault]:
+def new_slips(context: Context) -> Iterator[Fault | Turn]:
     sides, change = open_sides(context), context.change
     from_ruff.read_together(context)
-    narrowed, methods = comparisons.narrowed(sides), uncalled.former_properties(sides)
+    narrowed = yield from comparisons.narrowed(sides)
+    methods = uncalled.former_properties(sides)
 
     def slips(resolver: Resolver, path: str, words: Set[str]) -> Iterator[Slip]:
         is_changed = path in change.by_new_path or path in change.by_old_path
@@ -81,7 +82,8 @@ def new_slips(context: Context) -> Iterator[Fault]:
                 word = max(WORD.findall(module.segment(slip.node)), key=len, default="")
                 yield _Seen(slip, module.qualified_name(slip.node), text, word)
 
-    for path, found in newly_wrong(sides, judge, _SAME, narrowed | methods).items():
+    new = yield from newly_wrong(sides, judge, _SAME, narrowed | methods)
+    for path, found in new.items():
         yield from (_fault(sides, path, each) for each in found)
 
 

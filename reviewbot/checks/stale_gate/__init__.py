@@ -39,7 +39,7 @@ from reviewbot.lang.data.manifests import is_manifest
 from reviewbot.lang.layout import is_test_code
 from reviewbot.model import Severity
 from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Round, Turn
 
 SEVERITY: Severity = "warning"
 
@@ -50,15 +50,10 @@ class Options(RuleOptions):
     comparable_versions: tuple[str, ...] = ("torch",)
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     options = context.options(Options)
     if any(map(_may_lose_code, context.change.files)):
-        from reviewbot.checks.stale_gate import leftover_guard, removed_producer
-
-        found = list(removed_producer.faults(context, options.external))
-        yield from found
-        reported = {(fault.path, fault.line) for fault in found}
-        yield from (f for f in leftover_guard.faults(context) if (f.path, f.line) not in reported)
+        yield from _of_lost_code(context, options)
     if any(file.new_file and not is_test_code(file.path) for file in context.change.changed(".py")):
         from reviewbot.checks.stale_gate import deprecated
 
@@ -71,12 +66,21 @@ def check(context: Context) -> Iterator[Fault]:
         yield from raised_floor.faults(context, versions)
 
 
-def read_ahead(context: Context, file: FileChange) -> None:
-    if _may_lose_code(file):
-        from reviewbot.checks.stale_gate import leftover_guard, removed_producer
+def _of_lost_code(context: Context, options: Options) -> Iterator[Fault | Turn]:
+    from reviewbot.checks.stale_gate import leftover_guard, removed_producer
 
-        removed_producer.removed_from(context, file)
-        leftover_guard.deleted_from(context, file)
+    producers, guards = [], []
+    for file in context.change.files:
+        yield Turn(Round.EDITS, file.path)
+        with context.reading():
+            producers += removed_producer.removed_from(context, file)
+        with context.reading():
+            guards += list(leftover_guard.deleted_from(context, file))
+    found = list(removed_producer.faults(context, producers, options.external))
+    yield from found
+    reported = {(fault.path, fault.line) for fault in found}
+    left = leftover_guard.faults(context, guards)
+    yield from (fault for fault in left if (fault.path, fault.line) not in reported)
 
 
 def _may_lose_code(file: FileChange) -> bool:

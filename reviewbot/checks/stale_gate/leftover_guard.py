@@ -25,22 +25,17 @@ from reviewbot.repo.blame import Commit, blame, history_is_cut, lines_added_by
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, per_file, step
+from reviewbot.rule import Context, Fault, step
 
 # A commit that mentions a setting on more lines than this is building a feature around it.
 _MAX_MENTIONS = 4
 _CONDITION = re.compile(r"\b(if|elif|assert|and|or|not)\b")
 
 
-def faults(context: Context) -> Iterator[Fault]:
-    files = [f for f in context.change.changed(".py") if f.new_file and not is_test_code(f.path)]
-    deleted: list[Guard] = []
-    for file in files:
-        with context.reading():
-            deleted += deleted_from(context, file)
+def faults(context: Context, deleted: list[Guard]) -> Iterator[Fault]:
     if not deleted:
         return
-    for file in files:
+    for file in filter(_may_hold_guards, context.change.files):
         with context.reading():
             before = context.base.lines(file.old_file) if file.old_file else []
             added = "\n".join(surplus_lines(context.head.lines(file.path), before).values())
@@ -57,9 +52,8 @@ def faults(context: Context) -> Iterator[Fault]:
             yield from _from_one_commit(context, guard, similar) if similar else ()
 
 
-@per_file
 def deleted_from(context: Context, file: FileChange) -> Iterator[Guard]:
-    if not (file.old_file and file.new_file):
+    if not (file.old_file and file.new_file and _may_hold_guards(file)):
         return
     removed = surplus_lines(context.base.lines(file.old_file), context.head.lines(file.new_file))
     if not any(map(_CONDITION.search, removed.values())):
@@ -79,6 +73,11 @@ def deleted_from(context: Context, file: FileChange) -> Iterator[Guard]:
             and _is_lifted(guard, after)
         ):
             yield guard
+
+
+def _may_hold_guards(file: FileChange) -> bool:
+    is_python = any(path and path.endswith(".py") for path in (file.old_file, file.new_file))
+    return is_python and file.new_file is not None and not is_test_code(file.path)
 
 
 def _gates_by_scope(module: Module) -> Counter[tuple[str, str]]:

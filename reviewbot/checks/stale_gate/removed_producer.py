@@ -35,7 +35,7 @@ from reviewbot.lang.python.module import Module, read_module, string_value
 from reviewbot.lang.python.resolver import Source
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import Hits, search
-from reviewbot.rule import Context, Fault, per_file
+from reviewbot.rule import Context, Fault
 
 # Apart, since a pattern that starts with a fixed character is searched for many times faster.
 _PLAIN_STORES = [
@@ -51,13 +51,11 @@ _HISTORY = re.compile(r"(?i)change_?log|release[-_]?notes|(^|/)(history|news|cha
 _MAX_FILES = 16  # a name that more of them spell has other producers
 
 
-def faults(context: Context, external: Sequence[str]) -> Iterator[Fault]:
+def faults(context: Context, lost: Sequence[Producer], external: Sequence[str]) -> Iterator[Fault]:
     removed: dict[str, list[Producer]] = {}
-    for file in context.change.files:
-        with context.reading():
-            for each in removed_from(context, file):
-                if not any(fnmatchcase(each.name, pattern) for pattern in external):
-                    removed.setdefault(each.name, []).append(each)
+    for each in lost:
+        if not any(fnmatchcase(each.name, pattern) for pattern in external):
+            removed.setdefault(each.name, []).append(each)
     # Such a read has the name in quotes, which few lines have.
     quoted = search(context.head, [f"{q}{name}{q}" for name in removed for q in "\"'"], ["*.py"])
     asked = {}
@@ -73,7 +71,6 @@ def faults(context: Context, external: Sequence[str]) -> Iterator[Fault]:
             yield from _faults_of(context, removed[name], paths, hits)
 
 
-@per_file
 def removed_from(context: Context, file: FileChange) -> list[Producer]:
     path = file.old_file
     if not (path and can_hold_producers(path)):

@@ -36,8 +36,7 @@ from collections.abc import Iterator
 from reviewbot.lang.python import pragmas
 from reviewbot.linters.options import changed_settings
 from reviewbot.model import Severity
-from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY: Severity = "blocker"
 CHECKS_MERGES = True
@@ -48,14 +47,8 @@ def silenced_by_comment(comment: str, _: str | None) -> bool:
     return pragmas.allows(comment, pragmas.UNBOUND)
 
 
-def check(context: Context) -> Iterator[Fault]:
+def check(context: Context) -> Iterator[Fault | Turn]:
     if context.change.changed(".py", ".pyi"):
         from reviewbot.checks.undefined_name.find import undefined_names
 
         yield from undefined_names(context)
-
-
-def read_ahead(context: Context, file: FileChange) -> None:
-    from reviewbot.checks.undefined_name.lapses import lapses_by_edit
-
-    lapses_by_edit(context, file)

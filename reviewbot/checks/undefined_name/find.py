@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reviewbot.checks.undefined_name.lapses import new_lapses
+from reviewbot.checks.undefined_name.lapses import lapses_at_head, new_lapses
 from reviewbot.checks.undefined_name.uses import Use, undefined_uses
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_module
@@ -18,7 +18,7 @@ from reviewbot.repo import globs
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault
+from reviewbot.rule import Context, Fault, Turn
 
 _SOURCES = (".py", ".pyi")
 _STAR = re.compile(r"from (\.*)([\w.]*) import \*")
@@ -32,7 +32,7 @@ _SAME_USE: Likeness[Use] = Likeness(
 )
 
 
-def undefined_names(context: Context) -> Iterator[Fault]:
+def undefined_names(context: Context) -> Iterator[Fault | Turn]:
     changed = context.change.changed(*_SOURCES)
     edited = [
         file.new_file
@@ -42,7 +42,8 @@ def undefined_names(context: Context) -> Iterator[Fault]:
     paths = [p for p in {*edited, *_star_importers(context)} if not context.is_excluded(p)]
     now, failures = undefined_uses(context.head, sorted(paths))
     context.skip_unreadable(*failures.values())
-    for fault in new_lapses(context, now):
+    lapses = yield from lapses_at_head(context, now)
+    for fault in new_lapses(context, lapses):
         if not _is_supplied(context, fault.path or "", fault.error_names[0]):
             yield fault
     if not any(now.values()):

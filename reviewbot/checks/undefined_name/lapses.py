@@ -19,7 +19,7 @@ from reviewbot.prose import code, listing
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
-from reviewbot.rule import Context, Fault, per_file, step
+from reviewbot.rule import Context, Fault, InTurns, Round, Turn, step
 
 _USES_SHOWN = 3
 _SAME: Likeness[Lapse] = Likeness(
@@ -34,15 +34,22 @@ _SAME: Likeness[Lapse] = Likeness(
 )
 
 
-def new_lapses(context: Context, undefined: Mapping[str, Sequence[Use]]) -> Iterator[Fault]:
+def lapses_at_head(
+    context: Context, undefined: Mapping[str, Sequence[Use]]
+) -> InTurns[dict[str, list[Lapse]]]:
     """What is among the `undefined` uses is left to those."""
     now = {}
     for file in context.change.changed(".py"):
         if not context.is_excluded(file.path):
+            yield Turn(Round.EDITS, file.path)
             told = {(use.scope, use.name) for use in undefined.get(file.path, ())}
             with context.reading():
-                found = lapses_by_edit(context, file)
+                found = _by_edit(context, file)
                 now[file.path] = [each for each in found if (each.function, each.name) not in told]
+    return now
+
+
+def new_lapses(context: Context, now: Mapping[str, Sequence[Lapse]]) -> Iterator[Fault]:
     suspects = [each for found in now.values() for each in found]
     names, functions = {each.name for each in suspects}, {each.function for each in suspects}
 
@@ -66,8 +73,7 @@ def new_lapses(context: Context, undefined: Mapping[str, Sequence[Use]]) -> Iter
         yield from (_fault(context, path, alike) for alike in by_cause.values())
 
 
-@per_file
-def lapses_by_edit(context: Context, file: FileChange) -> list[Lapse]:
+def _by_edit(context: Context, file: FileChange) -> list[Lapse]:
     """At the head, in the file's globals and in the functions that the change edits."""
     if file.old == file.new or not (file.new_file or "").endswith(".py"):
         return []

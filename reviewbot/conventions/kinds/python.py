@@ -14,7 +14,6 @@ from reviewbot.conventions.schema import Convention
 from reviewbot.lang.python.bindings import bindings_of, module_bindings
 from reviewbot.lang.python.module import Module, import_prefix, read_module, uncalled
 from reviewbot.prose import code
-from reviewbot.repo.change import FileChange
 from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
@@ -81,11 +80,6 @@ class PythonConvention(Convention):
         for use in unmatched(added, self._taken_out(context) if added else (), _identity):
             seen = step(use.sentence, context.head, use.path, use.first)
             yield self.fault(context, seen, path=use.path, line=use.first, symbol=use.source)
-
-    def read_ahead(self, context: Context, file: FileChange) -> None:
-        for snapshot, path in ((context.head, file.new_file), (context.base, file.old_file)):
-            if path and self.covers(path):
-                self._uses(snapshot, path)
 
     def _taken_out(self, context: Context) -> Iterator[_Use]:
         """Uses that left a file, and so may be the ones that turn up in another."""

@@ -4,10 +4,11 @@ A table of names is read from statements alone, so it needs no index of the file
 """
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple, get_args
 
+from reviewbot.lang.python.answers import per_class
 from reviewbot.lang.python.module import (
     Definition,
     Function,
@@ -20,10 +21,13 @@ from reviewbot.lang.python.module import (
     parameters,
     per_module,
 )
+from reviewbot.lang.python.node_index import nodes_under
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Scope = ast.Module | Definition | ast.Lambda | Comprehension
 _SCOPES = frozenset(get_args(Scope))
+# The statement, and little of the prose that has the word.
+_GLOBAL = re.compile(r"global +(?:\\|[^\s,;#]+\s*?(?:[\n,;#\\]|\Z))")
 
 
 class Reference(NamedTuple):
@@ -96,9 +100,9 @@ def module_bindings(module: Module) -> Bindings:
     return found
 
 
-@lru_cache(maxsize=64)
+@per_class
 def class_bindings(node: ast.ClassDef) -> Bindings:
-    """What the body defines and assigns, for a caller that does not hold the module."""
+    """What the body defines and assigns."""
     return _collect(node.body, has_walrus=False)
 
 
@@ -248,7 +252,7 @@ def _table(module: Module, scope: Definition) -> _Table:
 @per_module
 def _declared_globals(module: Module) -> dict[Definition, list[str]]:
     found: dict[Definition, list[str]] = {}
-    if "global " in module.source:
+    if _GLOBAL.search(module.source):
         for scope, statement in _global_statements(module.tree.body, None):
             found.setdefault(scope, []).extend(statement.names)
     return found
@@ -347,5 +351,5 @@ def _walruses(statement: ast.stmt) -> Iterator[ast.NamedExpr]:
 
 
 def _stored_names(target: ast.AST) -> list[ast.Name]:
-    nodes = [target] if isinstance(target, ast.Name) else ast.walk(target)
+    nodes = [target] if isinstance(target, ast.Name) else nodes_under(target)
     return [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from reviewbot.lang.python.bindings import bindings_in
 from reviewbot.lang.python.module import Function, Module, parameter_defaults
+from reviewbot.lang.python.node_index import nodes_under
 
 _READING = ("get", "items", "keys", "values", "copy")
 _GROWING = ("update", "setdefault")
@@ -66,7 +67,7 @@ def keeps_keys(module: Module, function: Function, name: str, *, may_gain: bool 
     """Whether the dictionary in one of a function's variables never loses a key, or gains one."""
     if len(bindings_in(module, function).get(name, ())) != 1:
         return False
-    for node in ast.walk(function):
+    for node in nodes_under(function):
         if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
             match module.parent(node):
                 case ast.keyword(None) | ast.Compare() | ast.FormattedValue():

@@ -83,21 +83,22 @@ def bases(resolver: Resolver, cls: Value) -> list[Ancestor]:
 
 def linearize(resolver: Resolver, cls: Value) -> list[Ancestor]:
     """The C3 order. Where there is none, the class is followed by an unknown ancestor."""
-    orders = resolver.orders
+    return _order(resolver, cls, ())
 
-    def order_of(each: Ancestor, heirs: tuple[Value, ...]) -> list[Ancestor]:
-        if isinstance(each, str):
-            return [each]
-        if len(heirs) > _MAX_DEPTH:
-            return ["an expression"]
-        if each not in orders:
-            # A cycle is cut here, so that no class is among its own ancestors.
-            direct = ["an expression" if base in heirs else base for base in bases(resolver, each)]
-            merged = _merge([*(order_of(base, (*heirs, each)) for base in direct), direct])
-            orders[each] = [each, *(["an expression"] if merged is None else merged)]
-        return orders[each]
 
-    return order_of(cls, ())
+def _order(resolver: Resolver, cls: Ancestor, heirs: tuple[Value, ...]) -> list[Ancestor]:
+    if isinstance(cls, str):
+        return [cls]
+    if len(heirs) > _MAX_DEPTH:
+        return ["an expression"]
+    assert cls.node
+    known = resolver.ancestors.setdefault(cls.node, {})
+    if cls.path not in known:
+        # A cycle is cut here, so that no class is among its own ancestors.
+        direct = ["an expression" if base in heirs else base for base in bases(resolver, cls)]
+        merged = _merge([*(_order(resolver, base, (*heirs, cls)) for base in direct), direct])
+        known[cls.path] = ["an expression"] if merged is None else merged
+    return [cls, *known[cls.path]]
 
 
 def class_nodes(order: Sequence[Ancestor]) -> list[ast.ClassDef]:

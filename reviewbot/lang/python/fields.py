@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from reviewbot.lang.python.answers import per_class
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.module import called_name, string_value
@@ -19,20 +20,24 @@ class Field(NamedTuple):
     is_keyword_only: bool
 
 
-def fields_of(node: ast.ClassDef, decorator: ast.expr | None = None) -> Iterator[Field]:
+def fields_of(node: ast.ClassDef, decorator: ast.expr | None = None) -> Sequence[Field]:
     """Each annotated name of a class's own body."""
-    is_keyword_only = option(decorator, "kw_only", default=False)
+    return _fields(node, option(decorator, "kw_only", default=False))
+
+
+@per_class
+def _fields(node: ast.ClassDef, is_keyword_only: bool) -> Sequence[Field]:
+    found = []
     for name, bindings in class_bindings(node).items():
         for statement in (each.statement for each in bindings):
             if isinstance(statement, ast.AnnAssign):
                 marker = _MARKER.match(ast.unparse(statement.annotation))
                 is_keyword_only |= bool(marker and marker[1] == "KW_ONLY")
                 field = statement.value if _is_field(statement.value) else None
-                yield Field(
-                    name,
-                    not marker and option(field, "init", default=True),
-                    option(field, "kw_only", default=is_keyword_only),
-                )
+                is_taken = not marker and option(field, "init", default=True)
+                by_keyword = option(field, "kw_only", default=is_keyword_only)
+                found.append(Field(name, is_taken, by_keyword))
+    return found
 
 
 def with_docstrings(cls: ast.ClassDef) -> Iterator[tuple[ast.AnnAssign, ast.expr | None]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.lang.python.annotations import named_class
+from reviewbot.lang.python.answers import per_node
 from reviewbot.lang.python.bindings import (
     Binding,
     bindings_of,
@@ -29,7 +30,7 @@ from reviewbot.lang.python.narrowing import (
     may_differ,
     passed_to_base,
 )
-from reviewbot.lang.python.resolver import Resolver, Source, Value, per_node
+from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 _MAX_STEPS = 40  # for one question, which also ends a cycle
 _COPIERS = ("copy.copy", "copy.deepcopy", "dataclasses.replace")

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, TypeVarTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.node_index import NodeIndex, index_nodes, index_statements
+from reviewbot.lang.python.recent import Recent
 from reviewbot.lang.python.sources import is_notebook, python_text
-from reviewbot.lang.python.sweep_cache import SweepCache
 from reviewbot.lang.python.syntax import parse
 from reviewbot.repo.snapshot import Snapshot
 
@@ -19,8 +19,10 @@ Node = TypeVar("Node", bound=ast.AST)
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-# Both sides of the largest file. A tree takes about 40 times the memory of its source.
-_CACHED_SOURCE_BYTES = 4 * 2**20
+# A tree takes about 40 times the memory of its source, and half as much again with its facts.
+_CACHED_SOURCE_BYTES = 2 * 2**20
+# No file counts for more, so that both sides of the largest stay, with some that they import.
+_MOST_FOR_ONE = _CACHED_SOURCE_BYTES * 2 // 5
 
 
 class Module:
@@ -200,7 +202,7 @@ def string_value(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-parsed_modules: SweepCache[Module] = SweepCache(_CACHED_SOURCE_BYTES)
+parsed_modules: Recent[Module] = Recent(_CACHED_SOURCE_BYTES)
 
 
 def read_module(snapshot: Snapshot, path: str) -> Module:
@@ -210,9 +212,11 @@ def read_module(snapshot: Snapshot, path: str) -> Module:
     module = parsed_modules.get(key) if key else None
     if module is None:
         source = python_text(snapshot, path)
+        size = min(len(source), _MOST_FOR_ONE)
+        parsed_modules.make_room(size)
         module = Module(source, parse(path, source))
         if key:
-            parsed_modules.put(key, module, len(source))
+            parsed_modules.put(key, module, size)
     return module
 
 

@@ -28,6 +28,20 @@ def index_statements(tree: ast.Module) -> NodeIndex:
     return _index(tree, _blocks)
 
 
+def nodes_under(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk` gives them, less the markers."""
+    found = [root]
+    for node in found:  # which grows
+        if type(node) is not ast.Name and type(node) is not ast.Constant:
+            for field in reversed(_branches(node._fields)):
+                value = getattr(node, field, None)
+                if type(value) is list:
+                    found += [each for each in value if isinstance(each, ast.AST)]
+                elif isinstance(value, ast.AST):
+                    found.append(value)
+    return found
+
+
 def _index(tree: ast.Module, followed: Callable[[tuple[str, ...]], tuple[str, ...]]) -> NodeIndex:
     by_kind, parents = index = NodeIndex(defaultdict(list), {})
     stack: list[ast.AST] = [tree]

@@ -6,13 +6,14 @@ An answer is what was found, or `Missing`, or None where the files cannot tell.
 import ast
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import wraps
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from reviewbot.lang.python import finder
+from reviewbot.lang.python.answers import Answers
 from reviewbot.lang.python.bindings import (
     Binding,
     Reference,
@@ -23,13 +24,12 @@ from reviewbot.lang.python.bindings import (
 )
 from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
 from reviewbot.lang.python.finder import Location, Root
-from reviewbot.lang.python.module import Definition, Module, dotted_name, read_module
+from reviewbot.lang.python.module import Definition, Module, dotted_name, per_module, read_module
 from reviewbot.lang.python.namespace import namespace_writers
 from reviewbot.lang.python.skim import definition_line
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.snapshot import Snapshot
 
-T = TypeVar("T")
 _MAX_NESTING = 40
 
 
@@ -114,19 +114,18 @@ class Resolver:
     def __init__(self, tree: Tree, about: str = "") -> None:
         self.tree = tree
         self._about = about
-        self.orders: dict[Value, list[Value | str]] = {}  # for `classes.linearize`
-        self._lookups: dict[tuple[str, Reference, bool], Answer] = {}
-        self._members: dict[tuple[Location, str, bool], Answer] = {}
+        # For `classes.linearize`: the ancestors of a class, by its node and its path.
+        self.ancestors = WeakKeyDictionary[ast.AST, dict[str, list[Value | str]]]()
+        self._lookups: Answers[tuple[str, Reference, bool], Answer] = Answers()
+        self._members: Answers[tuple[Location, str, bool], Answer] = Answers()
         self._exports: dict[str, frozenset[str] | None] = {}
         self._open: set[tuple[Location, str, bool]] = set()
         self._cycles = 0
-        # For `per_node`. What was said of a tree goes when the tree does.
-        self.answers: WeakKeyDictionary[Module, dict[object, Any]] = WeakKeyDictionary()
 
     def lookup(self, importer: str, reference: Reference, *, follow: bool = True) -> Answer:
         """Without `follow`, the last name is only shown to exist, which seldom needs a parse."""
         key = (importer, reference, follow)
-        if key in self._lookups:
+        with suppress(KeyError):
             return self._lookups[key]
         answer = self._lookup(importer, reference, follow)
         if not self._open:
@@ -176,7 +175,7 @@ class Resolver:
     def member(self, owner: Location, name: str, *, follow: bool = True) -> Answer:
         """An attribute of a module, or a module of a package."""
         key = (owner, name, follow)
-        if key in self._members:
+        with suppress(KeyError):
             return self._members[key]
         if key in self._open or len(self._open) > _MAX_NESTING:
             self._cycles += 1
@@ -387,7 +386,7 @@ class Resolver:
         if reference := binding.imported:
             answer = self.lookup(path, reference._replace(names=(*reference.names, *rest)))
         elif isinstance(binding.node, Definition) and not rest:
-            answer = Value(path, name, binding.node.lineno, binding.node)
+            answer = _value(module, path, name, binding.node)
         elif is_local or binding.is_deferred:
             return None
         elif binding.value and (alias := dotted_name(binding.value)):
@@ -400,20 +399,10 @@ class Resolver:
         return None if isinstance(answer, Missing) else answer
 
 
-def per_node(
-    compute: Callable[[Resolver, Source, ast.expr], T],
-) -> Callable[[Resolver, Source, ast.expr], T]:
-    """Keep the answer about an expression, since several rules ask about the same ones."""
-
-    @wraps(compute)
-    def kept(resolver: Resolver, source: Source, node: ast.expr) -> T:
-        known: dict[object, T] = resolver.answers.setdefault(source.module, {})
-        key = (compute, source.path, node)
-        if key not in known:
-            known[key] = compute(resolver, source, node)
-        return known[key]
-
-    return kept
+@per_module
+def _value(_: Module, path: str, name: str, node: Definition) -> Value:
+    """Its module holds it, so that `Answers` finds it for as long as that stays parsed."""
+    return Value(path, name, node.lineno, node)
 
 
 def stem_of(path: str) -> str:

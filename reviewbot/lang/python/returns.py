@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from reviewbot.lang.python.module import (
     Definition,
@@ -16,10 +17,17 @@ from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 def live(resolver: Resolver, value: Value) -> tuple[Source, Definition]:
     """A definition in its file's present parse. The `Value`'s own may have been dropped since."""
-    assert value.node
     module = resolver.tree.module(value.path)
-    found = (each for each in module.nodes(type(value.node)) if each.lineno == value.node.lineno)
-    return Source(value.path, module), next(found)
+    return Source(value.path, module), _by_line(module)[value.line]
+
+
+def without_node(value: Value) -> Value:
+    """To keep through a large change, whose trees do not all fit in memory."""
+    return replace(value, node=None)
+
+
+def with_node(resolver: Resolver, value: Value) -> Value:
+    return replace(value, node=live(resolver, value)[1])
 
 
 def live_function(resolver: Resolver, value: Value) -> tuple[Source, Function]:
@@ -66,6 +74,11 @@ def _is_idle(statement: ast.stmt) -> bool:
         case ast.Expr(value) | ast.Return(value):
             return isinstance(value, ast.Constant | ast.Name | None)
     return isinstance(statement, ast.Pass | ast.Raise)
+
+
+@per_module
+def _by_line(module: Module) -> dict[int, Definition]:
+    return {each.lineno: each for each in module.definitions()}
 
 
 @per_module

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from reviewbot.lang.python.answers import per_node
 from reviewbot.lang.python.bindings import (
     assigned_value,
     class_bindings,
@@ -24,7 +25,7 @@ from reviewbot.lang.python.module import (
     last_name,
     uncalled,
 )
-from reviewbot.lang.python.resolver import Resolver, Source, Value, per_node
+from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 # Bases that bring no methods, fields or way of construction of their own.
 EMPTY_BASE = re.compile(r"object|abc\.ABC|typing(_extensions)?\.(Generic|Protocol)")
@@ -223,7 +224,7 @@ def _constructor(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | N
     cls = order[0]
     assert isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef)
     if order[1:] == ["typing.NamedTuple"] and not cls.node.decorator_list:
-        taken = parameters_of(list(fields_of(cls.node)), [cls.node])
+        taken = parameters_of(fields_of(cls.node), [cls.node])
         return Signature(cls, cls.name, taken, built=cls)
     if not all(_leaves_init_in_charge(resolver, each) for each in order):
         return None

@@ -17,7 +17,7 @@ _COMMENT_OR_STRING = re.compile(
 _QUOTED_NAME = re.compile(r"""["'][\w.]*["']""")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def without_prose(text: str) -> str:
     """With no comment, and with every string emptied that is more than a dotted name."""
 

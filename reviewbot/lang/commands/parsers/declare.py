@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from reviewbot.lang.commands.parsers.model import Flag, Parser, merged
 from reviewbot.lang.commands.parsers.names import Names
@@ -15,6 +15,7 @@ from reviewbot.lang.commands.parsers.values import (
     is_constant,
     parts,
 )
+from reviewbot.lang.python.answers import per_class
 from reviewbot.lang.python.arguments import default_dest
 from reviewbot.lang.python.bindings import class_bindings
 from reviewbot.lang.python.fields import fields_of
@@ -126,17 +127,20 @@ def fields(names: Names, cls: object) -> tuple[object, ...]:
     found: dict[str, object] = {}
     for owner in reversed(names.order(cls)):
         if isinstance(owner, Value) and isinstance(owner.node, ast.ClassDef):
-            found |= {each.name: each for each in _own_fields(owner.path, owner.node)}
+            found |= {each.name: each for each in _own_fields(owner.node, owner.path)}
         elif not _NO_FIELDS.fullmatch(str(owner)):
             found[""] = UNSURE
     return tuple(found.values())
 
 
-def _own_fields(path: str, owner: ast.ClassDef) -> Iterator[Field]:
+@per_class
+def _own_fields(owner: ast.ClassDef, path: str) -> list[Field]:
+    found = []
     for name, is_taken, _ in fields_of(owner):
         statements = (each.statement for each in class_bindings(owner)[name])
         node = next(each for each in statements if isinstance(each, ast.AnnAssign))
-        yield Field(name, is_taken, _flag_of_field(name, node, Site(path, node.lineno)))
+        found.append(Field(name, is_taken, _flag_of_field(name, node, Site(path, node.lineno))))
+    return found
 
 
 def _flag_of_field(name: str, node: ast.AnnAssign, site: Site) -> Flag:

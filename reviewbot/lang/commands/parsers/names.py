@@ -38,12 +38,13 @@ class Names:
         return self.scopes[path]
 
     def get(self, name: str, scope: Scope) -> object:
-        holder = next((each for each in scope.chain() if name in each.names), None)
-        if holder is None:  # a file that is only imported is read one name at a time
-            holder = self.scope_of(scope.path)
-            holder.names[name] = UNSURE  # for a cycle
-            holder.names[name] = self._global(name, holder)
-        return holder.names[name]
+        for each in scope.chain():
+            if name in each.names:
+                return each.names[name]
+        top = self.scope_of(scope.path)  # a file that is only imported is read one name at a time
+        top.names[name] = UNSURE  # for a cycle
+        top.names[name] = self._global(name, top)
+        return top.names[name]
 
     def defined(self, binding: Binding, scope: Scope) -> object:
         """By an import, a `def` or a `class`."""

@@ -1,7 +1,7 @@
 """The values on the way to a parser. A constant stands for itself, and any list is a tuple."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -127,15 +127,20 @@ def either(values: Sequence[object]) -> object:
     return Either(every) if len(every) > 1 else every[0] if every else None
 
 
-def parts(value: object, depth: int = 3) -> Iterator[object]:
+def parts(value: object, depth: int = 3) -> list[object]:
     """The value, and what it holds."""
-    yield value
-    held = value.attributes.values() if isinstance(value, Instance) else ()
-    for each in (
-        options(value) if isinstance(value, Either) else value if isinstance(value, tuple) else held
-    ):
-        if depth and not isinstance(each, str):
-            yield from parts(each, depth - 1)
+    held: Iterable[object] = ()
+    if isinstance(value, tuple):
+        held = value
+    elif isinstance(value, Either):
+        held = value.options
+    elif isinstance(value, Instance):
+        held = value.attributes.values()
+    found = [value]
+    for each in held if depth else ():
+        if not isinstance(each, str):
+            found += parts(each, depth - 1)
+    return found
 
 
 def is_constant(value: object) -> bool:
