@@ -14,6 +14,7 @@ from reviewbot.ai.session import Session
 from reviewbot.claims.document import MAX_CHARACTERS, Block, read_document
 from reviewbot.claims.ledger import fault_of
 from reviewbot.claims.quotes import has_unread_prose, prose_of
+from reviewbot.claims.relations import NO_OPERANDS
 from reviewbot.errors import ReviewError, Unreadable
 from reviewbot.lang.credentials import masked
 from reviewbot.model import Claim, Step
@@ -26,6 +27,7 @@ _MOST_CLAIMS = 40
 
 def read_claims(context: Context, session: Session, known: Sequence[Claim]) -> list[Claim]:
     """`known` are those that our readers found."""
+    known = [each for each in known if each.reason != NO_OPERANDS]  # the model may find them
     document = _document(context)
     if not has_unread_prose(document, known):
         return []

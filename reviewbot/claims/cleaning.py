@@ -32,6 +32,7 @@ _INLINE = [
     (re.compile(r"\\([^\w\s]|_)"), r"\1"),
     (re.compile(r"\+/?-(?= ?\d)|\$?\\pm\b\$?"), "\u00b1"),
     (re.compile(r"\$?\\times\b\$?"), "\u00d7"),
+    (re.compile(r"\$?\\approx\b\$?"), "\u2248"),
     (re.compile(r"\$?\\Delta\b\$?"), "\u0394"),
     (
         re.compile(

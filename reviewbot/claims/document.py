@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from markdown_it import MarkdownIt
@@ -12,6 +12,7 @@ from markdown_it.token import Token
 from reviewbot.claims.cleaning import plain, without_comments
 from reviewbot.claims.html_tables import MAX_COLUMNS, html_rows
 from reviewbot.claims.plain_tables import PIPE, laid_out, unwrapped
+from reviewbot.claims.records import records
 
 MAX_CHARACTERS = 262_144  # four times what GitHub allows
 _BOT_HEADING = re.compile(
@@ -24,8 +25,13 @@ _SENTENCE_END = re.compile(
 _MARKER_CELL = re.compile(r"(?:[#>+*-]|\d{1,9}[.)])\t")
 _BARE_RULE = re.compile(r"[:-]{1,200}(?: ?\| ?[:-]{1,200}){1,64}")
 _DITTO = frozenset(["", ".", '"', "\u3003", "\u2033", "^"])
-_MAX_PRINTED = 60  # lines; a longer code block is a log
-_NO_LANGUAGE = ("", "text", "txt", "plain", "plaintext", "console", "markdown", "md")
+_MAX_PRINTED = 150  # lines that are no table; more are a log
+_OUTPUT = re.compile(r"|te?xt|plain(?:text)?|console|markdown|md|(?:ba)?sh|shell|log|output", re.I)
+_SHOWS_A_FAULT = re.compile(
+    r"\b(?:before|used to|previous|current|old\b|today|main\b|wrong|incorrect|bug|broken|error"
+    r"|mis[a-z]|instead|should|problem|issue|repro|without)",
+    re.I,
+)
 _TABLE_START = re.compile(r"(?<!`)<table\b", re.I)
 _TABLE_END = re.compile(r"</table ?>", re.I)
 
@@ -43,8 +49,11 @@ class Sentence:
     line: int  # where its paragraph or list item starts; neighbours with this line share it
 
 
+@dataclass(frozen=True)
 class Printed(Sentence):
     """A line of a code block."""
+
+    doubt: str | None  # why its figures may not be the author's claims
 
 
 @dataclass(frozen=True)
@@ -91,6 +100,8 @@ def _mended(lines: Sequence[str]) -> Iterator[str]:
             hidden = "\t" in below.lstrip() and below[0] != "\t"
         elif tabs > 1 and _MARKER_CELL.match(line):  # a "#" or "-" cell is no heading or list
             hidden = tabs in (above.count("\t"), below.count("\t"))
+        elif line.startswith("+ ") and above.count("(") > above.count(")"):  # a wrapped sum
+            hidden = True
         else:  # an empty first header, in a table with no outer pipes
             hidden = line.lstrip().startswith("|") and bool(_BARE_RULE.fullmatch(below.strip()))
             hidden = hidden and line.rstrip().rstrip("|").count("|") == below.count("|")
@@ -98,20 +109,23 @@ def _mended(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
-    read_to = 0
+    read_to, title = 0, ""
     table_ends = [number for number, line in enumerate(lines) if _TABLE_END.search(line)]
     for index, token in enumerate(tokens):
         if token.map is None or token.map[0] < read_to:
             continue
         start, end = token.map
         if token.type == "heading_open":
+            title = plain(tokens[index + 1].content)[:200]
             yield Heading(plain(tokens[index + 1].content), start + 1, int(token.tag[1]))
         elif token.type == "table_open":
             # The parser drops the cells that have no heading.
             widths = (len(PIPE.split(each.strip("| >\t"))) for each in lines[start + 2 : end])
             yield from _table(_markdown_rows(tokens, index), start + 1, max(widths, default=0))
-        elif token.tag == "code" and token.info.strip() in _NO_LANGUAGE:
-            yield from _code(token.content.split("\n"), start + 1 + (token.type == "fence"))
+        elif token.tag == "code" and _OUTPUT.fullmatch(token.info.strip()):
+            around = " ".join([title, *lines[max(0, start - 4) : start + 2], *lines[end : end + 3]])
+            doubt = "It may be quoted output." if _SHOWS_A_FAULT.search(around) else None
+            yield from _code(token.content.split("\n"), start + 1 + (token.type == "fence"), doubt)
         elif token.type in ("paragraph_open", "html_block"):
             content = tokens[index + 1].content if token.type == "paragraph_open" else token.content
             if _TABLE_START.search(content):
@@ -125,12 +139,20 @@ def _blocks(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[Block]:
                 yield from _paragraph(content.split("\n"), start + 1, listed=token.level > 0)
 
 
-def _code(lines: Sequence[str], line: int) -> Iterator[Block]:
-    for offset, rows in laid_out(lines) if len(lines) <= _MAX_PRINTED else ():
-        if len(rows) > 1:
-            yield from _table([[plain(cell) for cell in row] for row in rows], line + offset)
-        elif len(text := plain(rows[0][0])) <= 160 and text:
-            yield Printed(text, line + offset)
+def _code(lines: list[str], line: int, doubt: str | None) -> list[Block]:
+    """`doubt` is not for a table: a faulty program would not get most of its rows right."""
+    blocks: list[Block] = []
+    for taken, rows in [*records(lines)]:
+        blocks += (replace(each, doubt=doubt) for each in _table(rows, line + taken[0]))
+        for at in taken:
+            lines[at] = ""
+    for offset, rows in laid_out(lines):
+        cells = [[plain(cell) for cell in row] for row in rows]
+        blocks += _table(cells, line + offset)
+        if len(rows) == 1 and 0 < len(cells[0][0]) <= 160:
+            blocks.append(Printed(cells[0][0], line + offset, doubt))
+    blocks.sort(key=lambda each: each.line)
+    return [each for each in blocks if len(blocks) <= _MAX_PRINTED or isinstance(each, Table)]
 
 
 def _is_open(source: str) -> bool:

@@ -37,7 +37,7 @@ _FIGURE = re.compile(
       |\d\d?m|(?<![:\[])\d{{1,3}}(?::[0-5]\d){{1,2}}(?:\.\d{{1,3}})?(?![:\]]))\b|
     (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})
     (?:[eE](?P<exponent>[+-]?\d{{1,2}}))?
-    (?:(?P<scale>[ ]?[kKM]|B|[ ](?:thousand|[mb]illion))\b(?![ ]?=))?
+    (?:(?P<scale>[ ]?[kKM]|B|[ ](?:thousand|[mb]illion))\b(?<![ ][kKM](?=[ ]?=)))?
     (?:[ ]?(?P<unit>{_UNITS})|(?![^\W\u00b9\u00b2\u00b3\u2070-\u2079]|[.,]\d)))
     """,
     re.VERBOSE,
@@ -90,7 +90,7 @@ class Figure:
         """Whether its looks alone say that it is a change or a factor."""
         return self.sign in ("+", "-") or self.unit in ("x", "pp")
 
-    @property
+    @cached_property
     def digits(self) -> int:
         """How many are significant, if the last zeros of a whole number are not."""
         shown = str(abs(self.value) // self.step)
@@ -107,44 +107,42 @@ class Figure:
 
     @cached_property
     def number(self) -> float:
-        """This and the next two are for searches, in which exact arithmetic is too slow."""
+        """This and the next are for searches, in which exact arithmetic is too slow."""
         return float(self.value)
 
     @cached_property
     def unit_step(self) -> float:
         return float(self.step)
 
-    @cached_property
-    def error(self) -> float:
-        """A count has none, and "128k" may be 131,072."""
-        return 0 if self.is_count else max(self.unit_step / 2, self.number * 0.03 * (self.step > 1))
+    def error(self, *, is_counted: bool = True, is_rough: bool = False) -> float:
+        """A count has none, nor has a setting such as 4 or 1e-5. "128k" may be 131,072."""
+        half, size = self.unit_step / 2, abs(self.number)
+        is_counted = is_counted and self.is_count and self.dimension != "rate"
+        if is_rough:  # 2,700 may be 2,712, but 100 is not 140
+            padding = float(self.loose_interval.high - self.interval.high) if half >= 0.5 else 0
+            more = max(padding / 2, size / 20) if self.approximate else min(padding, size / 100)
+            return more + half * (not is_counted)
+        if is_counted or self.text[1:3] == "e-" or (self.is_count and size < 10):
+            return 0
+        return max(half, size * 0.03 * (self.unit_step == 1000 and size % 4000 == 0))
+
+    def admits(self, low: float, high: float, *, nearly: bool = False) -> bool:
+        """Whether a value in the range rounds to it, or `nearly`: too closely to be a fault."""
+        below = above = self.unit_step / 2 + abs(self.number) * 1e-12
+        if self.unit == "x" and self.unit_step == 1 and self.number < 10:
+            # 4.0 is not "5x", and a half is not "1x".
+            below = (0.75 if self.number > 2 else 0.9) if nearly else min(below, self.number / 4)
+            above = 1 if nearly else above
+        elif nearly:  # one unit in the last digit, or a tenth after "~"
+            below = above = above + max(self.unit_step, abs(self.number) / 10 * self.approximate)
+        return low <= self.number + above and self.number - below <= high
 
     @cached_property
     def interval(self) -> Interval:
         half = self.step / 2
         return Interval(self.value - half, self.value + half)
 
-    @property
-    def printed(self) -> Interval:
-        return Interval.of(self.value)
-
     @cached_property
-    def rough(self) -> Interval:
-        """Allows for "~", and for a few padding zeros: 2,700 may be 2,712, but 100 is not 140."""
-        padding = self.loose_interval.high - self.interval.high
-        if self.approximate:
-            return self.interval.widened(by=max(padding / 2, abs(self.value) / 20))
-        return self.interval.widened(by=min(padding, abs(self.value) / 100))
-
-    @property
-    def tolerance(self) -> Interval:
-        """What is too close to be a fault: one unit in the last digit, or a tenth after "~"."""
-        if self.unit == "x" and self.step == 1 and self.value < 10:
-            below = Fraction(3, 4) if self.value > 2 else Fraction(9, 10)  # 4.0 is not "5x"
-            return Interval(self.value - below, self.value + 1)
-        return self.interval.widened(by=max(self.step, abs(self.value) / 10 * self.approximate))
-
-    @property
     def loose_interval(self) -> Interval:
         """Also allows for a whole number's last zeros being padding, as in "2,700"."""
         step = self.step

@@ -35,14 +35,6 @@ class Interval:
             self.low - by - share * abs(self.low), self.high + by + share * abs(self.high)
         )
 
-    def __neg__(self) -> "Interval":
-        return Interval(-self.high, -self.low)
-
-    def __abs__(self) -> "Interval":
-        if self.overlaps(0):
-            return Interval(Fraction(0), max(-self.low, self.high))
-        return self if self.low > 0 else -self
-
     def __add__(self, other: "Operand") -> "Interval":
         other = Interval.of(other)
         return Interval(self.low + other.low, self.high + other.high)

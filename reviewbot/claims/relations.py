@@ -1,21 +1,26 @@
 """A figure that follows from two others: its operands, the formulas, and the verdict."""
 
 import re
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
+from reviewbot.claims import estimates as forms
+from reviewbot.claims.estimates import Estimate, Form, estimate, precedents
 from reviewbot.claims.figures import Figure
-from reviewbot.claims.intervals import Interval
 from reviewbot.claims.units import Dimension, conversion, dimension, size
 from reviewbot.model import Claim
-from reviewbot.prose import code, count
 
 # "points" is a difference of two fractions of one, in percentage points.
 Family = Literal["percent", "ratio", "difference", "points", "share"]
-Precision = Literal["printed", "interval", "rough"]  # which of a figure's intervals
-_NOISE = Fraction(1, 50)  # a mean of ratios is not the ratio of the means
+_FORMS: dict[Family, Form] = {
+    "ratio": forms.RATIO._replace(kind="speed-up"),
+    "share": forms.SHARE._replace(kind="delta"),
+    "difference": forms.DIFFERENCE,
+    "points": forms.DIFFERENCE._replace(scale=100),
+}
+NO_OPERANDS = "The description does not give the two measurements."
+_NOISE = 0.02  # a mean of ratios is not the ratio of the means
 
 
 class Formula(NamedTuple):
@@ -32,7 +37,6 @@ class Pair:
     new: Figure
     ordered: bool = False  # the text says which is old; otherwise that is only the first
     is_part: bool = False
-    _results: dict[object, Interval | None] = field(default_factory=dict, init=False)
 
     @property
     def unit(self) -> str:
@@ -45,6 +49,11 @@ class Pair:
     @property
     def is_cost(self) -> bool:
         return self.dimension in ("time", "memory", "error")
+
+    @property
+    def change(self) -> float:
+        factors = conversion(self.new.unit, self.unit)
+        return self.new.number * factors[1] - self.old.number if factors else 0
 
     @property
     def is_comparable(self) -> bool:
@@ -70,13 +79,13 @@ class Pair:
         is_ratio = unit == "x" or (ratio and not unit and not stated.sign)
         is_share = unit == "%" and not stated.sign
         if unit == "%":
-            is_score = self.dimension in (None, "score", "error") and largest <= 100
-            is_amount = self.unit == "%" or (is_score and not self.unit)
+            is_counted = not self.dimension and self.old.is_count and self.new.is_count
+            is_score = self.dimension in (None, "score", "error") and not is_counted
+            is_amount = self.unit == "%" or (is_score and largest <= 100 and not self.unit)
+        elif self.unit:
+            is_amount = conversion(self.unit, unit) is not None
         else:
-            is_amount = bool(self.unit) or self.dimension in (
-                None,
-                *(size(unit) or [self.dimension]),
-            )
+            is_amount = not size(unit) or self.dimension in (None, dimension(unit))
         possible: list[tuple[Family, bool]] = [
             ("percent", unit == "%" != self.unit),
             ("difference", is_amount),
@@ -93,33 +102,13 @@ class Pair:
             for forward in ((True,) if self.is_part else (True, False))
         )
 
-    def result(self, formula: Formula, unit: str, precision: Precision) -> Interval | None:
-        """None where the formula has no value, or none in this unit."""
-        key = formula, unit, precision
-        if key not in self._results:  # exact arithmetic is slow
-            self._results[key] = self._compute(*key)
-        return self._results[key]
-
-    def _compute(self, formula: Formula, unit: str, precision: Precision) -> Interval | None:
+    def estimate(self, stated: Figure, formula: Formula) -> Estimate | None:
         family, forward, of_old = formula
-        if family in ("percent", "share"):
-            is_growth = of_old if family == "percent" else forward
-            if ratio := self.result(Formula("ratio", is_growth), "x", precision):
-                return (ratio - (family == "percent")) * (100 if forward == is_growth else -100)
-            return None
-        if self.is_part and self.old.is_count and self.new.is_count:
-            precision = "printed"  # 7 of 8 is not rounded
-        old: Interval = getattr(self.old, precision)
-        new: Interval = getattr(self.new, precision)
-        if self.new.unit not in ("", self.unit):
-            if (factor := conversion(self.new.unit, self.unit)) is None:
-                return None
-            new *= factor
-        if family in ("difference", "points"):
-            factor = Interval.of(100) if family == "points" else conversion(self.unit, unit)
-            return factor and (new - old if forward else old - new) * factor
-        above, below = (new, old) if forward else (old, new)
-        return None if below.overlaps(0) else above / below
+        form = _FORMS.get(family) or (forms.GROWTH if forward == of_old else forms.SAVING)
+        is_new_first = of_old if family == "percent" else forward
+        operands = (self.new, self.old) if is_new_first else (self.old, self.new)
+        kind = "share" if self.is_part and family == "share" else form.kind
+        return estimate(stated, form._replace(kind=kind, is_counted=self.is_part), operands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,84 +123,64 @@ class Relation:
     flaw: str | None = None  # why one that fits is not verified
     precedents: int = 0  # other cells that have the same formula
 
-    def value(self, formula: Formula, precision: Precision = "interval") -> Interval | None:
-        result = self.pair.result(formula, self.stated.unit, precision)
-        return result if self.signed or result is None else abs(result)
-
-    def within(self, claimed: Interval, precision: Precision = "interval") -> list[Formula]:
-        claimed = claimed if self.signed else abs(claimed)
-        values = ((each, self.value(each, precision)) for each in self.formulas)
-        return [formula for formula, value in values if value and value.overlaps(claimed)]
+    @cached_property
+    def estimates(self) -> dict[Formula, Estimate]:
+        """Of the formulas that have a value. The size of a change is the one that is positive."""
+        stated, found = self.stated, dict[Formula, Estimate]()
+        if not self.signed and stated.number < 0:
+            stated = replace(stated, value=-stated.value)
+        for formula in self.formulas:
+            result = self.pair.estimate(stated, formula)
+            if result and result.value < 0 and not self.signed:
+                result = self.pair.estimate(stated, formula._replace(forward=not formula.forward))
+            found |= {formula: result} if result else {}
+        return found
 
     @cached_property
     def fits(self) -> list[Formula]:
-        return self.within(self.stated.interval)
+        return [formula for formula, each in self.estimates.items() if each.fits]
 
     @cached_property
     def holds(self) -> list[Formula]:
         """The formulas that fit, or else those that come too close for it to be a fault."""
-        return self.fits or self.within(self.stated.tolerance, "rough")
+        return self.fits or [formula for formula, each in self.estimates.items() if each.holds]
 
     @property
     def is_telling(self) -> bool:
         """It fits, and not as "0%" or "1x" fit nearly anything, or anything fits 2 and 4."""
-        if not (self.fits and (result := self.value(self.fits[0]))):
+        if not self.fits:
             return False
-        change, step = abs(self.stated.value - (self.fits[0].family == "ratio")), self.stated.step
-        return result.high - result.low <= max(change / 4, 2 * step) and change >= 2 * step
+        result, step = self.estimates[self.fits[0]], self.stated.unit_step * 1.999
+        change = abs(self.stated.number - (self.fits[0].family == "ratio"))
+        return result.high - result.low <= max(change / 4, step * 1.01) and change >= step
 
     def goes_against(self, formula: Formula) -> bool:
         """Whether the formula gives a loss for a gain. Such a one is not the likeliest."""
-        result, level = self.value(formula, "printed"), int(formula.family == "ratio")
-        stated = self.stated.value if self.signed else abs(self.stated.value)
-        return result is None or (result.low > level) != (stated > level)
+        result, level = self.estimates.get(formula), int(formula.family == "ratio")
+        return result is None or (result.value > level) != (result.stated.number > level)
 
     def judge(self) -> Claim:
-        stated, formula = self.stated, (self.holds or self.formulas)[0]
-        kind = (
-            "speed-up" if formula.family == "ratio" else "share" if self.pair.is_part else "delta"
-        )
-        claim = partial(Claim, kind=kind, text=self.text, line=self.line, stated=stated.text)
-        result, working = self.value(formula, "printed"), self._working(formula)
-        if result is None or not (self.holds or self.value(formula)):
-            reason = f"{working} has no definite value at the precision and in the units printed."
-            return claim(verdict="unverified", reason=reason)
-        correct = stated.like(result.middle)
-        reason = f"{working} is {correct}"
-        is_small = 5 * abs(abs(result.middle) - abs(stated.value)) <= abs(stated.value)
-        if self.fits and not self.flaw:
-            rounding = ", which agrees within rounding" * (stated.like(stated.value) != correct)
-            return claim(verdict="verified", reason=f"{reason}{rounding}.")
-        if self.holds and is_small and not self.flaw:
-            return claim(verdict="verified", reason=f"{reason}.", note=f"Slightly off: {reason}.")
-        doubt = (
-            (self.flaw or "The figure is too coarse to fault.") if self.holds else self._excuse()
-        )
-        if doubt:
-            return claim(verdict="unverified", reason=f"{reason}. {doubt}", differs=True)
-        other = next((each for each in self.formulas if each.family != formula.family), None)
-        if other and self.pair.unit == "%" and (second := self.value(other, "printed")):
-            reason += f", and {self._working(other)} is {stated.like(second.middle)}"
-        reason += ". Rounding does not explain the figure."
-        if self.precedents:
-            reason += f" That is the formula of {count(self.precedents, 'other cell')}."
-        return claim(verdict="refuted", reason=reason, correct=correct)
+        if not self.estimates:
+            return unjudged(self.text, self.line, self.stated, "It would divide by zero.")
+        formula = (self.holds or [*self.estimates])[0]
+        proof = precedents(self.precedents)
+        others = [each for f, each in self.estimates.items() if f.family != formula.family]
+        if others and self.pair.unit == "%":
+            proof = f" Read another way, {others[0].working}.{proof}"
+        doubt = self._excuse(formula)
+        return self.estimates[formula].judge(self.text, self.line, doubt, proof, self.flaw or "")
 
-    def _excuse(self) -> str | None:
-        close = self.within(self.stated.interval.widened(share=_NOISE))
-        if self.precedents < 3 and any(each.family == self.formulas[0].family for each in close):
+    def _excuse(self, formula: Formula) -> str | None:
+        miss = min(e.miss for f, e in self.estimates.items() if f.family == formula.family)
+        near = self.stated.unit_step / 2 + abs(self.stated.number) * _NOISE
+        if self.precedents < 3 and miss <= near:
             return "It misses by under 2%, as a figure from repeated runs can."
         if ":" in self.pair.old.text and self.stated.unit not in ("%", "x"):
             return "The operands may be in another unit."
         return self.doubt or self.pair.doubt
 
-    def _working(self, formula: Formula) -> str:
-        """The size of a change is shown as the subtraction that comes out positive."""
-        result = self.pair.result(formula, self.stated.unit, "printed")
-        forward = formula.forward != bool(not self.signed and result and result.high < 0)
-        old, new = self.pair.old.text, self.pair.new.text
-        if formula.family == "percent":
-            ratio = f"{new} / {old}" if formula.of_old else f"{old} / {new}"
-            return code(f"{ratio} - 1" if forward == formula.of_old else f"1 - {ratio}")
-        operator = " / " if formula.family in ("ratio", "share") else " - "
-        return code(operator.join((new, old) if forward else (old, new)))
+
+def unjudged(text: str, line: int, stated: Figure, reason: str) -> Claim:
+    """Of a change that no operands bear on."""
+    claim = partial(Claim, text=text, line=line, stated=stated.text, verdict="unverified")
+    return claim(kind="speed-up" if stated.unit == "x" else "delta", reason=reason)

@@ -64,12 +64,15 @@ def size(unit: str) -> tuple[Dimension, Interval] | None:
 
 
 @lru_cache(maxsize=256)
-def conversion(unit: str, to: str) -> Interval | None:
-    """None where the two measure different things. A missing unit is taken to be the other."""
+def conversion(unit: str, to: str) -> tuple[float, float, float] | None:
+    """The least, usual and greatest factor. A missing unit is taken to be the other."""
     if unit == to or not unit or not to or {unit, to} == {"%", "pp"}:
-        return Interval.of(1)
+        return 1, 1, 1
     one, other = size(unit), size(to)
-    return one[1] / other[1] if one and other and one[0] == other[0] else None
+    if not (one and other and one[0] == other[0]):
+        return None
+    factor = one[1] / other[1]
+    return float(factor.low), float(one[1].low / other[1].low), float(factor.high)
 
 
 @lru_cache(maxsize=1024)

@@ -47,8 +47,10 @@ def run_stages(
     if choice.has(CLAIMS) or run_jobs:
         claims = _read_claims((for_claims if choice.has(CLAIMS) else for_jobs).context)
     if model and choice.has(CLAIMS):
+        from reviewbot.claims.ledger import with_model_read
+
         with admitting(for_model.context):
-            claims += model.read_claims(claims)
+            claims = with_model_read(claims, model.read_claims(claims))
 
     with model.paused() if model else nullcontext():
         jobs = _run_jobs(for_jobs.context, run_jobs, claims)

@@ -245,12 +245,6 @@ LAYOUTS = {
         "51.6",
         "56.6",
     ),
-    "a column over an earlier table's": (
-        table("Op|ms; a|12.13; b|30.51; c|7.37")
-        + table("Op|ms|r; a|6.11|1.985; b|11.23|2.717; c|5.93|@"),
-        "1.243",
-        "1.643",
-    ),
     "fixed widths in a code block": (
         "```\nbatch  ms/step  tok/s\n    4    21.94    182\n    8    22.30    359\n"
         "  128    27.92   @\n```",
@@ -362,8 +356,6 @@ def test_a_near_miss_is_a_note(text):
             "3|The values are right, though the way that names are split shows a diff|33%"
         ),
         table("No|Step; 1|Build it; 2|Run it; 3|Revert the change"),
-        "Batch size 8 -> 16 (1.3x faster).",
-        "Fuses 4 kernels to 1 (+3.9%).",
         "GPU hours go 3003 -> 2247 (86% of the budget).",
         "Raises coverage past the 95% gate (91.2% -> 97.0%).",
         "It is 10%-20% faster, and within 1% in all six cases.",
@@ -452,6 +444,8 @@ def test_an_ambiguous_figure_is_not_refuted(text):
         (table("Run|Budget|Saved; a|5 GB|9.9%; b|8 GB|16.6%"), [False, False]),
         (table("Op|Before (ms)|After (ms)|E2E speedup; attention|12.0|6.0|1.08x"), [True]),
         (table("Op|Old|New|Ratio; a|10.0|12.0|1.70; b|10.0|15.0|1.90"), [True, True]),
+        ("Batch size 8 -> 16 (1.3x faster).", [False]),
+        ("Fuses 4 kernels to 1 (+3.9%).", [False]),
         ("Step time: 10.0 s -> 8.0 s (20% slower).", [True]),
         ("The image goes from 24.0 GB to 16.0 GB (50% smaller).", [True]),
     ],
@@ -493,8 +487,6 @@ def test_totals_and_means_are_held_to_what_their_siblings_show(rows, expected):
     ("text", "right", "wrong"),
     [
         ("97 tasks x 5 repeats, @ rows.", "485", "585"),
-        (table("Run|Score; a|57.30; b|53.93; c|62.92; Mean|58.05 \u00b1 @"), "4.54", "3.14"),
-        (table("Set|n|Score; a|120|50.8; b|310|64.5; c|77|39.0; Overall|507|@"), "57.4", "59.4"),
         (table("Run|Score; a|57.30; b|53.93") + "The second run got @.", "53.9", "55.9"),
         ("Of 613 tasks:\n" + table("Set|Right|Score; a|411|67.0%; b|207|@"), "33.8%", "43.8%"),
     ],

@@ -15,7 +15,12 @@ CHANGE = re.compile(
 )
 _REACH = 80  # characters that are looked at around a figure
 _BREAK = re.compile(r"[;,]|\.(?!\d)|\band\b|\bbut\b|\bwhile\b")
-_HEDGE = re.compile(r"(?:over|than|least|most|up to|under|within|[<>\u2264\u2265]=?) ?$", re.I)
+_BOUND = re.compile(r"(?:over|than|least|most|up to|under|within|[<>\u2264\u2265]=?) ?$", re.I)
+HEDGE = re.compile(
+    r"\b(generally|mostly|typically|usually|(?<!at )most|often|except|apart|excluding|other"
+    r"|on average|expect\w*|[sc]h?ould|would|previously|earlier|not|theoretical\w*|if)\b",
+    re.I,
+)
 _SAVES = re.compile(r"\b(?:by|sav(?:es?|ed|ings?(?: of)?)|frees|shaves) $", re.I)
 
 
@@ -62,7 +67,7 @@ class Clause:
         dash = re.search(r"\d[%x]?[-\u2013]$", lead) or re.match(
             r"[-\u2013]\d", self.text[figure.end :][:2]
         )
-        return bool(dash or figure.sign == "\u00b1" or _HEDGE.search(lead))
+        return bool(dash or figure.sign == "\u00b1" or _BOUND.search(lead))
 
     @property
     def may_compare(self) -> bool:
@@ -96,12 +101,12 @@ def free_relation(quote: str, line: int, stated: Figure, pair: Pair, said: str) 
     ]
     allowed.sort(key=lambda f: (words.has_odd_base(free, f, trends), free.goes_against(f)))
     scale = size(stated.unit) and conversion(stated.unit, pair.old.unit)
-    doubt = None
+    doubt, gain = None, replace(stated, value=stated.value + 1)
     if not pair.dimension and free.holds:
         doubt = "It is not clear whether more is better here."
-    elif stated.unit == "x" and stated.value < 1 and free.within(stated.interval + 1):
+    elif stated.unit == "x" and stated.value < 1 and replace(free, stated=gain).fits:
         doubt = "It fits as the gain over 1x."
-    elif scale and abs(stated.value) * scale.low > 2 * max(pair.old.value, pair.new.value):
+    elif scale and abs(stated.value) * scale[0] > 2 * max(pair.old.value, pair.new.value):
         doubt = "The saving may be that of a whole run."
     elif pair.ordered and words.opposes(trends, words.trends_of(pair)):
         doubt = "The operands went the other way, so the figure may be about something else."

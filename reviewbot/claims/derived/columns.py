@@ -7,13 +7,13 @@ from itertools import product
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.sources import Evidence, Source
+from reviewbot.claims.estimates import UNSETTLED
 from reviewbot.claims.relations import Formula, Relation
 
 Trial = Callable[[Source, int], Relation | None]  # a row's figure against a source, by any formula
 Cells = dict[int, Relation]  # by row
 Reading = tuple[Source | None, Cells]
 _SAMPLE = 3  # operands that fit none of this many cells at either end are not tried on the rest
-_UNSETTLED = "Too little in the table shows that this is how the figure is derived."
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def read_column(column: Column, sources: Sequence[Source]) -> Reading:
     others = others if telling else list(sources)
     for row, cell in [each for each in cells.items() if not each[1].holds]:
         if not is_settled or (not fits and _is_unlike(column, cell)):
-            cells[row] = replace(cell, doubt=_UNSETTLED)
+            cells[row] = replace(cell, doubt=UNSETTLED)
         elif fits > 5 and cell.stated.digits < 3:
             continue  # two digits fit some other operands by chance
         elif row in misses and any(c and c.fits for c in (column.trial(e, row) for e in others)):
@@ -108,7 +108,7 @@ def read_column(column: Column, sources: Sequence[Source]) -> Reading:
 def _best_source(column: Column, sources: Sequence[Source]) -> Reading:
     sample = [*column.rows[:_SAMPLE], *column.rows[_SAMPLE:][-_SAMPLE:]]
     best: Reading = None, {}
-    top = False, -1, -1, False
+    top = 0, -1, -1, False
     for source in sources:
         cells = column.tried(source, sample)
         if cells and (source.evidence or any(cell.fits for cell in cells.values())):
@@ -116,10 +116,11 @@ def _best_source(column: Column, sources: Sequence[Source]) -> Reading:
             fits = sum(bool(cell.fits) for cell in cells.values())
             # Among many operands, some are bound to come close.
             holds = sum(bool(cell.holds) for cell in cells.values()) if source.evidence else fits
-            is_telling = any(cell.is_telling for cell in cells.values())
-            if (merit := (is_telling, holds, fits, bool(source.evidence))) > top:
+            telling = sum(cell.is_telling for cell in cells.values())
+            if (merit := (telling, holds, fits, bool(source.evidence))) > top:
                 best, top = (source, cells), merit
-            if fits == len(cells) and column.changed <= cells.keys():
+            is_vague = fits > 2 * telling + 1  # coarse operands fit any small change
+            if fits == len(cells) and column.changed <= cells.keys() and not is_vague:
                 break
     return best
 
@@ -156,7 +157,7 @@ def _by_convention(column: Column, cells: Cells, *, is_sure: bool) -> Cells:
         cell = replace(free, formulas=(*allowed,), precedents=len(agreeing))
         if free.holds and row not in agree[best]:
             is_contested = any(row in agree[each] for each in tied)
-            doubt = _UNSETTLED if is_contested else _other_formula(column, cell, free, agreeing)
+            doubt = UNSETTLED if is_contested else _other_formula(column, cell, free, agreeing)
             cell = replace(cell, doubt=doubt or cell.doubt)
         elif is_sure and _is_backwards(column.heading, free):
             cell = replace(cell, flaw="That is old against new, so its sign is the wrong one.")

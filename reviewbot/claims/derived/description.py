@@ -1,25 +1,29 @@
 """Walk a description: its tables first, then the paragraphs that may speak of them."""
 
 from bisect import bisect_left
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.clauses import Clause, after, before
-from reviewbot.claims.derived.equations import find_equations, judge_equations
-from reviewbot.claims.derived.grid import Grid, grids
+from reviewbot.claims.derived.clauses import Clause, after, before, excerpt
+from reviewbot.claims.derived.equations import read_equations
+from reviewbot.claims.derived.grid import Grid, grids, stacks
 from reviewbot.claims.derived.laws import judge_laws
-from reviewbot.claims.derived.nearby import Mention, judge_nearby
 from reviewbot.claims.derived.pairs import Link, Paragraph, paragraphs
+from reviewbot.claims.derived.parts import read_parts, share_lists
 from reviewbot.claims.derived.references import Rank, Result, select, table_results
+from reviewbot.claims.derived.repeats import judge_repeats
 from reviewbot.claims.derived.sentences import beside_operands
 from reviewbot.claims.derived.summaries import find_summaries
-from reviewbot.claims.derived.summary_verdicts import judge_repeat, judge_summary
+from reviewbot.claims.derived.summary_verdicts import judge_summary
 from reviewbot.claims.derived.tables import WorkLimit, find_derived
 from reviewbot.claims.document import Block
+from reviewbot.claims.estimates import Estimate, keep_best
 from reviewbot.claims.figures import figures
+from reviewbot.claims.relations import NO_OPERANDS, unjudged
+from reviewbot.claims.statements.wording import is_asserted
 from reviewbot.model import Claim
 
-MAX_TRIES = 10_000  # of a cell against a pair of operands; a try in prose costs three
+MAX_TRIES = 20_000  # of a cell against a pair of operands; a try in prose costs three
 MAX_SEARCHES = 40_000  # for formulas that nothing names, in pairs of operands
 MAX_REFERENCES = 100  # figures in prose that are looked up elsewhere
 _REACH = 200  # characters between a figure and its operands
@@ -28,51 +32,46 @@ _MAX_LINKS = 8  # after it, and twice as many before
 
 def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     """The claims, and whether that is all of them."""
-    tries, references = WorkLimit(MAX_TRIES), WorkLimit(MAX_REFERENCES)
-    searches = WorkLimit(MAX_SEARCHES)
-    tables, prose = list(grids(document)), list(paragraphs(document))
-    counts = (f for each in prose for f in each.figures if f.is_count)
-    cells = (f for grid in tables for each in grid.series for f in each.figures.values())
-    known = sorted([*counts, *(f for f in cells if f.is_count)], key=lambda each: each.number)
-    claims: list[Claim] = []
-    results: list[Result] = []
-    texts = list(prose)
-    for at, grid in enumerate(tables):
-        earlier = tables[max(0, at - 2) : at][::-1]
-        derived = list(find_derived(grid, earlier, tries))
-        judged = {key: claim for each in derived for key, claim in each.claims()}
-        judge_laws(grid, earlier, known, judged, searches)
-        claims += judged.values()
-        results += table_results(grid, derived)
-        texts += _cells_as_prose(grid, judged)
-    if tries.is_cut or tries.exceeded:
-        results = []  # part of a column cannot settle a range or a bound
+    tries, searches, references = map(WorkLimit, (MAX_TRIES, MAX_SEARCHES, MAX_REFERENCES))
+    tables, texts = list(grids(document)), list(paragraphs(document))
+    judged, results = _judge_tables(tables, texts, tries, searches)
+    texts += (each for grid in tables for each in _cells_as_prose(grid, judged))
     texts.sort(key=lambda each: each.block)
-    written = list(
-        judge_equations([e for each in texts if not each.is_measured for e in find_equations(each)])
-    )
     found: dict[Paragraph, dict[int, Claim]] = {each: {} for each in texts}
-    sources = {}
-    for equation, claim in written:
-        found[equation.paragraph][equation.result.stated.start] = claim
-        starts = {each.start for each in equation.result.operands}
-        sources[equation.paragraph, equation.result.stated.start] = starts
-    _judge_changes(found, results, tries, references)
-    mentions = [
-        Mention(each, f, False, sources.get((each, f.start), each.operands))
-        if each.is_measured or _is_settled(found[each].get(f.start))
-        else Mention(each, f, True, ())
-        for each in texts
-        for f in each.figures
-    ]
-    for mention, claim in judge_nearby(mentions, tables, searches):
-        found[mention.paragraph][mention.figure.start] = claim
-    claims += (claim for each in texts for claim in _shown(each, found[each].values()))
-    return claims, not any(e.exceeded or e.is_cut for e in (tries, references, searches))
+    for text, result, doubt in (*read_equations(texts), *read_parts(texts)):
+        claim = result.judge(text.quote or _quote(text, result), text.line, doubt)
+        keep_best(found[text], result.stated.start, claim)
+    results += (result for each in texts if each.is_prose for result in _results(each))
+    for text, own in found.items():
+        for start, claim in _beside_operands(text, tries).items():
+            keep_best(own, start, claim)
+        if text.is_prose and len(results) > len(_results(text)):
+            for start, claim in _about_others(text, own, results, references).items():
+                keep_best(own, start, claim)
+    judge_repeats(found, tables, results)
+    claims = [*judged.values(), *(claim for each in texts for claim in _shown(each, found[each]))]
+    return claims, not any(each.exceeded or each.is_cut for each in (tries, searches, references))
 
 
-def _is_settled(claim: Claim | None) -> bool:
-    return claim is not None and (claim.verdict != "unverified" or claim.differs)
+def _judge_tables(
+    tables: Sequence[Grid], texts: Sequence[Paragraph], tries: WorkLimit, searches: WorkLimit
+) -> tuple[dict[int, Claim], list[Result]]:
+    """The claims by the ids of their figures, and the comparisons that prose may speak of."""
+    judged: dict[int, Claim] = {}
+    results: list[Result] = []
+    for at, grid in enumerate(tables):
+        derived = list(find_derived(grid, tables[max(0, at - 2) : at][::-1], tries))
+        judged.update(claim for each in derived for claim in each.claims())
+        results += table_results(grid, derived)
+    stacked = list(stacks(tables))
+    results += (result for each in stacked for result in table_results(each, []))
+    cells = (f for grid in tables for each in grid.series for f in each.figures.values())
+    known = sorted([*cells, *(f for each in texts for f in each.figures)], key=lambda f: f.number)
+    lists = (grid for each in share_lists(texts) for grid in grids([each]))
+    for grid in (*stacked, *tables, *lists, *(each.turned for each in tables)):
+        judge_laws(grid, known, judged, searches)
+    # Part of a column cannot settle a range or a bound.
+    return judged, [] if tries.is_cut or tries.exceeded else results
 
 
 def _cells_as_prose(grid: Grid, judged: Container[int]) -> Iterator[Paragraph]:
@@ -81,49 +80,37 @@ def _cells_as_prose(grid: Grid, judged: Container[int]) -> Iterator[Paragraph]:
     for row, texts in enumerate(grid.texts):
         for column, text in enumerate(texts):
             is_judged = any(id(each) in judged for each in grid.cells[row][column].values())
-            if text and (is_list or (not is_judged and len(figures(text[:200])) > 1)):
+            if text and not is_judged and (is_list or len(figures(text[:200])) > 1):
                 place = grid.table.line, grid.caption.block, grid.quote(row, column)
-                yield Paragraph(text, *place, (grid.table.line, column), is_measured=is_judged)
+                yield Paragraph(text, *place, (grid.table.line, column), doubt=grid.table.doubt)
 
 
-def _shown(paragraph: Paragraph, claims: Iterable[Claim]) -> Iterator[Claim]:
-    """A code block may quote the very output that the change corrects."""
-    for claim in claims:
-        if paragraph.is_code and claim.verdict == "refuted":
-            reason = f"{claim.reason} It may be quoted output."
-            update = {"verdict": "unverified", "reason": reason, "correct": None, "differs": True}
-            yield claim.model_copy(update=update)
-        elif claim.verdict != "unverified" or not (paragraph.is_code or paragraph.is_measured):
-            yield claim
+def _quote(text: Paragraph, result: Estimate) -> str:
+    """With its operands, if they stand in the same text."""
+    both = [result.stated, *result.operands]
+    own = both if all(text.text.startswith(f.text, f.start) for f in both) else both[:1]
+    return excerpt(text.text, min(f.start for f in own), max(f.end for f in own))
 
 
-def _judge_changes(
-    found: dict[Paragraph, dict[int, Claim]],
-    tabled: Sequence[Result],
-    tries: WorkLimit,
-    references: WorkLimit,
-) -> None:
-    """Adds to each text's claims, which are by where their figures start."""
-    texts = [each for each in found if not each.is_measured]
-    # Not a cell, a log, or the remains of a broken table.
-    prose = {e for e in texts if not (e.quote or e.is_code) and e.text.count("|") < 3}
-    results = [*tabled, *(result for each in texts if each in prose for result in _results(each))]
-    for each in texts:
-        own = _beside_operands(each, tries)
-        if each in prose and len(results) > len(_results(each)):
-            own |= _about_others(each, own | found[each], results, references)
-        # A change that its operands bear out shows them to be of another run.
-        if each in prose and tabled and all(c.verdict != "verified" for c in own.values()):
-            for link in (link for link in each.links if link.is_firm and references.spend()):
-                own |= judge_repeat(each, link, tabled)
-        for start, claim in own.items():
-            other = found[each].get(start)
-            if (
-                not other
-                or (other.verdict != "verified" and claim.verdict == "verified")
-                or (other.verdict == "unverified" and claim.verdict == "refuted" and not each.quote)
-            ):
-                found[each][start] = claim
+def _shown(text: Paragraph, claims: dict[int, Claim]) -> Iterator[Claim]:
+    """With the changes that nothing bears on."""
+    yield from (_doubted(claim, text.doubt) for claim in claims.values())
+    summed = " ".join(claim.stated or "" for start, claim in claims.items() if start < 0)
+    for each in (f for f in text.figures if text.is_prose and f.unit in ("%", "x", "pp")):
+        clause = Clause(text.text, text.line, each)
+        is_open = not (each.start in claims or each.start in text.operands or each.text in summed)
+        is_claimed = is_open and clause.is_change and (each.sign or words.trends(clause.words))
+        is_level = clause.is_loose or "up from" in clause.words or "down from" in clause.words
+        if is_claimed and not is_level and is_asserted(text.text, each.start):
+            yield unjudged(excerpt(text.text, each.start, each.end), text.line, each, NO_OPERANDS)
+
+
+def _doubted(claim: Claim, doubt: str | None) -> Claim:
+    if not doubt or claim.verdict != "refuted":
+        return claim
+    reason = f"{claim.reason.partition(' Rounding does')[0]} {doubt}"
+    update = {"verdict": "unverified", "reason": reason, "correct": None, "differs": True}
+    return claim.model_copy(update=update)
 
 
 def _near(paragraph: Paragraph, start: int) -> list[Link]:
@@ -142,9 +129,7 @@ def _beside_operands(paragraph: Paragraph, tries: WorkLimit) -> dict[int, Claim]
         if links and clause.may_compare and tries.spend(3 * len(links)):
             relations[figure.start] = beside_operands(clause, links)
     # Operands that one figure explains are not those of another of its kind.
-    explained = {
-        (each.pair, each.stated.unit) for each in relations.values() if each and each.holds
-    }
+    explained = {(r.pair, r.stated.unit) for r in relations.values() if r and r.holds}
     return {
         start: each.judge()
         for start, each in relations.items()
@@ -156,6 +141,7 @@ def _about_others(
     paragraph: Paragraph, own: dict[int, Claim], results: Sequence[Result], limit: WorkLimit
 ) -> dict[int, Claim]:
     used = paragraph.operands | {at for at, claim in own.items() if claim.verdict != "unverified"}
+    used |= {f.start for f in paragraph.figures if f.start in own and f.digits < 3}
     found: dict[int, Claim] = {}
     for summary in find_summaries(paragraph.text, paragraph.line, paragraph.figures, used):
         if not limit.spend():
@@ -165,8 +151,9 @@ def _about_others(
         claim = judge_summary(summary, scope, paragraph.block)
         start = summary.figures[0].start if summary.kind == "figure" else -1 - len(found)
         # Beside measurements of its own, a figure that misses the table may be about those.
-        if claim and (claim.verdict == "verified" or start < 0 or not _near(paragraph, start)):
-            found[start] = claim
+        if claim and start >= 0 and _near(paragraph, start):
+            claim = _doubted(claim, "The figure may not be about the table.")
+        found |= {start: claim} if claim else {}
     return found
 
 

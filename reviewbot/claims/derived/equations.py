@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.clauses import Clause, excerpt
-from reviewbot.claims.derived.estimates import SHARE, Estimate, Form, estimate
+from reviewbot.claims.derived.clauses import Clause
 from reviewbot.claims.derived.pairs import Paragraph
-from reviewbot.claims.derived.spellings import GOES_BACK, NOUN, TIMES, Side, Spelling, find_sides
+from reviewbot.claims.derived.parts import Reading
+from reviewbot.claims.derived.spellings import GOES_BACK, NOUN, Side, Spelling, find_sides
+from reviewbot.claims.estimates import SHARE, Estimate, Form, estimate
 from reviewbot.claims.figures import Figure
-from reviewbot.claims.units import conversion, size
-from reviewbot.model import Claim
+from reviewbot.claims.units import conversion, dimension, size
 
 _OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -28,15 +28,13 @@ _OPERATIONS: dict[type, Callable[[float, float], float]] = {
 class Equation:
     paragraph: Paragraph
     result: Estimate
-    text: str
     shape: object  # what those of a description share that are spelt alike
     is_tied: bool  # by an equals sign or by brackets
     is_sure: bool  # and nothing else can be meant
 
 
-def find_equations(paragraph: Paragraph) -> Iterator[Equation]:
-    text = TIMES.sub("*", paragraph.text)
-    sides = list(find_sides(text))
+def _equations(paragraph: Paragraph) -> Iterator[Equation]:
+    text, sides = find_sides(paragraph.text)
     for at, side in enumerate(sides):
         beside = [*sides[at + 1 : at + 2], *(sides[max(0, at - 1) : at] if side.signs else ())]
         lone = (each.figures[0] for each in beside if not each.signs)
@@ -47,8 +45,9 @@ def find_equations(paragraph: Paragraph) -> Iterator[Equation]:
         yield from sorted(found, key=lambda e: (not e.result.holds, not e.is_sure))[:1]
 
 
-def judge_equations(found: Sequence[Equation]) -> Iterator[tuple[Equation, Claim]]:
+def read_equations(texts: Sequence[Paragraph]) -> Iterator[Reading]:
     """Those that are spelt alike show whether the spelling means an equation."""
+    found = [equation for each in texts for equation in _equations(each)]
     tally = Counter((each.shape, each.result.holds) for each in found if each.is_tied)
     true = {(id(each.paragraph), each.result.stated.start) for each in found if each.result.holds}
     for each in found:
@@ -56,19 +55,19 @@ def judge_equations(found: Sequence[Equation]) -> Iterator[tuple[Equation, Claim
         result, stated = each.result, each.result.stated
         is_usual = each.is_tied and holding >= 2 * missing
         is_settled = is_usual or (each.is_sure and missing <= max(1, holding))
-        is_near = each.is_tied and missing < 3 and result.is_near
+        is_near = each.is_tied and missing < 3 and result.is_near and len(result.operands) > 1
         is_true = (id(each.paragraph), stated.start) in true
         if result.holds or (not is_true and (each.is_sure or is_usual or is_near)):
             doubt = _excuse(result) if is_settled else "The figure may be about something else."
-            yield each, result.judge(each.text, each.paragraph.line, doubt)
+            yield each.paragraph, result, doubt
 
 
 def _equation(paragraph: Paragraph, text: str, side: Side, stated: Figure) -> Equation | None:
     spelling = Spelling(text, side, stated)
-    gap, (start, end) = spelling.gap, spelling.span
+    gap = spelling.gap
     if len(gap) > 40 or ". " in gap or not (side.signs or spelling.is_tied):
         return None
-    results = sorted(_results(side, stated), key=lambda each: (not each.fits, not each.holds))
+    results = sorted(_results(side, stated), key=lambda e: (not e.fits, not e.holds, not e.is_near))
     if not results or Clause(text, 0, stated).is_loose:
         return None
     result, is_part = results[0], spelling.is_part
@@ -77,8 +76,7 @@ def _equation(paragraph: Paragraph, text: str, side: Side, stated: Figure) -> Eq
     if not (is_telling or is_tied):
         return None
     shape = spelling.shape, paragraph.column
-    quote = paragraph.quote or excerpt(paragraph.text, start, end)
-    return Equation(paragraph, result, quote, shape, is_tied, is_tied and spelling.is_sure(result))
+    return Equation(paragraph, result, shape, is_tied, is_tied and spelling.is_sure(result))
 
 
 def _share_of(paragraph: Paragraph, part: Figure, side: Side) -> Iterator[Equation]:
@@ -91,8 +89,7 @@ def _share_of(paragraph: Paragraph, part: Figure, side: Side) -> Iterator[Equati
         is_tied = not GOES_BACK.search(text[max(0, part.start - 9) : part.start])
         is_one_kind = part.unit or part.noun == whole.noun or part.step == whole.step < 1
         is_sure = bool(is_tied and is_one_kind and "(" in joint[0] and not words.trends(joint[0]))
-        quote = paragraph.quote or excerpt(text, part.start, whole.end)
-        yield Equation(paragraph, result, quote, ("of", is_sure), is_tied, is_sure)
+        yield Equation(paragraph, result, ("of", is_sure), is_tied, is_sure)
 
 
 def _results(side: Side, stated: Figure) -> Iterator[Estimate]:
@@ -103,27 +100,19 @@ def _results(side: Side, stated: Figure) -> Iterator[Estimate]:
     tree = ast.parse(working.format(*range(len(side.figures))), mode="eval").body
     units = {each.unit for each in side.figures} - {""}
     kind = "share" if side.is_share else "calculation" if side.signs else "conversion"
-    factors: list[list[float]] = []
-    if stated.unit in ("%", "pp") and not units & {"%", "pp"} and (side.signs or not units):
-        factors.append([100.0])
-    if side.signs:
-        factors.append([1.0])
-        factors += [[0.01]] * ("%" in units) + [[100.0]] * (stated.unit == "%")
-    elif stated.unit == "%" and not 0 < side.figures[0].value < 1:
-        return
-    for unit in sorted(units or {"bytes"} if side.signs else units - {stated.unit}):
-        if size(unit) and size(stated.unit) and (factor := conversion(unit, stated.unit)):
-            factors.insert(len(factors) * (not units), [float(factor.low), float(factor.high)])
-    for scale in (each for ends in factors for each in _binary(ends)):
-        form = Form(kind, working, lambda values: _value(tree, values), scale)
-        if result := estimate(stated, form, side.figures):
-            yield result
-
-
-def _binary(ends: Sequence[float]) -> list[float]:
-    """Between two sizes, the factor is a power of 1000 or of 1024, or either end of the range."""
-    powers = [base**power for base in (1000.0, 1024.0) for power in range(-4, 5)]
-    return [*(each for each in powers if ends[0] < each < ends[-1]), *dict.fromkeys(ends)]
+    form = Form(kind, working, lambda values: _value(tree, values))
+    is_relative = stated.unit in ("%", "pp") and not units & {"%", "pp"}
+    is_fraction = not units and 0 < side.figures[0].value < 1
+    other = "".join(units - {stated.unit})
+    is_converted = other and size(stated.unit) and conversion(other, stated.unit)
+    possible = [
+        (form._replace(scale=100), is_relative and (side.signs or is_fraction)),
+        (form, side.signs or is_converted),
+        (form._replace(scale=0.01), side.signs and "%" in units),
+        (form._replace(scale=100), side.signs and stated.unit == "%"),
+        (form._replace(unit="bytes"), side.signs and dimension(stated.unit) == "memory"),
+    ]
+    yield from filter(None, (estimate(stated, each, side.figures) for each, may in possible if may))
 
 
 def _value(node: ast.expr, values: Sequence[float]) -> float:
@@ -141,7 +130,7 @@ def _excuse(result: Estimate) -> str | None:
     if is_share:
         others["as a share of both together"] = scale * value / (scale + value)
     for how, other in others.items():
-        if abs(other - stated.number) <= stated.unit_step / 2 + result.error:
+        if abs(other - stated.number) <= (stated.unit_step + result.high - result.low) / 2:
             return f"It fits {how}."
     if not is_share and result.has_hidden_factor:
         return "A factor may be left unsaid."

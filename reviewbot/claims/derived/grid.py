@@ -14,6 +14,7 @@ from reviewbot.claims.figures import Figure, figures
 from reviewbot.claims.units import dimension, unit_in
 
 FIRST, ARROW, SLASH = "", "\u2192", "/"  # a figure's place in its cell; any other is an aside
+_MAX_STACKED = 200  # rows
 _MAX_TEXT = 160  # a longer cell is prose
 _PREFIX = re.compile(r"[^\w<>\u2264\u2265]{0,6}(?:(?:up|down|saves?|\w{1,9}er by) )?")
 _PLACES = {
@@ -79,6 +80,7 @@ class Caption:
     names: frozenset[str]  # such as "H100", which hold for a whole section
     terms: frozenset[str]
     positive_is_better: bool
+    run: str  # the last words before it, such as "Before"
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,7 @@ class Grid:
     table: Table
     caption: Caption
     upright: "Grid | None" = None  # of one that is on its side
+    lines: tuple[int, ...] = ()  # by row, of one that is made of several tables
 
     @property
     def sideways(self) -> bool:
@@ -132,6 +135,7 @@ class Grid:
             for each in self.series
             if each.is_comparison or (not each.is_key and 2 * len(each.figures) >= len(self.labels))
         }
+        measured -= {0} if self.lines else set()  # it tells which rows of two tables go together
         columns = enumerate(zip(*without_dittos(self.texts), strict=True))
         return dict([(at, texts) for at, texts in columns if at not in measured][:5])
 
@@ -140,6 +144,9 @@ class Grid:
         """Each term, and how many headings and labels have it."""
         names = {*self.headings, *self.labels, *(t for key in self.keys.values() for t in key)}
         return Counter(term for name in names for term in words.terms(name[:_MAX_TEXT]))
+
+    def line(self, row: int) -> int:
+        return self.lines[row] if self.lines else self.table.line
 
     def quote(self, row: int, column: int) -> str:
         where = ", ".join(filter(None, [self.labels[row], self.headings[column]]))
@@ -161,7 +168,27 @@ def grids(document: Sequence[Block]) -> Iterator[Grid]:
             terms = words.terms(" ".join([title, *(t for t in around if not CHANGE.search(t))]))
             names = (nearest.endswith(":") and _names(nearest)) or section
             is_merit = any(map(words.POSITIVE_IS_BETTER.search, [*block.header, *around]))
-            yield _grid(block, Caption(at, title, names, terms | names, is_merit), nearest)
+            short = [each for each in above if len(each) <= 60]
+            run = min([*short, title], key=lambda each: words.side(each) is None).strip(":")
+            yield _grid(block, Caption(at, title, names, terms | names, is_merit, run), nearest)
+
+
+def stacks(tables: Sequence[Grid]) -> Iterator[Grid]:
+    """Tables with the same headings as one, with a last column that tells them apart."""
+    alike: dict[object, list[Grid]] = {}
+    for each in tables:
+        alike.setdefault(each.headings, []).append(each)
+    for group in (each for each in alike.values() if len(each) > 1):
+        rows = [(each, row) for each in group for row in range(len(each.labels))][:_MAX_STACKED]
+        yield Grid(
+            (*group[0].headings, ""),
+            tuple(f"{g.caption.run} {g.labels[row] * (len(g.labels) > 1)}" for g, row in rows),
+            tuple((*each.texts[row], each.caption.run) for each, row in rows),
+            tuple((*each.cells[row], {}) for each, row in rows),
+            next((each.table for each in group if each.table.doubt), group[0].table),
+            group[-1].caption,
+            lines=tuple(each.table.line for each, _ in rows),
+        )
 
 
 def _prose(blocks: Sequence[Block]) -> list[str]:
@@ -196,11 +223,10 @@ def _grid(table: Table, caption: Caption, above: str) -> Grid:
             figure = replace(figure, noun="/s")
         return replace(figure, unit=unit).named_by(*texts)
 
-    cells = tuple(
-        tuple(
-            {place: named(each, heading, label, corner, above) for place, each in cell.items()}
-            for heading, cell in zip(headings, row, strict=True)
-        )
-        for label, row in zip(labels, read, strict=True)
-    )
+    def named_row(label: str, row: Sequence[dict[str, Figure]]) -> Iterator[dict[str, Figure]]:
+        for column, cell in enumerate(row):  # a label says nothing of the settings before it
+            texts = headings[column], *(label, corner, above) * (column >= inner)
+            yield {place: named(each, *texts) for place, each in cell.items()}
+
+    cells = tuple(map(tuple, map(named_row, labels, read)))
     return Grid(headings, labels, table.rows, cells, table, caption)

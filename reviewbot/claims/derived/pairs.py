@@ -16,7 +16,8 @@ _LOOK_BACK = 6  # figures
 _WORD = r"(?!(?:and|but|while|from|to|vs)\b)[\w/@'+-]{1,40}(?:\.\w{1,9})?"
 _ASIDE = re.compile(r" ?\([^()]{0,60}\)| ?\u00b1 ?[\d.]{1,12}(?: ?(?:%|[mu]?s\b))?")
 _JOINTS = {
-    "back": rf"(?: {_WORD}){{0,5}}?[,; (]{{1,2}}(?:was|previously|(?:down |up )?from|instead of) ",
+    "back": rf"(?: {_WORD}){{0,5}}?[,; (]{{1,2}}(?:was|previously|(?:down |up )?from|instead of"
+    r"|rather than) ",
     "vs": rf"\)?(?: {_WORD}){{0,5}}?[, (]{{1,2}}(?:vs\.?|versus|against|compared (?:to|with))"
     rf" (?:{_WORD}(?:=\w{{1,9}})?[ :=]{{1,2}}){{0,5}}\(?",
     "to": rf"(?: {_WORD}){{0,5}}?(?: ?\u2192 ?(?:{_WORD} ){{0,2}}|,? to (?:just |only )?)\$?",
@@ -53,17 +54,25 @@ class Paragraph:
     quote: str = ""  # of a table's cell, with its headings
     column: object = None  # that the cell is in
     is_code: bool = False
-    is_measured: bool = False  # a cell that its table has judged
+    doubt: str | None = None  # why nothing in it is refuted
+
+    @property
+    def is_prose(self) -> bool:
+        """Not a cell, a log, or the remains of a broken table."""
+        return not (self.quote or self.is_code) and self.text.count("|") < 3
 
     @cached_property
     def figures(self) -> list[Figure]:
         return figures(self.text)
 
     @cached_property
+    def named(self) -> list[Figure]:
+        return [_named(self.text, each) for each in self.figures]
+
+    @cached_property
     def links(self) -> list[Link]:
         """In the order of their second figures."""
-        named = [_named(self.text, each) for each in self.figures]
-        links: list[Link] = []
+        named, links = self.named, list[Link]()
         for index, second in enumerate(named):
             ends = {link.second.start for link in links[-3 * _LOOK_BACK :] if link.is_joined}
             is_next = True
@@ -92,7 +101,8 @@ def paragraphs(document: Sequence[Block]) -> Iterator[Paragraph]:
             yield replace(items[0], text=" ".join(each.text for each in items))
             items = []
         for at, _ in blocks[:1]:
-            items.append(Paragraph(text, line, at, is_code=isinstance(document[at], Printed)))
+            is_code, doubt = isinstance(document[at], Printed), getattr(document[at], "doubt", None)
+            items.append(Paragraph(text, line, at, is_code=is_code, doubt=doubt))
     if items:
         yield replace(items[0], text=" ".join(each.text for each in items))
 
@@ -152,7 +162,7 @@ def _joint(text: str, first: Figure, second: Figure, *, is_chained: bool) -> str
 
 
 def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next: bool) -> Link:
-    one, other = _side(text, first), _side(text, second)
+    one, other = side_of(text, first), side_of(text, second)
     is_new_first = kind != "to" and one != other and (one or other is False)
     old, new = (second, first) if kind == "back" or is_new_first else (first, second)
     pair = Pair(old, new, kind != "vs" and (bool(kind) or one != other))
@@ -174,7 +184,7 @@ def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next
     return Link(first, second, pair, is_joined, not any(doubts))
 
 
-def _side(text: str, figure: Figure) -> bool | None:
+def side_of(text: str, figure: Figure) -> bool | None:
     """Whether the words beside it make it the new figure. A label holds until the next one."""
     if trailing := _TRAILING.match(text, figure.end + len(figure.noun)):
         return words.side(trailing[0]) is not False

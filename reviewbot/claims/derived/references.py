@@ -15,7 +15,8 @@ from reviewbot.claims.units import dimension
 
 Terms = frozenset[str]
 _STEP = words.terms("step e2e total overall")  # names for the whole of it
-_MAX_ROWS, _MAX_SERIES = 40, 8  # of a table whose every comparison is kept
+_EXTREMES = words.terms("max min median p90 p95 p99 percentile")
+_MAX_ROWS, _MAX_SERIES = 40, 24  # of a table whose every comparison is kept
 
 
 class Rank(IntEnum):
@@ -39,6 +40,11 @@ class Result:
     figure: Figure | None = None  # where the table derives one itself
     is_sound: bool = True
     shows_merit: bool = False  # its figure is positive for an improvement
+
+    @property
+    def is_sided(self) -> bool:
+        """Whether the table says that one side is the change's."""
+        return bool(self.figure or (self.pair and self.pair.ordered))
 
     @cached_property
     def trends(self) -> frozenset[words.Trend] | None:
@@ -83,9 +89,13 @@ def table_results(grid: Grid, derived: Sequence[Derived]) -> Iterator[Result]:
     if len(grid.labels) > _MAX_ROWS:
         return
     series = [each for each in grid.operands if not each.is_key][:_MAX_SERIES]
-    sides, downs = [each for each in across(series) if each.evidence], list(down(grid, series))
+    series = [each for each in series if each.column or not grid.lines or len(series) < 2]
+    sides = [each for each in across(series[: 0 if grid.lines else 8]) if each.evidence]
+    downs = [each for each in down(grid, series) if each.evidence or len(grid.lines) < 5]
     runs_down = all(each.evidence < Evidence.SIDES for each in sides)
     runs_down = runs_down and (not sides or any(each.evidence for each in downs))
+    ways = {d.source.is_down != d.grid.sideways for d in derived if d.source}
+    runs_down = ways.pop() if len(ways) == 1 else runs_down
     own = [each for each in downs if each.old_rows is downs[0].old_rows] if runs_down else sides
     for source in dict.fromkeys([*own, *sides, *downs]):
         for row in source.new.figures:
@@ -117,7 +127,8 @@ class Scope:
         """A wrong cell is reported on its own, and settles nothing about a summary."""
         kinds = {each.pair and each.pair.dimension for each in self.results}
         is_one_thing = len(kinds) == 1 or kinds == {"time", "rate"}
-        return is_one_thing and self.is_own and all(each.is_sound for each in self.results)
+        is_sound = all(each.is_sound and each.is_sided for each in self.results)
+        return is_one_thing and self.is_own and is_sound
 
 
 def select(every: Sequence[Result], metric: str, setting: str) -> Scope:
@@ -125,15 +136,19 @@ def select(every: Sequence[Result], metric: str, setting: str) -> Scope:
     measured, wanted, where = dimension(metric), words.terms(metric), words.terms(setting)
     pool = [each for each in every if not each.pair or words.may_measure(metric, each.pair)]
 
+    unsaid = _EXTREMES - wanted
+
     def score(each: Result) -> tuple[int, ...]:
         is_measured = bool(measured and each.pair and each.pair.dimension == measured)
         shared, placed = len(wanted & each.metric), len(where & (each.setting | each.metric))
-        return shared + is_measured, placed, -each.rank
+        return shared + is_measured, placed, -each.rank, each.is_sided, -len(each.metric & unsaid)
 
     scores = list(map(score, pool))
     top = max(scores, default=(0, 0))
     best = [each for each, own in zip(pool, scores, strict=True) if own == top]
     known = frozenset(["case", "run"]).union(*{each.known for each in best})
+    pairs = (each.pair for each in best[:8] if each.pair)
+    known |= words.terms(" ".join(f"{each.old.text} {each.new.text}" for each in pairs))
     known |= _STEP if all(each.metric & _STEP for each in best) else set()
     kinds = {(each.block, each.pair and each.pair.dimension) for each in pool if not each.rank}
     return Scope(best, pool, top[0] > 0 or len(kinds) == 1, any(top[:2]), (wanted | where) - known)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from typing import NamedTuple
 
 from reviewbot.claims.derived import words
@@ -51,7 +50,7 @@ def _read(clause: Clause, link: Link) -> _Reading | None:
     if not ((is_tied := remarks is not None) or clause.is_change or " of " in said):
         return None
     relation = free_relation(excerpt(text, start, end), clause.line, stated, link.pair, said)
-    if not any(relation.value(each, "printed") for each in relation.formulas):
+    if not relation.estimates:
         return None
     lead = before(text, link.first.start)
     known = words.terms(f"{lead} {text[link.first.start : link.end]} {said * (not follows)}")
@@ -88,8 +87,9 @@ def _is_close(clause: Clause, relation: Relation, link: Link, is_tied: bool) -> 
     is_precise = stated.digits + is_tied > 1 or stated.value > 10
     if not (link.is_joined or is_of or (clause.is_change and is_precise)):
         return False
-    near = stated.interval.widened(by=stated.step / 2 * (stated.digits > 1))
-    close = relation.within(near.widened(share=Fraction(stated.approximate, 10)), "printed")
+    near = stated.unit_step / (1 if stated.digits > 1 else 2)
+    near += abs(stated.number) / 10 * relation.stated.approximate
+    close = [f for f, e in relation.estimates.items() if abs(e.value - e.stated.number) <= near]
     if is_tied and link.is_joined:
         close += relation.fits * relation.is_telling
     elif not clause.is_change:

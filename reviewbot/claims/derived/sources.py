@@ -138,11 +138,8 @@ def sources(grid: Grid, target: Series, earlier: Sequence[Grid]) -> Iterator[Sou
     at = bisect_left(grid.operands, target.column + 1, key=lambda each: each.column)
     left, right = grid.operands[max(0, at - _NEAREST) : at][::-1], grid.operands[at : at + 4]
     # A baseline may be far away, so the first two are always there.
-    near = [
-        e
-        for e in dict.fromkeys([*left, *right, *grid.operands[:2]])
-        if e is not target and not e.is_key
-    ]
+    near = [*dict.fromkeys([*left, *right, *grid.operands[:2]])]
+    near = [each for each in near if each is not target and not each.is_key]
     # Under "Saved", the 19 s of "19 s (86%)" is no operand.
     is_alone = words.names_derived(target.heading) and not any(e.place == ARROW for e in near)
     places = () if is_alone else (FIRST, ARROW, SLASH)
@@ -155,23 +152,13 @@ def sources(grid: Grid, target: Series, earlier: Sequence[Grid]) -> Iterator[Sou
     if own:  # a baseline has no change beside it
         compared = {each.column for each in grid.series if each.place[:1] == "("} - {target.column}
         has_baseline = len(target.figures) < len(own[0].figures)
-        found = [
-            each
-            for each in found
-            if (each.old in own or each.new in own)
-            and (
-                has_baseline if each.old_rows else not {each.old.column, each.new.column} & compared
-            )
-        ]
+        found = [e for e in found if {e.old, e.new} & {*own} and (has_baseline or not e.old_rows)]
+        found = [e for e in found if e.old_rows or not {e.old.column, e.new.column} & compared]
 
     def likelihood(each: Source) -> tuple[object, ...]:
         mentioned = len(named & words.terms(f"{each.old.heading} {each.new.heading}"))
-        return (
-            not each.evidence,
-            each.old_rows is not None,
-            -mentioned,
-            each.new.place != target.place,
-        )
+        is_placed = each.new.place == target.place
+        return not each.evidence, each.old_rows is not None, -mentioned, not is_placed
 
     yield from sorted(found, key=likelihood)
     for other in () if own else earlier:

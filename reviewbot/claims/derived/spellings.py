@@ -1,26 +1,31 @@
 """How arithmetic is written in a sentence, and whether the words can mean anything else."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.clauses import before
-from reviewbot.claims.derived.estimates import Estimate
+from reviewbot.claims.estimates import Estimate
 from reviewbot.claims.figures import Figure, figures
-from reviewbot.claims.units import dimension, size, whole_words
+from reviewbot.claims.units import conversion, dimension, size, whole_words
 
 _MAX_OPERANDS = 16
-TIMES = re.compile(r"(?<=[\d )])[x\u00d7\u00b7](?= ?[~(]?\d)")
+_TIMES = re.compile(r"(?<=[\d )])[x\u00d7\u00b7](?= {0,4}[~(]?\d)")
+_DEGREE = re.compile(r"\b[tpdc]p[= ]?(?=\d)", re.I)
 _WORD = r"(?!(?:and|or|vs|to|from|with|at|is|was|but|instead)\b)[A-Za-z][\w'-]{0,24}"
 _PER = r"(?:/[A-Za-z]{1,12})?"
 NOUN = rf"(?P<noun>(?:-[a-z]{{1,12}})?{_PER}(?: {_WORD}{_PER}){{0,4}}?)"
 _OF = r" (?:out )?of (?:the |all |an? )?(?:[A-Za-z]{2,12} (?=\d[\d,]{2}))?"
-_OPERATOR = re.compile(rf"{NOUN}(?P<sign>\)? ?[*/\u00f7+\u2212] ?\(?|\)? [-\u2013] \(?|{_OF})\$?")
+_LABEL = r"[A-Za-z_]{2,20}[ =]"  # of a part: "prompt=586 + response=477"
+_OPERATOR = re.compile(
+    rf"{NOUN}(?P<sign>\)? ?[*/\u00f7+\u2212] {{0,4}}\(?|\)? [-\u2013] \(?|{_OF})"
+    rf"(?:\$|(?<=\+ ){_LABEL})?"
+)
 _EQUALS = re.compile(rf"{NOUN}\)?(?: [=\u2248] |(?<![A-Za-z]) ?[=\u2248] ?)\(?\$?")
-_BRACKET = re.compile(rf"{NOUN} ?[(\[](?:= ?)?")
+_BRACKET = re.compile(rf"{NOUN} ?[(\[](?:= ?|(?P<label>{_LABEL}))?")
 _CLOSES = re.compile(rf"{NOUN}(?:[)\]]|[,;] )")
 # An operand that is a name, a power or a function may stand just outside what was read.
 GOES_BACK = re.compile(
@@ -51,8 +56,10 @@ class Side:
         return [*self.signs] == ["/"] and 0 <= self.figures[0].value <= self.figures[1].value
 
 
-def find_sides(text: str) -> Iterator[Side]:
-    found = figures(text)
+def find_sides(text: str) -> tuple[str, list[Side]]:
+    """With the text that they are in: as long, with one sign for products and "TP2" a number."""
+    text = _TIMES.sub("*", _DEGREE.sub(lambda match: " " * len(match[0]), text))
+    found, sides = figures(text), []
     run, signs = found[:1], list[str]()
     for last, figure in pairwise(found):
         gap = text[last.end : figure.start]
@@ -61,9 +68,9 @@ def find_sides(text: str) -> Iterator[Side]:
             signs.append(sign.translate(str.maketrans("\u00f7\u2212\u2013", "/--", " ")))
             run.append(figure)
         else:
-            yield from [Side(run, signs)] * (len(run) <= _MAX_OPERANDS)
+            sides.append(Side(run, signs))
             run, signs = [figure], []
-    yield from [Side(run, signs)] * (0 < len(run) <= _MAX_OPERANDS)
+    return text, [s for s in (*sides, Side(run, signs)) if 0 < len(s.figures) <= _MAX_OPERANDS]
 
 
 @dataclass(frozen=True)
@@ -103,7 +110,9 @@ class Spelling:
     @cached_property
     def remark(self) -> str | None:
         """The words before the closing bracket. None where the two are not bracketed."""
-        closes = _BRACKET.fullmatch(self.gap) and _CLOSES.match(self.text, self.span[1])
+        opens = _BRACKET.fullmatch(self.gap)
+        is_open = opens and (not opens["label"] or "+" in self.side.signs)
+        closes = _CLOSES.match(self.text, self.span[1]) if is_open else None
         return closes["noun"] if closes else None
 
     @property
@@ -142,7 +151,11 @@ class Spelling:
             return is_alike and is_bare and dimension(self.lead) == "score"
         if signs <= {"+", "*"}:  # "9,125 (73 * 125)". Settings are round, and have factors beside.
             is_bare = not self.remark or signs == {"+"} or len(self.side.figures) > 2
-            is_result = is_bare and result.is_near and not (self.follows or stated.is_round)
+            names = f"{self.text[self.side.figures[0].start : self.span[1]]} {self.remark}"
+            is_split = signs == {"+"} and words.are_parts(names, self.gap)
+            is_split = is_split and self.text.startswith(f"{self.remark})", self.span[1])
+            is_result = is_bare and result.is_near and not self.follows
+            is_result = is_result and (is_split or not stated.is_round)
             return is_result and self._is_arithmetic(result)
         return self.is_part and self._is_share()
 
@@ -165,16 +178,21 @@ class Spelling:
         units = {each.unit for each in operands} - {""}
         is_relative = stated.unit in ("%", "x") and "/" in signs and len(units) < 2
         # The unit may be given once, where the operands are no counts.
-        is_implied = not units and size(stated.unit) and not operands[0].is_count
+        is_bytes = dimension(stated.unit) == "memory" and len(operands) > 2
+        is_implied = not units and size(stated.unit) and (is_bytes or not operands[0].is_count)
+        is_alike = all(conversion(each, stated.unit) for each in units)
         has_nouns = any(each.noun for each in operands[:-1])
         obstacles = (
-            not signs or not (is_relative or is_implied or units == {stated.unit} - {""}),
+            not signs
+            or not (is_relative or is_implied or (is_alike and bool(units) == bool(stated.unit))),
             "/" in signs and "(" not in signs and (signs.count("/") > 1 or {"+", "-"} & {*signs}),
             self.side.is_share and not is_relative and stated.value >= 1,
             has_nouns and ("-" in signs or (signs == "/" and operands[0].is_count)),
             "%" in units and not all(each.unit == "%" for each in operands),
             "/" not in signs
             and "-" not in signs
+            and units <= {stated.unit}
+            and not is_implied
             and 1 <= stated.value <= min(f.value for f in operands),
         )
         return not any(obstacles)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.clauses import Clause, after, before, excerpt, wording
+from reviewbot.claims.derived.clauses import HEDGE, Clause, after, before, excerpt, wording
 from reviewbot.claims.figures import NUMBER_WORDS, Figure
 from reviewbot.claims.units import dimension, size
 
@@ -27,11 +27,6 @@ _LIMIT = re.compile(
     r"\b(?:(?P<within>within|at most|no more than)|(?P<most>up to|as much as)|(?P<least>at least))"
     r" (?:an? |\u00b1 )?$",
     re.IGNORECASE,
-)
-_HEDGE = re.compile(
-    r"\b(generally|mostly|typically|usually|(?<!at )most|often|except|apart|excluding|other|average"
-    r"|(?:geo)?mean|median|expect\w*|[sc]h?ould|would|previously|earlier|not|theoretical\w*|if)\b",
-    re.I,
 )
 _PLACE = re.compile(r"(?:On|For|With|Without|At|In|When|Against|Compared) [^,]{1,60},|[^:]{1,40}:")
 _UNITS = ("%", "x", "pp")
@@ -95,7 +90,7 @@ def _summary(text: str, line: int, start: int, end: int, previous: Summary | Non
     # "A 20% cut in memory" names its metric last.
     metric = f"{lead} {own if dimension(f'{lead} {own}') or not dimension(tail) else tail}"
     inherited = ""
-    if not words.terms(_HEDGE.sub("", lead)) and not dimension(metric):
+    if not words.terms(HEDGE.sub("", lead)) and not dimension(metric):
         # "... and by 5% on H100" goes on about the same thing.
         goes_on = previous and previous.stated in opening
         inherited = previous.metric if previous and goes_on else opening
@@ -107,7 +102,7 @@ def _summary(text: str, line: int, start: int, end: int, previous: Summary | Non
         metric=f"{inherited} {metric}",
         setting=f"{place[0] if place else ''} {lead} {tail}",
         trends=words.trends(metric) or words.trends(inherited),
-        is_hedged=bool(_HEDGE.search(f"{lead} {text[end : end + 80].partition('. ')[0]}")),
+        is_hedged=bool(HEDGE.search(f"{lead} {text[end : end + 80].partition('. ')[0]}")),
     )
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
-from itertools import groupby, permutations, product
+from itertools import groupby, product
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.clauses import after, before, excerpt, free_relation
-from reviewbot.claims.derived.pairs import Link, Paragraph
-from reviewbot.claims.derived.references import Rank, Result, Scope, select
+from reviewbot.claims.derived.clauses import free_relation
+from reviewbot.claims.derived.references import Rank, Result, Scope
 from reviewbot.claims.derived.summaries import Summary
-from reviewbot.claims.derived.totals import means
+from reviewbot.claims.estimates import MEANS, UNSETTLED, estimate
 from reviewbot.claims.figures import NUMBER_WORDS, Figure
 from reviewbot.claims.relations import Relation
-from reviewbot.claims.units import conversion
 from reviewbot.model import Claim
 from reviewbot.prose import code, count
 
@@ -45,7 +44,7 @@ def _claim(summary: Summary, kind: str) -> partial[Claim]:
 def _relations(summary: Summary, results: Sequence[Result]) -> dict[Result, Relation]:
     relate = partial(free_relation, summary.text, summary.line, summary.figures[-1])
     found = {each: relate(each.pair, summary.metric) for each in results[:_MAX_TRIED] if each.pair}
-    return {result: each for result, each in found.items() if any(map(each.value, each.formulas))}
+    return {result: each for result, each in found.items() if each.estimates}
 
 
 def _views(summary: Summary, results: Sequence[Result]) -> Iterator[list[Figure]]:
@@ -55,13 +54,11 @@ def _views(summary: Summary, results: Sequence[Result]) -> Iterator[list[Figure]
         yield own
     views: dict[object, list[Figure]] = {}
     for relation in _relations(summary, results).values() if len(results) <= _MAX_TRIED else ():
-        for formula in relation.formulas:
-            is_odd = formula.family == "share" or words.has_odd_base(
-                relation, formula, summary.trends
-            )
-            if (value := relation.value(formula)) and not is_odd:
-                middle, width = value.middle, value.high - value.low
-                figure = replace(like, text=like.like(middle), value=middle, step=width)
+        for formula, result in relation.estimates.items():
+            is_odd = words.has_odd_base(relation, formula, summary.trends)
+            if formula.family != "share" and not is_odd:
+                value, step = Fraction(result.value), Fraction(result.high - result.low)
+                figure = replace(like, text=result.correct, value=value, step=step)
                 views.setdefault(formula, []).append(figure)
     yield from views.values()
 
@@ -72,54 +69,51 @@ def _following(summary: Summary, results: Sequence[Result]) -> list[Result]:
 
 
 def _matches(stated: Figure, cell: Figure, *, nearly: bool = False) -> bool:
-    return abs(stated.tolerance if nearly else stated.interval).overlaps(abs(cell.interval))
+    value, error = abs(cell.number) * (-1 if stated.value < 0 else 1), cell.unit_step / 2
+    error *= not (nearly and stated.unit == "x")
+    return stated.admits(value - error, value + error, nearly=nearly)
 
 
 def _figure(summary: Summary, scope: Scope, block: int) -> Claim | None:
     [stated], meant = summary.figures, list(_relations(summary, scope.results).values())
+    is_mean = words.MEAN.search(summary.setting)
+    if is_mean and len(meant) > 1 and "mean" not in scope.results[0].metric:
+        views = _views(summary, scope.results[:64])
+        means = [e for view in views for form in MEANS if (e := estimate(stated, form, view))]
+        is_own = scope.is_own and scope.foreign <= {"mean"}
+        for mean in [e for e in means if e.fits and stated.digits > 1] or means * is_own:
+            return mean.judge(summary.text, summary.line, UNSETTLED)
     # The fewer of its words the table has, the closer a figure must fit to be about the table.
     fitting = [each for each in meant if each.fits] or [each for each in meant if each.holds]
     if fitting and (not scope.foreign or stated.digits + fitting[0].is_telling > 2):
-        return fitting[0].judge()
-    is_mean = len(meant) > 1 < stated.digits and words.MEAN.search(summary.setting)
-    for view in _views(summary, scope.results) if is_mean else ():
-        for name, value in means(view).items():
-            if abs(value).overlaps(abs(stated.interval)):
-                reason = f"The {name} of {count(len(view), 'cell')} is {stated.like(value.middle)}."
-                return _claim(summary, "mean")(verdict="verified", reason=reason)
+        return replace(fitting[0], flaw=words.flaw(fitting[0], summary.metric)).judge()
     rivals = {r: each for r, each in _relations(summary, scope.others).items() if each.fits}
-    for result, rival in rivals.items():
-        if (
-            stated.digits + (not scope.is_own) > 2
-            and rival.is_telling
-            and (result.figure or not scope.foreign)
-        ):
+    is_meant = scope.is_anchored and scope.is_certain and not scope.foreign
+    for result, rival in () if is_meant else rivals.items():
+        is_precise = stated.digits + (not scope.is_own) > 2 and rival.is_telling
+        if is_precise and (result.figure or not scope.foreign):
             return rival.judge()
     # With no word of the table in it, it must follow a table that compares just one thing.
     is_about = scope.is_anchored or (
         len(meant) < 3 and all(0 < block - r.block < 3 for r in scope.results)
     )
-    is_claimed = stated.unit and (summary.trends or stated.sign) and not summary.is_hedged
-    if fitting or not (meant and is_about and is_claimed and scope.is_certain):
+    is_said = summary.trends or stated.sign or (stated.unit == "x" and scope.is_anchored)
+    is_claimed = stated.unit and is_said and not summary.is_hedged
+    if fitting or not (meant and is_about and is_claimed and scope.is_own):
         return None
-    sizes = {abs(v.middle): each for each in meant if (v := each.value(each.formulas[0]))}
-    nearest = (
-        sizes[min(sizes, key=lambda size: abs(size - abs(stated.value)))] if sizes else meant[0]
-    )
-    is_typical = (
-        stated.digits < 3 and len(sizes) > 1 and min(sizes) <= abs(stated.value) <= max(sizes)
-    )
+    sizes = {abs(next(iter(each.estimates.values())).value): each for each in meant}
+    nearest = sizes[min(sizes, key=lambda size: abs(size - abs(stated.number)))]
+    is_typical = stated.digits < 3 and min(sizes) <= abs(stated.value) <= max(sizes)
     operands = {id(figure) for each in meant for figure in (each.pair.old, each.pair.new)}
     is_elsewhere = len(scope.others) > _MAX_TRIED or any(
         result.rank < Rank.POSSIBLE or operands & {id(each.pair.old), id(each.pair.new)}
         for result, each in rivals.items()
     )
     is_copied = any(r.figure and not r.pair and _matches(stated, r.figure) for r in scope.others)
-    if not (scope.foreign or is_typical or is_elsewhere or is_copied):
+    if scope.is_certain and not (scope.foreign or is_typical or is_elsewhere or is_copied):
         return nearest.judge()
-    if len(meant) == 1 and (
-        not scope.foreign or words.terms(summary.metric) & scope.results[0].metric
-    ):
+    is_named = not scope.foreign or words.terms(summary.metric) & scope.results[0].metric
+    if len(meant) == 1 and is_named:
         return replace(nearest, doubt="The figure may not be about the table.").judge()
     return None
 
@@ -155,9 +149,10 @@ def _extremes(summary: Summary, scope: Scope, cells: Sequence[Figure]) -> Claim 
         is_whole = summary.count == (len(cells), len(scope.results))
         is_shown = is_whole or (is_one and not (summary.count or is_partial))
     else:
-        is_shown = not scope.foreign and (kind != "most" or is_above)
+        is_shown = not scope.foreign and (kind != "most" or (is_above and len(cells) > 1))
     if not (wrong and is_shown and scope.is_named and scope.is_certain) or summary.is_hedged:
-        return claim(verdict="unverified", reason=f"{reason} {_UNCLEAR}")
+        differs = bool(wrong and is_shown)
+        return claim(verdict="unverified", reason=f"{reason} {_UNCLEAR}", differs=differs)
     right = (e.like(c.value if signed or e.value * c.value > 0 else -c.value) for e, c in wrong)
     stated = wrong[0][0].text if len(wrong) == 1 else summary.stated
     return claim(verdict="refuted", reason=reason, stated=stated, correct="\u2013".join(right))
@@ -169,9 +164,8 @@ def _count(summary: Summary, scope: Scope) -> Claim:
     possible = _following(summary, cells)
     agreeing = sum({*summary.trends} <= (each.trends or set()) for each in cells)
     reason = f"{agreeing} of the {count(len(cells), 'matching cell')} go that way."
-    if len(cells) != total or agreeing + sum(r.trends == frozenset() for r in cells) < len(
-        possible
-    ):
+    unchanged = sum(each.trends == frozenset() for each in cells)
+    if len(cells) != total or agreeing + unchanged < len(possible):
         return claim(verdict="unverified", reason=f"{reason} {_UNCLEAR}")
     for pair in [each.pair for each in cells if each not in possible and each.pair][:1]:
         reason += f" {code(f'{pair.old.text} to {pair.new.text}')} does not."
@@ -182,28 +176,3 @@ def _count(summary: Summary, scope: Scope) -> Claim:
     is_spelled = not summary.stated[-1].isdigit() and total < len(NUMBER_WORDS)
     correct = " of ".join(NUMBER_WORDS[n] if is_spelled else str(n) for n in (agreeing, total))
     return claim(verdict="refuted", reason=reason, correct=correct)
-
-
-def judge_repeat(paragraph: Paragraph, link: Link, results: Sequence[Result]) -> dict[int, Claim]:
-    """Of "from A to B", where a table compares the same A with something. By where B starts."""
-    text, line = paragraph.text, paragraph.line
-    said = f"{before(text, link.first.start)} {after(text, link.end)}"
-    scope = select(results, f"{said} {link.pair.unit}", said)
-    tabled = [r.pair for r in scope.others if r.pair]
-    meant = [r.pair for r in scope.results if r.pair and scope.is_own]
-
-    def is_same(one: Figure, other: Figure) -> bool:
-        scale = conversion(other.unit, one.unit)
-        return bool(scale and one.tolerance.overlaps(other.interval * scale))
-
-    for (other, stated), pair in product(permutations((link.first, link.second)), meant):
-        for known, cell in permutations((pair.old, pair.new)):
-            if other.digits > 2 and (other.value, other.step) == (known.value, known.step):
-                quote = excerpt(text, link.first.start, link.second.end)
-                reason = f"Beside {code(known.text)}, the table has {code(cell.text)}."
-                if scope.foreign or any(is_same(stated, f) for p in tabled for f in (p.old, p.new)):
-                    return {}
-                correct = cell.text if cell.text.endswith(cell.unit) else f"{cell.text} {cell.unit}"
-                claim = partial(Claim, kind="repeated figure", text=quote, line=line, reason=reason)
-                return {stated.start: claim(verdict="refuted", stated=stated.text, correct=correct)}
-    return {}

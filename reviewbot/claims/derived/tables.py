@@ -9,14 +9,14 @@ from reviewbot.claims.derived import words
 from reviewbot.claims.derived.columns import Column, read_column
 from reviewbot.claims.derived.grid import ARROW, FIRST, SLASH, Grid, Series
 from reviewbot.claims.derived.sources import Evidence, Source, sources, unchanged_rows
-from reviewbot.claims.derived.totals import summed_up
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.html_tables import MAX_COLUMNS
-from reviewbot.claims.relations import Relation
+from reviewbot.claims.relations import Relation, unjudged
 from reviewbot.claims.units import dimension, unit_in
 from reviewbot.model import Claim
 
 MAX_CELLS = 1000  # of one column
+_NO_SOURCE = "No two measurements in the table give the figure."
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,11 @@ class Derived:
     def claims(self) -> Iterator[tuple[int, Claim]]:
         """Each with the id of its figure."""
         for row, figure in self.stated.items():
-            cell = self.relations.get(row)
-            mean = None if cell and cell.holds else summed_up(self.grid, self.series, row)
-            claim = cell.judge() if cell and (not mean or mean.differs) else mean
-            yield (
-                id(self.series.figures[row]),
-                claim
-                or Claim(
-                    kind="speed-up" if figure.unit == "x" else "delta",
-                    text=self.grid.quote(row, self.series.column),
-                    line=self.grid.table.line,
-                    stated=figure.text,
-                    verdict="unverified",
-                    reason="No two measurements in the table give the figure.",
-                ),
-            )
+            if cell := self.relations.get(row):
+                yield id(self.series.figures[row]), cell.judge()
+            else:
+                place = self.grid.quote(row, self.series.column), self.grid.table.line
+                yield id(self.series.figures[row]), unjudged(*place, figure, _NO_SOURCE)
 
 
 @dataclass
@@ -88,7 +78,6 @@ def find_derived(table: Grid, earlier: Sequence[Grid], limit: WorkLimit) -> Iter
         if limit.exceeded:
             return
         listed = {*cells, *(column.changed if _is_headed(series, stated) else ())}
-        listed |= {row for row in stated if cells and summed_up(grid, series, row)}
         taken |= {id(series.figures[row]) for row in listed}
         pairs = (cell.pair for cell in cells.values())
         taken |= {id(each) for pair in pairs for each in (pair.old, pair.new) if not each.compares}
@@ -129,6 +118,7 @@ def _stated(grid: Grid, series: Series) -> dict[int, Figure]:
         is_share = figure.unit == "%" and (series.place != FIRST or words.side(heading) is None)
         if is_hinted or figure.compares or is_share or (has_arrow and figure.unit):
             is_bare = figure.text[-1].isdigit() and figure.unit != "x"
+            is_bare = is_bare and bool(unit or series.place == FIRST)
             stated[row] = replace(figure, unit=unit) if is_bare else figure
     # Measurements may happen to be negative.
     return stated if is_hinted or any(f.unit or f.sign == "+" for f in stated.values()) else {}
@@ -164,26 +154,17 @@ def _column(grid: Grid, series: Series, stated: dict[int, Figure], limit: WorkLi
         signed = bool(figure.sign) or (not said and "-" in signs and "+" not in signs)
         signed = not (said or figure.sign) if formulas[0].family == "ratio" else signed
         quote, doubt = grid.quote(row, series.column), _doubt(grid, series, row, source)
-        cell = Relation(quote, grid.table.line, figure, pair, formulas, signed, doubt)
-        return (
-            replace(cell, flaw=words.flaw(cell, texts[row])) if said and source.evidence else cell
-        )
+        cell = Relation(quote, grid.line(row), figure, pair, formulas, signed, doubt)
+        is_worded = said and source.evidence
+        return replace(cell, flaw=words.flaw(cell, texts[row])) if is_worded else cell
 
     unchanged, terms = unchanged_rows(grid, series), words.terms(heading)
     changed = {row for row in stated if not unchanged[row]} or {*stated}
     is_plain = named and not terms and all(f.unit or f.step < 1 for f in stated.values())
     needs = Evidence.SIDES if is_plain or series.is_comparison else None
     is_local = is_aside or all(grid.vocabulary[term] > 1 for term in terms)
-    return Column(
-        heading,
-        list(stated),
-        changed,
-        trial,
-        named,
-        Evidence.RIVALS if is_sure else needs,
-        is_local,
-        is_merit,
-    )
+    needs = Evidence.RIVALS if is_sure else needs
+    return Column(heading, list(stated), changed, trial, named, needs, is_local, is_merit)
 
 
 def _doubt(grid: Grid, series: Series, row: int, source: Source) -> str | None:

@@ -1,49 +1,49 @@
-"""A table's last rows may give the sum or the mean of those above."""
+"""Rows and columns that are named as the total or the mean of those beside them."""
 
-from collections.abc import Sequence
-from fractions import Fraction
-from statistics import geometric_mean
+from collections import Counter
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.grid import Grid, Series
-from reviewbot.claims.figures import Figure
-from reviewbot.claims.intervals import Interval
-from reviewbot.model import Claim
+from reviewbot.claims.estimates import MEAN, MEANS, SUM, Estimate, chance, estimate
+from reviewbot.claims.units import conversion
+
+_MAX_PARTS = 64
 
 
-def means(found: Sequence[Figure]) -> dict[str, Interval]:
-    """Each usual average, by its name."""
-    ordered, size = sorted((each.interval for each in found), key=lambda each: each.low), len(found)
-    averages = {"mean": sum(ordered[1:], ordered[0]) / size}
-    averages["median"] = (ordered[(size - 1) // 2] + ordered[size // 2]) / 2
-    if ordered[0].low > 0:
-        ends = zip(*((float(each.low), float(each.high)) for each in ordered), strict=True)
-        averages["geometric mean"] = Interval.spanning(Fraction(geometric_mean(e)) for e in ends)
-    return averages
+def summed_up(grid: Grid, target: Series) -> dict[int, Estimate]:
+    """By row. A cell takes any formula that it fits, or else the one that the others fit."""
+    parts, ways = _parts(grid, target), MEANS if words.MEAN.search(target.heading) else [SUM, MEAN]
+    readings = {}
+    for row, stated in target.figures.items() if len(parts) <= _MAX_PARTS else ():
+        given = (each.figures[row] for each in parts if row in each.figures)
+        operands = [each for each in given if conversion(each.unit, stated.unit)]
+        if len(operands) > 1:
+            readings[row] = [found for way in ways if (found := estimate(stated, way, operands))]
+    fitting = [fit for each in readings.values() for fit in [e for e in each if e.fits][:1]]
+    usual = Counter(each.form for each in fitting)
+    # "Total tokens" and "Mean TTFT" may be measurements of their own.
+    is_plain = not words.terms(words.WHOLE.sub("", words.MEAN.sub("", target.heading)))
+    is_plain = is_plain and not any(words.STATISTIC.search(each.heading) for each in parts)
+    if not (chance(fitting) < 0.05 or (is_plain and (fitting or len(readings) == 1))):
+        return {}
+    for each in readings.values():
+        each.sort(key=lambda cell: (not cell.fits, -usual[cell.form]))
+    return {row: c for row, each in readings.items() for c in each[:1] if c.fits or _adds_up(c)}
 
 
-def summed_up(grid: Grid, series: Series, row: int) -> Claim | None:
-    """Of a cell in a row such as "Total" or "Mean". The row may cover more, so none is refuted."""
-    label, stated = grid.labels[row], series.figures[row]
-    is_total = not stated.compares and (words.WHOLE.match(label) or label.lower() == "all")
-    if row < len(grid.labels) - 3 or not (words.MEAN.search(label) or is_total):
-        return None
-    above = [
-        f for at, f in series.figures.items() if at < row and not words.MEAN.match(grid.labels[at])
-    ]
-    if len(above) < 2 or {each.unit for each in above} != {stated.unit}:
-        return None
-    values = means(above)
-    values = values if words.MEAN.search(label) else {"sum": values["mean"] * len(above)}
-    fitting = [name for name, value in values.items() if value.overlaps(stated.interval)]
-    name = (fitting or list(values))[0]
-    reason = f"The {name} of the {len(above)} cells above is {stated.like(values[name].middle)}."
-    return Claim(
-        kind="total" if name == "sum" else "mean",
-        text=grid.quote(row, series.column),
-        line=grid.table.line,
-        stated=stated.text,
-        verdict="verified" if fitting else "unverified",
-        reason=reason if fitting else f"{reason} The row may cover more than those.",
-        differs=not fitting,
-    )
+def _parts(grid: Grid, target: Series) -> list[Series]:
+    """The series that it stands after, back to the last that sums up, or else before."""
+    alike = [s for s in grid.series if s.place == target.place and (grid.sideways or not s.is_key)]
+    before = [s for s in alike if s.column < target.column]
+    while before and words.sums_up(before[-1].heading):
+        before.pop()
+    start = max((at + 1 for at, s in enumerate(before) if words.sums_up(s.heading)), default=0)
+    after = (s for s in alike if s.column > target.column and not words.sums_up(s.heading))
+    return before[start:] or list(after)
+
+
+def _adds_up(cell: Estimate) -> bool:
+    """The "total" of rates and changes is that of the whole, and no sum."""
+    stated = cell.stated
+    is_rate = stated.compares or stated.unit == "%" or stated.dimension in ("rate", "score")
+    return not (cell.form is SUM and is_rate)

@@ -34,10 +34,13 @@ NEW = whole_words(
     r"after|new|now|pr|ours|patched|optimi[sz]ed|fixed|enabled|this (?:change|branch|patch|fix)"
 )
 MEAN = whole_words(r"average|avg|mean|geo[- ]?mean|geometric|median")
+STATISTIC = whole_words(r"peak|max|min|mean|avg|median|p\d\d|percentile|target|warm-?up")
 # A gain of the whole run, quoted beside the timings of one part of it.
 WHOLE = whole_words(r"overall|net|total|sum|combined|cumulative|e2e|end[- ]to[- ]end")
 POSITIVE_IS_BETTER = re.compile(
-    r"(?:positive|\B\+\B)[^.;\d]{0,40}?\b(?:better|improve|faster|gain|speed-?up)", re.IGNORECASE
+    r"(?:positive|\B\+\B(?= ?[=:]| is| means))[^.;\d]{0,40}?"
+    r"\b(?:better|improve|faster|gain|speed-?up)",
+    re.IGNORECASE,
 )
 # What one sets rather than measures. A gain quoted beside it is the gain of something else.
 _SETTING = whole_words(
@@ -54,6 +57,11 @@ _PART = whole_words(
     r"f(?:or)?w(?:ar)?d|b(?:ack)?w(?:ar)?d|prefill|decode|p\d\d|mean|avg|median|min|max|std|total"
     r"|e2e|ttft|tpot|itl|gen(?:eration)?|train(?:ing)?|load|save|read|write|init|compile|warm|cold"
     r"|alloc(?:ated)?|reserved|input|output|tps|tflops?|mfu"
+)
+# Parts that are beside their whole, or that overlap.
+_NO_PART = whole_words(
+    r"skip\w{0,4}|x?fail\w{0,4}|xpass\w{0,3}|deselected|param\w{0,9}|on|with|under|which|each|per"
+    r"|incl\w{0,6}|both|shared|before|was|previously|main|py\w{0,6}"
 )
 _TRENDS: dict[Trend, re.Pattern[str]] = {
     "better": whole_words(
@@ -79,7 +87,7 @@ _FILLER = frozenset(NUMBER_WORDS) | frozenset(
         for from and or with at as per all both each every over than vs versu about around roughly
         approximately approx nearly almost up out within now also so go goe went get got give gave
         giving show shown see saw stay remain leave keep make made making take took use using yield
-        yielding deliver achieve achieving achieved bring reach reache mean meaning represent has
+        yielding deliver achieve achieving achieved bring reach reache meaning represent has
         have had which where when while here there just only still least most no between across
         compared relative table above below delta change diff difference pr result resulting impact
         performance perf unchanged same largely measure measured measurement observed benchmark
@@ -94,9 +102,15 @@ _SYNONYMS = {
     "gen": "generation",
     "fwd": "forward",
     "bwd": "backward",
+    "avg": "mean",
+    "average": "mean",
     "iter": "step",
     "iteration": "step",
 }
+
+
+def sums_up(heading: str) -> bool:
+    return bool(MEAN.search(heading) or WHOLE.match(heading) or heading.lower() == "all")
 
 
 def names_derived(heading: str) -> bool:
@@ -115,6 +129,7 @@ def divides_others(heading: str, headings: Sequence[str]) -> bool:
 @lru_cache(maxsize=1024)
 def side(name: str) -> bool | None:
     """True for the new side of a comparison, False for the old."""
+    name = re.sub(r"(?i)\b(before|without|w/o) (?:th\w\w?|my) \w+", r"\1", name)
     old, new = bool(OLD.search(name)), bool(NEW.search(name))
     return None if old == new else new
 
@@ -122,6 +137,12 @@ def side(name: str) -> bool | None:
 def is_setting(name: str, unit: str = "") -> bool:
     """Of what has a unit, only a limit is set: a "batch" of 35 ms is measured."""
     return bool(_LIMIT.search(name) or (not unit and _SETTING.search(name)))
+
+
+def are_parts(names: str, whole: str) -> bool:
+    """Whether figures so named count what the whole does. "Files" are no part of "tests"."""
+    plurals = {*re.findall(r"\b[a-z]{2,}[^s\W]s\b", names.lower())}
+    return plurals <= {"tests", *whole.lower().split()} and not _NO_PART.search(names)
 
 
 def are_rivals(one: str, other: str) -> bool:
@@ -138,10 +159,9 @@ def trends(text: str) -> tuple[Trend, ...]:
 
 def trends_of(pair: Pair) -> frozenset[Trend]:
     """The words for the way that it went."""
-    change = pair.result(Formula("difference", True), pair.unit, "printed")
-    if change is None or change.overlaps(0):
+    if not pair.change:
         return frozenset()
-    fell = change.low < 0
+    fell = pair.change < 0
     return frozenset([WAYS[0][fell], WAYS[1][fell != pair.is_cost]][: 1 + bool(pair.dimension)])
 
 
@@ -151,7 +171,8 @@ def opposes(said: tuple[Trend, ...], went: frozenset[Trend]) -> bool:
 
 def has_odd_base(relation: Relation, formula: Formula, said: tuple[Trend, ...]) -> bool:
     """A reduction is a share of the larger operand. "Faster" is said of either."""
-    if relation.stated.sign == "-" and relation.pair.ordered and not said:
+    sign, pair = relation.stated.sign, relation.pair
+    if pair.ordered and ((sign == "-" and not said) or (sign == "+" and pair.dimension == "rate")):
         return not formula.of_old
     is_of_larger = ("down" in trends_of(relation.pair)) == formula.of_old
     return formula.family == "percent" and said == (WAYS[0][not is_of_larger],)
@@ -178,7 +199,7 @@ def terms(text: str) -> frozenset[str]:
     """The words and numbers that say what was measured, and where."""
     text = re.sub(r"end[- ]to[- ]end", "e2e", text.lower())
     text = re.sub(r"\b(\d{1,4})k\b", lambda match: str(int(match[1]) * 1024), text)
-    text = re.sub(r"\btok(?:en)?s?(?:/| per )s(?:ec(?:ond)?)?\b|(?<=\d),(?=\d)|\btps\b", "", text)
+    text = re.sub(r"\btok(?:en)?s?(?: ?/ ?| per )s\w{0,5}\b|(?<=\d),(?=\d)|\btps\b", "", text)
     for pattern in _TRENDS.values():
         text = pattern.sub(" ", text)
     found = {*re.findall(r"[a-z\d]{1,40}(?:\.\d{1,9}[a-z]{0,9})?", text)} - _FILLER

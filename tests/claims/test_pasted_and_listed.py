@@ -1,0 +1,225 @@
+"""Pasted output, lists of parts, and prose that repeats a table."""
+
+import pytest
+
+from reviewbot.claims.ledger import with_model_read
+from tests.claims.test_derived import TWO_RUNS, judged, refuted, table
+
+
+def code(*lines):
+    return "\n".join(["", "```", *lines, "```", ""])
+
+
+def serving(duration, rate, ttft):
+    return code(
+        "======= Serving Benchmark Result =======",
+        "Successful requests:              1000",
+        f"Benchmark duration (s):           {duration}",
+        f"Request throughput (req/s):       {rate}",
+        "--------Time to First Token--------",
+        f"Mean TTFT (ms):                   {ttft}",
+        f"P99 TTFT (ms):                    {3 * ttft + 7:.2f}",
+    )
+
+
+TWO_OUTPUTS = "main:" + serving(52.34, 19.11, 812.44) + "This PR:" + serving(46.91, 21.32, 701.02)
+LENGTHS = "len|TTFT (ms)|tok/s; 1024|{}|4410; 8192|{}|2875"
+TWO_TABLES = (
+    "### Before"
+    + table(LENGTHS.format(95.2, 702.6))
+    + "### After"
+    + table(LENGTHS.format(81.0, 533.9))
+)
+PHASES = "Phase|Before (s)|After (s); generation|121.3|88.4; refit|18.9|4.2"
+CASES = (f"case{n}  {70 + n / 7:.2f}%  {70 - n / 3:.2f}%  {n / 7 + n / 3:+.2f}%" for n in range(70))
+
+# Each text has "@" where its right figure goes, and then a wrong one.
+REFUTED = {
+    "a long table under a banner": (
+        code("=" * 30, "Case  Gym  Skills  Delta", "-" * 30, *CASES, "last  84.25%  83.25%  @"),
+        "+1.00%",
+        "+1.32%",
+    ),
+    "beside columns that fit any small change": (
+        table(
+            "Set|Gym rwd|SE rwd|Delta|Gym ok|SE ok; a|0.7867|0.8144|-0.028|0.996|0.996;"
+            "b|0.9002|0.8883|+0.012|0.976|0.976; c|0.4128|0.4142|-0.001|0.755|0.755;"
+            "d|0.8900|0.9282|@|0.940|0.970"
+        ),
+        "-0.038",
+        "-0.058",
+    ),
+    "a line of output": ("It prints:" + code("Passed: 12/48 (@) in all"), "25.0%", "35.0%"),
+    "named values in a line": (
+        code(
+            "M=128 base=21.4us ours=15.2us speedup=1.41x", "M=512 base=48.9us ours=40.3us speedup=@"
+        ),
+        "1.21x",
+        "1.85x",
+    ),
+    "named values under one another": (
+        code(
+            *("json", "n = 119", "pass: 89/119", "reward: 0.7479"),
+            *("xml", "n = 119", "pass: 79/119", "reward: 0.6639"),
+            *("yaml", "n = 119", "pass: 80/119", "reward: @"),
+        ),
+        "0.6723",
+        "0.9723",
+    ),
+    "a rate of an output": (
+        serving(52.34, 19.11, 812.44) + serving(46.91, "@", 701.02),
+        "21.32",
+        "26.32",
+    ),
+    "prose about two outputs": (TWO_OUTPUTS + "Mean TTFT drops by @.", "13.7%", "19.7%"),
+    "prose about two tables": (TWO_TABLES + "For len 8192 the TTFT is @ lower.", "24%", "44%"),
+    "a list of shares": (
+        "Of a 240 ms step:\n- attention: 112 ms (46.7%)\n- MoE: 83 ms (@)\n- rest: 31 ms (12.9%)",
+        "34.6%",
+        "44.6%",
+    ),
+    "new and existing": ("@ tests pass in test_a.py (8 existing, 5 new).", "13", "18"),
+    "more parts than the whole": ("@ tests pass: 41 agent, 129 server, 19 CLI.", "189", "149"),
+    "a sum of small counts": ("It holds @ connections (5\n+ 10 overflow).", "15", "19"),
+    "a sum of named parts": (
+        "It is @ (weights 14.2 GB + optimizer 56.8 GB).",
+        "71.0 GB",
+        "91.0 GB",
+    ),
+    "a size in bytes": ("The logits take 8192 x 151936 x 4 bytes = @.", "4.64 GiB", "2.85 GiB"),
+    "a total below a part": (
+        table("Run|write|read|total; before|61.7 ms|260.7 ms|322.4 ms; after|7.4 ms|0.3 ms|@"),
+        "7.7 ms",
+        "5.6 ms",
+    ),
+    "a cell by its names": (table(PHASES) + "Refit now takes @.", "4.2 s", "3.1 s"),
+    "a cell beside another": (
+        table(PHASES) + "Generation falls from 121.3 s to @.",
+        "88.4 s",
+        "68.4 s",
+    ),
+}
+FLAGGED = {
+    "a faulty program": ("It used to print:" + code("Passed: 12/48 (@) in all"), "25.0%", "50.0%"),
+    "fewer parts than the whole": ("All @ tests pass (31 unit, 12 GPU, 9 CLI).", "52", "77"),
+    "a mean of a list": ("Steps took 12.41, 12.38, 12.52 (mean @).", "12.44", "14.44"),
+    "a lone total": (table("Phase|Time (s); a|12.1; b|30.5; Total|@"), "42.6", "52.6"),
+    "a rate for a fixed batch": (
+        table("Run|Step (s)|traj/s; a|36.7|1.744; b|48.1|1.331; c|76.1|0.841; d|27.3|@"),
+        "2.344",
+        "2.944",
+    ),
+    "two runs of which neither is the base": (
+        table("Metric|sync|async; Save time|48.2 s|52.6 s") + "The save time grows by @.",
+        "9%",
+        "14%",
+    ),
+    "the other base": ("Decode goes from 71.2 to 83.9 tok/s (@).", "+18%", "+15%"),
+}
+
+
+@pytest.mark.parametrize(("text", "right", "wrong"), REFUTED.values(), ids=REFUTED)
+def test_the_right_figure_is_verified_and_the_wrong_one_refuted(text, right, wrong):
+    claims = judged(text.replace("@", right))
+    assert {claim.verdict for claim in claims} == {"verified"}
+    assert right in {claim.stated for claim in claims}
+    assert refuted(text.replace("@", wrong)) == [(wrong, right)]
+
+
+@pytest.mark.parametrize(("text", "right", "wrong"), FLAGGED.values(), ids=FLAGGED)
+def test_a_miss_that_may_be_innocent_is_flagged(text, right, wrong):
+    assert (right, "verified") in {(c.stated, c.verdict) for c in judged(text.replace("@", right))}
+    others = [c for c in judged(text.replace("@", wrong)) if c.verdict != "verified"]
+    assert [(c.stated, c.verdict, c.differs) for c in others] == [(wrong, "unverified", True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("108 prompts.\n\n4 rollouts per prompt (@ total).", "432", "532"),
+        ("We saw @ retries:\n- 274 of type A\n- 37 of type B", "311", "411"),
+        ("It runs on TP2 x PP4 x DP8 = @ GPUs.", "64", "48"),
+        (table("Kind|Files; a|43; b|2; c|1") + "All @ files open.", "46", "56"),
+        ("So 30 x 1012 = 30360 rows.\n\nIt writes @ rows.", "30360", "39360"),
+        ("The cap removes @ of it: 74 tasks -> 60 train -> 12.", "80%", "50%"),
+        ("Sync time is @ shorter (67s -> 34s).", "2x", "1x"),
+        ("LR: 1e-6 -> 5e-6 (@ increase)", "5x", "3x"),
+        (TWO_OUTPUTS + "Mean TTFT drops by @.", "13.7%", "15.8%"),
+    ],
+)
+def test_a_wrong_figure_is_not_verified_by_accident(text, right, wrong):
+    def verified(figure):
+        return figure in {
+            c.stated for c in judged(text.replace("@", figure)) if c.verdict == "verified"
+        }
+
+    assert verified(right)
+    assert not verified(wrong)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "120 tests pass (15 new, 3 updated).",
+        "45 passed (3 skipped, 44 warnings).",
+        "50 tests pass (40 on CPU, 45 on GPU).",
+        "50 tests pass (CPU: 40, GPU: 45).",
+        "We ran 12 tests (8 GPUs, 10 steps).",
+        "Total: 64 GPUs (8 nodes, 60 minutes).",
+        "Ran 100 tasks in total: 80 compile, 65 pass.",
+        "40 tests pass (Python 3.12, 32 workers, 16 shards).",
+        "Adds 12 tests (4 new files, 3 existing files).",
+        "5 passed (2 skipped + 1 xfail)",
+        "12 tests (4 plain + 3 parametrized)",
+        "It uses 3 nodes (2 train + 2 rollout, one shared).",
+        "It has 24 layers (1 dense + 11 pairs).",
+        "Context is 10 turns (2 system + 4 rounds).",
+        "Peak 70 GB (weights 16 GB + cache 40 GB + activations).",
+        "TP2 x PP2 x DP3 = 6 GPUs per stage.",
+        "TP4 x CP2 x EP8 = 16 GPUs",
+        TWO_TABLES.replace("len|", "qps|") + "TTFT is up to 24% lower.",
+        table("Suite|Pass|Fail|Total; a|411|13|424; b|207|29|236; c (40 skipped)|95|7|142"),
+        "The cache is 32 x 8 x 128 x 4096 = 0.5 GiB in bf16.",
+        "The weights are 4096 x 14336 x 3 = 0.09 GB at 4.25 bits.",
+        "- GPU 0: 61 GB (76%)\n- GPU 1: 70 GB (88%)\n- GPU 2: 30 GB (75%)",
+        "- math: 412 (82.4%)\n- code: 88 (17.6%)\n- hard: 120 (60.0%)",
+        "## Problem" + code("done: 12/48 (50.0%) so far"),
+        code("done: 12/48 (50.0%) so far") + "That share is wrong.",
+        code(
+            "requests: 1000",
+            "time: 50.0 s",
+            "req/s: 20.00",
+            "requests: 1000",
+            "time: 40.0 s",
+            "req/s: 22.50",
+        )
+        + "The second leaves out the warm-up.",
+        table(LENGTHS.format(95.2, 702.6)) + "At 8192, TTFT is 24% lower.",
+        table("Model|tok/s; Alpha-7B|5,100; Beta-30B|1,710") + "Beta-30B is 20% faster.",
+        table(PHASES) + "Refit should take 2.5 s after the next PR.",
+        table(PHASES) + "Refit now takes 6.1 s on two nodes.",
+        table(PHASES) + "On 70B it is slower. Refit now takes 9.1 s.",
+        table(PHASES) + "Of the new refit, 3.0 s is the copy.",
+        table(PHASES) + "Generation is now 32.9 s faster, and refit now saves 14.7 s.",
+        table(PHASES) + "## A100\nRefit now takes 6.1 s.",
+        table(PHASES) + "Generation can go from 121.3 s to 60.0 s.",
+        table(TWO_RUNS) + "This PR adds 20.00 GiB of memory for the host.",
+        table(TWO_RUNS) + "The memory limit of this PR is 80.00 GiB.",
+        table(
+            "Run|load (s)|step (s)|Total (s); a|1.25|3.17|4.42; b|2.31|4.06|6.37; c|2.31|4.06|4.11"
+        ),
+    ],
+)
+def test_a_true_figure_is_not_refuted(text):
+    assert refuted(text) == []
+
+
+def test_a_change_with_no_operands_is_listed():
+    claims = judged("It needs 30% less memory. It used to be 9% slower, and covers 80% of cases.")
+    assert [(c.stated, c.verdict, c.differs) for c in claims] == [("30%", "unverified", False)]
+
+
+def test_such_a_change_is_listed_once_if_the_model_finds_its_operands():
+    own, read = judged("It needs 30% less memory."), judged("Memory: 10.0 GB -> 7.0 GB (30% less).")
+    assert with_model_read(own, read) == read
+    assert with_model_read(own, []) == own
