@@ -124,6 +124,7 @@ def test_nor_is_a_test_that_could_show_nothing(context, source, fields, reason):
         ("x = Mock()\nx.mean = lambda: 1\nMeter.mean(meter, x)", ["x.mean"]),
         ("x = torch.Tensor()\nmonkeypatch.setattr(x, 'mean', len)\nMeter().mean(x)", ["x.mean"]),
         ("from lib.kinds import Other\npatch.object(Other, 'mean')", ["lib.kinds.Other.mean"]),
+        ("import os\nfor n, _ in [('sep', 'a/b.py')]: patch.object(os, n)", ["os.sep"]),
         ("own.mean = lambda values: Meter.mean(own, values)", []),
         ("'''Of lib/meter.py'''\n(tmp_path / 'out').read_text()", []),
     ],

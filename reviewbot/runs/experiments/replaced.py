@@ -179,7 +179,7 @@ def _patched(source: Source, call: ast.Call) -> Iterator[_Target]:
         yield from map(_Target, source.texts(first) or [f"{how}({UNKNOWN})"])
         return
     names = [*keywords] if how == "multiple" else [n for e in rest[:1] for n in source.texts(e)]
-    for name in names:
+    for name in (each for each in names if "/" not in each):  # a loop may give paths beside names
         if owner := string_value(first) or source.imported(first):
             yield _Target(f"{owner}.{name}", owner=first)
         else:
