@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import NamedTuple, Any, BinaryIO, TypeVar
 
 import click
 from click.core import ParameterSource
@@ -95,8 +95,7 @@ def review_options(command: _Command) -> _Command:
     return command
 
 
-@dataclass(frozen=True, kw_only=True)
-class Invocation:
+class Invocation(NamedTuple):
     repo: Path
     base: str | None
     head: str | None

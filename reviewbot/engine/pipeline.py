@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple, TYPE_CHECKING
 
 from reviewbot.ai import AiAccess, Known
 from reviewbot.engine.catalogue import Choice
@@ -21,8 +21,7 @@ RunJobs = Callable[[Context, Sequence[Claim]], JobResults]
 _ABOUT_RUNS = {UNPROVEN_FIX: "no test ran", UNTESTED_LINES: "no job was traced"}  # and when idle
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(NamedTuple):
     outcomes: list[Outcome]
     claims: Sequence[Claim]
     runs: Sequence[Run]

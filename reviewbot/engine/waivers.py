@@ -24,8 +24,7 @@ class _Request(NamedTuple):
     place: Place
 
 
-@dataclass(frozen=True)
-class Waivers:
+class Waivers(NamedTuple):
     change: Change
     count_for_blockers: bool  # those that the change itself brings
     how_to_allow: str  # said where they do not

@@ -8,7 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple, Any
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml, table
@@ -51,8 +51,7 @@ _PROFILES = (
 _LARGEST_NUMBER = 10_000
 
 
-@dataclass(frozen=True)
-class IsortSettings:
+class IsortSettings(NamedTuple):
     source: str
     folder: str  # what the paths in `values` are relative to
     values: dict[str, Any]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.linters.precommit import CONFIG, hook_runs
 from reviewbot.linters.ruff_settings import CONFIG_NAMES, config_in, read_config
@@ -18,8 +19,7 @@ _REQUIREMENTS = re.compile(
 _NUMBER = r"(\d+\.\d+(?:\.\d+)?)"
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     version: Version  # two numbers stand for any release of that series
 
     def accepts(self, version: Version) -> bool:

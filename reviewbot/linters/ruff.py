@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Any
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml, table
@@ -40,8 +40,7 @@ _DEFAULTS_FILE = ".reviewbot-defaults.toml"
 Splice = tuple[int, int, str]  # offsets in the text, and what goes between them
 
 
-@dataclass(frozen=True)
-class Diagnostic:
+class Diagnostic(NamedTuple):
     code: str
     message: str
     line: int

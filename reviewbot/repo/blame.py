@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.git import GitError
@@ -14,8 +15,7 @@ _SECONDS = 60  # a partial clone fetches old blobs one at a time
 _HEADER = re.compile(r"([0-9a-f]{40,64}) \d+ (\d+)")
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     sha: str
     subject: str
     # A shallow clone's history is cut here, so the line may be older than this commit.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from functools import cached_property
 from itertools import islice
 
@@ -22,8 +23,7 @@ _WHOLESALE = 10  # different files copied at once
 _CONVERTED = re.compile(rb"\r|\$Id[^$\n]*")  # by the attributes `text` and `ident`
 
 
-@dataclass(frozen=True)
-class FileChange:
+class FileChange(NamedTuple):
     """One side is None for an added or deleted file; the paths differ for a rename."""
 
     old_path: str | None

@@ -30,8 +30,7 @@ def unmatched(
     return _pair(now, before, keys, counted)[0]
 
 
-@dataclass(frozen=True)
-class Likeness(Generic[T]):
+class Likeness(NamedTuple, Generic[T]):
     """What makes an item of the head the same as one of the base."""
 
     in_file: Sequence[Key[T]]  # as for `unmatched`

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 from functools import cached_property
 
 # A file's own lines begin with a sign, so they cannot pass for any of these.
@@ -40,8 +41,7 @@ class PatchHunk:
         return enumerate(rows, span.start)
 
 
-@dataclass(frozen=True)
-class FileDiff:
+class FileDiff(NamedTuple):
     path: str  # on the new side, with any escapes that git put in it
     blobs: tuple[str, str]
     hunks: list[PatchHunk]

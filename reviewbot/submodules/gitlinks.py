@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.submodules import urls
@@ -9,8 +10,7 @@ from reviewbot.submodules import urls
 GITMODULES = ".gitmodules"
 
 
-@dataclass(frozen=True)
-class Gitlink:
+class Gitlink(NamedTuple):
     path: str  # from the root of the reviewed repository, also for a nested one
     pin: str
     name: str | None  # this and the URL are None where .gitmodules does not give them

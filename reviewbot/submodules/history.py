@@ -1,15 +1,14 @@
 """How two pins are related."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple, Literal
 
 from reviewbot.repo.repository import Repository
 
 Relation = Literal["forward", "backward", "diverged", "unknown"]
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     relation: Relation
     ahead: int | None = None  # None where a shallow history hides the number
     behind: int | None = None

@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple, Literal
 
 from reviewbot.lang.python.bindings import (
     Binding,
@@ -26,8 +26,7 @@ from reviewbot.lang.python.module import (
 _LOADERS = ("importlib.import_module", "pytest.importorskip")
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     kind: Literal["import", "loader", "attribute", "keyword"]
     node: ast.alias | ast.Call | ast.Attribute | ast.keyword
     context: ast.Import | ast.ImportFrom | ast.expr  # the statement, the callee or the node itself

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple, Literal
 
 from reviewbot.checks.broken_import import supplied
 from reviewbot.checks.broken_import.guards import Guards, guards, skip_caused
@@ -37,8 +37,7 @@ from reviewbot.repo.snapshot import Snapshot
 Effect = Literal["raises", "skips", "typing"]
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A use in one side's file, and what it resolves to there."""
 
     path: str
@@ -49,8 +48,7 @@ class Outcome:
     signature: Signature | None = None
 
 
-@dataclass(frozen=True)
-class Break:
+class Break(NamedTuple):
     now: Outcome
     missing: Missing
     before: Outcome | None  # where it resolved at the base

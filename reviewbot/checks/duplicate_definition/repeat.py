@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple, Literal
 
 Kind = Literal[
     "field", "method", "function", "class", "dict key", "YAML key", "JSON key", "argparse flag"
 ]
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(NamedTuple):
     line: int
     end_line: int
     meaning: str  # equal for copies that say the same, however they are written
     fills_lines: bool = False  # nothing else is on its lines
 
 
-@dataclass(frozen=True)
-class Repeat:
+class Repeat(NamedTuple):
     kind: Kind
     scope: str  # the class, function or path of keys that holds it; "" at the top
     name: str

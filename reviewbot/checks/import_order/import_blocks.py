@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from itertools import pairwise
 
 from reviewbot.errors import Unreadable
@@ -16,15 +17,13 @@ from reviewbot.linters.rewrites import Rewrite, cover, meet, rewrites
 from reviewbot.prose import code
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(NamedTuple):
     label: str  # `import a` or `from a import ...`
     names: tuple[str, ...]  # each as an import statement of its own
     after_blank: bool
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Neighbouring imports, as they are and as the sorter wants them."""
 
     rewrite: Rewrite

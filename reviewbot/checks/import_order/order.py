@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 from functools import cache
 
 from reviewbot.checks.import_order.import_blocks import Block, changed_blocks
@@ -32,8 +33,7 @@ from reviewbot.rule import Context
 _IMPORT = re.compile(r"^[ \t]*(?:import|from)[ \t]", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Unsorted:
+class Unsorted(NamedTuple):
     job: Job
     path: str
     block: Block

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import table
@@ -30,8 +31,7 @@ _CHANGED_SINCE_2025 = re.compile(
 _CHANGED_IN_2025 = re.compile(r"\b[rR]?[fF][rR]?[\"']|\"\"\"|'''|[\"']\s+[\"']|\.\.\.")
 
 
-@dataclass(frozen=True)
-class Unformatted:
+class Unformatted(NamedTuple):
     job: Job
     path: str
     rewrites: Sequence[Rewrite]

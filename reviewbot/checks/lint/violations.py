@@ -17,8 +17,7 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
 
-@dataclass(frozen=True)
-class Violation:
+class Violation(NamedTuple):
     """Diagnostics that say the same within one function or class."""
 
     job: Job

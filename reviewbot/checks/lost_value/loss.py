@@ -4,6 +4,7 @@ import ast
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from functools import cached_property
 from operator import attrgetter
 
@@ -37,8 +38,7 @@ class Loss(Suspect):
     callee: Value | None = None  # whose result it is
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     """One side of a Python file."""
 
     sides: Sides

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Literal
+from typing import NamedTuple, Literal
 
 from reviewbot.lang.layout import is_test_code, is_vendored
 from reviewbot.lang.python.bindings import origin, sole_assignment
@@ -33,8 +33,7 @@ _MESSAGES = (*_COMPLAINTS, "log", "print", "info", "debug")
 _MAX_DEPTH = 12
 
 
-@dataclass(frozen=True)
-class Read:
+class Read(NamedTuple):
     """An expression that looks up a value by name."""
 
     kind: Kind
@@ -44,8 +43,7 @@ class Read:
     fallback: ast.expr | None  # the result where the name is absent; None if that raises
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(NamedTuple):
     branch: Branch
     term: ast.expr  # as written in the condition, without `not`
     positive: bool  # False where a `not` of the condition applies to the term

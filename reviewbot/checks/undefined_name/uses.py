@@ -9,6 +9,7 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.errors import Failure, Unreadable
 from reviewbot.lang.python.bindings import (
@@ -42,8 +43,7 @@ _CATCHES = re.compile("NameError|UnboundLocalError")
 _SHAPED = re.compile(r"(jaxtyping|torchtyping|nptyping)\.")  # their strings name axes, not types
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     name: str
     line: int
     scope: str
@@ -54,8 +54,7 @@ class Use:
     binding: int | None  # the line that binds it too late, or before a `del`
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     name: str
     line: int
     column: int  # in characters, from 0

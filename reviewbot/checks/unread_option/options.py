@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reviewbot.lang.python.arguments import Argument, arguments
 from reviewbot.lang.python.fields import with_docstrings
@@ -16,8 +17,7 @@ _STORING_ACTIONS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     name: str  # the attribute or key
     spelling: str  # `--flag` or `Class.field`
     node: ast.Call | ast.AnnAssign

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, Any
 
 from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
@@ -25,8 +25,7 @@ _MAIN_LISTS = re.compile(r"(requirements[-_./])?(requirements|base|common|core|m
 _Written = tuple[str, bool, bool]
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     package: str
     text: str
     path: str

@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from itertools import takewhile
 
 from reviewbot.lang.python.module import Module, per_module, string_value
 
 
-@dataclass(frozen=True)
-class Argument:
+class Argument(NamedTuple):
     flags: tuple[str, ...]  # those written as literals; a positional has its name here
     dest: str | None  # the attribute that it sets; None where that is computed
     receiver: ast.expr  # the parser or group
