@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Modules and syntax trees are many small, lasting objects; collecting often only costs time.
     gc.set_threshold(500_000)
+    # Pydantic would read the metadata of every installed package for them, and we need none.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from reviewbot import cli
 
     cli.main()

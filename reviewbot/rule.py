@@ -24,6 +24,7 @@ from reviewbot.model import (
 )
 from reviewbot.repo import globs
 from reviewbot.repo.change import Change, FileChange
+from reviewbot.repo.change import PullRequest as PullRequest
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.repo.text import is_source
 
@@ -105,15 +106,6 @@ class Rule(Reporter):
     # The changed files that may keep it from reporting, such as a linter's settings.
     silenced_by_files: Callable[[Change], Sequence[FileChange]] | None = None
     checks_merges: bool = False  # it also runs on the merge with the base's tip
-
-
-@dataclass(frozen=True)
-class PullRequest:
-    """What is known beside the commits. None is unknown, which is not the same as empty."""
-
-    title: str | None = None
-    body: str | None = None
-    labels: Sequence[str] | None = None
 
 
 class Words(NamedTuple):

@@ -55,7 +55,7 @@ RESULT_FILE = "result.json"
 TESTING_FILE = "testing"  # there while a test of the model's runs
 WANTED_FOLDER = "wanted"  # each file lists blobs, and is deleted once they are in the clone
 CANCEL = "cancel"
-_PRELOADED = ("checks", "lang", "linters", "claims", "conventions", "runs.kinds")
+_PRELOADED = ("engine", "checks", "lang", "linters", "claims", "conventions", "runs.kinds")
 _NICENESS = 15  # webhooks come first
 
 

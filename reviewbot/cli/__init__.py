@@ -1,6 +1,7 @@
 """The `reviewbot` command."""
 
 import atexit
+import importlib
 import os
 import signal
 import sys
@@ -10,25 +11,27 @@ from typing import NoReturn
 import click
 
 from reviewbot import __version__
-from reviewbot.cli.app import app
-from reviewbot.cli.check import check
-from reviewbot.cli.flops import flops
-from reviewbot.cli.golden import golden
-from reviewbot.cli.init import init
-from reviewbot.cli.measure import measure
-from reviewbot.cli.replay import replay
-from reviewbot.cli.rules import rules
-from reviewbot.cli.serve import serve
 from reviewbot.cli.streams import prepare_streams
-from reviewbot.cli.verify import verify
 from reviewbot.errors import ReviewError, Unreadable, is_debugging
 from reviewbot.render.escape import printable
 
+_COMMANDS = "app check flops golden init measure replay rules serve verify"
 
-@click.group(
-    commands=[app, check, flops, golden, init, measure, replay, rules, serve, verify],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+class _Commands(click.Group):
+    """Each is imported when it is asked for, from the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS.split()
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # Click suggests a name for a misspelt one from those that are loaded.
+        for name in [cmd_name] if cmd_name in self.list_commands(ctx) else self.list_commands(ctx):
+            self.add_command(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="reviewbot")
 def cli() -> None:
     """Review changes to ML-infrastructure repositories."""

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,10 +10,11 @@ from reviewbot.cli.options import IGNORE, SELECT
 from reviewbot.cli.progress import status_line
 from reviewbot.cli.reviewing import Invocation, review_options
 from reviewbot.engine.review import Request, review
-from reviewbot.engine.staged import review_staged
 from reviewbot.errors import ReviewError
-from reviewbot.model import Report
 from reviewbot.render.escape import printable
+
+if TYPE_CHECKING:
+    from reviewbot.model import Report
 
 
 @click.command()
@@ -33,17 +34,23 @@ def check(
     if staged and fix:
         raise ReviewError("--fix edits the working tree, so it cannot be used with --staged")
 
-    def run(request: Request) -> Report:
+    def run(request: Request) -> "Report":
         request = replace(request, select=select, ignore=ignore or ())
         if fix:
             return _fix(request)
         with status_line() as progress:
-            return (review_staged if staged else review)(replace(request, progress=progress))
+            return (_staged if staged else review)(replace(request, progress=progress))
 
     sys.exit(Invocation(**shared).carry_out(run))
 
 
-def _fix(request: Request) -> Report:
+def _staged(request: Request) -> "Report":
+    from reviewbot.engine.staged import review_staged
+
+    return review_staged(request)
+
+
+def _fix(request: Request) -> "Report":
     from reviewbot.engine.fix import review_and_fix
 
     with status_line() as progress:

@@ -1,17 +1,17 @@
 """What `check` and `verify` share: from their options to a request, and a report to an exit."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from reviewbot import __version__
-from reviewbot.ai import AiAccess
 from reviewbot.cli.options import (
     CONFIG,
     FAIL_ON,
@@ -25,10 +25,13 @@ from reviewbot.cli.options import (
 from reviewbot.engine.forks import usable_cores
 from reviewbot.engine.review import Request
 from reviewbot.errors import ReviewError, missing_extra
-from reviewbot.model import SEVERITIES, Report
 from reviewbot.prose import listing
+from reviewbot.repo.change import PullRequest
 from reviewbot.repo.text import read_text
-from reviewbot.rule import PullRequest
+
+if TYPE_CHECKING:
+    from reviewbot.ai import AiAccess
+    from reviewbot.model import Report
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 # The pull request itself says what these would, and must be fetched.
@@ -161,6 +164,8 @@ class Invocation(NamedTuple):
         )
 
     def _access(self) -> AiAccess:
+        from reviewbot.ai import AiAccess
+
         earlier = None
         if self.since:
             from reviewbot.ai.earlier import memory_in
@@ -210,6 +215,8 @@ def _render(report: Report, form: str, verbose: bool) -> str:
 
 
 def exit_status(report: Report, fail_on: str) -> int:
+    from reviewbot.model import SEVERITIES
+
     if report.is_incomplete:
         return 2
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()

@@ -1,27 +1,30 @@
-"""A request goes in, a report comes out."""
+"""A request goes in, a report comes out.
+
+The engine is imported only once the change is open, so that `head_start` has that time to work in.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from reviewbot.ai import AiAccess
-from reviewbot.config import Configuration
-from reviewbot.config.files import settings_for
-from reviewbot.engine import catalogue
-from reviewbot.engine.pipeline import RunJobs, run_stages
-from reviewbot.engine.report import report_of
-from reviewbot.engine.waivers import Waivers
 from reviewbot.errors import DamagedCache
-from reviewbot.model import Report
-from reviewbot.repo.bulk import Bulk
-from reviewbot.repo.change import Change, open_change
+from reviewbot.repo.change import Change, PullRequest, open_change
 from reviewbot.repo.remote import repository_url
 from reviewbot.repo.repository import Repository
-from reviewbot.repo.supply import Supply
-from reviewbot.rule import PullRequest, Reporter, Review
-from reviewbot.runs.results import RunTest
+
+if TYPE_CHECKING:
+    from reviewbot.ai import AiAccess
+    from reviewbot.config import Configuration
+    from reviewbot.engine.pipeline import RunJobs
+    from reviewbot.model import Report
+    from reviewbot.repo.supply import Supply
+    from reviewbot.rule import Reporter, Review
+    from reviewbot.runs.results import RunTest
 
 _FILES_WORTH_A_FORK = 100  # in the repository
 
@@ -68,15 +71,27 @@ def opened(request: Request) -> Iterator[tuple[Change, Configuration, dict[str, 
     ) as repository:
         request.progress("reading the change")
         change = open_change(repository, request.base, request.head)
-        if _processes(change, request) > 1 and change.changed(".py"):
-            change.head.derive(Bulk)  # on a core that is idle until the rules start
-        configuration = settings_for(change, request.config)
-        if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
-            from reviewbot.runs.loading import read_jobs
+        with ExitStack() as meanwhile:
+            if _processes(change, request) > 1 and change.changed(".py"):
+                from reviewbot.engine.head_start import head_start
 
-            read_jobs(configuration)
-        rules = catalogue.all_rules(configuration, repository.work_tree, request.select)
+                meanwhile.enter_context(head_start(change))
+            configuration, rules = _settings_and_rules(change, request)
         yield change, configuration, rules
+
+
+def _settings_and_rules(
+    change: Change, request: Request
+) -> tuple[Configuration, dict[str, Reporter]]:
+    from reviewbot.config.files import settings_for
+    from reviewbot.engine.catalogue import all_rules
+
+    configuration = settings_for(change, request.config)
+    if configuration.settings.job:  # a mistake in one should show before a GPU is waited for
+        from reviewbot.runs.loading import read_jobs
+
+        read_jobs(configuration)
+    return configuration, all_rules(configuration, change.repository.work_tree, request.select)
 
 
 def review_change(
@@ -91,6 +106,11 @@ def review_change(
 def _review_change(
     change: Change, request: Request, configuration: Configuration, rules: Mapping[str, Reporter]
 ) -> Report:
+    from reviewbot.engine import catalogue
+    from reviewbot.engine.pipeline import run_stages
+    from reviewbot.engine.report import report_of
+    from reviewbot.engine.waivers import Waivers
+
     has_jobs = request.run_jobs is not None
     choice = catalogue.choose(
         rules, configuration, request.select, request.ignore, has_jobs=has_jobs
@@ -104,6 +124,8 @@ def _review_change(
 
 @contextmanager
 def inputs(change: Change, request: Request, configuration: Configuration) -> Iterator[Review]:
+    from reviewbot.rule import Review
+
     repository, settings = change.repository, configuration.settings
     url = request.repository_url or settings.repository_url or repository_url(repository)
     if request.ai:

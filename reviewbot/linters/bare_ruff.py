@@ -35,25 +35,40 @@ class Remark(NamedTuple):
 def shared(
     snapshot: Snapshot, paths: Collection[str], rules: Collection[str]
 ) -> dict[str, list[Remark]]:
-    """Like `check`, but ruff reads a file only once in a review, whoever asks."""
+    """By path, what these rules find, and the syntax errors."""
     assert all(rule.startswith(_SHARED) for rule in rules)
-    known = snapshot.derive(_remarks)
-    unread = {path: snapshot.text(path) for path in paths if path not in known}
-    known |= check(snapshot.repository, unread, _SHARED)
+    found = _once(snapshot, {path: snapshot.text(path) for path in paths}, _SHARED, NEWEST)
     return {
-        path: [r for r in known[path] if r.code in rules or not (r.code or "").startswith(_SHARED)]
+        path: [r for r in found[path] if r.code in rules or not (r.code or "").startswith(_SHARED)]
         for path in paths
     }
 
 
-def _remarks(_: Snapshot) -> dict[str, list[Remark]]:
+def syntax_errors(
+    snapshot: Snapshot, texts: Mapping[str, str], minor: int
+) -> dict[str, list[Remark]]:
+    """By path, what that version of Python refuses."""
+    # A rule must be named, and this one only reports a file that cannot be opened.
+    return _once(snapshot, texts, ("E902",), min(minor, NEWEST))
+
+
+def _once(
+    snapshot: Snapshot, texts: Mapping[str, str], rules: tuple[str, ...], minor: int
+) -> dict[str, list[Remark]]:
+    """Ruff is asked each question about a file only once in a review, whoever asks."""
+    known = snapshot.derive(_remarks, rules, minor)
+    unread = {path: text for path, text in texts.items() if path not in known}
+    known |= _check(snapshot.repository, unread, rules, minor)
+    return {path: known[path] for path in texts}
+
+
+def _remarks(*_: object) -> dict[str, list[Remark]]:
     return {}
 
 
-def check(
-    repository: Repository, sources: Mapping[str, str], rules: Sequence[str], minor: int = NEWEST
+def _check(
+    repository: Repository, sources: Mapping[str, str], rules: Sequence[str], minor: int
 ) -> dict[str, list[Remark]]:
-    """By path, what these rules find, and the syntax errors for that version of Python."""
     found: dict[str, list[Remark]] = {path: [] for path in sources}
     if not sources:
         return found

@@ -5,10 +5,9 @@ import io
 import posixpath
 import re
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import NamedTuple, Any
+from typing import Any, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml, table

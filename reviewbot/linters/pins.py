@@ -1,7 +1,6 @@
 """The version of a linter that the repository asks for."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from reviewbot.linters.precommit import CONFIG, hook_runs

@@ -5,10 +5,9 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Any
+from typing import Any, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.documents import read_toml, table

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo import hunks, refs
@@ -44,6 +44,15 @@ class FileChange(NamedTuple):
     def new_file(self) -> str | None:
         """The path at head, if it is a regular file."""
         return self.new_path if self.new and self.new.is_file else None
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    """What is known beside the commits. None is unknown, which is not the same as empty."""
+
+    title: str | None = None
+    body: str | None = None
+    labels: Sequence[str] | None = None
 
 
 @dataclass

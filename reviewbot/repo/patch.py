@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 from functools import cached_property
+from typing import NamedTuple
 
 # A file's own lines begin with a sign, so they cannot pass for any of these.
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)

@@ -1,7 +1,6 @@
 """The submodules of a tree, and how those of two trees pair up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from reviewbot.repo.snapshot import Snapshot

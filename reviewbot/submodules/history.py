@@ -1,7 +1,6 @@
 """How two pins are related."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Literal
+from typing import Literal, NamedTuple
 
 from reviewbot.repo.repository import Repository
 

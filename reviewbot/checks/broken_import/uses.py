@@ -3,8 +3,7 @@
 import ast
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, Literal
+from typing import Literal, NamedTuple
 
 from reviewbot.lang.python.bindings import (
     Binding,

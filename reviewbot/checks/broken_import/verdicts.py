@@ -4,8 +4,7 @@ import ast
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple, Literal
+from typing import Literal, NamedTuple
 
 from reviewbot.checks.broken_import import supplied
 from reviewbot.checks.broken_import.guards import Guards, guards, skip_caused

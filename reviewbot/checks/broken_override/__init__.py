@@ -30,7 +30,6 @@ Values are not checked. A last `"$@"` is taken to be empty.
 
 from collections.abc import Iterator
 
-from reviewbot.checks.broken_override.suspects import suspects_of
 from reviewbot.model import Severity
 from reviewbot.rule import Context, Fault
 
@@ -39,6 +38,8 @@ CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault]:
+    from reviewbot.checks.broken_override.suspects import suspects_of
+
     if any(suspects := suspects_of(context)):
         from reviewbot.checks.broken_override.users import files_to_judge
 

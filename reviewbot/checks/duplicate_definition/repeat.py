@@ -1,8 +1,7 @@
 """Things that a file defines more than once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal[
     "field", "method", "function", "class", "dict key", "YAML key", "JSON key", "argparse flag"

@@ -6,9 +6,8 @@ import textwrap
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 from itertools import pairwise
+from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.module import Module

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from reviewbot.checks.import_order.import_blocks import Block, changed_blocks
 from reviewbot.errors import Unreadable

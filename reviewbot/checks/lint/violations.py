@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from reviewbot.lang.python.module import Module, lines_of, parses, per_module, read_module

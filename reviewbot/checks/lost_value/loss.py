@@ -4,9 +4,9 @@ import ast
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 from reviewbot.impact.places import step_in
 from reviewbot.impact.sides import Sides

@@ -31,7 +31,6 @@ not read. A shallow clone finds less.
 
 from collections.abc import Iterator
 
-from reviewbot.checks.missing_path.suspects import suspects_of
 from reviewbot.model import Severity
 from reviewbot.rule import Context, Fault
 
@@ -40,6 +39,8 @@ CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault]:
+    from reviewbot.checks.missing_path.suspects import suspects_of
+
     if paths := suspects_of(context):
         from reviewbot.checks.missing_path.explain import faults
         from reviewbot.checks.missing_path.find import newly_missing

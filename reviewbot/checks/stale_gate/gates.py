@@ -4,9 +4,8 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple, Literal
+from typing import Literal, NamedTuple
 
 from reviewbot.lang.layout import is_test_code, is_vendored
 from reviewbot.lang.python.bindings import origin, sole_assignment

@@ -7,14 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from reviewbot.checks.syntax_error.newer_features import SIGNS, first_missing
-from reviewbot.checks.syntax_error.python import ruff_errors
 from reviewbot.checks.syntax_error.sources import Source, error_in, read_source
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.manifests import PROJECT_FILES
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.python.module import parses, read_module
-from reviewbot.linters.bare_ruff import NEWEST, OLDEST
+from reviewbot.linters.bare_ruff import NEWEST, OLDEST, syntax_errors
 from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.repo.search import search
@@ -60,7 +59,7 @@ def too_new(context: Context, changed: Sequence[Source]) -> Iterator[Fault]:
     sources = [each for each in sources if not each.path.endswith(".pyi")]  # never run
     # Most files would do for any version, and reading a manifest takes longer than this.
     texts = {each.path: each.text for each in sources}
-    modern = ruff_errors(context.change.repository, texts, OLDEST)
+    modern = syntax_errors(context.head, texts, OLDEST)
     refused = _uses(context, _SYNTAX, [each for each in sources if modern[each.path]])
     yield from _new_faults(context, refused)
     told = {use.source.path for use in refused}
@@ -169,9 +168,9 @@ def _uses(context: Context, kind: _Kind, sources: Sequence[Source]) -> list[_Use
 
 def _refusals(minor: int, sources: Sequence[Source]) -> list[tuple[Source, _First]]:
     """The first thing in each file that this version refuses and the newest takes."""
-    repository, texts = sources[0].snapshot.repository, {each.path: each.text for each in sources}
-    refused = ruff_errors(repository, texts, max(minor, OLDEST))
-    anyway = ruff_errors(repository, {p: texts[p] for p in texts if refused[p]}, NEWEST)
+    snapshot, texts = sources[0].snapshot, {each.path: each.text for each in sources}
+    refused = syntax_errors(snapshot, texts, max(minor, OLDEST))
+    anyway = syntax_errors(snapshot, {p: texts[p] for p in texts if refused[p]}, NEWEST)
     firsts = (
         (source, next((r for r in refused[source.path] if r not in anyway[source.path]), None))
         for source in sources

@@ -8,7 +8,6 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from reviewbot.errors import Failure, Unreadable

@@ -31,7 +31,6 @@ Notebooks are not read.
 
 from collections.abc import Iterator
 
-from reviewbot.checks.unknown_flag.suspects import suspects_of
 from reviewbot.model import Severity
 from reviewbot.rule import Context, Fault
 
@@ -40,6 +39,8 @@ CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault]:
+    from reviewbot.checks.unknown_flag.suspects import suspects_of
+
     if any(suspects := suspects_of(context)):
         from reviewbot.checks.unknown_flag.find import faults
 

@@ -33,7 +33,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from reviewbot.checks.unread_option.suspects import added_unread, left_unread
 from reviewbot.config import Globs, RuleOptions
 from reviewbot.lang.layout import SHELL_SUFFIXES, is_test_code
 from reviewbot.model import Action
@@ -54,6 +53,8 @@ class Options(RuleOptions):
 
 
 def check(context: Context) -> Iterator[Fault]:
+    from reviewbot.checks.unread_option.suspects import added_unread, left_unread
+
     options = context.options(Options)
     suspects = [
         each

@@ -2,9 +2,8 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 from itertools import takewhile
+from typing import NamedTuple
 
 from reviewbot.lang.python.module import Module, per_module, string_value
 

@@ -23,6 +23,7 @@ from reviewbot.lang.python.syntax import pieces
 
 _SECONDS_PER_FILE = 60
 _MAX_BYTES = 2 * 2**30
+REMEMBERED = 64  # answers of the compiler
 T = TypeVar("T")
 
 
@@ -46,6 +47,7 @@ def parse_in_child(path: str, source: str) -> ast.Module | None:
     return _ask(path, _parse, source)
 
 
+@lru_cache(maxsize=REMEMBERED)
 def compile_in_child(path: str, source: str, *, lowered: bool = False) -> Refusal | None:
     """Why this interpreter does not compile the source, if so. The code is never run.
 
