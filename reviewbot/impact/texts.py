@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from reviewbot.repo.change import Change, FileChange
+from reviewbot.repo.snapshot import Snapshot
 
 
 class Texts(NamedTuple):
@@ -21,5 +22,12 @@ def texts_of(change: Change, file: FileChange) -> Texts:
     """Raises `Unreadable`."""
     before = change.base.text(file.old_file) if file.old_file else ""
     after = change.head.text(file.new_file) if file.new_file else ""
-    old, new = Counter(before.split("\n")), Counter(after.split("\n"))
-    return Texts(before, after, "\n".join(old - new), "\n".join(new - old))
+    known = change.head.derive(_gone_and_new, change.base)  # several rules look at each file
+    if file not in known:
+        old, new = Counter(before.split("\n")), Counter(after.split("\n"))
+        known[file] = "\n".join(old - new), "\n".join(new - old)
+    return Texts(before, after, *known[file])
+
+
+def _gone_and_new(*_: Snapshot) -> dict[FileChange, tuple[str, str]]:
+    return {}

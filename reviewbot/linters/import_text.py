@@ -6,16 +6,16 @@ _STATEMENT = r"[ \t]*(?:import|from)[ \t](?:[^\n(\\#]|\\\n?|\((?:[^)#]|#.*)*+\))
 _IMPORT = re.compile(rf"^{_STATEMENT}", re.MULTILINE)
 # A sorter also sets the blank lines after a block, by the kind of statement that follows.
 _WITH_SURROUNDINGS = re.compile(
-    rf"^{_STATEMENT}(?:\n[ \t]*(?:#.*)?$)*+(?=(\n[ \t]*(?:@|\w*))|)|#[ \t]*(?:isort|ruff):.*",
+    rf"\n{_STATEMENT}(?:\n[ \t]*(?:#.*)?$)*+(?=(\n[ \t]*(?:@|\w*))|)|#[ \t]*(?:isort|ruff):.*",
     re.MULTILINE,
 )
 
 
 def import_layout(source: str) -> list[str]:
     """All that a sorter looks at: where this is the same, so is its verdict."""
-    layout = []
+    layout, source = [], f"\n{source}"  # `re` skips ahead to a newline, but not to a `^`
     for match in _WITH_SURROUNDINGS.finditer(source):
-        above = source[source.rfind("\n", 0, max(match.start() - 1, 0)) + 1 : match.start()]
+        above = source[max(source.rfind("\n", 0, match.start()), 0) : match.start()]
         layout += [above if above.strip()[:1] in ("", "#") else "code", match[0], match[1] or ""]
     return layout
 

@@ -77,7 +77,7 @@ class Snapshot:
 
     def files(self, *suffixes: str) -> list[str]:
         """The regular files, or those that end in one of the suffixes."""
-        return [p for p, e in self.entries.items() if p.endswith(suffixes or "") and e.is_file]
+        return list(self.derive(_files, suffixes))
 
     def exists(self, path: str) -> bool:
         return path in self.entries or path in self.folders
@@ -140,6 +140,10 @@ def differs_in(first: Snapshot, second: Snapshot, name: str) -> bool:
 
 def missing_blob(path: str) -> Unreadable:
     return Unreadable(path, "its content is not in this clone", USE_A_FULL_CLONE)
+
+
+def _files(snapshot: Snapshot, suffixes: tuple[str, ...]) -> list[str]:
+    return [p for p, e in snapshot.entries.items() if p.endswith(suffixes or "") and e.is_file]
 
 
 def _decode(snapshot: Snapshot, path: str) -> _Decoded:

@@ -11,7 +11,8 @@ from reviewbot.checks.broken_import.losses import Loss
 from reviewbot.checks.broken_import.uses import Use, uses
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.locations import is_within
-from reviewbot.lang.python.module import Module, bound_name
+from reviewbot.lang.python.bindings import imports
+from reviewbot.lang.python.module import Module, bound_name, called_name, lines_of
 from reviewbot.lang.python.resolver import stem_of
 from reviewbot.lang.python.skim import derived_names, from_imports
 from reviewbot.lang.python.sources import changed_python, search_python, written_lines
@@ -35,7 +36,22 @@ class Suspicion:
         }
         own = {each.name for each in module.functions()} if self.is_edited else set()
         callees = self.callees | (own - {"__init__"})
-        for use in uses(module):
+        aliases = {name for name, target in imports(module) if callees.intersection(target.parts)}
+
+        def may_be_suspect(node: ast.expr) -> bool:
+            """As it is written, since working out each spelling of a long file is dear."""
+            if self.is_moved or self.names or not self.lines.isdisjoint(lines_of(node)):
+                return True
+            if not isinstance(node, ast.Call):
+                return _first_name(node) in rebound
+            return any(each.arg in self.keywords for each in node.keywords) or any(
+                (name := called_name(each)) in callees
+                or name in aliases
+                or _first_name(each) in rebound
+                for each in (node.func, *node.args[:1])  # of a `partial`
+            )
+
+        for use in uses(module, may_be_suspect):
             parts = use.spelling.split(".")
             if use.kind == "keyword":
                 is_suspect = use.keyword in self.keywords or parts[-1] in callees

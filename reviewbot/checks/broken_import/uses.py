@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from reviewbot.lang.python.bindings import (
@@ -39,8 +39,8 @@ class Use(NamedTuple):
         return self.spelling, self.keyword
 
 
-def uses(module: Module) -> Iterator[Use]:
-    """Those that may concern first-party code."""
+def uses(module: Module, is_wanted: Callable[[ast.expr], bool] = lambda _: True) -> Iterator[Use]:
+    """Those that may concern first-party code. `is_wanted` is asked of attributes and calls."""
     for statement in module.import_statements():
         for alias in statement.names:
             if not _is_standard(reference := Reference.of(statement, alias)):
@@ -48,7 +48,7 @@ def uses(module: Module) -> Iterator[Use]:
     imported = {name for name, reference in imports(module) if not _is_standard(reference)}
     for node in module.nodes(ast.Attribute):
         is_imported = isinstance(node.value, ast.Name) and node.value.id in imported
-        if is_imported and (chain := _longest_read(module, node)):
+        if is_imported and (chain := _longest_read(module, node)) and is_wanted(chain):
             yield Use("attribute", chain, chain, spelling(module, chain))
     for call in module.nodes(ast.Call):
         name = last_name(call.func)
@@ -56,7 +56,7 @@ def uses(module: Module) -> Iterator[Use]:
             target = string_value(call.args[0]) if call.args else None
             if target and all(map(str.isidentifier, target.split("."))):
                 yield Use("loader", call, call, target)
-        if call.keywords:
+        if call.keywords and is_wanted(call):
             is_partial = call.args and spelling(module, call.func) == "functools.partial"
             callee = call.args[0] if is_partial else call.func
             spelled = spelling(module, callee) or f"super().{called_name(callee)}"

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -16,6 +15,7 @@ from reviewbot.checks.missing_path.spelling import (
     tokens,
 )
 from reviewbot.errors import Unreadable
+from reviewbot.impact.texts import texts_of
 from reviewbot.lang.commands.kinds import is_dated, kind_of, pathspecs
 from reviewbot.lang.data.manifests import PROJECT_FILES
 from reviewbot.lang.layout import is_vendored
@@ -33,6 +33,7 @@ _STEERS = re.compile(
     r"""|^(COPY|ADD) |\s-m\s|\.\./|local: |\w["']? ?= ?["']?[\w.]+:\w"""
     r"""|(\]\(|(src|href)=")(?!http|#)|\{doc\}|:doc:|(include|image|figure)(::|\})"""
 )
+_HAS_SUFFIX = re.compile(r"\.(py|sh|ya?ml|txt|toml|j)")
 _STEERS_PYTHON = re.compile(r"""__file__|[ "']-m[ "']""")
 # What stands before a word that is a whole path, with no suffix or slash to show it.
 _OPENS_PATH = re.compile(r"""(?:^|[(<`:/]|\b(?:cd|pushd|COPY|ADD|pytest)|-[em])[\s"']*$""")
@@ -63,22 +64,19 @@ def _is_read(context: Context, path: str | None) -> bool:
 def _may_name_more(context: Context, file: FileChange) -> bool:
     head, is_python = context.head, file.path.endswith(".py")
     try:
-        before = context.base.text(file.old_file) if file.old_file else ""
-        after = head.text(file.path)
+        _, after, removed, added = texts_of(context.change, file)
     except Unreadable:  # other rules admit a file that is no text
         return False
     if file.old_file and posixpath.dirname(file.old_file) != posixpath.dirname(file.path):
-        before = ""  # each relative path has a new start
-    old, new = Counter(before.split("\n")), Counter(after.split("\n"))
-    added = "\n".join(new - old)
+        removed, added = "", after  # each relative path has a new start
     if any(not head.exists(found[3]) for found in BRANCH_URL.finditer(added)):
         return True
     if is_python and not file.path.endswith("setup.py"):
-        lines = (line for line in new - old if re.search(r"\.(py|sh|ya?ml|txt|toml|j)", line))
+        lines = filter(_HAS_SUFFIX.search, added.split("\n"))
         names = (n for n in tokens("\n".join(lines)) if "/" in n or "__file__" in after)
         lacks = any(n.endswith(SOURCES) and not ending_in(head, tail_of(n)) for n in names)
         return lacks or bool(_STEERS_PYTHON.search(added))
-    if _STEERS.search("\n".join([added, *(old - new)])) or (added and "toctree" in after):
+    if _STEERS.search(f"{added}\n{removed}") or (added and "toctree" in after):
         return True
     is_from_root = not _STEERS.search(after)
     return any(

@@ -9,6 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.layout import is_test_code
@@ -35,11 +36,9 @@ class Names:
         self._paths = set(paths)
         # Each with the folder that must be on the import path for it.
         self._modules: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        self._by_end: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._paths):
             parts = path.split("/")
             for start in range(len(parts)):
-                self._by_end["/".join(parts[start:])].append(path)
                 root = "/".join(parts[:start])
                 if path.endswith(".py") and (not root or f"{root}/__init__.py" not in self._paths):
                     dotted = ".".join(parts[start:]).removesuffix(".py").removesuffix(".__init__")
@@ -49,6 +48,15 @@ class Names:
             for dotted, homes in self._modules.items()
             if any(root == "" or posixpath.basename(root) == "src" for root, _ in homes)
         }
+
+    @cached_property
+    def _by_end(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in sorted(self._paths):
+            parts = path.split("/")
+            for start in range(len(parts)):
+                found["/".join(parts[start:])].append(path)
+        return found
 
     def modules(self, user: str, dotted: str) -> Iterator[tuple[str, int]]:
         """The module in which a name ends, and then the packages that load with it."""
