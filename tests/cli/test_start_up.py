@@ -55,3 +55,12 @@ def test_a_one_line_change_imports_nothing_heavy(repo, path, text, unwanted):
         for n in unwanted
         if any(each == n or each.startswith(n.rstrip(".") + ".") for each in imported)
     ] == []
+
+
+def test_other_programs_are_started_before_pydantic_is_imported(repo):
+    repo.commit({f"notes/{number}.txt": "" for number in range(100)})
+    repo.commit({"train.py": "STEPS = 1\n"})
+    options = "--base=HEAD~1", "--offline", "--processes=2", "--select=syntax-error"
+    done = run_cli("check", *options, cwd=repo.path, env={"PYTHONVERBOSE": "1"})
+    imported = re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE)
+    assert imported.index("reviewbot.engine.head_start") < imported.index("pydantic")
