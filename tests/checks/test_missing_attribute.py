@@ -101,6 +101,7 @@ def test_a_new_read_of_what_the_class_lacks(repo):
         "caught": "try:\n    lib.Engine().@@_x\nexcept AttributeError:\n    pass",
         "unreachable": "def f():\n    return\n    lib.Engine().@@_x",
         "protocol": "import typing\nclass P(typing.Protocol): pass\ndef f(p: P): p.@@_x",
+        "factory": cls("Auto", init="raise OSError") + "def f(auto: Auto): auto.@@_x",
         "wrapped": "def f(engine: lib.Engine): engine.unwrap()",
         "loosely_typed": "def f(e: lib.Config): e.width, e.height",
         "made_base": "@dataclass\nclass Mine(lib.make_config()):\n    @@_x: int\n"

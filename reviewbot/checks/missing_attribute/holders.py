@@ -58,6 +58,8 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
     # Mocks stand in for anything, and any class may stand in for a protocol.
     if is_test_code(source.path) or any(_is_protocol(b) for b in bases(resolver, holder.cls)):
         return "none"
+    if _is_never_built(resolver, holder.cls):
+        return "none"
     if len(_lacking(resolver, source, node, holder)) > _MOST_LACKING:
         return "none"
     if node.attr in _OF_A_MAPPING:
@@ -89,6 +91,12 @@ def _lacking(resolver: Resolver, source: Source, node: ast.Attribute, holder: Ho
     missed = (each for each in reads if not has(resolver, holder, each.attr))
     holders = ((each.attr, holder_of(resolver, source, each.value)) for each in missed)
     return {attr for attr, other in holders if other and other.cls == holder.cls}
+
+
+def _is_never_built(resolver: Resolver, cls: Value) -> bool:
+    """Such as `AutoTokenizer`: an annotation that names it means what its factory returns."""
+    constructor = members_of(resolver, cls).nodes.get("__init__")
+    return isinstance(constructor, ast.FunctionDef) and isinstance(constructor.body[-1], ast.Raise)
 
 
 def _may_derive_unseen(resolver: Resolver, cls: Value) -> bool:
