@@ -8,25 +8,22 @@ from functools import partial
 
 from reviewbot.engine.catalogue import Choice, in_groups
 from reviewbot.engine.forks import shared_out
+from reviewbot.engine.memory import Leftovers, most_processes
 from reviewbot.engine.new_settings import invalid_settings
 from reviewbot.engine.outcome import Outcome, Said, admitting, take_turns
 from reviewbot.engine.silencing import silenced_faults
-from reviewbot.errors import Unreadable
 from reviewbot.model import SEVERITIES
-from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Fault, Review, Rule, Turn
 
 ABOUT_SUBMODULES = ("dropped-patch", "submodule-pin")
 # By rule, path and name: the severity of each fault, and whether it is silenced.
 _Told = dict[tuple[str, str | None, str | None], set[tuple[int, bool]]]
-# Characters of changed Python. Each process has its own trees, so more would not fit in memory.
-_LARGE_CHANGE = 2**19
-_HUGE_FILE = 2**19
 
 
 def check_rules(review: Review, choice: Choice) -> list[Outcome]:
-    tasks = [partial(_check_together, review, choice, group) for group in in_groups(choice.rules)]
     processes = _processes(review, choice)
+    check = partial(_check_together, review, choice, Leftovers(review.change))
+    tasks = [partial(check, group) for group in in_groups(choice.rules)]
     results = shared_out(tasks, processes, review.change.repository.scratch)
     said = {rule_id: each for result in results for rule_id, each in result.items()}
     outcomes = {r.id: said[r.id].as_outcome(r, choice.context(review, r)) for r in choice.rules}
@@ -48,13 +45,9 @@ def check_rules(review: Review, choice: Choice) -> list[Outcome]:
 def _processes(review: Review, choice: Choice) -> int:
     """The pins of a bump are fetched and skimmed before any fork, so that it happens once."""
     change = review.change
-    if review.processes == 1:
-        return 1
-    sizes = [_size(change.head, file.path) for file in change.changed(".py")]
-    if max(sizes, default=0) > _HUGE_FILE:
-        return 1
-    if not change.moves_a_pin:
-        return 2 if sum(sizes) > _LARGE_CHANGE else review.processes
+    processes = most_processes(change, review.processes) if review.processes > 1 else 1
+    if processes == 1 or not change.moves_a_pin:
+        return processes
     if any(rule.id in ABOUT_SUBMODULES for rule in choice.rules):
         from reviewbot.impact.sides import skim_bumps
         from reviewbot.submodules.bumps import bumps
@@ -62,17 +55,14 @@ def _processes(review: Review, choice: Choice) -> int:
         with suppress(Exception):  # the rules ask again, and report what fails
             bumps(review)
             skim_bumps(review)
-            return 2
+            return processes
     return 1
 
 
-def _size(snapshot: Snapshot, path: str) -> int:
-    with suppress(Unreadable):
-        return len(snapshot.text(path))
-    return 0
-
-
-def _check_together(review: Review, choice: Choice, rules: Sequence[Rule]) -> dict[str, Said]:
+def _check_together(
+    review: Review, choice: Choice, leftovers: Leftovers, rules: Sequence[Rule]
+) -> dict[str, Said]:
+    leftovers.trim()
     outcomes = {rule: choice.begin(review, rule) for rule in rules}
     take_turns(_check(rule, outcome) for rule, outcome in outcomes.items())
     return {rule.id: Said.of(outcome) for rule, outcome in outcomes.items()}

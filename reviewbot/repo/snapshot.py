@@ -115,6 +115,10 @@ class Snapshot:
             self._derived[key] = compute(self, *args)
         return cast(T, self._derived[key])
 
+    def forget(self, but: object) -> None:
+        """Drop what was derived, other than the texts and what one function gave."""
+        self._derived = {k: v for k, v in self._derived.items() if k[0] in (_decode, but)}
+
     def _decoded(self, path: str) -> _Decoded:
         # Most rules read each Python file. Data can be far larger, and is read by few.
         return self.derive(_decode, path) if path.endswith(".py") else _decode(self, path)

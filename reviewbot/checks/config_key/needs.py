@@ -8,8 +8,15 @@ from functools import cache
 
 from reviewbot.checks.config_key.configs import ConfigEdit, config_at, is_left_to_heirs, setters
 from reviewbot.checks.config_key.reach import Match, Site
-from reviewbot.checks.config_key.reads import failing_use, scope_of
-from reviewbot.checks.config_key.suspects import Gap, gaps, is_in_new_code, readers
+from reviewbot.checks.config_key.reads import Read, failing_use, scope_of
+from reviewbot.checks.config_key.suspects import (
+    Gap,
+    Written,
+    gaps,
+    is_in_new_code,
+    new_reads,
+    readers,
+)
 from reviewbot.checks.config_key.uses import Uses
 from reviewbot.checks.config_key.wants import Want, fault
 from reviewbot.lang.data.manifests import projects
@@ -26,15 +33,16 @@ _COMPOSES = re.compile(r"^defaults:(\s|#.*\n)*[-\[] *(?![^\s,]*\.ya?ml)\S", re.M
 
 
 def faults(
-    context: Context, edits: Sequence[ConfigEdit], written: Sequence[Site]
+    context: Context, edits: Sequence[ConfigEdit], written: Sequence[Written]
 ) -> Iterator[Fault]:
     open_gaps = list(gaps(context, edits))
     left = list(readers(context, open_gaps))
     judge = _Judge(context, edits, written, [site for site, _ in left], open_gaps)
     pairs: list[tuple[Site, str, Gap | None]] = [(site, gap.path, gap) for site, gap in left]
-    for site in written:
-        with context.reading():
-            pairs += ((site, path, None) for path in judge.candidates(site))
+    for file in dict.fromkeys(e.file for e in written if judge.likely(e.read, e.other_names)):
+        for site in list(new_reads(context, file)):
+            with context.reading():
+                pairs += ((site, path, None) for path in judge.candidates(site))
     uses = Uses(context.head, {site.read.name for site, _, _ in pairs})
     is_supplied = cache(uses.is_supplied)
     by_key = defaultdict(list)
@@ -51,13 +59,13 @@ class _Judge:
         self,
         context: Context,
         edits: Sequence[ConfigEdit],
-        written: Sequence[Site],
+        written: Sequence[Written],
         left: Sequence[Site],
         open_gaps: Sequence[Gap],
     ) -> None:
         self._context, self._head = context, context.head
-        sites = {*written, *left}
-        names = {name for site in sites for read in (site.read, *site.others) for name in read.key}
+        sites: list[Written | Site] = [*written, *left]
+        names = {name for site in sites for name in (*site.read.key, *site.other_names)}
         self._setting = setters(context.head, names | {"defaults"} if names else names)
         self._added = {key for edit in edits if edit.old_path for key in edit.added}
         self._new = {key[-1] for key in self._added}
@@ -66,24 +74,37 @@ class _Judge:
         doubted |= {gap.key[-1] for gap in open_gaps if gap.is_removed}
         self._known = {name for name in names if self._setting[name]} - doubted
 
+    def likely(self, read: Read, other_names: set[str]) -> Counter[str]:
+        """The configs that may be `candidates`, each with how many of the other names it has."""
+        setting = self._setting
+        if read.style == "get" and setting[read.name]:
+            return Counter(setting[read.name])
+        counts = Counter(path for name in other_names for path in setting[name])
+        paths = counts.keys() - setting[read.name]
+        least = self._least(read)
+        return Counter(
+            {p: counts[p] for p in paths if counts[p] >= least or p in setting["defaults"]}
+        )
+
     def candidates(self, site: Site) -> list[str]:
         """By their text. A config that only inherits the other keys has its parent's fault."""
         read, setting = site.read, self._setting
+        counts = self.likely(read, site.other_names)
         if read.style == "get" and setting[read.name]:
-            return sorted(setting[read.name]) if failing_use(site.module, read) else []
+            return sorted(counts) if failing_use(site.module, read) else []
         # New code may be for the configs that have the key, and for no others.
-        if setting[read.name] and is_in_new_code(self._context, site):
+        if not counts or (setting[read.name] and is_in_new_code(self._context, site)):
             return []
-        names = {name for each in site.others for name in each.key}
-        counts = Counter(path for name in names for path in setting[name])
-        least = _ENOUGH - _SEEN * (read.name in self._new)
         needed = {name for key in site.demanded for name in key} & self._known | {*read.key[:-1]}
         return [
             path
-            for path in sorted(counts.keys() - setting[read.name])
-            if (counts[path] >= least and all(path in setting[name] for name in needed))
+            for path in sorted(counts)
+            if (counts[path] >= self._least(read) and all(path in setting[name] for name in needed))
             or (path in setting["defaults"] and self._head.derive(_composes, path))
         ]
+
+    def _least(self, read: Read) -> int:
+        return _ENOUGH - _SEEN * (read.name in self._new)
 
     def want(self, site: Site, path: str, gap: Gap | None) -> Want | None:
         if _is_for_another_project(self._head, site, path):

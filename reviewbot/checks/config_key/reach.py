@@ -43,6 +43,10 @@ class Site:
         root, key = self.read.root, self.read.key
         return [each for each in every if each.root == root and each.key[: len(key)] != key]
 
+    @property
+    def other_names(self) -> set[str]:
+        return {name for each in self.others for name in each.key}
+
     @cached_property
     def demanded(self) -> set[Key]:
         """The other keys without which the function cannot run."""

@@ -42,6 +42,14 @@ class Gap(NamedTuple):
         return self.own in self.edit.removed
 
 
+class Written(NamedTuple):
+    """One of `new_reads` without its tree, since those of a change may not all fit in memory."""
+
+    file: FileChange
+    read: Read
+    other_names: set[str]
+
+
 def new_reads(context: Context, file: FileChange) -> Iterator[Site]:
     """Those on new lines, of a key that neither the file nor moved code read in that way before."""
     change = context.change

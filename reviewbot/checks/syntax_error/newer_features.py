@@ -45,6 +45,12 @@ class Feature(NamedTuple):
     sign: str  # text that other uses are likely to have
 
 
+def may_miss(text: str, minor: int) -> bool:
+    """Judging by text, which spares a parse."""
+    newer = (name.split(".") for name in _SINCE if _SINCE[name] > minor)
+    return minor < 10 or any(all(part in text for part in parts) for parts in newer)
+
+
 def first_missing(module: Module, minor: int) -> Feature | None:
     """The first that this version lacks, and that nothing keeps it from."""
     found = [*_imported(module), *_attributes(module), *(_in_types(module) if minor < 10 else ())]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from reviewbot.checks.syntax_error.newer_features import SIGNS, first_missing
+from reviewbot.checks.syntax_error.newer_features import SIGNS, first_missing, may_miss
 from reviewbot.checks.syntax_error.sources import Source, error_in, read_source
 from reviewbot.errors import Unreadable
 from reviewbot.lang.data.manifests import PROJECT_FILES
@@ -182,7 +182,8 @@ def _missing_features(minor: int, sources: Sequence[Source]) -> list[tuple[Sourc
     return [
         (source, _First(f"{f.name} needs Python 3.{f.minor}", f.node.lineno, f.sign))
         for source in sources
-        if parses(source.snapshot, source.path)
+        if may_miss(source.text, minor)
+        and parses(source.snapshot, source.path)
         and (f := first_missing(read_module(source.snapshot, source.path), minor))
     ]
 

@@ -20,7 +20,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 # A tree takes about 40 times the memory of its source, and half as much again with its facts.
-_CACHED_SOURCE_BYTES = 2 * 2**20
+_CACHED_SOURCE_BYTES = 3 * 2**19
 # No file counts for more, so that both sides of the largest stay, with some that they import.
 _MOST_FOR_ONE = _CACHED_SOURCE_BYTES * 2 // 5
 
