@@ -7,16 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from reviewbot.checks.config_key.configs import ConfigEdit, config_at, is_left_to_heirs, setters
+from reviewbot.checks.config_key.new_reads import Written, new_reads
 from reviewbot.checks.config_key.reach import Match, Site
 from reviewbot.checks.config_key.reads import Read, failing_use, scope_of
-from reviewbot.checks.config_key.suspects import (
-    Gap,
-    Written,
-    gaps,
-    is_in_new_code,
-    new_reads,
-    readers,
-)
+from reviewbot.checks.config_key.suspects import Gap, gaps, is_in_new_code, readers
 from reviewbot.checks.config_key.uses import Uses
 from reviewbot.checks.config_key.wants import Want, fault
 from reviewbot.lang.data.manifests import projects
@@ -40,7 +34,7 @@ def faults(
     judge = _Judge(context, edits, written, [site for site, _ in left], open_gaps)
     pairs: list[tuple[Site, str, Gap | None]] = [(site, gap.path, gap) for site, gap in left]
     for file in dict.fromkeys(e.file for e in written if judge.likely(e.read, e.other_names)):
-        for site in list(new_reads(context, file)):
+        for site in [Site(file.path, *each) for each in new_reads(context, file)]:
             with context.reading():
                 pairs += ((site, path, None) for path in judge.candidates(site))
     uses = Uses(context.head, {site.read.name for site, _, _ in pairs})

@@ -11,7 +11,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from reviewbot.checks.config_key.reads import CONFIG_LIKE, Read, read_of, reads_in, scope_of
+from reviewbot.checks.config_key.reads import (
+    CONFIG_LIKE,
+    Read,
+    others_of,
+    read_of,
+)
 from reviewbot.lang.data.recipes.config import Config
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
 from reviewbot.lang.data.recipes.tree import Key, Node, Section, node_at, walk
@@ -39,9 +44,7 @@ class Site:
 
     @cached_property
     def others(self) -> list[Read]:
-        every = reads_in(self.module, scope_of(self.module, self.read))
-        root, key = self.read.root, self.read.key
-        return [each for each in every if each.root == root and each.key[: len(key)] != key]
+        return others_of(self.module, self.read)
 
     @property
     def other_names(self) -> set[str]:

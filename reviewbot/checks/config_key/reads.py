@@ -2,11 +2,13 @@
 
 import ast
 import re
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from reviewbot.lang.data.recipes.tree import Key
 from reviewbot.lang.python.bindings import bindings_of, sole_assignment
 from reviewbot.lang.python.module import Module, called_name, dotted_name, is_none, per_module
+
+if TYPE_CHECKING:
+    from reviewbot.lang.data.recipes.tree import Key
 
 CONFIG_LIKE = re.compile(r"cfg|conf(ig)?(?![a-z])|hparams", re.IGNORECASE)
 _MAX_STEPS = 12
@@ -17,7 +19,7 @@ _ORDERS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 
 class Read(NamedTuple):
     root: str  # the variable or attribute that holds the config, or a section of it
-    key: Key  # from there; empty for the root itself
+    key: "Key"  # from there; empty for the root itself
     node: ast.expr
     style: Literal["item", "attribute", "get"] = "get"  # only the last allows the key to be absent
     default: ast.expr | None = None
@@ -62,6 +64,12 @@ def read_of(module: Module, node: ast.AST, steps: int = 0) -> Read | None:
         return Read(outer.root, key, node, style, next(iter(default), None))
     is_root = style == "attribute" and CONFIG_LIKE.search(name) and dotted_name(node)
     return Read(is_root, (), node) if is_root else None
+
+
+def others_of(module: Module, read: Read) -> list[Read]:
+    """The reads of other keys from the same config."""
+    every, key = reads_in(module, scope_of(module, read)), read.key
+    return [each for each in every if each.root == read.root and each.key[: len(key)] != key]
 
 
 def scope_of(module: Module, read: Read) -> ast.AST:

@@ -1,6 +1,5 @@
 """The reads that the change may have put at odds with a config, each with those configs."""
 
-import ast
 import posixpath
 import re
 from collections import defaultdict
@@ -8,22 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.config_key.configs import ConfigEdit, config_at, heirs
+from reviewbot.checks.config_key.new_reads import is_program, reads_on
 from reviewbot.checks.config_key.reach import Site
-from reviewbot.checks.config_key.reads import CONFIG_LIKE, Read, read_of
 from reviewbot.checks.config_key.uses import Uses
 from reviewbot.lang.data.recipes import YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import Config
 from reviewbot.lang.data.recipes.tree import Key, Section, walk
-from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.module import Module, read_module
-from reviewbot.repo.change import FileChange
-from reviewbot.rule import Context, Review
+from reviewbot.lang.python.module import read_module
+from reviewbot.rule import Context
 
-_SPELLINGS = {
-    "item": r"""\[\s*["']KEY["']\s*\]""",
-    "attribute": r"\.KEY\b",
-    "get": r"""(\.get\(|getattr\([^,]+,)\s*["'][\w.]*\bKEY["']""",
-}
 _ITEM = r"(\[|^\s*)QUOTED(\]|$)"
 _MAX_NEIGHBOURS = 6
 _MAX_READERS = 20  # files that are parsed for one key
@@ -40,28 +32,6 @@ class Gap(NamedTuple):
     @property
     def is_removed(self) -> bool:
         return self.own in self.edit.removed
-
-
-class Written(NamedTuple):
-    """One of `new_reads` without its tree, since those of a change may not all fit in memory."""
-
-    file: FileChange
-    read: Read
-    other_names: set[str]
-
-
-def new_reads(context: Context, file: FileChange) -> Iterator[Site]:
-    """Those on new lines, of a key that neither the file nor moved code read in that way before."""
-    change = context.change
-    if not (file.new_file and _is_program(file.path)) or context.is_excluded(file.path):
-        return
-    with context.reading():
-        if CONFIG_LIKE.search(change.head.text(file.path)):
-            module, lines = read_module(change.head, file.path), change.added_lines(file)
-            for read in _reads_on(module, lines):
-                is_field = read.style == "attribute" and f"  {read.name}: " in module.source
-                if not (is_field or _was_read(context, file, read)):
-                    yield Site(file.path, module, read)
 
 
 def is_in_new_code(context: Context, site: Site) -> bool:
@@ -112,22 +82,14 @@ def readers(context: Context, found: Sequence[Gap]) -> Iterator[tuple[Site, Gap]
         # Where a class has such an attribute, only a subscript is surely of a config.
         is_field = uses.is_supplied(name, as_attribute=True)
         pattern = _ITEM if is_field else "|".join({_reading(gap) for gap in own})
-        paths = list(filter(_is_program, uses.files(name, pattern)))
+        paths = list(filter(is_program, uses.files(name, pattern)))
         for path in paths[:_MAX_READERS]:
             with context.reading():
                 module = read_module(context.head, path)
                 lines = {at for at, line in enumerate(module.lines, 1) if name in line}
-                for read in _reads_on(module, lines):
+                for read in reads_on(module, lines):
                     site = Site(path, module, read)
                     yield from ((site, g) for g in own if g.key[-len(read.key) :] == read.key)
-
-
-def _is_program(path: str) -> bool:
-    return path.endswith(".py") and not is_test_code(path)
-
-
-def _changed_programs(review: Review) -> list[FileChange]:
-    return [file for file in review.change.changed(".py") if _is_program(file.path)]
 
 
 def _reading(gap: Gap) -> str:
@@ -138,29 +100,6 @@ def _reading(gap: Gap) -> str:
         return r"QUOTED|(?<!\bself)\.KEY\b"
     holder = "|".join(["cfg", "config", *map(re.escape, gap.key[-2:-1])])
     return rf"\[QUOTED\]|({holder})\.KEY\b"
-
-
-def _reads_on(module: Module, lines: set[int]) -> Iterator[Read]:
-    for node in module.nodes(ast.Subscript, ast.Attribute, ast.Call):
-        assert isinstance(node, ast.expr)
-        named_on = (
-            node.args[0].lineno if isinstance(node, ast.Call) and node.args else node.end_lineno
-        )
-        if isinstance(node, ast.Subscript):
-            named_on = node.slice.lineno
-        if named_on in lines and (read := read_of(module, node)) and read.key and read.node is node:
-            yield read
-
-
-def _was_read(context: Context, own: FileChange, read: Read) -> bool:
-    spelling = re.compile(_SPELLINGS[read.style].replace("KEY", re.escape(read.name)))
-    for file in context.review.once(_changed_programs):
-        before = context.base.text(file.old_file) if file.old_file else ""
-        if read.name in before and (times := len(spelling.findall(before))):
-            after = context.head.text(file.new_file) if file.new_file else ""
-            if file is own or times > len(spelling.findall(after)):
-                return True
-    return False
 
 
 def _customary(context: Context, path: str, config: Config) -> list[Key]:
