@@ -28,9 +28,15 @@ _FIRST = (
     *("dead-helper", "duplicate-definition", "stale-gate", "undefined-name", "config-key"),
     "rejected-recipe",
 )
+_LINTERS = ("import-order", "lint")
 _LAST = (
     *("optional-import", "broken-import", "slip", "misplaced-argument", "lost-value"),
     *("missing-attribute", "broken-call"),
+)
+# These read the same scripts and workflows, so they are neighbours, which mostly share a process.
+_ABOUT_COMMANDS = (
+    *("unknown-flag", "broken-override", "topology", "path-anchoring", "missing-path"),
+    *("broken-script", "broken-workflow", "workflow-context"),
 )
 
 
@@ -62,10 +68,12 @@ class Choice:
 def in_groups(rules: Sequence[Rule]) -> list[list[Rule]]:
     """Those that run together. The two large groups are far apart, where processes start."""
     by_id = {each.id: each for each in rules}
-    first, last = (
-        [by_id.pop(name) for name in names if name in by_id] for names in (_FIRST, _LAST)
+    first, commands, linters, last = (
+        [by_id.pop(name) for name in names if name in by_id]
+        for names in (_FIRST, _ABOUT_COMMANDS, _LINTERS, _LAST)
     )
-    return [group for group in (first, *([each] for each in by_id.values()), last) if group]
+    alone = ([each] for each in (*commands, *by_id.values()))
+    return [group for group in (first, *alone, linters, last) if group]
 
 
 def all_rules(
