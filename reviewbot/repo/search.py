@@ -21,7 +21,7 @@ _GREP_SECONDS = 30
 _HIT = re.compile(rb"[^:]*:([^\0]*)\0(\d+)\0([^\n]*)\n")
 _UNREAD = re.compile(rb"^error: '[^:]*:(.*)': unable to read", re.MULTILINE)
 _EXCLUDES = re.compile(r":[!^]|:\([^)]*exclude")
-_WORD = re.compile(r"\w+")
+_RARE_WORD = re.compile(r"\w{6,}")  # `class`, or the `x` of `"x"`, is on very many lines
 _Hit = tuple[str, int, bytes]  # a path, a line and a term
 
 
@@ -142,7 +142,7 @@ def _cores(terms: Sequence[str]) -> set[bytes]:
     """Texts of which every term holds one. `name` stands for both `def name` and `"name"`."""
     by_word = defaultdict(list)
     for term in terms:
-        by_word[max(_WORD.findall(term), key=len, default=term)].append(term)
+        by_word[max(_RARE_WORD.findall(term), key=len, default=term)].append(term)
     return {os.fsencode(word if alike[1:] else alike[0]) for word, alike in by_word.items()}
 
 
