@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from reviewbot.errors import Unreadable
 from reviewbot.repo.repository import Repository
@@ -35,6 +36,9 @@ class Entry(NamedTuple):
 class _Decoded(NamedTuple):
     text: str
     has_gits_lines: bool
+
+
+_PYTHON: WeakKeyDictionary[Repository, dict[str, _Decoded]] = WeakKeyDictionary()  # by blob
 
 
 class Snapshot:
@@ -117,11 +121,11 @@ class Snapshot:
 
     def forget(self, but: object) -> None:
         """Drop what was derived, other than the texts and what one function gave."""
-        self._derived = {k: v for k, v in self._derived.items() if k[0] in (_decode, but)}
+        self._derived = {k: v for k, v in self._derived.items() if k[0] in (_python, but)}
 
     def _decoded(self, path: str) -> _Decoded:
         # Most rules read each Python file. Data can be far larger, and is read by few.
-        return self.derive(_decode, path) if path.endswith(".py") else _decode(self, path)
+        return self.derive(_python, path) if path.endswith(".py") else _decode(self, path)
 
     def _blob(self, path: str, oid: str) -> bytes:
         try:
@@ -148,6 +152,16 @@ def missing_blob(path: str) -> Unreadable:
 
 def _files(snapshot: Snapshot, suffixes: tuple[str, ...]) -> list[str]:
     return [p for p, e in snapshot.entries.items() if p.endswith(suffixes or "") and e.is_file]
+
+
+def _python(snapshot: Snapshot, path: str) -> _Decoded:
+    """Most files are the same on both sides, and are read once for both."""
+    entry, known = snapshot.entries.get(path), _PYTHON.setdefault(snapshot.repository, {})
+    if not (entry and entry.is_file):
+        return _decode(snapshot, path)
+    if entry.oid not in known:
+        known[entry.oid] = _decode(snapshot, path)
+    return known[entry.oid]
 
 
 def _decode(snapshot: Snapshot, path: str) -> _Decoded:
