@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reviewbot.ai import Known
+from reviewbot.ai.conversation import CALLS_IN_A_TURN
 from reviewbot.ai.diffs import LEGEND, heading
 from reviewbot.ai.leads import callers, installed, resolved_configs
 from reviewbot.ai.packages import ROOT
@@ -103,7 +104,10 @@ def brief(context: Context, trees: Trees, part: Part, known: Known) -> str:
 def means(context: Context, trees: Trees, part: Part, runs: int) -> str:
     turns = context.review.settings.ai.max_turns
     tests = f"{count(runs, 'run')} of a test" if runs else "no way to run anything"
-    text = f"# Your means\n\nYou have at most {turns} turns, and {tests}."
+    text = (
+        f"# Your means\n\nYou have at most {turns} turns, and {tests}. A turn takes up to "
+        f"{CALLS_IN_A_TURN} calls. Long results leave fewer turns, so ask first what matters most."
+    )
     if packages := installed(context, trees, part):
         listed = quoted("packages", "\n".join(packages[:_PACKAGES]))
         text += f" These packages can be read under `{ROOT}/`.\n\n{listed}"

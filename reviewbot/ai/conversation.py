@@ -12,7 +12,7 @@ from reviewbot.ai.tools import Tools
 from reviewbot.prose import code
 
 _Answer = TypeVar("_Answer", bound=Shape)
-_CALLS_IN_A_TURN = 12
+CALLS_IN_A_TURN = 12
 _ASSURED_TURNS = 2  # with tools, whatever the allowance
 _RESULT_TOKENS = 32_000  # that are kept for the results of a turn
 _SLACK = 4000  # for refusals of calls, and the words that end a conversation
@@ -110,8 +110,8 @@ def _results(reply: Reply, tools: Tools | None, room: int) -> list[dict[str, Any
         raise NoAnswer("the model stopped to use a tool, but named none that it has")
     results = []
     for number, call in enumerate(calls):
-        text, is_error = f"At most {_CALLS_IN_A_TURN} calls are answered in a turn.", True
-        if number < _CALLS_IN_A_TURN:
+        text, is_error = f"At most {CALLS_IN_A_TURN} calls are answered in a turn.", True
+        if number < CALLS_IN_A_TURN:
             text, is_error = tools.call(str(call.get("name")), call.get("input"))
             if (size := len(json.dumps(text))) > room:
                 text, is_error, size = _NO_ROOM, True, 0
