@@ -26,12 +26,12 @@ from reviewbot.rule import Context, Reporter, Review, Rule
 # The rules of each list parse the same files, so they take turns in one process.
 _FIRST = (
     *("dead-helper", "duplicate-definition", "stale-gate", "undefined-name", "config-key"),
-    "rejected-recipe",
+    *("rejected-recipe", "optional-import"),
 )
 _LINTERS = ("import-order", "lint")
 _LAST = (
-    *("optional-import", "broken-import", "slip", "misplaced-argument", "lost-value"),
-    *("missing-attribute", "broken-call"),
+    *("broken-import", "slip", "misplaced-argument", "lost-value", "missing-attribute"),
+    "broken-call",
 )
 # These read the same scripts and workflows, so they are neighbours, which mostly share a process.
 _ABOUT_COMMANDS = (
