@@ -5,11 +5,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from reviewbot.errors import Malformed, PastLimit
+from reviewbot.lang.python.node_index import nodes_under
 from reviewbot.repo.text import LONG_NUMBER
 
 _PIECE = 2**16  # characters
+_HUGE = 2**19
 _BEFORE_DEFINITION = re.compile(r"\n\n(?=def |class |@)")
 
 
@@ -50,8 +53,29 @@ def pieces(source: str) -> Iterator[str]:
 def _parse(source: str) -> ast.Module:
     if len(source) > _PIECE:
         with suppress(SyntaxError):
-            return ast.Module([each for p in pieces(source) for each in ast.parse(p).body], [])
+            trees = map(ast.parse, pieces(source))
+            trees = map(_packed, trees) if len(source) > _HUGE else trees
+            return ast.Module([each for tree in trees for each in tree.body], [])
     return ast.parse(source)
+
+
+def _packed(tree: ast.Module) -> ast.Module:
+    """In half the memory, for twice the time.
+
+    Each node has its own keys and line numbers. The objects of a plain class share their keys.
+    """
+    numbers: dict[int, int] = {}
+    for node in nodes_under(tree):
+        holder = _plain_class(type(node))()
+        for name, value in vars(node).items():
+            setattr(holder, name, numbers.setdefault(value, value) if type(value) is int else value)
+        node.__dict__ = vars(holder)
+    return tree
+
+
+@cache
+def _plain_class(kind: type) -> type:
+    return type(kind.__name__, (), {})
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A long file is parsed in pieces, and gives the tree that it would whole."""
 
 import ast
+import tracemalloc
 
 import pytest
 
@@ -29,3 +30,15 @@ def test_an_error_keeps_its_line():
     with pytest.raises(Malformed) as raised:
         syntax.parse("a.py", FUNCTIONS + "x = = 1\n")
     assert raised.value.line == 46
+
+
+def test_a_huge_file_gives_the_same_tree_in_less_memory(monkeypatch):
+    source, trees, sizes = FUNCTIONS * 50, [], []
+    for huge in (len(source), 0):
+        monkeypatch.setattr(syntax, "_HUGE", huge)
+        tracemalloc.start()
+        trees.append(syntax.parse("a.py", source))
+        sizes.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    assert len({ast.dump(tree, include_attributes=True) for tree in trees}) == 1
+    assert sizes[1] < 0.8 * sizes[0]
