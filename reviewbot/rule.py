@@ -158,6 +158,7 @@ class Context:
         self.details: list[str] = []  # shown beside the rule under "checked"
         self.idle_because: str | None = None
         self.has_run = True  # false once a gap stands for all of the rule's work
+        self.may_be_silenced_by_files = True  # a rule that knows better spares itself a second run
         self._options = options
 
     def options(self, kind: type[_Options]) -> _Options:

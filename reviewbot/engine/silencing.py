@@ -43,7 +43,8 @@ def silenced_faults(context: Context, rule: Rule, shown: Sequence[Fault]) -> Ite
                 if fitting := {n: c for n, c in in_file.items() if silences(c, fault.symbol)}:
                     yield replace(fault, silenced_by=_nearest_comment(change, fault, fitting))
 
-    if rule.silenced_by_files and (files := rule.silenced_by_files(review.change)):
+    files = rule.silenced_by_files(review.change) if rule.silenced_by_files else ()
+    if files and context.may_be_silenced_by_files:
         added = {file.new_path: None for file in files if file.new_path}
         olds = {file.old_path: file.old for file in files if file.old_path}
         restored = with_entries(change.head, {**added, **olds})

@@ -187,3 +187,11 @@ def test_no_spelling_of_a_comment_hides_a_blocker_unseen(repo, source):
         len(repo.review_change("undefined-name", {}, {"a.py": source}, may_waive_blockers=False))
         == 1
     )
+
+
+def test_an_ignore_pattern_that_is_about_no_module_costs_no_second_run(repo, monkeypatch):
+    repo.commit({"pkg/__init__.py": "", ".gitignore": "/pkg/made.py\n"})
+    repo.commit({"pkg/a.py": "import pkg.made\n", ".gitignore": "*.swp\n/pkg/made.py\n"})
+    monkeypatch.delattr("reviewbot.engine.silencing.with_entries")
+    report = repo.review("broken-import")
+    assert (report.findings, report.waived, report.not_checked) == ((), (), ())

@@ -2,11 +2,14 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
+from reviewbot.errors import Unreadable
 from reviewbot.lang.ignores import ignoring_line
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.search import search
+from reviewbot.repo.snapshot import Snapshot
 
 _SAYS_GENERATED = re.compile(
     r"(?<![a-z])((auto|code)?gen(erated)?|protos?|pb2|grpc|thrift|swig|versions?)(?![a-z])",
@@ -25,12 +28,30 @@ class Ignored(NamedTuple):
 
 def ignoring(tree: Tree, folder: str, name: str) -> Ignored | None:
     """The line that keeps a module or a package of this name out of git."""
+    tree.snapshot.derive(_asked).add((folder, name))
     stem = posixpath.join(folder, name)
     for file in (f"{stem}.py", f"{stem}/__init__.py"):
         if found := ignoring_line(tree, file):
             is_wide = ignoring_line(tree, posixpath.join(folder, "any other.py")) is not None
             return Ignored(file, *found, is_wide)
     return None
+
+
+def answers_differ(base: Tree, head: Tree) -> bool:
+    """Whether the base would have given another pattern for any question so far about the head."""
+
+    def answer(tree: Tree, folder: str, name: str) -> Ignored | None:
+        found = ignoring(tree, folder, name)
+        return found and found._replace(line=0)
+
+    with suppress(Unreadable):
+        asked = list(head.snapshot.derive(_asked))
+        return any(answer(base, *each) != answer(head, *each) for each in asked)
+    return True
+
+
+def _asked(_: Snapshot) -> set[tuple[str, str]]:
+    return set()
 
 
 def is_left_out_on_purpose(tree: Tree, folder: str, name: str) -> bool:
