@@ -133,9 +133,8 @@ def _new_in_functions(sides: Sides, survey: _Survey) -> Iterator[tuple[str, Loss
             return _suspects(_edited(sides, change.by_old_path[path]).old.values())
         return _suspects(_edited(sides, change.by_new_path[path]).new.values())
 
-    for path, suspects in compare(
-        change, survey.suspects, read, _IN_FUNCTIONS, [".py"]
-    ).new.items():
+    novelty = compare(change, survey.suspects, read, _IN_FUNCTIONS, [".py"])
+    for path, suspects in novelty.new.items():
         yield from ((path, each) for each in suspects if isinstance(each, Loss))
         # The evidence on a parameter costs a search, so it is sought only for the new ones.
         unread = [each for each in suspects if not isinstance(each, Loss)]
