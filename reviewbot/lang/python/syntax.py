@@ -66,7 +66,7 @@ def _packed(tree: ast.Module) -> ast.Module:
     """
     numbers: dict[int, int] = {}
     for node in nodes_under(tree):
-        holder = _plain_class(type(node))()
+        holder = _plain_class(type(node).__name__)()
         for name, value in vars(node).items():
             setattr(holder, name, numbers.setdefault(value, value) if type(value) is int else value)
         node.__dict__ = vars(holder)
@@ -74,8 +74,8 @@ def _packed(tree: ast.Module) -> ast.Module:
 
 
 @cache
-def _plain_class(kind: type) -> type:
-    return type(kind.__name__, (), {})
+def _plain_class(name: str) -> type:
+    return type(name, (), {})
 
 
 @contextmanager
