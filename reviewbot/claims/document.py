@@ -22,6 +22,9 @@ _BULLET = re.compile(r"\s{0,40}[\u2022\u25e6\u25aa\u2023]\s")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bapprox\.) (?=[A-Z`(\[\d])"
 )
+_RESULT = re.compile(
+    r"[>\u2192(=] ?[~+-]?[\d.]{1,9}[%x\u00d7](?: \w{1,9})?(?: \([^()]{1,30})?\)? *$"
+)
 _MARKER_CELL = re.compile(r"(?:[#>+*-]|\d{1,9}[.)])\t")
 _BARE_RULE = re.compile(r"[:-]{1,200}(?: ?\| ?[:-]{1,200}){1,64}")
 _DITTO = frozenset(["", ".", '"', "\u3003", "\u2033", "^"])
@@ -201,11 +204,14 @@ def _paragraph(lines: Sequence[str], line: int, *, listed: bool) -> Iterator[Blo
 
 
 def _prose(lines: Sequence[str], line: int, *, listed: bool) -> Iterator[Block]:
+    # Results on lines of their own do not run together.
+    ends = [bool(_RESULT.search(each[-80:])) for each in lines]
+    lines = [text + ";" * (ends[at : at + 2] == [True, True]) for at, text in enumerate(lines)]
     starts = [0, *(index for index in range(1, len(lines)) if _BULLET.match(lines[index]))]
     for first, last in zip(starts, [*starts[1:], len(lines)], strict=True):
         bullet = _BULLET.match(lines[first])
         text = plain(" ".join(lines[first:last])[bullet.end() if bullet else 0 :])
-        text = re.sub(r"^\[[xX]\] ", "", text)
+        text = re.sub(r"^\[[xX]\] |;$", "", text)
         if not (listed or bullet) and _is_title(text):
             yield Heading(text, line + first, 7)
         else:

@@ -63,7 +63,10 @@ class Estimate:
         if self.fits or (self.stated.is_count and self.low == self.high == round(self.value)):
             return self.fits or self.miss < self.stated.error(is_rough=True)
         rough = estimate(self.stated, self.form, self.operands, is_rough=True) or self
-        return self.stated.admits(rough.low, rough.high, nearly=True)
+        # One unit may be a slip, but not on top of all the rounding, in a figure so small.
+        step, off = self.stated.unit_step * 0.999, abs(self.value - self.stated.number)
+        is_far = rough.miss > step < 0.5 and off > max(2 * step, abs(self.stated.number) / 5)
+        return not is_far and self.stated.admits(rough.low, rough.high, nearly=True)
 
     @property
     def width(self) -> float:

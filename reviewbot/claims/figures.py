@@ -31,8 +31,8 @@ _FIGURE = re.compile(
     (?:(?<![\w%).\]\u00d7{re.escape(_MINUS)}])(?P<sign>[+\u00b1{re.escape(_MINUS)}])
       # Not part of a name, version, reference or path: Qwen3-32B, v1.2.3, #12, a/8.
       |(?<![\w.\#@])(?<![A-Za-z][-/])(?<![A-Za-z]\d-)(?<!\d,)
-      # The far end of a range whose near end has a unit: 1.2x-1.5x, 10ms-20ms.
-      |(?<=\d[xs]-)|(?<=\d[mun]s-)|(?<=\d[KMG]B-))
+      # The far end of a range or share with a unit at each: 1.2x-1.5x, 10ms-20ms, 60GB/80GB.
+      |(?<=\d[xs]-)|(?<=\d[mun]s-)|(?<=\d[KMGT]B[-/])|(?<=\d[KMGT]iB[-/]))
     (?:(?P<clock>\d{{1,3}}{_HOURS}\d{{1,2}}{_MINUTES}(?:{_SECONDS})?|\d{{1,4}}{_MINUTES}{_SECONDS}
       |\d\d?m|(?<![:\[])\d{{1,3}}(?::[0-5]\d){{1,2}}(?:\.\d{{1,3}})?(?![:\]]))\b|
     (?P<digits>(?:[1-9]\d{{0,2}}(?:[,\u202f_]\d{{3}}){{1,8}}|\d{{1,27}})(?:\.\d{{1,20}})?|\.\d{{1,20}})

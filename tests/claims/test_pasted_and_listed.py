@@ -32,9 +32,38 @@ TWO_TABLES = (
 )
 PHASES = "Phase|Before (s)|After (s); generation|121.3|88.4; refit|18.9|4.2"
 CASES = (f"case{n}  {70 + n / 7:.2f}%  {70 - n / 3:.2f}%  {n / 7 + n / 3:+.2f}%" for n in range(70))
+RESULTS = (
+    "  seq=1024, TP=2:  CP=1  8.9 ms vs CP=2 12.4 ms -> 0.72x (regression)\n"
+    "  seq=4096, TP=2:  CP=1 26.3 ms vs CP=2 21.3 ms -> 1.23x\n"
+    "  seq=8192, TP=2:  CP=1 82.5 ms vs CP=2 46.5 ms -> @\n"
+    "  seq=9216, TP=1:  CP=1 117.7 ms vs CP=2 62.8 ms -> 1.87x"
+)
+POINTS = "Set|Ref|New|Delta; a|58.1%|57.0%|-1.1%; b|62.4%|64.4%|+2.0%; c|69.3%|71.4%|+2.1%;"
+FAR = "Generation goes from 4.18 s to 4.75 s.{}The {}."
 
 # Each text has "@" where its right figure goes, and then a wrong one.
 REFUTED = {
+    "results on lines of their own": (RESULTS, "1.77x", "0.97x"),
+    "two named runs": ("Locally: fused=24.20ms unfused=31.46ms -> @, as hoped.", "1.30x", "1.59x"),
+    "more than any of its pairs": (
+        "It is @ faster than eager (H100 2.61 s vs 4.01 s, A100 3.02 s vs 4.45 s).",
+        "1.5x",
+        "2.1x",
+    ),
+    "more than any pair before it": (
+        "Sync: 31.78 s -> 15.25 s cold and 20.67 s -> 8.27 s warm (@).",
+        "2.5x",
+        "3.2x",
+    ),
+    "a share of memory": ("It died at 891GB/938GB (@).", "95%", "45%"),
+    "a split": ("@ prompts in total (500 / 250 split).", "750", "570"),
+    "more than all outcomes": ("Of the runs, 34.7% pass and @ fail.", "65.3%", "75.3%"),
+    "a small difference": (
+        table("Set|Ref|New|Delta; a|49.18%|49.22%|@; b|73.36%|73.44%|+0.08 pp"),
+        "+0.04 pp",
+        "+0.02 pp",
+    ),
+    "points, as the other rows show": (table(POINTS + "d|53.9%|53.1%|@"), "-0.8%", "-1.8%"),
     "a long table under a banner": (
         code("=" * 30, "Case  Gym  Skills  Delta", "-" * 30, *CASES, "last  84.25%  83.25%  @"),
         "+1.00%",
@@ -100,6 +129,20 @@ REFUTED = {
     ),
 }
 FLAGGED = {
+    "a line that runs on": (RESULTS.replace("\n", " "), "1.77x", "0.97x"),
+    "two names of any kind": ("Locally: alpha=24.20ms beta=22.30ms -> @.", "1.09x", "1.39x"),
+    "less than any of its pairs": (
+        "It is @ faster (forward 4.01 s vs 2.61 s, backward 4.45 s vs 3.02 s).",
+        "1.5x",
+        "1.2x",
+    ),
+    "pairs after another clause": (
+        "It is @ faster and flat across length (45.1 against 59.6 us at 512, 91.9 vs 121.3 us).",
+        "24%",
+        "44%",
+    ),
+    "a share with a remark": ("It died at 891GB/938GB (@ threshold).", "95%", "45%"),
+    "less than all outcomes": ("On old runs: PASS 4.7%, FAIL @.", "95.3%", "59.3%"),
     "a faulty program": ("It used to print:" + code("Passed: 12/48 (@) in all"), "25.0%", "50.0%"),
     "fewer parts than the whole": ("All @ tests pass (31 unit, 12 GPU, 9 CLI).", "52", "77"),
     "a mean of a list": ("Steps took 12.41, 12.38, 12.52 (mean @).", "12.44", "14.44"),
@@ -142,6 +185,7 @@ def test_a_miss_that_may_be_innocent_is_flagged(text, right, wrong):
         (table("Kind|Files; a|43; b|2; c|1") + "All @ files open.", "46", "56"),
         ("So 30 x 1012 = 30360 rows.\n\nIt writes @ rows.", "30360", "39360"),
         ("The cap removes @ of it: 74 tasks -> 60 train -> 12.", "80%", "50%"),
+        ("It is @ faster (10.0 s vs 8.0 s for 1k, 20.0 s vs 5.0 s for 2k).", "4x", "6x"),
         ("Sync time is @ shorter (67s -> 34s).", "2x", "1x"),
         ("LR: 1e-6 -> 5e-6 (@ increase)", "5x", "3x"),
         (TWO_OUTPUTS + "Mean TTFT drops by @.", "13.7%", "15.8%"),
@@ -160,6 +204,33 @@ def test_a_wrong_figure_is_not_verified_by_accident(text, right, wrong):
 @pytest.mark.parametrize(
     "text",
     [
+        "attn=12.0ms mlp=20.0ms -> 1.3x faster",
+        "load=12.0s noload=20.0s, and the export is 3.1x faster.",
+        "Attention 12.0 ms -> 6.0 ms (2.0x)\nfor the step as a whole (1.1x)",
+        "It is 1.7x faster (45.1 us vs 59.6 us at 512, 100.2 us vs 210.3 us at 2048).",
+        "It is 3.0x faster (e.g. 2.61 s vs 4.01 s, 3.02 s vs 4.45 s).",
+        "It is 3.0x faster (2.61 s vs 4.01 s, 3.02 s vs 4.45 s, and 1.10 s for 3.30 s).",
+        "It is 3.0x faster (a 2.61 s vs 4.01 s, b 3.02 s vs 4.45 s, c 1.10 s vs 3.30 s).",
+        "It is up to 3.0x faster (2.61 s vs 4.01 s, 3.02 s vs 4.45 s).",
+        "It is 1.2-3.4x faster: 171 us vs 468 us, 67 us vs 156 us.",
+        "Training is 60% faster and saves are as before (4.1 s vs 4.2 s, 8.3 s vs 8.4 s).",
+        "Fusion 10.2 ms -> 8.1 ms and graphs 6.3 ms -> 4.2 ms, together 1.9x.",
+        "Forward 4.1 ms -> 2.0 ms, backward 9.0 ms -> 6.1 ms, saving 5.0 ms.",
+        "Sync: 31.78 s -> 15.25 s cold and 20.67 s -> 8.27 s warm (3.2x vs HF).",
+        "Allocated/reserved 60GB/70GB (75%).",
+        "It fits on A100 40GB/80GB (95%).",
+        "We use 60GB/80GB (25%).",
+        "90 prompts in total (80/20 split), on 8 GPUs (7 / 3 split).",
+        "1000 prompts in total (500 / 250 split), and the rest are held out.",
+        "With pass 80%, fail 30% before the fix.",
+        "Hits +80%, misses 30%.",
+        "The judge agrees, by label. Pass: 95%, Fail: 90%.",
+        "61 layers (31 / 31 split), the last being MTP.",
+        "It is 3.0x faster on large shapes (small ones: 2.61 s vs 4.01 s, 3.02 s vs 4.45 s).",
+        "A 3.0x speedup (2.61 s vs 4.01 s and 3.02 s vs 4.45 s, with twice the batch).",
+        table("Set|Ref|New|Delta; a|49.18%|49.22%|+0.03 pp; b|73.36%|73.44%|+0.09 pp"),
+        table(POINTS + "d|53.9%|53.1%|-1.5%"),
+        table("Of|Old|New|Delta; tps|1,001|1,101|+10.0%; qps|21|31|+48%; MFU|30.0%|33.0%|+3.2%"),
         "120 tests pass (15 new, 3 updated).",
         "45 passed (3 skipped, 44 warnings).",
         "50 tests pass (40 on CPU, 45 on GPU).",
@@ -212,6 +283,29 @@ def test_a_wrong_figure_is_not_verified_by_accident(text, right, wrong):
 )
 def test_a_true_figure_is_not_refuted(text):
     assert refuted(text) == []
+
+
+@pytest.mark.parametrize("gap", [" ", "\n\n"])
+@pytest.mark.parametrize(
+    ("claim", "is_tied"),
+    [
+        ("suite has 1356 tests (+14)", False),
+        ("wheel is 14% larger", False),
+        ("generation is 14% longer", True),
+        ("run is 14% slower", True),
+    ],
+)
+def test_far_operands_verify_only_what_the_words_tie_to_them(gap, claim, is_tied):
+    assert any(c.verdict == "verified" for c in judged(FAR.format(gap, claim))) == is_tied
+
+
+@pytest.mark.parametrize(
+    ("span", "verdict"), [("2.3-2.7x", "verified"), ("1.6-3.4x", "unverified")]
+)
+def test_a_range_is_compared_with_the_pairs_beside_it(span, verdict):
+    [claim] = judged(f"{span} the copy speed: 896 MiB in 171 us vs 468 us, 67 us vs 156 us.")
+    assert (claim.stated, claim.verdict) == (span, verdict)
+    assert "`2.3x` to `2.7x`" in claim.reason
 
 
 def test_a_change_with_no_operands_is_listed():

@@ -93,6 +93,7 @@ def free_relation(quote: str, line: int, stated: Figure, pair: Pair, said: str) 
     trends, signed = words.trends(said), bool(stated.sign) and stated.unit != "x"
     share = not trends or stated.value > 100 or "to" in said.split()  # "cut to 40%"
     possible = pair.formulas(stated, ratio=False, share=share)
+    possible = tuple(f for f in possible if stated.unit or f.family != "percent")  # not "+14"
     free = Relation(quote, line, stated, pair, possible, signed)
     # A sign is that of the change, or for a cost that of the gain.
     gains = {f.family for f in possible if pair.is_cost and (f.family == "percent" or trends)}

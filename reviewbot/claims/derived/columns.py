@@ -1,6 +1,6 @@
 """Find the operands and the convention that a series of derived figures shares."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import product
@@ -148,10 +148,15 @@ def _by_convention(column: Column, cells: Cells, *, is_sure: bool) -> Cells:
     tied = [each for each in agree if merit(each) == merit(best)]
     agreeing = [cells[row] for row in agree[best]]
     usual = Counter((cell.stated.unit, each) for cell in agreeing for each in cell.holds)
+    sole = defaultdict(list)  # by kind, the families that alone fit some cell
+    for cell in (each for each in agreeing if len({f.family for f in each.fits}) == 1):
+        sole[_kind(cell)].append(cell.fits[0].family)
     result = {}
     for row, free in cells.items():
         open_ = [best] if free.holds else tied
         allowed = [f for f in free.formulas if any(each.allows(f, free, column) for each in open_)]
+        if not free.fits and len(shown := sole[_kind(free)]) > 1 == len({*shown}):
+            allowed = [f for f in allowed if f.family in shown] or allowed  # as points, say
         allowed.sort(key=lambda f: -usual[free.stated.unit, f])
         allowed.sort(key=lambda f: (free.goes_against(f), not best.allows(f, free, column)))
         cell = replace(free, formulas=(*allowed,), precedents=len(agreeing))
@@ -163,6 +168,10 @@ def _by_convention(column: Column, cells: Cells, *, is_sure: bool) -> Cells:
             cell = replace(cell, flaw="That is old against new, so its sign is the wrong one.")
         result[row] = cell
     return result
+
+
+def _kind(cell: Relation) -> object:
+    return cell.stated.unit, cell.pair.unit, cell.pair.unit == "%" or cell.pair.dimension
 
 
 def _is_backwards(heading: str, cell: Relation) -> bool:

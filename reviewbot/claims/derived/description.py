@@ -1,7 +1,9 @@
 """Walk a description: its tables first, then the paragraphs that may speak of them."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.clauses import Clause, after, before, excerpt
@@ -45,7 +47,7 @@ def judge_derived(document: Sequence[Block]) -> tuple[list[Claim], bool]:
     for text, own in found.items():
         for start, claim in _beside_operands(text, tries).items():
             keep_best(own, start, claim)
-        if text.is_prose and len(results) > len(_results(text)):
+        if text.is_prose and results:
             for start, claim in _about_others(text, own, results, references).items():
                 keep_best(own, start, claim)
     judge_repeats(found, tables, results)
@@ -115,7 +117,8 @@ def _doubted(claim: Claim, doubt: str | None) -> Claim:
 
 def _near(paragraph: Paragraph, start: int) -> list[Link]:
     at = bisect_left(paragraph.links, start, key=lambda link: link.second.start)
-    links = paragraph.links[max(0, at - 2 * _MAX_LINKS) : at + _MAX_LINKS]
+    window = enumerate(paragraph.links[max(0, at - 64) : at + 64], -min(at, 64))
+    links = [each for n, each in window if each.is_joined or -2 * _MAX_LINKS <= n < _MAX_LINKS]
     others = (each for each in links if start not in (each.first.start, each.second.start))
     return [each for each in others if each.first.start - _REACH < start < each.end + _REACH]
 
@@ -130,6 +133,12 @@ def _beside_operands(paragraph: Paragraph, tries: WorkLimit) -> dict[int, Claim]
             relations[figure.start] = beside_operands(clause, links)
     # Operands that one figure explains are not those of another of its kind.
     explained = {(r.pair, r.stated.unit) for r in relations.values() if r and r.holds}
+    # Which side of "A vs B" is on top is shown by the figures that fit.
+    usual = Counter(f for r in relations.values() if r and not r.pair.ordered for f in r.fits)
+    for start, each in relations.items():
+        if each and not (each.holds or each.pair.ordered):
+            likeliest = sorted(each.formulas, key=usual.__getitem__, reverse=True)
+            relations[start] = replace(each, formulas=tuple(likeliest))
     return {
         start: each.judge()
         for start, each in relations.items()
@@ -148,6 +157,11 @@ def _about_others(
             break
         others = [each for each in results if each.block != paragraph.block]
         scope = select(others, summary.metric, summary.setting)
+        if summary.kind == "range":  # which may go on to give its pairs
+            at = summary.figures[-1].end
+            end = at + len(paragraph.text[at : at + _REACH].partition(". ")[0])
+            given = [r for r in _results(paragraph) if r.pair and at < r.pair.old.start < end]
+            scope = replace(scope, results=given) if len(given) > 1 else scope
         claim = judge_summary(summary, scope, paragraph.block)
         start = summary.figures[0].start if summary.kind == "figure" else -1 - len(found)
         # Beside measurements of its own, a figure that misses the table may be about those.

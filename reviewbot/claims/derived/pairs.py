@@ -30,6 +30,7 @@ _ATTACHED = re.compile(r"\d[a-z]{0,3}([/:x\u00d7\u2013-]| [/x\u2013-] )$|(?<![=\
 _ATTACHING = re.compile(r" ?[-\u2013/:] ?\d")
 _CHANGED = re.compile(r"[\w/ ]{0,20}[(,]? ?(?:[+\u2212-]\d|[\d.]+[%x\u00d7])")
 _GOES_ON = re.compile(r"/\d|(?: ?[\w/]{1,12}){0,2} ?(?:to|\u2192) ~?\d")
+_NOT = re.compile(r"\b(?:non?|un)[_-]?")
 _AT = re.compile(r"(?:\b(?:at|step|iter\w*) |=)$", re.I)
 
 
@@ -149,7 +150,7 @@ def _joint(text: str, first: Figure, second: Figure, *, is_chained: bool) -> str
     name = before(text, (second if first.unit else first).start)
     is_setting = _AT.search(name) or words.is_setting(name[-8:]) or (first.unit and goes_on)
     obstacles = (
-        is_setting and bool(first.unit) != bool(second.unit),
+        is_setting and bool(first.unit) != bool(second.unit) and not first.step == second.step < 1,
         second.compares > first.compares and (first.unit or second.sign == "+"),
         (is_chained or first.compares) and second.unit != first.unit,
         joint["to"]
@@ -172,7 +173,8 @@ def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next
     is_listed = is_listed and not _CHANGED.match(gap)
     is_joined = bool(kind) or {one, other} == {True, False} or is_listed
     name, unit = before(text, second.start)[-len(gap) :], pair.unit + first.noun + second.noun
-    is_parallel = False in (one, other) or " now " in name or words.terms(lead) & words.terms(name)
+    is_shared = words.terms(_NOT.sub("", lead)) & words.terms(_NOT.sub("", name))  # "unfused"
+    is_parallel = False in (one, other) or " now " in name or is_shared
     doubts = (
         not (is_joined or (is_parallel and unit and words.are_rivals(lead, name))),
         not (is_listed or is_next) or first.unit == "x",

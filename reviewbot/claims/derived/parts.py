@@ -8,7 +8,7 @@ from reviewbot.claims.derived import words
 from reviewbot.claims.derived.clauses import after, before
 from reviewbot.claims.derived.pairs import Paragraph
 from reviewbot.claims.document import Table
-from reviewbot.claims.estimates import MEAN, PRODUCT, SUM, UNSETTLED, Estimate, estimate
+from reviewbot.claims.estimates import MEAN, PRODUCT, SUM, UNSETTLED, Estimate, Form, estimate
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.units import conversion, whole_words
 
@@ -16,11 +16,17 @@ Reading = tuple[Paragraph, Estimate, str | None]  # and why a figure that misses
 _MAX_PARTS = 16
 _NAME = r"[^,;:()]{0,60}"
 _OPENS = re.compile(rf"(?:[^,;:().]|\.\w){{0,70}}(?:[:(\u2014]|(?<=total)[;,]| - ){_NAME}:? ?")
-_GOES_ON = re.compile(rf"{_NAME}(?:[,;+]| and){_NAME}:? ?|/")
+_GOES_ON = re.compile(rf"{_NAME}(?:[,;+]| and){_NAME}:? ?| ?/ ?")
 _IN_A_ROW = re.compile(r"(?: [a-z]{1,9})?(?:,? (?:and )?| ?/ ?)")
 _TESTS = whole_words(r"tests?|passed")
 _SPLIT = re.compile(r"(?=.*\b(?:existing|original)\b).*\b(?:new|added)\b")
 _SHARE = re.compile(r"([^\s:,;(][^:,;()]{0,40}): (\d[\d,.]{0,15} ?[A-Za-z]{0,9} \([\d.]{1,7}%\))")
+_GOOD = r"(?:pass(?:ed)?|hits?|accepted)"
+_BAD = r"(?:fail(?:ed)?|miss(?:es)?|rejected)"
+_OUTCOMES = re.compile(
+    rf"(?:\b{_GOOD}:? @(?:,| /| and) {_BAD}:? @|@ {_GOOD}(?:,| /| and) @ {_BAD})(?:[.;)]|$)", re.I
+)
+_REST = Form("share", "100% - {}", lambda values: 100 - values[0])
 _CASE = r"(?:prompt|task|question|problem|language)"
 _CASES = re.compile(rf"[ -](?:\w+ )?{_CASE}s?\b")
 _EACH = re.compile(rf"@ (?:\w+ ){{0,2}}(?:repeats|per {_CASE})|(?:repeats|per_prompt)[=: ]{{1,2}}@")
@@ -40,6 +46,7 @@ def read_parts(texts: Sequence[Paragraph]) -> Iterator[Reading]:
     for at, text in enumerate(texts):
         for index in range(len(text.figures)):
             yield from _mean(texts[max(0, at - 6) : at + 1], index)
+            yield from _rest(text, index)
             yield from _total(text, index, texts[at + 1 : at + _MAX_PARTS])
 
 
@@ -60,10 +67,25 @@ def _total(text: Paragraph, index: int, below: Sequence[Paragraph]) -> Iterator[
         return
     said = re.split(r"(?<=\w)[:(]| \(", _around(text.text, whole, 30).replace(": @", " "))[0]
     is_tests = _TESTS.search(said) and words.are_parts(names, said)
-    if result.fits or (is_tests and result.is_near and not result.holds):
-        is_over = names and len(parts) > 2 and whole.number < result.value < 1.7 * whole.number
+    # An "80/20 split" is in percent, and a "9/1 split" in tenths.
+    is_split = names.rstrip(") ").endswith(" split") and round(result.value) not in (10, 99, 100)
+    if result.fits or ((is_tests or is_split) and result.is_near and not result.holds):
+        is_many = (is_split and "total" in said) or (names and len(parts) > 2)
+        is_over = is_many and whole.number < result.value < 1.7 * whole.number
         is_sure = is_over or _SPLIT.match(names)
         yield text, result, None if is_sure else "The parts may overlap, or not be all."
+
+
+def _rest(text: Paragraph, index: int) -> Iterator[Reading]:
+    """As in "pass 4.7%, fail 95.3%". There may be a third outcome, but never more than all."""
+    for one, other in pairwise(text.figures[index : index + 2]):
+        said = f"{text.text[max(0, one.start - 16) : one.start]}@{text.text[one.end : other.start]}"
+        said += f"@{text.text[other.end : other.end + 16]}"
+        is_plain = one.unit == other.unit == "%" and not (one.sign or other.sign)
+        if is_plain and _OUTCOMES.search(said) and (rest := estimate(other, _REST, [one])):
+            # "Pass: 95%, fail: 90%" may be a score for each label.
+            is_over = other.number > rest.value and re.search("@ (?:pass|hit)", said)
+            yield text, rest, None if is_over else "There may be other outcomes."
 
 
 def _is_part(part: Figure, whole: Figure) -> bool:

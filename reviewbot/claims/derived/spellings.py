@@ -163,6 +163,7 @@ class Spelling:
         """Not so "3/8 ranks (100% utilisation)", or "accuracy 45% (3/5 seeds)"."""
         part, whole = self.side.figures
         is_of = " of " in self.text[part.end : whole.start]
+        is_of = is_of or (dimension(part.unit) == "memory" and not re.search(r"/|\d", self.lead))
         if not (is_of or (part.is_count and not part.noun)) or _NO_SHARE.search(self.lead):
             return False
         if self.stated.unit != "%" and (self.follows or dimension(self.lead) != "score"):

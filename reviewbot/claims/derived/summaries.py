@@ -57,7 +57,7 @@ def find_summaries(
         if is_alike and _RANGE.fullmatch(f"{before(text, low.start)}@{text[low.end : high.start]}"):
             last, tail = _summary(text, line, low.start, high.end, last), after(text, high.end)
             used |= {low.start, high.start}
-            if (last.trends or low.sign) and not tail.startswith(" of "):
+            if (last.trends or low.sign or high.unit == "x") and not tail.startswith(" of "):
                 count = _COUNT.search(text, high.end, high.end + len(tail))
                 counted.add(count and count.start())
                 ends = replace(low, unit=high.unit), high

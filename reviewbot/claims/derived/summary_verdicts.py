@@ -32,7 +32,9 @@ def judge_summary(summary: Summary, scope: Scope, block: int) -> Claim | None:
     groups = (
         [going, scope.results, *by_series[:8]] if summary.kind in ("range", "most") else [going]
     )
-    claims = [_extremes(summary, scope, view) for each in groups for view in _views(summary, each)]
+    views = (view for each in groups for view in _views(summary, each))
+    is_beside = all(each.block == block for each in scope.results)
+    claims = [_extremes(summary, scope, view, is_beside=is_beside) for view in views]
     verified = [each for each in claims if each and each.verdict == "verified"]
     return min(verified, key=lambda each: bool(each.note), default=next(iter(claims), None))
 
@@ -75,7 +77,14 @@ def _matches(stated: Figure, cell: Figure, *, nearly: bool = False) -> bool:
 
 
 def _figure(summary: Summary, scope: Scope, block: int) -> Claim | None:
-    [stated], meant = summary.figures, list(_relations(summary, scope.results).values())
+    def is_tied(result: Result, relation: Relation) -> bool:
+        """By its words, by standing next to the table, or as a copy of a precise cell."""
+        is_next = abs(block - result.block) < 3 and result.rank != Rank.PROSE
+        is_copy = result.figure is not None and stated.digits > 2
+        return is_next or is_copy or words.may_name(summary.metric, result.known, relation.pair)
+
+    [stated], found = summary.figures, _relations(summary, scope.results)
+    meant = list(found.values())
     is_mean = words.MEAN.search(summary.setting)
     if is_mean and len(meant) > 1 and "mean" not in scope.results[0].metric:
         views = _views(summary, scope.results[:64])
@@ -85,13 +94,14 @@ def _figure(summary: Summary, scope: Scope, block: int) -> Claim | None:
             return mean.judge(summary.text, summary.line, UNSETTLED)
     # The fewer of its words the table has, the closer a figure must fit to be about the table.
     fitting = [each for each in meant if each.fits] or [each for each in meant if each.holds]
-    if fitting and (not scope.foreign or stated.digits + fitting[0].is_telling > 2):
-        return replace(fitting[0], flaw=words.flaw(fitting[0], summary.metric)).judge()
+    for each in [each for r, each in found.items() if each in fitting and is_tied(r, each)][:1]:
+        if not scope.foreign or stated.digits + each.is_telling > 2:
+            return replace(each, flaw=words.flaw(each, summary.metric)).judge()
     rivals = {r: each for r, each in _relations(summary, scope.others).items() if each.fits}
     is_meant = scope.is_anchored and scope.is_certain and not scope.foreign
     for result, rival in () if is_meant else rivals.items():
         is_precise = stated.digits + (not scope.is_own) > 2 and rival.is_telling
-        if is_precise and (result.figure or not scope.foreign):
+        if is_precise and (result.figure or not scope.foreign) and is_tied(result, rival):
             return rival.judge()
     # With no word of the table in it, it must follow a table that compares just one thing.
     is_about = scope.is_anchored or (
@@ -118,7 +128,9 @@ def _figure(summary: Summary, scope: Scope, block: int) -> Claim | None:
     return None
 
 
-def _extremes(summary: Summary, scope: Scope, cells: Sequence[Figure]) -> Claim | None:
+def _extremes(
+    summary: Summary, scope: Scope, cells: Sequence[Figure], *, is_beside: bool
+) -> Claim | None:
     """A range gives both, and a bound one."""
     kind, signed = summary.kind, len({end.value < 0 for end in summary.figures}) == 2
     ends, cells = (
@@ -135,7 +147,9 @@ def _extremes(summary: Summary, scope: Scope, cells: Sequence[Figure]) -> Claim 
     is_above = abs(ends[0].value) > abs(extremes[0].value)
     is_anchored = any(end.digits > 1 or not scope.foreign for end in hits)
     is_named = scope.is_named and scope.is_own and (scope.results[0].figure or not scope.foreign)
-    if not (is_anchored or is_named or (kind == "range" and not wrong)):
+    if is_beside and len(cells) < 2:
+        return None
+    if not (is_anchored or is_named or is_beside or (kind == "range" and not wrong)):
         return None
     # "Up to" also says that the limit is reached.
     if len(hits) == len(pairs) or kind == ("within" if is_above else "least"):

@@ -194,6 +194,13 @@ def may_measure(wording: str, pair: Pair) -> bool:
     return not named or pair.dimension in {None, *named}
 
 
+def may_name(wording: str, names: frozenset[str], pair: Pair) -> bool:
+    """Whether a figure's words can mean operands that stand elsewhere, under these names."""
+    said, is_merit = terms(wording), {"better", "worse"} & {*trends(wording)}
+    is_timed = is_merit and pair.dimension in ("time", "rate")
+    return bool(not said or said & names or is_timed or pair.dimension in dimensions(wording))
+
+
 @lru_cache(maxsize=1024)
 def terms(text: str) -> frozenset[str]:
     """The words and numbers that say what was measured, and where."""
