@@ -348,3 +348,80 @@ def test_an_override_that_no_caller_hands_over(repo):
             "unknown.py": case("play_turn", "load()", "  # warning"),
         },
     )
+
+
+def test_an_override_that_the_caller_rules_out(repo):
+    def asserted(name, kind, mark):
+        return f"""
+            class Task:
+                def {name}(self, x, y): raise NotImplementedError
+            class Code(Task):
+                def {name}(self, x, y): return x
+            «|class Web(Task):»
+            «|    def {name}(self, x): return x{mark}»
+            def run(task):
+                assert isinstance(task, {kind})
+                task.{name}(1, 2)
+        """
+
+    def kept(name, bases, mark):
+        return f"""
+            class Strategy:
+                def {name}(self, model): raise NotImplementedError
+            class Plain(Strategy):
+                def {name}(self, model): return model
+            class Bridged(Strategy):
+                def {name}(self, «|bridge, »model): return model{mark}
+            class Worker:
+                def __init__(self): self.strategy: Strategy = None
+                def save(self): self.strategy.{name}(1)
+            class PlainWorker(Worker):
+                def start(self): self.strategy = Plain()
+            class Mixin:
+                def save(self): self.store.save(self.model)
+            class BridgedWorker({bases}):
+                def start(self): self.strategy = Bridged()
+        """
+
+    def stubbed(name, taken, mark):
+        return f"""
+            class Base:
+                def {name}(self{taken}): raise NotImplementedError
+            «|class Real(Base):»
+            «|    def {name}(self, path): return path{mark}»
+            def run(groups):
+                groups[0].{name}()
+        """
+
+    files = {
+        "other.py": asserted("get_text", "Code", ""),
+        "base.py": asserted("get_hint", "(Code, Task)", "  # warning"),
+        "replaced.py": kept("save_model", "Mixin, Worker", ""),
+        "inherited.py": kept("save_state", "Worker, Mixin", "  # warning"),
+        "anything.py": stubbed("init_model", ", *args, **kwargs", ""),
+        "exact.py": stubbed("init_state", "", "  # warning"),
+    }
+    check(repo, files)
+
+
+def test_a_call_behind_an_option_that_is_refused(repo):
+    def script(guard, mark=""):
+        return f"""
+            def connect(cfg«|, tokenizer»): pass
+            class Run:
+                def start(self):
+                    if not self.cfg.local:
+                        connect(self.cfg){mark}
+            def main(cfg):
+                {guard}
+                Run(cfg).start()
+        """
+
+    files = {
+        "raises.py": script("if not cfg.local: raise ValueError"),
+        "asserts.py": script("assert cfg.local"),
+        "opposite.py": script("assert not cfg.local", "  # blocker"),
+        "returns.py": script("if not cfg.local: return Run(cfg).start()", "  # blocker"),
+        "reset.py": script("assert cfg.local; cfg.local = False", "  # blocker"),
+    }
+    check(repo, files)

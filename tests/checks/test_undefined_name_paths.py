@@ -7,6 +7,7 @@ from tests.support import said
 RULE = "undefined-name"
 CHECKING = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from lib import x\n"
 GUARDED = "try:\n    from lib import x\n    HAVE = True\nexcept ImportError:\n    HAVE = False\n"
+PARSES = "try:\n x = parse(a)\n g(x)\nexcept Exception:\n g()\nreturn x"
 
 
 def function(body, top=""):
@@ -18,6 +19,9 @@ LOUD = {
     "arm": (function("if a:\n x = 1\nelif b:\n g()\nelse:\n x = 2\ng(x)"), "warning"),
     "nested": (function("if a:\n if b:\n  x = 1\nelse:\n x = 2\ng(x)"), "warning"),
     "handler": (function("try:\n x = g()\nexcept OSError:\n g()\nreturn x"), "warning"),
+    "parsed": (function(PARSES, top="def parse(a): return a[1:]"), "note"),
+    "checked": (function(PARSES, top="def parse(a): assert a"), "warning"),
+    "reachable": (function("if a:\n raise OSError\nreturn x"), "blocker"),
     "only_handler": (function("try:\n g()\nexcept OSError:\n x = 1\nreturn x"), "warning"),
     "case": (function("match a:\n case 1:\n  x = 1\n case _:\n  g()\ng(x)"), "warning"),
     "deleted": (function("if a:\n x = 1\ndel x"), "warning"),
@@ -38,6 +42,8 @@ LOUD = {
     "tested": (GUARDED + "def f():\n    return x is not None", "warning"),
 }
 QUIET = {
+    "after_raise": function("if a:\n raise NotImplementedError\n return x"),
+    "refused_option": function("assert a.local\nif not a.local:\n g(x)"),
     "first_rounds": function(
         "for i, _ in enumerate(a):\n if i < b:\n  x = 1\n else:\n  g()\n g(x)"
     ),

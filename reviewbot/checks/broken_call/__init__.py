@@ -18,7 +18,9 @@ method's name.
 - A decorator, a patch or a base class from another package may change the signature. Wrappers that
   pass on `*args, **kwargs` are seen through.
 - The code expects the error, or first asks what the target takes.
-- The object is a parameter, and no caller builds it from the class that does not fit.
+- The object cannot be of the class that does not fit, going by an `isinstance` or by what is built.
+- The call cannot run: it follows a `raise`, or needs an option that its function or the file's
+  `main` refuses.
 
 ### Fix
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.broken_call.guards import is_out_of_reach
-from reviewbot.checks.broken_call.handed import handed
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.misfits import Misfit, misfit
+from reviewbot.checks.broken_call.receivers import inherits_call, is_ruled_out, may_be_handed
 from reviewbot.checks.broken_call.results import is_stub
 from reviewbot.checks.broken_call.sites import Site, unpacking
 from reviewbot.impact.places import Clue
@@ -129,7 +129,9 @@ def _of_overrides(resolver: Resolver, site: Site, variants: Sequence[_Variant]) 
         assert isinstance(cls, Value)
         if not (found and wrong) or _is_interface(order, found):
             continue
-        if _inherits_call(site, order) and not is_out_of_reach(resolver, site, cls):
+        if not inherits_call(site, order) or is_out_of_reach(resolver, site, cls):
+            continue
+        if not is_ruled_out(resolver, site, order, found):
             text = f"On an instance of {code(cls.name)}, the call runs {code(found.label)}."
             yield Break(site, wrong, "override", False, [Clue(text, cls.path, cls.line)])
 
@@ -148,15 +150,8 @@ def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) ->
     for each in _of_overrides(
         resolver, site, [first, *_variants(resolver, site, root, first.found)]
     ):
-        if _may_run(resolver, site, each.misfit.signature):
+        if may_be_handed(resolver, site, each.misfit.signature):
             yield each._replace(reasons=[reason, *each.reasons])
-
-
-def _may_run(resolver: Resolver, site: Site, method: Signature) -> bool:
-    """Not where the object is a parameter, and every caller builds it from another class."""
-    classes = handed(resolver, site.source, getattr(site.named, "value", site.named))
-    methods = (method_of(resolver, cls, site.name) for cls in classes or ())
-    return not classes or any(not each or each.target == method.target for each in methods)
 
 
 def _of_narrowed(inquiry: Inquiry, site: Site, owner: Value, wrong: Misfit) -> Iterator[Break]:
@@ -166,8 +161,15 @@ def _of_narrowed(inquiry: Inquiry, site: Site, owner: Value, wrong: Misfit) -> I
     fitting = [each for each in every if not each.wrong]
     if not fitting:
         yield Break(site, wrong, "namesake", is_sure=False)
+    elif all(map(_takes_anything, fitting)):
+        return  # no method that does the work ever took this call, so it is meant for another
     elif all(_root(resolver, owner, site.name) in each.order for each in fitting):
         yield from _of_overrides(resolver, site, [_variant_of(resolver, site, owner, site.name)])
+
+
+def _takes_anything(variant: _Variant) -> bool:
+    order, found, _ = variant
+    return bool(found and found.parameters.takes_more and _is_interface(order, found))
 
 
 def _may_outgrow_overrides(inquiry: Inquiry, site: Site, found: Signature) -> bool:
@@ -218,22 +220,6 @@ def _variant_of(resolver: Resolver, site: Site, cls: Value, name: str) -> _Varia
     return _Variant(
         linearize(resolver, cls), found, misfit(resolver, site, found) if found else None
     )
-
-
-def _inherits_call(site: Site, order: Sequence[Ancestor]) -> bool:
-    """False where a call through `self` is in a method that the class replaces."""
-    path, module = site.source
-    owner = module.enclosing_class(site.node)
-    if not owner or getattr(getattr(site.named, "value", None), "id", None) != "self":
-        return True
-    cls = class_value(path, owner)
-    caller = site.scope.removeprefix(f"{module.qualified_name(owner)}.").partition(".")[0]
-    for each in order[: order.index(cls)] if cls in order else ():
-        if isinstance(each, Value) and isinstance(each.node, ast.ClassDef):
-            for binding in class_bindings(each.node).get(caller, ()):
-                if f".{caller}(" not in ast.unparse(binding.statement):
-                    return False
-    return True
 
 
 def _namesakes(inquiry: Inquiry, site: Site, name: str) -> list[_Variant] | None:

@@ -11,12 +11,12 @@ These are warnings:
 
 - an undefined name is only in annotations that never run;
 - a branch or a handler skips a local's binding, and leads to its use. It is a note if the use
-  needs further options;
+  needs further options, or the handler seems meant for a later statement;
 - a name that a failed import in a `try` leaves unbound is tested, or used on import.
 
 ### When it stays quiet
 
-- It was so at the base too.
+- It was so at the base too, or the use cannot run, as after a `raise`.
 - The conditions of the binding and of the use agree, or the other paths raise or exit.
 - The file has a star import from outside the repository, or makes names at run time.
 - The use is under `except NameError`, or `# noqa` or ruff's settings allow it.

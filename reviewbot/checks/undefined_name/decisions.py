@@ -12,7 +12,7 @@ from typing import NamedTuple
 from reviewbot.lang.python.bindings import Binding, visible
 from reviewbot.lang.python.conditions import Condition, Question
 from reviewbot.lang.python.flow import Flow
-from reviewbot.lang.python.module import Loop, Module, called_name
+from reviewbot.lang.python.module import Loop, Module, called_name, dotted_name
 from reviewbot.prose import code
 
 
@@ -51,7 +51,8 @@ def deciding(
                 gates = missed.questions() - taken.questions()
                 if is_shadow or all(_is_option(module, each) for each in gates):
                     line = getattr(binding.node, "lineno", binding.statement.lineno)
-                    found.append(Decision(side.node.lineno, side.text, line, not missed))
+                    is_enough = not (missed or _is_meant_for_later(module, side, binding))
+                    found.append(Decision(side.node.lineno, side.text, line, is_enough))
     return max(found, key=lambda each: each.is_enough, default=None)
 
 
@@ -80,6 +81,19 @@ def _sides(module: Module, flow: Flow, statement: ast.AST) -> Iterator[_Side]:
             taken = flow.when(last) & ~flow.when(last.body[0])
             text = f"{code(module.segment(last.test), 80)} is false"
             yield _Side(last, text, taken, is_implied=not last.orelse)
+
+
+def _is_meant_for_later(module: Module, side: _Side, binding: Binding) -> bool:
+    """Whether a `try` goes on after binding the result of a helper here that has no `raise`."""
+    attempt = module.parent(side.node)
+    if not (isinstance(side.node, ast.ExceptHandler) and isinstance(attempt, ast.Try)):
+        return False
+    if attempt.body[0] is not binding.statement or not attempt.body[1:]:
+        return False
+    called = dotted_name(binding.value.func) if isinstance(binding.value, ast.Call) else None
+    helpers = [each for each in module.functions() if called in (each.name, f"self.{each.name}")]
+    parts = (part for each in helpers for part in ast.walk(each))
+    return bool(helpers) and not any(isinstance(each, ast.Raise | ast.Assert) for each in parts)
 
 
 def _is_elif(parent: ast.AST | None, node: ast.stmt) -> bool:

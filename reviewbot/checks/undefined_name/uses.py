@@ -20,6 +20,7 @@ from reviewbot.lang.python.bindings import (
     spelling,
 )
 from reviewbot.lang.python.evaluation import annotation_around, is_evaluated
+from reviewbot.lang.python.excuses import is_unreachable
 from reviewbot.lang.python.module import Module, dotted_name, per_module, read_module
 from reviewbot.lang.python.namespace import writes_globals
 from reviewbot.lang.python.pragmas import UNDEFINED, file_allows, line_allows
@@ -122,6 +123,8 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         runs = (
             isinstance(node, ast.Name) and not path.endswith(".pyi") and is_evaluated(module, node)
         )
+        if runs and is_unreachable(module, node):
+            continue
         bound = [
             (scope, binder)
             for scope in scopes_of(module, node)

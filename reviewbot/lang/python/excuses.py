@@ -4,9 +4,24 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from reviewbot.lang.python.branches import always_leaves, neighbours, swallows_errors, tests_over
+from reviewbot.lang.python.bindings import bindings_of
+from reviewbot.lang.python.branches import (
+    Test,
+    always_leaves,
+    neighbours,
+    swallows_errors,
+    tests_over,
+)
 from reviewbot.lang.python.evaluation import is_evaluated
-from reviewbot.lang.python.module import Definition, Module, decorator_names, last_name
+from reviewbot.lang.python.module import (
+    Definition,
+    Function,
+    Module,
+    decorator_names,
+    dotted_name,
+    last_name,
+    per_module,
+)
 
 CATCH_ALLS = frozenset({"Exception", "BaseException"})
 _EXPECTED_TO_FAIL = frozenset({"skip", "xfail", "expectedFailure"})
@@ -19,7 +34,8 @@ def is_harmless(module: Module, node: ast.expr, error: str) -> bool:
         any(error in caught_by(each) for each in handlers)
         or is_swallowed(module, node)
         or any(map(is_expected_to_fail, module.ancestors(node)))
-        or _never_runs(module, node)
+        or not is_evaluated(module, node)
+        or is_unreachable(module, node)
     )
 
 
@@ -48,11 +64,52 @@ def is_expected_to_fail(node: ast.AST) -> bool:
     return isinstance(node, Definition) and bool(decorator_names(node) & _EXPECTED_TO_FAIL)
 
 
-def _never_runs(module: Module, node: ast.expr) -> bool:
-    if not is_evaluated(module, node):
+def is_unreachable(module: Module, node: ast.AST) -> bool:
+    """It follows an exit, or needs a condition that is false or that the code has refused."""
+    tests = list(tests_over(module, node))
+    if any(isinstance(test, ast.Constant) and bool(test.value) != holds for test, holds in tests):
         return True
-    for test, holds in tests_over(module, node):
-        if isinstance(test, ast.Constant) and bool(test.value) != holds:
-            return True
+    known = {each for test in tests for each in _settled(module, test)}
+    refusals = (test for test in tests if _raises(module.parent(test.node)))
+    demanded = {each for test in refusals for each in _settled(module, test)}
+    if getattr(module.enclosing_function(node), "name", "main") != "main":
+        demanded |= _demanded_by_main(module)
+    if any((name, not holds) in demanded for name, holds in known):
+        return True
     steps = pairwise([node, *module.ancestors(node)])
     return any(always_leaves(module, neighbours(outer, inner).before) for inner, outer in steps)
+
+
+def _settled(module: Module, test: Test) -> Iterator[tuple[str, bool]]:
+    """The variable or option whose truth a test gives, unless it may change afterwards."""
+    node, holds = test
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        node, holds = node.operand, not holds
+    name = (dotted_name(node) or "").removeprefix("self.")
+    if isinstance(node, ast.Name):
+        if len(bindings_of(module, node, name)) == 1:
+            yield name, holds
+    elif "." in name and last_name(node) not in _assigned_attributes(module):
+        yield name, holds
+
+
+@per_module
+def _demanded_by_main(module: Module) -> set[tuple[str, bool]]:
+    """The options without which a script's `main` stops before its last statement."""
+    mains = (e for e in module.tree.body if isinstance(e, Function) and e.name == "main")
+    tests = (test for each in mains for test in tests_over(module, each.body[-1]))
+    refusals = (test for test in tests if _raises(module.parent(test.node)))
+    return {each for test in refusals for each in _settled(module, test) if "." in each[0]}
+
+
+def _raises(guard: ast.AST | None) -> bool:
+    """Another early exit may come after the work of its branch."""
+    match guard:
+        case ast.Assert() | ast.If(_, [ast.Raise()]):
+            return True
+    return False
+
+
+@per_module
+def _assigned_attributes(module: Module) -> set[str]:
+    return {each.attr for each in module.nodes(ast.Attribute) if isinstance(each.ctx, ast.Store)}
