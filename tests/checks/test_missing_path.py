@@ -246,3 +246,32 @@ def test_an_old_suffix_in_a_message_is_a_note(repo):
     head = {"docs/fp8.md": None, "docs/gone.md": None, "docs/fp8.mdx": "Rewritten"}
     found = {f.path[:-3]: f.severity for f in repo.review_change(RULE, base, head)}
     assert found == {"logs": "note", "asserts": "note", "opens": "warning", "lost": "warning"}
+
+
+def test_only_some_backends_need_a_manifests_files(repo):
+    def project(folder, backend, line):
+        text = f"[build-system]\nbuild-backend = '{backend}'\n[project]\n{line}\n"
+        return {f"{folder}/pyproject.toml": text, f"{folder}/LICENSE.md": folder}
+
+    base = project("quiet", "setuptools.build_meta", "license = {file = 'LICENSE.md'}")
+    base |= project("warning", "setuptools.build_meta", "readme = 'LICENSE.md'")
+    base |= project("blocker", "hatchling.build", "license = {file = 'LICENSE.md'}")
+    head = {path: None for path in base if path.endswith("LICENSE.md")}
+    found = {f.path.split("/")[0]: f.severity for f in repo.review_change(RULE, base, head)}
+    assert found == {"warning": "warning", "blocker": "blocker"}
+
+
+def test_an_aside_and_a_skills_link_are_notes(repo):
+    base = sources("tools/sync.py", "tools/train.py") | {
+        "aside.md": "It needs a token (already set for `tools/sync.py`).",
+        "pointer.md": "It needs a token (see `tools/sync.py`).",
+        "links/SKILL.md": "Also [this](../tools/sync.py).",
+        "runs/SKILL.md": "```sh\npython tools/sync.py\n```",
+    }
+    findings = repo.review_change(RULE, base, {"tools/sync.py": None})
+    assert {f.path: f.severity for f in findings} == {
+        "aside.md": "note",
+        "pointer.md": "warning",
+        "links/SKILL.md": "note",
+        "runs/SKILL.md": "warning",
+    }

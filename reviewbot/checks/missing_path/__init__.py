@@ -8,14 +8,15 @@ It reports what a deletion or a move leaves behind, and new references to nothin
 - relative links, toctrees, includes, and links to this repository's default branch.
 
 It is a blocker where a command or build must fail, and otherwise a warning. These are notes: a
-moved file's own usage, a link on a model's or skill's card, a path that new prose or sample code
-only names, and a page's old suffix in a message of Python's.
+moved file's own usage, a link on a model's card, all but the commands of an agent's skill, a path
+that an aside, new prose or sample code only names, and a page's old suffix in a message of
+Python's.
 
 ### When it stays quiet
 
 - It, or the class that a page names in it, was missing at the base too.
 - The path is ignored by git, in a submodule, or written, cloned or checked for first.
-- It is a placeholder, an exclusion, or in a comment.
+- It is a placeholder, an exclusion, in a comment, or a licence that setuptools builds without.
 - The page is dated, or calls the path old.
 - Nothing ties a new path to this tree: not its folder, a namesake or the history.
 

@@ -21,6 +21,8 @@ from reviewbot.rule import Better, Context, Fault, step
 
 # A model's card, or the like, is written for a catalogue and read there.
 _CARD = re.compile(r"(?i)(model|data(set)?|skill)[-_]?card\.md$")
+_ASIDE = re.compile(r"(?<!\S)\(([^()]*)\)")
+_POINTS = re.compile(r"(?i)\b(see|refer|read|use|run)\b")
 _RANK = (None, "warning", "note")
 _OUTCOMES = {
     "runs": "The command stops with `No such file or directory`.",
@@ -54,8 +56,19 @@ def _severity(context: Context, missing: Missing) -> Severity | None:
     # No reader follows or runs what a page only names.
     is_illustration = is_new and path.endswith(PAGES) and mention.use == "names"
     is_on_card = mention.is_link and _CARD.search(path)
-    is_slight = is_own_old_name or is_illustration or is_on_card
+    is_in_skill = posixpath.basename(path) == "SKILL.md" and not mention.command
+    is_slight = is_own_old_name or is_illustration or is_on_card or is_in_skill
+    is_slight = is_slight or _is_an_aside(context.head, mention)
     return "note" if is_slight or _is_still_findable(context.head, missing) else "warning"
+
+
+def _is_an_aside(head: Snapshot, mention: Mention) -> bool:
+    """Whether prose names it in brackets that do not send the reader there."""
+    path, line = mention.site
+    if not (path.endswith(PAGES) and mention.use == "names"):
+        return False
+    asides = _ASIDE.findall(head.lines(path)[line - 1])
+    return any(mention.written in each and not _POINTS.search(each) for each in asides)
 
 
 def _is_still_findable(head: Snapshot, missing: Missing) -> bool:

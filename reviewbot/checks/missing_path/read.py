@@ -20,7 +20,8 @@ from reviewbot.repo.snapshot import Snapshot
 _COMMENT = re.compile(r"(?m)(?:^|[ \t])#.*")
 _LINK_TARGET = re.compile(r"\]\([^\s()]*\)")  # which is read as a link, or is a route
 _LONE_NAME = re.compile(r"[\w.+-]+")  # a sample of how files are named
-_BUILT_FROM = re.compile(r"""(?<![\w-])(?:readme|file|path) *= *["']([\w./-]+)["']""")
+_BUILT_FROM = re.compile(r"""(?<![\w-])(readme|file|path) *= *["']([\w./-]+)["']""")
+_BACKEND = re.compile(r"""\s*build-backend *= *["'](\w+)""")
 _CHAPTER = re.compile(r"[ -]*local: *([\w./-]+)")
 _BOUND = re.compile(r"type=bind(?![^ ]*from=)\S*?,(?:source|src)=([\w./-]+)")
 
@@ -98,12 +99,17 @@ def _in_dockerfile(snapshot: Snapshot, path: str) -> Iterator[Mention]:
 
 
 def _in_manifest(snapshot: Snapshot, lines: dict[Site, str]) -> Iterator[Mention]:
+    backends = (found[1] for line in lines.values() if (found := _BACKEND.match(line)))
+    is_setuptools = next(backends, "setuptools") == "setuptools"
     for site, line in lines.items():
         folder = posixpath.dirname(site.path)
         for _, dotted, _ in CONSOLE_SCRIPT.findall(line):
             yield module(snapshot, site, dotted, [folder, *projects(snapshot)], "installs")
-        for name in _BUILT_FROM.findall(line) if site.path.endswith(".toml") else ():
-            yield Mention(site, name, from_folders([folder], name), "needs", "fixed", folder)
+        for key, name in _BUILT_FROM.findall(line) if site.path.endswith(".toml") else ():
+            # Setuptools warns of a file that it cannot read, and builds without it.
+            use: Use = "names" if is_setuptools and key != "path" else "needs"
+            if use == "needs" or not line.startswith("license"):
+                yield Mention(site, name, from_folders([folder], name), use, "fixed", folder)
 
 
 def _in_chapters(lines: dict[Site, str]) -> Iterator[Mention]:
