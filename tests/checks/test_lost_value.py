@@ -359,3 +359,30 @@ def test_a_keyword_that_several_calls_lose_is_a_note(repo):
     after = {"one": module("one", moved, kept), "both": module("both", moved, "@(a)")}
     found = {name: each.severity for name, each in reported(repo, before, after).items()}
     assert found == {"one": "warning", "both": "note"}
+
+
+def test_a_keyword_that_goes_with_its_value(repo):
+    def module(second, call):
+        start = "def build(a, group=None): return a, group\ndef f(a):\n    group = one()\n"
+        return f"{start}    use(group)\n    {second}\n    {call}\n"
+
+    before = dict.fromkeys(("gone", "kept"), module("group = two()", "build(a, group=group)"))
+    after = {"gone": module("pass", "build(a.b)"), "kept": module("group = two(a)", "build(a.b)")}
+    assert reported(repo, before, after).keys() == {"kept"}
+
+
+def test_a_parameter_that_is_said_to_be_hard_coded(repo):
+    def module(value):
+        return f"def f(a, depth=1):\n    load(a, depth={value})\nf(1, depth=g())\n"
+
+    after = {
+        "said": module("1\n    # The reference hard-codes depth.\n    "),
+        "silent": module("1"),
+    }
+    assert reported(repo, dict.fromkeys(after, module("depth")), after).keys() == {"silent"}
+
+
+def test_none_is_a_good_exit_status(repo):
+    uses = {"exits": "sys.exit(main())", "raises": "raise SystemExit(main())", "kept": "f(main())"}
+    after = {name: f"import sys\ndef main():\n    work()\n{use}\n" for name, use in uses.items()}
+    assert reported(repo, {}, after).keys() == {"kept"}

@@ -13,11 +13,11 @@
 
 ### When it stays quiet
 
-- The value is a default, or is merely unused.
+- The value is a default, an exit status, or merely unused.
 - The parameter starts with `_`, is deleted, is called unused or deprecated, or may be there to
   fit an interface.
-- The description or a commit message names the lost keyword, or the call is split into branches
-  and one keeps it.
+- The description or a commit message names the lost keyword, its value is removed with it, or the
+  call is split into branches and one keeps it.
 
 ### Fix
 

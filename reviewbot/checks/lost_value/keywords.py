@@ -76,7 +76,7 @@ def lost_keyword(edit: Edit) -> Iterator[Loss]:
         return
     if not (name in usual and last_name(keyword.value) == name and _could_pass(new, keyword.value)):
         return
-    if _is_split(edit, name):
+    if _is_split(edit, name) or _went_with_its_value(edit, name):
         return
     if _is_mentioned(file.sides, name) or not (takes := _still_takes(file, new.node, name)):
         return
@@ -109,6 +109,19 @@ def _is_one_of_several(edit: Edit, name: str) -> bool:
         for body, call in (edit.old, edit.new)
     )
     return min(sum(before) - sum(after), after.count(False) - before.count(False)) > 1
+
+
+def _went_with_its_value(edit: Edit, name: str) -> bool:
+    """Whether the assignment that fed it is gone too, so that the variable holds something else."""
+    before, after = (
+        bindings_in(body.file.module, body.node).get(name, []) for body, _ in (edit.old, edit.new)
+    )
+    earlier = (each for each in before if each.statement.lineno < edit.old.node.lineno)
+    last = max(earlier, key=lambda each: each.statement.lineno, default=None)
+    if not (last and last.value and after):
+        return False
+    was, now = ([ast.dump(e.value) for e in side if e.value] for side in (before, after))
+    return len(after) < len(before) and now.count(fed := ast.dump(last.value)) < was.count(fed)
 
 
 def _is_split(edit: Edit, name: str) -> bool:

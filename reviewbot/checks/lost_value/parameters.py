@@ -31,6 +31,7 @@ from reviewbot.prose import code, listing
 
 _EXCUSED = re.compile(
     rf"{pragmas.INERT.pattern}|interface|parity|consisten|signature|future|todo|for now|kept"
+    r"|hard-?code"
     r"|not (currently |be )?(support|need|implement|appli|use)|(accepted|required) (for|by|so|to)",
     re.IGNORECASE,
 )

@@ -137,6 +137,8 @@ def _use(file: File, node: ast.expr) -> Use:
             return "opened"
         case ast.Assign([ast.Tuple() | ast.List()]) | ast.withitem() | ast.Starred():
             return "opened"
+        case ast.Call() if called_name(parent) in ("exit", "SystemExit"):
+            return "unknown"  # to these, `None` means success
         case ast.Assign() | ast.AugAssign() | ast.Call() | ast.keyword() | ast.BinOp():
             return "kept"
     return "unknown"
