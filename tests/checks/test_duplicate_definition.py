@@ -130,3 +130,10 @@ def test_equal_copies_of_a_test_are_a_note(repo):
     head = {"test_same.py": first * 2, "test_other.py": first + first.replace("1", "2")}
     found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
     assert found == {"test_same.py": "note", "test_other.py": "blocker"}
+
+
+def test_equal_copies_of_a_key_in_a_test_are_a_note(repo):
+    same = "d = {'a': 1, 'a': 1}\n"
+    head = {"test_same.py": same, "test_other.py": "d = {'a': 1, 'a': 2}\n", "lib.py": same}
+    found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
+    assert found == {"test_same.py": "note", "test_other.py": "blocker", "lib.py": "blocker"}

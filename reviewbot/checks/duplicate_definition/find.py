@@ -135,8 +135,9 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
     if is_flag:
         outcome += f" Their settings {'differ' if repeat.differs else 'are the same'}."
     newest = next((copy for copy in reversed(copies) if copy.line in added), copies[-1])
-    loses_no_test = repeat.name.startswith("test") and is_test_code(path) and not repeat.differs
-    is_slight = repeat.is_leftover or (loses_no_test and repeat.kind in ("function", "method"))
+    is_test = repeat.name.startswith("test") and repeat.kind in ("function", "method")
+    is_idle = (is_test or repeat.kind == "dict key") and is_test_code(path) and not repeat.differs
+    is_slight = repeat.is_leftover or is_idle
     return Fault(
         path=path,
         line=newest.line,
