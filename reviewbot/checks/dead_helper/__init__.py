@@ -3,9 +3,9 @@
 A helper is a function, method, class or constant. Helpers that only use one another are dead
 together. Comments are not uses, nor is a call that plainly goes to a namesake.
 
-It is only a note for test code, a debugging aid, a reference to test against, a constant of one
-line, a class of bare fields, a call that was commented out or went with its whole file, a public
-method that is a getter or that tests use, or a public name of a released package.
+It is only a note for a new helper, test code, a debugging aid, a reference to test against, a
+constant of one line, a class of bare fields, a call that was commented out or went with its whole
+file, a public method that is a getter or that tests use, or a public name of a released package.
 
 ### When it stays quiet
 
@@ -13,7 +13,7 @@ method that is a getter or that tests use, or a public name of a released packag
 - A decorator, a base class, a framework or reflection may reach it.
 - It is public, and offered to users: by exports, the API reference, an example, or configs that
   choose from its module.
-- It was unused before, is vendored, or now says that it stays for compatibility.
+- It was unused or only imported before, is vendored, or now says that it stays for compatibility.
 
 ### Fix
 

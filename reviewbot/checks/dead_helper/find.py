@@ -1,6 +1,7 @@
 """The unused helpers for which the change is to blame."""
 
 import ast
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,13 +21,13 @@ from reviewbot.checks.dead_helper.namesakes import attributes_at, means
 from reviewbot.checks.dead_helper.suspects import LostUse, added_in, lost_in
 from reviewbot.lang.layout import is_example, is_test_code, is_vendored
 from reviewbot.lang.python.bindings import imports
-from reviewbot.lang.python.mentions import words_of
+from reviewbot.lang.python.mentions import mentions_of, words_of
 from reviewbot.lang.python.module import read_module
 from reviewbot.lang.python.resolver import Source, stem_of
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, InTurns, Round, Turn
 
-_KEPT = re.compile(r"(?i)backwards?[\s-]+compat|for\s+compatibility|deprecat(ed|ionwarning)")
+_KEPT = re.compile(r"(?i)back(wards?)?[\s-]*compat|for\s+compatibility|deprecat(ed|ionwarning)")
 _COPIED = re.compile(r"(?i)\b(adapted|copied|taken|vendored|ported)\s+from\b")
 _GENERATED = re.compile(r"(?i)do not edit|@generated|auto(matically )?-?generated")
 _HEADER_LINES = 40
@@ -80,7 +81,7 @@ def _blamed(context: Context, unused: Unused, lost: Sequence[LostUse]) -> list[L
     before = _at_base(context, helper)
     if _GENERATED.search(header) or _is_kept_on_purpose(before, unused):
         return None
-    if before is None:
+    if before is None or _is_adapted(context, before, helper):
         is_a_copy = context.change.base_path(helper.path) is None and _COPIED.search(header)
         return [] if helper.name[0] == "_" and not (unused.tests or is_a_copy) else None
     uses = [use for use in lost if _was_of(context.base, before, use)]
@@ -107,6 +108,14 @@ def _at_base(context: Context, helper: Helper) -> Helper | None:
     return None
 
 
+def _is_adapted(context: Context, before: Helper, helper: Helper) -> bool:
+    """Whether a new file only shares code with a module that goes, along with its whole folder."""
+    folder = posixpath.dirname(before.path)
+    is_unrelated = stem_of(before.path) != stem_of(helper.path)
+    is_new = helper.path not in context.base.entries
+    return is_new and is_unrelated and bool(folder) and folder not in context.head.folders
+
+
 def _stays(context: Context, old: Helper) -> bool:
     path = context.change.head_path(old.path)
     now = helpers_in(context.head, path) if path else []
@@ -128,6 +137,8 @@ def _was_of(base: Snapshot, helper: Helper, use: LostUse) -> bool:
     path, (kind, line) = use.path, use.mention
     if helper.holds(path, line) or (is_test_code(path) and not serves_tests(helper.path)):
         return False
+    if kind == "import" and _is_idle_import(base, use):
+        return False
     if (answer := means(base, helper, path, use.mention)) is not None:
         return answer
     text, stem = base.lines(path)[line - 1], stem_of(helper.path)
@@ -144,6 +155,14 @@ def _was_of(base: Snapshot, helper: Helper, use: LostUse) -> bool:
         or bool(words_of(*holders) & words_of(helper.owner.name))
     )
     return is_tied and "_" in use.name
+
+
+def _is_idle_import(base: Snapshot, use: LostUse) -> bool:
+    """Its file did nothing with the name, and was no package's front."""
+    if use.path.endswith("__init__.py") or re.search(rf"\b{use.name}\s+as\b", base.text(use.path)):
+        return False
+    mentions = mentions_of(base, use.path, {use.name})[use.name]
+    return all(each.kind == "import" for each in mentions)
 
 
 def _is_a_users(base: Snapshot, helper: Helper, use: LostUse) -> bool:

@@ -44,9 +44,9 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
     else:
         summary = f"This change removes the last use of {name}, so it is dead code."
     doubt = _why_it_may_stay(context, unused, uses)
-    # Whoever deletes a whole module has not lost a call by accident.
-    is_leftover = uses and not any(context.change.head_path(use.path) for use in uses)
-    is_slight = is_leftover or serves_tests(helper.path) or _holds_no_logic(helper)
+    # Whoever adds the helper, or deletes a whole module, has not lost a call by accident.
+    may_be_a_slip = any(context.change.head_path(use.path) for use in uses)
+    is_slight = not may_be_a_slip or serves_tests(helper.path) or _holds_no_logic(helper)
     return Fault(
         path=helper.path,
         line=helper.node.lineno,
