@@ -203,9 +203,8 @@ def test_ways_to_lose_a_name_of_one_word(repo, caller):
 
 
 def test_a_class_of_bare_fields_is_a_note(repo):
-    text = "class _Row:\n    n: int\nclass _Pool:\n    n: int\n    def go(self): run()\n"
-    sides = {"a.py": text + "print(_Row, _Pool)\n"}, {"a.py": text}
-    found = {each.symbol: each.severity for each in repo.review_change("dead-helper", *sides)}
+    head = {"a.py": "class _Row:\n    n: int\nclass _Pool:\n    n: int\n    def go(self): run()\n"}
+    found = {each.symbol: each.severity for each in repo.review_change("dead-helper", {}, head)}
     assert found == {"_Row": "note", "_Pool": "warning"}
 
 
@@ -217,7 +216,6 @@ def test_a_use_that_goes_with_its_file_is_a_note(repo, caller, severity):
 
 def test_a_reference_to_test_against_is_a_note(repo):
     text = "def _slow(x):\n    'A reference implementation for testing.'\n    return x + 1\n"
-    text += "def _fast(x):\n    'Beats the reference implementation.'\n    go(x)\n"
-    sides = {"a.py": text + "print(_slow, _fast)\n"}, {"a.py": text}
-    found = {each.symbol: each.severity for each in repo.review_change("dead-helper", *sides)}
+    head = {"a.py": text + "def _fast(x):\n    'Beats the reference implementation.'\n    go(x)\n"}
+    found = {each.symbol: each.severity for each in repo.review_change("dead-helper", {}, head)}
     assert found == {"_slow": "note", "_fast": "warning"}

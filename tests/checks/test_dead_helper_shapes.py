@@ -62,8 +62,8 @@ def test_constants_cycles_and_namesakes(repo):
     }
     findings = review(repo, {case: files for case, (_, files) in cases.items()})
     expected = {case: [(symbol, "warning")] for case, (symbol, _) in cases.items()}
-    assert by_case(findings) == expected | {"newcycle": [("_odd_$", "note")]}
-    assert len({each.group for each in findings if each.severity == "warning"}) == 1
+    assert by_case(findings) == expected
+    assert len({each.group for each in findings}) == 1
     [cycle] = [each for each in findings if each.path == "cycle/lib.py"]
     assert "`_even_cycle` dies with it" in said(cycle)
     assert apply_edits(CYCLE.replace("$", "cycle"), cycle.actions[0].edits) == ""
@@ -80,7 +80,7 @@ def test_what_may_be_wanted_is_a_note(repo):
         "released": LOST_FUNCTION | {"../.github/workflows/a.yml": "run: twine upload\n"},
         "probe": LOST_METHOD | {"tests/test_a.py": "box.run_$()\n"},
     }
-    findings = review(repo, cases | {"private": {"lib.py": "def _run_$(): ...\n_run_$() #-\n"}})
+    findings = review(repo, cases | {"private": {"lib.py": "def _run_$(): ... #+\n"}})
     severities = {case: found[0][1] for case, found in by_case(findings).items()}
     assert severities == dict.fromkeys(cases, "note") | {"private": "warning"}
     assert "look into the object" in said(next(f for f in findings if "probe" in f.path))
@@ -164,7 +164,7 @@ def test_what_loses_no_call(repo):
         "aliased": LOST_FUNCTION | {"main.py": "from $.lib import run_$ as go #-\ngo() #-\n1\n"},
         "imported": LOST_FUNCTION | {"main.py": "from $.lib import run_$ #-\nprint(1)\n"},
         "shim": LOST_FUNCTION | {"lib.py": shim},
-        "new": {"lib.py": "def _run_$(): ... #+\n"},
+        "new": {"lib.py": "def _run_$(): ... #+\n" + "print() #+\n" * 100},
     }
     found = {case: each[0][1] for case, each in by_case(review(repo, cases)).items()}
     assert found == {"control": "warning", "aliased": "warning", "new": "note"}

@@ -275,3 +275,11 @@ def test_an_aside_and_a_skills_link_are_notes(repo):
         "links/SKILL.md": "note",
         "runs/SKILL.md": "warning",
     }
+
+
+def test_a_link_from_the_root_of_github(repo):
+    head = {
+        ".github/PULL_REQUEST_TEMPLATE.md": "[Guide](/acme/trainer/blob/main/docs/guide.md)",
+        ".github/warning.md": "[Guide](/docs/guides.md)",
+    }
+    check(repo, TREE, head)

@@ -3,9 +3,10 @@
 A helper is a function, method, class or constant. Helpers that only use one another are dead
 together. Comments are not uses, nor is a call that plainly goes to a namesake.
 
-It is only a note for a new helper, test code, a debugging aid, a reference to test against, a
-constant of one line, a class of bare fields, a call that was commented out or went with its whole
-file, a public method that is a getter or that tests use, or a public name of a released package.
+It is only a note for a new helper in a file that gains over 100 lines, test code, a debugging aid,
+a reference to test against, a constant of one line, a class of bare fields, a call that was
+commented out or went with its whole file, a public method that is a getter or that tests use, or a
+public name of a released package.
 
 ### When it stays quiet
 

@@ -19,6 +19,7 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context, Fault, step
 
 _MAX_APART = 3  # more findings than this are shown as one
+_MANY_LINES = 100
 _RELEASING = ("pypi-publish", "twine", "TWINE_PASSWORD", "uv publish", "poetry publish")
 _RELEASE_FILES = (".github/", ".buildkite/", ".gitlab-ci.yml", "Makefile")
 _FOR_TESTS = re.compile(r"(?i)\breference\s+implementation\s+(for|to)\s+(test|check|compar|verif)")
@@ -44,9 +45,9 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
     else:
         summary = f"This change removes the last use of {name}, so it is dead code."
     doubt = _why_it_may_stay(context, unused, uses)
-    # Whoever adds the helper, or deletes a whole module, has not lost a call by accident.
-    may_be_a_slip = any(context.change.head_path(use.path) for use in uses)
-    is_slight = not may_be_a_slip or serves_tests(helper.path) or _holds_no_logic(helper)
+    is_slight = (
+        _is_leftover(context, helper, uses) or serves_tests(helper.path) or _holds_no_logic(helper)
+    )
     return Fault(
         path=helper.path,
         line=helper.node.lineno,
@@ -57,6 +58,15 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
         evidence=[*_evidence(context, unused, uses), *([Step(text=doubt)] if doubt else [])],
         actions=[_deletion(unused, was_used=bool(uses))],
     )
+
+
+def _is_leftover(context: Context, helper: Helper, uses: list[LostUse]) -> bool:
+    """Whoever deletes a whole module, or writes much of one, has hardly just forgotten a call."""
+    change = context.change
+    if uses:
+        return not any(change.head_path(use.path) for use in uses)
+    file = change.by_new_path.get(helper.path)
+    return file is not None and len(change.added_lines(file)) > _MANY_LINES
 
 
 def _holds_no_logic(helper: Helper) -> bool:

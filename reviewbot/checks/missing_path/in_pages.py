@@ -22,7 +22,10 @@ _DOCUMENT = re.compile(r"(?:\{doc\}|:doc:)`(?:[^`<]*<)?([^`<>]+)>?`")
 _TOCTREE = re.compile(r"(\s*)(?:\.\. toctree::|[`:]{3,}\{toctree\})")
 _ENTRY = re.compile(r"\s*(?:[^<]*<)?([\w./-]+)>?\s*")
 _GENERATED = (".txt", ".xml", ".json", ".pdf", ".zip")  # by the build of a site
-_NO_FILE = re.compile(r".*[:{}$*@\\<]|//|.*\.(html?|com|org|io|ai|co)(/|$)|self$|(gen|mod)index$")
+_NO_FILE = re.compile(
+    r".*[:{}$*@\\<]|//|.*\.(html?|com|org|io|ai|co)(/|$)|self$|(gen|mod)index$"
+    r"|/[^/]+/[^/]+/(blob|tree|raw)/"  # from the root of GitHub, as in a pull request's template
+)
 
 
 def without_comments(text: str) -> str:

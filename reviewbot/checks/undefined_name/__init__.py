@@ -2,8 +2,7 @@
 
 These are blockers:
 
-- nothing imports or defines the name, even by `import *`. It is a note if only the message of a
-  `raise` uses it;
+- nothing imports or defines the name, even by `import *`;
 - it is bound only under `TYPE_CHECKING`, and used at run time;
 - a local is read before any binding, or hides the global that was meant.
 
@@ -13,6 +12,8 @@ These are warnings:
 - a branch or a handler skips a local's binding, and leads to its use. It is a note if the use
   needs further options, or the handler seems meant for a later statement;
 - a name that a failed import in a `try` leaves unbound is tested, or used on import.
+
+An undefined name or a local is a note if only the message of a `raise` or an `assert` uses it.
 
 ### When it stays quiet
 

@@ -15,7 +15,7 @@ from reviewbot.checks.undefined_name.restore import (
     plan_import,
     still_resolves,
 )
-from reviewbot.checks.undefined_name.uses import Use
+from reviewbot.checks.undefined_name.uses import Use, is_in_an_error_message
 from reviewbot.errors import Unreadable
 from reviewbot.lang.python.bindings import bindings_in, scopes_of
 from reviewbot.lang.python.module import Module, read_module
@@ -89,7 +89,7 @@ def _fault(context: Context, path: str, uses: Sequence[Use], cause: _Cause) -> F
         use.line in context.change.added_lines(file) for use in uses
     )
     times = f" ({count(len(uses), 'use')})" if len(uses) > 1 else ""
-    is_slight = all(map(_is_in_an_error_message, uses))
+    is_slight = all(is_in_an_error_message(use.module, use.node) for use in uses)
     return Fault(
         path=path,
         line=first.line,
@@ -101,11 +101,6 @@ def _fault(context: Context, path: str, uses: Sequence[Use], cause: _Cause) -> F
         actions=cause.actions,
         severity="note" if is_slight else None if first.is_evaluated else "warning",
     )
-
-
-def _is_in_an_error_message(use: Use) -> bool:
-    """Then one error replaces another."""
-    return {ast.JoinedStr, ast.Raise} <= set(map(type, use.module.ancestors(use.node)))
 
 
 def _is_quoted(uses: Sequence[Use]) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from reviewbot.checks.undefined_name.decisions import Decision, deciding
 from reviewbot.checks.undefined_name.lapse import Lapse
-from reviewbot.checks.undefined_name.uses import is_guarded
+from reviewbot.checks.undefined_name.uses import is_guarded, is_in_an_error_message
 from reviewbot.lang.python.bindings import Binding, bindings_in, scopes_of, visible
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.evaluation import is_evaluated
@@ -26,7 +26,7 @@ def unbound_locals(path: str, module: Module, function: Function) -> Iterator[La
         bindings = bindings_in(module, function)[name]
         bindings = [each for each in bindings if not _only_declares(each)] or bindings
         shadowed = _shadowed(module, function, bindings, name)
-        for use in uses:
+        for use in sorted(uses, key=lambda each: is_in_an_error_message(module, each)):
             if not flow.unbound(name, use) or is_guarded(module, use, name):
                 continue
             decision = None
@@ -150,6 +150,8 @@ def _lapse(
         problem = f"used in {code(scope)} before anything binds it"
         steps = [(f"This binds {name}, but never on the way there.", line)]
         advice = "Bind it before the use."
+    if is_in_an_error_message(module, use):
+        severity = "note"
     text = module.lines[use.lineno - 1].strip()
     cause = decision.text if decision and not shadowed else use.id
     return Lapse(use.id, use.lineno, text, scope, cause, problem, steps, advice, severity)

@@ -215,6 +215,14 @@ def is_guarded(module: Module, node: ast.AST, name: str) -> bool:
     return False
 
 
+def is_in_an_error_message(module: Module, node: ast.AST) -> bool:
+    """Then one error replaces another."""
+    around = [node, *module.ancestors(node)]
+    if any(isinstance(each, ast.Assert) and each.msg in around for each in around):
+        return True
+    return {ast.JoinedStr, ast.Raise} <= set(map(type, around))
+
+
 def _may_be_bound(module: Module, node: ast.AST, bound: list[tuple[Scope, Binding]]) -> bool:
     """Ruff goes by the order of the text, which a loop, a closure or a branch can get round."""
     own = next(scopes_of(module, node))
