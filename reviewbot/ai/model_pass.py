@@ -12,6 +12,7 @@ from reviewbot.ai.investigation import PartReview
 from reviewbot.ai.lab import Lab
 from reviewbot.ai.packages import Packages
 from reviewbot.ai.parts import Part, split
+from reviewbot.ai.repeats import without_repeats
 from reviewbot.ai.session import Session
 from reviewbot.ai.trees import Trees
 from reviewbot.errors import ReviewError
@@ -87,7 +88,8 @@ class ModelPass:
             except BaseException:  # a crash or Ctrl-C, which must not wait for the other parts
                 session.stop()
                 raise
-        faults, self._memory = earlier.conclude([e for e in results if isinstance(e, Answered)])
+        answered = [each for each in results if isinstance(each, Answered)]
+        faults, self._memory = earlier.conclude(without_repeats(answered, session.tally))
         yield from faults
         failed: dict[str, list[Part]] = {}
         for part, result in zip(parts, results, strict=True):

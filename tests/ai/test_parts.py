@@ -75,13 +75,22 @@ def read_twice(monkeypatch):
 
 def test_a_second_reader_is_told_of_the_first_and_adds_only_what_is_new(repo, api, read_twice):
     commit(repo)
-    other = proposal(location=cite(line=2, quote="total = sum(loss"), summary="Another.")
+    other = proposal(location=cite(line=2, quote="total = sum(loss"), steps=[step()])
     api.script(answer(findings=[proposal()]), stands())
     api.script(answer(findings=[proposal(), other]), stands())
     report = review(repo)
     assert f"metrics.py:3 {proposal()['summary']}" in brief(api.requests[2])
     assert sorted(each.line for each in report.findings) == [2, 3]
     assert report.ai.dropped == {"repeat": 1}
+
+
+def test_one_fault_that_two_readers_put_on_different_lines_is_told_once(repo, api, read_twice):
+    commit(repo)
+    again = proposal(location=cite("train.py", 3, 'print("loss per token"'), summary="Again.")
+    api.script(answer(findings=[proposal()]), stands(), answer(findings=[again]), stands())
+    report = review(repo)
+    assert [each.path for each in report.findings] == ["metrics.py"]
+    assert [(each.cause, each.summary) for each in report.ai.drops] == [("repeat", "Again.")]
 
 
 def test_a_second_reading_that_fails_is_listed_and_leaves_the_first(repo, api, read_twice):

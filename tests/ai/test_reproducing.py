@@ -8,7 +8,7 @@ from reviewbot.render.text import render_text
 from reviewbot.runs.local import LocalRunner
 from reviewbot.runs.results import Trial
 from reviewbot.runs.sandbox import Sandbox
-from tests.ai.change import BASE, HEAD, brief, cite, commit, edit, proposal, review, written
+from tests.ai.change import BASE, HEAD, brief, cite, commit, edit, proposal, review, step, written
 from tests.ai.messages import answer, results, stands, use
 from tests.runs.jobs import job, verify_change
 from tests.runs.suite import suite_job
@@ -63,7 +63,7 @@ def test_it_tries_again_and_the_finding_is_reproduced_with_its_test_and_patch(re
 
 @pytest.mark.long
 def test_a_setting_lets_only_reproduced_findings_block(repo, api):
-    other = proposal(location=cite("train.py", 3, 'print("loss per token"'))
+    other = proposal(location=cite(line=2, quote="total = sum(loss"), steps=[step()])
     api.script(answer(findings=[proposal(test=written(FAILS)), other]), stands(), stands())
     settings = suite_job()[".reviewbot.toml"] + "[ai]\nblock-reproduced = true\n"
     report = verified(repo, {".reviewbot.toml": settings})
