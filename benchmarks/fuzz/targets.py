@@ -21,7 +21,7 @@ class OneFile(Snapshot):
     """A tree in memory, since starting git for each input would take most of the time."""
 
     def __init__(self, path: str, text: str) -> None:
-        super().__init__(cast(Repository, None), "", None)
+        super().__init__(cast(Repository, self), "", None)  # which serves only as a key
         self.entries = {path: Entry("100644", text)}  # the text serves as its own id
 
     def _blob(self, path: str, oid: str) -> bytes:

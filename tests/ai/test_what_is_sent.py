@@ -283,7 +283,7 @@ def test_a_large_change_is_split_by_related_files_and_the_rest_is_admitted(repo,
         "uv.lock": "locked\n",
         "logo.png": b"\x89PNG\0",
     }
-    commit(repo, head=head, settings="[ai]\nmax-parts = 3\nside-by-side = 1\n")
+    commit(repo, head=head, settings="[ai]\nmax-parts = 3\nside-by-side = 1\nread-twice = false\n")
     api.otherwise = answer(findings=[])
     report = review(repo)
     parts = [{path for path in head if f"=== {path}" in brief(each)} for each in api.requests]
