@@ -161,3 +161,16 @@ def test_untouched_callers_of_an_altered_definition(repo):
     )
     assert {(each.path, each.line) for each in found} == expected
     assert {each.origin for each in found} == {"made-stale"}
+
+
+def test_a_parameter_and_its_argument_are_added_together(repo):
+    def side(parameters, arguments):
+        start = f"from threading import Thread\ndef serve({parameters}): pass\n"
+        return f"{start}def run(end, flag):\n    Thread(target=serve, args=({arguments},))\n"
+
+    base = dict.fromkeys(("both.py", "one.py"), side("ready=None", "flag"))
+    head = {
+        "both.py": side("pipe, ready=None", "end, flag"),
+        "one.py": side("pipe, ready=None", "flag"),
+    }
+    assert [each.path for each in repo.review_change(RULE, base, head)] == ["one.py"]

@@ -77,7 +77,8 @@ def by_history(module: Module, site: Site, before: Site) -> Iterator[Mistake]:
         if was == place or not is_moved:
             continue
         name, given = name_of(value), bind(now, site.call).values.get(was)
-        is_still_given = given and (given not in values or ast.dump(given) == ast.dump(value))
+        meant = filter(None, (value, bind(before.target.parameters, before.call).values.get(was)))
+        is_still_given = given and (given not in values or ast.dump(given) in map(ast.dump, meant))
         if likeness(name, place) > likeness(name, was) or is_none(value) or is_still_given:
             continue
         declared = f"{code(site.target.label)} now has `{place}` where it had `{was}`."
