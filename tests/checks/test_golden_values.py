@@ -195,6 +195,9 @@ def test_placeholders_are_notes_and_hide_no_fault(repo):
     sides = {
         "note_resumed": (None, resumed),
         "note_moved": (golden(zeros=[nan, 1, 1]), golden(zeros=[1, nan, 1])),
+        "note_interval": (None, golden(time=[nan, 1] * 3 + [nan])),
+        "blocker_thinned": (golden(time=[1] * 6), golden(time=[nan, 1] * 3)),
+        "blocker_stopped": (None, golden(time=[nan, 1] * 3 + [nan] * 2)),
         "blocker_was_whole": (golden(loss=[4, 3, 2, 1], time=[1] * 4), resumed),
         "blocker_timed": (None, golden(loss=[nan, nan, 2, 1], time=[nan, 1, 1, 1])),
         "blocker_first": (None, golden(loss=[nan, 1], time=[nan, 1])),

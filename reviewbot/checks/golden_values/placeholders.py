@@ -8,6 +8,7 @@ from reviewbot.golden.series import Golden, Series
 from reviewbot.lang.data.goldens import importance
 
 _STRAY_SHARE = 0.01
+_FEWEST_LOGGED = 3
 
 
 def skipped_steps(golden: Golden) -> set[int]:
@@ -24,6 +25,9 @@ def are_placeholders(
     """Nobody records a run again for these."""
     if not (series.has_steps and all(math.isnan(series.values[each]) for each in steps)):
         return False
+    is_lost = before is not None and any(map(before.is_finite_at, steps))
+    if is_timing(series.metric) and not is_lost and _has_an_interval(series):
+        return True
     if not series.is_finite_at(max(series.values)):
         return False
     was_finite = before is not None and any(map(before.is_finite_at, skipped & set(steps)))
@@ -36,3 +40,12 @@ def are_placeholders(
     # The gaps of a count that is not always logged move with each recording.
     has_moved = before is not None and len(series.non_finite()) <= len(before.non_finite())
     return not left or (has_moved and importance(series.metric) < 2)
+
+
+def _has_an_interval(series: Series) -> bool:
+    """Whether it is logged at every multiple of some number of steps, and at no other."""
+    logged = [each for each in series.values if series.is_finite_at(each)]
+    if len(logged) < _FEWEST_LOGGED:
+        return False
+    interval = math.gcd(*logged)
+    return logged == [each for each in series.values if each and each % interval == 0]
