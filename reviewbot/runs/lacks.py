@@ -16,6 +16,8 @@ _NO_MODULE = re.compile(
     r"(?:No module named|could not import|No package metadata was found for) '?([\w.-]+)"
 )
 _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)' \(/\S*-packages/")
+# Where a package is absent, Python takes any folder of its name on the path for it.
+_ONLY_A_FOLDER = re.compile(r"cannot import name '\w+' from '(\w+)' \(unknown location\)")
 _OTHERS = {
     "a GPU": r"not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|doesn't have NCCL"
     r"|CUDA (?:is )?not available|0 active drivers|libcuda\.so",
@@ -37,6 +39,9 @@ def lack_behind(review: Review, message: str, *, is_new: bool = False) -> str | 
         return _module(review, missing[1], is_new)
     if missing := _NO_NAME.search(message):
         return f"a version of {code(missing[2])} that has {code(missing[1])}"
+    folder = _ONLY_A_FOLDER.search(message)
+    if folder and is_dependency(review.change.head.derive(Tree), folder[1]):
+        return f"the package {code(folder[1])}"
     if _ASKS_FOR_A_PACKAGE.search(message):
         return f"a package, by the error {code(message)}"
     return next((what for what, sign in _OTHERS.items() if re.search(sign, message)), None)

@@ -50,6 +50,13 @@ def test_the_trees_environment_is_used_and_what_it_lacks_is_named(repo):
     assert [each["rule"] for each in report["findings"]] == ["undefined-name"]
 
 
+@pytest.mark.parametrize(("declared", "rules"), [("corpora", []), ("other", ["rerun"])])
+def test_a_folder_of_tests_does_not_pass_for_an_absent_dependency(repo, declared, rules):
+    base = {"requirements.txt": f"{declared}\n", "tests/corpora/data.txt": ""}
+    report = verify_project(repo, base, {"tests/test_new.py": "from corpora import Corpus\n"})
+    assert [each.rule for each in report.findings] == rules
+
+
 def test_a_failure_that_is_not_the_changes_is_only_counted(repo):
     results = {
         "def test_b(): assert 0\ndef test_c(): assert 0": "2 failed at the base too",
