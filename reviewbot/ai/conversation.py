@@ -1,7 +1,7 @@
 """One conversation: the model uses tools until it gives a structured answer, or must."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from reviewbot.ai.failures import NoAnswer
 from reviewbot.ai.prompting import quoted, sendable
@@ -26,6 +26,14 @@ _ENDINGS = {
 }
 
 
+class Budget(NamedTuple):
+    """How much of its session's tokens a conversation with tools may take."""
+
+    allowance: int  # the model is told to finish before it has spent these
+    followers: int = 0  # conversations like this one, which must still be able to answer
+    must_look: bool = True  # an answer without a tool would mean little
+
+
 def converse(
     session: Session,
     system: str,
@@ -33,29 +41,32 @@ def converse(
     answer: type[_Answer],
     *,
     tools: Tools | None = None,
-    allowance: int | None = None,
+    budget: Budget | None = None,
     shared: str = "",
 ) -> _Answer:
-    """Raises `NoAnswer`. The model is told to finish before it has spent `allowance` tokens.
+    """Raises `NoAnswer`.
 
     `shared` goes ahead of the brief, and is cached for other conversations that start with it.
     """
     opening = [_text(shared) | _CACHED] * bool(shared) + [_text(brief)]
     messages: list[dict[str, Any]] = [{"role": "user", "content": opening}]
     request = _request(session, system, answer, tools) | {"messages": messages}
-    floor = 0 if allowance is None else session.tokens_left - allowance
+    budget = budget or Budget(session.tokens_left)
     last_turn, cap = session.settings.max_turns, None
-    excess = 0  # by how much `most_tokens` overstates the text that the API has counted
+    # By how much `most_tokens` overstates the text that the API has counted.
+    excess = session.overstated.get(shared, 0)
 
     def cost() -> int:
         return most_tokens(request) - excess
 
+    kept = budget.followers * cost()
+    floor = session.tokens_left - budget.allowance - kept
     for turn in range(1, last_turn + 1):
         if tools:
             # After this turn and the next, which also holds this reply and its results.
             added = session.settings.max_reply_tokens + _RESULT_TOKENS
-            spare = session.tokens_left - 2 * cost() - added
-            if spare < 0 and turn == 1 < last_turn:  # an answer without a look would mean little
+            spare = session.tokens_left - kept - 2 * cost() - added
+            if spare < 0 and turn == 1 < last_turn and budget.must_look:
                 raise session.out_of_tokens()
             # Words come first, since a new `tool_choice` has the whole conversation read again.
             if cap or spare < 0 or turn == last_turn:
@@ -67,6 +78,8 @@ def converse(
                     messages[-1]["content"].append(_text(_LAST_TURN))
         reply = session.ask(request, answer, cost())
         excess = len(json.dumps(request)) - reply.usage.total
+        # Its tokens are among those of this request.
+        session.overstated.setdefault(shared, max(len(json.dumps(shared)) - reply.usage.total, 0))
         if reply.stop_reason not in ("tool_use", "pause_turn"):
             return _answer_in(reply, answer)
         if "tool_choice" in request:
@@ -74,7 +87,7 @@ def converse(
         if not cap:
             messages.append({"role": "assistant", "content": reply.content})
             if reply.stop_reason == "tool_use":
-                room = session.tokens_left - cost() - _SLACK
+                room = session.tokens_left - kept - cost() - _SLACK
                 messages.append({"role": "user", "content": _results(reply, tools, room)})
     raise NoAnswer(f"the model gave no answer within `ai.{cap or 'max-turns'}`")
 

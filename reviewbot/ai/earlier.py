@@ -1,6 +1,7 @@
 """What an earlier review of the pull request leaves to do, and what became of its findings."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -193,14 +194,15 @@ class Earlier:
         return False
 
     def _finished(self, answered: Sequence[Answered]) -> dict[str, ReviewedFile]:
-        """A part is not, while one of its proposals lacks a challenge."""
+        """A file is not, while a piece of it is unread or a proposal in its part unchallenged."""
         lost = {each.path for each in self._tally.drops if each.cause == "not challenged"} - {None}
         if lost - {path for each in answered for path in each.part.diffs}:  # it may be any part's
             return {}
-        files = {}
-        for part, _, trials in (each for each in answered if lost.isdisjoint(each.part.diffs)):
+        files, whole = {}, [each for each in answered if lost.isdisjoint(each.part.diffs)]
+        read = Counter(path for each in whole for path in each.part.diffs)
+        for part, _, trials in whole:
             with_tests = self._can_run and {each.outcome for each in trials.values()} != {"not run"}
-            for path in part.diffs:
+            for path in (each for each in part.diffs if read[each] == part.pieces[each]):
                 with suppress(Unreadable):
                     files[path] = ReviewedFile(
                         path=path,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from reviewbot.ai import Known
 from reviewbot.ai.briefing import brief, guidelines, means, second_reading
 from reviewbot.ai.challenges import code_for, mended, require_stands
-from reviewbot.ai.conversation import converse
+from reviewbot.ai.conversation import Budget, converse
 from reviewbot.ai.failures import Dropped, NoAnswer
 from reviewbot.ai.lab import Lab, experiment_of
 from reviewbot.ai.parts import Part
@@ -25,6 +25,7 @@ from reviewbot.rule import Context, Fault
 from reviewbot.runs.results import Trial
 
 _SHARE_TO_INVESTIGATE = 0.7  # of a part's tokens; challenges get the rest
+_SECOND_CHALLENGES = 3  # that must be affordable, or a second reading would be wasted
 READ_ONCE_CHARACTERS = 2500  # of diff, which one reading takes in whole
 _Where = tuple[str | None, str]  # the path and the symbol of a fault
 
@@ -41,36 +42,36 @@ class PartReview:
     def faults(self) -> Iterator[Fault]:
         """Raises `NoAnswer`."""
         context, said = self.context, set[_Where]()
-        tools = Tools(context, self.trees, self.lab)
         with self._contained():
             self._rules = guidelines(context, self.trees, self.part)
             self._told = brief(context, self.trees, self.part, self.known)
-            first = self._proposals(tools)
-        yield from self._survivors(first, tools, said)
+            first, reads = self._reading()
+        yield from self._survivors(first, reads, said)
         if self.session.settings.read_twice and self.part.size > READ_ONCE_CHARACTERS:
-            tools = Tools(context, self.trees, self.lab)
             try:
                 with self._contained():
-                    second = self._proposals(tools, second_reading(first))
+                    second, reads = self._reading(second_reading(first), keep=_SECOND_CHALLENGES)
             except NoAnswer as error:
                 paths = listing(list(map(code, self.part.diffs)))
                 context.skip(None, f"{error}, so it read {paths} only once")
             else:
-                yield from self._survivors(second, tools, said)
+                yield from self._survivors(second, reads, said)
 
     def _survivors(
-        self, proposals: list[Proposal], tools: Tools, said: set[_Where]
+        self, proposals: list[Proposal], reads: Sequence[Read], said: set[_Where]
     ) -> Iterator[Fault]:
         session = self.session
         session.tally.proposed += len(proposals)
         # Of two on one line the first is kept, which should be one that a test can bear out.
         proposals.sort(key=lambda each: not (each.run or each.test))
         for index, proposal in enumerate(proposals):
-            share = session.tokens_left // (len(proposals) - index)
+            waiting = len(proposals) - index - 1
+            # A challenger is shown the code that was read, so it can do without tools.
+            budget = Budget(session.tokens_left // (waiting + 1), waiting, must_look=False)
             about = sentence(proposal.summary), sentence(proposal.location.path)
             try:
                 with self._contained():
-                    fault = self._checked(proposal, tools.reads, share, said)
+                    fault = self._checked(proposal, reads, budget, said)
             except Dropped as cause:
                 session.tally.drop(cause, *about, proposal.location.line)
             except NoAnswer as error:
@@ -101,23 +102,26 @@ class PartReview:
             self.context.fail(None, f"it crashed with {error!r}")
             raise NoAnswer("it crashed") from None
 
-    def _proposals(self, tools: Tools, *more: str) -> list[Proposal]:
+    def _reading(self, *more: str, keep: int = 0) -> tuple[list[Proposal], list[Read]]:
+        """It leaves the tokens for `keep` challenges."""
         runs = self.lab.runs_left if self.lab else 0
-        return converse(
+        tools = Tools(self.context, self.trees, self.lab if runs else None)
+        answer = converse(
             self.session,
-            system_prompt(["investigate", *["reproduce"] * bool(self.lab)], self._rules),
+            system_prompt(["investigate", *["reproduce"] * bool(runs)], self._rules),
             "\n\n".join([means(self.context, self.trees, self.part, runs), *more]),
             Investigation,
             tools=tools,
-            allowance=int(self.session.tokens_left * _SHARE_TO_INVESTIGATE),
+            budget=Budget(int(self.session.tokens_left * _SHARE_TO_INVESTIGATE), keep),
             shared=self._told,
-        ).findings
+        )
+        return answer.findings, tools.reads
 
     def _checked(
         self,
         proposal: Proposal,
         reads: Sequence[Read],
-        share: int,
+        budget: Budget,
         said: set[_Where],
     ) -> Fault:
         """Raises `Dropped`."""
@@ -144,7 +148,7 @@ class PartReview:
                 asked,
                 Challenge,
                 tools=tools,
-                allowance=share,
+                budget=budget,
                 shared=self._told,
             )
         except NoAnswer as error:

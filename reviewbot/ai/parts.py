@@ -3,10 +3,10 @@
 import math
 import posixpath
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from reviewbot.ai.diffs import file_diff
 from reviewbot.ai.tools import CUT
@@ -20,6 +20,7 @@ from reviewbot.repo.text import is_source
 from reviewbot.rule import Context
 
 PART_CHARACTERS = 90_000
+_ONE_PIECE = "[One piece of this file's diff. Others review the rest.]"
 _SPARE_TOKENS = 130_000  # that a part needs beside its diff, which it sends three times at least
 _NAME = re.compile(r"\b(?:[a-z]\w*_\w+|_\w+|[A-Z][a-z]+[A-Z]\w*)")
 _DELICATE = re.compile(
@@ -31,20 +32,28 @@ _DELICATE = re.compile(
 @dataclass
 class Part:
     diffs: dict[str, str] = field(default_factory=dict)  # by path
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.diffs.values()))
+    pieces: dict[str, int] = field(default_factory=dict)  # into how many each file's diff was cut
+    size: int = 0
 
     @property
     def text(self) -> str:
         return "\n\n".join(self.diffs[path] for path in sorted(self.diffs, key=precedence))
 
+    def has_room_for(self, file: "_File") -> bool:
+        return self.size + len(file.diff) <= PART_CHARACTERS and file.path not in self.diffs
+
+    def add(self, file: "_File") -> None:
+        self.diffs[file.path], self.pieces[file.path] = file.diff, file.pieces
+        self.size += len(file.diff)
+
 
 @dataclass
 class _File:
+    """Or one of its pieces."""
+
     path: str
     diff: str
+    pieces: int
 
     @cached_property
     def names(self) -> set[str]:
@@ -82,8 +91,16 @@ def split(context: Context, trees: Trees, done: Container[str] = ()) -> list[Par
     while waiting and len(parts) < most:
         parts.append(_gather(waiting))
     cap = "`ai.max-parts`" if most == settings.max_parts else "`ai.max-tokens` pays for"
+    left_out = []
     for file in (*waiting, *spare):
-        context.skip(file.path, f"the change has more parts than {cap}")
+        if roomy := next((part for part in parts if part.has_room_for(file)), None):
+            roomy.add(file)
+        else:
+            left_out.append(file)
+    for file in left_out:
+        is_begun = any(file.path in part.diffs for part in parts)
+        so = ", so only some of this diff was read" * is_begun
+        context.skip(file.path, f"the change has more parts than {cap}{so}")
     return parts
 
 
@@ -99,23 +116,32 @@ def _files(context: Context, trees: Trees) -> list[_File]:
             except BinaryFile:
                 passed_over.append(file.path)
                 continue
-            if len(text := "\n".join(lines)) > PART_CHARACTERS:
-                text = (
-                    text[: PART_CHARACTERS - 100].rpartition("\n")[0] + "\n[The diff is cut here.]"
-                )
-                context.skip(file.path, "its diff is too long, so the model was shown the start")
             added = [line for line in lines if line.startswith("+")]
             if any(MASK in line for line in added):
                 context.skip(file.path, "the model was not shown text that looks like a credential")
             if is_source(file.path) and any(line.endswith(CUT) for line in added):
                 context.skip(file.path, "the model was shown only the start of a very long line")
-            files.append(_File(file.path, text))
+            pieces = list(_pieces(lines))
+            files += [_File(file.path, each, len(pieces)) for each in pieces]
     if passed_over:
         paths = listing(list(map(code, passed_over)))
         context.details.append(
             f"left out as generated, binary, linked, excluded or withheld: {paths}"
         )
     return files
+
+
+def _pieces(lines: list[str]) -> Iterator[str]:
+    """A diff that no part could hold is cut evenly, and each piece gets its title."""
+    if len(whole := "\n".join(lines)) <= PART_CHARACTERS:
+        yield whole
+        return
+    title, *rows = lines
+    most = PART_CHARACTERS - len(f"{title}\n{_ONE_PIECE}\n") - max(map(len, rows))
+    room = len(whole) / math.ceil(len(whole) / most)
+    starts = accumulate((len(row) + 1 for row in rows), initial=0)
+    for _, piece in groupby(zip(starts, rows, strict=False), lambda each: each[0] // room):
+        yield "\n".join([title, _ONE_PIECE, *(row for _, row in piece)])
 
 
 def _is_passed_over(context: Context, trees: Trees, file: FileChange) -> bool:
@@ -130,14 +156,13 @@ def _is_passed_over(context: Context, trees: Trees, file: FileChange) -> bool:
 
 def _gather(waiting: list[_File]) -> Part:
     """Take the first file, and then always the one most tied to those taken, while they fit."""
-    part, room = Part(), PART_CHARACTERS
-    ties = {file.path: 0.0 for file in waiting}
+    part = Part()
+    ties = dict.fromkeys((file.path for file in waiting), 0.0)
     taken: _File | None = waiting[0]
     while taken:
         waiting.remove(taken)
-        part.diffs[taken.path] = taken.diff
-        room -= len(taken.diff)
-        fitting = [file for file in waiting if len(file.diff) <= room]
+        part.add(taken)
+        fitting = list(filter(part.has_room_for, waiting))
         for file in fitting:
             ties[file.path] = max(ties[file.path], _tie(taken, file))
         taken = max(fitting, key=lambda file: ties[file.path], default=None)

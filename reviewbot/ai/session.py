@@ -57,6 +57,7 @@ class Session:
         self.settings = review.settings.ai
         # A replayed reply counts too, so that a second review stops where the first did.
         self.tokens_left = self.settings.max_tokens
+        self.overstated: dict[str, int] = {}  # by how many bytes a text outnumbers its tokens
         self.tally = Tally(time.monotonic() + min(self.settings.max_seconds, access.seconds))
         self._review, self._access = review, access
         self._replies = Replies(review.cache_dir / "ai")
@@ -69,7 +70,7 @@ class Session:
         """Each has its own tokens, connection and outages, so it depends on no other's pace."""
         for _ in range(number):
             share = copy.copy(self)
-            share.tokens_left, share._api = self.tokens_left // number, None
+            share.tokens_left, share.overstated, share._api = self.tokens_left // number, {}, None
             yield share
 
     @contextmanager

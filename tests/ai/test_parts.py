@@ -129,6 +129,51 @@ def test_a_low_cap_is_not_split_until_no_part_can_start(repo, api):
     assert (len(report.findings), "`ai.max-tokens` pays for" in gaps(report)) == (1, True)
 
 
+def test_a_part_that_is_short_of_tokens_challenges_all_and_is_read_once(repo, api, monkeypatch):
+    monkeypatch.setattr("reviewbot.ai.parts.PART_CHARACTERS", 90_000)
+    source = "".join(f"value_{n} = {'1 + ' * 15}1\n" for n in range(1000))
+    repo.commit({".reviewbot.toml": "[ai]\nmax-tokens = 1_000_000\n"})
+    repo.commit({"a.py": source})
+    places = [{"path": "a.py", "line": n + 1, "quote": f"value_{n} ="} for n in range(0, 500, 100)]
+    found = [proposal(location=cite(**at), steps=[step(**at)], edits=[]) for at in places]
+
+    def as_long_as_it_may(request):
+        usage = {"input_tokens": len(json.dumps(request)) // 3}
+        if "tool_choice" not in request and "Answer now" not in json.dumps(request):
+            return use(read("a.py", last=100), usage=usage)
+        is_challenge = "# The proposed finding" in brief(request)
+        return reply(
+            *(stands() if is_challenge else answer(findings=found))["content"], usage=usage
+        )
+
+    api.otherwise = as_long_as_it_may
+    report = review(repo)
+    assert [each.line for each in report.findings] == [each["line"] for each in places]
+    assert "would be exceeded, so it read `a.py` only once" in gaps(report)
+
+
+LONG = {"a.py": "".join(f"value_{n} = {n}\n" for n in range(40))}
+
+
+def test_a_file_that_no_part_can_hold_is_read_in_pieces(repo, api):
+    repo.commit({"README.md": "Empty.\n"})
+    repo.commit(LONG)
+    api.otherwise = answer(findings=[])
+    report = review(repo)
+    shown = "".join(map(brief, api.requests))
+    assert [shown.count(f"\t{line}\n") for line in LONG["a.py"].splitlines()] == [1] * 40
+    assert (gaps(report), "a.py" in [each.path for each in report.ai.memory.files]) == ("", True)
+
+
+def test_a_file_with_an_unread_piece_is_listed_and_stays_due(repo, api):
+    repo.commit({".reviewbot.toml": "[ai]\nmax-parts = 1\n"})
+    repo.commit(LONG)
+    api.otherwise = answer(findings=[])
+    report = review(repo)
+    assert "so only some of this diff was read" in gaps(report)
+    assert report.ai.memory.files == ()
+
+
 def test_a_crash_costs_only_its_own_part_or_proposal(repo, api, monkeypatch):
     three_parts(repo)
     crashes = {"briefing.callers": "a.py", "investigation.code_for": "b.py"}
