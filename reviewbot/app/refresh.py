@@ -65,7 +65,7 @@ def refresh(context: JobContext) -> None:
             retract(context.client, pull, context.login, reason)
 
     allowance = Allowance(context, pull)
-    if (why := allowance.why_used_up()) is None:
+    if _is_only_for_base(context, pull) or (why := allowance.why_used_up()) is None:
         with slots.taken(pull.author), allowance.reviewing(), admitting_failure(context, admit):
             context.in_clone(pull.clone_url, partial(_review_in, context, pull, allowance))
     elif is_due:  # or else its result still holds
@@ -181,6 +181,13 @@ def _identity(pull: Pull) -> str:
     return digest(pull.head, pull.base_ref, pull.text)
 
 
+def _is_only_for_base(context: JobContext, pull: Pull) -> bool:
+    """Its last review is of the pull request as it stands, and the base has moved since."""
+    if not context.event.is_for_base:
+        return False
+    return (context.store.last_review(context.key).inputs or "").startswith(_identity(pull))
+
+
 def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None) -> Report:
     pull, clone, base = fetched.pull, fetched.clone, fetched.base
     verified = results.latest_result(context.store, pull)
@@ -205,11 +212,7 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     wanted = fetched.settings.ai.max_tokens
     report = for_model.with_model(wanted, clone, review) if for_model else review(None)
     report = reproduction.with_account(report, earlier, verified)
-    if (
-        context.event.is_for_base
-        and last.report
-        and (last.inputs or "").startswith(_identity(pull))
-    ):
+    if last.report and _is_only_for_base(context, pull):
         report = reproduction.with_rest_of(report, last.report)
     report = renames.with_first_names(context.store, pull.key, report, lineage, renamed)
     if _has_failed(report):

@@ -67,6 +67,21 @@ def test_past_the_allowance_nothing_passes_until_a_maintainer_asks(
 
 
 @pytest.mark.long
+def test_past_the_allowance_a_move_of_the_base_renews_a_review_and_lifts_no_hold(github, tmp_path):
+    trainer = Project(github, tmp_path)
+    with Server(github, tmp_path / "server", author_reviews=1) as app:
+        github.hooks.url = app.hook
+        reviewed = trainer.open(CLEAN)
+        app.settle()
+        held = trainer.open(MENDED)
+        app.settle()
+        trainer.push_main({"README.md": "Another.\n", ".reviewbot.toml": 'ignore = ["lint"]\n'})
+        app.settle()
+    assert "conflicts with the base" in summary(reviewed)
+    assert trainer.conclusion(held.head) == "action_required"
+
+
+@pytest.mark.long
 def test_the_models_tokens_are_counted_even_if_a_push_ends_the_pass(github, tmp_path):
     trainer, was_asked, may_answer = Project(github, tmp_path, change.BASE), Event(), Event()
 
