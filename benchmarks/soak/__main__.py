@@ -23,7 +23,7 @@ from .people import dealt
 from .run import Outcome, Plan, soak
 
 _STEPS_EACH = 17
-_DELIVERIES_EACH = 160  # a little less than a pull request brings
+_DELIVERIES_EACH = 200  # a little less than a pull request brings
 _P99_SECONDS = 0.25
 
 

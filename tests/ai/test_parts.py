@@ -141,10 +141,8 @@ def test_a_part_that_is_short_of_tokens_challenges_all_and_is_read_once(repo, ap
         usage = {"input_tokens": len(json.dumps(request)) // 3}
         if "tool_choice" not in request and "Answer now" not in json.dumps(request):
             return use(read("a.py", last=100), usage=usage)
-        is_challenge = "# The proposed finding" in brief(request)
-        return reply(
-            *(stands() if is_challenge else answer(findings=found))["content"], usage=usage
-        )
+        said = stands() if "# The proposed finding" in brief(request) else answer(findings=found)
+        return reply(*said["content"], usage=usage)
 
     api.otherwise = as_long_as_it_may
     report = review(repo)
