@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reviewbot.model import SEVERITIES, Action, Edit, Finding, Report, Step, Waived
 from reviewbot.prose import code, count, listing, split_lines
+from reviewbot.render.causes import causes_of, sentence_for
 from reviewbot.render.coverage import LINT_RULES, gaps
 
 HEADS_UP_NOTE = "Not defects at this head: these break once the change meets the base's tip."
@@ -69,7 +70,7 @@ class Topic:
         if self.is_group and self.is_lint:
             files = count(len({finding.path for finding in self.findings}), "file")
             return f"{len(self.findings)} new lint problems in {files}."
-        return (self.is_group and self.first.group) or self.first.summary
+        return sentence_for(self.findings) if self.is_group else self.first.summary
 
     @property
     def evidence(self) -> list[Step]:
@@ -114,20 +115,16 @@ def _lint_advice(findings: Sequence[Finding]) -> str:
     return f"`reviewbot check --fix` mends {'all' if safe == len(findings) else safe} of them."
 
 
-def _cause(finding: Finding) -> object:
-    """Findings share one whatever their rules and severities."""
-    return LINT_RULES if finding.rule in LINT_RULES else finding.group or id(finding)
-
-
 def topics(report: Report, without: Container[str] = ()) -> list[Topic]:
     """The gravest first, but with conflicts before all else and heads-ups last.
 
     `without` holds the fingerprints of findings to leave out.
     """
     grouped: dict[object, list[Finding]] = {}
-    for finding in sorted(report.findings, key=_rank):
+    findings = sorted(report.findings, key=_rank)
+    for finding, cause in zip(findings, causes_of(findings), strict=True):
         if finding.fingerprint not in without:
-            grouped.setdefault(_cause(finding), []).append(finding)
+            grouped.setdefault(cause, []).append(finding)
     every = map(Topic, grouped.values())
     return sorted(every, key=lambda topic: (not topic.is_conflict, topic.is_heads_up))
 
@@ -145,10 +142,11 @@ class Waiver(NamedTuple):
 
 def waivers(report: Report) -> list[Waiver]:
     grouped: dict[object, list[Waived]] = {}
-    for each in sorted(report.waived, key=lambda each: _rank(each.finding)):
+    waived = sorted(report.waived, key=lambda each: _rank(each.finding))
+    for each, cause in zip(waived, causes_of([each.finding for each in waived]), strict=True):
         # A suppression has no reason to read: it only quotes the line that does it.
         how = each.source, each.by, each.source == "linter" or each.reason
-        grouped.setdefault((_cause(each.finding), how), []).append(each)
+        grouped.setdefault((cause, how), []).append(each)
     return [Waiver(Topic([each.finding for each in same]), same[0]) for same in grouped.values()]
 
 

@@ -46,3 +46,36 @@ def test_a_renamed_parameter(repo):
     [(summary, rules)] = items(repo, {"kit/model.py": LIBRARY.replace("depth", "layers")})
     assert summary == "Several calls do not fit `build`, which does not take `depth`."
     assert "config-key" in rules and len(rules) > 1
+
+
+def test_each_removed_key_or_flag_is_one_item(repo):
+    program = """
+        import hydra
+        @hydra.main(config_path=".", config_name="train")
+        def main(cfg):
+            print(cfg.run.epochs, cfg.run.seed, cfg.run.project)
+    """
+    parser = """
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--steps")
+        parser.add_argument("--grad-clip")
+        args = parser.parse_args()
+        print(args.grad_clip)
+    """
+    config = "run:\n  epochs: 1\n  seed: 1\n  project: a\n  tag: b\nname: ${run.project}\n"
+    page = "```sh\npython main.py run.project=b\npython tool.py --grad-clip 1\n```"
+    others = {"train.yaml": config, "a.md": page, "run.sh": "python main.py run.tag=c"}
+    repo.commit({"main.py": program, "tool.py": parser, **others})
+    repo.commit(
+        {
+            "train.yaml": config.replace("  project: a\n  tag: b\n", ""),
+            "tool.py": parser.replace('parser.add_argument("--grad-clip")', ""),
+        }
+    )
+    found = topics(repo.review("broken-override", "config-key", "unknown-flag"))
+    assert {topic.summary: len(topic.findings) for topic in found} == {
+        "The change to `project` is not carried through to every use.": 3,
+        "The change to `grad_clip` is not carried through to every use.": 2,
+        "This overrides `run.tag`, which `train.yaml` no longer has.": 1,
+    }
