@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
-from reviewbot.model import Action, Edit, Step
+from reviewbot.impact.repairs import rewritten
+from reviewbot.model import Action, Step
 from reviewbot.repo.change import Change
 from reviewbot.repo.novelty import unmatched
 from reviewbot.repo.snapshot import Snapshot
@@ -128,13 +129,8 @@ def _fault(context: Context, flaws: list[Flaw]) -> Fault:
     evidence.append(step(first.effect, head, first.path, first.line))
     others = sorted({each.line for each in flaws} - {first.line})[:_MAX_SITES]
     evidence += (step("The same holds here.", head, first.path, line) for line in others)
-    lines = head.lines(first.path)
     mended = {each.line: each.mended for each in flaws if each.mended is not None}
-    edits = tuple(
-        Edit(path=first.path, line=line, old=f"{lines[line - 1]}\n", new=f"{text}\n")
-        for line, text in mended.items()
-        if line < len(lines) or head.text(first.path).endswith("\n")
-    )
+    edits = tuple(rewritten(head, first.path, *each) for each in mended.items())
     is_written = any(_is_written(context.change, each) for each in flaws)
     return Fault(
         path=first.path,

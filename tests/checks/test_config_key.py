@@ -157,6 +157,12 @@ def test_fields(repo):
         "allowed": {"c.py": model.format(", extra='allow'"), "a.yaml": typo},
         "renamed": {"c.py": edit(plain, "NAME_limit", "NAME_limits"), "a.yaml": full[1]},
         "required": {"c.py": edit(plain, " = 0", ""), "a.yaml": text},
+        "small": {
+            "c.py": edit(plain, "    NAME_b: int\n", ""),
+            "run.sh": "python c.py save.NAME_b=2",
+            "a.yaml": text,
+        },
+        "taken_out": {"c.py": plain.replace(" = 0", ""), "a.yaml": full[::-1]},
         "splatted": {
             "c.py": plain,
             "used.py": build.format("cfg['NAME_top']"),
@@ -165,6 +171,8 @@ def test_fields(repo):
         },
     }
     quiet = {
+        "defaulted": {"c.py": plain, "a.yaml": full[::-1]},
+        "overlay": {"c.py": plain.replace(" = 0", ""), "a.yaml": full[::-1], "b.yaml": full[1]},
         "has_it": {"c.py": plain, "a.yaml": full},
         "extras": {"c.py": model.format(", extra='allow'"), "a.yaml": extra},
         "sorted": {
@@ -226,6 +234,11 @@ def test_reads(repo):
         "misspelt": {"a.py": (start, start + soft), "a.yaml": respelt[1]},
         "fresh": {"a.py": start + hard, "a.yaml": full, "b.yaml": (None, text)},
         "to_null": {"a.py": start + nested, "a.yaml": (text, null)},
+        "declared": {
+            "a.py": start + nested,
+            "types.py": "class Opt(TypedDict):\n    NAME_new: dict",
+            "a.yaml": (full, null),
+        },
         "of_null": {
             "a.py": (start, start + "n = opt.get('NAME_new', 1)\n    n > 0"),
             "a.yaml": null,

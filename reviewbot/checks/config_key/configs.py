@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from reviewbot.errors import Malformed, Unreadable
+from reviewbot.impact.repairs import respelt
 from reviewbot.lang.data.recipes import YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import Config, load_config
 from reviewbot.lang.data.recipes.family import descendants
 from reviewbot.lang.data.recipes.tree import Key, Node, Section, read_document, walk
 from reviewbot.lang.layout import is_prose, is_test_code
-from reviewbot.model import Action, Edit
+from reviewbot.model import Action
 from reviewbot.prose import code
 from reviewbot.repo.search import Hits, search
 from reviewbot.repo.snapshot import Snapshot
@@ -117,9 +118,5 @@ def dotted(key: Key) -> str:
 
 
 def respell(snapshot: Snapshot, path: str, line: int, old: str, new: str) -> Action:
-    """With a diff, if the line spells the old text exactly once."""
-    lines = snapshot.lines(path)
-    text = lines[line - 1] + "\n" * (line < len(lines) or snapshot.text(path).endswith("\n"))
-    changed, times = re.subn(rf"(?<!\w){re.escape(old)}(?!\w)", lambda _: new, text)
-    edits = (Edit(path=path, line=line, old=text, new=changed),) if times == 1 else ()
+    edits = respelt(snapshot, path, line, old, new)
     return Action(text=f"Write {code(new)}.", edits=edits, whole=bool(edits))

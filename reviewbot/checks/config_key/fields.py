@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from reviewbot.checks.config_key.definitions import Altered, Reshaped
 from reviewbot.checks.config_key.matching import Classes, Placed, fits, is_namesake, placed_in
 from reviewbot.checks.config_key.uses import Uses
 from reviewbot.lang.data.recipes.schema import Schema, schema_of
+from reviewbot.lang.data.recipes.tree import Key
 from reviewbot.lang.python.classes import class_value, linearize, subclasses
 from reviewbot.lang.python.module import called_name
 from reviewbot.lang.python.resolver import Value, resolver_of
@@ -43,7 +44,7 @@ def faults(context: Context, edits: Sequence[ConfigEdit], altered: Altered) -> I
     bound: list[tuple[_Stray, Schema]] = []
     for each in strays:
         with context.reading():
-            if schema := classes.without(each.placed, each.name):
+            if schema := classes.without(each.placed, each.name, bool(each.was_field_of)):
                 bound.append((each, schema))
     names = {name for each, schema in bound for name in (each.name, schema.cls.name)}
     uses = Uses(context.head, names | {n for each, _ in bound for n in each.placed.key[-1:]})
@@ -54,6 +55,7 @@ def faults(context: Context, edits: Sequence[ConfigEdit], altered: Altered) -> I
     for reshaped in altered.classes:
         with context.reading():
             yield from _unset(context, reshaped)
+    yield from _dropped(context, edits)
 
 
 def _novel(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[_Stray]:
@@ -200,12 +202,36 @@ def _unset(context: Context, cls: Reshaped) -> Iterator[Fault]:
             if is_namesake(each, schema) or required - cls.required <= each.section.items.keys()
             if not is_left_to_heirs(head, path, name)
         ]
-        uses = Uses(head, [name] if lacking else [])
-        if lacking and not (uses.is_passed(name, rf"\b{value.name}\b") or uses.is_added(name)):
-            yield _unset_fault(context, schema, name, lacking)
+        if lacking and not _is_given(Uses(head, [name]), schema, name):
+            yield _unset_fault(context, schema, name, lacking, "now requires")
 
 
-def _unset_fault(context: Context, schema: Schema, name: str, lacking: Sequence[Placed]) -> Fault:
+def _dropped(context: Context, edits: Sequence[ConfigEdit]) -> Iterator[Fault]:
+    """The keys that the change takes out of every config, though their field has no default."""
+    head = context.head
+    removed = [(edit, key) for edit in edits for key in edit.removed if key[1:]]
+    setting = setters(head, {key[-1] for _, key in removed})
+    gone = [(edit, key) for edit, key in removed if not setting[key[-1]]]
+    uses = Uses(head, {key[-1] for _, key in gone})
+    lacking: dict[Key, list[Placed]] = defaultdict(list)
+    for edit, key in gone:
+        if any(uses.files(key[-1], r"^\s+KEY: ")) and (config := config_at(head, edit.path)):
+            lacking[key] += (each for each in placed_in(edit.path, config) if each.key == key[:-1])
+    classes = Classes(resolver_of(head), [each for own in lacking.values() for each in own])
+    for (*_, name), sections in lacking.items():
+        with context.reading():
+            schema = classes.requiring(sections[0], name) if sections else None
+            if schema and not _is_given(uses, schema, name):
+                yield _unset_fault(context, schema, name, sections, "requires")
+
+
+def _is_given(uses: Uses, schema: Schema, name: str) -> bool:
+    return uses.is_passed(name, rf"\b{schema.cls.name}\b") or uses.is_added(name)
+
+
+def _unset_fault(
+    context: Context, schema: Schema, name: str, lacking: Sequence[Placed], verb: str
+) -> Fault:
     head, field = context.head, schema.fields[name]
     files = listing([code(each.path.rpartition("/")[2]) for each in lacking], 2)
     places = [
@@ -217,7 +243,7 @@ def _unset_fault(context: Context, schema: Schema, name: str, lacking: Sequence[
         line=field.statement.lineno,
         symbol=f"{schema.cls.name}.{name}",
         severity="warning",
-        summary=f"{code(schema.cls.name)} now requires {code(name)}, which is not set in {files}.",
+        summary=f"{code(schema.cls.name)} {verb} {code(name)}, which is not set in {files}.",
         origin="introduced",
         evidence=[_binding(context, lacking[0], schema), *places],
         actions=[Action(text="Give the field a default, or set it in these configs.")],

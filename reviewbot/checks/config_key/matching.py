@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from reviewbot.lang.data.recipes.config import Config
@@ -44,12 +44,12 @@ def is_namesake(placed: Placed, schema: Schema) -> bool:
     return len(name) > 2 and name in schema.cls.name.lower()
 
 
-def fits(placed: Placed, schema: Schema, aside: str = "") -> bool:
+def fits(placed: Placed, schema: Schema, aside: str = "", least: int = 2) -> bool:
     """A class of the section's name must have most of its keys, and any other nearly all."""
     keys = placed.section.items.keys() - {aside}
     shared = len(keys & schema.fields.keys())
     if is_namesake(placed, schema):
-        return shared >= max(2, 0.6 * len(keys))
+        return shared >= max(least, 0.6 * len(keys))
     return shared >= max(5, 0.8 * len(keys))
 
 
@@ -66,20 +66,30 @@ class Classes:
             for name in names
         }
 
-    def without(self, placed: Placed, name: str) -> Schema | None:
+    def without(self, placed: Placed, name: str, was_field: bool) -> Schema | None:
         """The section's class, if it lacks this field and no class that fits as well has it."""
-        keys = placed.section.items.keys() - {name}
-        counts = Counter(path for key in keys for path in self._declaring.get(key, ()))
-        likely = [path for path, count in counts.most_common(_MAX_FILES) if count > 1]
-        fitting = []
-        for path in likely:
-            for node in self._resolver.tree.module(path).nodes(ast.ClassDef):
-                own = {field.name for field in fields_of(node)}
-                if name in own and len(own & keys) > 1:
-                    return None
-                schema = schema_of(self._resolver, class_value(path, node)) if own & keys else None
-                if schema and fits(placed, schema, aside=name):
-                    fitting.append(schema)
+        least = 1 if was_field else 2  # then the key itself was one more in common
+        keys, fitting = placed.section.items.keys() - {name}, []
+        for own, schema in self._sharing(keys, least):
+            if name in own and len(own & keys) >= least:
+                return None
+            if schema and fits(placed, schema, name, least):
+                fitting.append(schema)
         if any(name in schema.fields for schema in fitting):
             return None
         return max(fitting, key=lambda schema: len(keys & schema.fields.keys()), default=None)
+
+    def requiring(self, placed: Placed, name: str) -> Schema | None:
+        """The section's class, if every one that fits has this field with no default."""
+        sharing = self._sharing(placed.section.items.keys(), 2)
+        fitting = [schema for _, schema in sharing if schema and fits(placed, schema)]
+        is_required = all(name in each.fields and each.fields[name].is_required for each in fitting)
+        return fitting[0] if fitting and is_required else None
+
+    def _sharing(self, keys: Set[str], least: int) -> Iterator[tuple[set[str], Schema | None]]:
+        """The classes that declare some of the keys, each with the names of its own fields."""
+        counts = Counter(path for key in keys for path in self._declaring.get(key, ()))
+        for path in (path for path, count in counts.most_common(_MAX_FILES) if count >= least):
+            for node in self._resolver.tree.module(path).nodes(ast.ClassDef):
+                if (own := {field.name for field in fields_of(node)}) & keys:
+                    yield own, schema_of(self._resolver, class_value(path, node))

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from reviewbot.checks.config_key.configs import (
-    dotted,
-    respell,
-)
+from reviewbot.checks.config_key.configs import dotted, respell
 from reviewbot.checks.config_key.dotted_paths import Named, resolve
 from reviewbot.impact.causes import lost_target, misfit
 from reviewbot.impact.places import step_in

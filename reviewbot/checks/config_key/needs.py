@@ -41,7 +41,7 @@ def faults(
     is_supplied = cache(uses.is_supplied)
     by_key = defaultdict(list)
     for site, path, gap in pairs:
-        if is_supplied(site.read.name, site.read.style != "item"):
+        if is_supplied(site.read.name, site.read.style == "attribute"):
             continue
         if (want := judge.want(site, path, gap)) and not _is_meant(context, uses, want):
             by_key[want.kind, want.key[-2:]].append(want)
@@ -183,6 +183,8 @@ def _successor(gap: Gap) -> str | None:
 def _is_meant(context: Context, uses: Uses, want: Want) -> bool:
     read = want.site.read
     if want.kind == "renamed" and want.twin:
+        if uses.is_supplied(read.name, as_attribute=True):
+            return True
         # Code that knows both names is making the old one work, or is warning of it.
         knows_both = want.twin in ast.unparse(scope_of(want.site.module, read))
         return knows_both or (not want.gap and Uses(context.head, [want.twin]).is_read(want.twin))

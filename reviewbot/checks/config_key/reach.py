@@ -11,12 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from reviewbot.checks.config_key.reads import (
-    CONFIG_LIKE,
-    Read,
-    others_of,
-    read_of,
-)
+from reviewbot.checks.config_key.reads import CONFIG_LIKE, Read, others_of, read_of
 from reviewbot.lang.data.recipes.config import Config
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
 from reviewbot.lang.data.recipes.tree import Key, Node, Section, node_at, walk

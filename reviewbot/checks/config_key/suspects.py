@@ -79,9 +79,8 @@ def readers(context: Context, found: Sequence[Gap]) -> Iterator[tuple[Site, Gap]
     for name, own in by_name.items():
         if uses.is_added(name):
             continue
-        # Where a class has such an attribute, only a subscript is surely of a config.
         is_field = uses.is_supplied(name, as_attribute=True)
-        pattern = _ITEM if is_field else "|".join({_reading(gap) for gap in own})
+        pattern = "|".join({_reading(gap, is_field) for gap in own})
         paths = list(filter(is_program, uses.files(name, pattern)))
         for path in paths[:_MAX_READERS]:
             with context.reading():
@@ -92,10 +91,12 @@ def readers(context: Context, found: Sequence[Gap]) -> Iterator[tuple[Site, Gap]
                     yield from ((site, g) for g in own if g.key[-len(read.key) :] == read.key)
 
 
-def _reading(gap: Gap) -> str:
+def _reading(gap: Gap, is_field: bool) -> str:
     """A pattern for the lines that may mind this gap."""
     if gap.own in gap.edit.after:
         return r"(get\(|getattr\(.*)QUOTED, (?!None)"
+    if is_field:  # of some class, so only a subscript is surely of a config
+        return _ITEM
     if gap.edit.old_path:
         return r"QUOTED|(?<!\bself)\.KEY\b"
     holder = "|".join(["cfg", "config", *map(re.escape, gap.key[-2:-1])])

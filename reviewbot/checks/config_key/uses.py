@@ -15,7 +15,7 @@ from reviewbot.repo.snapshot import Snapshot
 _MAX_LINE = 1_000  # characters that are looked at
 _PROGRAMS = [f"*{suffix}" for suffix in (".py", *SCRIPT_SUFFIXES)]
 # In these patterns, KEY is the name, and QUOTED is the name as a string or as the end of one.
-_READ = r"QUOTED|\.KEY\b"
+_READ = r"QUOTED|\.KEY\b(?!=[^=])"  # an override sets it
 _FROM_CONFIG = r"(?i)(cfg|conf|hparams|args|recipe)[\w.]*(\.KEY\b|[\[(,] ?QUOTED)|instantiate"
 _ADDED = (
     r"\[QUOTED\]\s*\|?=(?!=)|(?<!\bself)\.KEY\s*=(?!=)|(setdefault|setattr|update|set)\(.*\bKEY\b"

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from posixpath import basename
 from typing import Literal, NamedTuple
 
-from reviewbot.checks.config_key.configs import (
-    dotted,
-    respell,
-)
+from reviewbot.checks.config_key.configs import dotted, respell
 from reviewbot.checks.config_key.reach import Match, Site
 from reviewbot.checks.config_key.suspects import Gap
 from reviewbot.lang.data.recipes.tree import Key, Node
