@@ -1,8 +1,11 @@
 """What a change has to do with a command, for the rules that judge commands."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
+from reviewbot.lang.commands.entry import program_of
 from reviewbot.lang.commands.kinds import is_dated, kind_of
 from reviewbot.lang.commands.pages import SAYS_OLD
 from reviewbot.lang.commands.read import commands
@@ -17,6 +20,10 @@ from reviewbot.rule import Context
 _EXPECTS_FAILURE = re.compile(
     r"(?i)raises|returncode (!= 0|== [12])|unrecognized|not in |SystemExit"
 )
+_MUST_FAIL = re.compile(
+    r"\s*(! |if [^!\n][^\n]*\s+then\s+(echo [^\n;]*[\n;]\s*)?exit [1-9]|[^\n]*unrecognized arg)"
+)
+_REVISION = re.compile(r"v?\d+(\.\w+)+|[0-9a-f]{7,40}")
 
 
 def worth_judging(context: Context, paths: Iterable[str]) -> Iterator[str]:
@@ -65,4 +72,22 @@ def is_meant(head: Snapshot, command: Command, site: Site, *, is_whole: bool = T
         spans = ((f.lineno, f.end_lineno or 0) for f in read_module(head, path).functions())
         around = (lines[first - 1 : last] for first, last in spans if first <= line <= last)
         return any(_EXPECTS_FAILURE.search("\n".join(each)) for each in around)
+    if command.site.path != path:
+        return False
+    text = "\n".join(lines[command.site.line - 1 :][:200]).replace("\\\n", " ")
+    return bool(_MUST_FAIL.match(text)) or _is_for_other_code(head, command)
+
+
+def _is_for_other_code(head: Snapshot, command: Command) -> bool:
+    """Whether its script first checks out another revision, or edits the program."""
+    path = command.site.path
+    every = commands(head, path).commands if kind_of(head, path) == "script" else []
+    program = posixpath.basename(program_of(command).name)
+    for each in takewhile(lambda each: each.site != command.site, every):
+        match each.argv:
+            case ["git", "checkout" | "switch", *_, revision] if _REVISION.fullmatch(revision):
+                if each.folders:
+                    return True
+            case ["sed", "-i", *_, file] if posixpath.basename(file) == program:
+                return True
     return False

@@ -60,6 +60,13 @@ JSON = r"""
     BLANK_JSON='{"a": PORT}'
     PIECE_JSON='{"a": 1'
     PIECE_JSON+='}'
+    cat > "$OUT/runtime.json" <<END
+    {"a": $A, "b": True}  #!
+    END
+    cat <<END > lines.json
+    {"a": 1}
+    {"a": 2}
+    END
 """
 ARGUMENTS = r"""
     MODEL_ARGS=(
@@ -136,6 +143,8 @@ def test_new_files_and_their_patches(repo):
             "continuations.sh": CONTINUATIONS,
             "blank.sh": "python train.py \\\n  #!\n  --lr 1\n",
             "json.sh": JSON,
+            "hjson.sh": 'cat > ds_config.json <<END\n{"a": 1,}\nEND\n',
+            "launched.sh": "set -u\nMASTER_PORTS=1\nrun $MASTER_PORTS $MASTER_PORT\n",
             "arguments.sh": ARGUMENTS,
             "slips.sh": SLIPS,
             "other.sh": "#!/bin/zsh\nA=(--a 1)\nrun $A\n",

@@ -2,6 +2,7 @@
 
 import re
 
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 
 RULE = "unknown-flag"
@@ -78,7 +79,7 @@ def test_a_parser_stops_taking_what_commands_pass(repo):
     assert found["gone.sh"].group == found["click.sh"].group
     assert found["choice.sh"].line == 1
     assert "The choices are `a` and `c`" in said(found["choice.sh"])
-    assert found["ambiguous.sh"].actions[0].edits[0].new == "python train.py --model-path x\n"
+    assert found["ambiguous.sh"].actions[0].edits[0].new == "python train.py --model-path x"
     assert "lacks `--out`" in found["required.sh"].summary
 
 
@@ -144,7 +145,8 @@ def test_a_new_command_does_not_fit_its_parser(repo):
             "to.sh": f"true\n«|{moved}»",
         },
     )
-    assert found["plain.sh"].actions[0].edits[0].new == "python bin/plain.py --steps 1\n"
+    edits = found["plain.sh"].actions[0].edits
+    assert apply_edits("python bin/plain.py --stpes 1", edits) == "python bin/plain.py --steps 1"
     assert found["plain.sh"].origin == "introduced"
 
 
@@ -241,6 +243,8 @@ def test_attributes_that_a_program_reads(repo):
                 "class Job:\n    def __init__(self, a):\n        self.size = a.old_cache_size",
                 parse="args = p.parse_args()\nJob(args)",
             ),
+            "blocker/alias.py": program("p.add_argument('--out', '--out-file')", parse=reads),
+            "blocker/stored.py": program("p.add_argument('--out-file', dest='o')", parse=reads),
             "dest.py": program("p.add_argument('-o', dest='out_file')", parse=reads),
             "default.py": program("p.set_defaults(out_file=1)", parse=reads),
             "merged.py": program(parse=reads.replace("\n", "\nvars(args).update(more)\n")),
@@ -261,6 +265,37 @@ def test_what_cannot_be_followed_is_admitted(repo):
     repo.commit({"train.py": program(calls, "f0(p)")})
     repo.commit({"run.sh": "python train.py --a", "broken.sh": "python train.py --a 'open"})
     assert {gap.path for gap in repo.review(RULE).not_checked} == {"train.py", "broken.sh"}
+
+
+def test_scripts_that_loop_or_explode_are_admitted(repo):
+    doubling = "A='--steps 1'\n" + 'A="$A $A"\n' * 12
+    repo.commit({"train.py": program(), "b.sh": "source a.sh"})
+    repo.commit({"a.sh": "source b.sh\ntrain.py --a", "c.sh": doubling + "python train.py $A --b"})
+    report = repo.review(RULE)
+    assert {gap.path: gap.reason for gap in report.not_checked} == {
+        "a.sh": "its `source` forms a cycle through `b.sh`",
+        "c.sh": "a shell value expands to over 20,000 characters",
+    }
+    assert not report.is_incomplete
+
+
+def test_commands_that_are_not_meant_to_fit_this_parser(repo):
+    wrong = "python train.py \\\n  --nope"
+    added = {
+        "negated.sh": f"! {wrong}",
+        "must_fail.sh": f"if {wrong}; then\n  echo accepted\n  exit 1\nfi",
+        "grepped.sh": f"{wrong} 2>&1 | grep 'unrecognized arguments'",
+        "release.sh": f"git checkout -q v0.1\n{wrong}",
+        "patched.sh": f"sed -i s/steps/nope/ train.py\n{wrong}",
+        "hidden.md": f"<!--\n```sh\n{wrong}\n```\n-->",
+        "placeholder.md": "```sh\npython train.py --steps 1 --your-flag\n```",
+        "padded.sh": "python train.py --tp 08",
+        "blocker/checked.sh": f"if ! {wrong}; then\n  exit 1\nfi",
+        "blocker/branch.sh": f"git checkout main\n{wrong}\ngit checkout v0.1",
+        "blocker/elsewhere.sh": f"(cd /opt/apex && git checkout v0.1)\n{wrong}",
+    }
+    files = {path: f"«|{text}»" for path, text in added.items()}
+    check(repo, {"train.py": program("p.add_argument('--tp', type=int, choices=[8])"), **files})
 
 
 def test_a_page_in_a_second_format_brings_no_old_fault(repo):

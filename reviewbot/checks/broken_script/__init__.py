@@ -16,7 +16,7 @@ What will fail is a blocker. An empty part of a run's name is a note.
 
 - The base had the same flaw.
 - A caller, a sourced file or an image may set the name, or the script tests or documents it.
-- The text is a `jq` filter, a format or a piece of JSON.
+- The text is a `jq` filter, a format, a piece of JSON or a config for DeepSpeed, which is lenient.
 
 ### Fix
 

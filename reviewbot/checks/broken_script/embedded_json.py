@@ -18,6 +18,8 @@ from reviewbot.prose import code
 
 _MAX_LENGTH = 10_000
 _NAMES_JSON = re.compile(r"(?i).*json|--json-[\w-]+")
+_WRITES_JSON = re.compile(r"""\s*cat [^>]*> *["']?(?:[^\s>]*/)?([^\s>/]+\.json)\b.*""")
+_IS_FOR_DEEPSPEED = re.compile(r"(?i)deepspeed|(?<![a-z])(ds_|zero)")  # which reads Hjson
 _TAKES_PATTERNS = re.compile(r"[jy]q|[ef]?grep|awk|sed|printf|echo|test|\[\[?")
 _OBJECT = re.compile(r"\s*\{\s*[\w\"'][^:{}]*:")
 _NEXT_KEY = re.compile(r'"[\w.-]+"\s*:')
@@ -66,6 +68,9 @@ def _values(script: Script, command: Simple) -> Iterator[_Value]:
     words = list(map(spelled, command.words))
     if command.here and program(command) == "read":
         yield _Value(words[-1], spelled(here_word(command.here)), True)
+    elif command.here and (file := _WRITES_JSON.fullmatch(script.line(command.line))):
+        if not _IS_FOR_DEEPSPEED.search(script.text):
+            yield _Value(file[1], spelled(here_word(command.here)), False)
     elif not _TAKES_PATTERNS.fullmatch(program(command)):
         yield from _arguments(words)
 
@@ -95,6 +100,8 @@ def _error(value: _Value) -> tuple[str, int] | None:
         before, after = value.text[: error.pos].rstrip(), value.text[error.pos :]
         if before.endswith(UNKNOWN) or _FILLED_IN_LATER.match(after):
             return None
+        if after.startswith("//") or (before.endswith("}") and after.startswith("{")):
+            return None  # some readers take comments, or an object on each line
         if "','" in error.msg and _NEXT_KEY.match(after):
             return "a comma is missing", len(before) - 1
         if not _NAMES_JSON.fullmatch(value.name) or not (after or value.is_whole):

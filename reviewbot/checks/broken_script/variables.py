@@ -29,7 +29,7 @@ _FROM_OUTSIDE = re.compile(
     r"(SLURM|PBS|OMPI|GITHUB|RUNNER|CI|BASH|CONDA|CUDA|NCCL|HF|WANDB|AWS|XDG)_\w+"
     r"|\w*(TOKEN|_KEY|SECRET|PASSWORD|(?i:proxy))|(PYTHON|LD_LIBRARY_|LIBRARY_|C)?PATH|(OLD)?PWD"
     r"|HOME|USER|HOSTNAME|SHELL|TMPDIR|RANDOM|SECONDS|LINENO|REPLY|OPTARG|OPTIND|E?UID|PIPESTATUS"
-    r"|VIRTUAL_ENV|(LOCAL_)?RANK|WORLD_SIZE|IFS|CI|_"
+    r"|VIRTUAL_ENV|(LOCAL_|NODE_)?RANK|WORLD_SIZE|MASTER_(ADDR|PORT)|IFS|CI|_"
 )
 _STRICT = re.compile(r"^[ \t]*set .*(-[a-z]*u|-o nounset)|^#!.* -[a-z]*u", re.MULTILINE)
 _LABEL = re.compile(r"(?i)\s*(export )?\w*(run|exp|experiment|job)_?name=[\"']?[\w.]+-\S+\s*")

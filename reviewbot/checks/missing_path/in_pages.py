@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from reviewbot.checks.missing_path.mention import Mention, Use, from_folders
 from reviewbot.checks.missing_path.spelling import MAX_LINE, PAGES
-from reviewbot.lang.commands.pages import markdown_parts
+from reviewbot.lang.commands.pages import markdown_parts, without_comments
 from reviewbot.lang.locations import folders_above
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.snapshot import Snapshot
@@ -26,12 +26,6 @@ _NO_FILE = re.compile(
     r".*[:{}$*@\\<]|//|.*\.(html?|com|org|io|ai|co)(/|$)|self$|(gen|mod)index$"
     r"|/[^/]+/[^/]+/(blob|tree|raw)/"  # from the root of GitHub, as in a pull request's template
 )
-
-
-def without_comments(text: str) -> str:
-    """Every line keeps its number."""
-    comment = r"(?s)<!--.*?(?:-->|\Z)|\{/\*.*?(?:\*/\}|\Z)"
-    return re.sub(comment, lambda found: "\n" * found[0].count("\n"), text)
 
 
 def page_mentions(snapshot: Snapshot, path: str) -> Iterator[Mention]:

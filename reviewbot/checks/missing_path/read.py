@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from reviewbot.checks.missing_path.in_commands import DOTTED, command_mentions
-from reviewbot.checks.missing_path.in_pages import page_mentions, without_comments
+from reviewbot.checks.missing_path.in_pages import page_mentions
 from reviewbot.checks.missing_path.in_python import python_mentions
 from reviewbot.checks.missing_path.mention import Mention, Use, from_folders, module, unplaced
 from reviewbot.checks.missing_path.spelling import BRANCH_URL, MAX_LINE, PAGES, SOURCES, tokens
 from reviewbot.lang.commands.dockerfile import instructions
 from reviewbot.lang.commands.entry import CONSOLE_SCRIPT
 from reviewbot.lang.commands.kinds import kind_of
+from reviewbot.lang.commands.pages import without_comments
 from reviewbot.lang.data.manifests import PROJECT_FILES, projects
 from reviewbot.lang.locations import fixed_part, folders_above
 from reviewbot.lang.shell.text import Site, split

@@ -17,7 +17,8 @@ condition, or where the parser is lenient or out of sight.
 - The command already failed at the base, perhaps in another format of the same page.
 - The parser is lenient, or a dependency may add flags, and this change did not remove the flag.
 - The page is dated, as a changelog is, or says that the flag is old.
-- A test expects the failure.
+- A test or script expects the failure, or the script first checks out a release or edits the
+  program.
 
 ### Fix
 
@@ -26,7 +27,7 @@ Use the new name, drop the flag, or keep the old name as an alias.
 ### Limits
 
 Subcommands share their flags. A field is taken to have every usual spelling, such as `--no-x`.
-Notebooks are not read.
+Notebooks are not read, nor are the parsers of tyro, typer and fire.
 """
 
 from collections.abc import Iterator

@@ -8,9 +8,10 @@ from reviewbot.checks.unknown_flag.objections import stops
 from reviewbot.checks.unknown_flag.passed import Passed
 from reviewbot.checks.unknown_flag.reads import Undefined
 from reviewbot.impact.commands import is_only_shown, is_written
+from reviewbot.impact.repairs import respelt
 from reviewbot.lang.commands.parsers.model import Flag, Parser
 from reviewbot.lang.shell.text import Site
-from reviewbot.model import Action, Edit, Step
+from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing, nearest
 from reviewbot.rule import Context, Fault, step
 
@@ -152,11 +153,8 @@ def _name(flag: Flag) -> str:
 def _replacement(context: Context, site: Site, old: str, new: str | None, otherwise: str) -> Action:
     if not new:
         return Action(text=f"{otherwise.capitalize()}.")
-    line = "".join(context.head.lines(site.path)[site.line - 1 : site.line])
-    edited, times = re.subn(rf"(?<![\w-]){re.escape(old)}(?![\w-])", lambda _: new, line)
-    edit = Edit(path=site.path, line=site.line, old=f"{line}\n", new=f"{edited}\n")
     text = f"Write {code(new)} for {code(old)}, if that is what is meant. If not, {otherwise}."
-    return Action(text=text, edits=(edit,) * (times == 1))
+    return Action(text=text, edits=respelt(context.head, *site, old, new))
 
 
 def _read_fault(context: Context, undefined: Undefined) -> Fault:

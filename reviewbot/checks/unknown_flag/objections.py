@@ -45,7 +45,8 @@ def stops(parser: Parser, objection: Objection) -> bool:
 
 def _to_words(parser: Parser, arguments: Sequence[Text]) -> Iterator[Objection]:
     for at, word in enumerate(arguments):
-        if not (name := flag_of(word)) or "--help".startswith(name):
+        name = flag_of(word)
+        if not name or "--help".startswith(name) or name.startswith("--your-"):
             continue
         flags = parser.matches(name)
         if not flags:
@@ -55,7 +56,7 @@ def _to_words(parser: Parser, arguments: Sequence[Text]) -> Iterator[Objection]:
         elif choices := parser.choices(name):
             values = [cut(word, len(name) + 1)] if "=" in word else arguments[at + 1 : at + 2]
             for value in (each for each in values if _is_value(each) and word.is_sure):
-                if value not in choices:
+                if value not in choices and value.lstrip("0") not in choices:  # `08` may be 8
                     yield Objection("choice", name, str(value), value, flags)
 
 

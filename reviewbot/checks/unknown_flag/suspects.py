@@ -22,6 +22,8 @@ _ALTERS_PARSER = re.compile(
 _NARROWS = re.compile(r"""(?m)(?:required|dest|exclude) ?=|^\s*(?:choices|["']\w+["'],?$)""")
 _FIELD = re.compile(r"(?m)^    (\w+): (.*)(?<!,)$")
 _QUOTED_FLAG = re.compile(r"""["'](--[\w-]+)["']""")
+# Neither a second name, nor one that is stored under another.
+_NAMES_ITS_DEST = re.compile(r"""\(\s*(?:["']-\w["'],\s*)?["'](--[\w-]+)["'](?![^()]*\bdest=)""")
 _PASSES_FLAGS = re.compile(r"""(?m)^(?!.*(?:add_argument|option)\(|\s*#)(?:.*["' ])?--[A-Za-z]""")
 _ALTERS_COMMAND = re.compile(r"(?<![\w-])--[A-Za-z]|\.py\b| -m |\b[A-Z_]+=")
 _STARTS_PROGRAM = re.compile(r"\.py\b| -m |\s--[A-Za-z]")
@@ -63,7 +65,7 @@ def _sort(context: Context, file: FileChange, found: Suspects) -> None:
     if "dataclass" in before and (names := _lost_fields(removed, added)):
         found.fields[file] = names
     reads = {name for name in READ.findall(added) if f"args.{name}" not in before}
-    declared = set(_QUOTED_FLAG.findall(after.replace("_", "-"))) if reads else set()
+    declared = set(_NAMES_ITS_DEST.findall(after.replace("_", "-"))) if reads else set()
     if fresh := {name for name in reads if f"--{name.replace('_', '-')}" not in declared}:
         found.readers[file] = fresh
 

@@ -30,6 +30,12 @@ _AFTER_BACKSLASH = re.compile(r"(?<=\\)[ \t]+(?:#.*)?(?=\n)")
 _COMMENT_LINES = re.compile(r"(?<=\\\n)(?:[ \t]*#.*\n)+")
 
 
+def without_comments(text: str) -> str:
+    """Every line keeps its number."""
+    comment = r"(?s)<!--.*?(?:-->|\Z)|\{/\*.*?(?:\*/\}|\Z)"
+    return re.sub(comment, lambda found: "\n" * found[0].count("\n"), text)
+
+
 def markdown_parts(lines: Sequence[str]) -> Iterator[tuple[range, str | None]]:
     """Each block of code with its language, and each line of prose with None."""
     fence, language, start = "", "", 0

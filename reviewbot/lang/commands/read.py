@@ -9,7 +9,7 @@ from reviewbot.errors import PastLimit, TooLongToFollow, Unreadable
 from reviewbot.lang.commands.dockerfile import dockerfile_snippets
 from reviewbot.lang.commands.kinds import Kind, kind_of
 from reviewbot.lang.commands.loose import as_value, leftovers, spelled
-from reviewbot.lang.commands.pages import markdown_texts, rest_texts
+from reviewbot.lang.commands.pages import markdown_texts, rest_texts, without_comments
 from reviewbot.lang.commands.yaml_files import gitlab_snippets, is_gitlab, yaml_texts
 from reviewbot.lang.data.manifests import projects
 from reviewbot.lang.locations import folders_above
@@ -65,6 +65,7 @@ class _Reader:
                 self.read_leftovers()
         except Unreadable as error:
             self.found.unreadable.append(error)
+        self.found.unreadable += (TooLongToFollow(self.path, each) for each in self.tracer.gaps)
         return self.found
 
     def read_as(self, kind: Kind | None) -> None:
@@ -82,7 +83,7 @@ class _Reader:
         elif kind in ("markdown", "rest"):
             self.is_example = True
             texts = markdown_texts if kind == "markdown" else rest_texts
-            self.follow_guesses(texts(path, snapshot.lines(path)))
+            self.follow_guesses(texts(path, without_comments(snapshot.text(path)).split("\n")))
         elif kind == "python":
             from reviewbot.lang.commands.python_files import python_texts
 

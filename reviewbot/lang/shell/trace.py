@@ -22,6 +22,7 @@ from reviewbot.lang.shell.parser import here_word, parse
 from reviewbot.lang.shell.state import ROOT, State, in_repository
 from reviewbot.lang.shell.text import UNKNOWN, Site, is_assumed, join, placed
 from reviewbot.lang.shell.words import Expander, after_sed, printed_by
+from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_STEPS = 50_000
@@ -39,6 +40,7 @@ class _Frame:
     path: str
     callers: tuple[Site, ...] = ()
     depth: int = 0
+    sourced: tuple[str, ...] = ()  # the files whose `source` has not returned
     in_condition: bool = False
     output: list[str] | None = None  # what a `$(...)` has printed
     # The states that left by `return`, `break` or `continue`, waiting to join again.
@@ -69,6 +71,7 @@ class Tracer:
         self.assigned: list[tuple[str, ...]] = []  # the values of variables, and here-documents
         self.called: set[str] = set()  # functions
         self.entered: set[str] = set()  # scripts that another one called or sourced
+        self.gaps: set[str] = set()  # why values were given up
         self._steps = 0
         self._budget = Budget(_MAX_WORK, "its shell variables and words expand too far to follow")
 
@@ -180,7 +183,7 @@ class Tracer:
             return UNKNOWN if len(output) > 1 else join(output)
 
         spend = partial(self._budget.spend, frame.path)
-        return Expander(self.snapshot, state, output_of, spend, self.trusts_defaults)
+        return Expander(self.snapshot, state, output_of, spend, self.gaps.add, self.trusts_defaults)
 
     def _simple(self, node: syntax.Simple, state: State, frame: _Frame) -> bool | None:
         expand = self._expander(state, frame)
@@ -291,6 +294,8 @@ class Tracer:
 
     def _source(self, name: str, arguments: list[str], state: State, frame: _Frame) -> None:
         path = in_repository(state.absolute(name))
+        if frame.depth >= _MAX_DEPTH and path in frame.sourced:
+            raise TooLongToFollow(frame.path, f"its `source` forms a cycle through {code(path)}")
         if path is None or path not in self.snapshot.entries or frame.depth >= _MAX_DEPTH:
             if not _ENVIRONMENT_FILE.fullmatch(posixpath.basename(name)):
                 state.directory = UNKNOWN
@@ -298,7 +303,8 @@ class Tracer:
         self.entered.add(path)
         outer = state.arguments, state.source
         state.arguments, state.source = tuple(arguments) or state.arguments, name
-        with _rejoining("return", state, replace(frame, path=path, depth=frame.depth + 1)) as inner:
+        own = replace(frame, path=path, depth=frame.depth + 1, sourced=(*frame.sourced, path))
+        with _rejoining("return", state, own) as inner:
             self._block(self._parsed(path), state, inner)
         state.arguments, state.source = outer
 

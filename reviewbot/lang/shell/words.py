@@ -39,12 +39,18 @@ class Expander:
     state: State
     output_of: Callable[[Block], str]
     spend: Callable[[int], None]  # from the tracer's budget
+    admit: Callable[[str], None]  # why a value is given up
     trusts_defaults: bool
 
     def text(self, word: Word) -> str:
         """The word as an assignment takes it: neither split nor matched against files."""
         text = join(join(self._values(part), " ") for part in word)
-        return text if len(text) <= _MAX_VALUE else UNKNOWN
+        if len(text) <= _MAX_VALUE:
+            return text
+        # A long here-document is written out, and has not exploded.
+        if sum(len(part.text) for part in word if isinstance(part, Literal)) < len(text) / 2:
+            self.admit(f"a shell value expands to over {_MAX_VALUE:,} characters")
+        return UNKNOWN
 
     def pattern(self, word: Word) -> str:
         pattern = "".join((glob.escape if p.quoted else str)(self.text((p,))) for p in word)

@@ -102,7 +102,8 @@ def namespace_of(snapshot: Snapshot, entry: Entry, parser: Parser, config: Seque
     reset = snapshot.derive(_reset, parser, entry.path)
     is_assumed = not is_complete(entry) or parser.is_altered or "**" in reset
     for dest, (flag, default) in snapshot.derive(_defaults, parser).items():
-        origin = Input(max(flag.names, key=len), None, flag.site, True, is_assumed)
+        name = next((each for each in flag.names if each.startswith("--")), flag.names[0])
+        origin = Input(name, None, flag.site, True, is_assumed)
         items[dest] = UNSURE if dest in reset else known(default, origin)
     for at, word in enumerate(entry.arguments):
         flags = parser.matches(flag_of(word) or "=")
