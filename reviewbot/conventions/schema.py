@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import StrictBool, StringConstraints, model_validator
 
@@ -62,6 +62,8 @@ class Convention(Table):
     valid: tuple[str | Example, ...] = ()
     invalid: tuple[str | Example, ...] = ()
 
+    needs_one_of: ClassVar[tuple[str, ...]] = ()  # of its fields, or it says nothing
+
     @abstractmethod
     def check(self, context: Context) -> Iterator[Fault]: ...
 
@@ -80,6 +82,13 @@ class Convention(Table):
         """What a plain string among the examples stands for: here, a new file's content."""
         assert self.example_path
         return Example(head={self.example_path: text + "\n"})
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.needs_one_of and not any(getattr(self, name) for name in self.needs_one_of):
+            *others, last = (code(type(self).model_fields[n].alias) for n in self.needs_one_of)
+            raise ValueError(f"needs {', '.join(others)} or {last}")
+        return self
 
     @model_validator(mode="after")
     def _examples_have_a_path(self) -> Self:

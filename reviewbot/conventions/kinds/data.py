@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Self
-
-from pydantic import model_validator
+from typing import TYPE_CHECKING
 
 from reviewbot.config import Pattern
 from reviewbot.conventions.schema import Convention, breach
@@ -28,11 +26,7 @@ class DataConvention(Convention):
     forbid: Pattern | None = None
     require: Pattern | None = None
 
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.required or self.forbid or self.require):
-            raise ValueError("needs `required`, `forbid` or `require`")
-        return self
+    needs_one_of = "required", "forbid", "require"
 
     def check(self, context: Context) -> Iterator[Fault]:
         for file in self.files(context):

@@ -1,9 +1,6 @@
 """Forbid or require a pattern in the paths of new files."""
 
 from collections.abc import Iterator
-from typing import Self
-
-from pydantic import model_validator
 
 from reviewbot.config import Pattern
 from reviewbot.conventions.schema import Convention, Example, breach
@@ -15,11 +12,7 @@ class PathConvention(Convention):
     forbid: Pattern | None = None
     require: Pattern | None = None
 
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.forbid or self.require):
-            raise ValueError("needs `forbid` or `require`")
-        return self
+    needs_one_of = "forbid", "require"
 
     def example(self, text: str) -> Example:
         return Example(head={text: "\n"})

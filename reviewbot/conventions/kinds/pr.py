@@ -24,10 +24,10 @@ class PrConvention(Convention):
     require: Pattern | None = None
     at_most: int | None = Field(default=None, ge=1)  # labels that may match `require`
 
+    needs_one_of = "forbid", "require"
+
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.forbid or self.require):
-            raise ValueError("needs `forbid` or `require`")
+    def _is_consistent(self) -> Self:
         if self.at_most and not (self.field == "labels" and self.require):
             raise ValueError('`at-most` needs `field = "labels"` and `require`')
         return self

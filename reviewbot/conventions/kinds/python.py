@@ -54,10 +54,10 @@ class PythonConvention(Convention):
     decorator: tuple[str, ...] = ()
     inside_function: bool = False
 
+    needs_one_of = "call", "imports", "base", "decorator"
+
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.call or self.imports or self.base or self.decorator):
-            raise ValueError("needs `call`, `import`, `base` or `decorator`")
+    def _is_consistent(self) -> Self:
         if self.argument and not self.call:
             raise ValueError("`argument` needs `call`")
         return self

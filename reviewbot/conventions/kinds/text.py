@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from typing import NamedTuple, Self
-
-from pydantic import model_validator
+from typing import NamedTuple
 
 from reviewbot.config import Pattern
 from reviewbot.conventions.schema import Convention, fill
@@ -30,11 +28,7 @@ class TextConvention(Convention):
     require: Pattern | None = None
     only_comments: bool = False
 
-    @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.forbid or self.forbid_removing or self.require):
-            raise ValueError("needs `forbid`, `forbid-removing` or `require`")
-        return self
+    needs_one_of = "forbid", "forbid_removing", "require"
 
     def check(self, context: Context) -> Iterator[Fault]:
         if self.forbid:
