@@ -20,25 +20,34 @@ def judge_description(context: Context, description: str) -> list[Claim]:
     for kind in KINDS:
         with context.reading():
             claims.extend(kind(document, context))
-    return sorted(_without_repeats(claims), key=lambda claim: claim.line or 0)
+    return sorted(_rates_once(_speeds_once(claims)), key=lambda claim: claim.line or 0)
 
 
-def _without_repeats(claims: list[Claim]) -> list[Claim]:
-    """A speed-up whose operands are given is arithmetic, and is listed only as that."""
+def _speeds_once(claims: list[Claim]) -> list[Claim]:
+    """A speed-up is listed as arithmetic where that settles it, and else as waiting for a job."""
     kinds = "delta", "speed-up", "range", "bound", "mean", "ratio", "calculation"
-    derived = [each for each in claims if each.kind in kinds and not each.differs]
-    derived = [each for each in derived if each.reason != NO_OPERANDS]
-    speeds = {(each.line, each.stated) for each in claims if each.kind == "speed claim"}
+    kept = {id(each): each for each in claims}
+    derived = [each for each in claims if each.kind in kinds]
+    for speed in (each for each in claims if each.kind == "speed claim"):
+        for twin in (each for each in derived if _is_same_figure(each, speed)):
+            if twin.verdict != "unverified":
+                kept.pop(id(speed), None)
+            elif id(speed) in kept and kept.pop(id(twin), None) and twin.reason != NO_OPERANDS:
+                update = {"reason": f"{twin.reason} {speed.reason}", "differs": twin.differs}
+                kept[id(speed)] = speed.model_copy(update=update)
+    return list(kept.values())
 
-    def is_arithmetic(speed: Claim) -> bool:
-        # A list of "Before", "After" and "Speed-up" is one claim, on its first line.
-        return any(
-            0 <= (speed.line or 0) - (each.line or 0) <= 2 * max(0, each.text.count(": ") - 1)
-            and (speed.stated or speed.text) in each.text
-            for each in derived
-        )
 
-    # A rate that its table also gives is listed only as a rate.
+def _is_same_figure(derived: Claim, speed: Claim) -> bool:
+    # A list of "Before", "After" and "Speed-up" is one claim, on its first line.
+    below = (speed.line or 0) - (derived.line or 0)
+    stated = (speed.stated or "").removesuffix(" times")
+    is_near = 0 <= below <= 2 * max(0, derived.text.count(": ") - 1)
+    return is_near and stated in derived.text and (derived.stated or "").lstrip("+") in stated
+
+
+def _rates_once(claims: list[Claim]) -> list[Claim]:
+    """A rate that its table also gives is listed only as a rate."""
     plain = "ratio", "share", "product", "repeated figure"
     rates = [each for each in claims if each.kind.endswith(" figure") and each.kind not in plain]
     listed = {each.stated for each in rates if each.settled_by != "speed"}
@@ -46,10 +55,8 @@ def _without_repeats(claims: list[Claim]) -> list[Claim]:
     return [
         each
         for each in claims
-        if not (each.kind == "speed claim" and is_arithmetic(each))
-        and not (each.reason == NO_OPERANDS and (each.line, each.stated) in speeds)
-        and not (each.kind in plain and each.stated in settled)
-        and not (each.kind in plain and each.stated in listed and each.verdict == "verified")
+        if each.kind not in plain
+        or each.stated not in (listed if each.verdict == "verified" else settled)
     ]
 
 

@@ -67,9 +67,11 @@ class Pair:
         has_slash = any("/" in each.noun for each in both)  # beside "tok/s", "prior" is no unit
         nouns = (f.noun if not has_slash or f.unit or dimension(f.noun) else "" for f in both)
         old, new = (re.findall(r"\b(?!per\b)\w", each.lower()) for each in nouns)
-        if old and old != new and (new or self.new.unit > self.old.unit) and not self.is_part:
-            return "The operands may be in different units."
-        if self.old.text.count(":") != self.new.text.count(":"):
+        have_units = (old or self.old.unit > self.new.unit) and (
+            new or self.new.unit > self.old.unit
+        )
+        is_clock = self.old.text.count(":") != self.new.text.count(":")
+        if (have_units and old != new and not self.is_part) or is_clock:
             return "The operands may be in different units."
         return "An operand is negative." if min(self.old.value, self.new.value) < 0 else None
 
@@ -175,6 +177,9 @@ class Relation:
         near = self.stated.unit_step / 2 + abs(self.stated.number) * _NOISE
         if self.precedents < 3 and miss <= near:
             return "It misses by under 2%, as a figure from repeated runs can."
+        is_multiple = abs(self.stated.number) > 1.99 * abs(self.estimates[formula].value)
+        if self.precedents < 2 and size(self.stated.unit) and is_multiple:
+            return "The figure may be that of many steps, calls or GPUs."
         if ":" in self.pair.old.text and self.stated.unit not in ("%", "x"):
             return "The operands may be in another unit."
         return self.doubt or self.pair.doubt

@@ -7,7 +7,7 @@ from functools import cached_property
 from reviewbot.claims.derived import words
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.relations import Pair, Relation
-from reviewbot.claims.units import conversion, size
+from reviewbot.claims.units import dimension
 
 CHANGE = re.compile(
     r"(?<![\w.])[~+\u2212-]?\d[\d.,]{0,12} ?(?:%|[x\u00d7](?!\w| [A-Z]+\d)|pp|[mu]?s\b|[GM]i?B)"
@@ -80,7 +80,9 @@ class Clause:
         if figure.compares:
             return bool(figure.unit or figure.noun or figure.sign == "+" or not lead)
         if figure.unit == "%" and not re.search(r"\b(?:to|from|at) $", lead):
-            near = lead if lead.endswith("by ") else " ".join(lead.split()[-3:] + tail.split()[:3])
+            if lead.endswith("by "):  # the verb may be an earlier clause's: "and memory by 5%"
+                return bool(words.trends(lead) or dimension(lead)) and not tail.startswith(" of ")
+            near = " ".join(lead.split()[-3:] + tail.split()[:3])
             return bool(words.trends(near) or "\u0394" in near) and not tail.startswith(" of ")
         is_said = _SAVES.search(lead) or (figure.unit and words.trends("".join(tail.split()[:1])))
         return bool(is_said and (figure.unit or figure.noun))
@@ -101,14 +103,11 @@ def free_relation(quote: str, line: int, stated: Figure, pair: Pair, said: str) 
         f for f in possible if f.forward or f.family in gains or not (signed and pair.ordered)
     ]
     allowed.sort(key=lambda f: (words.has_odd_base(free, f, trends), free.goes_against(f)))
-    scale = size(stated.unit) and conversion(stated.unit, pair.old.unit)
     doubt, gain = None, replace(stated, value=stated.value + 1)
     if not pair.dimension and free.holds:
         doubt = "It is not clear whether more is better here."
     elif stated.unit == "x" and stated.value < 1 and replace(free, stated=gain).fits:
         doubt = "It fits as the gain over 1x."
-    elif scale and abs(stated.value) * scale[0] > 2 * max(pair.old.value, pair.new.value):
-        doubt = "The saving may be that of a whole run."
     elif pair.ordered and words.opposes(trends, words.trends_of(pair)):
         doubt = "The operands went the other way, so the figure may be about something else."
     return replace(free, formulas=tuple(allowed), doubt=doubt)

@@ -123,7 +123,9 @@ def _constant(series: Series, figure: Figure) -> Series:
 def _of_a_whole(
     grid: Grid, target: Series, near: Sequence[Series], known: Sequence[Figure]
 ) -> Iterator[_Candidate]:
-    """Shares of their column's sum, or of a figure in the text that the column nearly makes up."""
+    """Shares of a total beside them, of their column's sum, or of a figure that it nearly makes."""
+    for total in (s for s in near if _is_relative(target) and s.heading.lower() in ("total", "n")):
+        yield from ((forms.SHARE, (part, total)) for part in near if part is not total)
     for part in (s for s in near if _is_relative(target) and abs(s.column - target.column) < 2):
         rows = [row for row in part.figures if row in target.figures]
         cells = [part.figures[row] for row in rows if not words.sums_up(grid.labels[row])]

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.clauses import after, before
+from reviewbot.claims.derived.clauses import Clause, after, before
 from reviewbot.claims.document import Block, Printed, Table
 from reviewbot.claims.figures import Figure, figures
 from reviewbot.claims.relations import Pair
@@ -113,7 +113,8 @@ def _continues(items: Sequence[Paragraph], text: str) -> bool:
     first, item = _ITEM.match(opening), _ITEM.match(text)
     if len(items) > 1 and not _ITEM.match(items[-1].text):
         return False
-    if len(items) > 1 and re.match(r"That|This (?:is|gives)|So |\u2192", text):
+    has_sides = len(items) > 1 or (first and words.side(first[1]) is False and len(opening) <= 80)
+    if has_sides and re.match(r"That|This (?:is|gives)|So |\u2192", text):
         return True
     if not (item and first) or len(items) > 4 or len(opening) > 80 or len(text) > 120:
         return False
@@ -188,6 +189,8 @@ def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next
 
 def side_of(text: str, figure: Figure) -> bool | None:
     """Whether the words beside it make it the new figure. A label holds until the next one."""
+    if not figure.compares and Clause(text, 0, figure).is_change:  # "After: 8 s, which saves 2 s"
+        return None
     if trailing := _TRAILING.match(text, figure.end + len(figure.noun)):
         return words.side(trailing[0]) is not False
     lead = text[max(0, figure.start - 80) : figure.start]

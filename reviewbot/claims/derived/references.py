@@ -40,6 +40,7 @@ class Result:
     figure: Figure | None = None  # where the table derives one itself
     is_sound: bool = True
     shows_merit: bool = False  # its figure is positive for an improvement
+    runs: Terms = frozenset()  # that tell its two sides apart
 
     @property
     def is_sided(self) -> bool:
@@ -102,7 +103,14 @@ def table_results(grid: Grid, derived: Sequence[Derived]) -> Iterator[Result]:
             if (pair := source.pair(row)) and not {key := _operands(pair), *key} & made:
                 made.add(key)
                 rank = Rank.OWN if source in own else Rank.POSSIBLE
-                yield Result(pair, source, rank, *names(grid, row, "", source))
+                named = names(grid, row, "", source)
+                yield Result(pair, source, rank, *named, runs=_runs(grid, source, row))
+
+
+def _runs(grid: Grid, source: Source, row: int) -> Terms:
+    if source.old_rows:
+        return words.terms(grid.labels[source.old_rows[row] or 0]) ^ words.terms(grid.labels[row])
+    return words.terms(source.old.heading) ^ words.terms(source.new.heading)
 
 
 def _operands(pair: Pair) -> frozenset[int]:
@@ -116,6 +124,7 @@ class Scope:
     is_named: bool  # the words name what these measure, or there is nothing else
     is_anchored: bool  # the words name something of theirs
     foreign: Terms  # the words that their tables do not have
+    said: Terms
 
     @property
     def is_own(self) -> bool:
@@ -127,8 +136,11 @@ class Scope:
         """A wrong cell is reported on its own, and settles nothing about a summary."""
         kinds = {each.pair and each.pair.dimension for each in self.results}
         is_one_thing = len(kinds) == 1 or kinds == {"time", "rate"}
-        is_sound = all(each.is_sound and each.is_sided for each in self.results)
-        return is_one_thing and self.is_own and is_sound
+        is_sided = all(
+            r.is_sided or (len(r.runs) > 1 and r.runs <= self.said) for r in self.results
+        )
+        is_sound = all(each.is_sound for each in self.results)
+        return is_one_thing and self.is_own and is_sided and is_sound
 
 
 def select(every: Sequence[Result], metric: str, setting: str) -> Scope:
@@ -151,4 +163,5 @@ def select(every: Sequence[Result], metric: str, setting: str) -> Scope:
     known |= words.terms(" ".join(f"{each.old.text} {each.new.text}" for each in pairs))
     known |= _STEP if all(each.metric & _STEP for each in best) else set()
     kinds = {(each.block, each.pair and each.pair.dimension) for each in pool if not each.rank}
-    return Scope(best, pool, top[0] > 0 or len(kinds) == 1, any(top[:2]), (wanted | where) - known)
+    said = wanted | where
+    return Scope(best, pool, top[0] > 0 or len(kinds) == 1, any(top[:2]), said - known, said)

@@ -138,7 +138,7 @@ def _is_measured(clause: Clause, link: Link) -> bool:
     if not clause.is_change:  # a bare "(20%)" may be of the capacity, or like one before it
         is_bare = clause.words.strip() in ("", "or") and pair.dimension in ("time", "rate")
         return is_bare and "%" not in clause.text[link.first.end : link.second.start]
-    if pair.dimension:
+    if pair.dimension or (stated.unit, pair.unit) == ("pp", "%"):
         return True
     is_of_speed = dimensions(clause.words) or {"better", "worse"} & {*trends}
     return not is_of_speed and bool(trends or not (pair.old.is_round and pair.new.is_round))
@@ -164,8 +164,8 @@ def _remarks(clause: Clause, link: Link) -> str | None:
         if len(aside) > 3 or re.search(r"\d", last):
             return None
         # Lines run together, so a colon may end the name of the next result: "8 s Memory: -5%".
-        is_aside = len(aside) == 1 and ":" not in rest and not dimensions(aside[0])
-        return f"{last if is_aside else rest} {clause.sides[1].removeprefix(stated.noun)}"
+        is_aside = len(aside) == 1 and not (changes or ":" in rest or dimensions(aside[0]))
+        return f"{last if is_aside else rest} {clause.sides[1]}"
     if not (aside or last.endswith("from ")):
         return None
     tail = re.split(r"[(),;.]| (?:and|on|at|in|for|with) ", text[link.end : link.end + 60])[0]

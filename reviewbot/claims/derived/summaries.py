@@ -89,11 +89,12 @@ def _summary(text: str, line: int, start: int, end: int, previous: Summary | Non
     own = re.split(r" (?:in|on|for|across|at|with) (?!the )", f"{tail} ")[0]
     # "A 20% cut in memory" names its metric last.
     metric = f"{lead} {own if dimension(f'{lead} {own}') or not dimension(tail) else tail}"
+    # "... and by 5% on H100" goes on about the same thing, "... and memory by 5%" the same way.
+    previous = previous if previous and previous.stated in opening else None
+    way = previous.trends if previous and lead.endswith("by ") else ()
     inherited = ""
     if not words.terms(HEDGE.sub("", lead)) and not dimension(metric):
-        # "... and by 5% on H100" goes on about the same thing.
-        goes_on = previous and previous.stated in opening
-        inherited = previous.metric if previous and goes_on else opening
+        inherited = previous.metric if previous else opening
     place = _PLACE.match(opening)
     return Summary(
         text=excerpt(text, start, end),
@@ -101,7 +102,7 @@ def _summary(text: str, line: int, start: int, end: int, previous: Summary | Non
         stated=text[start:end],
         metric=f"{inherited} {metric}",
         setting=f"{place[0] if place else ''} {lead} {tail}",
-        trends=words.trends(metric) or words.trends(inherited),
+        trends=words.trends(metric) or words.trends(inherited) or way,
         is_hedged=bool(HEDGE.search(f"{lead} {text[end : end + 80].partition('. ')[0]}")),
     )
 

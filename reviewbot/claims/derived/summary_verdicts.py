@@ -17,6 +17,7 @@ from reviewbot.model import Claim
 from reviewbot.prose import code, count
 
 _UNCLEAR = "It is not clear that those are the cells meant."
+_PARTS = words.terms("phase stage component kernel op")
 _MAX_TRIED = 300  # comparisons, for one figure
 
 
@@ -120,7 +121,9 @@ def _figure(summary: Summary, scope: Scope, block: int) -> Claim | None:
         for result, each in rivals.items()
     )
     is_copied = any(r.figure and not r.pair and _matches(stated, r.figure) for r in scope.others)
-    if scope.is_certain and not (scope.foreign or is_typical or is_elsewhere or is_copied):
+    # Under the timings of one phase, a bare "1.3x" may be of the whole step.
+    is_wider = not scope.is_anchored and any(each.known & _PARTS for each in scope.results)
+    if scope.is_certain and not any((scope.foreign, is_typical, is_elsewhere, is_copied, is_wider)):
         return nearest.judge()
     is_named = not scope.foreign or words.terms(summary.metric) & scope.results[0].metric
     if len(meant) == 1 and is_named:

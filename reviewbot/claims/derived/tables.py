@@ -172,10 +172,14 @@ def _doubt(grid: Grid, series: Series, row: int, source: Source) -> str | None:
     remark = re.split(r"\d", text[series.figures[row].end :])[0]
     if not words.terms(remark) <= grid.vocabulary.keys() | {"noise"}:
         return "The cell qualifies the figure."
-    operands = (
-        grid.texts[row][each.column] for each in (source.old, source.new) if not source.old_rows
-    )
-    asides = {aside for text in operands for aside in re.findall(r"\(\d[\d,]* [a-z]+\)", text)}
+    columns = set() if source.old_rows else {source.old.column, source.new.column}
+    cells = [grid.cells[row][each] for each in columns]
+    if sum(SLASH in each and each[SLASH].unit == each[FIRST].unit for each in cells) > len(
+        grid.labels
+    ):
+        return "The figure may be of both parts of a cell together."
+    operands = " ".join(grid.texts[row][each] for each in columns)
+    asides = {*re.findall(r"\(\d[\d,]* [a-z]+\)", operands)}
     if len(asides) > 1:  # "9 s (100 steps)" and "6 s (200 steps)"
         return "The operands may be of different workloads."
     return grid.table.doubt

@@ -201,11 +201,16 @@ def may_name(wording: str, names: frozenset[str], pair: Pair) -> bool:
     return bool(not said or said & names or is_timed or pair.dimension in dimensions(wording))
 
 
+def _in_full(thousands: int) -> int:
+    """People write 262,144 as both 256k and 262k."""
+    return next((2**n for n in range(15, 22) if 2**n // 1000 == thousands), thousands * 1024)
+
+
 @lru_cache(maxsize=1024)
 def terms(text: str) -> frozenset[str]:
     """The words and numbers that say what was measured, and where."""
     text = re.sub(r"end[- ]to[- ]end", "e2e", text.lower())
-    text = re.sub(r"\b(\d{1,4})k\b", lambda match: str(int(match[1]) * 1024), text)
+    text = re.sub(r"\b(\d{1,4})k\b", lambda match: str(_in_full(int(match[1]))), text)
     text = re.sub(r"\btok(?:en)?s?(?: ?/ ?| per )s\w{0,5}\b|(?<=\d),(?=\d)|\btps\b", "", text)
     for pattern in _TRENDS.values():
         text = pattern.sub(" ", text)

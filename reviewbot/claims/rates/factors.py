@@ -30,11 +30,14 @@ class Factor:
     slack: Fraction = Fraction(0)  # its own rounding, as a share
 
 
+_ONE = Factor(Fraction(1))
+
+
 @dataclass(frozen=True)
 class Ways:
     """The factors that might apply, likeliest first, or else why none can be given."""
 
-    factors: Sequence[Factor] = (Factor(Fraction(1)),)
+    factors: Sequence[Factor] = (_ONE,)
     missing: tuple[str, ...] = ()
     obstacle: str | None = None
     doubt: str | None = None  # why the true factor may be none of these
@@ -53,6 +56,11 @@ class Ways:
         ]
         missing = tuple(dict.fromkeys(self.missing + other.missing))
         return Ways(factors, missing, self.obstacle or other.obstacle, self.doubt or other.doubt)
+
+
+WITH_RECOMPUTATION = Ways(
+    [_ONE, Factor(Fraction(3, 4), doubt="It fits if the TFLOP/s count a recomputed forward pass.")]
+)
 
 
 def _lacking(**inputs: object) -> Ways:

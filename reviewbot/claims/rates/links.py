@@ -72,6 +72,7 @@ def link_rates(source: Stated, target: Stated, run: Measurement, settings: Flops
         ways *= _token_flops(run)
     if Quantity.MFU in crossed:
         ways *= factors.over_the_peak(setup, settings.peaks)
+        ways *= factors.WITH_RECOMPUTATION if source.quantity is Quantity.FLOP_RATE else Ways()
     ways *= factors.per_gpu(target, setup, inverse=True)
     return _compare(source, target, ways, setup, settings)
 
@@ -171,7 +172,7 @@ def _compare(
         if not 1 / ANOTHER_SCALE < middle < ANOTHER_SCALE:
             excuses.append("The description does not say whether the figures are for one GPU.")
     if source and source.quantity is target.quantity:
-        is_whole = near.overlaps(gpus := round(near.middle))
+        is_whole = near.overlaps(gpus := round(near.middle)) and (gpus < 8 or gpus % 2 == 0)
         excuses += [
             f"It is the total of {gpus} GPUs, which may be some of all." * is_whole,
             setup.doubt,

@@ -17,6 +17,7 @@ _CONTRAST = re.compile(
     r"|was|had|without|best|peak\w{0,3}|max|on|with|for)\b|;",
     re.I,
 )
+_ON_HARDWARE = re.compile(r"\bon (?=(?:\d{1,5} ?[x\u00d7]? ?)?(?:GPU|[A-Z]{1,2}\d\d))")
 _LABEL_COLUMNS = 3
 _MAX_KIN = 32  # figures of a sentence among which a total's share is looked for
 _MAX_CELL = 300  # characters; a header or a dittoed cell is read again for every row
@@ -37,6 +38,8 @@ def runs_in_prose(text: str, found: Sequence[Stated]) -> list[Run]:
     # "A and B before, C and D after" pairs up clearly, and so do arrows. Other orders may not.
     one_by_one = all(earlier[-1] < later[0] for earlier, later in pairwise(starts))
     arrows = len(runs) > 1 and len(re.findall(r"\u2192|\bfrom\b", text)) == len(runs[0])
+    if text.lower().split().count("on") == 1:  # one machine is no contrast
+        text = _ON_HARDWARE.sub("   ", text)
     result = []
     for run, places in zip(runs, starts, strict=True):
         clear = not _CONTRAST.search(text, places[0], places[-1]) if one_by_one else arrows
