@@ -181,3 +181,12 @@ def keep_best(claims: dict[int, Claim], key: int, claim: Claim) -> None:
         return each.verdict == "verified", each.verdict == "refuted", each.differs
 
     claims[key] = max(claims.get(key, claim), claim, key=rank)
+
+
+def doubted(claim: Claim, doubt: str | None) -> Claim:
+    """Takes back a refutation, where there is a reason to."""
+    if not doubt or claim.verdict != "refuted":
+        return claim
+    reason = f"{claim.reason.partition(' Rounding does')[0]} {doubt}"
+    update = {"verdict": "unverified", "reason": reason, "correct": None, "differs": True}
+    return claim.model_copy(update=update)

@@ -26,8 +26,7 @@ class Interval:
         return (self.low + self.high) / 2
 
     def overlaps(self, other: "Operand") -> bool:
-        if not isinstance(other, Interval):
-            return self.low <= other <= self.high
+        other = Interval.of(other)
         return self.low <= other.high and other.low <= self.high
 
     def widened(self, *, by: Fraction | int = 0, share: Fraction | int = 0) -> "Interval":
@@ -40,17 +39,8 @@ class Interval:
         return Interval(self.low + other.low, self.high + other.high)
 
     def __sub__(self, other: "Operand") -> "Interval":
-        if not isinstance(other, Interval):
-            return Interval(self.low - other, self.high - other)
+        other = Interval.of(other)
         return Interval(self.low - other.high, self.high - other.low)
-
-    def __mul__(self, other: "Operand") -> "Interval":
-        if not isinstance(other, Interval):
-            ends = self.low * other, self.high * other
-            return Interval(*ends) if other >= 0 else Interval(*ends[::-1])
-        return Interval.spanning(
-            a * b for a in (self.low, self.high) for b in (other.low, other.high)
-        )
 
     def __truediv__(self, other: "Operand") -> "Interval":
         """ZeroDivisionError where the divisor may be zero."""
@@ -59,7 +49,9 @@ class Interval:
             raise ZeroDivisionError("the divisor may be zero")
         if self.low >= 0 and other.low > 0:  # as measurements are; a quarter of the work
             return Interval(self.low / other.high, self.high / other.low)
-        return self * Interval(1 / other.high, 1 / other.low)
+        return Interval.spanning(
+            a / b for a in (self.low, self.high) for b in (other.low, other.high)
+        )
 
 
 Operand = Interval | Fraction | int

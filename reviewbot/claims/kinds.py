@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from reviewbot.claims.derived.description import judge_derived
 from reviewbot.claims.document import Block, read_document
+from reviewbot.claims.estimates import doubted
 from reviewbot.claims.statements.open_claims import find_open_statements, open_claim
 from reviewbot.claims.statements.pin_verdicts import judge_commit_count, judge_pins
 from reviewbot.claims.statements.pins import find_commit_counts, find_pins
@@ -95,10 +96,5 @@ def _allowing_for_drafts(judged: Sequence[tuple[Hashable, Claim]]) -> Iterator[C
     """Each claim comes with its subject. A list of commits may change one subject twice."""
     last_true = {subject: at for at, (subject, c) in enumerate(judged) if c.verdict == "verified"}
     for at, (subject, claim) in enumerate(judged):
-        if claim.verdict == "refuted" and at < last_true.get(subject, -1):
-            reason = f"{claim.reason} A later statement says so, and may supersede this one."
-            yield claim.model_copy(
-                update={"verdict": "unverified", "reason": reason, "correct": None}
-            )
-        else:
-            yield claim
+        is_draft = at < last_true.get(subject, -1)
+        yield doubted(claim, "A later statement says so, and may supersede this one." * is_draft)

@@ -19,7 +19,7 @@ from reviewbot.claims.derived.summaries import find_summaries
 from reviewbot.claims.derived.summary_verdicts import judge_summary
 from reviewbot.claims.derived.tables import WorkLimit, find_derived
 from reviewbot.claims.document import Block
-from reviewbot.claims.estimates import Estimate, keep_best
+from reviewbot.claims.estimates import Estimate, doubted, keep_best
 from reviewbot.claims.figures import figures
 from reviewbot.claims.relations import NO_OPERANDS, unjudged
 from reviewbot.claims.statements.wording import is_asserted
@@ -96,7 +96,7 @@ def _quote(text: Paragraph, result: Estimate) -> str:
 
 def _shown(text: Paragraph, claims: dict[int, Claim]) -> Iterator[Claim]:
     """With the changes that nothing bears on."""
-    yield from (_doubted(claim, text.doubt) for claim in claims.values())
+    yield from (doubted(claim, text.doubt) for claim in claims.values())
     summed = " ".join(claim.stated or "" for start, claim in claims.items() if start < 0)
     for each in (f for f in text.figures if text.is_prose and f.unit in ("%", "x", "pp")):
         clause = Clause(text.text, text.line, each)
@@ -105,14 +105,6 @@ def _shown(text: Paragraph, claims: dict[int, Claim]) -> Iterator[Claim]:
         is_level = clause.is_loose or "up from" in clause.words or "down from" in clause.words
         if is_claimed and not is_level and is_asserted(text.text, each.start):
             yield unjudged(excerpt(text.text, each.start, each.end), text.line, each, NO_OPERANDS)
-
-
-def _doubted(claim: Claim, doubt: str | None) -> Claim:
-    if not doubt or claim.verdict != "refuted":
-        return claim
-    reason = f"{claim.reason.partition(' Rounding does')[0]} {doubt}"
-    update = {"verdict": "unverified", "reason": reason, "correct": None, "differs": True}
-    return claim.model_copy(update=update)
 
 
 def _near(paragraph: Paragraph, start: int) -> list[Link]:
@@ -166,7 +158,7 @@ def _about_others(
         start = summary.figures[0].start if summary.kind == "figure" else -1 - len(found)
         # Beside measurements of its own, a figure that misses the table may be about those.
         if claim and start >= 0 and _near(paragraph, start):
-            claim = _doubted(claim, "The figure may not be about the table.")
+            claim = doubted(claim, "The figure may not be about the table.")
         found |= {start: claim} if claim else {}
     return found
 

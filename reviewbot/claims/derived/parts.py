@@ -1,14 +1,14 @@
-"""A whole beside a list of its parts: a total, a mean, shares, or so many of each."""
+"""A whole beside a list of its parts: a total, a mean, or shares."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise, product, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from reviewbot.claims.derived import words
 from reviewbot.claims.derived.clauses import after, before
 from reviewbot.claims.derived.pairs import Paragraph
 from reviewbot.claims.document import Table
-from reviewbot.claims.estimates import MEAN, PRODUCT, SUM, UNSETTLED, Estimate, Form, estimate
+from reviewbot.claims.estimates import MEAN, SUM, UNSETTLED, Estimate, estimate
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.units import conversion, whole_words
 
@@ -21,16 +21,6 @@ _IN_A_ROW = re.compile(r"(?: [a-z]{1,9})?(?:,? (?:and )?| ?/ ?)")
 _TESTS = whole_words(r"tests?|passed")
 _SPLIT = re.compile(r"(?=.*\b(?:existing|original)\b).*\b(?:new|added)\b")
 _SHARE = re.compile(r"([^\s:,;(][^:,;()]{0,40}): (\d[\d,.]{0,15} ?[A-Za-z]{0,9} \([\d.]{1,7}%\))")
-_GOOD = r"(?:pass(?:ed)?|hits?|accepted)"
-_BAD = r"(?:fail(?:ed)?|miss(?:es)?|rejected)"
-_OUTCOMES = re.compile(
-    rf"(?:\b{_GOOD}:? @(?:,| /| and) {_BAD}:? @|@ {_GOOD}(?:,| /| and) @ {_BAD})(?:[.;)]|$)", re.I
-)
-_REST = Form("share", "100% - {}", lambda values: 100 - values[0])
-_CASE = r"(?:prompt|task|question|problem|language)"
-_CASES = re.compile(rf"[ -](?:\w+ )?{_CASE}s?\b")
-_EACH = re.compile(rf"@ (?:\w+ ){{0,2}}(?:repeats|per {_CASE})|(?:repeats|per_prompt)[=: ]{{1,2}}@")
-_RESULTS = whole_words(r"total|rollouts?|rows|samples|examples|trajectories|responses|n")
 
 
 def share_lists(texts: Sequence[Paragraph]) -> Iterator[Table]:
@@ -42,16 +32,14 @@ def share_lists(texts: Sequence[Paragraph]) -> Iterator[Table]:
 
 
 def read_parts(texts: Sequence[Paragraph]) -> Iterator[Reading]:
-    yield from _products(texts)
     for at, text in enumerate(texts):
         for index in range(len(text.figures)):
             yield from _mean(texts[max(0, at - 6) : at + 1], index)
-            yield from _rest(text, index)
-            yield from _total(text, index, texts[at + 1 : at + _MAX_PARTS])
+            yield from _total(text, index)
 
 
-def _total(text: Paragraph, index: int, below: Sequence[Paragraph]) -> Iterator[Reading]:
-    """As in "189 tests pass: 41 agent, 129 server, 19 benchmark", or with a list below."""
+def _total(text: Paragraph, index: int) -> Iterator[Reading]:
+    """As in "189 tests pass: 41 agent, 129 server, 19 benchmark"."""
     whole, parts, names = text.figures[index], list[Figure](), ""
     for last, part in pairwise(text.figures[index : index + _MAX_PARTS]):
         gap = text.text[last.end : part.start]
@@ -59,13 +47,11 @@ def _total(text: Paragraph, index: int, below: Sequence[Paragraph]) -> Iterator[
             break
         parts.append(part)
         names = text.text[parts[0].start : part.end] + after(text.text, part.end)
-    if not parts and re.fullmatch(r"(?:[^.]|\.\w){0,120}:", text.text[whole.end : whole.end + 130]):
-        items = [each.figures[0] for each in takewhile(lambda each: each.figures, below)]
-        parts = [*takewhile(lambda each: bool(each.start) == bool(items[0].start), items)]
     result = estimate(whole, SUM, parts) if len(parts) > 1 else None
     if not result or whole.compares or not all(_is_part(each, whole) for each in parts):
         return
-    said = re.split(r"(?<=\w)[:(]| \(", _around(text.text, whole, 30).replace(": @", " "))[0]
+    around = f"{before(text.text, whole.start)[-18:]}@{after(text.text, whole.end)[:30]}"
+    said = re.split(r"(?<=\w)[:(]| \(", around.replace(": @", " "))[0]
     is_tests = _TESTS.search(said) and words.are_parts(names, said)
     # An "80/20 split" is in percent, and a "9/1 split" in tenths.
     is_split = names.rstrip(") ").endswith(" split") and round(result.value) not in (10, 99, 100)
@@ -74,18 +60,6 @@ def _total(text: Paragraph, index: int, below: Sequence[Paragraph]) -> Iterator[
         is_over = is_many and whole.number < result.value < 1.7 * whole.number
         is_sure = is_over or _SPLIT.match(names)
         yield text, result, None if is_sure else "The parts may overlap, or not be all."
-
-
-def _rest(text: Paragraph, index: int) -> Iterator[Reading]:
-    """As in "pass 4.7%, fail 95.3%". There may be a third outcome, but never more than all."""
-    for one, other in pairwise(text.figures[index : index + 2]):
-        said = f"{text.text[max(0, one.start - 16) : one.start]}@{text.text[one.end : other.start]}"
-        said += f"@{text.text[other.end : other.end + 16]}"
-        is_plain = one.unit == other.unit == "%" and not (one.sign or other.sign)
-        if is_plain and _OUTCOMES.search(said) and (rest := estimate(other, _REST, [one])):
-            # "Pass: 95%, fail: 90%" may be a score for each label.
-            is_over = other.number > rest.value and re.search("@ (?:pass|hit)", said)
-            yield text, rest, None if is_over else "There may be other outcomes."
 
 
 def _is_part(part: Figure, whole: Figure) -> bool:
@@ -107,20 +81,3 @@ def _mean(texts: Sequence[Paragraph], index: int) -> Iterator[Reading]:
             is_next = each is text and stated.start - run[-1].end < 20 and mean.is_near
             if is_next or (mean.fits and mean.width < abs(mean.value) / 10):
                 yield text, mean, UNSETTLED
-
-
-def _products(texts: Sequence[Paragraph]) -> Iterator[Reading]:
-    """So many tasks and so many rollouts for each give the rollouts. Only a fit is listed."""
-    counts = [(t, f) for t in texts for f in t.figures if f.is_count and f.value > 1]
-    cases = {f.value: f for t, f in counts if _CASES.match(t.text, f.end)}
-    repeats = {f.value: f for t, f in counts if _EACH.search(_around(t.text, f, 40))}
-    pairs = product([*cases.values()][:3], [*repeats.values()][:2])
-    totals = {a.value * b.value: (a, b) for a, b in pairs if a is not b}
-    for text, stated in (each for each in counts if each[1].value in totals):
-        result = estimate(stated, PRODUCT, totals[stated.value])
-        if result and _RESULTS.search(_around(text.text, stated, 18)):
-            yield text, result, None
-
-
-def _around(text: str, figure: Figure, reach: int) -> str:
-    return f"{before(text, figure.start)[-18:]}@{after(text, figure.end)[:reach]}"

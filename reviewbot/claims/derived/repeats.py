@@ -1,4 +1,4 @@
-"""Figures in prose that repeat a table's cell, a column's sum or mean, or a verified figure.
+"""Figures in prose that repeat a table's cell or a column's mean, or misquote a cell.
 
 No formula is guessed for any other figure, since among many one fits by accident.
 """
@@ -14,13 +14,13 @@ from reviewbot.claims.derived.grid import SLASH, Grid
 from reviewbot.claims.derived.pairs import Paragraph, side_of
 from reviewbot.claims.derived.references import Result, select
 from reviewbot.claims.derived.tables import WorkLimit
-from reviewbot.claims.estimates import MEAN, SUM, estimate
+from reviewbot.claims.estimates import MEAN, estimate
 from reviewbot.claims.figures import Figure
 from reviewbot.model import Claim
 from reviewbot.prose import code
 
 _KIND = "repeated figure"
-_MAX_SUMMED = 40  # cells
+_MAX_AVERAGED = 40  # cells
 
 
 class _Known(NamedTuple):
@@ -35,7 +35,7 @@ def judge_repeats(
     found: Mapping[Paragraph, dict[int, Claim]], tables: Sequence[Grid], results: Sequence[Result]
 ) -> None:
     """Adds to each text's claims, which are by where their figures start."""
-    known, limit = sorted([*_in_tables(tables), *_verified(found)]), WorkLimit(20_000)
+    known, limit = sorted(_cells(tables)), WorkLimit(20_000)
     tabled = [each for each in results if each.pair and not each.rank]
     for text in (each for each in found if each.is_prose and known):
         for stated in [f for f in text.named if f.value and f.start not in found[text]]:
@@ -48,25 +48,16 @@ def judge_repeats(
                 found[text].update(_misquoted(text, stated, tabled, claim))
 
 
-def _in_tables(tables: Sequence[Grid]) -> Iterator[_Known]:
+def _cells(tables: Sequence[Grid]) -> Iterator[_Known]:
     for grid, series in ((g, s) for g in tables for s in g.series if s.place != SLASH):
         for row, each in () if series.is_key else series.figures.items():
             names = f"{grid.labels[row]} {series.heading}"
             reason = f"A table has {code(grid.quote(row, series.column))}."
             yield _Known(abs(each.number), each.unit, names, reason)
         cells = [f for row, f in series.figures.items() if not words.sums_up(grid.labels[row])]
-        for form, names in ((SUM, f"total {series.heading}"), (MEAN, "mean")):
-            is_summed = series.column and 1 < len(cells) <= _MAX_SUMMED
-            if is_summed and (found := estimate(cells[0], form, cells)):
-                yield _Known(found.value, cells[0].unit, names, f"{found.working}.", form.kind)
-
-
-def _verified(found: Mapping[Paragraph, dict[int, Claim]]) -> Iterator[_Known]:
-    for text, claims in found.items():
-        for each in (f for f in text.figures if f.start in claims):
-            if claims[each.start].verdict == "verified":
-                reason = f"It is verified on line {text.line}."
-                yield _Known(abs(each.number), each.unit, claims[each.start].text, reason)
+        is_averaged = series.column and 1 < len(cells) <= _MAX_AVERAGED
+        if is_averaged and (mean := estimate(cells[0], MEAN, cells)):
+            yield _Known(mean.value, cells[0].unit, "mean", f"{mean.working}.", "mean")
 
 
 def _equal(stated: Figure, known: Sequence[_Known]) -> Iterator[_Known]:
@@ -92,7 +83,7 @@ def _repeated(text: str, stated: Figure, equal: Sequence[_Known]) -> _Known | No
         named, is_counted = len(said & names), is_same and bool(noun & names)
         is_copy = is_same and stated.unit == each.unit != ""
         is_placed = named > 0 and (is_same or stated.digits > 2 or named > 1)
-        is_meant = each.kind == _KIND or named or (is_same and each.kind == "total")
+        is_meant = each.kind == _KIND or named
         if is_meant and digits + (is_placed or is_copy) + is_counted > 2 and (is_same, named) > top:
             best, top = each, (is_same, named)
     return best

@@ -1,13 +1,14 @@
 """The ways in which one quantity may follow from another, given the set-up."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import product
 
-from reviewbot.claims.rates.measurement import TERA, Quantity, Setup, Stated
+from reviewbot.claims.rates.measurement import TERA, Setup
+from reviewbot.claims.units import Scope
 from reviewbot.errors import NotSupported, ReviewError
 from reviewbot.flops.conventions import CONVENTIONS, DEFAULT, FORMULAS, Convention, departure
 from reviewbot.flops.counting import count_flops
@@ -75,25 +76,18 @@ def _lacking(**inputs: object) -> Ways:
     return Ways((), tuple(names[key] for key, value in inputs.items() if value is None))
 
 
-def per_gpu(stated: Stated, setup: Setup, *, inverse: bool = False) -> Ways:
-    """From a figure as printed to one GPU's share of it, or back."""
-    scope = stated.scope or setup.scope
-    if scope == "gpu" or stated.quantity in (Quantity.MFU, Quantity.STEP_TIME):
+def rescoped(setup: Setup, source: Scope | None, target: Scope | None) -> Ways:
+    """Between one GPU's share and the total. A scope that is not known may be either."""
+    is_open = source is None or target is None
+    if source == target or (is_open and setup.gpus is None):
         return Ways()
-    if setup.gpus is None:
-        return Ways() if scope is None else _lacking(gpus=None)
-    shared = _over_gpus(setup.gpus, inverse=inverse)
-    return Ways([shared] if scope == "total" else [*Ways().factors, shared])
-
-
-def _over_gpus(gpus: int, *, inverse: bool = False) -> Factor:
-    if inverse:
-        return Factor(Fraction(gpus), f"\u00d7 {gpus} GPUs")
-    return Factor(Fraction(1, gpus), f"/ {gpus} GPUs")
-
-
-def among_gpus(setup: Setup) -> Ways:
-    return Ways([_over_gpus(setup.gpus)]) if setup.gpus else _lacking(gpus=None)
+    if (gpus := setup.gpus) is None:
+        return _lacking(gpus=None)
+    if source == "gpu" or target == "total":
+        factor = Factor(Fraction(gpus), f"\u00d7 {gpus} GPUs")
+    else:
+        factor = Factor(Fraction(1, gpus), f"/ {gpus} GPUs")
+    return Ways([_ONE, factor] if is_open else [factor])
 
 
 def tokens_in_a_sequence(setup: Setup) -> Ways:
@@ -225,19 +219,15 @@ def _overcount(formula: Convention, shape: Model, excess: Fraction) -> str | Non
     )
 
 
-def _informal_counts(shape: Model, length: int) -> Iterable[Factor]:
-    for flops, formula in _informal_formulas(shape, length):
-        doubt = f"It fits none of the conventions, but it does fit {formula}."
-        yield replace(_per_token(flops, length, formula), convention="informal", doubt=doubt)
-
-
-def _informal_formulas(shape: Model, length: int) -> Iterator[tuple[int, str]]:
+def _informal_counts(shape: Model, length: int) -> Iterator[Factor]:
     """Formulas that people really use, so that a figure made with one is no slip."""
     parts = count_flops(shape, [length]).parts
-    scores = parts.get("attention scores", 0)
-    weights = sum(parts.values()) - scores
-    for flops in (weights, weights + parts["logits"]):
-        yield flops, "6 \u00d7 parameters \u00d7 tokens, which leaves out attention"
+    weights = sum(parts.values()) - parts.get("attention scores", 0)
+    without_attention = "6 \u00d7 parameters \u00d7 tokens, which leaves out attention"
+    formulas = dict.fromkeys([weights, weights + parts["logits"]], without_attention)
     if layers := sum(isinstance(block, Attention) for block in shape.blocks):
         by_width = 12 * layers * shape.hidden * length**2
-        yield weights + by_width, "PaLM's formula with hidden size / heads as the head size"
+        formulas[weights + by_width] = "PaLM's formula with hidden size / heads as the head size"
+    for flops, formula in formulas.items():
+        doubt = f"It fits none of the conventions, but it does fit {formula}."
+        yield replace(_per_token(flops, length, formula), convention="informal", doubt=doubt)

@@ -1,6 +1,6 @@
 """The verdict on each figure of a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
@@ -9,14 +9,7 @@ from typing import Any, Literal
 from reviewbot.claims.intervals import Interval
 from reviewbot.claims.rates import factors
 from reviewbot.claims.rates.factors import Factor
-from reviewbot.claims.rates.links import (
-    Link,
-    driver,
-    fits,
-    link_rates,
-    link_to_model,
-    needed,
-)
+from reviewbot.claims.rates.links import Link, driver, fits, link_rates, link_to_model, needed
 from reviewbot.claims.rates.measurement import ANOTHER_SCALE, RATES, Measurement, Quantity, Stated
 from reviewbot.config import FlopsSettings
 from reviewbot.model import Claim
@@ -152,14 +145,11 @@ def _alone(run: Measurement, stated: Stated, *, blamed: bool) -> Claim:
     return _claim(run, stated, verdict="unverified", reason=reason)
 
 
-def _value(stated: Stated | None) -> Fraction:
-    return driver(stated, Interval.of(stated.figure.value) if stated else None).low
-
-
 def _predicted(link: Link, factor: Factor, stated: Stated) -> Fraction:
     """What `stated`, at either end of the link, would be if the other end is right."""
     if stated is link.target:
-        return _value(link.source) * factor.value
+        printed = link.source and Interval.of(link.source.figure.value)
+        return driver(link.source, printed).low * factor.value
     value = link.target.figure.value / factor.value
     return 1 / value if stated.quantity is Quantity.STEP_TIME else value
 
@@ -179,11 +169,8 @@ def _refuted(
 ) -> Claim:
     differing = [link for link in links if link.outcome == "differs"]
     # A link through the model's count is the most telling, and the nearest is the shortest.
-    link = min(
-        differing,
-        key=lambda each: (not each.factors[0].convention, _span(each)),
-    )
-    factor = _likeliest(run, stated, link, [each for each in differing if each is not link])
+    link, *others = sorted(differing, key=lambda e: (not e.factors[0].convention, _span(e)))
+    factor = _likeliest(run, stated, link, others)
     correct = stated.figure.like(_predicted(link, factor, stated))
     sentences = [f"{_working(link, factor)}, not {link.target.text}."]
     if link.fit:
@@ -191,8 +178,9 @@ def _refuted(
         sentences.append(f"It fits {fitting}, but the settings pin {pinned}.")
     elif factor.convention and not settings.convention:
         sentences.append("No other convention fits, with or without vocabulary padding or MTP.")
-    if others := [_named(end) for end in _other_ends(differing, stated, link)]:
-        sentences.append(f"{stated.text} also disagrees with {' and '.join(others)}.")
+    ends = (each.source if each.target is stated else each.target for each in others)
+    if names := [_named(each) for each in ends if each]:
+        sentences.append(f"{stated.text} also disagrees with {' and '.join(names)}.")
     return _claim(run, stated, verdict="refuted", reason=" ".join(sentences), correct=correct)
 
 
@@ -200,12 +188,6 @@ def _span(link: Link) -> int:
     if link.source is None:
         return 0
     return RATES.index(link.target.quantity) - RATES.index(link.source.quantity)
-
-
-def _other_ends(links: Sequence[Link], stated: Stated, shown: Link) -> Iterator[Stated]:
-    for link in links:
-        if link is not shown and link.source:
-            yield link.source if link.target is stated else link.target
 
 
 def _likeliest(run: Measurement, stated: Stated, link: Link, others: Sequence[Link]) -> Factor:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from reviewbot.claims.intervals import Interval
 from reviewbot.claims.rates import factors
-from reviewbot.claims.rates.factors import Factor, Ways
+from reviewbot.claims.rates.factors import Factor, Ways, rescoped
 from reviewbot.claims.rates.measurement import (
     ANOTHER_SCALE,
     RATES,
@@ -16,6 +16,7 @@ from reviewbot.claims.rates.measurement import (
     Setup,
     Stated,
 )
+from reviewbot.claims.units import Scope
 from reviewbot.config import FlopsSettings
 from reviewbot.prose import code, listing
 
@@ -24,6 +25,7 @@ _FLOAT_SLACK = Fraction(1, 10**12)
 _LOG_SLACK = Fraction(1, 10**7)  # TensorBoard keeps float32
 _ROUGH_SLACK = Fraction(3, 100)  # after "~"
 _MEAN_SLACK = Fraction(2, 100)  # the mean of a rate is not the rate of the mean time
+_SCOPED = Quantity.TOKEN_RATE, Quantity.FLOP_RATE, Quantity.STEP_FLOPS
 
 
 @dataclass(frozen=True)
@@ -46,35 +48,32 @@ def link_to_model(target: Stated, setup: Setup, settings: FlopsSettings) -> Link
     if target.quantity is Quantity.SEQUENCE_FLOPS:
         ways = factors.tokens_in_a_sequence(setup) * ways
     elif target.quantity is Quantity.STEP_FLOPS:
-        ways = factors.tokens_in_a_step(setup) * ways
-        if target.scope != "total":
-            shares = factors.among_gpus(setup)
-            ways *= shares if target.scope else Ways(_or_whole(shares))
+        ways = factors.tokens_in_a_step(setup) * ways * rescoped(setup, "total", target.scope)
     return _compare(None, target, ways, setup, settings)
-
-
-def _or_whole(shares: Ways) -> list[Factor]:
-    return [*Ways().factors, *shares.factors]
 
 
 def link_rates(source: Stated, target: Stated, run: Measurement, settings: FlopsSettings) -> Link:
     """`source` comes before `target` in `RATES`."""
     setup = run.setup
     crossed = RATES[RATES.index(source.quantity) + 1 : RATES.index(target.quantity) + 1]
-    ways = factors.per_gpu(source, setup)
-    if Quantity.TOKEN_RATE in crossed and Quantity.FLOP_RATE in crossed:
-        counted = factors.tokens_in_a_step(setup) * _token_flops(run)
-        ways *= _or_stated(counted, run.stated(Quantity.STEP_FLOPS), setup)
-        ways *= factors.among_gpus(setup)
-    elif Quantity.TOKEN_RATE in crossed:
-        ways *= factors.tokens_in_a_step(setup) * factors.among_gpus(setup)
+    ways = rescoped(setup, _scope(source, setup), "gpu")
+    if Quantity.TOKEN_RATE in crossed:
+        work = factors.tokens_in_a_step(setup)
+        if Quantity.FLOP_RATE in crossed:
+            work = _or_stated(work * _token_flops(run), run.stated(Quantity.STEP_FLOPS), setup)
+        ways *= work * rescoped(setup, "total", "gpu")
     elif Quantity.FLOP_RATE in crossed:
         ways *= _token_flops(run)
     if Quantity.MFU in crossed:
         ways *= factors.over_the_peak(setup, settings.peaks)
         ways *= factors.WITH_RECOMPUTATION if source.quantity is Quantity.FLOP_RATE else Ways()
-    ways *= factors.per_gpu(target, setup, inverse=True)
+    ways *= rescoped(setup, "gpu", _scope(target, setup))
     return _compare(source, target, ways, setup, settings)
+
+
+def _scope(stated: Stated, setup: Setup) -> Scope | None:
+    is_the_same_for_all = stated.quantity in (Quantity.MFU, Quantity.STEP_TIME)
+    return "gpu" if is_the_same_for_all else stated.scope or setup.scope
 
 
 def _token_flops(run: Measurement) -> Ways:
@@ -93,9 +92,8 @@ def _or_stated(counted: Ways, stated: Stated | None, setup: Setup) -> Ways:
         slack=lenient(stated).high / figure.value - 1,
     )
     ways = Ways([own])
-    if stated.quantity is Quantity.STEP_FLOPS and stated.scope != "total" and setup.gpus:
-        everywhere = factors.per_gpu(replace(stated, scope="total"), setup, inverse=True)
-        ways *= everywhere if stated.scope else Ways(_or_whole(everywhere))
+    if stated.quantity is Quantity.STEP_FLOPS:
+        ways *= rescoped(setup, stated.scope, "total")
     return Ways([*counted.factors, *ways.factors], doubt=setup.obstacle or setup.doubt)
 
 
@@ -167,7 +165,8 @@ def _compare(
         coarse = exact.widened(share=grain)
         if any(fits(each, coarse) for each in allowed):
             excuses.append("It fits if the tokens/s were worked out from a rounded sample rate.")
-    if setup.gpus is None and _may_be_a_total(source, target, setup):
+    scoped = (each for each in (source, target) if each and each.quantity in _SCOPED)
+    if setup.gpus is None and any(_scope(each, setup) is None for each in scoped):
         middle = exact.middle / allowed[0].value
         if not 1 / ANOTHER_SCALE < middle < ANOTHER_SCALE:
             excuses.append("The description does not say whether the figures are for one GPU.")
@@ -189,13 +188,6 @@ def _grain(stated: Stated | None) -> Fraction:
     rate = int(stated.figure.value)
     power = rate & -rate
     return min(Fraction(power, rate), _ROUGH_SLACK) if power >= 32 else Fraction(0)
-
-
-def _may_be_a_total(source: Stated | None, target: Stated, setup: Setup) -> bool:
-    scoped = (Quantity.TOKEN_RATE, Quantity.FLOP_RATE, Quantity.STEP_FLOPS)
-    return setup.scope is None and any(
-        each and each.quantity in scoped and each.scope is None for each in (source, target)
-    )
 
 
 def _units(source: Stated | None, target: Stated) -> Ways:

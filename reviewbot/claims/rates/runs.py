@@ -49,18 +49,10 @@ def runs_in_prose(text: str, found: Sequence[Stated]) -> list[Run]:
 
 
 def runs_in_table(table: Table) -> list[Run]:
-    return [
-        replace(run, figures=tuple(replace(s, doubt=table.doubt or s.doubt) for s in run.figures))
-        for run in _runs_either_way(table)
-    ]
-
-
-def _runs_either_way(table: Table) -> list[Run]:
     header, *rows = (tuple(c[:_MAX_CELL] for c in row) for row in (table.header, *table.rows))
-    table = Table(header, tuple(rows), table.line)
-    if any(map(read_header, table.header[1:])) or not (turned := list(_turned(table))):
-        return list(_by_row(table))
-    return [run for each in turned for run in _by_row(each)]
+    table = replace(table, header=header, rows=tuple(rows))
+    turned = [] if any(map(read_header, header[1:])) else list(_turned(table))
+    return [run for each in turned or [table] for run in _by_row(each)]
 
 
 def _paired(found: Sequence[Stated]) -> list[tuple[Stated, ...]]:
@@ -109,7 +101,7 @@ def _by_row(table: Table) -> Iterator[Run]:
         remarks = " ".join(c.partition("(")[2] for c, n in zip(row, names, strict=True) if n)
         cells = (*others, (remarks, ""))
         for words, found in groups.items():
-            for figures in _paired(found):
+            for figures in _paired([replace(s, doubt=table.doubt or s.doubt) for s in found]):
                 yield Run(figures, f"{label} {words}".strip(), cells, headers[words])
 
 
@@ -131,4 +123,4 @@ def _turned(table: Table) -> Iterator[Table]:
             for index in range(column + 1, len(table.header))
             if not divides_others(table.header[index], table.header)
         )
-        yield Table(header, runs, table.line)
+        yield replace(table, header=header, rows=runs)
