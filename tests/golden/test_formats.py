@@ -78,6 +78,11 @@ def test_one_curve_however_it_is_written(text):
     assert curves(text) == {"loss": LOSS}
 
 
+def test_validation_rows_are_a_curve_of_their_own():
+    text = "step,split,loss\n1,train,2.5\n2,train,1.25\n2,val,3.5\n3,val,3.0\n"
+    assert curves(text) == {"loss": LOSS, "val/loss": {2: 3.5, 3: 3.0}}
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -109,6 +114,9 @@ def test_names_with_spaces_and_grouped_thousands():
         ("Step one is to train.\nIt takes 5 minutes.\n", "the known formats are"),
         ("name,age\nAda,36\n", "the known formats are"),
         ("step,loss\n", "a header and no rows"),
+        ('{"step": {"0": 10, "1": 20}, "loss": {"0": 2.5, "1": 2.4}}', "is a data frame"),
+        ('{"columns": ["step", "loss"], "data": [[10, 2.5], [20, 2.4]]}', "is a data frame"),
+        ("0\n2.5\n2.4\n", "pandas' header"),
         ("tokens,loss\n10,2.5\n", "no header with a `step`"),
         ("step,time\n,ms\n1,2.5\n", "no header with a `step`"),
         ("2.5 1.5\n2.25 1.25\n", "no steps in its first column"),
@@ -126,7 +134,7 @@ def test_names_with_spaces_and_grouped_thousands():
         ("step,loss,loss\n1,2,3\n", "two columns named `loss`"),
         ('step,loss,note\n1,2,a\n2,1,"b\n3,1,c\n', "not valid CSV"),
         ("Step,a - loss,b - loss\n1,2,3\n", "the runs `a` and `b`"),
-        ("step,split,loss\n1,train,3\n2,train,2\n2,val,4\n", "two values of `loss` for step 2"),
+        ("step,data,loss\n1,code,3\n2,code,2\n2,math,4\n", "two values of `loss` for step 2"),
         ("epoch,step,loss\n0,0,4\n0,1,3\n1,0,2\n", "two values of `loss` for step 0"),
         ('{"step": 1, "loss": 2}\n{"step": 2, "lo', "not valid JSON Lines .* at line 2"),
         ('{"log_history": []}', "no steps in its `log_history`"),

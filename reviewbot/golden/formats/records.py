@@ -50,6 +50,8 @@ def _object(document: dict[str, Any]) -> Iterator[Series]:
             raise MalformedGolden("has no steps in its `log_history`")
         yield from collect(_history(history, "log_history"), is_one_run=True)
         return
+    if _is_data_frame(document):
+        raise ForeignGolden('is a data frame by row numbers; save it with `orient="records"`')
     path: tuple[str, ...] = ()
     for key in ("baseline", "current"):  # Megatron-Bridge reads the first of these snapshots
         if not path and isinstance(inner := document.get(key), dict) and _by_step(inner, True):
@@ -68,6 +70,14 @@ def _object(document: dict[str, Any]) -> Iterator[Series]:
             for each in read_entry(key, entry):
                 places = dict.fromkeys(each.values, (*path, key)) if path else {}
                 yield replace(each, places=places)
+
+
+def _is_data_frame(document: dict[str, Any]) -> bool:
+    """As pandas saves one, in which the rows' numbers would pass for steps."""
+    steps = next((document[name] for name in step_names(document) if name != "epoch"), None)
+    if isinstance(steps, dict) and [*steps] == [*map(str, range(len(steps)))]:
+        return any(type(step) is int and str(step) != row for row, step in steps.items())
+    return document.keys() >= {"columns", "data"}
 
 
 def _is_point(entry: object) -> bool:

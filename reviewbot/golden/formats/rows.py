@@ -21,6 +21,7 @@ _BOOKKEEPING = re.compile(
     r"time_?stamp|date(_?time)?|wall_time|relative_time_\w+|unnamed_\d+|(run_|job_)?(id|name)"
     r"|pid|eta_seconds|remaining_time"
 )
+_SPLITS = ("split", "mode", "phase", "stage")
 _NOT_LOGGED = frozenset(("", "-", "null", "none", "na", "n/a", "#n/a", "no log"))
 # As Python prints a tensor, a NumPy number or a list of one.
 _WRAPPED = re.compile(r"(?:tensor\(|np\.float\d+\(|(?=\[))\[?([^][(),]+)(?:\]|\]?(?:, \w+=.*)?\))")
@@ -60,7 +61,20 @@ def numbered(records: Sequence[tuple[Place, Mapping[str, object]]]) -> Iterator[
         raise UnknownFormat("names no `step` in its records")
     complete = (n for n in names if not any(_is_blank(cells.get(n)) for _, cells in records))
     key = next(complete, names[0])
-    return (Row(place, cells.get(key), _by_metric(cells)) for place, cells in records)
+    rows = [Row(place, cells.get(key), _by_metric(cells)) for place, cells in records]
+    for column in _SPLITS:
+        named = {each for row in rows if isinstance(each := row.cells.get(column), str)}
+        if "train" in named and len(named) > 1:
+            return (_by_split(row, column) for row in rows)
+    return iter(rows)
+
+
+def _by_split(row: Row, column: str) -> Row:
+    """The loss of a validation row is no point of the training curve."""
+    if (split := row.cells.get(column)) in ("train", "", None):
+        return row
+    metrics = {name: cell for name, cell in row.cells.items() if _is_metric(name)}
+    return row._replace(cells={f"{split}/{name}": cell for name, cell in metrics.items()})
 
 
 def _by_metric(cells: Mapping[str, object]) -> Mapping[str, object]:

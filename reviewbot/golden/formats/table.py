@@ -107,6 +107,8 @@ def _unnamed(above: Sequence[str], body: Sequence[str]) -> Iterator[Series]:
         raise ForeignGolden(f"needs a header, since {code(first)} may be one number or two", line)
     rows = with_decimal_points(rows)
     if width == 1:
+        if first == "0" and not above and len(rows) > 1 and all("." in c[0] for _, c in rows[1:]):
+            raise ForeignGolden("begins with `0`, which may be a value or pandas' header", line)
         found = collect(Row(at, step, {name: c[0]}) for step, (at, c) in enumerate(rows, 1))
         return (replace(each, form="unnumbered") for each in found)
     steps = [as_number(cells[0]) for _, cells in rows[:2]]
