@@ -42,6 +42,12 @@ class Interval:
         other = Interval.of(other)
         return Interval(self.low - other.high, self.high - other.low)
 
+    def __mul__(self, other: "Operand") -> "Interval":
+        other = Interval.of(other)
+        return Interval.spanning(
+            a * b for a in (self.low, self.high) for b in (other.low, other.high)
+        )
+
     def __truediv__(self, other: "Operand") -> "Interval":
         """ZeroDivisionError where the divisor may be zero."""
         other = Interval.of(other)
@@ -49,9 +55,7 @@ class Interval:
             raise ZeroDivisionError("the divisor may be zero")
         if self.low >= 0 and other.low > 0:  # as measurements are; a quarter of the work
             return Interval(self.low / other.high, self.high / other.low)
-        return Interval.spanning(
-            a / b for a in (self.low, self.high) for b in (other.low, other.high)
-        )
+        return self * Interval(1 / other.high, 1 / other.low)
 
 
 Operand = Interval | Fraction | int

@@ -32,8 +32,10 @@ def _speeds_once(claims: list[Claim]) -> list[Claim]:
         for twin in (each for each in derived if _is_same_figure(each, speed)):
             if twin.verdict != "unverified":
                 kept.pop(id(speed), None)
-            elif id(speed) in kept and kept.pop(id(twin), None) and twin.reason != NO_OPERANDS:
-                update = {"reason": f"{twin.reason} {speed.reason}", "differs": twin.differs}
+            elif id(speed) in kept:
+                kept.pop(id(twin), None)
+                reason = f"{twin.reason} {speed.reason}".removeprefix(f"{NO_OPERANDS} ")
+                update = {"reason": reason, "differs": twin.differs}
                 kept[id(speed)] = speed.model_copy(update=update)
     return list(kept.values())
 

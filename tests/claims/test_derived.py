@@ -521,11 +521,15 @@ def test_a_column_may_divide_two_others_by_name():
         ("- Before: 10.0 s\n- After: 8.0 s (20% faster)", [("delta", "verified")]),
         ("Time: 10.0 s -> 8.0 s.\n\nEval is 20% faster.", [("speed claim", "unverified")]),
         (
+            "Forward 4.1 ms -> 2.0 ms, rest 9.0 ms -> 6.1 ms, 1.62x faster.",
+            [("speed claim", "unverified")],
+        ),
+        (
             table("GPU|TFLOP/s|MFU; H100|6,123|401.3|40.6%"),
             [("MFU figure", "unverified"), ("TFLOP/s figure", "unverified")],
         ),
     ],
-    ids=["listed once", "a speed with no operands", "a missing heading"],
+    ids=["listed once", "a speed with no operands", "a doubted speed", "a missing heading"],
 )
 def test_the_kinds_of_claim_together(repo, body, expected):
     repo.commit({"a.txt": "1"})

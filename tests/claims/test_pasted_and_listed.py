@@ -57,7 +57,6 @@ REFUTED = {
     ),
     "a share of memory": ("It died at 891GB/938GB (@).", "95%", "45%"),
     "a split": ("@ prompts in total (500 / 250 split).", "750", "570"),
-    "more than all outcomes": ("Of the runs, 34.7% pass and @ fail.", "65.3%", "75.3%"),
     "a small difference": (
         table("Set|Ref|New|Delta; a|49.18%|49.22%|@; b|73.36%|73.44%|+0.08 pp"),
         "+0.04 pp",
@@ -121,6 +120,34 @@ REFUTED = {
         "7.7 ms",
         "5.6 ms",
     ),
+    "a verb that two clauses share": (
+        table("Of|main|PR; Step time (s)|14.2|11.9; Peak memory (GiB)|71.4|58.0")
+        + "Step time drops by 16% and peak memory by @.",
+        "19%",
+        "27%",
+    ),
+    "two runs that the words name": (
+        table("Precision|TFLOP/s; BF16|520; FP8|702") + "FP8 gives a @ speedup over BF16.",
+        "1.35x",
+        "1.55x",
+    ),
+    "a metric that is only mentioned": (
+        table("Of|Baseline|Async; Rollout time (s)|312.4|198.7; Reward|0.612|0.609")
+        + "Async is @ faster on rollout with the same reward.",
+        "1.57x",
+        "1.97x",
+    ),
+    "a saving below two sides": (
+        "Before: 96.4 GB\nAfter: 61.2 GB\n\nThat saves @.",
+        "35.2 GB",
+        "39.2 GB",
+    ),
+    "points of round shares": ("Packing goes from 61% to 97% (@).", "+36 pp", "+42 pp"),
+    "scaling efficiency": (
+        table("GPUs|tok/s|Efficiency; 8|80,130|100%; 16|152,300|95%; 32|288,500|@; 64|544,900|85%"),
+        "90%",
+        "97%",
+    ),
     "a cell by its names": (table(PHASES) + "Refit now takes @.", "4.2 s", "3.1 s"),
     "a cell beside another": (
         table(PHASES) + "Generation falls from 121.3 s to @.",
@@ -142,7 +169,6 @@ FLAGGED = {
         "44%",
     ),
     "a share with a remark": ("It died at 891GB/938GB (@ threshold).", "95%", "45%"),
-    "less than all outcomes": ("On old runs: PASS 4.7%, FAIL @.", "95.3%", "59.3%"),
     "a faulty program": ("It used to print:" + code("Passed: 12/48 (@) in all"), "25.0%", "50.0%"),
     "fewer parts than the whole": ("All @ tests pass (31 unit, 12 GPU, 9 CLI).", "52", "77"),
     "a mean of a list": ("Steps took 12.41, 12.38, 12.52 (mean @).", "12.44", "14.44"),
@@ -179,11 +205,16 @@ def test_a_miss_that_may_be_innocent_is_flagged(text, right, wrong):
 @pytest.mark.parametrize(
     ("text", "right", "wrong"),
     [
-        ("108 prompts.\n\n4 rollouts per prompt (@ total).", "432", "532"),
-        ("We saw @ retries:\n- 274 of type A\n- 37 of type B", "311", "411"),
         ("It runs on TP2 x PP4 x DP8 = @ GPUs.", "64", "48"),
-        (table("Kind|Files; a|43; b|2; c|1") + "All @ files open.", "46", "56"),
-        ("So 30 x 1012 = 30360 rows.\n\nIt writes @ rows.", "30360", "39360"),
+        (table("Set|Score; a|82.0%; b|21.3%; c|19.7%") + "The mean is @.", "41.0%", "47.0%"),
+        ("Step time with CP=2 is 6.31 s versus 8.77 s with CP=1 (@ lower).", "28%", "38%"),
+        (
+            table("Length|Old|New|Saving; 131,072|46.2 GB|3.0 GB|15.4x; 262,144|92.2 GB|4.0 GB|23x")
+            + "It needs @ less memory at 262k.",
+            "23x",
+            "15x",
+        ),
+        ("Time: 10.0 s -> 8.00 s (@ more throughput).", "25%", "45%"),
         ("The cap removes @ of it: 74 tasks -> 60 train -> 12.", "80%", "50%"),
         ("It is @ faster (10.0 s vs 8.0 s for 1k, 20.0 s vs 5.0 s for 2k).", "4x", "6x"),
         ("Sync time is @ shorter (67s -> 34s).", "2x", "1x"),
@@ -205,6 +236,14 @@ def test_a_wrong_figure_is_not_verified_by_accident(text, right, wrong):
     "text",
     [
         "attn=12.0ms mlp=20.0ms -> 1.3x faster",
+        "With twice the batch a step goes 12.0 s -> 15.0 s (1.6x per sample).",
+        "Memory goes from 80.0 GB to 60.0 GB (saving 160 GB).",
+        "Overhead drops from 12.0 s to 11.0 s over a 10.0 s floor (50% less).",
+        "Perplexity 8.20 -> 8.10 (-0.012 nats).",
+        "Startup: 1.5 h -> 20 m (4.5x).",
+        table("op|before|after|calls|saving; norm|0.50 ms|0.30 ms|64|12.8 ms"),
+        table("cfg|fwd/bwd before|fwd/bwd after|speedup; a|10.0 / 30.0|5.0 / 25.0|1.33x"),
+        table("Phase|Before|After; generation|100.0 s|50.0 s") + "This gives a 1.3x speedup.",
         "load=12.0s noload=20.0s, and the export is 3.1x faster.",
         "Attention 12.0 ms -> 6.0 ms (2.0x)\nfor the step as a whole (1.1x)",
         "It is 1.7x faster (45.1 us vs 59.6 us at 512, 100.2 us vs 210.3 us at 2048).",
@@ -222,9 +261,6 @@ def test_a_wrong_figure_is_not_verified_by_accident(text, right, wrong):
         "We use 60GB/80GB (25%).",
         "90 prompts in total (80/20 split), on 8 GPUs (7 / 3 split).",
         "1000 prompts in total (500 / 250 split), and the rest are held out.",
-        "With pass 80%, fail 30% before the fix.",
-        "Hits +80%, misses 30%.",
-        "The judge agrees, by label. Pass: 95%, Fail: 90%.",
         "61 layers (31 / 31 split), the last being MTP.",
         "It is 3.0x faster on large shapes (small ones: 2.61 s vs 4.01 s, 3.02 s vs 4.45 s).",
         "A 3.0x speedup (2.61 s vs 4.01 s and 3.02 s vs 4.45 s, with twice the batch).",

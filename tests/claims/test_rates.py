@@ -348,3 +348,16 @@ def test_no_text_crashes(pieces):
     for claim in claims(" ".join(pieces)):
         assert claim.reason
         assert (claim.verdict == "refuted") == (claim.correct is not None)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("We reach 412 TFLOP/s per GPU on H100 in bf16, which is 47.1% MFU.", [("47.1%", "41.7%")]),
+        ("It is 182,400 tokens/s on 32 GPUs (6,700 tokens/s/GPU).", [("182,400", "214,400")]),
+        ("H100: 412 TFLOP/s/GPU on 8 GPUs and 35.0% MFU on 64 GPUs.", []),
+        ("H100, full recompute: 600 TFLOP/s/GPU (45.5% MFU).", []),
+    ],
+)
+def test_rates_in_one_sentence_are_held_to_each_other(text, expected):
+    assert refuted(text) == expected

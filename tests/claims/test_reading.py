@@ -74,7 +74,7 @@ def test_a_figure_knows_its_precision():
 @given(*[st.fractions(-9, 9)] * 2, *[st.fractions(0, 1)] * 2)
 def test_intervals_hold_the_true_result(a, b, slack_a, slack_b):
     x, y = Interval.of(a).widened(by=slack_a), Interval.of(b).widened(by=slack_b)
-    assert (x - y).overlaps(a - b)
+    assert (x - y).overlaps(a - b) and (x * y).overlaps(a * b)
     assert y.overlaps(0) or (x / y).overlaps(a / b)
 
 

@@ -61,6 +61,7 @@ def judge_laws(
         if (target.column or not target.is_key) and limit.spend(len(near) ** 2):
             law = (
                 _best(target, [*_per_second(target, others)], is_expected=True)
+                or _best(target, [*_scaling(target, others)], is_expected=True)
                 or _best(target, [*_any_formula(target, near)])
                 or _best(target, [*_of_a_whole(grid, target, near, known)], is_expected=True)
                 or _best(target, [*_in_proportion(target, near, known)])
@@ -108,6 +109,21 @@ def _per_second(target: Series, others: Sequence[Series]) -> Iterator[_Candidate
         yield from ((both, (*counts, time)) for counts in combinations(named, 2))
 
 
+def _scaling(target: Series, others: Sequence[Series]) -> Iterator[_Candidate]:
+    """An efficiency is the speed for each GPU, against that of the first row."""
+    if not (_is_relative(target) and re.search("efficiency|scaling", target.heading, re.I)):
+        return
+    form = Form("share", "({} / {}) / ({} / {})", lambda v: v[0] / v[1] / (v[2] / v[3]), 100)
+    whole = [each for each in others if 0 in each.figures]
+    for gpus in [s for s in whole if s.is_key and re.search("gpu|node", s.heading, re.I)][:1]:
+        for speed in (each for each in whole[:_NEAREST] if each.figures[0].dimension):
+            first, fewest = (_constant(each, each.figures[0]) for each in (speed, gpus))
+            yield (
+                form,
+                (speed, gpus, first, fewest) if _is_rate(speed) else (first, gpus, speed, fewest),
+            )
+
+
 def _any_formula(target: Series, near: Sequence[Series]) -> Iterator[_Candidate]:
     ways = [forms.RATIO._replace(scale=1000)]  # between seconds and milliseconds
     ways = [forms.SHARE, forms.GROWTH, forms.SAVING] if _is_relative(target) else ways
@@ -124,8 +140,8 @@ def _of_a_whole(
     grid: Grid, target: Series, near: Sequence[Series], known: Sequence[Figure]
 ) -> Iterator[_Candidate]:
     """Shares of a total beside them, of their column's sum, or of a figure that it nearly makes."""
-    for total in (s for s in near if _is_relative(target) and s.heading.lower() in ("total", "n")):
-        yield from ((forms.SHARE, (part, total)) for part in near if part is not total)
+    for size in (s for s in near if _is_relative(target) and s.heading.lower() in ("total", "n")):
+        yield from ((forms.SHARE, (part, size)) for part in near if part is not size)
     for part in (s for s in near if _is_relative(target) and abs(s.column - target.column) < 2):
         rows = [row for row in part.figures if row in target.figures]
         cells = [part.figures[row] for row in rows if not words.sums_up(grid.labels[row])]

@@ -60,7 +60,7 @@ def _read(clause: Clause, link: Link) -> _Reading | None:
     lead, is_apart = before(text, link.first.start), ". " in text[start:end]
     known = words.terms(f"{lead} {text[link.first.start : link.end]}")
     is_named = not is_apart or words.may_name(said, known, link.pair)
-    if not ((is_tied := remarks is not None) or clause.is_change or " of " in said) or not is_named:
+    if not ((is_tied := remarks is not None) or clause.is_change) or not is_named:
         return None
     relation = free_relation(excerpt(text, start, end), clause.line, stated, link.pair, said)
     if not relation.estimates:
@@ -69,13 +69,15 @@ def _read(clause: Clause, link: Link) -> _Reading | None:
     is_wider = follows and words.WHOLE.search(said) and not words.WHOLE.search(lead)
     is_plain = is_tied and words.terms(remarks or "") <= known and not is_wider
     is_plain = is_plain and not _NEW_CLAUSE.search(remarks or "")
-    is_sure = is_plain and link.is_firm and {*dimensions(said)} <= {link.pair.dimension}
+    is_alike = {*dimensions(said)} <= {link.pair.dimension}
+    is_sure = is_plain and link.is_firm and is_alike
     is_sure = is_sure and (link.is_joined or (follows and not words.AGAINST.search(said)))
     # The further off the operands, the closer a figure must fit to be about them.
     if (is_plain and link.is_joined and relation.holds) or _is_close(
         clause, relation, link, is_tied
     ):
-        relation = replace(relation, flaw=words.flaw(relation, said) if is_sure else None)
+        is_cut = is_tied and is_alike and stated.unit == "%" and words.trends(said) == ("down",)
+        relation = replace(relation, flaw=words.flaw(relation, said) if is_sure or is_cut else None)
         closeness = 0, not relation.fits, not is_tied, end - start
         return _Reading(closeness, relation, is_tied and link.is_joined, is_sure, True)
     is_near = is_plain or (link.is_firm and clause.is_change and not is_apart)
@@ -115,9 +117,8 @@ def _may_sum_up(clause: Clause, links: Sequence[Link], miss: Relation) -> bool:
 def _is_close(clause: Clause, relation: Relation, link: Link, is_tied: bool) -> bool:
     """Whether it fits so well that chance is unlikely, by a formula that the words allow."""
     stated, pair = relation.stated, link.pair
-    is_of = re.fullmatch(r" of (?:\w{1,9} )?", clause.text[stated.end : link.second.start])
     is_precise = stated.digits + is_tied > 1 or stated.value > 10
-    if not (link.is_joined or is_of or (clause.is_change and is_precise)):
+    if not (link.is_joined or (clause.is_change and is_precise)):
         return False
     near = stated.unit_step / (1 if stated.digits > 1 else 2)
     near += abs(stated.number) / 10 * relation.stated.approximate
@@ -125,7 +126,7 @@ def _is_close(clause: Clause, relation: Relation, link: Link, is_tied: bool) -> 
     if is_tied and link.is_joined:
         close += relation.fits * relation.is_telling
     elif not clause.is_change:
-        close = [each for each in close if each.family == "share" and is_of]
+        return False
     is_fit = relation.holds if link.is_joined else relation.fits
     return bool(close and is_fit) and pair.new.value not in (0, pair.old.value)
 

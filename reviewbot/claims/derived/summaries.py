@@ -88,7 +88,8 @@ def _summary(text: str, line: int, start: int, end: int, previous: Summary | Non
     opening = text[max(0, start - 200) : start].rpartition(". ")[2]
     own = re.split(r" (?:in|on|for|across|at|with) (?!the )", f"{tail} ")[0]
     # "A 20% cut in memory" names its metric last.
-    metric = f"{lead} {own if dimension(f'{lead} {own}') or not dimension(tail) else tail}"
+    last = tail.partition(" with ")[0]
+    metric = f"{lead} {own if dimension(f'{lead} {own}') or not dimension(last) else last}"
     # "... and by 5% on H100" goes on about the same thing, "... and memory by 5%" the same way.
     previous = previous if previous and previous.stated in opening else None
     way = previous.trends if previous and lead.endswith("by ") else ()

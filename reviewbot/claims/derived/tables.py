@@ -173,10 +173,9 @@ def _doubt(grid: Grid, series: Series, row: int, source: Source) -> str | None:
     if not words.terms(remark) <= grid.vocabulary.keys() | {"noise"}:
         return "The cell qualifies the figure."
     columns = set() if source.old_rows else {source.old.column, source.new.column}
-    cells = [grid.cells[row][each] for each in columns]
-    if sum(SLASH in each and each[SLASH].unit == each[FIRST].unit for each in cells) > len(
-        grid.labels
-    ):
+    cells = (grid.cells[row][each] for each in columns)
+    halved = [each for each in cells if SLASH in each and each[SLASH].unit == each[FIRST].unit]
+    if len(halved) == 2 and len(grid.labels) == 1:  # no other row shows which half is meant
         return "The figure may be of both parts of a cell together."
     operands = " ".join(grid.texts[row][each] for each in columns)
     asides = {*re.findall(r"\(\d[\d,]* [a-z]+\)", operands)}

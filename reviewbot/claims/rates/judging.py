@@ -148,7 +148,7 @@ def _alone(run: Measurement, stated: Stated, *, blamed: bool) -> Claim:
 def _predicted(link: Link, factor: Factor, stated: Stated) -> Fraction:
     """What `stated`, at either end of the link, would be if the other end is right."""
     if stated is link.target:
-        printed = link.source and Interval.of(link.source.figure.value)
+        printed = Interval.of(link.source.figure.value) if link.source else None
         return driver(link.source, printed).low * factor.value
     value = link.target.figure.value / factor.value
     return 1 / value if stated.quantity is Quantity.STEP_TIME else value
