@@ -65,7 +65,7 @@ class Credentials:
         return self._token(installation, repositories, scope, 5 * _MARGIN_SECONDS)
 
     def _token(self, installation: int, key: object, scope: object, margin: float) -> str:
-        if (seconds := self._quiet_until.get(installation, 0) - time.monotonic()) > 0:
+        if seconds := self.quiet_seconds(installation):
             raise RateLimited("GitHub's rate limit is being waited out", 429, seconds)
         token, expires = self._tokens.get((installation, key), ("", 0))
         if expires - time.time() < margin:
@@ -84,6 +84,9 @@ class Credentials:
         """A rate limit that one job has met holds for all, and GitHub may ban who ignores it."""
         until = time.monotonic() + seconds
         self._quiet_until[installation] = max(self._quiet_until.get(installation, 0), until)
+
+    def quiet_seconds(self, installation: int) -> float:
+        return max(self._quiet_until.get(installation, 0) - time.monotonic(), 0)
 
     def forget(self, installation: int, repository: int) -> None:
         self._tokens.pop((installation, repository), None)

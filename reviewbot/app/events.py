@@ -50,8 +50,8 @@ class Event(_Queued):
     comment: Comment | None = None
     is_side_effect: bool = False  # of what was done to another pull request
     is_for_base: bool = False  # only its base has moved, so the model is not asked
-    waits: int = 0  # how many of its tries only waited for the author's turn
-    author: str = ""  # known once it has waited
+    waits: int = 0  # how many of its tries only waited, for a rate limit or the author's turn
+    author: str = ""  # known once it has waited for that turn
 
     @property
     def key(self) -> tuple[int, int]:
@@ -62,6 +62,9 @@ class Event(_Queued):
         """Jobs of one lane run one at a time."""
         subject = self.head if self.kind == "merge-group" else self.number or self.ref
         return f"{self.repository_id}:{subject}"
+
+    def for_a_new_job(self) -> "Event":
+        return self.model_copy(update={"waits": 0, "author": ""})
 
     def as_refresh(self) -> "Event":
         return self.model_copy(update={"kind": "refresh", "head": None, "comment": None})

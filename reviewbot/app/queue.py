@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 
 from reviewbot.app.approved import run_jobs
-from reviewbot.app.attempts import attempt
+from reviewbot.app.attempts import Retry, attempt
 from reviewbot.app.base_moves import AT_A_TIME, survey
 from reviewbot.app.ci import show_ci
 from reviewbot.app.commands import Effect, obey
@@ -83,12 +83,20 @@ class Queue:
 
     def add(self, name: str, event: Event, tries: int = 0, pause: float | None = None) -> None:
         """A name that was used before adds nothing."""
+        event = event if tries else event.for_a_new_job()
         lane = SetEnqueueOptions(queue_partition_key=event.lane, delay_seconds=pause)
         with SetWorkflowID(f"{name}#{tries}"), lane:
             work = self._moved if event.kind == "base-moved" else self._handle
             DBOS.enqueue_workflow(PULLS, work, name, event.model_dump(), tries)
         if pause is None:
             self._wake(PULLS)
+
+    def _add_again(self, name: str, event: Event, tries: int, retry: _Json) -> None:
+        if retry.get("is_wait"):
+            waiting = {"waits": event.waits + 1, "author": retry["author"] or event.author}
+            event = event.model_copy(update=waiting)
+        if retry["pause"] is not None:
+            self.add(name, event, tries + 1, retry["pause"])
 
     def _add_run(
         self, approval: str, event: Event, tries: int = 0, pause: float | None = None
@@ -112,23 +120,21 @@ class Queue:
         def command(name: str, event: _Json, tries: int) -> _Json:
             effects, context = [Effect()], context_of(event, tries)
             retry = attempt(context, "command", lambda: effects.append(obey(context, name)))
-            return {**effects[-1]._asdict(), "pause": retry and retry.pause}
+            return {**effects[-1]._asdict(), **_stored(retry)}
 
         @DBOS.step(name="review")
         def review(event: _Json, tries: int) -> _Json | float | None:
             context = context_of(event, tries)
             work = {"merge-group": check_group, "ci": show_ci}.get(context.event.kind, refresh)
             retry = attempt(context, "ci" if work is show_ci else "review", lambda: work(context))
-            if retry and retry.author is not None:
-                return {"pause": retry.pause, "author": retry.author}
-            return retry.pause if retry else None
+            return _stored(retry)
 
         @DBOS.step(name="survey")
         def outdated(event: _Json, tries: int) -> _Json:
             context, due = context_of(event, tries), list[Watch]()
             retry = attempt(context, "survey", lambda: due.extend(survey(context)))
             first = [[each.number, each.due_since] for each in due[: AT_A_TIME + 1]]
-            return {"due": first, "pause": retry and retry.pause}
+            return {"due": first, **_stored(retry)}
 
         # A step that raises ends its job for good, and would leave its check run open.
         patiently: _Json = {
@@ -166,19 +172,16 @@ class Queue:
             event = Event.model_validate(fields)
             if event.kind not in ("refresh", "merge-group", "ci"):
                 effect = command(name, fields, tries)
-                if effect["pause"] is not None:
-                    self.add(name, event, tries + 1, effect["pause"])
+                self._add_again(name, event, tries, effect)
                 event = event.as_refresh()
                 if effect["approval"]:
-                    self._add_run(effect["approval"], event)
+                    self._add_run(effect["approval"], event.for_a_new_job())
                 if not effect["is_stale"]:
                     return
-            pause = review(event.model_dump(), tries)
-            if isinstance(pause, dict):
-                waiting = {"waits": event.waits + 1, "author": pause["author"]}
-                self.add(name, event.model_copy(update=waiting), tries + 1, pause["pause"])
-            elif pause is not None:
-                self.add(name, event, tries + 1, pause)
+            retry = review(event.model_dump(), tries)
+            if not isinstance(retry, dict):  # format 1 stored only the pause
+                retry = {"pause": retry}
+            self._add_again(name, event, tries, retry)
 
         @DBOS.workflow(name="run", max_recovery_attempts=_RECOVERIES)
         @then_the_next(GPU)
@@ -197,8 +200,7 @@ class Queue:
         @DBOS.workflow(name="moved", max_recovery_attempts=_RECOVERIES)
         def moved(name: str, fields: _Json, tries: int) -> None:
             event, found = Event.model_validate(fields), outdated(fields, tries)
-            if found["pause"] is not None:
-                self.add(name, event, tries + 1, found["pause"])
+            self._add_again(name, event, tries, found)
             for number, since in found["due"][:AT_A_TIME]:
                 again = event.for_base_of(number)
                 self.add(f"outdated/{again.lane}/{since}", again)
@@ -232,3 +234,9 @@ class Queue:
         ended = ["SUCCESS", "ERROR", "CANCELLED", _ABANDONED]
         while old := DBOS.list_workflows(status=ended, end_time=end, **query):
             DBOS.delete_workflows([job.workflow_id for job in old])
+
+
+def _stored(retry: Retry | None) -> _Json:
+    if retry is None:
+        return {"pause": None}
+    return {"pause": retry.pause, "is_wait": retry.is_wait, "author": retry.author}

@@ -48,7 +48,7 @@ _log = logging.getLogger(__name__)
 def refresh(context: JobContext) -> None:
     store, key, slots = context.store, context.key, context.services.slots
     store.set_watch(key, due_since=None)  # the base is fetched after this
-    if context.event.waits:  # before any request, of which a long wait would make thousands
+    if context.event.author:  # before any request, of which a long wait would make thousands
         slots.require_free(context.event.author)
     pull = context.live_pull()
     if any(at > pull.updated_at for at in store.heads(key).values()):

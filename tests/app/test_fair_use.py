@@ -150,8 +150,24 @@ def test_a_rate_limit_is_waited_out_by_every_job_and_by_the_catching_up(github, 
     github.fail("GET .*/pulls/1$", limited)
     with Server(github, tmp_path / "server", retry_seconds=0.01) as app:
         github.hooks.url = app.hook
-        for number, message in enumerate("ab", 1):
-            trainer.open(CLEAN, message)
-            until(lambda: app.metric('jobs_total{job="review",outcome="retried"') == number)  # noqa: B023
+        trainer.open(CLEAN, "a")
+        until(lambda: app.metric('jobs_total{job="review",outcome="retried"') == 1)
+        trainer.open(CLEAN, "b")
+        until(lambda: app.metric('jobs_total{job="review",outcome="deferred"') == 1)
         time.sleep(0.3)  # five times the usual pause between looks
     assert (github.count("GET .*/app/hook/deliveries"), github.count("GET .*/repos/")) == (1, 1)
+
+
+@pytest.mark.long
+def test_a_job_that_only_waited_for_a_rate_limit_has_all_its_attempts(github, tmp_path):
+    trainer = Project(github, tmp_path)
+    github.fail("GET .*/pulls/1$", Response(429, {"message": "Slow down"}, {"Retry-After": 5}))
+    github.fail("GET .*/pulls/2$", Response(404, {"message": "Not Found"}), times=2)
+    with Server(github, tmp_path / "server", retry_seconds=0.01) as app:
+        github.hooks.url = app.hook
+        trainer.open(CLEAN, "a")
+        until(lambda: app.metric('jobs_total{job="review",outcome="retried"') == 1)
+        late = trainer.open(CLEAN, "b")
+        app.settle()
+        assert app.metric('jobs_total{job="review",outcome="deferred"') >= 1
+    assert trainer.conclusion(late.head) == "success"
