@@ -71,7 +71,7 @@ def _is_exported(head: Snapshot, cls: Value) -> bool:
 
 def _is_starred(head: Snapshot, path: str, importers: str) -> bool:
     paths = search(head, [f"{stem_of(path)} import *"], [importers]).paths
-    stars = (star for each in paths for star in resolver_of(head).star_imports(each))
+    stars = (star for each in paths for star in resolver_of(head).stars.files(each))
     return any(source in (path, None) for _, source in stars)
 
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reviewbot.checks.path_anchoring.flow import Flow, Frame, Read
+from reviewbot.checks.path_anchoring.flow import Flow, Frame
 from reviewbot.checks.path_anchoring.library import MARKED_ROW, asks_where_it_runs
+from reviewbot.checks.path_anchoring.reads import Log, Read
 from reviewbot.checks.path_anchoring.values import Callee, Object, Text, Value, rounds, spelled
 from reviewbot.errors import PastLimit
 from reviewbot.lang.layout import is_conftest
@@ -73,14 +74,14 @@ def _relative_reads(snapshot: Snapshot, path: str) -> Reads:
     if body := module.tree.body:
         flow.block(body, Frame(flow.ours, body[0], {"__name__": Text("imported")}))
     entries = [(entry, list(_tables(flow, entry))) for entry in _entries(path, body, "", ())]
-    by_entry, handled_on_import = {Entry(None): flow.reads}, flow.handled
+    by_entry, handled_on_import = {Entry(None): flow.log.reads}, flow.log.handled
     for entry, tables in entries:
         if not all(tables):
             continue
-        flow.reads = by_entry[entry] = []
+        by_entry[entry] = []
         # Every row of every table is tried once, not every combination.
         for index in range(max(map(len, tables), default=1)):
-            flow.handled = set(handled_on_import)
+            flow.log = Log(by_entry[entry], set(handled_on_import))
             _run(flow, entry, {k: v for rows in tables for k, v in rows[index % len(rows)].items()})
     return Reads(module, by_entry, flow.mixed)
 
@@ -150,8 +151,8 @@ def _run(flow: Flow, entry: Entry, known: dict[str, Value]) -> None:
     instance = Object(source, cls, is_instance=True) if cls else None
 
     def find(name: str) -> Callee | None:
-        value = flow.member(instance, name)
-        value = value or flow.bound(source, module_bindings(source.module).get(name, ()))
+        value = flow.outer.member(instance, name)
+        value = value or flow.outer.bound(source, module_bindings(source.module).get(name, ()))
         return value if isinstance(value, Callee) else None
 
     def start(callee: Callee) -> Value:

@@ -9,8 +9,8 @@ from itertools import chain, pairwise
 import libcst as cst
 
 from reviewbot.checks.path_anchoring.entries import Reads, relative_reads
-from reviewbot.checks.path_anchoring.flow import Read
 from reviewbot.checks.path_anchoring.misses import Miss
+from reviewbot.checks.path_anchoring.reads import Read
 from reviewbot.checks.path_anchoring.values import CWD
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.locations import folders_above, may_exist, resolve

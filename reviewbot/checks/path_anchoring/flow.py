@@ -1,21 +1,20 @@
-"""Follow a test's statements and calls without running them, and note each file that it reads.
+"""Follow a test's statements and calls without running them.
 
-Only a function's own variables are tracked from line to line. Any other name is looked up in the
-shared model when it is used.
+Only a function's own variables are tracked from line to line.
 """
 
 import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from reviewbot.checks.path_anchoring import library
+from reviewbot.checks.path_anchoring.names import Names
+from reviewbot.checks.path_anchoring.reads import Hop, Log
 from reviewbot.checks.path_anchoring.values import (
     CWD,
     Callee,
     Constant,
     Object,
-    Start,
     Text,
     Value,
     combine,
@@ -25,18 +24,16 @@ from reviewbot.checks.path_anchoring.values import (
     truth,
 )
 from reviewbot.errors import PastLimit
-from reviewbot.lang.locations import fixed_part, homes, is_within, resolve
-from reviewbot.lang.python.bindings import Binding, bindings_of, class_bindings, effective, origin
-from reviewbot.lang.python.classes import class_value, linearize
+from reviewbot.lang.locations import fixed_part, homes
+from reviewbot.lang.python.bindings import bindings_of, origin
 from reviewbot.lang.python.module import (
-    Function,
     called_name,
     last_name,
     parameter_defaults,
     parameters,
     read_module,
 )
-from reviewbot.lang.python.resolver import Source, locate, resolver_of
+from reviewbot.lang.python.resolver import Source
 from reviewbot.repo.snapshot import Snapshot
 
 _MAX_DEPTH = 6
@@ -44,22 +41,6 @@ _MAX_STEPS = 500_000
 # Decorators that pass the arguments on as they are.
 _TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "contextmanager", "no_grad"}
 _ENDS_TEST = ("skip", "xfail", "skipTest")
-
-
-class Hop(NamedTuple):
-    """A call on the way from a test to the file."""
-
-    source: Source
-    call: ast.Call
-    name: str  # what it calls, with imports resolved
-    callee: Function | None = None  # where that is first-party
-
-
-class Read(NamedTuple):
-    start: Start
-    relative: str  # as far as it is known
-    hops: tuple[Hop, ...]  # the last one touches the file system
-    use: library.Use
 
 
 @dataclass(frozen=True)
@@ -84,11 +65,9 @@ class Flow:
     def __init__(self, snapshot: Snapshot, path: str) -> None:
         self.snapshot = snapshot
         self.ours = Source(path, read_module(snapshot, path))
-        self.reads: list[Read] = []
-        self.handled: set[str] = set()  # paths that were written, or checked for
+        self.log = Log()
+        self.outer = Names(snapshot, self._constant)
         self.mixed: set[ast.expr] = set()  # our expressions that were not always text
-        self._constants: dict[ast.AST, Value] = {}
-        self._classes: dict[ast.ClassDef, Object] = {}
         self._steps = 0
 
     def enter(
@@ -195,7 +174,7 @@ class Flow:
             case ast.Name(name):
                 frame.names[name] = value
                 if isinstance(value, Object):  # other scopes must see what is later set on it
-                    self._constants[target] = value
+                    self.outer.constants[target] = value
             case ast.Attribute(owner, name):
                 if isinstance(holder := self.value(owner, frame), Object):
                     holder.attributes[name] = value
@@ -231,9 +210,10 @@ class Flow:
             case ast.Name(name) if name in frame.names:
                 return frame.names[name]
             case ast.Name(name):
-                return self.bound(frame.source, bindings_of(frame.source.module, frame.at, name))
+                bindings = bindings_of(frame.source.module, frame.at, name)
+                return self.outer.bound(frame.source, bindings)
             case ast.Attribute(owner, name):
-                return self.member(self.value(owner, frame), name)
+                return self.outer.member(self.value(owner, frame), name)
             case ast.Call():
                 return self._call(node, frame)
             case ast.JoinedStr(pieces):
@@ -294,68 +274,14 @@ class Flow:
                     element, clauses[1:], frame if is_certain else self._perhaps(frame)
                 )
 
-    def bound(self, source: Source, bindings: Sequence[Binding]) -> Value:
-        """A function, a class or a constant: the value of a name that is bound only once."""
-        if (binding := effective(bindings)) is None:
-            return None
-        node = binding.node
-        if isinstance(node, Function):
-            return Callee(source, node)
-        if isinstance(node, ast.ClassDef):
-            return self._class(source, node)
-        if binding.value is None or len(bindings) > 1:
-            return None
-        if node not in self._constants:
-            self._constants[node] = None  # for one that mentions itself
-            frame = Frame(source, binding.statement, is_muted=True)
-            self._constants[node] = self.value(binding.value, frame)
-        return self._constants[node]
-
-    def _class(self, source: Source, node: ast.ClassDef) -> Object:
-        return self._classes.setdefault(node, Object(source, node))
-
-    def member(self, owner: Value, name: str) -> Value:
-        if isinstance(owner, Text):
-            return library.result_of(library.method_name(owner, name), [owner], {})
-        if not isinstance(owner, Object):
-            return None
-        if name in owner.attributes:
-            return owner.attributes[name]
-        value = self._inherited(owner, name)
-        if not isinstance(value, Callee):
-            return value
-        wrappers = set(map(called_name, value.node.decorator_list))
-        if "classmethod" in wrappers:
-            return replace(value, receiver=self._class(owner.source, owner.node))
-        is_method = owner.is_instance and "staticmethod" not in wrappers
-        return replace(value, receiver=owner) if is_method else value
-
-    def _inherited(self, owner: Object, name: str) -> Value:
-        cls = class_value(owner.source.path, owner.node)
-        for each in linearize(resolver_of(self.snapshot), cls):
-            if not isinstance(each, str):
-                # Not its own node, which may belong to a parse that was dropped since.
-                module = read_module(self.snapshot, each.path)
-                node = next(n for n in module.nodes(ast.ClassDef) if n.lineno == each.line)
-                ancestor = self._class(Source(each.path, module), node)
-                if name in ancestor.attributes:
-                    return ancestor.attributes[name]
-                if bindings := class_bindings(node).get(name):
-                    return self.bound(ancestor.source, bindings)
-        return None
-
-    def _imported(self, node: ast.expr, source: Source) -> Value:
-        if (home := locate(self.snapshot, source, node)) and home.definition:
-            return self.bound(home.source, home.bindings)
-        if isinstance(node, ast.Attribute):
-            return self.member(self._imported(node.value, source), node.attr)
-        return None
+    def _constant(self, node: ast.expr, source: Source, at: ast.stmt) -> Value:
+        return self.value(node, Frame(source, at, is_muted=True))
 
     def _call(self, node: ast.Call, frame: Frame) -> Value:
         func, is_ours = node.func, frame.source == self.ours
         if isinstance(func, ast.Attribute):
             owner = self.value(func.value, frame)
-            callee = self.member(owner, func.attr)
+            callee = self.outer.member(owner, func.attr)
         else:
             owner, callee = None, self.value(func, frame)
         args, named = self._arguments(node, frame)
@@ -365,7 +291,7 @@ class Flow:
         hop, given = Hop(frame.source, node, name or last_name(func)), [*args, *named.values()]
 
         if use := library.use_of(name, args, named):
-            self._note(*use, hop, frame)
+            self.log.note(*use, (*frame.hops, hop), frame.is_muted)
             given = given[1:]
         elif (result := library.result_of(name, args, named)) is not None:
             is_start = is_ours and not args  # as `os.getcwd()` is
@@ -373,14 +299,14 @@ class Flow:
         elif is_ours or not frame.is_muted:  # below a library's branch, nothing can be proven
             has_path = any(map(self._holds_path, [owner, *given]))
             if has_path and name and not owner:
-                callee = self._imported(func, frame.source)
+                callee = self.outer.imported(func, frame.source)
             if isinstance(callee, Object | Callee) and (
                 has_path or (is_ours and callee.source == self.ours)
             ):
                 return self._follow(callee, args, named, hop, frame)
         if library.may_write(last_name(func)):
             for value in given:
-                self._note("writes", value, hop, frame)
+                self.log.note("writes", value, (hop,), frame.is_muted)
         return None
 
     def _arguments(self, node: ast.Call, frame: Frame) -> tuple[list[Value], dict[str, Value]]:
@@ -397,7 +323,7 @@ class Flow:
     ) -> Value:
         if isinstance(callee, Object) and not callee.is_instance:
             instance = Object(callee.source, callee.node, is_instance=True)
-            self._follow(self.member(instance, "__init__"), args, named, hop, frame)
+            self._follow(self.outer.member(instance, "__init__"), args, named, hop, frame)
             return instance
         if (
             not isinstance(callee, Callee)
@@ -417,18 +343,6 @@ class Flow:
         if not (depth and isinstance(inside, tuple)):
             return False
         return any(self._holds_path(each, depth - 1) for each in inside)
-
-    def _note(self, use: library.Use, value: Value, hop: Hop, frame: Frame) -> None:
-        if not (isinstance(value, Text) and value.start and value.relative is not None):
-            return
-        path = resolve("", fixed_part(value.relative))
-        is_check = use == "probes" and not library.is_demanded(frame.source.module, hop.call)
-        if use == "writes" or is_check:
-            self.handled.add(path)
-        elif not frame.is_muted and not any(
-            is_within(path, each) or is_within(each, path) for each in self.handled if each
-        ):
-            self.reads.append(Read(value.start, path, (*frame.hops, hop), use))
 
 
 def _agreed(values: Sequence[Value]) -> Value:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.checks.path_anchoring.entries import Entry, is_autouse, relative_reads
-from reviewbot.checks.path_anchoring.flow import Read
 from reviewbot.checks.path_anchoring.pytest_options import selects
+from reviewbot.checks.path_anchoring.reads import Read
 from reviewbot.checks.path_anchoring.surroundings import is_ignored_by_conftest, surroundings
 from reviewbot.checks.path_anchoring.suspects import first_components
 from reviewbot.lang.layout import is_conftest

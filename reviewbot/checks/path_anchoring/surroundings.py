@@ -14,7 +14,7 @@ from reviewbot.checks.path_anchoring.entries import (
     relative_reads,
     used_fixtures,
 )
-from reviewbot.checks.path_anchoring.flow import Read
+from reviewbot.checks.path_anchoring.reads import Read
 from reviewbot.lang.layout import is_conftest, is_test_module
 from reviewbot.lang.locations import folders_above, is_within, resolve
 from reviewbot.lang.python.bindings import spelling

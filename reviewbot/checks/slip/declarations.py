@@ -9,9 +9,10 @@ from reviewbot.lang.python.annotations import named_class
 from reviewbot.lang.python.arguments import arguments
 from reviewbot.lang.python.bindings import bindings_of, class_bindings
 from reviewbot.lang.python.classes import class_at, linearize, stores
+from reviewbot.lang.python.homes import locate
 from reviewbot.lang.python.instances import annotated, instance_of
 from reviewbot.lang.python.module import keyword_value, last_name, string_value
-from reviewbot.lang.python.resolver import Resolver, Source, Value, locate
+from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from reviewbot.checks.stale_gate.gates import Read, access_path
 from reviewbot.lang.python.bindings import bindings_of, class_bindings
 from reviewbot.lang.python.classes import ancestry
+from reviewbot.lang.python.homes import locate
 from reviewbot.lang.python.instances import instance_of
 from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Function, called_name, dotted_name, read_module, uncalled
-from reviewbot.lang.python.resolver import Source, locate, resolver_of
+from reviewbot.lang.python.resolver import Source, resolver_of
 from reviewbot.repo.snapshot import Snapshot
 
 PARSED_ARGUMENTS = words_of("args arguments opt opts options flags namespace ns")

@@ -11,6 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from reviewbot.lang.data.declarations import PYTHON, Declaration
 from reviewbot.lang.python.bindings import Binding, bindings_of, spelling, visible
+from reviewbot.lang.python.homes import locate
 from reviewbot.lang.python.module import (
     Function,
     Module,
@@ -18,7 +19,7 @@ from reviewbot.lang.python.module import (
     parameter_defaults,
     parameters,
 )
-from reviewbot.lang.python.resolver import Source, locate
+from reviewbot.lang.python.resolver import Source
 from reviewbot.repo.snapshot import Snapshot
 
 Form = Literal["text", "parts", "parsed", "tuple", "major"]

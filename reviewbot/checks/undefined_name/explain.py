@@ -188,11 +188,11 @@ def _former_bindings(context: Context, path: str, use: Use) -> Iterator[_Binding
 def _lost_from_star(context: Context, path: str, name: str) -> list[Step]:
     base, head, old = context.base, context.head, context.change.base_path(path)
     with suppress(Unreadable):
-        for statement, source in resolver_of(base).star_imports(old) if old else ():
-            if old and source and name in (resolver_of(base).exported_names(source) or ()):
+        for statement, source in resolver_of(base).stars.files(old) if old else ():
+            if old and source and name in (resolver_of(base).stars.taken_from(source) or ()):
                 steps = [step(f"It came from {code(source)} by `import *`.", base, old, statement)]
                 moved = context.change.head_path(source)
-                if moved and name not in (resolver_of(head).exported_names(moved) or ()):
+                if moved and name not in (resolver_of(head).stars.taken_from(moved) or ()):
                     steps.append(step("That module no longer exports it.", head, moved))
                 return steps
     return []

@@ -85,8 +85,8 @@ def _star_importers(context: Context) -> list[str]:
     lost: set[str] = set()
     for old, new in suspects:
         with suppress(Unreadable):
-            if new in sources and (kept := resolver_of(head).exported_names(new)) is not None:
-                lost |= (resolver_of(base).exported_names(old) or set()) - kept
+            if new in sources and (kept := resolver_of(head).stars.taken_from(new)) is not None:
+                lost |= (resolver_of(base).stars.taken_from(old) or set()) - kept
     return [path for path in hits.paths if any(name in head.text(path) for name in lost)]
 
 

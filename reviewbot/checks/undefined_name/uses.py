@@ -110,7 +110,7 @@ def _confirmed(snapshot: Snapshot, path: str, found: list[_Candidate | None]) ->
         return
     if file_allows(module.source, UNDEFINED):
         return
-    starred = resolver_of(snapshot).starred_names(path)
+    starred = resolver_of(snapshot).stars.brought_to(path)
     for candidate, node in sorted(candidates, key=lambda each: each[0].line):
         name, text = candidate.name, module.lines[candidate.line - 1]
         if node is None or starred is None or name in starred or _PROVIDED.fullmatch(name):

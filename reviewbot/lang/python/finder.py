@@ -7,7 +7,7 @@ how far it can be trusted, and a name is missing only if it is missing under all
 import posixpath
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -17,6 +17,7 @@ from reviewbot.lang.data.manifests import PROJECT_FILES, is_manifest
 from reviewbot.lang.layout import is_test_code, is_test_module
 from reviewbot.lang.locations import folders_above, is_within
 from reviewbot.lang.python import search_path
+from reviewbot.lang.python.exports import hooks_imports
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.snapshot import Snapshot
 
@@ -114,6 +115,30 @@ def roots(tree: Tree, importer: str, top: str) -> Iterator[list[Root]]:
             or _is_project(tree, root.folder.removesuffix("/src"))
         )
     ]
+
+
+def owns(tree: Tree, root: Root, chain: Sequence[Location], parts: Sequence[str]) -> bool:
+    """Whether no installed package could take the place of these, or add to them."""
+    is_solid, is_deep = any(each.file for each in chain), len(chain) > 1
+    if not is_deep and is_dependency(tree, ".".join(parts[:2])):
+        return False
+    if root.trust == "project":
+        names = tree.listing(chain[-1].path)
+        return is_solid or (is_deep and any(name.endswith(".py") for name in names))
+    is_likely = is_solid and (is_deep or root.trust == "script")
+    return is_likely and not is_dependency(tree, parts[0])
+
+
+def may_be_hooked(tree: Tree, chain: Sequence[Location], name: str) -> bool:
+    """Whether one of these modules may make the next importable, though it has no file."""
+    for package in chain:
+        if package.file and hooks_imports(text := tree.text(package.file)):
+            is_parent = package is chain[-1] and package.folder is not None
+            if is_parent or re.search(rf"""["'][\w.{{}}]*\b{name}[."']""", text):
+                return True
+            if package is chain[-1] and "__name__" in "".join(re.findall(r"modules\W.*", text)):
+                return True
+    return False
 
 
 def module_name(tree: Tree, path: str) -> str:

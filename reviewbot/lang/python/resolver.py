@@ -5,8 +5,7 @@ An answer is what was found, or `Missing`, or None where the files cannot tell.
 
 import ast
 import posixpath
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -17,16 +16,15 @@ from reviewbot.lang.python.answers import Answers
 from reviewbot.lang.python.bindings import (
     Binding,
     Reference,
-    bindings_of,
     effective,
     module_bindings,
     visible,
 )
-from reviewbot.lang.python.exports import dynamic_names, hooks_imports, star_names
+from reviewbot.lang.python.exports import dynamic_names
 from reviewbot.lang.python.finder import Location, Root
-from reviewbot.lang.python.module import Definition, Module, dotted_name, per_module, read_module
-from reviewbot.lang.python.namespace import namespace_writers
+from reviewbot.lang.python.module import Definition, Module, dotted_name, per_module
 from reviewbot.lang.python.skim import definition_line
+from reviewbot.lang.python.stars import Stars
 from reviewbot.lang.python.tree import Tree
 from reviewbot.repo.snapshot import Snapshot
 
@@ -61,20 +59,6 @@ class Source(NamedTuple):
     module: Module
 
 
-class Home(NamedTuple):
-    """Where a name is defined or assigned, as opposed to imported."""
-
-    source: Source
-    name: str
-    bindings: list[Binding]
-
-    @property
-    def definition(self) -> Definition | None:
-        """The last function or class among the bindings."""
-        nodes = (each.node for each in reversed(self.bindings))
-        return next((node for node in nodes if isinstance(node, Definition)), None)
-
-
 def resolver_of(snapshot: Snapshot, about: str = "") -> "Resolver":
     """The shared resolver of a snapshot, which sees into no submodule."""
     return snapshot.derive(_plain_resolver, about)
@@ -82,27 +66,6 @@ def resolver_of(snapshot: Snapshot, about: str = "") -> "Resolver":
 
 def _plain_resolver(snapshot: Snapshot, about: str) -> "Resolver":
     return Resolver(snapshot.derive(Tree), about)
-
-
-def locate(snapshot: Snapshot, source: Source, node: ast.expr, about: str = "") -> Home | None:
-    """The home of a dotted name, if the repository holds it. A function's variable has none."""
-    module = source.module
-    if isinstance(node, ast.Name) and (
-        home := _home(source, node.id, bindings_of(module, node, node.id))
-    ):
-        return home if home.definition or visible(module, node, node.id) is None else None
-    value = resolver_of(snapshot, about).evaluate(source.path, module, node)
-    if not isinstance(value, Value):
-        return None
-    # Not the value's own node, which may belong to a parse that was dropped since.
-    module = read_module(snapshot, value.path)
-    bindings = module_bindings(module).get(value.name, ())
-    return _home(Source(value.path, module), value.name, bindings)
-
-
-def _home(source: Source, name: str, bindings: Iterable[Binding]) -> Home | None:
-    own = [each for each in bindings if not each.imported]
-    return Home(source, name, own) if own else None
 
 
 class Resolver:
@@ -113,12 +76,12 @@ class Resolver:
 
     def __init__(self, tree: Tree, about: str = "") -> None:
         self.tree = tree
+        self.stars = Stars(tree, self.lookup)
         self._about = about
         # For `classes.linearize`: the ancestors of a class, by its node and its path.
         self.ancestors = WeakKeyDictionary[ast.AST, dict[str, list[Value | str]]]()
         self._lookups: Answers[tuple[str, Reference, bool], Answer] = Answers()
         self._members: Answers[tuple[Location, str, bool], Answer] = Answers()
-        self._exports: dict[str, frozenset[str] | None] = {}
         self._open: set[tuple[Location, str, bool]] = set()
         self._cycles = 0
 
@@ -190,49 +153,6 @@ class Resolver:
             self._members[key] = answer
         return answer
 
-    def star_imports(self, path: str) -> list[tuple[ast.stmt, str | None]]:
-        """Each `from x import *` of a file, with the file of `x` if the tree holds it."""
-        return [(star, source and source.file) for star, source in self._stars(path)]
-
-    def starred_names(self, path: str) -> frozenset[str] | None:
-        """All that a file's star imports bring. None where one of them could bring anything."""
-        return self._brought([file for _, file in self.star_imports(path)], {path})
-
-    def exported_names(self, path: str) -> frozenset[str] | None:
-        """What `import *` takes from a file, or None where that is computed."""
-        if path not in self._exports:
-            self._exports[path] = self._brought([path], set())
-        return self._exports[path]
-
-    def _stars(self, path: str) -> Iterator[tuple[ast.stmt, Location | None]]:
-        for star in module_bindings(self.tree.module(path)).get("*", ()):
-            source = self.lookup(path, star.imported) if star.imported else None
-            yield star.statement, source if isinstance(source, Location) else None
-
-    def _brought(self, files: list[str | None], seen: set[str]) -> frozenset[str] | None:
-        names: set[str] = set()
-        for path in files:  # which grows
-            if path is None:
-                return None
-            if path in seen:
-                continue
-            seen.add(path)
-            module = self.tree.module(path)
-            own = module_bindings(module).keys() - {"*"}
-            if "__all__" in own:
-                if (listed := star_names(module)) is None:
-                    return None
-                names |= listed
-                continue
-            if namespace_writers(module):
-                return None
-            folder, file = posixpath.split(path)
-            if file == "__init__.py":  # a submodule is an attribute once anything has imported it
-                own |= {each.partition(".")[0] for each in self.tree.listing(folder)}
-            names |= {name for name in own if not name.startswith("_")}
-            files += [inner for _, inner in self.star_imports(path)]
-        return frozenset(names)
-
     def _under(self, root: Root, reference: Reference, follow: bool) -> Answer:
         top = finder.child(self.tree, root.folder, reference.module[0])
         if top is None:
@@ -241,20 +161,9 @@ class Resolver:
         if root.trust == "namesake":
             unsure = Missing("module", reference.module[0], None, is_certain=False)
             return unsure if isinstance(answer, Missing) else None
-        if isinstance(answer, Missing) and not self._owns(root, chain, reference):
+        if isinstance(answer, Missing) and not finder.owns(self.tree, root, chain, reference.parts):
             return replace(answer, is_certain=False)
         return answer
-
-    def _owns(self, root: Root, chain: Sequence[Location], reference: Reference) -> bool:
-        """Whether no installed package could take the place of these, or add to them."""
-        is_solid, is_deep = any(each.file for each in chain), len(chain) > 1
-        if not is_deep and finder.is_dependency(self.tree, ".".join(reference.parts[:2])):
-            return False
-        if root.trust == "project":
-            names = self.tree.listing(chain[-1].path)
-            return is_solid or (is_deep and any(name.endswith(".py") for name in names))
-        is_likely = is_solid and (is_deep or root.trust == "script")
-        return is_likely and not finder.is_dependency(self.tree, reference.module[0])
 
     def _walk(
         self, start: Location, reference: Reference, skip: int, follow: bool
@@ -270,7 +179,7 @@ class Resolver:
             else:
                 answer = self.member(owner, name, follow=follow or not is_last)
             if isinstance(answer, Missing):
-                if self._may_be_hooked(chain, name):
+                if finder.may_be_hooked(self.tree, chain, name):
                     return None, chain
                 return replace(answer, position=position), chain
             if not isinstance(answer, Location):
@@ -280,16 +189,6 @@ class Resolver:
 
     def _child(self, owner: Location, name: str) -> Location | None:
         return None if owner.folder is None else finder.child(self.tree, owner.folder, name)
-
-    def _may_be_hooked(self, chain: Sequence[Location], name: str) -> bool:
-        for package in chain:
-            if package.file and hooks_imports(text := self.tree.text(package.file)):
-                is_parent = package is chain[-1] and package.folder is not None
-                if is_parent or re.search(rf"""["'][\w.{{}}]*\b{name}[."']""", text):
-                    return True
-                if package is chain[-1] and "__name__" in "".join(re.findall(r"modules\W.*", text)):
-                    return True
-        return False
 
     def _member(self, owner: Location, name: str, follow: bool) -> Answer:
         submodule = self._child(owner, name)
@@ -338,12 +237,12 @@ class Resolver:
 
     def _starred(self, path: str, name: str, follow: bool) -> Answer:
         answer: Answer = Missing("name", name, None)
-        for _, source in reversed([*self._stars(path)]):
+        for _, source in reversed(self.stars.sources(path)):
             if source is None:
                 answer = None
             if not (source and source.file):
                 continue
-            exported = self.exported_names(source.file)
+            exported = self.stars.taken_from(source.file)
             if exported is not None and name not in exported:
                 continue
             exporter = self.tree.module(source.file)
