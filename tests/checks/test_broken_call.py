@@ -74,7 +74,7 @@ class Plain:
 
 def test_untouched_calls_that_no_longer_bind(repo):
     users = each_alone(
-        "import asyncio, functools, threading, torch.multiprocessing as mp\nfrom lib import *",
+        "import asyncio, functools, ray, threading, torch.multiprocessing as mp\nfrom lib import *",
         "run(1)  # blocker",
         "from lib import run as go\ngo(1)  # blocker",
         "Engine(1, 2)  # blocker",
@@ -86,6 +86,11 @@ def test_untouched_calls_that_no_longer_bind(repo):
         "from use_6 import C\nC(1, 2)  # blocker",
         "w = Worker.options(name='w').remote()  # blocker\nw.step.remote(1)  # blocker",
         "class D:\n def __init__(self): self.fc = Layer()\n def f(self): self.fc(1)  # blocker",
+        "ray.remote(num_gpus=1)(Engine).remote(1, 2)  # blocker",
+        "def f():\n Actor = ray.remote(Engine)\n Actor.options(name='a').remote(1, 2)  # blocker",
+        "def f(n):\n layers = ModuleList(Layer() for _ in n)\n for g in layers: g(1)  # blocker",
+        "layers = []\nlayers.append(Layer())\nfor i, g in enumerate(layers): g(i)  # blocker",
+        "from actors import Remote\nRemote.remote(1, 2)  # blocker",
         "Batch([])  # blocker",
         "Span(1, 2)  # blocker",
         "Plain(1)  # blocker",
@@ -98,6 +103,7 @@ def test_untouched_calls_that_no_longer_bind(repo):
         "def f(anything): anything.wake_engine()  # warning",
         # The rest stay quiet.
         "hidden(1)",
+        "fc = Layer()\nfc.register_forward_pre_hook(add_mask)\nfc(1)",
         "run(*values)\nrun(1, **options)\nfunctools.partial(run, 1)",
         "def f():\n options = dict(x=1)\n options['group'] = 2\n run(**options)",
         "try:\n run(1)\nexcept TypeError:\n pass",
@@ -108,7 +114,8 @@ def test_untouched_calls_that_no_longer_bind(repo):
         "def f(e: Engine):\n e.generate = Mock()\n e.generate(1, top_k=2)",
         "run(1, 2, 3)",
     )
-    check(repo, {"lib.py": LIBRARY} | users)
+    actors = "import ray\nfrom lib import Engine\nRemote = ray.remote(Engine)\n"
+    check(repo, {"lib.py": LIBRARY, "actors.py": actors} | users)
 
 
 def test_new_calls_that_do_not_bind(repo):
@@ -285,6 +292,30 @@ def ppo(x«|, weights=None»): pass
     )
     fake = "from lib import *\nclass Fake(Trainer):\n def score(self, x): pass"
     check(repo, {"lib.py": trainer, "losses.py": losses, "tests/test_it.py": fake} | users)
+
+
+def test_a_call_that_lacks_rays_remote(repo):
+    library = """
+import ray
+«|@ray.remote»
+def score(x): pass
+@waited_for
+@ray.remote
+def wrapped(x): pass
+@ray.remote
+class Worker:
+    def sleep(self): self.sleep()
+"""
+    users = each_alone(
+        "from lib import *",
+        "score(1)  # blocker",
+        "«|Worker()  # blocker»",
+        "w = Worker.remote()\n«|w.sleep()  # blocker»\nw.sleep.remote()",
+        "«|wrapped(1)»",
+    )
+    files = {"lib.py": library, "tests/test_lib.py": "from lib import score\nscore(1)\n"} | users
+    untouched, *_ = check(repo, files)
+    assert untouched.summary == "`score` runs through Ray, but this call lacks `.remote`."
 
 
 def test_a_common_method_is_sought_only_where_its_class_is_named(repo):

@@ -120,6 +120,7 @@ def test_quiet_where_others_may_use_it_or_the_change_is_not_the_cause(repo):
             "b.py": "import $.lib\ndef f(x: $.lib.Other$):\n    x.run_$()\n",
         },
         "library": {"main.py": "from lib3 import Box$\nBox$.run_$() #-\n"},
+        "made": {"main.py": "import lib3\nfrom $.lib import Box$\nb = lib3.load()\nb.run_$() #-\n"},
         "stranger": {"main.py": "def f(tokenizer):\n    tokenizer.run_$() #-\n    pass\n"},
     }
     others = {

@@ -75,6 +75,7 @@ def test_results_that_are_thrown_away(repo):
     }
     quiet = {
         "module": "a.to(b)",
+        "waits": "t = torch.zeros(a)\nt.cpu()  # wait for the stream",
         "wakes": "torch.randn(1).cuda()",
         "validates": "from omegaconf import OmegaConf\nOmegaConf.merge(a, b)",
         "file": "a.replace(b)",
@@ -90,6 +91,7 @@ def test_missing_returns(repo):
     setter = "class A:\n    def set(self, v):\n        self.v = v\n    def go(self):\n        "
     lost = {
         "built": 'def f(a):\n    "Returns: it."\n    d = {}\n    for k in a:\n        d[k] = 1',
+        "input": "def f(a):\n    d = {}\n    for k in a:\n        d[k] = a[k].cpu()\n    return a",
         "last": "def f(a) -> int:\n    n = a + 1\nprint(f(1))",
         "cached": "def f(a):\n    if a.n:\n        return a.n\n    n = a.count()",
         "wrapper": "def g() -> int:\n    return 1\ndef f() -> int:\n    g()",
@@ -101,6 +103,7 @@ def test_missing_returns(repo):
     quiet = {
         "wrong_annotation": "def f(a) -> bool:\n    a.go()",
         "unwritten": "def f(a) -> list:\n    results = []",
+        "in_place": "def f(a):\n d = []\n for k in a:\n  k.on = 1\n  d.append(k)\n return a",
         "no_promise": "def f(a):\n    n = a + 1",
         "generator": "def f(a) -> Iterator[int]:\n    yield 1\n    n = a + 1",
         "passed_on": setter + "result = self.set(1)\n        return result",

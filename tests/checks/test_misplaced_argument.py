@@ -23,6 +23,12 @@ LIBRARY = """
     def connect(ext, path=None): pass
     def is_under(path1, path2): pass
     def pretrain(config, provider, step_func, model=None): pass
+    class Client:
+        def __init__(self, timeout=1, **kwargs): pass
+    class Router(Client):
+        def __init__(self, timeouts=(), **kwargs): super().__init__(**kwargs)
+    class Proxy(Client):
+        def __init__(self, **kwargs): super().__init__(**kwargs)
     class Scatter(torch.autograd.Function):
         @staticmethod
         def forward(ctx, tensor, scatter_dim, gather_dim): pass
@@ -67,6 +73,8 @@ CALLERS = """
         tokens, labels, mask = split(batch)
     def keywords():
         build(metdata_path="a")  #!
+        Proxy(timout=2)  #!
+        Router(timeout=2)
         build(pp_size=2, dropouts=[0.1])
     def ignores(vocab_file, merges_file):
         read(vocab_file)

@@ -139,7 +139,9 @@ def test_what_the_change_takes_from_old_readers(repo):
     before = lib(
         config="top_k: int\nlog_every: int",
         engine="def wake(self): pass\ndef drain_queue(self): pass\ndef reset_state(self): pass",
-        foreign="def tally(self): pass\ndef save(self): super().save()",
+        foreign="def tally(self): pass\ndef save(self): super().save()\n"
+        "def embeddings(self): pass\ndef __init__(self, spec):\n"
+        "    super().__init__(spec)\n    self.spec = spec",
         base="(Store)",
         wrapper="def abort_all_requests(self): self.inner.abort_all_requests()",
     )
@@ -157,6 +159,9 @@ def test_what_the_change_takes_from_old_readers(repo):
     }
     quiet = {
         "override": cls("A(lib.Trainer)", "def run(self): self.save()"),
+        "dropped_override": cls("A(lib.Trainer)", "def run(self): self.embeddings()")
+        + cls("B(Foreign)", "def embeddings(self): pass"),
+        "kept_by_the_base": cls("A(lib.Trainer)", "def run(self): self.spec"),
         "tests/fake": cls("Fake", "def wake(self): pass"),
         "relayed": "def f(proxy): proxy.abort_all_requests()",
         "stranger": "def f(thing): thing.drain_queue()",
@@ -168,6 +173,21 @@ def test_what_the_change_takes_from_old_readers(repo):
     base = blockers | warnings | quiet | {"lib": before, "swapped": "e = lib.Store()\ne.flush()"}
     head = {"lib": lib(), "swapped": blockers["swapped"]}
     assert reported(repo, base, head) == expected(blockers, warnings)
+
+
+def test_a_finding_cites_the_host_of_a_mixin_and_words_the_error_as_python_does(repo):
+    def side(name):
+        return files(
+            {
+                "mixin": cls("Saving", "def save(self): self.vocab", init="")
+                + cls("Policy(Saving)", init=f"self.{name} = 1"),
+                "member": f"class Mode:\n    {name} = 1\nMode.vocab",
+            }
+        )
+
+    member, mixin = map(said, repo.review_change(RULE, side("vocab"), side("words")))
+    assert "type object 'Mode' has no attribute 'vocab'" in member
+    assert "`Policy` defined it here" in mixin
 
 
 def test_what_a_constructor_skips(repo):

@@ -6,7 +6,7 @@ It reports new calls, and untouched ones that the change breaks:
   through Ray's `.remote`, `partial`, threads, a torch module or a forwarded `**kwargs`;
 - unpacking a length that no `return` gives, awaiting what is not async, and a `backward` that
   returns too few gradients;
-- building a class that has abstract methods.
+- building a class that has abstract methods, and leaving out Ray's `.remote`.
 
 Where several targets may run, the one that does not fit gets a warning: an override, a member of a
 registry, a callback, or one `return` among others. So does a call matched only by its

@@ -3,12 +3,15 @@
 import ast
 from collections.abc import Iterator, Set
 
+from reviewbot.lang.python.items import FILLS, LISTS
 from reviewbot.lang.python.module import Module, bound_name, last_name
+from reviewbot.lang.python.remote import made_remote
 
 _PASSES = 3  # as from a function to a table, its getter, and a variable
+_WRAPPERS = (*LISTS, "enumerate")
 _CARRIES = (
     *(ast.Dict, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Subscript),
-    *(ast.Attribute, ast.Await, ast.ListComp, ast.Tuple),
+    *(ast.Attribute, ast.Await, ast.ListComp, ast.GeneratorExp, ast.Tuple, ast.List),
 )
 
 
@@ -49,6 +52,16 @@ def _holders(module: Module, words: Set[str], *, through_calls: bool) -> Iterato
                 case ast.Call(callee) if callee is node:
                     if not (through_calls or last_name(callee) == "get"):
                         break
+                case ast.Call(ast.Attribute(holder, method)) if through_calls and method in FILLS:
+                    yield last_name(holder), False
+                    break
+                case ast.Call(callee):
+                    is_list = through_calls and last_name(callee) in _WRAPPERS
+                    if not (is_list or made_remote(module, parent)):
+                        break
+                case ast.For(target) | ast.comprehension(target) if through_calls:
+                    yield from ((n.id, False) for n in ast.walk(target) if isinstance(n, ast.Name))
+                    break
                 case ast.Attribute(attr=name) if not (through_calls or name == "get"):
                     break
                 case ast.Assign() | ast.AnnAssign():

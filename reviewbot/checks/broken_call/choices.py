@@ -59,7 +59,7 @@ def on_choices(inquiry: Inquiry, site: Site) -> Iterator[Break]:
         return
     for value, each in wrong.items():
         if each:
-            text = f"{code(value.name)} is among what {code(ast.unparse(site.named))} stands for."
+            text = f"{code(ast.unparse(site.named))} can be {code(value.name)}."
             reasons = [Clue(text, known[value].path, known[value].line)]
             yield Break(site, each, "callee" if is_sure else "member", is_sure, reasons)
             if is_sure:

@@ -143,6 +143,9 @@ def _evidence(sides: Sides, inquiry: Inquiry, breaks: Sequence[Break]) -> Iterat
         yield step_in(
             sides, head, f"{code(label)} {target_phrase(wrong)} here.", target.path, wrong.line
         )
+    elif wrong.kind == "remote":
+        text = f"{code(label)} is defined here, and only Ray can call it."
+        yield step_in(sides, head, text, target.path, target.line)
     elif wrong.kind != "abstract":
         before = inquiry.reshaping(target)
         if before and before.old_side is sides.base and isinstance(before.old.node, Function):

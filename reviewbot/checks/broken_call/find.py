@@ -10,7 +10,7 @@ from reviewbot.checks.broken_call.choices import on_choices
 from reviewbot.checks.broken_call.guards import is_excused
 from reviewbot.checks.broken_call.inquiry import Break, Inquiry
 from reviewbot.checks.broken_call.methods import on_hosts, on_known_class, on_unknown_class
-from reviewbot.checks.broken_call.misfits import misfit, too_few_gradients
+from reviewbot.checks.broken_call.misfits import lacks_remote, misfit, too_few_gradients
 from reviewbot.checks.broken_call.odd_returns import on_returns
 from reviewbot.checks.broken_call.sites import Site, site_of
 from reviewbot.checks.broken_call.suspects import Touched, suspects
@@ -93,6 +93,9 @@ def _marks(site: Site) -> set[Hashable]:
 
 def _breaks(inquiry: Inquiry, site: Site, is_head: bool) -> Iterator[Break]:
     resolver, (path, module) = inquiry.resolver, site.source
+    if not is_test_code(path) and (wrong := lacks_remote(resolver, site)):  # tests stub Ray
+        yield Break(site, wrong)
+        return
     cls = resolver.evaluate(path, module, site.named)
     if isinstance(cls, Value) and isinstance(cls.node, ast.ClassDef):
         yield from on_built(resolver, site, cls)

@@ -96,13 +96,14 @@ def _is_one_of_two_attempts(site: Site, error: str) -> bool:
 
 def _is_swapped_out(site: Site) -> bool:
     """Whether the file may put something else, such as a mock, in the callee's place."""
+    (path, module), written = site.source, dotted_name(site.named)
+    if f"{written}.register_forward_" in module.source:
+        return True  # a hook may change a module's arguments or its result
     if not isinstance(site.named, ast.Attribute) or site.name == "__init__":
         return False
-    path, module = site.source
     scope = module.enclosing_function(site.node) if is_test_code(path) else None
     if scope and re.search(rf"""["'.]{site.name}["']""", ast.unparse(scope)):
         return True
-    written = dotted_name(site.named)
     if not written or written == f"self.{site.name}":
         return False  # a class's own attributes are known
     return bool(re.search(rf"\b{re.escape(written)}\s*=[^=]", module.source))

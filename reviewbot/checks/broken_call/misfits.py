@@ -6,16 +6,19 @@ from typing import Literal, NamedTuple
 from reviewbot.checks.broken_call.results import gives_no_awaitable, reached, results
 from reviewbot.checks.broken_call.sites import Site, is_awaited, site_of, unpacking
 from reviewbot.lang.python.branches import tests_over
-from reviewbot.lang.python.calls import bind, keeps_keys
+from reviewbot.lang.python.calls import Parameters, bind, keeps_keys
 from reviewbot.lang.python.classes import linearize
+from reviewbot.lang.python.decorators import decorators
 from reviewbot.lang.python.instances import class_named
 from reviewbot.lang.python.module import Function, dotted_name
-from reviewbot.lang.python.resolver import Resolver
+from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.returns import live_function
 from reviewbot.lang.python.signatures import Signature, method_in, on_receiver, signature
 
 _MAX_FORWARDS = 4
-Kind = Literal["keyword", "twice", "surplus", "missing", "await", "unpack", "gradients", "abstract"]
+Kind = Literal[
+    "keyword", "twice", "surplus", "missing", "await", "unpack", "gradients", "abstract", "remote"
+]
 
 
 class Misfit(NamedTuple):
@@ -50,6 +53,19 @@ def too_few_gradients(resolver: Resolver, site: Site, found: Signature) -> Misfi
     if backward and given and all(each.length and each.length < inputs for each in given):
         return Misfit(backward, "gradients", (), given[-1].length or 0, inputs, given[-1].line)
     return None
+
+
+def lacks_remote(resolver: Resolver, site: Site) -> Misfit | None:
+    """Ray refuses a plain call of a remote function, an actor's class or a handle's method."""
+    if site.is_remote or not site.is_direct:
+        return None
+    value = resolver.evaluate(*site.source, site.callee)
+    if isinstance(value, Value) and value.node:
+        outermost, _ = next(decorators(resolver, value), ("", None))
+        refused = Signature(value, value.name, Parameters((), (), ()))
+        return Misfit(refused, "remote") if outermost == "ray.remote" else None
+    found = signature(resolver, *site.source, site.callee)
+    return Misfit(found, "remote") if found and found.instance and found.instance.is_actor else None
 
 
 def _of_arguments(site: Site, found: Signature) -> Misfit | None:

@@ -37,7 +37,7 @@ def remedy(inquiry: Inquiry, breaks: Sequence[Break], *, is_at_call: bool) -> Ac
         return renamed
     return Action(
         text={
-            "keyword": f"Stop passing {names} by keyword, or let {label} take that.",
+            "keyword": f"Stop passing {names} by keyword, or add that to {label}.",
             "twice": f"Pass {names} once, and check the order of the other arguments.",
             "surplus": f"Drop what {label} does not take, or add it to the signature.",
             "missing": f"Pass {names}, or declare a default in {label}.",
@@ -45,6 +45,7 @@ def remedy(inquiry: Inquiry, breaks: Sequence[Break], *, is_at_call: bool) -> Ac
             "unpack": f"Unpack {count(wrong.has, 'value')}, or change what {label} gives.",
             "gradients": f"Pass fewer inputs, or let {label} give a gradient for each.",
             "abstract": f"Build a subclass that implements {names}.",
+            "remote": "Call `.remote(...)`, and fetch any result with `ray.get`.",
         }[wrong.kind]
     )
 
@@ -77,7 +78,8 @@ def _by_keyword(inquiry: Inquiry, breaks: Sequence[Break]) -> Action | None:
             if name not in found.parameters.keywords or value not in site.node.args:
                 return None
             changes[value] = f"{name}={site.source.module.segment(value)}"
-    return Action(text="Pass them by keyword.", edits=_edits(breaks[0], changes))
+    moved = listing([*map(code, names[: breaks[0].misfit.wanted - len(kept)])])
+    return Action(text=f"Pass {moved} by keyword.", edits=_edits(breaks[0], changes))
 
 
 def _renamed(breaks: Sequence[Break]) -> Action | None:

@@ -13,7 +13,7 @@ from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.returns import given_by
 
 _MAX_BY_POSITION = 12  # a class with more fields is built by keyword
-_BINDERS = {"staticmethod", "classmethod", "property"}
+_BINDERS = {"staticmethod", "classmethod", "property", "remote"}
 _UNSEEN_BY_CALLERS = {"abstractmethod", "override", "final", "no_grad", "inference_mode"}
 
 

@@ -8,6 +8,7 @@ from reviewbot.checks.broken_call.carriers import carriers
 from reviewbot.checks.broken_call.sites import Site, site_of
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.python.module import Module, bound_name, last_name
+from reviewbot.lang.python.remote import made_remote
 from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.skim import from_imports
 from reviewbot.lang.python.sources import touched_lines
@@ -91,7 +92,7 @@ def _calls_that_spell(module: Module, words: Set[str], classes: list[ast.ClassDe
         for parent in module.ancestors(node):
             if isinstance(parent, ast.Call):
                 found.add(parent)
-                if parent.func is not node:
+                if parent.func is not node and not made_remote(module, parent):
                     break
             elif not isinstance(parent, ast.Attribute | ast.Subscript | ast.keyword):
                 break

@@ -24,6 +24,7 @@ def target_phrase(wrong: Misfit) -> str:
         "unpack": f"gives {count(wrong.has, 'value')}",
         "gradients": f"gives {count(wrong.has, 'gradient')}",
         "abstract": f"does not implement the abstract {names}",
+        "remote": "runs through Ray",
     }[wrong.kind]
 
 
@@ -39,6 +40,7 @@ def call_phrase(wrong: Misfit) -> str:
         "unpack": f"unpacks {wrong.wanted}",
         "gradients": f"passes {count(wrong.wanted, 'input')}",
         "abstract": "builds it",
+        "remote": "lacks `.remote`",
     }[wrong.kind]
 
 

@@ -29,8 +29,9 @@ public-api = ["/mylib/core/"]  # other projects call the public names here
 
 ### Limits
 
-A call on an object of unknown class keeps every method of that name alive. Cycles across files are
-missed. Submodules count only where at hand. At most 30 helpers are judged.
+A call on an object of unknown class keeps every method of that name alive. A method named by one
+word is seen to lose only its own file's calls. Cycles across files are missed. Submodules count
+only where at hand. At most 30 helpers are judged.
 """
 
 from collections.abc import Iterator

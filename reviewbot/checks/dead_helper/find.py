@@ -17,7 +17,7 @@ from reviewbot.checks.dead_helper.liveness import (
     definitions_of,
     find_unused,
 )
-from reviewbot.checks.dead_helper.namesakes import attributes_at, means
+from reviewbot.checks.dead_helper.namesakes import attributes_at, is_made_outside, means
 from reviewbot.checks.dead_helper.suspects import LostUse, added_in, lost_in
 from reviewbot.lang.layout import is_example, is_test_code, is_vendored
 from reviewbot.lang.python.bindings import imports
@@ -148,7 +148,10 @@ def _was_of(base: Snapshot, helper: Helper, use: LostUse) -> bool:
     source = Source(path, read_module(base, path))
     if not helper.owner:
         return any(stem in reference.parts for _, reference in imports(source.module))
-    holders = (ast.unparse(node.value) for node in attributes_at(source, use.name, line))
+    nodes = [node.value for node in attributes_at(source, use.name, line)]
+    if any(is_made_outside(base, source, node) for node in nodes):
+        return False
+    holders = map(ast.unparse, nodes)
     is_tied = (
         not helper.is_public
         or helper.owner.name in source.module.source

@@ -7,7 +7,14 @@ import ast
 from collections.abc import Iterable
 
 from reviewbot.checks.dead_helper.helpers import Helper
-from reviewbot.lang.python.bindings import Reference, class_bindings, imports, origin, visible
+from reviewbot.lang.python.bindings import (
+    Reference,
+    assigned_value,
+    class_bindings,
+    imports,
+    origin,
+    visible,
+)
 from reviewbot.lang.python.classes import class_nodes, class_value, linearize, receiver
 from reviewbot.lang.python.finder import Location
 from reviewbot.lang.python.instances import class_named, instance_of
@@ -43,6 +50,13 @@ def attributes_at(source: Source, name: str, line: int) -> list[ast.Attribute]:
 def module_names(snapshot: Snapshot) -> set[str]:
     """Each word that could name a module or a package of the repository."""
     return {part for path in snapshot.files(".py") for part in path[:-3].split("/")}
+
+
+def is_made_outside(snapshot: Snapshot, source: Source, node: ast.expr) -> bool:
+    """Whether another package's call gave the object, which is then seldom one of ours."""
+    value = assigned_value(source.module, node)
+    top = (origin(source.module, value.func) or "") if isinstance(value, ast.Call) else ""
+    return "." in top and top.partition(".")[0] not in snapshot.derive(module_names)
 
 
 def _any(answers: Iterable[bool | None]) -> bool | None:

@@ -2,8 +2,8 @@
 
 - A variable or an attribute is overwritten unread, or a loop variable is rebound in vain. It is a
   note where a second `if` repeats a branch of the first.
-- A function builds its result and does not return it, or a caller uses a result that is always
-  `None`. That is a blocker where the use raises.
+- A function builds its result, and returns nothing or its input. A caller uses a result that is
+  always `None`. That is a blocker where the use raises.
 - The result of `tensor.to(...)`, `text.replace(...)` or their like is thrown away.
 - Nothing awaits a coroutine, perhaps because the change made its function async.
 - A parameter is ignored, though callers pass it or the docstring offers it. A likely leftover

@@ -15,7 +15,7 @@ from reviewbot.checks.lost_value.loss import Body, File, Loss, Suspect
 from reviewbot.checks.lost_value.parameters import ignored_parameters, unread_parameters
 from reviewbot.checks.lost_value.pure import discarded_result
 from reviewbot.checks.lost_value.results import none_as_value, unawaited
-from reviewbot.checks.lost_value.stores import dead_stores, missing_return
+from reviewbot.checks.lost_value.stores import dead_stores, input_returned, missing_return
 from reviewbot.errors import Unreadable
 from reviewbot.impact.edits import edited_between
 from reviewbot.impact.sides import Sides, open_sides
@@ -118,7 +118,7 @@ def _suspects(bodies: Iterable[Body]) -> list[Suspect]:
     found: list[Suspect] = []
     for body in (each for each in bodies if not each.reads_unseen):
         found += unread_parameters(body)
-        found += list(missing_return(body)) or dead_stores(body)
+        found += [*missing_return(body), *input_returned(body)] or dead_stores(body)
     return found
 
 

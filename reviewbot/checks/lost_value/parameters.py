@@ -93,8 +93,10 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
         steps.append(file.step(f"The docstring describes {name}.", body.node.body[0]))
     if passed:
         caller, value = passed
-        shown = code(caller.file.module.segment(value), 80)
-        steps.append(caller.file.step(f"This call passes {shown} as {name}.", value))
+        is_extra = spec is body.node.args.kwarg
+        keyword = next((k for k in caller.call.keywords if k.value is value and is_extra), None)
+        shown = code(caller.file.module.segment(keyword or value), 80)
+        steps.append(caller.file.step(f"This call passes {shown} to {name}.", value))
 
     is_many = spec in (body.node.args.vararg, body.node.args.kwarg)
     is_offered = is_optional and bool(is_documented or replaced)

@@ -31,6 +31,7 @@ _FUNCTIONS = re.compile(
     r"|torch\.nn\.functional\.(pad|normalize|(log_)?softmax)|dataclasses\.replace|sorted"
     r"|os\.path\.(join|abspath|expanduser)|re\.sub"
 )
+_ON_PURPOSE = re.compile(r"(?i)#.*\b(sync|wait|block|warm|force|trigger)")
 _TENSOR_TYPE = re.compile(r"(Optional\[)?(\w+\.)*(\w*Tensor|Parameter|ndarray)\]?( \| None)?")
 _MAKES_TENSORS = re.compile(
     r"torch\.((zeros|ones|empty|full|rand|randn)(_like)?|(as_)?tensor|arange|randint|from_numpy|cat)"
@@ -46,6 +47,8 @@ def discarded_result(file: File, call: ast.Call) -> Iterator[Loss]:
     holder = file.module.parent(statement)
     if isinstance(holder, ast.Try) and holder.handlers and statement in holder.body:
         return  # it is run to see whether it raises
+    if _ON_PURPOSE.search("\n".join(["", *file.module.lines][call.lineno - 1 : call.lineno + 1])):
+        return
     shown = code(file.module.segment(call), 80)
     yield Loss(
         "discarded",

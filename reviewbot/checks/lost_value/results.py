@@ -12,9 +12,10 @@ from reviewbot.lang.python.classes import Ancestor, linearize, subclasses
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.instances import class_named, class_of
 from reviewbot.lang.python.module import Function, called_name, dotted_name, is_none
+from reviewbot.lang.python.remote import remote_target
 from reviewbot.lang.python.resolver import Source, Value
 from reviewbot.lang.python.returns import does_no_work, is_generator, live_function, returned
-from reviewbot.lang.python.signatures import is_shadowed, method_in, remote_target
+from reviewbot.lang.python.signatures import is_shadowed, method_in
 from reviewbot.model import Action, Edit, Step
 from reviewbot.prose import code
 

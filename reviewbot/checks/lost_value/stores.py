@@ -79,6 +79,25 @@ def missing_return(body: Body) -> Iterator[Loss]:
         )
 
 
+def input_returned(body: Body) -> Iterator[Loss]:
+    """A last loop builds a new collection from an old one, and the old one is returned."""
+    match body.node.body[-2:]:
+        case [ast.For(iter=source) as loop, ast.Return(ast.Name(old)) as end]:
+            is_its_source = ast.unparse(source) in (old, f"{old}.items()", f"enumerate({old})")
+            for name, made in _only_filled(body) if is_its_source else ():
+                if name != old and _makes_only(body, loop, name):
+                    yield Loss(
+                        "unreturned",
+                        body.name,
+                        name,
+                        line=end.lineno,
+                        summary=f"{code(body.name)} builds {code(name)} from {code(old)}, "
+                        f"and then returns {code(old)}.",
+                        evidence=[body.file.step(f"{code(name)} is filled, and never read.", made)],
+                        fix=Action(text=f"Return {code(name)}, or remove it."),
+                    )
+
+
 def _key(target: ast.expr) -> str:
     return dotted_name(target) or ast.dump(target)
 
@@ -213,12 +232,26 @@ def _left_behind(body: Body) -> tuple[str, ast.stmt] | None:
             promised = callee and getattr(callee.target.node, "returns", None)
             if promised and body.node.returns and ast.dump(promised) == ast.dump(body.node.returns):
                 return code(module.segment(call), 60), last
-    for name, (binding, *others) in bindings_in(module, body.node).items():
+    return next(((code(name), made) for name, made in _only_filled(body)), None)
+
+
+def _only_filled(body: Body) -> Iterator[tuple[str, ast.stmt]]:
+    for name, (binding, *others) in bindings_in(body.file.module, body.node).items():
         reads, value = body.reads.get(name), binding.value
         is_container = isinstance(value, ast.List | ast.Dict) or (value and _is_placeholder(value))
         if reads and is_container and not others and all(_fills(body, each) for each in reads):
-            return code(name), binding.statement
-    return None
+            yield name, binding.statement
+
+
+def _makes_only(body: Body, loop: ast.stmt, name: str) -> bool:
+    """Whether all that a loop leaves behind goes into one container."""
+    nodes = list(ast.walk(loop))
+    effects = [
+        *(each for each in nodes if isinstance(each, ast.Expr | ast.AugAssign | ast.Raise)),
+        *(t for each in nodes if isinstance(each, ast.Assign) for t in each.targets),
+    ]
+    fills = {up for read in body.reads[name] for up in body.file.module.ancestors(read)}
+    return loop in fills and all(each in fills or isinstance(each, ast.Name) for each in effects)
 
 
 def _fills(body: Body, read: ast.AST) -> bool:

@@ -11,8 +11,9 @@ from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.classes import class_value
 from reviewbot.lang.python.instances import class_named
 from reviewbot.lang.python.module import Function, called_name, last_name
+from reviewbot.lang.python.remote import remote_target
 from reviewbot.lang.python.resolver import Resolver, Source, Value
-from reviewbot.lang.python.signatures import Signature, method_of, remote_target, signature
+from reviewbot.lang.python.signatures import Signature, method_of, signature
 
 # Where each has the function, among its own arguments. The rest are the function's.
 _RELAYS = {"partial": 0, "submit": 0, "to_thread": 0, "run_in_executor": 1}

@@ -27,7 +27,8 @@ A rename gets a diff, which `--fix` skips.
 ### Limits
 
 Types are not inferred. Of outside bases, it knows Python's own, pydantic's and the
-commonest of torch. Under any other, it reports only removals and misspellings.
+commonest of torch. Under any other, it reports only removals and misspellings. What a constructor
+can skip counts only where code tests it for None, or a method that always runs reads it.
 """
 
 from collections.abc import Iterator

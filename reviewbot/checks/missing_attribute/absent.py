@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.missing_attribute.elsewhere import (
+    classes_with,
     is_named_by_string,
     is_set_outside,
     is_spelled_elsewhere,
 )
+from reviewbot.checks.missing_attribute.foreign import is_widespread
 from reviewbot.checks.missing_attribute.heirs import is_left_to_heirs, stranded
 from reviewbot.checks.missing_attribute.holders import Holder, has, trust
 from reviewbot.checks.missing_attribute.losses import Loss
@@ -48,7 +50,9 @@ def absent(
         return
     if not is_left_to_heirs(resolver, holder, name, is_lost=is_lost):
         if not is_set_outside(resolver, source.path, name, order, variable, is_lost=is_lost):
-            miss = _miss(resolver, node, holder, loss, unknown)
+            # A mixin may have had the name from its host.
+            hosts = (e for e in lost if e.after and holder.cls in linearize(resolver, e.after))
+            miss = _miss(resolver, node, holder, loss or next(hosts, None), unknown)
             yield miss._replace(is_certain=trusted == "full" and not unknown)
     elif holder.how == "self":
         yield from _in_heirs(resolver, source, node, holder.cls, lost)
@@ -72,11 +76,19 @@ def _is_missing_all_the_same(
 ) -> bool:
     """Where part of a class is unknown: the name was its own, or is a slip for one that is."""
     if loss:
-        is_own = not loss.is_relayed
+        is_own = not (loss.is_relayed or _was_an_override(resolver, source, holder, loss))
     else:
         is_own = len(name) >= _SHORTEST_SLIP and _meant(resolver, holder, name) is not None
         is_own = is_own and not is_spelled_elsewhere(resolver, source.path, name)
     return is_own and not is_named_by_string(resolver, source.path, name)
+
+
+def _was_an_override(resolver: Resolver, source: Source, holder: Holder, loss: Loss) -> bool:
+    """A method that other classes have too, and that is not renamed, is left to an outside base."""
+    outside = [each for each in linearize(resolver, holder.cls) if isinstance(each, str)]
+    if not (loss.is_method and unknown_part(resolver, outside)) or loss.successor:
+        return False
+    return is_widespread(loss.name) or any(classes_with(resolver, source.path, loss.name))
 
 
 def _meant(resolver: Resolver, holder: Holder, name: str) -> str | None:
@@ -104,7 +116,14 @@ def _miss(
         summary=f"{problem}, but {code(ast.unparse(node), 80)} needs it",
         clues=[*filter(None, [holder.clue]), Clue(text, cls.path, cls.line)],
         advice=f"{'Restore' if loss else 'Define'} {code(name)}, or change the code that uses it.",
-        error=lacks("super" if holder.how == "super" else cls.name, name),
+        error=_error(holder, name),
         replacement=loss.successor if loss else _meant(resolver, holder, name),
         loss=loss,
     )
+
+
+def _error(holder: Holder, name: str) -> str:
+    if holder.how == "class":
+        return f"AttributeError: type object {holder.cls.name!r} has no attribute {name!r}"
+    shown = "ActorHandle" if holder.is_actor else holder.cls.name
+    return lacks("super" if holder.how == "super" else shown, name)

@@ -35,7 +35,7 @@ def _fault(sides: Sides, path: str, symbol: str, misses: list[Miss]) -> Fault:
     ]
     evidence += (step_in(sides, tree, *clue) for clue in first.clues)
     if loss := first.loss:
-        text = f"{context.words.at_base}, {code(loss.owner)} has it from here."
+        text = f"{context.words.at_base}, {code(loss.owner)} defined it here."
         evidence.append(step_in(sides, sides.base.tree, text, loss.path, loss.line))
     shown = [*lines, *(each.line for each in first.clues if each.path == path)]
     times = f" ({count(len(lines), 'use')})" if len(lines) > 1 else ""

@@ -26,6 +26,7 @@ class Holder(NamedTuple):
     cls: Value
     how: Literal["self", "super", "class", "built", "declared"]
     clue: Clue | None = None
+    is_actor: bool = False
 
 
 def holder_of(resolver: Resolver, source: Source, node: ast.expr) -> Holder | None:
@@ -36,7 +37,7 @@ def holder_of(resolver: Resolver, source: Source, node: ast.expr) -> Holder | No
         kind = "a handle to" if found.is_actor else "an instance of"
         text = f"{code(ast.unparse(node), 60)} is {kind} {code(found.cls.name)}."
         clue = Clue(text, found.path, found.line)
-        return Holder(found.cls, "built" if found.is_exact else "declared", clue)
+        return Holder(found.cls, "built" if found.is_exact else "declared", clue, found.is_actor)
     named = class_named(resolver, source, node)
     return Holder(named, "class") if named else None
 

@@ -12,7 +12,7 @@ from reviewbot.errors import Unreadable
 from reviewbot.impact.sides import Sides
 from reviewbot.impact.sweep import spellers
 from reviewbot.lang.python.classes import class_value, header_name, heirs_of, linearize
-from reviewbot.lang.python.module import Module, per_module
+from reviewbot.lang.python.module import Function, Module, per_module
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 from reviewbot.prose import nearest
 from reviewbot.rule import InTurns
@@ -29,6 +29,7 @@ class Loss(NamedTuple):
     successor: str | None = None
     # The class passed it on to, or took it from, a base or another object, which may still have it.
     is_relayed: bool = False
+    is_method: bool = False
 
 
 Losses = dict[str, list[Loss]]  # by name
@@ -105,10 +106,14 @@ def _of_class(old: Source, was: ast.ClassDef, new: Source, now: ast.ClassDef) ->
     for name in (name for name in had if name not in has):
         twins = [each for each in gained if _alike(had[name], name) == _alike(has[each], each)]
         successor = twins[0] if len(twins) == 1 else nearest(name, gained)
-        relays = rf"(?<!\bself)(?<!\bcls)\.{name}\b|@override\s+(async )?def {name}\b"
+        relays = (
+            rf"(?<!\bself)(?<!\bcls)\.{name}\b|@override\s+(async )?def {name}\b"
+            rf"|\.__init__\([^()]*\b{name}\b"
+        )
         classes = was.name, class_value(new.path, now)
         is_relayed = bool(re.search(relays, text)) or after.is_open > before.is_open
-        yield Loss(name, *classes, old.path, had[name].lineno, successor, is_relayed)
+        is_method = isinstance(had[name], Function)
+        yield Loss(name, *classes, old.path, had[name].lineno, successor, is_relayed, is_method)
 
 
 def _of_family(sides: Sides, was: Value, now: Value) -> Iterator[Loss]:

@@ -13,6 +13,7 @@ from reviewbot.model import Action, Step
 from reviewbot.prose import code, count
 from reviewbot.rule import Context, Fault, step
 
+_NOUNS = {"entry": "key", "assignment": "attribute", "export": "environment variable"}
 _TESTS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -24,16 +25,12 @@ def fault_of(context: Context, stale: Sequence[tuple[Reader, Producer]], fixture
     """For the readers of one name in one file."""
     (path, module), producer = stale[0][0].source, stale[0][1]
     name = code(producer.name)
-    what = f"the {producer.kind} {code(max(producer.flags, key=len, default=producer.name))}"
+    noun = _NOUNS.get(producer.kind, producer.kind)
+    what = f"the {noun} {code(max(producer.flags, key=len, default=producer.name))}"
     aside = f" outside tests, which name it in {count(fixtures, 'file')}" if fixtures else ""
     evidence = [
-        step(
-            f"Base: {what} set it. This PR removes that.",
-            context.base,
-            producer.path,
-            producer.line,
-        ),
-        Step(text=f"Head: nothing that can reach this code sets {name} any more{aside}."),
+        step(f"This PR removes {what}.", context.base, producer.path, producer.line),
+        Step(text=f"Nothing else that can reach this code provides {name}{aside}."),
     ]
     sites: list[tuple[ast.expr, Gate | None]] = []
     for read in (reader.read.node for reader, _ in stale):
@@ -46,7 +43,7 @@ def fault_of(context: Context, stale: Sequence[tuple[Reader, Producer]], fixture
     outcome = _outcome(gate) if len(sites) == 1 else None
     edits = assume(path, module, node, outcome, gate.alias) if gate and outcome is not None else ()
     advice = (
-        f"If the behaviour behind {name} is still wanted, read what replaces {what}. "
+        f"If the behaviour is still wanted, read what replaces {what}. "
         "Otherwise delete the read, and any code that it cuts off."
     )
     # A class that goes with its whole file leaves a hook unused, and no feature turned off.

@@ -29,7 +29,8 @@ an import.
 
 ### Limits
 
-Loops are taken to run, and an `elif` chain to cover every case. Notebooks are not read.
+Loops are taken to run, and an `elif` chain to cover every case. A loop's first round is taken to
+pass a test, unless its counter rules that out. Notebooks are not read.
 """
 
 from collections.abc import Iterator

@@ -5,6 +5,7 @@ branch that the author wrote, or left out of a lone `if`, is enough to cause it.
 """
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -120,6 +121,8 @@ def _may_be_made_up(
         body = range(node.lineno, (node.body[-1].end_lineno or 0) + 1)
         is_bound_first = any(each.statement.lineno in body for each in bindings)
         return is_bound_first and any(_holds_at_first(node.test, loop) for loop in loops)
+    if _fails_at_first(node.test, loops[0]):
+        return False
     varying = any(
         loops[-1].lineno <= binding.statement.lineno <= (loops[-1].end_lineno or 0)
         for name in ast.walk(node.test)
@@ -131,17 +134,31 @@ def _may_be_made_up(
     return varying and (is_only_way or isinstance(node.test, ast.Name))
 
 
+def _counter(loop: Loop) -> str | None:
+    match loop:
+        case ast.For(ast.Name(name), ast.Call(ast.Name("range"))):
+            return name
+        case ast.For(ast.Tuple([ast.Name(name), _]), ast.Call(ast.Name("enumerate"))):
+            return name
+    return None
+
+
 def _holds_at_first(test: ast.expr, loop: Loop) -> bool:
     """Whether it asks that the loop's counter be below a limit."""
-    match loop, test:
-        case (
-            ast.For(
-                target=ast.Name(id=counter) | ast.Tuple(elts=[ast.Name(id=counter), _]),
-                iter=ast.Call(func=ast.Name(id="range" | "enumerate")),
-            ),
-            ast.Compare(left=ast.Name(id=tested), ops=[ast.Lt() | ast.LtE()]),
-        ):
-            return counter == tested
+    match test:
+        case ast.Compare(ast.Name(tested), [ast.Lt() | ast.LtE()]):
+            return tested == _counter(loop)
+    return False
+
+
+def _fails_at_first(test: ast.expr, loop: Loop) -> bool:
+    """Whether it waits for a later round of a loop that counts from zero."""
+    match test, loop:
+        case ast.BoolOp(ast.And(), terms), _:
+            return any(_fails_at_first(each, loop) for each in terms)
+        case _, ast.For(iter=ast.Call(_, [_], [])) if i := _counter(loop):
+            later = rf"{i} (>|!=) 0|\({i} \+ 1\) % [\w.]+ == 0|{i} % \d+ == [1-9]\d*"
+            return bool(re.fullmatch(later, ast.unparse(test)))
     return False
 
 

@@ -11,15 +11,14 @@ from reviewbot.lang.python.bindings import (
     bindings_of,
     class_bindings,
     module_bindings,
-    sole_assignment,
     spelling,
     starts_with_import,
     visible,
 )
 from reviewbot.lang.python.classes import class_at, class_value, linearize, receiver, stores
+from reviewbot.lang.python.items import gathered, iterated
 from reviewbot.lang.python.module import (
     Function,
-    Module,
     decorator_names,
     is_none,
     last_name,
@@ -30,6 +29,7 @@ from reviewbot.lang.python.narrowing import (
     may_differ,
     passed_to_base,
 )
+from reviewbot.lang.python.remote import remote_target, unwrapped
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 _MAX_STEPS = 40  # for one question, which also ends a cycle
@@ -94,6 +94,8 @@ class _Question:
         self._steps += 1
         if self._steps > _MAX_STEPS:
             return None
+        if is_item and (items := gathered(source.module, node)):
+            return _agreed(self.of(source, each) for each in items)
         match node:
             case ast.Name() | ast.Attribute():
                 found = self._named(source, node, is_item)
@@ -104,9 +106,9 @@ class _Question:
                 known = [a for a in arms if not (is_none(a) or is_defaulted(source.module, a))]
                 return _inexact(_agreed(self.of(source, each, is_item) for each in known))
             case ast.Subscript(holder, index) if not (is_item or isinstance(index, ast.Slice)):
-                return _inexact(self.of(source, holder, True))
-            case ast.ListComp(item) if is_item:
-                return self.of(source, item)
+                found = _inexact(self.of(source, holder, True))
+                is_last = isinstance(index, ast.UnaryOp)  # which other code may have added
+                return None if is_last and not (found and found.is_declared) else found
             case ast.Call(_, [original, *_]) if spelling(source.module, node.func) in _COPIERS:
                 return self.of(source, original, is_item)
             case ast.Call(_, [kind, _]) if spelling(source.module, node.func) == "typing.cast":
@@ -155,9 +157,9 @@ class _Question:
         node, annotation = binding.node, None
         if binding.value and (found := self.of(source, binding.value, is_item)):
             return found
+        if not is_item and (items := iterated(source.module, node)):
+            return _inexact(self.of(source, items, True))
         match source.module.parent(node):
-            case ast.For(_, items) | ast.comprehension(_, items) if not is_item:
-                return _inexact(self.of(source, items, True))
             case ast.arguments(vararg=many, kwarg=named) if isinstance(node, ast.arg):
                 annotation = None if node in (many, named) else node.annotation
             case ast.AnnAssign() as statement:
@@ -192,16 +194,16 @@ class _Question:
         return _agreed(said)
 
     def _built(self, source: Source, callee: ast.expr) -> Instance | None:
-        is_actor = isinstance(callee, ast.Attribute) and callee.attr == "remote"
-        if is_actor and isinstance(callee, ast.Attribute):
-            callee = _actor_class(source.module, callee.value)
+        hooks = {"__new__", "__get__"}  # by which the object may be of another class
+        if actor := remote_target(callee):
+            source, callee = unwrapped(self._resolver, source, actor) or (source, actor)
+            hooks.add("remote")  # a class with its own is not Ray's
         if not (cls := class_named(self._resolver, source, callee)):
             return None
-        # `__new__` may give an object of another class, and a descriptor is read as one.
-        if any(class_bindings(n).keys() & {"__new__", "__get__"} for _, n in self._family(cls)):
+        if any(class_bindings(each).keys() & hooks for _, each in self._family(cls)):
             return None
         is_exact = not receiver(source.module, callee, is_called=True)
-        return Instance(cls, source.path, callee.lineno, is_exact, is_actor)
+        return Instance(cls, source.path, callee.lineno, is_exact, is_actor=actor is not None)
 
     def _returned(
         self, source: Source, callee: ast.expr, kind: type[Function], is_item: bool
@@ -244,18 +246,6 @@ class _Question:
 
     def _source(self, value: Value) -> Source:
         return Source(value.path, self._resolver.tree.module(value.path))
-
-
-def _actor_class(module: Module, node: ast.expr, may_follow: bool = True) -> ast.expr:
-    """The `C` of `C.options(...)`, `ray.remote(C)` and `ray.remote(...)(C)`, or of a variable."""
-    match node:
-        case ast.Call(ast.Attribute(inner, "options")):
-            return _actor_class(module, inner, may_follow)
-        case ast.Call(ast.Call(maker) | maker, [cls]) if spelling(module, maker) == "ray.remote":
-            return cls
-        case ast.Name() if may_follow and (only := sole_assignment(module, node)) and only.value:
-            return _actor_class(module, only.value, may_follow=False)
-    return node
 
 
 def _is_placeholder(binding: Binding) -> bool:

@@ -11,7 +11,6 @@ from reviewbot.lang.python.bindings import (
     assigned_value,
     class_bindings,
     effective,
-    spelling,
 )
 from reviewbot.lang.python.calls import Parameters
 from reviewbot.lang.python.classes import Ancestor, class_nodes, class_value, linearize, receiver
@@ -23,8 +22,8 @@ from reviewbot.lang.python.module import (
     Module,
     decorator_names,
     last_name,
-    uncalled,
 )
+from reviewbot.lang.python.remote import remote_target, unwrapped
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
 # Bases that bring no methods, fields or way of construction of their own.
@@ -121,14 +120,6 @@ def call_of(resolver: Resolver, order: Sequence[Ancestor]) -> Signature | None:
     return method_in(resolver, order, "forward" if is_plain else "__call__")
 
 
-def remote_target(callee: ast.expr) -> ast.expr | None:
-    """`x` for Ray's `x.remote` and `x.options(...).remote`."""
-    match callee:
-        case ast.Attribute(ast.Call(ast.Attribute(target, "options")) | target, "remote"):
-            return target
-    return None
-
-
 def is_abstract(value: Value) -> bool:
     return value.node is not None and "abstractmethod" in decorator_names(value.node)
 
@@ -193,10 +184,10 @@ def _on_instance(resolver: Resolver, source: Source, callee: ast.Attribute) -> S
 
 
 def _of_remote(resolver: Resolver, source: Source, node: ast.expr) -> Signature | None:
+    if behind := unwrapped(resolver, source, node):
+        home, given = behind
+        return named_signature(resolver, *home, given)
     node = assigned_value(source.module, node)
-    if isinstance(node, ast.Call) and len(node.args) == 1:  # `ray.remote(C)`, or with options
-        is_wrapped = spelling(source.module, uncalled(node.func)) == "ray.remote"
-        return named_signature(resolver, *source, node.args[0]) if is_wrapped else None
     value = resolver.evaluate(*source, node)
     if isinstance(value, Value) and value.node:
         return of_value(resolver, value) if decorator(resolver, value, "ray.remote") else None

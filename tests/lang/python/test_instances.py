@@ -8,6 +8,7 @@ from reviewbot.repo.repository import Repository
 from reviewbot.repo.snapshot import Snapshot
 
 LIB = """
+    import ray
     from typing import Self
 
     class Config: ...
@@ -51,6 +52,10 @@ LIB = """
 
     def make() -> Engine: ...
     shared = Engine()
+    Actor = ray.remote(Engine)
+    class Store:
+        @classmethod
+        def remote(cls): ...
 """
 APP = """
     import copy, lib, ray
@@ -67,6 +72,8 @@ APP = """
     ask(ray.remote(num_gpus=1)(Engine).options(name="a").remote())  # exactly actor Engine
     Remote = ray.remote(Engine)
     ask(Remote.remote())  # exactly actor Engine
+    ask(lib.Actor.remote())  # exactly actor Engine
+    ask(lib.Store.remote())  # unknown
     ask(Remote.remote().kept)  # unknown
 
     async def annotations(
@@ -103,6 +110,22 @@ APP = """
         ask(lib.Quick().kept)  # Wide
         for part in engine.parts:
             ask(part)  # Config
+
+    def lists(n):
+        layers = nn.ModuleList([Config() for _ in n])
+        for at, layer in enumerate(layers):
+            ask(layer)  # Config
+            ask(at)  # unknown
+        grown = nn.ModuleList()
+        grown.append(Engine())
+        ask(grown[0])  # Engine
+        ask(grown[-1])  # unknown
+        mixed_in = [Config()]
+        mixed_in.insert(0, Engine())
+        ask(mixed_in[0])  # unknown
+        wrapped = [Config() for _ in n]
+        wrapped[0] = other
+        ask(wrapped[0])  # unknown
 
     def doubts(a: Engine, b: Engine, c: Engine, d=None, e=None):
         if isinstance(a, dict):
