@@ -34,7 +34,7 @@ are sought only where their class is named. Other packages' signatures are unkno
 
 from collections.abc import Iterator
 
-from reviewbot.lang.python.sources import changed_python
+from reviewbot.lang.python.sources import may_break_python
 from reviewbot.rule import Context, Fault, Turn
 
 SEVERITY = "blocker"
@@ -42,8 +42,7 @@ CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault | Turn]:
-    change = context.change
-    if changed_python(change) or any(file.new and file.new.is_gitlink for file in change.files):
+    if may_break_python(context.change):
         from reviewbot.checks.broken_call.find import broken_calls
 
         yield from broken_calls(context)

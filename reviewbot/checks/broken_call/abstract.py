@@ -76,5 +76,5 @@ def _break(site: Site | None, cls: Value, left: dict[str, Value]) -> Break:
     assert isinstance(owner.node, ast.ClassDef)
     line = class_bindings(owner.node)[name][-1].statement.lineno
     reason = Clue(f"{code(owner.name)} declares {code(name)} abstract.", owner.path, line)
-    built = Signature(cls, cls.name, Parameters((), (), ()), built=cls)
+    built = Signature(cls, cls.name, Parameters(), built=cls)
     return Break(site, Misfit(built, "abstract", tuple(left)), reasons=[reason])

@@ -137,7 +137,7 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed] | Turn]:
         yield turn
         with sides.reading():
             before, after = (
-                Source(path, side.tree.module(path)) if path else None
+                side.source(path) if path else None
                 for side, path in ((sides.base, old_path), (sides.head, new_path))
             )
             for name, was, now in edited_between(before and before.module, after and after.module):

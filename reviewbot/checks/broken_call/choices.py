@@ -197,7 +197,7 @@ class _Walk:
         self.deciding |= words_in(key)
         written: list[ast.expr | None] = [node]
         if table := _value(self._resolver, source, node):
-            source = Source(table.path, self._resolver.tree.module(table.path))
+            source = self._resolver.source(table.path)
             written = [each.value for each in module_bindings(source.module).get(table.name, ())]
             yield from self._registered(table)
         elif isinstance(node, ast.Name):

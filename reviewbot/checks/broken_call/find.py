@@ -21,7 +21,7 @@ from reviewbot.lang.python.bindings import starts_with_import
 from reviewbot.lang.python.classes import class_value, receiver
 from reviewbot.lang.python.module import last_name
 from reviewbot.lang.python.patches import is_replaced
-from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.signatures import signature
 from reviewbot.repo.novelty import Likeness
 from reviewbot.rule import Context, Fault, Turn
@@ -66,7 +66,7 @@ class _Judge:
             hows = self._altered.used_in(self._sides, path, words)
             sites, classes = suspects(self._sides, self._touched, path, hows)
         else:
-            source = Source(path, resolver.tree.module(path))
+            source = resolver.source(path)
             every = (site_of(source, node) for node in source.module.nodes(ast.Call))
             sites = [each for each in every if self._wrong & _marks(each)]
             classes = [

@@ -47,7 +47,7 @@ def _passed(resolver: Resolver, source: Source, parameter: ast.arg) -> Iterator[
     paths = search(resolver.tree.snapshot, [function.name], ["*.py"]).paths
     paths = [path for path in paths if not is_test_code(path)]
     for path in paths if len(paths) <= _MAX_FILES else ():
-        user = Source(path, resolver.tree.module(path))
+        user = resolver.source(path)
         if any(each.asname and each.name == function.name for each in user.module.nodes(ast.alias)):
             yield user, None
         names: list[ast.expr] = user.module.nodes(ast.Name, ast.Attribute)

@@ -62,7 +62,7 @@ def lacks_remote(resolver: Resolver, site: Site) -> Misfit | None:
     value = resolver.evaluate(*site.source, site.callee)
     if isinstance(value, Value) and value.node:
         outermost, _ = next(decorators(resolver, value), ("", None))
-        refused = Signature(value, value.name, Parameters((), (), ()))
+        refused = Signature(value, value.name, Parameters())
         return Misfit(refused, "remote") if outermost == "ray.remote" else None
     found = signature(resolver, *site.source, site.callee)
     return Misfit(found, "remote") if found and found.instance and found.instance.is_actor else None

@@ -12,7 +12,7 @@ from reviewbot.impact.places import Clue
 from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.calls import bind
 from reviewbot.lang.python.module import Function
-from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.signatures import Signature, signature
 from reviewbot.lang.python.sources import find_word
 from reviewbot.prose import code
@@ -61,7 +61,7 @@ def _may_be_expected(resolver: Resolver, target: Value, length: int) -> bool:
     paths = find_word(resolver.tree.snapshot, target.name).paths
     if len(paths) > _MAX_CALLERS:
         return True
-    for source in (Source(path, resolver.tree.module(path)) for path in paths):
+    for source in (resolver.source(path) for path in paths):
         for site in (site_of(source, node) for node in source.module.nodes(ast.Call)):
             if site.name != target.name or isinstance(source.module.parent(site.node), ast.Expr):
                 continue

@@ -11,7 +11,7 @@ from reviewbot.lang.python.branches import tests_over
 from reviewbot.lang.python.classes import Ancestor, class_value, linearize, stores, subclasses
 from reviewbot.lang.python.instances import class_named
 from reviewbot.lang.python.module import dotted_name, is_none
-from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.resolver import Resolver, Value
 from reviewbot.lang.python.signatures import Signature, method_of
 
 
@@ -64,7 +64,7 @@ def _kept(resolver: Resolver, site: Site) -> set[Value]:
     homes = {each for order in orders if _keeps_caller(site, order) for each in order}
     classes: set[Value] = set()
     for home in (each for each in homes if isinstance(each, Value)):
-        source = Source(home.path, resolver.tree.module(home.path))
+        source = resolver.source(home.path)
         for store in stores(source.module, home.line).get(holder.attr, ()):
             if store.value and is_none(store.value):
                 continue

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from reviewbot.lang.python.bindings import sole_assignment, spelling
 from reviewbot.lang.python.calls import keeps_keys
 from reviewbot.lang.python.module import Module, called_name, last_name, per_module, string_value
-from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.remote import remote_target
+from reviewbot.lang.python.resolver import Source
 
 _STARTS = re.compile(r"threading\.Thread|(torch\.)?multiprocessing\.Process")
 _AWAITS = re.compile(r"asyncio\.(run|create_task|ensure_future|gather|shield)")

@@ -44,7 +44,7 @@ attributes of classes, dotted paths in strings and configs, or a submodule's own
 
 from collections.abc import Iterator
 
-from reviewbot.lang.python.sources import changed_python
+from reviewbot.lang.python.sources import may_break_python
 from reviewbot.repo.change import Change, FileChange
 from reviewbot.rule import Context, Fault, Turn
 
@@ -57,9 +57,7 @@ def silenced_by_files(change: Change) -> list[FileChange]:
 
 
 def check(context: Context) -> Iterator[Fault | Turn]:
-    change = context.change
-    is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
-    if change.changed(".py") or is_bumped or changed_python(change):
+    if may_break_python(context.change):
         from reviewbot.checks.broken_import.find import broken_imports
 
         yield from broken_imports(context)

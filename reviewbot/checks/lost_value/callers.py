@@ -9,8 +9,8 @@ from reviewbot.impact.sides import Sides
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.calls import Bound, bind
 from reviewbot.lang.python.module import last_name
-from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.remote import remote_target
+from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.python.sources import find_word
 
 # A name that more files spell is too common to be worth their parsing.

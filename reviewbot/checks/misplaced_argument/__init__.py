@@ -36,10 +36,9 @@ CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault | Turn]:
-    from reviewbot.lang.python.sources import changed_python
+    from reviewbot.lang.python.sources import may_break_python
 
-    change = context.change
-    if changed_python(change) or any(file.new and file.new.is_gitlink for file in change.files):
+    if may_break_python(context.change):
         from reviewbot.checks.misplaced_argument.find import misplaced_arguments
 
         yield from misplaced_arguments(context)

@@ -95,7 +95,7 @@ class _Judge:
         old_path = self._sides.context.change.base_path(path)
         if not (old_path and holds_python(base.tree.snapshot, old_path)):
             return None
-        source = Source(old_path, base.tree.module(old_path))
+        source = base.source(old_path)
         name, written = callee_name(site.node.func), _positional(site.node)
         scope = self._sides.head.tree.module(path).qualified_name(site.node)
         for node in source.module.nodes(ast.Call):

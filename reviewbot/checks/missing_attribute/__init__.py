@@ -33,7 +33,7 @@ can skip counts only where code tests it for None, or a method that always runs 
 
 from collections.abc import Iterator
 
-from reviewbot.lang.python.sources import changed_python
+from reviewbot.lang.python.sources import may_break_python
 from reviewbot.model import Severity
 from reviewbot.rule import Context, Fault, Turn
 
@@ -42,9 +42,7 @@ CHECKS_MERGES = True
 
 
 def check(context: Context) -> Iterator[Fault | Turn]:
-    change = context.change
-    is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
-    if change.changed(".py") or is_bumped or changed_python(change):
+    if may_break_python(context.change):
         from reviewbot.checks.missing_attribute.find import missing_attributes
 
         yield from missing_attributes(context)

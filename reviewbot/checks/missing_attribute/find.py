@@ -98,7 +98,7 @@ def _resolved_at_base(sides: Sides, path: str, read: ast.Attribute) -> bool:
     """A change that only makes an object's class known has not broken what reads it."""
     if not (old := sides.context.change.base_path(path)):
         return False
-    source, text = Source(old, sides.base.tree.module(old)), ast.unparse(read)
+    source, text = sides.base.source(old), ast.unparse(read)
     same = (n for n in source.module.nodes(ast.Attribute) if n.attr == read.attr)
     holders = [holder_of(sides.base, source, n.value) for n in same if ast.unparse(n) == text]
     return bool(holders) and all(each and has(sides.base, each, read.attr) for each in holders)

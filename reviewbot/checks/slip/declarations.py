@@ -61,7 +61,7 @@ def declaration_of(
         return None
     for cls in linearize(resolver, holder.cls):
         if isinstance(cls, Value):
-            home = Source(cls.path, resolver.tree.module(cls.path))
+            home = resolver.source(cls.path)
             for each in class_bindings(class_at(home.module, cls.line)).get(key[1], ()):
                 annotation = each.annotation
                 return _annotated(resolver, home, key[1], annotation) if annotation else None

@@ -24,7 +24,7 @@ from reviewbot.lang.python import pragmas
 from reviewbot.lang.python.excuses import is_swallowed
 from reviewbot.lang.python.mentions import WORD
 from reviewbot.lang.python.module import Module, lines_of
-from reviewbot.lang.python.resolver import Resolver, Source
+from reviewbot.lang.python.resolver import Resolver
 from reviewbot.lang.python.rewrites import edits_of
 from reviewbot.lang.python.sources import is_notebook, is_written
 from reviewbot.model import Action
@@ -64,7 +64,7 @@ def new_slips(context: Context) -> Iterator[Fault | Turn]:
     def slips(resolver: Resolver, path: str, words: Set[str]) -> Iterator[Slip]:
         is_changed = path in change.by_new_path or path in change.by_old_path
         if is_changed:
-            source = Source(path, resolver.tree.module(path))
+            source = resolver.source(path)
             for each in _OF_A_WHOLE_FILE:
                 yield from each.slips(resolver, source)
             yield from members.slips(resolver, source, words)

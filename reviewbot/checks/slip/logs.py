@@ -143,7 +143,7 @@ def _imported(
     found = resolver.evaluate(*source, node)
     if not isinstance(found, Value) or steps >= _MAX_STEPS:
         return None
-    home = Source(found.path, resolver.tree.module(found.path))
+    home = resolver.source(found.path)
     binding = effective(module_bindings(home.module).get(found.name, ()))
     if binding and binding.value:
         return _library(resolver, home, binding.value, steps + 1)

@@ -14,9 +14,9 @@ _GROWING = ("update", "setdefault")
 class Parameters(NamedTuple):
     """Those that a caller fills, so without `self`."""
 
-    positional: tuple[str, ...]
-    keywords: tuple[str, ...]
-    required: tuple[str, ...]
+    positional: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
     takes_more: bool = False  # `*args`
     takes_any: bool = False  # `**kwargs`
 

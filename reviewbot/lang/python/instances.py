@@ -31,6 +31,7 @@ from reviewbot.lang.python.narrowing import (
 )
 from reviewbot.lang.python.remote import remote_target, unwrapped
 from reviewbot.lang.python.resolver import Resolver, Source, Value
+from reviewbot.lang.python.returns import live
 
 _MAX_STEPS = 40  # for one question, which also ends a cycle
 _COPIERS = ("copy.copy", "copy.deepcopy", "dataclasses.replace")
@@ -137,7 +138,7 @@ class _Question:
         found = self._resolver.evaluate(path, module, node)
         if not isinstance(found, Value) or found.node:
             return None
-        home = self._source(found)
+        home = self._resolver.source(found.path)
         bindings = module_bindings(home.module).get(found.name, [])
         return _inexact(self._variable(home, found.name, bindings, is_item))
 
@@ -232,20 +233,16 @@ class _Question:
         found = self._resolver.evaluate(*source, callee)
         if not (isinstance(found, Value) and isinstance(found.node, Function)):
             return None
-        home = self._source(found)
-        return home, next(each for each in home.module.functions() if each.lineno == found.line)
+        return live(self._resolver, found)
 
     def _family(self, cls: Value) -> Iterator[tuple[Source, ast.ClassDef]]:
         """Most answers are in the class itself, so its ancestors are read only when asked for."""
-        source = self._source(cls)
+        source = self._resolver.source(cls.path)
         yield source, class_at(source.module, cls.line)
         for each in linearize(self._resolver, cls)[1:]:
             if isinstance(each, Value):
-                source = self._source(each)
+                source = self._resolver.source(each.path)
                 yield source, class_at(source.module, each.line)
-
-    def _source(self, value: Value) -> Source:
-        return Source(value.path, self._resolver.tree.module(value.path))
 
 
 def _is_placeholder(binding: Binding) -> bool:

@@ -36,7 +36,7 @@ def unwrapped(resolver: Resolver, source: Source, node: ast.expr) -> tuple[Sourc
     if starts_with_import(source.module, node):
         found = resolver.evaluate(*source, node)
         if isinstance(found, Value) and not found.node:
-            source = Source(found.path, resolver.tree.module(found.path))
+            source = resolver.source(found.path)
             bindings = module_bindings(source.module).get(found.name, ())
             value = bindings[0].value if len(bindings) == 1 else None
     given = made_remote(source.module, value)

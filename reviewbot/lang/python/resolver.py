@@ -85,6 +85,9 @@ class Resolver:
         self._open: set[tuple[Location, str, bool]] = set()
         self._cycles = 0
 
+    def source(self, path: str) -> Source:
+        return Source(path, self.tree.module(path))
+
     def lookup(self, importer: str, reference: Reference, *, follow: bool = True) -> Answer:
         """Without `follow`, the last name is only shown to exist, which seldom needs a parse."""
         key = (importer, reference, follow)

@@ -104,7 +104,7 @@ def of_value(resolver: Resolver, value: Value) -> Signature | None:
         return _of_function(resolver, value, value.name, is_bound=False) if value.node else None
     order = linearize(resolver, value)
     if all(map(_is_bare, order)):
-        return Signature(value, value.name, Parameters((), (), ()), built=value)
+        return Signature(value, value.name, Parameters(), built=value)
     return _constructor(resolver, order)
 
 

@@ -29,6 +29,12 @@ def changed_python(change: Change) -> list[FileChange]:
     return [f for f in change.files if f.new_file and holds_python(change.head, f.new_file)]
 
 
+def may_break_python(change: Change) -> bool:
+    """Whether it edits or deletes any, or moves a submodule's pin."""
+    is_bumped = any(file.new and file.new.is_gitlink for file in change.files)
+    return bool(change.changed(".py") or is_bumped or changed_python(change))
+
+
 def search_python(snapshot: Snapshot, terms: Collection[str]) -> Hits:
     """Whole words in any of these files. A notebook's hits may be in its prose or its outputs."""
     return search(snapshot, terms, ["*.py", "*.ipynb", *snapshot.derive(_scripts)])
