@@ -6,12 +6,7 @@ from typing import NamedTuple
 from reviewbot.checks.broken_workflow.places import Place, places
 from reviewbot.impact.flaws import Flaw
 from reviewbot.lang.data.documents import yaml_line
-from reviewbot.lang.data.workflows.expressions import (
-    BadExpression,
-    names,
-    parse,
-    walk,
-)
+from reviewbot.lang.data.workflows.expressions import BadExpression, names, parse, walk
 from reviewbot.lang.data.workflows.workflow import Unit, Workflow, scalars
 from reviewbot.prose import code, did_you_mean
 from reviewbot.repo.snapshot import Snapshot

@@ -54,20 +54,15 @@ def _compare(altered: Altered, path: str, before: Module, after: Module) -> None
         new = news[name][-1].node
         if not (isinstance(old, Definition) and isinstance(new, Definition)):
             continue
-        if (
-            before.lines[old.lineno - 1 : old.end_lineno]
-            == after.lines[new.lineno - 1 : new.end_lineno]
-        ):
+        lines = before.lines[old.lineno - 1 : old.end_lineno]
+        if lines == after.lines[new.lineno - 1 : new.end_lineno]:
             continue
         was, now = dict(_shapes(old)), dict(_shapes(new))
         if any(part not in now or _is_narrower(now[part], was[part]) for part in was):
             altered.pieces |= pieces
             if isinstance(new, ast.ClassDef):
-                lost = {
-                    k
-                    for p in was.keys() & now.keys()
-                    for k in {*was[p].keywords} - {*now[p].keywords}
-                }
+                kept = was.keys() & now.keys()
+                lost = {k for p in kept for k in was[p].keywords if k not in now[p].keywords}
                 required = {*now[""].required} - {*was[""].required}
                 altered.classes.append(Reshaped(path, new, lost, required))
 

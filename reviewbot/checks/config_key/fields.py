@@ -133,9 +133,8 @@ def _loading(context: Context, uses: Uses, stray: _Stray, schema: Schema) -> Ste
             if called_name(call) == cls and any(each.arg is None for each in call.keywords):
                 text = module.segment(module.enclosing_function(call) or call)
                 is_named = re.search(rf"""["'.]{stray.name}\b""", module.source)
-                sites.append(
-                    (len(spelt[path]), bool(is_named or _FILTERS.search(text)), path, call)
-                )
+                may_drop = bool(is_named or _FILTERS.search(text))
+                sites.append((len(spelt[path]), may_drop, path, call))
     if not sites:
         return None
     _, may_drop, path, call = max(sites, key=lambda site: site[:2])

@@ -173,9 +173,8 @@ def _successor(gap: Gap) -> str | None:
         return None
     added = [key for key in edit.added if key[:-1] == section]
     removed = [key for key in edit.removed if key[:-1] == section]
-    if len(added) == len(removed) == 1 and plain(edit.after[added[0]]) == plain(
-        edit.before[gap.own]
-    ):
+    is_swap = len(added) == len(removed) == 1
+    if is_swap and plain(edit.after[added[0]]) == plain(edit.before[gap.own]):
         return added[0][-1]
     return nearest(gap.own[-1], [key[-1] for key in added])
 

@@ -133,14 +133,9 @@ def _refuses_none(module: Module, node: ast.expr) -> bool:
 
 def _is_tested(module: Module, node: ast.expr) -> bool:
     match module.parent(node):
-        case (
-            ast.If()
-            | ast.IfExp()
-            | ast.While()
-            | ast.Assert()
-            | ast.BoolOp()
-            | ast.UnaryOp(ast.Not())
-        ):
+        case ast.If() | ast.IfExp() | ast.While() | ast.Assert():
+            return True
+        case ast.BoolOp() | ast.UnaryOp(ast.Not()):
             return True
         case ast.Compare() | ast.Call(ast.Name("isinstance" | "bool")):
             return not _refuses_none(module, node)

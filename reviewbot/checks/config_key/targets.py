@@ -47,11 +47,10 @@ def faults(context: Context, edits: Sequence[ConfigEdit], altered: Altered) -> I
 
     def read(snapshot: Snapshot, path: str) -> Iterator[Miss]:
         config = config_at(snapshot, path)
+        resolver = sides.base if snapshot is context.base else sides.head
         for each in named_in(config) if config else ():
             if each.text.endswith(tuple(callees)):
-                yield from _misses(
-                    sides.base if snapshot is context.base else sides.head, path, each
-                )
+                yield from _misses(resolver, path, each)
 
     new = compare(context.change, found, read, _LIKENESS, YAML_SUFFIXES).new
     misses = [(path, miss) for path in new for miss in new[path]]
@@ -113,10 +112,8 @@ def _narrowed_heirs(context: Context, altered: Altered) -> Iterator[str]:
     for cls in altered.classes:
         if any(setting[name] & setting[key] for name in cls.lost for key in TARGETS):
             with context.reading():
-                for heir, *_ in subclasses(
-                    resolver_of(context.head), class_value(cls.path, cls.node)
-                ):
-                    yield from [f".{heir.name}"] if isinstance(heir, Value) else ()
+                found = subclasses(resolver_of(context.head), class_value(cls.path, cls.node))
+                yield from (f".{heir.name}" for heir, *_ in found if isinstance(heir, Value))
 
 
 def _misses(resolver: Resolver, path: str, named: Named) -> Iterator[Miss]:

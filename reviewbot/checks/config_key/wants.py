@@ -56,9 +56,8 @@ def fault(context: Context, wants: Sequence[Want]) -> Fault:
     evidence += (_config_step(context, want) for want in list(configs.values())[:_MAX_PLACES])
     if more := list(configs)[_MAX_PLACES:]:
         evidence.append(Step(text=f"So it is with {listing([code(path) for path in more], 10)}."))
-    places = {(w.site.path, w.site.read.node.lineno) for w in wants} - {
-        (site.path, read.node.lineno)
-    }
+    places = {(w.site.path, w.site.read.node.lineno) for w in wants}
+    places.discard((site.path, read.node.lineno))
     evidence += (step("It is read here too.", head, *each) for each in sorted(places)[:_MAX_PLACES])
     is_in_config = gap is not None and not is_removed  # the line that the change got wrong
     node = _config_node(first)

@@ -6,7 +6,7 @@ from posixpath import basename, dirname, relpath
 from typing import NamedTuple
 
 from reviewbot.checks.inherited_config.drift import Drift
-from reviewbot.impact.moves import lost_path
+from reviewbot.impact.moves import fate_of, lost_path, successor
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES
 from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.lang.data.recipes.family import mentions, namesake_scripts
@@ -48,8 +48,7 @@ def faults(context: Context, drifts: Sequence[Drift], suites: Sequence[str]) -> 
 
 
 def orphan_fault(context: Context, path: str, parent: str) -> Fault:
-    moved = next((f.new_file for f in context.change.files if f.old_file == parent), None)
-    fate = f"moves to {code(moved)}" if moved else "deletes"
+    moved, fate = successor(context.change, parent), fate_of(context.change, parent)
     document = read_document(context.head, path)
     line = document.parents_line
     remedy = "Name another parent, or delete this config too."

@@ -25,12 +25,8 @@ def explained(
     names = sorted({each.objection.name for each in passed if _is_lost(each)})
     for each in passed:
         fault = _passed_fault(context, each)
-        if _is_lost(each):
-            cause = (
-                f"{context.words.change} removes {_among(each.objection.name, names)} still in use."
-            )
-            fault = replace(fault, group=cause)
-        yield fault
+        cause = f"{context.words.change} removes {_among(each.objection.name, names)} still in use."
+        yield replace(fault, group=cause) if _is_lost(each) else fault
     names = sorted({each.read.name for each in reads if each.was})
     for read in reads:
         cause = f"No flag any longer sets {_among(read.read.name, names)} still read."

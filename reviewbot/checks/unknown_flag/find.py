@@ -6,12 +6,7 @@ from collections.abc import Iterator, Sequence
 from reviewbot.checks.unknown_flag.explain import explained
 from reviewbot.checks.unknown_flag.losses import Loss, is_script, losses_of
 from reviewbot.checks.unknown_flag.objections import flag_names
-from reviewbot.checks.unknown_flag.passed import (
-    Passed,
-    broken_by_parsers,
-    is_distinctive,
-    refused,
-)
+from reviewbot.checks.unknown_flag.passed import Passed, broken_by_parsers, is_distinctive, refused
 from reviewbot.checks.unknown_flag.reads import undefined_reads
 from reviewbot.checks.unknown_flag.suspects import Suspects
 from reviewbot.impact.commands import is_meant, is_touched, is_written, worth_judging

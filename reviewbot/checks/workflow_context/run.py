@@ -19,11 +19,7 @@ from yaml import Node, ScalarNode
 
 from reviewbot.checks.workflow_context.switches import Keys
 from reviewbot.checks.workflow_context.triggers import TRIGGER_WORD, Trigger, github_value
-from reviewbot.lang.data.workflows.expressions import (
-    Call,
-    parsed,
-    split_template,
-)
+from reviewbot.lang.data.workflows.expressions import Call, parsed, split_template
 from reviewbot.lang.data.workflows.values import (
     FREE,
     UNSURE,

@@ -103,9 +103,8 @@ class TextConvention(Convention):
                         _Line(file, number, text.strip()) for number, text in lines if matches(text)
                     ]
                     if hits and not whole:
-                        edited = (change.added_lines if found is added else change.removed_lines)(
-                            file
-                        )
+                        edited_in = change.added_lines if found is added else change.removed_lines
+                        edited = edited_in(file)
                         hits = [hit for hit in hits if hit.number in edited]
                     # Leaving the scope by a rename removes no line.
                     if not (whole and found is removed and file.new_file):

@@ -53,10 +53,8 @@ def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
             place = _place(snapshot, command, loading, flag, word)
             words.append(Word(f"{flag}={place}", *word.site_at(-1)))
             is_sure, is_named = is_sure and UNKNOWN not in word, True
-        elif not flag:
-            words.append(_word(word))
-        elif _DOTTED_FLAG.fullmatch(flag) and not loading.is_strict:
-            words.append(Word(f"{flag[2:]}={word}", *word.site))
+        elif not (flag and loading.is_strict) and (written := _word(flag, word)):
+            words.append(written)
         else:
             is_sure &= not _NAMES_CONFIG.match(flag)
     if loading.flags and not loading.is_strict and not _loads_yaml(loading, words):
@@ -73,10 +71,8 @@ def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
 def overrides_in(arguments: Sequence[Text]) -> Iterator[Override]:
     """The words that look like one, whatever the program. `--a.b 1` counts as `a.b=1`."""
     for flag, word in options(arguments):
-        if _DOTTED_FLAG.fullmatch(flag):
-            yield from filter(None, [parse_override(Word(f"{flag[2:]}={word}", *word.site))])
-        elif not flag:
-            yield from filter(None, [parse_override(_word(word))])
+        if (written := _word(flag, word)) and (override := parse_override(written)):
+            yield override
 
 
 def ends_openly(arguments: Sequence[Text]) -> bool:
@@ -151,8 +147,10 @@ def options(arguments: Sequence[Text]) -> Iterator[tuple[str, Text]]:
             yield flag, arguments[at - 1]
 
 
-def _word(word: Text) -> Word:
-    return Word(word.replace(f"{ROOT}/", ""), *word.site)
+def _word(flag: str, word: Text) -> Word | None:
+    if _DOTTED_FLAG.fullmatch(flag):
+        return Word(f"{flag[2:]}={word}", *word.site)
+    return None if flag else Word(word.replace(f"{ROOT}/", ""), *word.site)
 
 
 def _place(snapshot: Snapshot, command: Command, loading: Loading, flag: str, word: Text) -> str:

@@ -22,14 +22,7 @@ from reviewbot.checks.rejected_recipe.rehearsal.values import (
 from reviewbot.errors import TooLongToFollow
 from reviewbot.lang.commands.entry import Entry
 from reviewbot.lang.commands.parsers import parser_of
-from reviewbot.lang.commands.parsers.values import (
-    ARGV,
-    UNSURE,
-    Arguments,
-    Closure,
-    Imported,
-    Scope,
-)
+from reviewbot.lang.commands.parsers.values import ARGV, UNSURE, Arguments, Closure, Imported, Scope
 from reviewbot.lang.commands.runs import Run
 from reviewbot.lang.python.module import Function, called_name
 from reviewbot.lang.python.resolver import Value

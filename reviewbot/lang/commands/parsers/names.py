@@ -98,19 +98,15 @@ class Names:
         return inner
 
     def _of_answer(self, answer: Answer) -> object:
-        return (
-            self.get(answer.name, self.scope_of(answer.path))
-            if isinstance(answer, Value)
-            else UNSURE
-        )
+        if isinstance(answer, Value):
+            return self.get(answer.name, self.scope_of(answer.path))
+        return UNSURE
 
     def _global(self, name: str, scope: Scope) -> object:
         every = module_bindings(scope.module)
         if name not in every:
-            has_star = "*" in every
-            return self._of_answer(
-                self.resolver.global_name(scope.path, name) if has_star else None
-            )
+            starred = self.resolver.global_name(scope.path, name) if "*" in every else None
+            return self._of_answer(starred)
         if not (binding := effective(every[name])):
             return UNSURE
         if not binding.value:
