@@ -430,6 +430,15 @@ def test_an_override_that_the_caller_rules_out(repo):
         "replaced.py": kept("save_model", "Mixin, Worker", ""),
         "inherited.py": kept("save_state", "Worker, Mixin", "  # warning"),
         "anything.py": stubbed("init_model", ", *args, **kwargs", ""),
+        "worked.py": """
+            class Base:
+                def step(self, *args): raise NotImplementedError
+            class Real(Base):
+                def step(self): return 1, 2«|, 3  # warning»
+            def run(env):
+                a, b = ray.get(env.step.remote())
+            import ray
+        """,
         "exact.py": stubbed("init_state", "", "  # warning"),
     }
     check(repo, files)

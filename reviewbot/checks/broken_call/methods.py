@@ -105,7 +105,7 @@ def on_unknown_class(inquiry: Inquiry, site: Site) -> Iterator[Break]:
         if before and not now and is_touched:
             yield from _of_relatives(inquiry, site, owner, new)
         elif now and not before and is_telling:
-            yield from _of_narrowed(inquiry, site, owner, now)
+            yield from _of_narrowed(inquiry, site, owner, old, now)
     if site.is_remote and is_touched and site.name not in inquiry.reshaped:
         every = _namesakes(inquiry, site, site.name)
         if every and (first := every[0].wrong) and all(each.wrong for each in every):
@@ -154,14 +154,16 @@ def _of_relatives(inquiry: Inquiry, site: Site, owner: Value, new: Signature) ->
             yield each._replace(reasons=[reason, *each.reasons])
 
 
-def _of_narrowed(inquiry: Inquiry, site: Site, owner: Value, wrong: Misfit) -> Iterator[Break]:
+def _of_narrowed(
+    inquiry: Inquiry, site: Site, owner: Value, old: Signature, wrong: Misfit
+) -> Iterator[Break]:
     resolver = inquiry.resolver
     if (every := _namesakes(inquiry, site, site.name)) is None:
         return
     fitting = [each for each in every if not each.wrong]
     if not fitting:
         yield Break(site, wrong, "namesake", is_sure=False)
-    elif all(map(_takes_anything, fitting)):
+    elif old.parameters.takes_more and all(map(_takes_anything, fitting)):
         return  # no method that does the work ever took this call, so it is meant for another
     elif all(_root(resolver, owner, site.name) in each.order for each in fitting):
         yield from _of_overrides(resolver, site, [_variant_of(resolver, site, owner, site.name)])
