@@ -90,7 +90,14 @@ def test_quiet_where_something_may_still_reach_the_reader(repo):
         "from $.lib import TABLE #-\ndef run():\n    row = TABLE.copy()\n    go(row['own_$'])\n"
     )
     lookup += "    if 'pre_$' in row:\n        go()\n"
+    hooks = "for each in self._callbacks:\n    if hasattr(each, 'wake_$'):\n        go()\n"
+    loaded = "import importlib\n" + METHOD_READ.replace(
+        "engine):", "):\n    engine = importlib.import_module(x)"
+    )
     cases = {
+        "callbacks": {"lib.py": METHOD, "run.py": hooks},
+        "plugin": {"lib.py": METHOD, "run.py": METHOD_READ.replace("engine", "plugin")},
+        "loaded": {"lib.py": METHOD, "run.py": loaded},
         "heir": LOST_FIELD | {"b.py": heir},
         "recipe": LOST_FIELD | {"a.yaml": "use_$: true\n"},
         "duck": {"lib.py": METHOD, "run.py": METHOD_READ, "b.py": "class B:\n  def wake_$(s): 1\n"},

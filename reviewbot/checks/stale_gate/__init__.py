@@ -9,7 +9,7 @@
 
 ### When it stays quiet
 
-- The value may come from a dependency, a checkpoint, a launcher or a user.
+- The value may come from a dependency, a checkpoint, a launcher, a user or a callback.
 - Neither the code nor its history ties what was removed to the read.
 - The guard was moved, reworded or deleted with its function.
 - The floor does not hold for every installation.

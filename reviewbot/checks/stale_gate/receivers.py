@@ -10,6 +10,7 @@ from reviewbot.lang.python.bindings import bindings_of, class_bindings
 from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.homes import locate
 from reviewbot.lang.python.instances import instance_of
+from reviewbot.lang.python.items import iterated
 from reviewbot.lang.python.mentions import words_of
 from reviewbot.lang.python.module import Function, called_name, dotted_name, read_module, uncalled
 from reviewbot.lang.python.resolver import Source, resolver_of
@@ -26,9 +27,12 @@ _OUTSIDE_VARIABLE = re.compile(
 )
 # What an earlier version saved, or another program sent, outlives the code that wrote it.
 _STORED = words_of("checkpoint ckpt saved loaded response request resp hf")
+# Users write their own, with whichever methods they need.
+_PLUG_IN = re.compile(r"(^|_)(callback|cb|hook|plugin|listener|observer|subscriber)s?$")
 _LOADING = words_of("load loads read restore resume")
 # What these hand back is the repository's own.
-_HARMLESS_MODULES = sys.stdlib_module_names - {"json", "pickle", "tomllib"} | {"ray", "omegaconf"}
+_HARMLESS_MODULES = {*sys.stdlib_module_names, "ray", "omegaconf"}
+_HARMLESS_MODULES -= {"importlib", "json", "pickle", "tomllib"}
 _PARTS = ("value", "slice", "left")  # of `a.b`, `Optional[A]` and `A | None`
 # Base classes that give an instance no setting of their own.
 _PLAIN_BASES = re.compile(
@@ -67,6 +71,8 @@ def reader_of(snapshot: Snapshot, source: Source, read: Read) -> Reader | None:
     is_live = words_of(*holders[-1:]) <= PARSED_ARGUMENTS and not (is_keyed or called & _LOADING)
     if (words | called) & _STORED or ("state" in words and not is_live):
         return None
+    if read.kind == "attribute" and _is_plugged_in(source, read):
+        return None
     if any(_is_foreign(snapshot, source, uncalled(each)) for each in makers):
         return None
     found = instance_of(resolver_of(snapshot), source, read.receiver)
@@ -81,6 +87,15 @@ def lineage(snapshot: Snapshot, path: str, name: str) -> list[str] | None:
     if any("__getattr__" in class_bindings(each) for each in classes):
         return None
     return [each.name for each in classes] if all(map(_PLAIN_BASES.search, foreign)) else None
+
+
+def _is_plugged_in(source: Source, read: Read) -> bool:
+    """Whether the object is named as a callback, or is taken from a list that is."""
+    holder = read.receiver
+    bound = bindings_of(source.module, holder, holder.id) if isinstance(holder, ast.Name) else []
+    lists = filter(None, (iterated(source.module, each.node) for each in bound))
+    names = (name for each in (holder, *lists) for name in access_path(source.module, each)[-1:])
+    return any(map(_PLUG_IN.search, names))
 
 
 def _makers(source: Source, receiver: ast.expr) -> list[ast.expr]:
