@@ -8,9 +8,9 @@ from reviewbot.lang.python.module import Module, bound_name, last_name
 from reviewbot.lang.python.remote import made_remote
 
 _PASSES = 3  # as from a function to a table, its getter, and a variable
-_WRAPPERS = (*LISTS, "enumerate")
+_WRAPPERS = (*LISTS, "ModuleDict", "enumerate")
 _CARRIES = (
-    *(ast.Dict, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Subscript),
+    *(ast.Dict, ast.DictComp, ast.IfExp, ast.BoolOp, ast.BinOp, ast.Subscript),
     *(ast.Attribute, ast.Await, ast.ListComp, ast.GeneratorExp, ast.Tuple, ast.List),
 )
 
@@ -63,6 +63,9 @@ def _holders(module: Module, words: Set[str], *, through_calls: bool) -> Iterato
                     yield from ((n.id, False) for n in ast.walk(target) if isinstance(n, ast.Name))
                     break
                 case ast.Attribute(attr=name) if not (through_calls or name == "get"):
+                    break
+                case ast.Assign([ast.Subscript(table)]) if through_calls:
+                    yield last_name(table), False
                     break
                 case ast.Assign() | ast.AnnAssign():
                     is_shared = module.enclosing_definition(parent) is None

@@ -1,4 +1,4 @@
-"""What goes into a list or a `ModuleList`, and which loop takes it out again."""
+"""What goes into a list, a `ModuleList` or a `ModuleDict`, and which loop takes it out again."""
 
 import ast
 
@@ -9,9 +9,17 @@ FILLS = ("append", "insert")
 _Key = tuple[ast.AST | None, str | None]  # a scope, and a dotted name in it
 
 
-def gathered(module: Module, node: ast.expr) -> list[ast.expr] | None:
-    """The items that a new list starts with, and those that its file adds. None for no list."""
+def gathered(module: Module, node: ast.expr, *, by_key: bool = False) -> list[ast.expr] | None:
+    """The items that a new list starts with, and those that its file adds. None for no list.
+
+    With `by_key`, the values of a `ModuleDict` count too.
+    """
+    items: list[ast.expr] | None
     match node:
+        case ast.Call(_, [] | [ast.Dict() | ast.DictComp()] as given, []) if (
+            by_key and called_name(node) == "ModuleDict"
+        ):
+            items = [value for each in given for value in _values(each)]
         case ast.Call(_, [inner], []) if called_name(node) in LISTS:
             items = gathered(module, inner)
         case ast.Call(_, [], []) if called_name(node) in LISTS:
@@ -29,7 +37,7 @@ def gathered(module: Module, node: ast.expr) -> list[ast.expr] | None:
 
 
 def iterated(module: Module, target: ast.AST) -> ast.expr | None:
-    """The collection whose items a loop's variable takes, also through `enumerate`."""
+    """The collection whose items a loop's variable takes, also through `enumerate` and `items`."""
     match parent := module.parent(target):
         case ast.For(_, items) | ast.comprehension(_, items):
             return items
@@ -37,7 +45,13 @@ def iterated(module: Module, target: ast.AST) -> ast.expr | None:
             match iterated(module, parent):
                 case ast.Call(ast.Name("enumerate"), [items, *_]):
                     return items
+                case ast.Call(ast.Attribute(table, "items"), []):
+                    return ast.Call(ast.Attribute(table, "values"), [], [])
     return None
+
+
+def _values(table: ast.expr) -> list[ast.expr]:
+    return [table.value] if isinstance(table, ast.DictComp) else getattr(table, "values", [])
 
 
 def _key(module: Module, holder: ast.expr) -> _Key:
@@ -54,8 +68,12 @@ def _additions(module: Module) -> dict[_Key, list[ast.expr]]:
         match node:
             case ast.Call(ast.Attribute(holder, method), [*_, item]) if method in FILLS:
                 added.append((holder, item))
+            case ast.Subscript(holder, _, ast.Store()) if isinstance(
+                statement := module.parent(node), ast.Assign
+            ):
+                added.append((holder, statement.value))
             case (
-                ast.Call(ast.Attribute(holder, "extend" | "add_module"))
+                ast.Call(ast.Attribute(holder, "extend" | "update" | "add_module"))
                 | ast.Subscript(holder, _, ast.Store())
                 | ast.AugAssign(holder)
             ):

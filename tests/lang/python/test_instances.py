@@ -37,6 +37,8 @@ LIB = """
         def view(self, value): ...
         @classmethod
         def load(cls) -> Self: ...
+        def __enter__(self): return self
+        async def __aenter__(self): return self.kept
         def first(self) -> Config: ...
         async def fetch(self) -> Config: ...
         @contextmanager
@@ -126,6 +128,30 @@ APP = """
         wrapped = [Config() for _ in n]
         wrapped[0] = other
         ask(wrapped[0])  # unknown
+
+    def tables(n):
+        layers = nn.ModuleDict({str(at): Config() for at in n})
+        ask(layers["0"])  # Config
+        [ask(key) for key in layers]  # unknown
+        [ask(layer) for layer in layers.values()]  # Config
+        for name, block in layers.items():
+            ask(name)  # unknown
+            ask(block)  # Config
+        grown = nn.ModuleDict()
+        grown["a"] = Engine()
+        ask(grown["a"])  # Engine
+        varied = nn.ModuleDict({"a": Engine(), "b": Config()})
+        ask(varied["a"])  # unknown
+        updated = nn.ModuleDict({"a": Engine()})
+        updated.update(n)
+        ask(updated["a"])  # unknown
+
+    async def managers():
+        with Fast() as own, Config() as unseen:
+            ask(own)  # exactly Fast
+            ask(unseen)  # unknown
+        async with Engine() as other:
+            ask(other)  # unknown
 
     def doubts(a: Engine, b: Engine, c: Engine, d=None, e=None):
         if isinstance(a, dict):
