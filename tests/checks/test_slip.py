@@ -4,7 +4,7 @@ import textwrap
 
 from reviewbot.repo.edits import apply_edits
 from tests.support import said
-from tests.support.marked import marked_lines
+from tests.support.marked import marked_lines, two_sides
 
 RULE = "slip"
 
@@ -330,6 +330,42 @@ def test_untouched_code_that_the_change_makes_wrong(repo):
     )
     assert {(each.path, each.line) for each in found} == expected | {("library.py", 15)}
     assert {each.origin for each in found} == {"made-stale"}
+
+
+def test_a_property_becomes_a_method_or_the_reverse(repo):
+    library = """
+        class Mesh:
+            «@property|»
+            def rank(self): return 0
+            «|@property»
+            def size(self) -> int: return 8
+            «|@property»
+            def group(self): return make()
+            «|@property»
+            def maker(self) -> Callable: return make
+            «|@property»
+            def depth(self) -> int: return 8
+        class Deep(Mesh):
+            def depth(self): return 9
+    """
+    user = """
+        from library import Mesh
+        def a(mesh: Mesh): return mesh.rank + 1  #!
+        def b(mesh: Mesh, step): return step < mesh.rank  #!
+        def c(mesh: Mesh): return mesh.rank % 2  #!
+        def d(mesh: Mesh): return mesh.rank == "0"  #!
+        def e(mesh: Mesh): return mesh.size()  #!
+        def f(mesh: Mesh): return mesh.group()  #!
+        def quiet(mesh: Mesh, other, step):
+            keep(mesh.rank, "%s" % mesh.rank, mesh.rank == other, mesh.rank is None)
+            return mesh.maker(), mesh.group(step), mesh.depth(), other.size(), other.rank + 1
+    """
+    users, expected = marked_lines({"user.py": user})
+    base, head = two_sides({"library.py": library})
+    found = sorted(repo.review_change(RULE, base | users, head), key=lambda each: each.line)
+    assert {(each.path, each.line) for each in found} == expected
+    assert [each.line for each in found if each.severity == "warning"] == [5, 7]
+    assert "return mesh.size\n" in apply_edits(users["user.py"], found[4].actions[0].edits)
 
 
 def test_old_slips_stay_quiet_and_lint_does_not_repeat_new_ones(repo):

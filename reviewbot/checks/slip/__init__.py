@@ -1,7 +1,8 @@
 """The change makes a slip that a few lines prove.
 
-- **Conditions:** identical branches, a repeated test, `x == "a" or "b"`, a function tested and not
-  called, an `assert` that cannot fail.
+- **Conditions:** identical branches, a repeated test, `x == "a" or "b"`, an `assert` that cannot
+  fail.
+- **Calls:** a function used as a value, or a property called, also after one became the other.
 - **Comparisons** with a string that a `Literal` or argparse's `choices` rules out, or of an enum
   with a string. Narrowing the declaration counts too.
 - **Statements:** an exception that is not raised, `with a() and b()`, a comma that makes a tuple,

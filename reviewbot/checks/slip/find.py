@@ -59,7 +59,7 @@ def new_slips(context: Context) -> Iterator[Fault | Turn]:
     sides, change = open_sides(context), context.change
     from_ruff.read_together(context)
     narrowed = yield from comparisons.narrowed(sides)
-    methods = uncalled.former_properties(sides)
+    turned = uncalled.converted(sides)
 
     def slips(resolver: Resolver, path: str, words: Set[str]) -> Iterator[Slip]:
         is_changed = path in change.by_new_path or path in change.by_old_path
@@ -71,8 +71,8 @@ def new_slips(context: Context) -> Iterator[Fault | Turn]:
             yield from options.of_fields(resolver, source, words)
         if is_changed or comparisons.may_compare(resolver.tree.text(path), words):
             yield from comparisons.slips(change, narrowed, resolver, path, words)
-        if is_changed or words & methods:
-            yield from uncalled.slips(resolver, path, words)
+        if is_changed or words & turned:
+            yield from uncalled.slips(resolver, path, words, turned)
 
     def judge(resolver: Resolver, path: str, words: Set[str]) -> Iterator[_Seen]:
         for slip in () if is_notebook(path) else slips(resolver, path, words):
@@ -82,7 +82,7 @@ def new_slips(context: Context) -> Iterator[Fault | Turn]:
                 word = max(WORD.findall(module.segment(slip.node)), key=len, default="")
                 yield _Seen(slip, module.qualified_name(slip.node), text, word)
 
-    new = yield from newly_wrong(sides, judge, _SAME, narrowed | methods)
+    new = yield from newly_wrong(sides, judge, _SAME, narrowed | turned)
     for path, found in new.items():
         yield from (_fault(sides, path, each) for each in found)
 
