@@ -282,3 +282,13 @@ def test_a_bump_takes_a_field_from_a_base(repo, tmp_path):
     [finding] = repo.review(RULE, submodule_sources=[core.path]).findings
     assert "`Config` no longer has `workers`" in said(finding)
     assert "vendor/core" in {step.place.submodule for step in finding.evidence if step.place}
+
+
+def test_an_object_may_be_of_a_twin_that_has_all_that_is_read(repo):
+    text = (
+        "@dataclass\nclass Linear:\n    lock: int\n"
+        "@dataclass\nclass Forest:\n    {}: int\n    leaf_@@: int\n"
+        "def run(state: Linear):\n    return state.lock, state.leaf_@@"
+    )
+    shapes = {"twin": text.format("lock"), "stranger": text.format("depth")}
+    assert reported(repo, {"lib": ""}, shapes) == expected([], ["stranger"])

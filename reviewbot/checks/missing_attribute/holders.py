@@ -63,6 +63,7 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
         return "none"
     if len(_lacking(resolver, source, node, holder)) > _MOST_LACKING:
         return "none"
+    owners: list[Value] = []
     if node.attr in _OF_A_MAPPING:
         texts = (source.module.source, resolver.tree.text(holder.cls.path))
         if any(map(_WRAPS_RECORDS.search, texts)):
@@ -73,8 +74,10 @@ def trust(resolver: Resolver, source: Source, node: ast.Attribute, holder: Holde
         return "none"
     # The object may be of the class that does have it, unless its name or its other uses say not.
     others = {each.attr for each in users if isinstance(each, ast.Attribute)} - {node.attr}
+    candidates = [holder, *(Holder(each, "declared") for each in owners)]
+    fitting = (one for one in candidates if all(has(resolver, one, each) for each in others))
     is_borne_out = stems(last_name(node.value)) & stems(holder.cls.name) or (
-        others and all(has(resolver, holder, each) for each in others)
+        others and [*fitting] == [holder]
     )
     return "likely" if is_borne_out and is_record(linearize(resolver, holder.cls)) else "none"
 
