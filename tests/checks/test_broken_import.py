@@ -6,6 +6,7 @@ import pytest
 
 from reviewbot.repo.edits import apply_edits
 from tests.support import said
+from tests.support.marked import sides
 
 RULE = "broken-import"
 LOAD = "def load(path):\n    return open(path).read().split()\n"
@@ -68,6 +69,58 @@ def test_uses_that_survive_a_removed_name(repo):
         }
     )
     assert repo.review_change(RULE, PACKAGE | users, WITHOUT_LOAD) == ()
+
+
+def test_a_mock_of_a_removed_name(repo):
+    broken = {
+        "string": "@patch('pkg.io.load')\ndef test(): ...",
+        "deeper": "mock.patch('pkg.io.load.cache', 1)",
+        "fixture": "def test(monkeypatch):\n    monkeypatch.setattr('pkg.io.load', 1)",
+        "on_module": "from pkg import io\npatch.object(\n    io,\n    'load',\n)",
+        "aliased": "import pkg.io as disk\nmonkeypatch.setattr(disk, 'load', 1)",
+    }
+    quiet = {
+        "kept": "patch('pkg.io.save')",
+        "created": "patch('pkg.io.load', create=True)",
+        "lenient": "monkeypatch.setattr('pkg.io.load', 1, raising=False)",
+        "builtin": "patch('pkg.io.open')",
+        "request": "requests.patch('pkg.io.load')",
+        "local": "from pkg import io\ndef test(io):\n    patch.object(io, 'load')",
+        "foreign": "patch('other.io.load')",
+    }
+    header = "from unittest import mock\nfrom unittest.mock import patch\n"
+    users = {f"tests/test_{name}.py": header + text for name, text in (broken | quiet).items()}
+    base = PACKAGE | {"pkg/io.py": "from gzip import open\n" + LOAD + SAVE}
+    findings = repo.review_change(RULE, base | users, WITHOUT_LOAD)
+    assert by_path(findings) == {f"tests/test_{name}.py": ["pkg.io.load"] for name in broken}
+    assert "AttributeError" in said(findings[0])
+
+
+def test_imports_that_wait_for_each_other(repo):
+    first, back = "from $.b import B\nclass A: ...\n", "from $.a import A #+\n"
+    second = "class B: ...\n"
+    broken = {
+        "pair": {"b.py": back + second},
+        "relayed": {"__init__.py": "from .a import A\n", "b.py": "from . import A #+\n" + second},
+        "long": {"b.py": "from .c import C #+\n" + second, "c.py": "from .a import A\nC = 1\n"},
+    }
+    quiet = {
+        "last": {"b.py": second + back},
+        "preset": {"b.py": "B = None\n" + back + second},
+        "starred": {"b.py": "from other import *\n" + back + second},
+        "lazy": {"b.py": "def __getattr__(name): ...\n" + back + second},
+        "typing": {"b.py": f"if TYPE_CHECKING: #+\n    {back}{second}"},
+        "module": {"b.py": "from $ import a #+\n" + second},
+        "old": {"b.py": "from $.a import A\nfrom $.a import A as Other #+\n" + second},
+    }
+    cases = {
+        name: {"__init__.py": "", "a.py": first} | each for name, each in (broken | quiet).items()
+    }
+    findings = repo.review_change(RULE, *sides(cases))
+    assert sorted((each.path, each.line) for each in findings) == sorted(
+        (f"{name}/b.py", 1) for name in broken
+    )
+    assert "partially initialized module" in said(findings[0])
 
 
 def test_a_fallback_counts_when_the_first_choice_is_gone_too(repo):

@@ -14,6 +14,23 @@ def reported(repo, before, after, callers):
     return {each.path.removesuffix(".py") for each in repo.review_change(RULE, base | users, head)}
 
 
+def test_replace_of_a_lost_field(repo):
+    before = "@dataclass\nclass Run:\n    lr: int = 1\n@dataclass\nclass Base:\n    lr: int = 1\n"
+    heir = "@dataclass\nclass Heir(Base):\n    lr: int = 1\n"
+    header = "import dataclasses\nfrom dataclasses import replace\nfrom lib import Base, Run\n"
+    broken = {
+        "declared": "def f(run: Run):\n    return replace(run, lr=2)",
+        "built": "dataclasses.replace(Base(), lr=2)",
+    }
+    quiet = {
+        "may_be_heir": "def f(run: Base):\n    return replace(run, lr=2)",
+        "unknown": "def f(run):\n    return replace(run, lr=2)",
+    }
+    callers = {name: header + text for name, text in (broken | quiet).items()}
+    after = before.replace("lr", "max_lr") + heir
+    assert reported(repo, before + heir, after, callers) == broken.keys()
+
+
 def test_a_function_loses_a_keyword(repo):
     broken = {
         "plain": "from lib import run\nrun(1, mask=2)",

@@ -4,9 +4,13 @@ It reports what resolved at the base and no longer does, in any file, touched or
 change newly writes that does not resolve:
 
 - a module in an import, `importlib.import_module` or `pytest.importorskip`;
-- a name in `from module import name`, or in `module.name`;
+- a name in `from module import name` or `module.name`, or that `mock.patch` or `monkeypatch`
+  replaces in a module;
 - a keyword passed to a function, a constructor, a dataclass (with its inherited fields), a method
-  called through `self`, `cls`, `super()` or its class, or `functools.partial` of any of them.
+  called through `self`, `cls`, `super()` or its class, or `functools.partial` of any of them;
+- a field passed to `dataclasses.replace`.
+
+It also reports a new circle of top-level `from` imports that fails whichever module loads first.
 
 Where a wide pattern of `.gitignore`, such as `checkpoint*` or `data/`, keeps the missing module out
 of git, the finding names that line. A top-level name could also be an installed package, so it is
@@ -39,7 +43,7 @@ have changed too.
 ### Limits
 
 Calls on other objects, and positional arguments, are left to `broken-call`. It does not check
-attributes of classes, dotted paths in strings and configs, or a submodule's own imports.
+attributes of classes, other dotted paths in strings and configs, or a submodule's own imports.
 """
 
 from collections.abc import Iterator

@@ -26,7 +26,9 @@ def fault(sides: Sides, broken: Break) -> Fault:
     with suppress(Unreadable):  # the finding stands without a suggestion
         cure = remedy(sides, broken)
     lack = _lack(sides, broken, owner, subject)
-    verb = {"keyword": "passes", "attribute": "uses"}.get(now.use.kind, "imports")
+    verb = {"keyword": "passes", "attribute": "uses", "patch": "patches"}.get(
+        now.use.kind, "imports"
+    )
     still = "" if broken.is_written else " still"
     outcome = {
         "raises": "",
@@ -171,6 +173,8 @@ def _actions(sides: Sides, broken: Break, cure: Remedy | None) -> Iterator[Actio
         )
     elif missing.kind == "keyword":
         yield Action(text=f"Stop passing {name}, or add it to the signature.")
+    elif broken.now.use.kind == "patch":
+        yield Action(text=f"Patch {name} where the code under test looks it up, or drop the patch.")
     elif broken.before:
         yield Action(text=f"Update the code that uses {name}, or restore it.")
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reviewbot.checks.broken_import.cycles import new_cycles
 from reviewbot.checks.broken_import.ignored import answers_differ
 from reviewbot.checks.broken_import.losses import losses
 from reviewbot.checks.broken_import.suspects import suspects
@@ -21,5 +22,6 @@ def broken_imports(context: Context) -> Iterator[Fault | Turn]:
                 from reviewbot.checks.broken_import.explain import fault
 
                 yield fault(sides, broken)
+    yield from new_cycles(sides)
     if context.change.changed(".gitignore"):
         context.may_be_silenced_by_files = answers_differ(sides.base.tree, sides.head.tree)

@@ -42,7 +42,7 @@ class Guards:
 
 def error_of(use: Use, missing: Missing) -> str:
     """The exception that a use raises."""
-    if use.kind in ("keyword", "attribute"):
+    if use.kind in ("keyword", "attribute") or (use.kind == "patch" and missing.position):
         return "TypeError" if use.kind == "keyword" else "AttributeError"
     is_name = isinstance(use.context, ast.ImportFrom) and missing.position >= len(
         Reference.of(use.context, use.context.names[0]).module

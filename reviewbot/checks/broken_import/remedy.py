@@ -49,7 +49,8 @@ def _other_keyword(broken: Break) -> Remedy | None:
     call = now.module.parent(now.use.node)
     assert isinstance(call, ast.Call)
     taken = now.signature.parameters.keywords
-    free = [each for each in taken[len(call.args) :] if each not in {k.arg for k in call.keywords}]
+    given = len(call.args) - (call.func is not now.use.context)  # as for `partial` and `replace`
+    free = [each for each in taken[given:] if each not in {k.arg for k in call.keywords}]
     old = (
         broken.before.signature.parameters.keywords
         if broken.before and broken.before.signature
@@ -107,7 +108,7 @@ def _moved_name(sides: Sides, broken: Break) -> Remedy | None:
     now, missing, tree = broken.now, broken.missing, sides.head.tree
     assert now.reference
     names = now.reference.parts[max(missing.position, len(now.reference.module)) :]
-    if not names:
+    if not names or now.use.kind == "patch":  # which belongs where the name is used
         return None
     name = names[0]
     beside = missing.owner.path if missing.owner else now.path

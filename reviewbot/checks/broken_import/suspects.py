@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from reviewbot.checks.broken_import.losses import Loss
-from reviewbot.checks.broken_import.uses import Use, uses
+from reviewbot.checks.broken_import.uses import Use, first_name, uses
 from reviewbot.impact.sides import Sides
 from reviewbot.lang.locations import is_within
 from reviewbot.lang.python.bindings import imports
@@ -43,11 +43,11 @@ class Suspicion:
             if self.is_moved or self.names or not self.lines.isdisjoint(lines_of(node)):
                 return True
             if not isinstance(node, ast.Call):
-                return _first_name(node) in rebound
+                return first_name(node) in rebound
             return any(each.arg in self.keywords for each in node.keywords) or any(
                 (name := called_name(each)) in callees
                 or name in aliases
-                or _first_name(each) in rebound
+                or first_name(each) in rebound
                 for each in (node.func, *node.args[:1])  # of a `partial`
             )
 
@@ -60,7 +60,7 @@ class Suspicion:
                 is_suspect = self.is_moved or not self.names.isdisjoint(parts)
                 is_suspect |= "." in self.names and use.spelling.startswith(".")
             is_suspect |= bool({use.node.lineno, use.context.lineno} & self.lines)
-            if is_suspect or _first_name(use.context) in rebound:
+            if is_suspect or first_name(use.context) in rebound:
                 yield use
 
 
@@ -171,7 +171,7 @@ def _taken_from(text: str, stem: str) -> set[str]:
         for name in names
     }
     for alias in {stem, *re.findall(rf"{re.escape(stem)} as (\w+)", text)}:
-        taken.update(re.findall(rf"{re.escape(alias)}\.(\w+)", text))
+        taken.update(re.findall(rf"""{re.escape(alias)}(?:\.|,\s*["'])(\w+)""", text))
     return taken
 
 
@@ -179,6 +179,7 @@ def _may_call(text: str, name: str) -> bool:
     return (
         f"{name}(" in text
         or f"class {name}" in text
+        or ("replace(" in text and "dataclasses" in text)
         or bool(re.search(rf"partial\(\s*[\w.]*{name}\b", text))
         or any(derived_names(text, [name]))
     )
@@ -202,9 +203,3 @@ def _may_import(path: str, text: str, module_path: str) -> bool:
             return True
     plain = re.findall(r"import ([\w., ]+)|import(?:_module|orskip)\(.(\w+)", text)
     return any(stem in re.findall(r"(?<![.\w])\w+", "".join(each)) for each in plain)
-
-
-def _first_name(node: ast.AST) -> str | None:
-    while isinstance(node, ast.Attribute):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else None

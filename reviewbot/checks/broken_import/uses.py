@@ -1,6 +1,8 @@
 """What a file needs of other code: the modules, names and keywords that it writes."""
 
 import ast
+import builtins
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
@@ -23,12 +25,15 @@ from reviewbot.lang.python.module import (
 )
 
 _LOADERS = ("importlib.import_module", "pytest.importorskip")
+_PATCHERS = re.compile(r"(.*mock\w*)\.patch(\.object)?|(\w*monkeypatch|mp?)\.(set|del)attr")
+REPLACE = "dataclasses.replace"
 
 
 class Use(NamedTuple):
-    kind: Literal["import", "loader", "attribute", "keyword"]
-    node: ast.alias | ast.Call | ast.Attribute | ast.keyword
-    context: ast.Import | ast.ImportFrom | ast.expr  # the statement, the callee or the node itself
+    kind: Literal["import", "loader", "attribute", "keyword", "patch"]
+    node: ast.alias | ast.Call | ast.Attribute | ast.keyword | ast.Constant
+    # The statement, the callee, the call of `replace`, the patched object, or the node itself.
+    context: ast.Import | ast.ImportFrom | ast.expr
     # The dotted name with its first part replaced by what the file imports under that name.
     # For a keyword, that of the callee.
     spelling: str
@@ -56,13 +61,43 @@ def uses(module: Module, is_wanted: Callable[[ast.expr], bool] = lambda _: True)
             target = string_value(call.args[0]) if call.args else None
             if target and all(map(str.isidentifier, target.split("."))):
                 yield Use("loader", call, call, target)
+        if name in ("patch", "object", "setattr", "delattr") and is_wanted(call):
+            yield from _patched(module, call, imported)
         if call.keywords and is_wanted(call):
-            is_partial = call.args and spelling(module, call.func) == "functools.partial"
-            callee = call.args[0] if is_partial else call.func
+            relay = call.args and spelling(module, call.func)
+            callee = call.args[0] if relay == "functools.partial" else call.func
             spelled = spelling(module, callee) or f"super().{called_name(callee)}"
+            if relay == REPLACE:
+                callee, spelled = call, f"{REPLACE}({ast.unparse(call.args[0])})"
             for keyword in call.keywords:
                 if keyword.arg:
                     yield Use("keyword", keyword, callee, spelled, keyword.arg)
+
+
+def _patched(module: Module, call: ast.Call, imported: set[str]) -> Iterator[Use]:
+    """What a mock replaces. That has to exist, unless the mock is told otherwise."""
+    if not _PATCHERS.fullmatch(spelling(module, call.func)) or len(call.args) > 3:
+        return
+    if any(each.arg in ("create", "raising", None) for each in call.keywords):
+        return
+    match call.args:
+        case [ast.Constant(str(target)) as text, *_] if "." in target:
+            use = Use("patch", text, text, target)
+        case [holder, ast.Constant(str(name)) as text, *_] if first_name(holder) in imported:
+            use = Use("patch", text, holder, f"{spelling(module, holder)}.{name}")
+        case _:
+            return
+    parts = use.spelling.lstrip(".").split(".")
+    # A mock adds a builtin to any module.
+    is_standard = parts[0] in sys.stdlib_module_names or hasattr(builtins, parts[-1])
+    if all(map(str.isidentifier, parts)) and not is_standard:
+        yield use
+
+
+def first_name(node: ast.AST) -> str | None:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
 
 
 def uses_naming(module: Module, word: str) -> list[Use]:
@@ -89,11 +124,16 @@ def reference_of(module: Module, use: Use) -> Reference | None:
         return Reference.of(use.context, use.node)
     if use.kind == "loader":
         return Reference(0, tuple(use.spelling.split(".")))
-    binding = import_behind(module, use) if use.kind == "attribute" else None
-    if not (binding and (start := binding.imported) and isinstance(use.node, ast.Attribute)):
+    if isinstance(use.context, ast.Constant):
+        top, *names = use.spelling.split(".")
+        return Reference(0, (top,), tuple(names)) if top else None
+    binding = import_behind(module, use) if use.kind != "keyword" else None
+    if not (binding and (start := binding.imported) and isinstance(use.context, ast.expr)):
         return None
-    attributes = (dotted_name(use.node) or "").split(".")[1:]
-    return start._replace(names=(*start.names, *attributes))
+    attributes = (dotted_name(use.context) or "").split(".")[1:]
+    return start._replace(
+        names=(*start.names, *attributes, *filter(None, [string_value(use.node)]))
+    )
 
 
 def import_behind(module: Module, use: Use) -> Binding | None:

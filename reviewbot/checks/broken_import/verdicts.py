@@ -4,6 +4,7 @@ import ast
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from reviewbot.checks.broken_import import supplied
@@ -12,6 +13,7 @@ from reviewbot.checks.broken_import.ignored import Ignored, ignoring, is_left_ou
 from reviewbot.checks.broken_import.lost_to_git import left_on_disk, renamed_out_of_git
 from reviewbot.checks.broken_import.suspects import Suspicion
 from reviewbot.checks.broken_import.uses import (
+    REPLACE,
     Use,
     import_behind,
     reference_of,
@@ -25,10 +27,11 @@ from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python import finder
 from reviewbot.lang.python.bindings import Reference
 from reviewbot.lang.python.finder import Location
+from reviewbot.lang.python.instances import instance_of
 from reviewbot.lang.python.module import Module
 from reviewbot.lang.python.patches import is_assigned, is_replaced
-from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Value, stem_of
-from reviewbot.lang.python.signatures import Signature, named_signature
+from reviewbot.lang.python.resolver import Answer, Missing, Resolver, Source, Value, stem_of
+from reviewbot.lang.python.signatures import Signature, named_signature, of_value
 from reviewbot.lang.python.sources import find_words, is_notebook
 from reviewbot.repo.novelty import Key, Likeness, compare
 from reviewbot.repo.snapshot import Snapshot
@@ -84,7 +87,10 @@ def breaks_in(sides: Sides, path: str, suspicion: Suspicion) -> Iterator[Break]:
 def resolve(resolver: Resolver, path: str, module: Module, use: Use) -> Outcome:
     if use.kind == "keyword":
         assert isinstance(use.context, ast.expr)
-        found = named_signature(resolver, path, module, use.context)
+        if isinstance(use.context, ast.Call) and use.spelling.startswith(REPLACE):
+            found = _of_copy(resolver, Source(path, module), use.context.args[0])
+        else:
+            found = named_signature(resolver, path, module, use.context)
         if found is None:
             return Outcome(path, module, use, None)
         missing = Missing("keyword", use.keyword, found.target)
@@ -100,6 +106,15 @@ def resolve(resolver: Resolver, path: str, module: Module, use: Use) -> Outcome:
         if Reference.of(behind.statement, behind.node).parts[: len(failing)] == failing:
             reached = None  # the import itself fails, and is judged on its own
     return Outcome(path, module, use, reached, reference)
+
+
+def _of_copy(resolver: Resolver, source: Source, original: ast.expr) -> Signature | None:
+    """`replace` builds the object's own class, which may be a subclass of the declared one."""
+    instance = instance_of(resolver, source, original)
+    found = instance and of_value(resolver, instance.cls)
+    if not (instance and found and found.declared_in):
+        return None
+    return found if instance.is_exact else replace(found, receiver=instance.cls)
 
 
 def _judge(sides: Sides, now: Outcome, missing: Missing) -> Break | None:
