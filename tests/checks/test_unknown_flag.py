@@ -260,6 +260,16 @@ def test_attributes_that_a_program_reads(repo):
     assert found["removed.py"].origin == "made-stale"
 
 
+def test_arguments_from_an_imported_parser(repo):
+    cli = (
+        "import argparse\ndef parse():\n    p = argparse.ArgumentParser()\n"
+        "    p.add_argument('--«bs|batch-size»')\n    return p.parse_args()\ndef load(): ...\n"
+    )
+    user = "from cli import load, parse\ndef main():\n    args = {}()\n    print(args.bs)\n"
+    files = {"warning/parsed.py": user.format("parse"), "loaded.py": user.format("load")}
+    assert "args.bs" in check(repo, files | {"cli.py": cli})["parsed.py"].summary
+
+
 def test_what_cannot_be_followed_is_admitted(repo):
     calls = "".join(f"def f{n}(p):\n    f{n + 1}(p); f{n + 1}(p); f{n + 1}(p)\n" for n in range(14))
     repo.commit({"train.py": program(calls, "f0(p)")})

@@ -13,7 +13,9 @@ from reviewbot.impact.commands import is_written
 from reviewbot.lang.commands.parsers import declared_in, parser_of
 from reviewbot.lang.commands.parsers.model import Flag, Parser, Read
 from reviewbot.lang.layout import is_test_code
-from reviewbot.lang.python.module import read_module
+from reviewbot.lang.python.bindings import assigned_value
+from reviewbot.lang.python.module import Function, read_module
+from reviewbot.lang.python.resolver import Value, resolver_of
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.search import search
 from reviewbot.repo.snapshot import Snapshot
@@ -22,6 +24,7 @@ from reviewbot.rule import Context
 _SETS_ANY = re.compile(
     r"""setattr\(\s*[\w.]+,(?!\s*["'])|(?:vars\(\w+\)|__dict__)(?:\.update|\[)"""
 )
+_PARSES = re.compile(r"\.parse_(known_)?args\(")
 _SIBLINGS_SAMPLED = 8
 
 
@@ -53,7 +56,7 @@ def undefined_reads(
 
 
 def _parses(snapshot: Snapshot, path: str) -> bool:
-    return bool(re.search(r"\.parse_(known_)?args\(", snapshot.text(path))) and (
+    return bool(_PARSES.search(snapshot.text(path))) and (
         is_script(snapshot, path) or "\ndef main(" in snapshot.text(path)
     )
 
@@ -94,6 +97,7 @@ def _of_removed_flags(context: Context, loss: Loss) -> Iterator[Undefined]:
             if not (is_test_code(path) or _parses(head, path))
             for read in _unguarded(head, path, dest)[:1]
             if _reads_that_parser(head.text(path), dest, loss)
+            or _is_parsed_by(head, path, read, loss)
         ]
         if found and not (
             _is_assigned(head, dest, hits.of(dest))
@@ -108,6 +112,24 @@ def _reads_that_parser(text: str, dest: str, loss: Loss) -> bool:
     others = set(READ.findall(text)) - {dest}
     is_among_them = bool(others) and 2 * len(others & loss.old.dests) >= len(others)
     return is_among_them or (is_distinctive(dest) and not loss.is_program)
+
+
+def _is_parsed_by(snapshot: Snapshot, path: str, read: Read, loss: Loss) -> bool:
+    """Whether the object only ever comes from a function of that file which parses the flags."""
+    resolver, module = resolver_of(snapshot), read_module(snapshot, path)
+    holder = read.written.removesuffix(f".{read.name}")
+    names = (
+        each for each in module.nodes(ast.Name) if (each.id, each.lineno) == (holder, read.line)
+    )
+    for call in (assigned_value(module, each) for each in names):
+        found = resolver.evaluate(path, module, call.func) if isinstance(call, ast.Call) else None
+        if (
+            isinstance(found, Value)
+            and found.path == loss.path
+            and isinstance(found.node, Function)
+        ):
+            return bool(_PARSES.search(ast.unparse(found.node)))
+    return False
 
 
 def _never_defined(context: Context, fresh: dict[str, set[str]]) -> Iterator[Undefined]:
