@@ -6,6 +6,7 @@ An import waits for all those that precede its name's definition. In a circle, n
 import ast
 import re
 from collections.abc import Iterator, Set
+from itertools import pairwise
 from typing import NamedTuple
 
 from reviewbot.impact.places import step_in
@@ -20,7 +21,8 @@ from reviewbot.prose import code
 from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Fault
 
-_FROM = re.compile(r"\nfrom (\.*)([\w.]*) import")
+_FROM = re.compile(r"\nfrom (?=\S)(\.*)([\w.]*) import")
+_ERROR = "Python raises `ImportError: cannot import name ... from partially initialized module`."
 _MOST_MODULES = 4  # in a circle; a longer search would read most of a repository
 
 
@@ -48,11 +50,7 @@ def new_cycles(sides: Sides) -> Iterator[Fault]:
 
 def _sources(text: str) -> set[Reference]:
     found = _FROM.findall(f"\n{text}")
-    return {
-        Reference(len(dots), tuple(filter(None, name.split("."))))
-        for dots, name in found
-        if dots or name
-    }
+    return {Reference(len(dots), tuple(name.replace(".", " ").split())) for dots, name in found}
 
 
 def _files(_: Snapshot, resolver: Resolver, path: str) -> set[str]:
@@ -111,27 +109,18 @@ def _awaited(resolver: Resolver, one: _Import, files: Set[str]) -> list[_Import]
 
 
 def _fault(sides: Sides, cycle: list[_Import]) -> Fault:
-    evidence = []
-    for each, following in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
-        text = (
-            f"This needs {code(each.reference.names[0])}, which {code(following.path)} has only "
-            f"once its import on line {following.line} has ended."
-        )
+    (path, line, reference), evidence = cycle[0], []
+    for each, later in pairwise([*cycle, cycle[0]]):
+        name, home = code(each.reference.names[0]), code(later.path)
+        text = f"This needs {name}, which {home} has only after its import on line {later.line}."
         evidence.append(step_in(sides, sides.head.tree, text, each.path, each.line))
-    (path, line, reference), names = cycle[0], [each.reference.names[0] for each in cycle]
-    error = "ImportError: cannot import name ... from partially initialized module"
     return Fault(
         path=path,
         line=line,
         symbol=f"cycle {reference}",
-        summary=f"This import of {code(names[0])} is circular, and always fails.",
+        summary=f"This import of {code(reference.names[0])} is circular, and always fails.",
         origin="introduced",
-        evidence=[*evidence, Step(text=f"Python raises {code(error, 100)}.")],
-        actions=[
-            Action(
-                text="Move one of the imports into the function that needs it, or under "
-                "`TYPE_CHECKING` if only annotations do."
-            )
-        ],
-        error_names=names,
+        evidence=[*evidence, Step(text=_ERROR)],
+        actions=[Action(text="Move one import into a function, or under `TYPE_CHECKING`.")],
+        error_names=[each.reference.names[0] for each in cycle],
     )
