@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from reviewbot.lang.commands.entry import program_of
+from reviewbot.lang.commands.entry import for_unknown_program, program_of
 from reviewbot.lang.commands.kinds import is_dated, kind_of
 from reviewbot.lang.commands.pages import SAYS_OLD
 from reviewbot.lang.commands.read import commands
@@ -23,6 +23,7 @@ _EXPECTS_FAILURE = re.compile(
 _MUST_FAIL = re.compile(
     r"\s*(! |if [^!\n][^\n]*\s+then\s+(echo [^\n;]*[\n;]\s*)?exit [1-9]|[^\n]*unrecognized arg)"
 )
+_SETTING = re.compile(r"--[a-z]|[+~]*[a-z_][\w.]*=")
 _REVISION = re.compile(r"v?\d+(\.\w+)+|[0-9a-f]{7,40}")
 
 
@@ -32,8 +33,19 @@ def worth_judging(context: Context, paths: Iterable[str]) -> Iterator[str]:
         with context.reading():
             if context.is_excluded(path) or is_vendored(path) or is_dated(context.head, path):
                 continue
-            context.skip_unreadable(*commands(context.head, path).unreadable)
+            found = commands(context.head, path)
+            context.skip_unreadable(*found.unreadable)
+            if any(_is_written_blind(context, path, each) for each in found.commands):
+                context.skip(path, "a changed command's Python program is known only at run time")
         yield path
+
+
+def _is_written_blind(context: Context, path: str, command: Command) -> bool:
+    """Whether the change writes a flag or an override for a program that cannot be told."""
+    if command.is_example or command.site.path != path or path not in context.change.by_new_path:
+        return False
+    settings = (word for word in for_unknown_program(command) if _SETTING.match(word))
+    return any(is_written(context, word.site) for word in settings)
 
 
 def is_written(context: Context, site: Site) -> bool:

@@ -1,5 +1,7 @@
 """Each test is one change to many commands. A file's folder says what it must get."""
 
+from reviewbot.render.outline import topics
+from reviewbot.repo.edits import apply_edits
 from tests.support import said
 from tests.support.marked import two_sides
 
@@ -40,7 +42,7 @@ def test_a_config_changes_under_its_commands(repo):
         {
             "train.py": HYDRA.format("main"),
             "other.py": HYDRA.format("«main|small»"),
-            "orphan.py": HYDRA.format("gone"),
+            "warning/orphan.py": HYDRA.format("gone").replace('"conf"', '"../conf"'),
             "conf/main.yaml": "defaults: [optim: adam]\nsteps: 1\n«|seed: 1»\n"
             "«log|sink»: {every: 1}",
             "conf/small.yaml": "size: 1",
@@ -54,7 +56,7 @@ def test_a_config_changes_under_its_commands(repo):
             "blocker/deleted.sh": "python train.py '~optim.warmup'",
             "blocker/option.sh": "python train.py optim=sgd",
             "blocker/name.sh": "python train.py --config-name gone",
-            "blocker/default.sh": "python orphan.py",
+            "blocker/default.sh": "python warning/orphan.py",
             "blocker/loader.sh": "python other.py steps=2",
             "blocker/start.py": f"import os\nos.system('{old}')",
             "warning/page.md": page(old),
@@ -191,3 +193,62 @@ def test_a_script_that_is_too_long_to_follow_fails_no_rule(repo):
     report = repo.review(RULE, "unknown-flag", "missing-path", "rejected-recipe")
     assert [each.path for each in report.findings] == ["starts.sh"]
     assert {(gap.path, gap.blocks) for gap in report.not_checked} == {("long.sh", False)}
+
+
+def test_a_program_loses_its_default_config(repo):
+    files = {
+        "warning/renamed.py": HYDRA.format("old"),
+        "warning/typo.py": HYDRA.format("«kept|kpet»"),
+        "warning/conf/old.yaml": "«a: 1|»",
+        "warning/conf/new.yaml": "«|a: 1»",
+        "warning/conf/kept.yaml": "b: 1",
+        "moved/train.py": HYDRA.format("lost"),
+        "moved/conf/lost.yaml": "«c: 1|»",
+        "moved/configs/lost.yaml": "«|c: 1»",
+        "app/followed.py": HYDRA.format("«old|new»"),
+        "app/never_had_it.py": HYDRA.format("lost"),
+        "app/stored.py": HYDRA.format("typed") + "«|ConfigStore.instance().store(name='typed')»",
+        "app/conf/old.yaml": "«d: 1|»",
+        "app/conf/new.yaml": "«|d: 1»",
+        "app/conf/typed.yaml": "«e: 1|»",
+    }
+    found = {each.path: each for each in repo.review_change(RULE, *two_sides(files))}
+    assert found.keys() == {"warning/renamed.py", "warning/typo.py", "moved/train.py"}
+    assert "Point it at `warning/conf/new.yaml`" in said(found["warning/renamed.py"])
+    assert found["warning/typo.py"].origin == "introduced"
+
+
+def test_interpolations_sweeps_and_packages(repo):
+    refers = "python train.py 'name=a-${optim.warmup}'"
+    found = check(
+        repo,
+        {
+            "train.py": HYDRA.format("main"),
+            "conf/main.yaml": "defaults: [optim: adam, log: file]\nname: a\n«seed: 1|»",
+            "conf/optim/adam.yaml": "lr: 1\nwarmup«|_steps»: 5",
+            "conf/optim/sgd.yaml": "«momentum: 0.9|»",
+            "conf/optim/lion.yaml": "beta: 1",
+            "conf/log/file.yaml": "«|# @package sink\n»every: 1",
+            "blocker/refers.sh": refers,
+            "blocker/in_a_resolver.sh": "python train.py 'name=${mul:${seed},2}'",
+            "blocker/sweep.sh": "python train.py -m optim=adam,sgd",
+            "blocker/package.sh": "python train.py log.every=2",
+            "adds_it.sh": "python train.py ++seed=2 'name=${seed}'",
+            "of_the_shell.sh": 'seed=1\npython train.py "name=${seed}"',
+            "optional.sh": "python train.py 'name=${oc.select:seed,1}'",
+            "never_there.sh": "python train.py 'name=${data.seed}'",
+            "sound_sweep.sh": "«|python train.py -m optim=adam,lion»",
+        },
+    )
+    # Its last line has no newline.
+    mended = apply_edits(refers, found["refers.sh"].actions[0].edits)
+    assert mended == refers.replace("warmup", "warmup_steps")
+
+
+def test_a_deleted_option_is_one_item(repo):
+    files = {"train.py": HYDRA.format("main"), "conf/main.yaml": "defaults: [optim: adam]"}
+    files |= {"conf/optim/adam.yaml": "lr: 1", "conf/optim/sgd.yaml": "momentum: 1"}
+    repo.commit(files | {"run.sh": "python train.py optim=adam"})
+    repo.commit({"conf/optim/adam.yaml": None})
+    [topic] = topics(repo.review(RULE, "inherited-config"))
+    assert topic.rules == (RULE, "inherited-config")

@@ -217,3 +217,9 @@ def test_an_empty_part_of_a_runs_name_is_a_note(repo):
     base = {path: f"CLIP=1\n{text}" for path, text in head.items()}
     found = {each.path[0]: each.severity for each in repo.review_change(RULE, base, head)}
     assert found == {"a": "note", "b": "warning", "c": "blocker"}
+
+
+def test_a_file_that_finds_its_place_by_zero_is_newly_sourced(repo):
+    base = {"lib/env.sh": 'source "$(dirname "$0")/models.sh"\n', "lib/models.sh": "M=1\n"}
+    [found] = repo.review_change(RULE, base, {"jobs/run.sh": "source lib/env.sh\n"})
+    assert (found.path, found.severity) == ("lib/env.sh", "blocker")

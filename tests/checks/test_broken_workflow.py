@@ -116,6 +116,7 @@ ARTIFACTS = """
       first: {uses: ./.github/workflows/upload.yml, with: {tag: a}}
       second: {uses: ./.github/workflows/upload.yml, with: {tag: b}}
       publish:
+        needs: [wheels, second]
         steps:
           - &down {uses: actions/download-artifact@v4, with: {name: w-2}}
           - {<<: *down, with: {name: tagged-b}}
@@ -306,3 +307,38 @@ def test_calls_that_explode_are_admitted(repo):
     repo.commit(workflows(loop=f"on: workflow_call\njobs: {{a: {job}}}\n"))
     [gap] = repo.review(RULE).not_checked
     assert "expand too far" in gap.reason
+
+
+def test_steps_that_come_too_early(repo):
+    text = """
+        on: push
+        jobs:
+          build:
+            runs-on: ubuntu-latest
+            steps:
+              - uses: actions/setup-python@v5
+              - uses: ./.github/actions/a  #!
+              - {uses: actions/upload-artifact@v4, with: {name: wheel}}
+          own-runner:
+            needs: build
+            runs-on: gpu
+            steps: [uses: ./.github/actions/a]
+          fetched:
+            needs: own-runner
+            runs-on: ubuntu-latest
+            steps:
+              - run: git clone "$URL" .
+              - uses: ./.github/actions/a
+              - {uses: actions/download-artifact@v4, with: {name: wheel}}
+          racing:
+            steps:
+              - {uses: actions/download-artifact@v4, with: {name: wheel}}  #!
+          polling:
+            steps:
+              - run: ./wait-for-build
+              - {uses: actions/download-artifact@v4, with: {name: wheel}}
+    """
+    files, expected = marked_lines({".github/workflows/ci.yml": text})
+    action = "runs: {using: composite, steps: [{run: a, shell: sh}]}"
+    base = {".github/actions/a/action.yml": action}
+    assert places(repo.review_change(RULE, base, files)) == expected

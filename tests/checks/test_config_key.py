@@ -321,3 +321,10 @@ def test_what_cannot_be_composed_is_admitted_and_still_searched_for_targets(repo
         ("a.yaml", True)
     ]
     assert [each.symbol for each in report.findings] == ["pkg.Gone"]
+
+
+def test_an_interpolation_that_explodes_is_admitted(repo):
+    growing = "".join(f"a{n + 1}: " + f"${{a{n}}}" * 9 + "\n" for n in range(12))
+    repo.commit({"README.md": "Configs"})
+    repo.commit({"large.yaml": f"a0: xx\n{growing}", "small.yaml": "a: ${oc.env:A}\nb: ${a}${a}"})
+    assert [gap.path for gap in repo.review(RULE).not_checked] == ["large.yaml"]

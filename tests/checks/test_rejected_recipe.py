@@ -77,6 +77,7 @@ def test_checks_that_the_program_comes_to(repo):
             validate()
         """,
         "blocker/after_raise": "if os.environ:\n    raise OSError\nelse:\n    DIVIDES",
+        "blocker/matched": "match args.mode:\n    case 'a' | 'b': pass\n    case _: raise KeyError",
         "blocker/method": "lib.Tuner(args).save()",
         "warning/later": """
             trainer = lib.Trainer(args)
@@ -97,6 +98,8 @@ def test_checks_that_it_may_not_come_to(repo):
         "switched_off": "if args.pack:\n    DIVIDES",
         "undecided": "if os.path.exists('a'):\n    DIVIDES",
         "returned": "def f():\n    if os.environ:\n        return\n    DIVIDES\nf()",
+        "case_fits": "match args.mode:\n    case 'a' | 'other': pass\n    case _: raise KeyError",
+        "case_binds": "match args.mode:\n    case str(a): pass\n    case _: raise KeyError",
         "uncalled": "def f(args):\n    DIVIDES",
         "generator": "def f():\n    DIVIDES\n    yield\nf()",
         "caught": "try:\n    DIVIDES\nexcept AssertionError:\n    pass",
@@ -260,5 +263,74 @@ def test_examples_that_are_cut_short_copied_or_only_links(repo):
             "link.rst": f"«|Follow {link}, and set seed=2.»",
             "warning/whole.md": "«|```bash\npython tools/train.py seed=2\n```»",
             "warning/given.md": "«|```bash\npython tools/train.py parts=7 ...\n```»",
+        },
+    )
+
+
+def test_recipes_by_position_and_by_their_neighbours(repo):
+    first = """
+        import sys, yaml
+        from dataclasses import dataclass
+        @dataclass
+        class Batch:
+            size: int
+            parts: int
+            def __post_init__(self):
+                assert self.size % self.parts == 0
+        raw = yaml.safe_load(open(sys.argv[1]))
+        Batch(raw["size"], raw["parts"])
+    """
+    named = """
+        import argparse
+        from omegaconf import OmegaConf
+        KINDS = ("a", «"b"|"c"»)
+        p = argparse.ArgumentParser()
+        p.add_argument("config")
+        def validate(cfg):
+            assert cfg.kind in KINDS
+            assert OmegaConf.select(cfg, "model.depth") > 0
+        validate(OmegaConf.load(p.parse_args().config))
+    """
+    uneven = "«|size: 8\nparts: 3»"
+    files = {
+        "first.py": first,
+        "named.py": named,
+        "a/edited.yaml": "size: 8\nparts: «2|3»",
+        "a/sound.yaml": "size: 8\nparts: 2",
+        "a/alike.yaml": uneven,
+        "a/unlike.yaml": "«|size: 8\nparts: 3\nother: 1»",
+        "b/overridden.yaml": "size: 8\nparts: 1",
+        "b/alike.yaml": uneven,
+        "c/kind.yaml": "kind: b",
+        "c/depth.yaml": "kind: a\nmodel: {depth: «1|0»}",
+        "run.sh": "python first.py a/edited.yaml\npython first.py a/sound.yaml\n"
+        "python first.py b/overridden.yaml size=9\n"
+        "python named.py c/kind.yaml\npython named.py c/depth.yaml",
+    }
+    found = {each.path: each.severity for each in repo.review_change(RULE, *two_sides(files))}
+    blockers = dict.fromkeys(["a/edited.yaml", "c/kind.yaml", "c/depth.yaml"], "blocker")
+    assert found == blockers | {"a/alike.yaml": "warning"}
+
+
+def test_hydra_options_and_defaults_that_nothing_starts(repo):
+    program = """
+        import hydra
+        @hydra.main(config_path="{}", config_name="{}")
+        def main(cfg):
+            assert cfg.engine.share < 1
+        if __name__ == "__main__":
+            main()
+    """
+    check(
+        repo,
+        {
+            "train.py": program.format("conf", "main"),
+            "alone.py": program.format("warning", "solo"),
+            "conf/main.yaml": "defaults: [engine: small]",
+            "conf/engine/small.yaml": "share: 0.5",
+            "conf/engine/large.yaml": "share: «0.9|90»",
+            "warning/solo.yaml": "engine: {share: «0.5|50»}",
+            "blocker/chooses.sh": "python train.py engine=large",
+            "overrides.sh": "python train.py engine=large engine.share=0.1",
         },
     )

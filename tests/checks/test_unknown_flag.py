@@ -4,6 +4,7 @@ import re
 
 from reviewbot.repo.edits import apply_edits
 from tests.support import said
+from tests.support.marked import two_sides
 
 RULE = "unknown-flag"
 OLD = "«p.add_argument('--old-cache-size')|»"
@@ -313,3 +314,61 @@ def test_a_page_in_a_second_format_brings_no_old_fault(repo):
     base = {"train.py": program(), "guide.mdx": page}
     found = repo.review_change(RULE, base, {"guide.md": "# Guide\n" + page, "other.md": page})
     assert [each.path for each in found] == ["other.md"]
+
+
+def test_tyro_flags_that_the_change_removes(repo):
+    sections = """
+from dataclasses import dataclass
+@dataclass
+class Training:
+    «warmup_steps|warmup_step_count»: int = 1
+    «compile: bool = True|»
+    «seed: int|rng: Annotated[int, tyro.conf.arg(name="seed")]» = 0
+    «|steps: int = 1»
+@dataclass
+class Schedule:
+    «steps: int = 1|»
+    decay: int = 1
+"""
+    job = "from dataclasses import dataclass\nfrom sections import Schedule, Training\n"
+    job += "@dataclass\nclass Job:\n    training: Training\n    lr_schedule: Schedule | None"
+    manager = "import tyro\nfrom job import Job\nclass Manager:\n"
+    manager += "    def __init__(self, cls=Job): self.cls = cls\n"
+    manager += "    def parse_args(self): return tyro.cli(self.cls)"
+    found = check(
+        repo,
+        {
+            "sections.py": sections,
+            "job.py": job,
+            "manager.py": manager,
+            "train.py": "import tyro\nfrom job import Job\ntyro.cli(Job)",
+            "managed.py": "from manager import Manager\nManager().parse_args()",
+            "warning/dashed.sh": "python train.py --training.warmup-steps 2",
+            "warning/negated.sh": "python train.py --training.no-compile",
+            "warning/moved.sh": "python managed.py --lr_schedule.steps=2",
+            "renamed_in_python_only.sh": "python train.py --training.seed 2",
+            "never_there.sh": "«|python train.py --training.unheard-of 2»",
+            "other_program.sh": "python -m elsewhere --training.compile",
+        },
+    )
+    assert "Write `--training.warmup-step-count`" in said(found["dashed.sh"])
+
+
+def test_a_changed_command_whose_program_is_unknown_is_admitted(repo):
+    admitted = {
+        "variable.sh": 'python -u "$ENTRY" --steps «1|2»',
+        "module.sh": "«|python -m $MODULE optim.lr=1»",
+        "launcher.sh": "«|torchrun --nnodes $N $(cat entry.txt) --steps 1»",
+    }
+    quiet = {
+        "untouched.sh": '«|export A=1»\npython "$ENTRY" --steps 1',
+        "no_flags.sh": '«|python "$1" "$2"»',
+        "launchers_own.sh": "«|torchrun --nnodes $N --standalone $ENTRY»",
+        "elsewhere.sh": "«|python $OTHER/serve.py --steps 1»",
+        "inline.sh": '«|python -c "$CODE" --steps 1»',
+        "not_python.sh": "«|$TOOL --steps 1»",
+        "page.md": "«|```sh\npython $ENTRY --steps 1\n```»",
+    }
+    for side in two_sides(admitted | quiet):
+        repo.commit(side)
+    assert {gap.path for gap in repo.review(RULE).not_checked} == admitted.keys()

@@ -6,10 +6,12 @@ their entry point composes. Whichever side the change edits, the rule reports:
 - `key=value` or `~key` for a key that is absent, also inside a dict value;
 - `+key=value` for one that is present;
 - a group's option, or a `--config-name`, that has no file;
-- a key with no field in the dataclass that takes the overrides.
+- a key with no field in the dataclass that takes the overrides;
+- `${key}` in a value, for a key that the change removes;
+- a Hydra program that loses its default config, even if no command starts it.
 
-It is a blocker where the program will stop. It is a warning in docs, under a condition, or where
-the loader may let the key pass.
+It is a blocker where a command will stop. It is a warning in docs, under a condition, on the
+program itself, or where the loader may let the key pass.
 
 ### When it stays quiet
 
@@ -25,7 +27,7 @@ After a rename or a move, the finding has a diff. `--fix` does not apply it.
 
 ### Limits
 
-Values are not checked. A last `"$@"` is taken to be empty.
+Other values are not checked. A last `"$@"` is taken to be empty.
 """
 
 from collections.abc import Iterator
@@ -41,10 +43,10 @@ def check(context: Context) -> Iterator[Fault]:
     from reviewbot.checks.broken_override.suspects import suspects_of
 
     if any(suspects := suspects_of(context)):
-        from reviewbot.checks.broken_override.users import files_to_judge
+        from reviewbot.checks.broken_override.users import users_of
 
-        paths, lost = files_to_judge(context, suspects)
-        if paths:
+        users = users_of(context, suspects)
+        if users.paths or users.programs:
             from reviewbot.checks.broken_override.find import faults
 
-            yield from faults(context, paths, lost)
+            yield from faults(context, users)

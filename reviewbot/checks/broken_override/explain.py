@@ -1,18 +1,20 @@
 """The sentences of the findings, and the key that was meant."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from reviewbot.checks.broken_override.refusals import Broken
 from reviewbot.impact.commands import is_only_shown, is_written
+from reviewbot.impact.moves import lost_path
+from reviewbot.impact.repairs import respelt
 from reviewbot.lang.commands.runs import Run, overrides_in
+from reviewbot.lang.data.recipes.defaults import file_name
 from reviewbot.lang.data.recipes.family import stem
 from reviewbot.lang.data.recipes.tree import Node, Section, node_at, walk
-from reviewbot.model import Action, Edit, Step
+from reviewbot.model import Action, Step
 from reviewbot.prose import code, listing, nearest
-from reviewbot.rule import Context, Fault, step
+from reviewbot.rule import Better, Context, Fault, step
 
 _MOST_CAUSES = 2  # more keys than these are told as one
 
@@ -24,10 +26,13 @@ def explained(context: Context, found: Sequence[Broken]) -> Iterator[Fault]:
         sites[each.word.path, each.key].append(each)
     causes: dict[bool, set[str]] = defaultdict(set)
     files: dict[str, set[str]] = defaultdict(set)
-    for first, *_ in sites.values():
+    for first, *_ in (each for each in sites.values() if not _lost_file(context, each[0])):
         causes[_is_stale(context, first)].add(first.key)
         files[first.key].add(first.word.path)
     for first, *others in sites.values():
+        if gone := _lost_file(context, first):
+            yield _fault(context, first, others, lost_path(context.change, gone))
+            continue
         is_stale = _is_stale(context, first)
         keys = sorted(causes[is_stale])
         if len(keys) <= _MOST_CAUSES:
@@ -39,10 +44,10 @@ def explained(context: Context, found: Sequence[Broken]) -> Iterator[Fault]:
 
 def successor(broken: Broken) -> str | None:
     """The key that took the place of an absent one, or that it misspells."""
-    if not (broken.run and broken.override and _is_on_path(broken)):
+    if not (broken.run and broken.override and (_is_on_path(broken) or broken.kind == "reference")):
         return None
     now, before = _nodes(broken.run), _nodes(broken.was)
-    below = broken.override.key.removeprefix(broken.key)
+    below = broken.override.key.removeprefix(broken.key) if _is_on_path(broken) else ""
     free = now.keys() - {each.key for each in overrides_in(broken.entry.arguments)}
     fresh = [key for key in now if key not in before and key + below in free]
     if not isinstance(broken.override.value, dict):
@@ -56,6 +61,16 @@ def successor(broken: Broken) -> str | None:
     old = before.get(broken.key)
     same = [key for key in beside.values() if old and _is_same(old, now[key])]
     return same[0] if len(same) == 1 else None
+
+
+def _lost_file(context: Context, broken: Broken) -> str | None:
+    """The option or primary config that it took at the base, if the change deletes or moves it."""
+    if not (broken.was and broken.kind in ("option", "config")):
+        return None
+    ending = f"/{file_name(broken.key)}"
+    old = (each.old_file or "" for each in context.change.files if each.old_file != each.new_file)
+    gone = [path for path in old if f"/{path}".endswith(ending)]
+    return next((path for path in (*broken.was.launch.loaded.files, *gone) if path in gone), None)
 
 
 def _nodes(run: Run | None) -> dict[str, Node]:
@@ -102,6 +117,7 @@ def _fault(context: Context, broken: Broken, others: Sequence[Broken], group: st
         actions=[_action(context, broken, others)],
         group=group,
         error_names=[broken.name],
+        yields_to=Better("unknown-flag", f"--{broken.key}"),
     )
 
 
@@ -126,6 +142,8 @@ def _summary(broken: Broken) -> str:
         case "absent":
             verb = "deletes" if broken.word.text.startswith("~") else "overrides"
             return f"This {verb} {key}, which {_holder(broken)} {has_not}."
+        case "reference":
+            return f"This refers to {key}, which {_holder(broken)} {has_not}."
         case "present":
             has = "now has" if broken.was else "already has"
             return f"This adds {key} with {code('+')}, but {_holder(broken)} {has} it."
@@ -142,7 +160,7 @@ def _evidence(context: Context, broken: Broken) -> Iterator[Step]:
     words, key = context.words, code(broken.key)
     if broken.was and (node := node_at(broken.was.launch.loaded.root, broken.key)):
         yield step(f"{words.at_base}, {key} is here.", context.base, node.path, node.line)
-    if broken.run and broken.kind == "absent":
+    if broken.run and broken.kind in ("absent", "reference"):
         section, _, name = broken.key.rpartition(".")
         if holder := _nodes(broken.run).get(section):
             where = code(section) if section else "the top level"
@@ -168,6 +186,8 @@ def _action(context: Context, broken: Broken, others: Sequence[Broken]) -> Actio
         old = posixpath.basename(old).removesuffix(".yaml")
         new = _moved(context, broken, old) or nearest(old, broken.choices, cutoff=0.75)
         otherwise = "name a config that exists"
+    elif broken.kind == "reference":
+        new, otherwise = successor(broken), "refer to a key that is there"
     elif broken.override and isinstance(broken.override.value, dict) and not _is_on_path(broken):
         old, new = broken.override.key, f"+{broken.override.key}"
         otherwise = "correct the key inside the dict"
@@ -182,18 +202,15 @@ def _action(context: Context, broken: Broken, others: Sequence[Broken]) -> Actio
         otherwise = f"drop the override{adds}"
     if not new:
         return Action(text=f"{otherwise[0].upper()}{otherwise[1:]}.")
-    lines = sorted({each.word.line for each in (broken, *others)})
-    edits = [_edit(context, broken.word.path, line, old, new) for line in lines]
+    edits = [
+        respelt(context.head, *site, old, new)
+        or respelt(context.head, *site, f"--{old}", f"--{new}")
+        for site in sorted({each.site for each in (broken, *others)})
+    ]
     text = f"Write {code(new)} for {code(old)}, if that is what is meant. If not, {otherwise}."
-    return Action(text=text, edits=tuple(filter(None, edits)), whole=all(edits))
+    return Action(text=text, edits=sum(edits, ()), whole=all(edits))
 
 
 def _moved(context: Context, broken: Broken, name: str) -> str | None:
     renames = (f for f in context.change.files if f.old_file and stem(f.old_file) == name)
     return next((stem(f.path) for f in renames if stem(f.path) in broken.choices), None)
-
-
-def _edit(context: Context, path: str, line: int, old: str, new: str) -> Edit | None:
-    text = "".join(context.head.lines(path)[line - 1 : line])
-    edited, times = re.subn(rf"(?<![\w.]){re.escape(old)}(?![\w-])", lambda _: new, text)
-    return Edit(path=path, line=line, old=f"{text}\n", new=f"{edited}\n") if times == 1 else None

@@ -1,11 +1,13 @@
 """From the files that may be concerned, to the overrides that the change makes wrong."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from reviewbot.checks.broken_override.explain import explained, successor
-from reviewbot.checks.broken_override.refusals import Broken, is_spelled, judged
+from reviewbot.checks.broken_override.primaries import orphans
+from reviewbot.checks.broken_override.refusals import Broken, dangling, is_spelled, judged
+from reviewbot.checks.broken_override.users import Users
 from reviewbot.errors import Unreadable
 from reviewbot.impact.commands import is_meant, is_touched, is_written, worth_judging
 from reviewbot.lang.commands.entry import Entry, entry_of
@@ -26,7 +28,8 @@ _SAME = Likeness[Broken](
 _MAKES_CONFIG = re.compile(r"\b(cp|mv|ln|cat|sed|tee|wget|curl|envsubst|open|save|dump)\b.*\.ya?ml")
 
 
-def faults(context: Context, paths: Sequence[str], lost: Set[str]) -> Iterator[Fault]:
+def faults(context: Context, users: Users) -> Iterator[Fault]:
+    paths, programs, lost = users
     refused: dict[str, list[Broken]] = {}
     found: list[Broken] = []
     for path in worth_judging(context, paths):
@@ -38,8 +41,9 @@ def faults(context: Context, paths: Sequence[str], lost: Set[str]) -> Iterator[F
                 refused[path] += broken
             except Unreadable as error:
                 _admit(context, path, command, entry, error)
-            if not (run and run.loading.is_strict) and lost:
-                with context.reading():
+            with context.reading():
+                found += _lost_references(context, path, run) if run and lost else ()
+                if not (run and run.loading.is_strict) and lost:
                     found += _unread(context, path, command, entry, run, lost)
     novelty = compare(context.change, refused, _broken_in, _SAME, [""])
     for path, new in novelty.new.items():
@@ -50,6 +54,7 @@ def faults(context: Context, paths: Sequence[str], lost: Set[str]) -> Iterator[F
                 found += _if_new(context, path, each)
     unmeant = [each for each in found if not is_meant(context.head, each.command, each.site)]
     yield from explained(context, unmeant)
+    yield from orphans(context, programs)
 
 
 def _starts(snapshot: Snapshot, path: str) -> Iterator[tuple[Command, Entry]]:
@@ -103,6 +108,13 @@ def _if_new(context: Context, path: str, broken: Broken) -> Iterator[Broken]:
         yield broken._replace(was=was)
     elif is_written(context, broken.site) and _is_meant_for_it(context.head, broken):
         yield broken
+
+
+def _lost_references(context: Context, path: str, run: Run) -> Iterator[Broken]:
+    """One that never led anywhere may be for a key that code adds, or may never be resolved."""
+    for each in dangling(run):
+        if (was := _at_base(context, path, each)) and was.launch.config.get(each.key):
+            yield each._replace(was=was)
 
 
 def _is_meant_for_it(head: Snapshot, broken: Broken) -> bool:

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.commands.entry import Entry
-from reviewbot.lang.commands.runs import Run, run_of
+from reviewbot.lang.commands.runs import Run, overrides_in, run_of
 from reviewbot.lang.data.recipes import YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import load_config
+from reviewbot.lang.data.recipes.interpolation import references
 from reviewbot.lang.data.recipes.launch import NoSuchConfig
 from reviewbot.lang.data.recipes.overrides import Override, Refusal, Word
 from reviewbot.lang.layout import is_test_code
@@ -24,8 +25,8 @@ from reviewbot.repo.snapshot import Snapshot
 
 class Broken(NamedTuple):
     # As for a `Refusal`. `config`: the primary config has no file. `unread`: the program may well
-    # take the key, but nothing reads it.
-    kind: Literal["absent", "present", "option", "config", "unread"]
+    # take the key, but nothing reads it. `reference`: a value interpolates a key that is absent.
+    kind: Literal["absent", "present", "option", "config", "unread", "reference"]
     key: str
     word: Word
     command: Command
@@ -57,6 +58,15 @@ def judged(snapshot: Snapshot, command: Command, entry: Entry) -> tuple[Run | No
     if not run or _is_intercepted(snapshot, run):
         return run, []
     return run, [_broken(snapshot, run, each) for each in _counted(snapshot, run)]
+
+
+def dangling(run: Run) -> Iterator[Broken]:
+    """The interpolations in its overrides that lead nowhere. Relative ones are left out."""
+    error = "InterpolationKeyError" if run.loading.is_strict and run.is_sure else None
+    for each in overrides_in(run.entry.arguments):
+        for key in references(each.word.text):
+            if re.fullmatch(r"\w[\w.-]*", key) and not run.launch.config.get(key):
+                yield Broken("reference", key, each.word, run.command, run.entry, run, each, error)
 
 
 def is_spelled(snapshot: Snapshot, name: str, *suffixes: str) -> bool:

@@ -56,7 +56,8 @@ def _sort(context: Context, file: FileChange, found: Suspects) -> None:
         ):
             found.configs.append(file)
     elif is_python:
-        if "__main__" in texts.after and _ALTERS_LOADING.search(texts.edited):
+        rereads = texts.edited if file.old_file == file.new_file else texts.after
+        if "__main__" in texts.after and _ALTERS_LOADING.search(rereads):
             found.loaders.append(file.path)
         if "dataclass" in texts.before or "BaseModel" in texts.before:
             kept = _FIELD.findall(texts.added)

@@ -61,7 +61,7 @@ def _flaw(script: Script, lost: str, clue: Clue, fails: bool) -> Flaw:
     found = _FINDS_A_PLACE.search(script.text)
     line = script.text.count("\n", 0, found.start() if found else 0) + 1
     return Flaw(
-        kind="own path",
+        kind="own path" if fails else "own path, unsourced",  # a first caller makes it new
         name="$0",
         path=script.path,
         line=line,

@@ -2,11 +2,12 @@
 
 - **Names:** a job, step, output, input, matrix key or `env` variable that is not declared, and a
   `workflow_run` that waits for no workflow.
-- **Calls** of local workflows and actions: a file that is gone, an input or secret that is not
-  taken or not passed, text for a boolean. Untouched callers count.
+- **Calls** of local workflows and actions: a file that is gone or not checked out, an input or
+  secret that is not taken or not passed, text for a boolean. Untouched callers count.
 - **Expressions** that do not parse, use a context where it is not allowed, or always come out the
   same, such as a boolean compared with `'true'`.
-- **Artifacts:** two uploads of one name, as from a matrix, and a download that nothing uploads.
+- **Artifacts:** two uploads of one name, as from a matrix, and a download that nothing uploads
+  or that does not wait for its upload.
 - **GitLab CI:** a `needs`, `dependencies`, `extends` or `!reference` that names nothing.
 
 What is refused or fails is a blocker. What is silently empty is a warning.

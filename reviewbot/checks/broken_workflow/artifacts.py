@@ -1,4 +1,4 @@
-"""Two uploads of one name in a run, and a download of a name that the run never uploads."""
+"""Two uploads of one name in a run, and a download of a name that is not uploaded before it."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 _MAX_COMPARED = 50
 _MERGES_UPLOADS = re.compile(r"@v[123]\b")
+_WAITS = re.compile(r"(?i)wait|sleep|watch|poll|continue-on-error|environment:")
 _UPLOADS_NOTHING = re.compile(r"actions/(checkout|cache)|/setup-|[/-]login|pypi-publish")
 
 
@@ -31,6 +32,30 @@ def flaws(snapshot: Snapshot, workflow: Workflow) -> Iterator[Flaw]:
             each.step: each for each in walk.transfers if _lacks(each, names)
         }.values():
             yield _unmatched(download, names, is_closed)
+        yield from _unawaited(workflow, walk.transfers) if is_closed else ()
+
+
+def _unawaited(workflow: Workflow, transfers: list[Transfer]) -> Iterator[Flaw]:
+    """Downloads in a job that needs none of the jobs which upload that name."""
+    owners = {step: job for job in workflow.jobs.values() for step in job.steps}
+    uploads = list({(each.step, each.name): each for each in transfers if each.is_upload}.values())
+    for download in {each.step: each for each in transfers if _lacks(each, [])}.values():
+        sources = [each for each in uploads if _may_equal(download.name, each.name)]
+        job, senders = owners.get(download.step), [owners.get(each.step) for each in sources]
+        if not (job and senders and all(senders)) or _WAITS.search(job.text):
+            continue
+        if {job, *workflow.ancestors(job)}.isdisjoint(senders):
+            name, sender = argument(download.step, "name"), code(owners[sources[0].step].id)
+            yield Flaw(
+                kind="artifact not awaited",
+                name=name,
+                path=download.path,
+                line=_line(download),
+                summary=f"{code(job.id)} downloads {code(name)} without waiting for {sender}.",
+                clue=Clue(f"The job {sender} uploads it.", sources[0].path, _line(sources[0])),
+                effect="If this step comes first, it fails: `Artifact not found`.",
+                fix=f"Add {sender} to its `needs`.",
+            )
 
 
 def _is_sure(transfer: Transfer) -> bool:

@@ -18,6 +18,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 _REFUSED = "GitHub refuses the whole calling workflow, so none of its jobs run."
 _DEPENDS_ON_THE_CALL = re.compile(r"\b(inputs|github|env|vars)\.")
+_HOSTED = re.compile(r"(ubuntu|windows|macos)-(latest|[\d.]+)(-arm)?")
 _TESTS = re.compile(r"\bif\b|[=!]=|\|\||&&| -[nz] ")
 _NAME = re.compile(r"""^name: *["']?(.*?)["']?(?: +#.*)? *$""", re.MULTILINE)
 
@@ -28,6 +29,7 @@ def flaws(snapshot: Snapshot, workflow: Workflow) -> Iterator[Flaw]:
         for caller in (job, *job.steps):
             if called := callee(snapshot, job, caller):
                 yield from _misfits(snapshot, workflow, job, caller, called)
+                yield from _before_checkout(workflow, job, caller) if called.is_action else ()
             elif (target := local_target(job, caller)) and _is_gone(snapshot, job, caller, target):
                 yield Flaw(
                     kind="gone",
@@ -44,6 +46,25 @@ def flaws(snapshot: Snapshot, workflow: Workflow) -> Iterator[Flaw]:
                     fails=True,
                     group=f"{code(target)} is not there, and is still used.",
                 )
+
+
+def _before_checkout(workflow: Workflow, job: Unit, step: Unit) -> Iterator[Flaw]:
+    """Only GitHub's own runners surely start with an empty workspace."""
+    if step is job or not _HOSTED.fullmatch(job.plain("runs-on")):
+        return
+    earlier = job.steps[: job.steps.index(step)]
+    if all(each.plain("uses").startswith("actions/setup-") for each in earlier):
+        yield Flaw(
+            kind="not checked out",
+            name=step.plain("uses"),
+            scope=job.id,
+            path=workflow.path,
+            line=step.line_of("uses"),
+            summary=f"{code(job.id)} uses {code(step.plain('uses'))} before any checkout.",
+            effect="The workspace is empty, so the step fails: `Can't find action.yml`.",
+            fix="Put `actions/checkout` before it.",
+            fails=True,
+        )
 
 
 def _is_gone(snapshot: Snapshot, job: Unit, caller: Unit, target: str) -> bool:

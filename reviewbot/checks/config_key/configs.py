@@ -63,7 +63,8 @@ def config_edits(context: Context) -> list[ConfigEdit]:
             with suppress(Unreadable):  # then the change mends it
                 before = dict(walk(read_document(context.base, old_path).root)) if old_path else {}
             edits.append(ConfigEdit(path, old_path, before, after))
-            load_config(context.head, path)
+            if load_config(context.head, path).explodes():
+                context.skip(path, "its interpolations expand too far to resolve")
         except Unreadable as error:
             if not (isinstance(error, Malformed) and "{{" in context.head.text(path)):  # a template
                 context.skip_unreadable(error)

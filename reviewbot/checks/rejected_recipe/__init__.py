@@ -6,8 +6,8 @@ YAML, overrides, flags and their defaults. The rule reports the first `assert`, 
 recipes against the checks that it writes.
 
 It is a blocker where the program will stop as it starts. It is a warning in docs, where the check
-comes at some step of training, and where the program is known only by its flags or by a parent
-config.
+comes at some step of training, and where the program is known only by its flags, by a parent
+config, or by the configs beside it that have the same keys.
 
 ### When it stays quiet
 
@@ -23,7 +23,8 @@ Change the values, or the check.
 ### Limits
 
 Registries, workers started by name and dependencies are not followed. At most 30 recipes are tried,
-fewer if none reaches a new check. The report counts the rest. New Python defaults are not judged.
+fewer if none reaches a new check. The report counts the rest. New Python defaults are not judged,
+nor are values that come from shell arithmetic.
 """
 
 from collections.abc import Iterator

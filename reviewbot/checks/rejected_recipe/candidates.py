@@ -1,8 +1,10 @@
 """The recipes that a change may concern, those that it edits first."""
 
+import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from reviewbot.checks.rejected_recipe.recipes import Recipe, as_it_stands, recipes_in
@@ -11,7 +13,7 @@ from reviewbot.impact.commands import is_touched, worth_judging
 from reviewbot.lang.commands.entry import names_of
 from reviewbot.lang.commands.kinds import kind_of
 from reviewbot.lang.commands.read import commands
-from reviewbot.lang.commands.runs import loading_at, starters
+from reviewbot.lang.commands.runs import Run, ends_openly, loading_at, options, own_runs, starters
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
 from reviewbot.lang.data.recipes.config import load_config
 from reviewbot.lang.data.recipes.entry import Loading
@@ -19,9 +21,12 @@ from reviewbot.lang.data.recipes.family import descendants, namesake_scripts, st
 from reviewbot.lang.layout import is_test_code, is_test_module
 from reviewbot.repo.change import FileChange
 from reviewbot.repo.search import search
+from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Context
 
 _MAX_STARTERS = 4  # files that are read for a config which many name
+_MAX_NEIGHBOURS = 6
+_SCRIPTS = [f"*{suffix}" for suffix in SCRIPT_SUFFIXES]
 _LONG_SCRIPT = 12_000  # characters; such a one is slow to follow, and leaves most values open
 
 
@@ -75,8 +80,8 @@ class Candidates:
         is_edited = path in self.context.change.by_new_path
         read = [each for each in own or every if is_edited or self._is_quick(each)]
         read = sorted(read, key=lambda each: not each.endswith(SCRIPT_SUFFIXES))[:_MAX_STARTERS]
-        found = [recipe for each in read for recipe in self._in(each) if recipe.config == path]
-        yield from found if found or len(read) < len(every) else self._by_its_ancestor(path)
+        found = [recipe for each in read for recipe in self._in(each) if recipe.loads(path)]
+        yield from found if found or len(read) < len(every) else self._unstarted(path)
 
     def by_default(self, config: str) -> list[str]:
         """The scripts that start a program with this config, by naming no other."""
@@ -84,7 +89,7 @@ class Candidates:
             return []
         programs = (each.path for each in self._programs.get(config, ()))
         names = [name for path in programs for name in names_of(self.head, path)]
-        paths = search(self.head, names, [f"*{suffix}" for suffix in SCRIPT_SUFFIXES]).paths
+        paths = search(self.head, names, _SCRIPTS).paths
         return [p for p in paths if self._is_quick(p) and "--config" not in self.head.text(p)]
 
     def _is_quick(self, path: str) -> bool:
@@ -105,12 +110,38 @@ class Candidates:
                 if not recipe.command.callers or path in sources:
                     yield recipe
 
-    def _by_its_ancestor(self, config: str) -> Iterator[Recipe]:
-        """It is taken to be for the one program whose default config it builds on."""
-        ancestors = () if is_test_code(config) else self._lineage(config)[1:]
-        programs = {each for path in ancestors for each in self._programs.get(path, ())}
-        if len(programs) == 1 and config not in self._programs and (only := programs.pop()).flags:
-            yield from as_it_stands(self.head, config, only.path, only.flags[0])
+    def _unstarted(self, config: str) -> Iterator[Recipe]:
+        """It is taken to be for the one program that loads it, its parent or its neighbours."""
+        if is_test_code(config):
+            return
+        is_edited = config in self.context.change.by_new_path
+        if loadings := self._programs.get(config):
+            is_own = is_edited and not namesake_scripts(self.head, config)
+            programs = {each.path for each in loadings if is_own and not self.by_default(config)}
+        else:
+            ancestors = self._lineage(config)[1:]
+            loadings = [each for path in ancestors for each in self._programs.get(path, ())]
+            programs = {each.path for each in loadings if each.flags}
+        if is_edited and not loadings:
+            programs = self._for_its_like(config)
+        if len(programs) == 1:
+            yield from as_it_stands(self.head, config, programs.pop())
+
+    def _for_its_like(self, config: str) -> set[str]:
+        """The programs of the configs beside it with the same keys, if those run as they stand."""
+        folder, keys = posixpath.dirname(config), self._top_keys(config)
+        beside = (p for p in self.head.files(*YAML_SUFFIXES) if posixpath.dirname(p) == folder)
+        others = (path for path in beside if path not in self.context.change.by_new_path)
+        like = [p for p in islice(others, _MAX_NEIGHBOURS) if self._top_keys(p) == keys]
+        runs = self.head.derive(_runs_of, tuple(like)) if like and len(keys) > 1 else []
+        words = (run.entry.arguments for run in runs)
+        are_plain = all(len(list(options(each))) == 1 + ends_openly(each) for each in words)
+        return {run.entry.path for run in runs if are_plain}
+
+    def _top_keys(self, config: str) -> set[str]:
+        with suppress(Unreadable):
+            return set(load_config(self.head, config).root.items)
+        return set()
 
     def _lineage(self, config: str) -> tuple[str, ...]:
         with suppress(Unreadable):
@@ -119,7 +150,12 @@ class Candidates:
 
     @cached_property
     def _starters(self) -> dict[str, list[str]]:
-        return starters(self.head, self.configs)
+        """With the scripts that may choose it as an option of a Hydra group."""
+        found = starters(self.head, self.configs)
+        edited = (path for path in self.configs if path in self.context.change.by_new_path)
+        choices = {p: f"{posixpath.basename(posixpath.dirname(p))}={stem(p)}" for p in edited}
+        hits = search(self.head, choices.values(), _SCRIPTS)
+        return found | {path: [*found[path], *hits.of(word)] for path, word in choices.items()}
 
     @cached_property
     def _programs(self) -> dict[str, list[Loading]]:
@@ -133,6 +169,9 @@ class Candidates:
             with suppress(Unreadable):
                 is_program = not is_test_module(path) and "__main__" in self.head.text(path)
                 if is_program and (loading := loading_at(self.head, path)):
-                    primary = f"{loading.folder}/{stem(loading.name or '')}.yaml".lstrip("/")
-                    found.setdefault(loading.default or primary, []).append(loading)
+                    found.setdefault(loading.primary or "", []).append(loading)
         return found
+
+
+def _runs_of(snapshot: Snapshot, configs: Collection[str]) -> list[Run]:
+    return [run for runs in own_runs(snapshot, configs).values() for run in runs]

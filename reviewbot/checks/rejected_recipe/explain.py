@@ -69,7 +69,7 @@ def _ordered(context: Context, recipe: Recipe, rejection: Rejection) -> list[Inp
         is_recipes = is_given and value.site.path in (recipe.path, recipe.config)
         return not is_new, not is_recipes, value not in own, value.is_default, value.site
 
-    ordered = sorted(rejection.inputs, key=rank)
+    ordered = sorted(rejection.inputs, key=lambda each: (rank(each), each.name))
     return list({each.name: each for each in reversed(ordered)}.values())[::-1]
 
 
@@ -86,7 +86,7 @@ def _site(context: Context, recipe: Recipe, values: Sequence[Input]) -> Site:
 def _start(context: Context, recipe: Recipe) -> Step:
     program, site = code(recipe.entry.path), recipe.entry.word.site_at(-1)
     if recipe.is_bare:
-        return Step(text=f"Nothing is seen to start it. It builds on the default of {program}.")
+        return Step(text=f"No command starts it, but {program} loads it, its parent or its like.")
     if recipe.entry.function and not recipe.entry.is_sure:
         return Step(text=f"Its program is out of sight, but these are the flags of {program}.")
     return step(f"This starts {program}.", context.head, *site)

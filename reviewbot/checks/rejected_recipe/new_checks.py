@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from reviewbot.lang.data.recipes import SCRIPT_SUFFIXES, YAML_SUFFIXES
+from reviewbot.lang.python.bindings import module_bindings
 from reviewbot.lang.python.module import Function, Module, read_module, string_value
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.change import FileChange
@@ -27,8 +28,15 @@ def keys_of_new_checks(
         with context.reading():
             module, written = read_module(context.head, file.path), context.change.added_lines(file)
             before = "".join(context.base.text(file.old_file).split()) if file.old_file else ""
+            constants = {
+                name: module.segment(binding.statement)
+                for name, (*_, binding) in module_bindings(module).items()
+                if name.isupper()
+            }
             for function, tests in _checks(module):
-                edited = (module.segment(each) for each in tests if written & lines_of(each))
+                edited = [module.segment(each) for each in tests if written & lines_of(each)]
+                listed = re.findall(r" in (\w+)", module.segment(tests[0]))
+                edited += (constants[name] for name in listed if name in constants)
                 is_new = any("".join(text.split()) not in before for text in edited)
                 if is_new and (keys := _keys(module, function, tests)):
                     found[Site(file.path, function.lineno)].append(keys)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from posixpath import dirname, relpath
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
 from reviewbot.lang.commands.entry import Entry, entry_of, program_of
 from reviewbot.lang.commands.loose import flag_of
 from reviewbot.lang.commands.read import commands
-from reviewbot.lang.commands.runs import Run, run_of
+from reviewbot.lang.commands.runs import Run, loading_at, run_of
 from reviewbot.lang.data.recipes.family import stem
 from reviewbot.lang.layout import is_test_code, is_vendored
 from reviewbot.lang.shell.command import Command
@@ -34,6 +35,10 @@ class Recipe(NamedTuple):
             return path if stem(path) in names else None
         return None
 
+    def loads(self, config: str) -> bool:
+        """By naming it, or as an option of a group."""
+        return self.config == config or bool(self.run and config in self.run.launch.loaded.parts)
+
     @property
     def is_bare(self) -> bool:
         return self.path == self.config
@@ -46,10 +51,16 @@ def recipes_in(snapshot: Snapshot, path: str) -> Iterator[Recipe]:
             yield from _recipe(snapshot, path, command, entry)
 
 
-def as_it_stands(snapshot: Snapshot, config: str, program: str, flag: str) -> Iterator[Recipe]:
+def as_it_stands(snapshot: Snapshot, config: str, program: str) -> Iterator[Recipe]:
     """A config that no command is seen to start."""
+    if not (loading := loading_at(snapshot, program)):
+        return iter(())
+    named = [config] if loading.is_positional else [*loading.flags[:1], config]
+    if loading.is_hydra:
+        folder = relpath(f"/{dirname(config)}", f"/{dirname(program)}")
+        named = ["--config-path", folder, "--config-name", stem(config)]
     site = Site(config, 1)
-    words = tuple(placed(word, site) for word in ("python", program, flag, config))
+    words = tuple(placed(word, site) for word in ("python", program, *named))
     command = Command(words, words, False, site, ("",), None, (), {}, {}, is_example=True)
     return _recipe(snapshot, config, command, Entry(program, None, words[1], words[2:], True))
 

@@ -17,6 +17,8 @@ _ALTERS_COMMAND = re.compile(r"--[a-z]|[\w}]=|\.py\b| -m ")
 _QUOTED_FLAG = re.compile(r"""(?m)^(?!.*(add_argument|option)\().*["']--[a-z][\w-]+[ =]""")
 _MANY_FLAGS = 5
 _IS_TEST = re.compile(r"(?m)^\s*(assert|raise|if|elif|and|or|not)\b")
+_QUOTED_WORD = re.compile(r"""["']([\w.-]+)["']""")
+_IN_A_CONSTANT = re.compile(r" in _?[A-Z][A-Z_]+\b")
 _HAS_CHECK = re.compile(r"\b(assert|raise) |parser\.error")
 
 
@@ -41,7 +43,9 @@ def _sort(context: Context, file: FileChange, kind: str, found: Suspects) -> Non
         if _QUOTED_FLAG.search(texts.edited) and texts.after.count('"--') >= _MANY_FLAGS:
             found.launchers.append(path)
         is_library = not is_test_code(path) and ("__main__" in texts.after or not is_example(path))
-        if is_library and _IS_TEST.search(texts.added) and _HAS_CHECK.search(texts.after):
+        lost = {*_QUOTED_WORD.findall(texts.removed)} - {*_QUOTED_WORD.findall(texts.added)}
+        is_altered = _IS_TEST.search(texts.added) or (lost and _IN_A_CONSTANT.search(texts.after))
+        if is_library and is_altered and _HAS_CHECK.search(texts.after):
             found.checks.append(file)
         return
     is_launcher = _STARTS_PROGRAM.search(texts.after) and _PASSES_VALUES.search(texts.after)

@@ -108,7 +108,7 @@ def _at_base(context: Context, recipe: Recipe) -> Verdict | None:
     program, words = context.change.base_path(recipe.entry.path), _words(recipe)
     olds = list(recipes_in(base, path)) if path else []
     if recipe.is_bare and path and program:
-        olds = list(as_it_stands(base, path, program, recipe.entry.arguments[0]))
+        olds = list(as_it_stands(base, path, program))
     for origin in (*_origins(context, recipe), *(() if olds else _originals(context, recipe))):
         olds += (old for old in recipes_in(base, origin) if _words(old) == words)
     closest = max(olds, key=lambda old: len(words & _words(old)), default=None)

@@ -1,8 +1,8 @@
 """A command passes a flag that its parser does not take, or code reads one that is not defined.
 
 Commands are read from scripts, workflows, Makefiles, Dockerfiles, YAML, Python and docs. They are
-followed through launchers such as `torchrun` to the entry point's argparse or click parser, with
-any flags made from dataclasses. The rule reports:
+followed through launchers such as `torchrun` to the entry point's argparse, click or tyro parser,
+with any flags made from dataclasses. The rule reports:
 
 - a flag that the parser lacks, or an abbreviation that has become ambiguous;
 - a value outside `choices`;
@@ -27,7 +27,8 @@ Use the new name, drop the flag, or keep the old name as an alias.
 ### Limits
 
 Subcommands share their flags. A field is taken to have every usual spelling, such as `--no-x`.
-Notebooks are not read, nor are the parsers of tyro, typer and fire.
+For tyro, only what the change removes from a dataclass is reported. Notebooks are not read, nor are
+the parsers of typer and fire.
 """
 
 from collections.abc import Iterator

@@ -102,7 +102,8 @@ def _sentences(context: Context, passed: Passed) -> tuple[str, list[Step]]:
 
 def _declaration(context: Context, was: Parser | None, name: str) -> Iterator[Step]:
     for flag in was.matches(name)[:1] if was else ():
-        how = f"is made from the field {code(flag.dest)}" if flag.is_guessed else "is declared here"
+        field = f"the field {code(flag.dest)}" if flag.dest else "this field"
+        how = f"is made from {field}" if flag.is_guessed else "is declared here"
         yield step(f"{context.words.at_base}, {code(name)} {how}.", context.base, *flag.site)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 
 from reviewbot.checks.unknown_flag.suspects import Suspects
 from reviewbot.lang.commands.kinds import pathspecs
@@ -158,6 +159,10 @@ def _generators(context: Context, suspects: Suspects) -> Iterator[str]:
     """The files that may make flags from an edited dataclass, if anything still spells those."""
     head = context.head
     names = {name for each in suspects.fields.values() for name in each}
+    # A field may lie any number of classes below the one that tyro is given.
+    yield from filterfalse(
+        is_test_code, search(head, ["tyro.cli"], ["*.py"]).paths if names else ()
+    )
     if not names or not search(head, set(_spellings(names)), pathspecs(head)).paths:
         return
     classes = {

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
@@ -15,6 +16,7 @@ from reviewbot.repo.snapshot import Snapshot
 
 # As `pyproject.toml`, `setup.py` and `setup.cfg` all write one.
 CONSOLE_SCRIPT = re.compile(r"""(?m)(?:^|["'])[ \t]*([\w.-]+)["']? *= *["']?([\w.]+):([\w.]+)""")
+_FLAG_ALONE = re.compile(r"-[\w-]+")
 _NAMES_A_FILE = re.compile(r"--\S*(config|cfg|path|file|script)")
 
 
@@ -47,6 +49,18 @@ def program_of(command: Command) -> Program:
         if first.startswith(UNKNOWN) and any(not w.startswith(UNKNOWN) for w in argv[1:at]):
             at = 0
     return Program(argv[at], argv[at + 1 :], command.is_module and not at)
+
+
+def for_unknown_program(command: Command) -> Sequence[Text]:
+    """The words after a Python program whose name only a run would know, as in `python $1`."""
+    name, arguments, is_module = program_of(command)
+    if RUNS_PYTHON.fullmatch(posixpath.basename(name)) and "-c" not in arguments:
+        # A launcher's own options end at an operand that is no option's value.
+        pairs = enumerate(pairwise((name, *arguments)))
+        at = next((i for i, (a, b) in pairs if b == UNKNOWN and not _FLAG_ALONE.fullmatch(a)), None)
+        return () if at is None else arguments[at + 1 :]
+    is_python = is_module or name is not command.argv[0] or name.endswith(".py")
+    return arguments if is_python and UNKNOWN in posixpath.basename(name) else ()
 
 
 def entry_of(snapshot: Snapshot, command: Command) -> Entry | None:

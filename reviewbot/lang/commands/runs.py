@@ -48,7 +48,13 @@ def run_of(snapshot: Snapshot, command: Command, entry: Entry) -> Run | None:
     flags = HYDRAS_FLAGS if loading.is_hydra else loading.flags
     words: list[Word] = []
     is_sure, is_named = entry.is_sure, False
-    for flag, word in options(entry.arguments):
+    given = list(options(entry.arguments))
+    if loading.is_positional:
+        at = next((at for at, (flag, _) in enumerate(given) if not flag), None)
+        if at is None or "=" in given[at][1] or not given[at][1].endswith(YAML_SUFFIXES):
+            return None
+        given[at] = flags[0], given[at][1]
+    for flag, word in given:
         if flag in flags:
             place = _place(snapshot, command, loading, flag, word)
             words.append(Word(f"{flag}={place}", *word.site_at(-1)))

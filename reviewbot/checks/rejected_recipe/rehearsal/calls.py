@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import reduce
 
 from reviewbot.checks.rejected_recipe.rehearsal import builtins
 from reviewbot.checks.rejected_recipe.rehearsal.inputs import config_of, namespace_of
@@ -24,6 +25,7 @@ from reviewbot.lang.commands.entry import Entry
 from reviewbot.lang.commands.parsers import parser_of
 from reviewbot.lang.commands.parsers.values import ARGV, UNSURE, Arguments, Closure, Imported, Scope
 from reviewbot.lang.commands.runs import Run
+from reviewbot.lang.data.recipes.entry import FIRST_WORD
 from reviewbot.lang.python.module import Function, called_name
 from reviewbot.lang.python.resolver import Value
 from reviewbot.lang.shell.text import Site
@@ -128,6 +130,12 @@ class Rehearsal(Objects):
                 return config_of(run)
         return None
 
+    def item(self, holder: object, index: object) -> object:
+        is_first = holder is ARGV and index == Known(1)
+        if is_first and self.run and FIRST_WORD in self.run.loading.flags:
+            return CONFIG_FILE
+        return super().item(holder, index)
+
     def is_in_tree(self, callee: object) -> bool:
         return isinstance(self.names.found(callee), Closure | Value)
 
@@ -186,6 +194,8 @@ class Rehearsal(Objects):
                 return builtins.is_instance(value, node.args[1])
             case "getattr", [Bag() as holder, Known(str(key)), *_]:
                 return self.member(holder, key)
+            case "select", [value, Known(str(key))] if is_live(value):
+                return reduce(self.item, map(Known, key.split(".")), value)
             case "hasattr", [Bag(items), Known(key)]:
                 return UNSURE if items.get(key, UNSURE) is UNSURE else Known(True)
             case "setattr", [holder, key, value]:

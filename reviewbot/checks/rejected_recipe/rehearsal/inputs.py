@@ -112,6 +112,7 @@ def namespace_of(snapshot: Snapshot, entry: Entry, parser: Parser, config: Seque
             passed = _passed(snapshot, flag, entry.arguments[at : at + 2]) if is_plain else UNSURE
             items[flag.dest or ""] = passed
     items |= {flag.dest: CONFIG_FILE for name in config for flag in parser.named(name) if flag.dest}
+    items |= {name: CONFIG_FILE for name in config if name.isidentifier()}  # a positional
     return Bag(items, is_live=True, is_parsed=True)
 
 

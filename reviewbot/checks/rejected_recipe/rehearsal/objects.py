@@ -21,6 +21,7 @@ from reviewbot.lang.python.module import (
     string_value,
 )
 from reviewbot.lang.python.resolver import Value, resolver_of
+from reviewbot.lang.python.signatures import of_value
 from reviewbot.lang.shell.text import Site
 from reviewbot.repo.snapshot import Snapshot
 
@@ -107,9 +108,11 @@ class Objects(Statements, ABC):
         if isinstance(start := self.names.method(cls, "__init__", this), Closure):
             self.enter(start, given, site)
             return this
-        if given.positional or not self.snapshot.derive(_schema, cls):
+        if given.is_spread or not self.snapshot.derive(_schema, cls):
             return self.pass_over(cls, given)
         items = {name: value for name, value in given.keywords.items() if name}
+        if given.positional and (built := of_value(resolver_of(self.snapshot), cls)):
+            items |= zip(built.parameters.positional, given.positional, strict=False)
         fields = Bag(items, None not in given.keywords, self.doubt, is_live=True)
         return self.filled(cls, fields, site, converts=False)
 

@@ -99,6 +99,8 @@ class Statements(Expressions, ABC):
                 ways = [each.body for each in handlers if not only_imports]
                 exits = self.attempt([*body, *otherwise], ways, scope)
                 return exits | self.block(final, scope) - _NEXT
+            case ast.Match() if choices := _as_choices(scope.module, node):
+                return self.block(choices, scope)
             case ast.Match(_, cases):
                 self.forget_locals(node, scope)
                 return self.branches([*(case.body for case in cases), []], node.subject, scope)
@@ -219,6 +221,24 @@ class Statements(Expressions, ABC):
 def spelling_of(_: Module, test: ast.expr) -> str:
     """As it stays when it is moved, or formatted anew."""
     return ast.unparse(test)
+
+
+@per_module
+def _as_choices(_: Module, node: ast.Match) -> list[ast.stmt]:
+    """The `if` that does the same, where its cases only list values. Otherwise nothing."""
+    rest: list[ast.stmt] = []
+    for case in reversed(node.cases):
+        patterns = (
+            case.pattern.patterns if isinstance(case.pattern, ast.MatchOr) else [case.pattern]
+        )
+        values = [each.value for each in patterns if isinstance(each, ast.MatchValue)]
+        if case.guard or not (len(values) == len(patterns) or ast.unparse(case.pattern) == "_"):
+            return []
+        test = ast.copy_location(
+            ast.Compare(node.subject, [ast.In()], [ast.List(values)]), case.pattern
+        )
+        rest = [ast.If(test, case.body, rest)] if values else case.body
+    return rest
 
 
 @per_module

@@ -17,7 +17,9 @@ from reviewbot.lang.python.module import Function
 from reviewbot.repo.snapshot import Snapshot
 
 T = TypeVar("T")
-_DECLARES = re.compile(r"ArgumentParser|\bparser\b|add_argument|parse_(known_)?args|click\.option")
+_DECLARES = re.compile(
+    r"ArgumentParser|\bparser\b|add_argument|parse_(known_)?args|click\.option|tyro\.cli"
+)
 
 
 def parser_of(snapshot: Snapshot, path: str, function: str | None = None) -> Parser | None:

@@ -139,7 +139,8 @@ def _own_fields(owner: ast.ClassDef, path: str) -> list[Field]:
     for name, is_taken, _ in fields_of(owner):
         statements = (each.statement for each in class_bindings(owner)[name])
         node = next(each for each in statements if isinstance(each, ast.AnnAssign))
-        found.append(Field(name, is_taken, _flag_of_field(name, node, Site(path, node.lineno))))
+        flag = _flag_of_field(name, node, Site(path, node.lineno))
+        found.append(Field(name, is_taken, flag, node.annotation))
     return found
 
 

@@ -80,6 +80,7 @@ class Field:
     name: str
     init: bool
     flag: Flag
+    annotation: ast.expr
 
 
 @dataclass(frozen=True)

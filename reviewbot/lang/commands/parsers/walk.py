@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reviewbot.lang.commands.parsers import declare
 from reviewbot.lang.commands.parsers.model import Parser
 from reviewbot.lang.commands.parsers.statements import Statements
+from reviewbot.lang.commands.parsers.tyro import tyro_parser
 from reviewbot.lang.commands.parsers.values import (
     ARGV,
     UNSURE,
@@ -131,6 +132,10 @@ class Walk(Statements):
             self.escape(scope.names.get("self"))
         if isinstance(callee, Imported) and str(callee) == "dataclasses.fields" and given.values:
             return UNSURE if self.is_done else declare.fields(self.names, given.values[0])
+        if isinstance(callee, Imported) and str(callee) == "tyro.cli" and node.args:
+            parser = tyro_parser(self.names, node, next(iter(given.positional), UNSURE), scope)
+            self.parse(self.group(parser).parser, ARGV, site, is_lenient=False)
+            return UNSURE
         if self.is_worth_following(callee, given, name):
             callee = self.names.found(callee)
             if isinstance(callee, Closure):

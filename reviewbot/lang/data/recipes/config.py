@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from reviewbot.errors import PastLimit, Unreadable
 from reviewbot.lang.data.recipes.compose import compose_alone
-from reviewbot.lang.data.recipes.interpolation import interpolate, references
+from reviewbot.lang.data.recipes.interpolation import MAX_TEXT, interpolate, references
 from reviewbot.lang.data.recipes.setting import UNKNOWN, Setting
 from reviewbot.lang.data.recipes.tree import (
     MAX_GENERATIONS,
@@ -54,6 +54,7 @@ class Config:
         self.parts = parts  # those that Hydra takes from a group, or puts below the top level
         self._resolved: dict[Key, Setting] = {}
         self._copied = 0
+        self._has_exploded = False
 
     def get(self, key: str) -> Setting | None:
         """The setting at a dotted key; None if there is none. A section comes as a dict.
@@ -69,6 +70,11 @@ class Config:
     def settings(self) -> dict[str, Setting]:
         """Every scalar and list, by dotted key."""
         return {".".join(key): self._leaf(key, node) for key, node in _leaves(self.root, ())}
+
+    def explodes(self) -> bool:
+        """Whether some interpolation grows too large to resolve, and so is UNKNOWN."""
+        self.settings()
+        return self._has_exploded or self._copied > _MAX_COPIED
 
     def with_overrides(self, overrides: Iterable[tuple[str, Setting]]) -> "Config":
         """With dotted keys set as a command line sets them, before interpolation."""
@@ -164,6 +170,8 @@ class Config:
             return interpolate(value, lookup) if _is_interpolated(value) else value
 
         value = expand(node.value)
+        if value is UNKNOWN and copied > MAX_TEXT:
+            self._has_exploded |= all(each.value is not UNKNOWN for each in inputs.values())
         return Setting(value, node.path, node.line, node.shown, tuple(inputs.items()))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reviewbot.lang.data.recipes import YAML_SUFFIXES
+from reviewbot.lang.data.recipes.defaults import file_name
 from reviewbot.lang.locations import homes, resolve
 from reviewbot.lang.python.arguments import Argument, arguments
 from reviewbot.lang.python.bindings import spelling
@@ -16,8 +17,10 @@ from reviewbot.lang.python.module import called_name, last_name, string_value
 from reviewbot.lang.python.path_values import Paths
 from reviewbot.lang.python.resolver import Resolver, Source, Value
 
-_SIGNS = re.compile(r"hydra|--(config|cfg|recipe)|sys\.argv\[1:\]|from_cli")
+_SIGNS = re.compile(r"""hydra|(--|_argument\(\s*["'])(config|cfg|recipe)|sys\.argv\[1|from_cli""")
 _FLAG = re.compile(r"--(config|cfg|recipe)([-_](file|path|yaml))?")
+_READS_FIRST_WORD = re.compile(r"(?i)(load|open|path|from_yaml|from_file)\w*\(sys\.argv\[1\]")
+FIRST_WORD = "sys.argv[1]"
 _NAMES = ("config_path", "config_name", "schema")
 _DECORATOR = Parameters(_NAMES, _NAMES, ())
 _STORE = Parameters(("name", "node"), ("name", "node", "group", "package"), ())
@@ -38,21 +41,34 @@ class Loading:
     is_hydra: bool = False  # it composes, and takes `--config-path` and `--config-name`
     folder: str | None = None  # Hydra's `config_path`, from the root; None if unknown or not given
     name: str | None = None  # Hydra's `config_name`
-    flags: tuple[str, ...] = ()  # without Hydra, those that name the config's file
+    # Without Hydra, those that name the config's file. Or a positional's name, or `FIRST_WORD`.
+    flags: tuple[str, ...] = ()
     default: str | None = None  # and the file that is loaded without them, from the root
     schema: Value | None = None  # the class that gives the config its keys
+
+    @property
+    def is_positional(self) -> bool:
+        return any(not flag.startswith("-") for flag in self.flags)
+
+    @property
+    def primary(self) -> str | None:
+        """The file that it loads by default, whether or not the tree has it."""
+        if self.name and self.folder is not None:
+            return resolve(self.folder, file_name(self.name))
+        return self.default
 
 
 def loading_of(resolver: Resolver, path: str) -> Loading | None:
     """None where the Python file shows no config, or several. Raises `Unreadable`.
 
-    It knows `@hydra.main` and NeMo's `@hydra_runner`, an argparse `--config`, and a class that is
-    built from the command line. Paths may be computed from `__file__`, in this file or another.
+    It knows `@hydra.main` and NeMo's `@hydra_runner`, an argparse `--config`, a class that is built
+    from the command line, and a file given as its first word. Paths may be computed from
+    `__file__`, in this file or another.
     """
     if not _SIGNS.search(resolver.tree.text(path)):
         return None
     source = Source(path, resolver.tree.module(path))
-    for find in (_by_hydra, _by_flag, _by_class):
+    for find in (_by_hydra, _by_flag, _by_class, _by_position):
         if found := list(find(resolver, source)):
             return found[0] if len(found) == 1 else None
     return None
@@ -118,6 +134,18 @@ def _by_class(resolver: Resolver, source: Source) -> Iterator[Loading]:
                     cls := class_named(resolver, source, owner)
                 ):
                     yield Loading(source.path, call.lineno, is_strict=False, schema=cls)
+
+
+def _by_position(resolver: Resolver, source: Source) -> Iterator[Loading]:
+    path, module = source
+    positionals = [each for each in arguments(module) if each.flags and each.flags[0][0] != "-"]
+    if positionals and _FLAG.fullmatch(f"--{positionals[0].flags[0]}"):
+        line, flags = positionals[0].node.lineno, positionals[0].flags
+    elif found := _READS_FIRST_WORD.search(module.source):
+        line, flags = module.source.count("\n", 0, found.start()) + 1, (FIRST_WORD,)
+    else:
+        return
+    yield Loading(path, line, _applies_hydras_overrides(resolver, source), flags=flags)
 
 
 def _defaults(source: Source, argument: Argument) -> Iterator[ast.expr]:

@@ -9,7 +9,7 @@ from typing import Any
 from reviewbot.lang.arithmetic import ExpressionError, calculate
 from reviewbot.lang.data.recipes.setting import UNKNOWN, scalar
 
-_MAX_TEXT = 20_000  # each reference can double a string
+MAX_TEXT = 20_000  # each reference can double a string
 _RESOLVER = re.compile(r"\s*([\w.-]+)\s*:(.*)", re.DOTALL)
 _REFERENCE = re.compile(r"(?<![\\$])\$\{\s*([\w.\[\]-]+)\s*\}")
 _RESOLVERS: dict[str, Callable[[Any, Any], Any]] = {
@@ -24,7 +24,7 @@ _RESOLVERS: dict[str, Callable[[Any, Any], Any]] = {
 
 def interpolate(text: str, lookup: Callable[[str], Any]) -> Any:
     """The value of the text, or UNKNOWN. `lookup` gets each key as written, dots and all."""
-    if "\\${" in text or len(text) > _MAX_TEXT:
+    if "\\${" in text or len(text) > MAX_TEXT:
         return UNKNOWN
     parts: list[Any] = []
     while (start := text.find("${")) >= 0:
@@ -40,12 +40,12 @@ def interpolate(text: str, lookup: Callable[[str], Any]) -> Any:
     if any(part is UNKNOWN or isinstance(part, list | dict) for part in parts):
         return UNKNOWN
     joined = "".join(map(str, parts))
-    return joined if len(joined) <= _MAX_TEXT else UNKNOWN
+    return joined if len(joined) <= MAX_TEXT else UNKNOWN
 
 
 def references(text: str) -> list[str]:
     """The keys that it names outright, in a resolver's arguments too."""
-    return _REFERENCE.findall(text) if len(text) <= _MAX_TEXT else []
+    return _REFERENCE.findall(text) if len(text) <= MAX_TEXT else []
 
 
 def _expression(text: str, lookup: Callable[[str], Any]) -> Any:

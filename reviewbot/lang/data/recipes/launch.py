@@ -1,7 +1,8 @@
 """The config that a command line gives an entry point, and the overrides that are refused."""
 
 import posixpath
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from reviewbot.errors import Unreadable
@@ -135,11 +136,25 @@ def _composed(
         sources = sources.extended(search_path_of(read_document(snapshot, primary)), primary)
     choices = [each for each in own if _is_choice(sources, each)]
     root, files, parts, refusals = compose(sources, primary, choices)
+    refusals += (refusal for each in choices for refusal in _swept_in_vain(sources, each))
     if schema:
         root = merge(schema, root)
     if not sources.is_whole:  # then any word may choose a group that is out of sight
         root = merge(root, Section({}, primary, 1, is_open=True))
     return Config(root, files, parts), [each for each in own if each not in choices], refusals
+
+
+def _swept_in_vain(sources: Sources, choice: Override) -> Iterator[Refusal]:
+    """The options of a sweep, as in `group=a,b`, that have no file."""
+    value = choice.word.text.partition("=")[2]
+    if sources.is_whole and re.fullmatch(r"[\w.-]+(,[\w.-]+)+", value):
+        for option in value.split(","):
+            if not (
+                option == "null" or sources.file(choice.key, option) or sources.is_stored(option)
+            ):
+                name = f"{choice.key}/{option}"
+                error = f"Could not find '{name}'"
+                yield Refusal(choice, "option", name, error, sources.options(choice.key))
 
 
 def _is_choice(sources: Sources, override: Override) -> bool:
