@@ -92,11 +92,8 @@ class Queue:
             self._wake(PULLS)
 
     def _add_again(self, name: str, event: Event, tries: int, retry: _Json) -> None:
-        if retry.get("is_wait"):
-            waiting = {"waits": event.waits + 1, "author": retry["author"] or event.author}
-            event = event.model_copy(update=waiting)
         if retry["pause"] is not None:
-            self.add(name, event, tries + 1, retry["pause"])
+            self.add(name, _after(event, retry), tries + 1, retry["pause"])
 
     def _add_run(
         self, approval: str, event: Event, tries: int = 0, pause: float | None = None
@@ -150,12 +147,12 @@ class Queue:
             services.store.advance(context_of(event, 0).key, approval, "running")
 
         @DBOS.step(name="jobs", **patiently)
-        def jobs(approval: str, event: _Json, tries: int) -> float | None:
+        def jobs(approval: str, event: _Json, tries: int) -> _Json | float | None:
             context = context_of(event, tries)
             retry = attempt(context, "jobs", lambda: run_jobs(context, approval))
             if retry and retry.pause is None:
                 services.store.advance(context.key, approval, "error", retry.reason)
-            return retry.pause if retry else None
+            return _stored(retry)
 
         @DBOS.step(name="heirs", **patiently)
         def others(approval: str, event: _Json) -> list[int]:
@@ -178,10 +175,7 @@ class Queue:
                     self._add_run(effect["approval"], event.for_a_new_job())
                 if not effect["is_stale"]:
                     return
-            retry = review(event.model_dump(), tries)
-            if not isinstance(retry, dict):  # format 1 stored only the pause
-                retry = {"pause": retry}
-            self._add_again(name, event, tries, retry)
+            self._add_again(name, event, tries, _loaded(review(event.model_dump(), tries)))
 
         @DBOS.workflow(name="run", max_recovery_attempts=_RECOVERIES)
         @then_the_next(GPU)
@@ -189,13 +183,14 @@ class Queue:
             event = Event.model_validate(fields)
             start(approval, fields)
             self.add(f"started/{approval}", event)
-            if (pause := jobs(approval, fields, tries)) is None:
+            retry = _loaded(jobs(approval, fields, tries))
+            if retry["pause"] is None:
                 self.add(f"ended/{approval}", event)
                 for number in others(approval, fields):  # one may have been opened meanwhile
                     other = event.model_copy(update={"number": number, "is_side_effect": True})
                     self.add(f"ended/{approval}/{number}", other)
             else:
-                self._add_run(approval, event, tries + 1, pause)
+                self._add_run(approval, _after(event, retry), tries + 1, retry["pause"])
 
         @DBOS.workflow(name="moved", max_recovery_attempts=_RECOVERIES)
         def moved(name: str, fields: _Json, tries: int) -> None:
@@ -240,3 +235,14 @@ def _stored(retry: Retry | None) -> _Json:
     if retry is None:
         return {"pause": None}
     return {"pause": retry.pause, "is_wait": retry.is_wait, "author": retry.author}
+
+
+def _loaded(stored: _Json | float | None) -> _Json:
+    return stored if isinstance(stored, dict) else {"pause": stored}  # as format 1 has it
+
+
+def _after(event: Event, retry: _Json) -> Event:
+    if not retry.get("is_wait"):
+        return event
+    waiting = {"waits": event.waits + 1, "author": retry["author"] or event.author}
+    return event.model_copy(update=waiting)
