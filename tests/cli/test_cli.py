@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,10 +20,15 @@ def warned(repo):
     return repo.path
 
 
+def complaints(done):
+    """Its standard error, without the progress that a slow machine shows."""
+    return re.sub(r"(?m)^reviewbot: .* \(\d+ s\)\n", "", done.stderr)
+
+
 @pytest.mark.parametrize(("level", "status"), [("blocker", 0), ("warning", 1), ("never", 0)])
 def test_exit_status(warned, level, status):
     done = run_cli("check", "--fail-on", level, cwd=warned)
-    assert (done.returncode, done.stderr) == (status, "")
+    assert (done.returncode, complaints(done)) == (status, "")
     assert "1 | def _unused(): ..." in done.stdout
     assert "\x1b" not in done.stdout
 
@@ -57,7 +63,7 @@ def test_exit_status_when_nobody_reads(warned, options, redirection, status):
     )
     os.close(writer)
     full = "error: [Errno 28] No space left on device\n" if redirection == ">/dev/full" else ""
-    assert (done.returncode, done.stderr) == (status, full)
+    assert (done.returncode, complaints(done)) == (status, full)
 
 
 def test_text_names_the_packs_that_applied(repo, warned):
