@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
+from packaging.utils import canonicalize_name
+
+from reviewbot.errors import Unreadable
+from reviewbot.lang.data.documents import read_toml, table
 from reviewbot.lang.data.manifests import is_manifest
 from reviewbot.lang.python.finder import is_dependency
 from reviewbot.lang.python.tree import Tree
@@ -12,9 +17,8 @@ from reviewbot.repo.snapshot import Snapshot
 from reviewbot.rule import Review
 from reviewbot.runs.first_party import first_party
 
-_NO_MODULE = re.compile(
-    r"(?:No module named|could not import|No package metadata was found for) '?([\w.-]+)"
-)
+_NO_METADATA = re.compile(r"No package metadata was found for ([\w.-]+)")
+_NO_MODULE = re.compile(r"(?:No module named|could not import) '?([\w.-]+)")
 _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)' \(/\S*-packages/")
 # Where a package is absent, Python takes any folder of its name on the path for it.
 _ONLY_A_FOLDER = re.compile(r"cannot import name '\w+' from '(\w+)' \(unknown location\)")
@@ -35,7 +39,9 @@ def lack_behind(review: Review, message: str, *, is_new: bool = False) -> str | 
     """`is_new` is for code that the change adds, which may rightly need a new package."""
     if is_assertion(message):
         return None
-    if missing := _NO_MODULE.search(message):
+    if (missing := _NO_METADATA.search(message)) and _is_the_project(review, missing[1]):
+        return f"an installation of {code(missing[1])}"
+    if missing := missing or _NO_MODULE.search(message):
         return _module(review, missing[1], is_new)
     if missing := _NO_NAME.search(message):
         return f"a version of {code(missing[2])} that has {code(missing[1])}"
@@ -51,6 +57,14 @@ def is_assertion(message: str) -> bool:
     """One about the handling of an error has the same words as the real thing."""
     is_torchs_own = "not compiled with CUDA" in message
     return message.startswith(("assert", "AssertionError", "Failed: DID")) and not is_torchs_own
+
+
+def _is_the_project(review: Review, name: str) -> bool:
+    names = {*review.once(first_party).packages}
+    with suppress(Unreadable):
+        project = table(read_toml(review.change.head, "pyproject.toml"), "project")
+        names.add(str(project.get("name")))
+    return canonicalize_name(name) in map(canonicalize_name, names)
 
 
 def _module(review: Review, dotted: str, is_new: bool) -> str | None:

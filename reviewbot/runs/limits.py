@@ -50,7 +50,7 @@ class Limits:
             "processes": (f"{self.processes or 0:,} processes and threads", "process-limit"),
             "disk": (f"{(self.disk or 0) / MIB:,.0f} MiB of disk", "disk-limit"),
         }[which]
-        return f"passed the job's limit of {amount}, which `{key}` raises"
+        return f"went over the job's limit of {amount}, which `{key}` raises"
 
 
 class Watch:

@@ -48,9 +48,9 @@ def run_process(
     def exceeded(limit: str | None) -> _Stopped | None:
         sizes = [size for _, size in (*regular_files(logs), *regular_files(output))]
         if sum(sizes) > budget.size:
-            limit = "passed the job's limit on output, which `output-limit` raises"
+            limit = "went over the job's limit on output, which `output-limit` raises"
         elif len(sizes) > _MAX_FILES:
-            limit = f"passed the limit on output of {_MAX_FILES:,} files"
+            limit = f"went over the limit on output of {_MAX_FILES:,} files"
         if limit:
             return "limit", limit
         return ("cancel", "was cancelled") if budget.cancel.is_set() else None

@@ -1,6 +1,6 @@
 """What the jobs did not run of a change: as notes, in a closing sentence, and against claims."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from reviewbot.rule import Context, Fault, Review, step
 from reviewbot.runs.exercised import Statement, changed_statements
 from reviewbot.runs.plan import Trace, joined
 from reviewbot.runs.tracing import compiled_or_scripted, data_files
+from reviewbot.runs.unshown import unshown
 
 _MOST_FILES, _MOST_GAPS = 5, 5
 
@@ -57,11 +58,11 @@ def untested_lines(context: Context, jobs: Sequence[Traced]) -> Iterator[Fault]:
 def closing_note(context: Context, jobs: Sequence[Traced], runs: Sequence[Run]) -> str | None:
     if not any(run.device for run in runs):
         return None
-    review, sentences = context.review, []
+    review, trace, sentences = context.review, joined(each.trace for each in jobs), []
     if jobs:
         gaps = _gaps_by_file(context, jobs)
         parts = [f"{each[0].words} in {code(path)}" for path, each in gaps.items()]
-        parts += [code(path) for path in _unopened(review, joined(each.trace for each in jobs))]
+        parts += [code(path) for path in _unopened(review, trace)]
         if parts:
             sentences.append(f"No run exercised {listing(parts, 3)}.")
     unknown = [*compiled_or_scripted(review), *_unseen(review, jobs)]
@@ -69,7 +70,8 @@ def closing_note(context: Context, jobs: Sequence[Traced], runs: Sequence[Run]) 
         sentences.append(f"No trace shows what ran of {listing([*map(code, unknown)], 3)}.")
     if left := {path for run in runs for path in run.left_out}:
         sentences.append(f"The time left out tests of {count(len(left), 'affected file')}.")
-    if not sentences and _have_all_run(review, jobs):
+    # No gap is not enough, since some lines are excused and some cannot be told.
+    if not sentences and review.once(changed_statements) and not _unrun(review, trace):
         sentences.append("Every changed statement ran.")
     if all(run.device.startswith("CPU") for run in runs if run.device):
         sentences.append("Nothing ran on a GPU.")
@@ -84,41 +86,35 @@ def within_the_run(review: Review, claim: Claim, jobs: Sequence[Traced]) -> Clai
     kinds = {each.run.kind for each in jobs if each.run.job == claim.job}
     own = [each for each in jobs if each.run.kind in kinds]
     trace = joined(each.trace for each in own if each.run.status == "passed")
-    unrun = {
-        path: [each for each in statements if not each.has_run(trace.lines.get(path, ()))]
-        for path, statements in changed.items()
-    }
     doubt = None
     if claim.settled_by == "same-output":
-        doubt = _doubt_of_behaviour(review, unrun, trace, is_traced=bool(own))
-    elif own and changed and unrun == changed and not trace.lost:
+        doubt = _doubt_of_behaviour(review, trace, is_traced=bool(own))
+    elif own and changed and _unrun(review, trace) == changed and not trace.lost:
         doubt = "none of the changed lines was seen to run"
     if doubt is None:
         return claim
-    reason = f"That shows nothing of the change, since {doubt}. {claim.reason}"
+    reason = f"The run does not settle it, since {doubt}. {claim.reason}"
     return claim.model_copy(update={"verdict": "unverified", "reason": reason})
 
 
-def _doubt_of_behaviour(
-    review: Review, unrun: Mapping[str, Sequence[Statement]], trace: Trace, *, is_traced: bool
-) -> str | None:
-    for path, statements in unrun.items():
-        if statements:
-            is_known = is_traced and path not in trace.lost and statements[0].proof
-            how = "did not run" if is_known else "was not seen to run"
-            return f"it {how} line {statements[0].span.start} of {code(path)}"
+def _doubt_of_behaviour(review: Review, trace: Trace, *, is_traced: bool) -> str | None:
+    for path, (first, *_) in _unrun(review, trace).items():
+        is_known = is_traced and path not in trace.lost and first.proof
+        how = "did not run" if is_known else "was not seen to run"
+        return f"it {how} line {first.span.start} of {code(path)}"
     if unopened := _unopened(review, trace):
         return f"it was not seen to read {code(unopened[0])}"
     if others := compiled_or_scripted(review):
         return f"no trace can show what ran of {code(others[0])}"
-    return None
+    return next(unshown(review, trace), None)
 
 
-def _have_all_run(review: Review, jobs: Sequence[Traced]) -> bool:
-    """More than that there is no gap, since some lines are excused and some cannot be told."""
-    changed, lines = review.once(changed_statements), joined(each.trace for each in jobs).lines
-    ran = [each.has_run(lines.get(path, ())) for path in changed for each in changed[path]]
-    return bool(ran) and all(ran)
+def _unrun(review: Review, trace: Trace) -> dict[str, list[Statement]]:
+    return {
+        path: unrun
+        for path, statements in review.once(changed_statements).items()
+        if (unrun := [each for each in statements if not each.has_run(trace.lines.get(path, ()))])
+    }
 
 
 def _unopened(review: Review, trace: Trace) -> list[str]:
@@ -127,13 +123,8 @@ def _unopened(review: Review, trace: Trace) -> list[str]:
 
 def _unseen(review: Review, jobs: Sequence[Traced]) -> list[str]:
     """The changed files of which the traces cannot say that a line did not run."""
-    changed, trace = review.once(changed_statements), joined(each.trace for each in jobs)
-    return [
-        path
-        for path, statements in changed.items()
-        if not jobs or path in trace.lost
-        if not all(each.has_run(trace.lines.get(path, ())) for each in statements)
-    ]
+    trace = joined(each.trace for each in jobs)
+    return [path for path in _unrun(review, trace) if not jobs or path in trace.lost]
 
 
 def _gaps_by_file(context: Context, jobs: Sequence[Traced]) -> dict[str, list[_Gap]]:

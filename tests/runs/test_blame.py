@@ -72,6 +72,12 @@ def test_a_failure_that_is_not_the_changes_is_only_counted(repo):
     assert sorted(gap.path for gap in report.not_checked) == [*tests]
 
 
+def test_an_old_failure_is_named_if_it_explains_why_nothing_passed(repo):
+    base = {"tests/test_scale.py": TEST + "    raise OSError('no licence')\n"}
+    [run] = verify_project(repo, base, EDITED).runs
+    assert (run.status, "`OSError: no licence`" in run.summary) == ("skipped", True)
+
+
 def test_an_old_test_that_the_base_cannot_import_is_no_new_failure(repo):
     base = {"tests/test_b.py": "from lib.scale import half\ndef test_b(): assert 0\n"}
     head = {"lib/scale.py": EDITED["lib/scale.py"] + "half = 0.5\n"}
@@ -98,14 +104,11 @@ def test_a_flaky_test_is_reported_as_flaky(repo):
     assert "`tests/test_b.py::test_b` is flaky" in report.not_checked[0].reason
 
 
-@pytest.mark.long
-def test_what_the_budget_leaves_out_is_listed(repo):
-    slow = {"tests/test_scale.py": TEST + "    import time; time.sleep(2)\n"}
-    base = (
-        suite_job(budget=2, trace=False)
-        | slow
-        | {"tests/test_z.py": "import lib.scale\ndef test_z(): ..."}
-    )
+def test_what_the_budget_leaves_out_is_listed(repo, monkeypatch):
+    # The first test uses up the time by moving the plug-in's clock, and pytest is not restarted.
+    monkeypatch.setattr("reviewbot.runs.kinds.tests.starts._WORTH_A_START", 1)
+    slow = TEST + "    import _reviewbot_pytest as ours; ours._clock = lambda: float('inf')\n"
+    base = {"tests/test_scale.py": slow, "tests/test_z.py": "import lib.scale\ndef test_z(): ..."}
     report = verify_project(repo, base, EDITED, description="All tests pass.")
     assert (report.runs[0].left_out, report.claims[0].verdict) == (
         ("tests/test_z.py",),
@@ -115,8 +118,15 @@ def test_what_the_budget_leaves_out_is_listed(repo):
 
 def test_tests_pass_says_how_many_and_which_and_on_what(repo):
     base = {"tests/test_other.py": "def test_other(): ..."}
-    report = verify_project(repo, base, EDITED, description="All tests pass.")
-    [claim] = report.claims
+    said = [
+        "All tests pass.",
+        f"Tests pass on Python {platform.python_version()} in 1.5 s.",
+        f"Tests pass on Python {platform.python_version()} and 2.7.",
+        "The tests pass, as does `test_other`.",
+    ]
+    report = verify_project(repo, base, EDITED, description="\n\n".join(said))
+    claim, *narrower = report.claims
+    assert [each.verdict for each in narrower] == ["verified", "unverified", "unverified"]
     assert report.runs[0].versions["python"] == platform.python_version()
     assert claim.verdict == "verified"
     assert claim.reason.startswith("1 passed in 1 of 2 test files: `tests/test_scale.py`.")
@@ -173,9 +183,14 @@ def test_a_new_test_is_blamed_only_where_nothing_else_explains_its_failure(repo)
         "tests/test_old.py": old + "def test_before(): assert 1 == 2\n",
     }
     new = """
-        import os, subprocess
+        import importlib.metadata, os, subprocess, types
         def test_variable(): os.environ["TOKEN"]
         def test_program(): subprocess.run(["absent-program"])
+        def test_shell(): subprocess.run("absent-program", shell=True, check=True)
+        def test_installed(): importlib.metadata.version("lib")
+        def test_gpu():
+            cuda = types.SimpleNamespace(device_count=lambda: 0)
+            assert cuda.device_count() >= 2
         def test_file(): open("/absent/data.bin")
         def test_plug_in(httpx_mock): ...
         def test_namespace(): import lib.core
@@ -189,7 +204,7 @@ def test_a_new_test_is_blamed_only_where_nothing_else_explains_its_failure(repo)
     assert report.runs[0].summary.startswith(
         "1 new failure. First, `tests/test_new.py::test_wrong`"
     )
-    assert table(report)["tests/test_new.py"].startswith("1 failed, 5 could not run, 2 failed with")
+    assert table(report)["tests/test_new.py"].startswith("1 failed, 8 could not run, 2 failed with")
     assert table(report)["tests/test_old.py"] == "2 failed at the base too"
 
 

@@ -32,6 +32,20 @@ def test_the_new_test_is_run_on_the_old_source(repo, body, verdict, sentence, ru
     assert (report.claims[0].verdict, sorted(f.rule for f in report.findings)) == (verdict, rules)
 
 
+def test_one_failure_on_the_old_source_bears_out_no_claim_about_other_tests(repo):
+    new = "def test_real(): assert scale(-1) == 2\ndef test_idle(): assert scale(1) == 2\n"
+    verdicts = {
+        "The new test `test_real`": "verified",
+        "The test `tests/test_scale.py::test_idle`": "refuted",
+        "The test `test_absent`": "unverified",
+        "Both new tests": "unverified",
+        "2 tests": "unverified",
+    }
+    said = "\n\n".join(f"{which} failed on main." for which in verdicts)
+    report = verify_project(repo, {}, FIXED | {"tests/test_scale.py": TEST + new}, description=said)
+    assert [claim.verdict for claim in report.claims] == [*verdicts.values()]
+
+
 @pytest.mark.long
 def test_only_a_fix_of_the_source_needs_proof(repo):
     for title in ("Simplify scale", "Fix the flaky test", "Add fixtures"):  # which reuse one run

@@ -98,6 +98,23 @@ def test_a_job_that_passes_by_the_changed_line_verifies_nothing(repo):
 
 
 @pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (SCALE + "TOP = {}\ndef clip(x):\n    return min(x, TOP)\n", "which reads `TOP`"),
+        ("def scale(x):\n    return 2 * x if x else {}\n", "that all of line 2"),
+        ("TOP = {}\ndef scale(x):\n    return max(x, TOP)\n", "Base and head give the same"),
+    ],
+    ids=["unread constant", "other arm", "read constant"],
+)
+def test_a_line_that_ran_may_not_have_shown_what_it_does(repo, source, reason):
+    base = PROJECT | job("same-output") | {"run.py": CALL, "lib/scale.py": source.format(0)}
+    head = {"lib/scale.py": source.format(1)}
+    [claim] = verify_change(repo, base, head, description="No behaviour change.").claims
+    assert reason in claim.reason
+    assert (claim.verdict == "verified") == claim.reason.startswith(reason)
+
+
+@pytest.mark.parametrize(
     ("script", "verdict"), [("print(bool(open('conf.json')))", "verified"), (CALL, "unverified")]
 )
 def test_changed_data_must_have_been_read(repo, script, verdict):

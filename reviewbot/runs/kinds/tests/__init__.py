@@ -59,15 +59,12 @@ class Job(BaseJob):
         overall = f"The change affects {chosen}: {account.counts(total) or 'no test ran'}."
         if left:
             overall += f" The time left out tests of {count(len(left), 'file')}."
-        details = [*lacks, *(f"{text}." for _, text in doubts)]
+        details = [*lacks, *(f"{text}." for _, text in doubts), *account.old_failures(trial)]
         outcome = Outcome(
             "passed",
             overall,
             [proof.sentence, *details] if trial.without.cases else details,
-            settled={
-                claim: settlement(claim, trial, proof, has_gpus=bool(measured.gpus))
-                for claim in claims
-            },
+            settled={claim: settlement(claim, trial, measured) for claim in claims},
             tested=list(account.table(trial)),
             left_out=left,
             out_of_reach=list(account.out_of_reach(trial)),
@@ -76,8 +73,8 @@ class Job(BaseJob):
         if blamed := [*trial.broken, *trial.new]:
             outcome = _failed(outcome, trial, blamed)
         elif not total["passed"]:
-            why = f" {details[0]}" if details else ""
-            return replace(outcome, status="skipped", summary=f"No test passed.{why} {overall}")
+            summary = " ".join(["No test passed.", *details[:1], overall])
+            return replace(outcome, status="skipped", summary=summary, details=details[1:])
         for path, reason in (*doubts, *account.idle_files(trial)):
             context.skip(path, reason)
         return outcome

@@ -88,6 +88,13 @@ def lack_sentences(trial: Trial) -> list[str]:
     ]
 
 
+def old_failures(trial: Trial) -> list[str]:
+    """They are only counted, but for one that hangs or dies, or explains why nothing passed."""
+    has_passes = bool(trial.head.having("passed"))
+    told = [t for t in trial.shared if not has_passes or trial.head.cases[t].is_sudden]
+    return [f"At the base too, {error_of(trial, test)}." for test in told[:1]]
+
+
 def error_of(trial: Trial, test: TestId) -> str:
     return f"{code(test)}: {trial.head.cases[test].error}"
 

@@ -4,28 +4,55 @@ import re
 from collections import Counter
 
 from reviewbot.claims.statements.open_claims import claimed_test_count, claims_failure_at_base
+from reviewbot.claims.statements.wording import COUNT, counted
 from reviewbot.model import Claim
 from reviewbot.prose import code, count, listing
 from reviewbot.runs.job import Settlement
 from reviewbot.runs.kinds.tests.account import counts, left_out, tallies, total_of
 from reviewbot.runs.kinds.tests.affected import all_tests
-from reviewbot.runs.kinds.tests.proof import Proof
+from reviewbot.runs.kinds.tests.proof import proof_of
+from reviewbot.runs.kinds.tests.record import TestId
 from reviewbot.runs.kinds.tests.trial import Trial
+from reviewbot.runs.plan import Measurements
 
-# Words by which a claim says which tests it means, and which their paths would hold.
-_WHICH = re.compile(r"\btest_\w+\.py|\b(?:functional|integration|e2e|nightly)(?=[ _]test)", re.I)
+# Words by which a claim says which tests it means, and which their ids would hold.
+_WHICH = re.compile(r"\b(?:test_\w+|(?:functional|integration|e2e|nightly)(?=[ _]test))", re.I)
+_SEVERAL = re.compile(rf"(?:({COUNT}) (?:\w+ ){{0,3}})?\b(?:tests|test cases)\b(?!/)", re.I)
+_VERSIONS = re.compile(r"(python|torch|transformers)[ =v]*((?:[ ,/.\d]|and\b)+)", re.I)
 _ON_GPUS = re.compile(r"(?<![a-z])(?:GPUs?|CUDA|[AHB][12]00s?)\b", re.I)
 
 
-def settlement(claim: Claim, trial: Trial, proof: Proof, *, has_gpus: bool) -> Settlement:
-    if not claims_failure_at_base(claim):
+def settlement(claim: Claim, trial: Trial, measured: Measurements) -> Settlement:
+    if claims_failure_at_base(claim):
+        said = _of_failing(trial, claim.text)
+    else:
         said = _of_passing(trial, claimed_test_count(claim))
-        if said.verdict == "verified" and (doubt := _beyond_the_run(claim, trial, has_gpus)):
-            return Settlement("unverified", f"{said.reason} {doubt}")
-        return said
-    if proof.verdict == "unknown":
-        return Settlement("unverified", proof.sentence)
-    return Settlement("verified" if proof.verdict == "fails" else "refuted", proof.sentence)
+    if said.verdict == "verified" and (doubt := _beyond_the_run(claim.text, trial, measured)):
+        return Settlement("unverified", f"{said.reason} {doubt}")
+    return said
+
+
+def _of_failing(trial: Trial, text: str) -> Settlement:
+    """One failure bears out "the new test", but neither another test nor "the new tests"."""
+    named = _WHICH.findall(text)
+    meant = [test for test in trial.written if not named or any(_is_named(test, n) for n in named)]
+    if named and not meant:
+        return Settlement("unverified", f"No new or changed test that ran is {code(named[0])}.")
+    # In `test_file.py::test_name`, the name narrows the file.
+    meant = [test for test in meant if test.bare_name in named] or meant
+    proof = proof_of(meant, trial.head, trial.without)
+    if proof.verdict != "fails":
+        return Settlement("refuted" if proof.verdict == "passes" else "unverified", proof.sentence)
+    failing, several = {test.function for test in proof.failing}, _SEVERAL.search(text)
+    if several and several[1]:
+        holds = counted(several[1]) in (len(failing), len(proof.failing))
+    else:
+        holds = not several or failing == {test.function for test in meant}
+    return Settlement("verified" if holds else "unverified", proof.sentence)
+
+
+def _is_named(test: TestId, word: str) -> bool:
+    return word == test.bare_name or word.lower() in test.path.lower()
 
 
 def _of_passing(trial: Trial, claimed: int | None) -> Settlement:
@@ -46,11 +73,16 @@ def _of_passing(trial: Trial, claimed: int | None) -> Settlement:
     return Settlement("verified" if _is_clean(total) else "unverified", result)
 
 
-def _beyond_the_run(claim: Claim, trial: Trial, has_gpus: bool) -> str | None:
-    paths = " ".join({test.path for test in trial.head.having("passed")}).lower()
-    if absent := [word for word in _WHICH.findall(claim.text) if word.lower() not in paths]:
-        return f"None of them has {code(absent[0])} in its path."
-    return "None ran on a GPU." if _ON_GPUS.search(claim.text) and not has_gpus else None
+def _beyond_the_run(text: str, trial: Trial, measured: Measurements) -> str | None:
+    passed = trial.head.having("passed")
+    for word in _WHICH.findall(text):
+        if not any(_is_named(test, word) for test in passed):
+            return f"None of them has {code(word)} as its name or in its path."
+    for name, versions in _VERSIONS.findall(text):
+        for version in re.findall(r"(\d+\.\d+)[.\d]*", versions):
+            if not f"{measured.versions.get(name.lower())}.".startswith(f"{version}."):
+                return f"None ran with {name} {version}."
+    return "None ran on a GPU." if _ON_GPUS.search(text) and not measured.gpus else None
 
 
 def _counts_that_passed(trial: Trial) -> list[int]:

@@ -22,6 +22,8 @@ from reviewbot.runs.plan import DISK_FULL, OUT_OF_MEMORY
 _NO_OPTION = re.compile(r"unrecognized arguments: (--?[\w-]+)")
 _NO_FILE = re.compile(r"No such file or directory: '([^']+)'")
 _NO_VARIABLE = re.compile(r"os(?:\.py|>):\d+: in __getitem__\n.*\nE +KeyError: '(\w+)'")
+_NO_COMMAND = re.compile(r"Command '(.*)' returned non-zero exit status 127")  # a shell's
+_ASSERTS_A_GPU = re.compile(r"^    assert [\w.]*cuda\.(?:is_available|device_count)\(", re.M)
 _NO_FIXTURE = re.compile(r"fixture '(([^\W_]+)\w*)' not found")
 
 
@@ -34,8 +36,12 @@ def lack_in(review: Review, case: Case, *, is_new: bool) -> str | None:
 
 def lack_of_new_test(review: Review, case: Case) -> str | None:
     """By errors that a change may cause too, so that an old test is left to the base."""
+    if _ASSERTS_A_GPU.search(case.traceback):
+        return "a GPU"
     if is_assertion(case.message):
         return None
+    if command := _NO_COMMAND.search(case.message):
+        return f"a program that {code(command[1])} starts"
     if variable := _NO_VARIABLE.search(case.traceback):
         return f"the variable {code(variable[1])}"
     if file := _NO_FILE.search(case.message):

@@ -31,6 +31,7 @@ _FIX = re.compile(
 class Proof(NamedTuple):
     verdict: Literal["fails", "passes", "unknown"]  # without the change
     sentence: str
+    failing: Sequence[TestId] = ()
 
 
 def is_real_failure(case: Case) -> bool:
@@ -88,7 +89,7 @@ def proof_of(written: Sequence[TestId], head: Record, without: Record) -> Proof:
             others = listing([code(test.name) for test in failing[1:]], 3)
             sentence += f" That holds for {len(failing)} of {total}"
             sentence += f", among them {others}." if others else "."
-        return Proof("fails", sentence)
+        return Proof("fails", sentence, failing)
     if len(passing) == len(written):
         names = listing([code(test) for test in passing], 3)
         verb = "passes" if len(passing) == 1 else "pass"

@@ -13,7 +13,7 @@ from reviewbot.runs.plan import Result, RunFailed, how_it_ended
 from reviewbot.runs.tracebacks import raised_in
 
 Status = Literal["passed", "failed", "skipped"]
-HANGS = "It hangs"
+HANGS, _DIES = "It hangs", "It ends the interpreter"
 _NORMAL_STATUSES = (0, 5)  # all passed, and nothing was collected
 _FRAME = re.compile(r'File "([^/"][^"]*)", line (\d+)')
 _ASSERTION = re.compile(r"^    (assert .*)", re.MULTILINE)
@@ -46,6 +46,10 @@ class Case(NamedTuple):
     in_body: bool = False  # the test itself ended so, and not its collection or a fixture
     frames: Sequence[tuple[str, int]] = ()  # those in the repository, outermost first
     seconds: float = 0
+
+    @property
+    def is_sudden(self) -> bool:
+        return self.message.startswith((HANGS, _DIES))
 
     @property
     def error(self) -> str:
@@ -108,9 +112,10 @@ def read_record(result: Result, files: Sequence[str]) -> Record:
         has_finished &= last.has_finished
         if last.open:
             record.cases[last.open], record.is_cut = _sudden_end(result, stack), True
+    is_explained = result.status in _NORMAL_STATUSES or record.having("failed")
     if not has_started:
         _blame_the_start(record, result, files)
-    elif not (record.is_cut or _ended_well(record, result, has_finished)):
+    elif not (record.is_cut or (has_finished and is_explained)):
         message = f"pytest {how_it_ended(result)} outside any test: {raised_in(result).error}"
         record.cases[TestId(files[-1])] = Case("failed", message, result.log_tail)
     # Two files of one name clash only in one process.
@@ -163,18 +168,13 @@ def _steps(data: bytes) -> Iterator[_Step]:
         raise RunFailed("the record of its tests is malformed") from None
 
 
-def _ended_well(record: Record, result: Result, has_finished: bool) -> bool:
-    is_explained = result.status in _NORMAL_STATUSES or bool(record.having("failed"))
-    return has_finished and is_explained
-
-
 def _sudden_end(result: Result, stack: str) -> Case:
     frames = [(path, int(line)) for path, line in reversed(_FRAME.findall(stack))]
     if waited := re.match(r"Timeout \((\d+):(\d+):([\d.]+)\)", stack):
         seconds = 3600 * int(waited[1]) + 60 * int(waited[2]) + float(waited[3])
         message = f"{HANGS}: it was stopped after {seconds:g} s"
         return Case("failed", message, stack, frames=frames, seconds=seconds)
-    return Case("failed", f"It ends the interpreter, which {how_it_ended(result)}", result.log_tail)
+    return Case("failed", f"{_DIES}, which {how_it_ended(result)}", result.log_tail)
 
 
 def _blame_the_start(record: Record, result: Result, files: Sequence[str]) -> None:
