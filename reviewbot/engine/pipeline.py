@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from reviewbot.ai.model_pass import ModelPass
 
 RunJobs = Callable[[Context, Sequence[Claim]], JobResults]
-_ABOUT_RUNS = {UNPROVEN_FIX: "no test ran", UNTESTED_LINES: "no job was traced"}  # and when idle
+_ABOUT_RUNS = {UNPROVEN_FIX: "no test passed", UNTESTED_LINES: "no job was traced"}  # when idle
 
 
 class Results(NamedTuple):
