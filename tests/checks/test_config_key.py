@@ -328,3 +328,13 @@ def test_an_interpolation_that_explodes_is_admitted(repo):
     repo.commit({"README.md": "Configs"})
     repo.commit({"large.yaml": f"a0: xx\n{growing}", "small.yaml": "a: ${oc.env:A}\nb: ${a}${a}"})
     assert [gap.path for gap in repo.review(RULE).not_checked] == ["large.yaml"]
+
+
+def test_a_value_from_outside_is_no_misspelling(repo):
+    slip = "judge_model: a\nrun:\n  model: ${judge_models}\n"
+    quiet = {
+        "fragment": {"a.yaml": (None, slip + "  key: ${api_key}\n")},
+        "cycle": {"a.yaml": (None, "judge_model:\n  model: ${judge_models}\n")},
+    }
+    found = review(repo, {"slip": {"a.yaml": (None, slip)}}, quiet)
+    assert "${judge_model}" in patched(repo, found["slip"])

@@ -176,3 +176,14 @@ def test_a_new_file_that_shares_code_with_a_package_that_goes(repo):
     base = {"old/sums.py": helper, "main.py": "from old.sums import strip_box\nstrip_box('')\n"}
     head = {"old/sums.py": None, "new/verify.py": helper, "main.py": "print()\n"}
     assert not repo.review_change(RULE, base, head)
+
+
+def test_a_helper_that_was_split_stays_for_its_tests(repo):
+    load = "def _load(path):\n    text = read(path)\n"
+    base = {
+        "lib.py": load + "    words = text.split()\n    return words\nprint(_load('a'))\n",
+        "tests/test_lib.py": "from lib import _load\ndef test_load():\n    assert _load('a')\n",
+    }
+    parse = "def _parse(text):\n    return text.split()\nprint(_parse('a'))\n"
+    head = {"lib.py": f"{load}    return _parse(text)\n{parse}"}
+    assert not repo.review_change(RULE, base, head)

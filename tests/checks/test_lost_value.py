@@ -389,3 +389,16 @@ def test_none_is_a_good_exit_status(repo):
     uses = {"exits": "sys.exit(main())", "raises": "raise SystemExit(main())", "kept": "f(main())"}
     after = {name: f"import sys\ndef main():\n    work()\n{use}\n" for name, use in uses.items()}
     assert reported(repo, {}, after).keys() == {"kept"}
+
+
+def test_a_parameter_that_went_nowhere_is_a_note(repo):
+    text = (
+        "def one_{0}(x, **extra):\n    return x, {1}\n"
+        "def all_{0}(x, packed=False):\n    return one_{0}(x{2})\n"
+        "print(all_{0}(1, packed=True))\n"
+    ).format
+    uses = {"idle": "extra.get('name')", "keyed": "'packed' in extra", "whole": "go(**extra)"}
+    before = {name: text(name, use, ", packed=packed") for name, use in uses.items()}
+    found = reported(repo, before, {name: text(name, use, "") for name, use in uses.items()})
+    severities = {name: each.severity for name, each in found.items()}
+    assert severities == {"idle": "note", "keyed": "warning", "whole": "warning"}

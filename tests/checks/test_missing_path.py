@@ -283,3 +283,25 @@ def test_a_link_from_the_root_of_github(repo):
         ".github/warning.md": "[Guide](/docs/guides.md)",
     }
     check(repo, TREE, head)
+
+
+def test_exclusions_diagrams_and_private_links(repo):
+    listed = HERE + '{} = (\n    str(TOP / "conf" / "old.yaml"),\n)\n'
+    base = sources("conf/old.yaml", "conf/kept.yaml", "tools/old_tool.py", "tools/kept.py") | {
+        "excluded.py": listed.format("_EXCLUDED"),
+        "warning.py": listed.format("CONFIGS"),
+        "warning.md": "```\ntools/old_tool.py    -- routes each command\n```\n",
+    }
+    head = {"conf/old.yaml": None, "tools/old_tool.py": None}
+    repo.commit(base)
+    repo.commit(head | {"page.md": "See [the plan](docs/plan.md) (internal note).\n"})
+    found = {each.path: each for each in repo.review(RULE).findings}
+    severities = {path: each.severity for path, each in found.items()}
+    assert severities == {"warning.py": "warning", "warning.md": "warning", "page.md": "note"}
+    assert "names `tools/old_tool.py`" in found["warning.md"].summary
+
+
+def test_a_module_whose_package_is_lacking_is_named_whole(repo):
+    base = sources("lib/__init__.py", "lib/models/__init__.py")
+    found = check(repo, base, {"lib/models/blocker.sh": "python -m lib.models.gone.export\n"})
+    assert "no `lib/models/gone/export.py`" in found["lib/models/blocker.sh"].summary

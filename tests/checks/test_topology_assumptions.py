@@ -132,3 +132,12 @@ def test_the_overrides_of_a_recipes_own_commands_count(repo):
         "short.yaml": ("blocker", "cannot run: TP 16 does not divide 24."),
         "lent.yaml": ("blocker", "cannot run: TP 16 does not divide 8."),
     }
+
+
+def test_a_marker_makes_no_old_fault_new(repo):
+    marked, path = recipe(ep_size=32), "examples/llm_finetune/{}.yaml".format
+    base = {"nemo_automodel/components/a.py": "", "nemo_automodel/recipes/a.py": ""}
+    base[path("old")] = marked.replace("recipe:", "#")
+    base[path("grown")] = recipe(ep_size=8).replace("recipe:", "#")
+    found = repo.review_change("topology", base, {path("old"): marked, path("grown"): marked})
+    assert [each.path for each in found] == [path("grown")]

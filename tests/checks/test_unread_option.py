@@ -224,3 +224,15 @@ def test_a_flag_that_only_switched_asserts_on_is_a_note(repo, more, severity):
     base = flag(f"if args.top_p:\n    assert ready()\n{more}")
     (finding,) = repo.review_change("unread-option", base, flag())
     assert finding.severity == severity
+
+
+def test_a_class_is_followed_through_a_parameters_default(repo):
+    text = (
+        "from dataclasses import dataclass\n@dataclass\nclass {0}Config:\n"
+        "    steps: int\n    {0}_shell: str\n"
+        "class Box:\n    def __init__(self, kind={0}Config):\n        self.config = kind()\n"
+        "    def show(self):\n        return self.config.steps, {1}\n"
+    ).format
+    head = {"whole.py": text("Whole", "self.config.__dict__"), "part.py": text("Part", "1")}
+    found = repo.review_change("unread-option", {"a.py": ""}, head)
+    assert [each.path for each in found] == ["part.py"]

@@ -53,15 +53,25 @@ def _is_meant_to_be_here(config: Config, each: Dangling) -> bool:
     first, *rest = each.target
     if rest and isinstance(config.root.items.get(first), Section):
         return each.key[-len(each.target) :] != each.target
-    return first.islower() and first != each.key[-1] and bool(_twin(config, each.target, 0.85))
+    # A config that takes one value from outside may take any.
+    loose = (other for other in config.dangling() if _is_loose(config, other))
+    return _is_loose(config, each) and all(_twin(config, other, 0.85) for other in loose)
 
 
-def _twin(config: Config, target: Key, likeness: float = 0.6) -> tuple[str, str] | None:
+def _is_loose(config: Config, each: Dangling) -> bool:
+    """Whether it looks like a key, of which not even the first name is there."""
+    first = each.target[0]
+    return first.islower() and first != each.key[-1] and first not in config.root.items
+
+
+def _twin(config: Config, each: Dangling, likeness: float = 0.6) -> tuple[str, str] | None:
     """The first name that is absent, and the nearest of those that stand in its place."""
+    target = each.target
     depth = next(at for at in range(len(target)) if not config.get(".".join(target[: at + 1])))
     section = node_at(config.root, ".".join(target[:depth])) if depth else config.root
     near = isinstance(section, Section) and nearest(target[depth], section.items, likeness)
-    return (target[depth], near) if near else None
+    is_cycle = each.key[: len(target)] == (*target[:depth], near, *target[depth + 1 :])
+    return (target[depth], near) if near and not is_cycle else None
 
 
 def _fault(context: Context, path: str, config: Config, each: Dangling, is_lost: bool) -> Fault:
@@ -74,7 +84,7 @@ def _fault(context: Context, path: str, config: Config, each: Dangling, is_lost:
         evidence.append(step(text, context.base, was.path, was.line))
     text = f"{file} has no such key, so resolving it raises `InterpolationKeyError`."
     evidence.append(step(text, head, path))
-    twin = _twin(config, each.target)
+    twin = _twin(config, each)
     fate = "no longer has" if is_lost else "does not have"
     return Fault(
         path=setting.path,

@@ -126,10 +126,15 @@ def _is_kept_on_purpose(before: Helper | None, unused: Unused) -> bool:
     if _KEPT.search(unused.helper.text) and not (before and _KEPT.search(before.text)):
         return True
     # Cut down to a wrapper, it lets its tests run the code that took its place.
+    if not (unused.tests and before):
+        return False
     match unused.helper.statements:
         case [ast.Return(ast.Call() | ast.Await()) | ast.Expr(ast.Call() | ast.Await())]:
-            return bool(unused.tests and before and len(before.statements) > 1)
-    return False
+            return len(before.statements) > 1
+    results = re.findall(r"\breturn (?:await )?(?:self\.)?(\w+)\(", unused.helper.text)
+    is_shorter = len(unused.helper.statements) < len(before.statements)
+    now, was = unused.helper.module.source, before.module.source
+    return is_shorter and any(f"def {n}(" in now and f"def {n}(" not in was for n in results)
 
 
 def _was_of(base: Snapshot, helper: Helper, use: LostUse) -> bool:

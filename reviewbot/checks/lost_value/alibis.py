@@ -1,6 +1,7 @@
 """Why a function may accept a parameter that it has no use for."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 from reviewbot.checks.lost_value.callers import MAX_FILES
@@ -14,6 +15,7 @@ from reviewbot.lang.python.module import (
     parameters,
     string_value,
 )
+from reviewbot.lang.python.returns import does_no_work
 from reviewbot.lang.python.signatures import EMPTY_BASE
 from reviewbot.lang.python.sources import count_functions, find_word
 
@@ -76,6 +78,19 @@ def _looks_up(holders: Iterable[ast.AST], name: str) -> bool:
                 if string_value(key) == name:
                     return True
     return False
+
+
+def is_dead_end(body: Body, read: ast.Name) -> bool:
+    """Whether it only goes into the `**kwargs` of a function that takes other keys from them."""
+    keyword, call, *_ = body.file.module.ancestors(read)
+    if not (isinstance(keyword, ast.keyword) and keyword.arg and isinstance(call, ast.Call)):
+        return False
+    callee = found.target.node if (found := body.file.callee(call)) else None
+    if not (isinstance(callee, Function) and callee.args.kwarg) or does_no_work(callee):
+        return False
+    whole = rf"(?<![\w.]){callee.args.kwarg.arg}\b(?!(\.get\(|\.pop\(|\[)')"
+    is_named = re.search(rf"\b{keyword.arg}\b", ast.unparse(callee))
+    return not (is_named or any(re.search(whole, ast.unparse(each)) for each in callee.body))
 
 
 def parameter_names(body: Body) -> set[str]:

@@ -10,6 +10,7 @@ from reviewbot.checks.lost_value.alibis import (
     base_looks_up,
     helper_looks_up,
     is_copied,
+    is_dead_end,
     may_fit_an_interface,
     parameter_names,
 )
@@ -106,7 +107,8 @@ def _judge(body: Body, old: Body | None, spec: ast.arg, calls: list[Caller]) -> 
         is_chosen = is_optional or is_documented or is_many
         is_lost = _was_handed_on(old, body, spec.arg, is_chosen=is_chosen)
         is_replaced = _has_successor(old, body, spec.arg) or helper_looks_up(body, spec.arg)
-        return _Ignored(spec, is_lost and not is_replaced, steps)
+        was_idle = all(is_dead_end(old, each) for each in old.reads[spec.arg])
+        return _Ignored(spec, is_lost and not (is_replaced or was_idle), steps)
     if is_many or (not (old and is_offered) and may_fit_an_interface(body)):
         return None
     # A caller that works the value out expects it to matter.

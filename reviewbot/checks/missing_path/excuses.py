@@ -66,9 +66,9 @@ def is_excused(context: Context, mention: Mention, place: str, is_gone: bool) ->
         return True
     if path.endswith(PAGES) and is_gone and _was_dead(context.base, mention, place):
         return True
-    if mention.use == "names" and (
-        _is_common(mention, place) or _is_left_out(head, mention, is_moved)
-    ):
+    if mention.use == "names" and _is_common(mention, place):
+        return True
+    if mention.use in ("names", "points at") and _is_left_out(head, mention, is_moved):
         return True
     patterns = [_MAKES, _TESTS, *[_CI_MAKES] * holds_commands(path)]
     patterns += [_TELLS_TO_MAKE] * (path.endswith(PAGES) and not is_gone)
@@ -135,6 +135,8 @@ def _is_left_out(head: Snapshot, mention: Mention, is_moved: bool) -> bool:
     depth = len(own) - len(own.lstrip(" -"))
     openers = (each for each in reversed(above) if len(each) - len(each.lstrip()) < depth)
     opener = next((each for each in openers if each.strip()[:1] not in ("", "#", "-")), "")
+    if mention.use == "points at":  # a path that is built is mostly opened too
+        return bool(re.match(r"(?i)\s*\w*(exclu|ignor|omit|skip)\w*(:.*)? = ", opener))
     if _LEAVES_OUT.search(f"{opener} {own}".replace(mention.written, "/")):
         return True
     is_filter = re.search(r"\b(paths|files|filters)\b", opener + own.partition(mention.written)[0])

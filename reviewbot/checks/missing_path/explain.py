@@ -23,6 +23,7 @@ from reviewbot.rule import Better, Context, Fault, step
 _CARD = re.compile(r"(?i)(model|data(set)?|skill)[-_]?card\.md$")
 _ASIDE = re.compile(r"(?<!\S)\(([^()]*)\)")
 _POINTS = re.compile(r"(?i)\b(see|refer|read|use|run)\b")
+_PRIVATE = r"\S* \((?i:internal|private)( note| doc| link| only)?\)"
 _RANK = (None, "warning", "note")
 _OUTCOMES = {
     "runs": "The command stops with `No such file or directory`.",
@@ -63,8 +64,10 @@ def _severity(context: Context, missing: Missing) -> Severity | None:
 
 
 def _is_an_aside(head: Snapshot, mention: Mention) -> bool:
-    """Whether prose names it in brackets that do not send the reader there."""
+    """Whether prose names it in brackets that do not send the reader there, or calls it private."""
     path, line = mention.site
+    if mention.is_link:
+        return bool(re.search(re.escape(mention.written) + _PRIVATE, head.lines(path)[line - 1]))
     if not (path.endswith(PAGES) and mention.use == "names"):
         return False
     asides = _ASIDE.findall(head.lines(path)[line - 1])
@@ -146,6 +149,10 @@ def _cause(context: Context, missing: Missing) -> tuple[str, str, Step]:
         fate = f"which now means {code(place)}, and that is not there"
         return fate, group, step(text, context.base, old)
     fate = "which the tree lacks"
+    if missing.mention.is_module and missing.mention.use in FATAL:  # its package may be lacking too
+        whole = missing.mention.written.replace(".", "/") + ".py"
+        inside = (p for p in missing.mention.places if p.startswith(place.removesuffix(".py")))
+        place = next((each for each in inside if each.endswith(whole)), place)
     if place != missing.mention.written:
         fate = f"but the tree has no {code(place)}"
     cause = Step(text=f"{context.words.at_head}, the tree has no {code(place)}.")

@@ -72,7 +72,9 @@ class Mention(NamedTuple):
             held = next(each for each in folders_above(place) if each in snapshot.folders)
             if self.is_module:
                 is_file = place.endswith(".py") and place[:-3] not in snapshot.folders
-                return is_file and self.written.partition(".")[0] in held.split("/"), -len(place)
+                package, lacking = self.written.partition(".")[0], place[len(held) :]
+                is_begun = package in held.split("/") and not re.match(rf"/{package}\b", lacking)
+                return is_file and is_begun, -len(place)
             return len(held) * (self.footing == "floating"), len(held) - len(place)
 
         return max(self.places, key=nearness)

@@ -8,7 +8,8 @@ It names any size that is only assumed, and is a warning if another might fit.
 
 ### When it stays quiet
 
-- The same constraint was already broken at the base. Stating an assumed size has it judged again.
+- The same constraint was already broken at the base. If that rested on an assumed size,
+  stating the size has it judged again.
 - A value is unknown, as when it comes from the environment. The report names such files.
 - No framework is declared. The Automodel, Megatron-LM, NeMo-RL and miles packs each declare one,
   and [Topology](topology.md) shows how to add yours.

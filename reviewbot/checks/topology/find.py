@@ -47,6 +47,8 @@ def _newly_broken(reader: Reader, sizes: Sizes) -> Iterator[tuple[str, str, Size
         with suppress(Unreadable):  # then it could not run at base either, for another reason
             runs = reader.runs(change.base, old_path)
             olds = [Sizes(sizes.framework, sizes.source, change.base, run) for run in runs]
+    markers = {n: sizes[n] for n, v in sizes.framework.values.items() if v.marker and n in {*sizes}}
+    olds = [old.given(markers) for old in olds]
     same = [old for old in olds if old.run.name == sizes.run.name]
     for name, message in broken.items():
         # A run is known by its name, or, if it was renamed or has namesakes, by its figures.

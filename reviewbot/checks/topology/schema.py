@@ -87,6 +87,7 @@ class Value(Table):
     comment: Pattern | None = None
     default: Scalar = None
     assume: Scalars = ()
+    marker: bool = False  # it only tells what kind of file this is, and changes no run
 
     @model_validator(mode="after")
     def _has_one_meaning(self) -> Self:

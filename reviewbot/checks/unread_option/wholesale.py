@@ -10,7 +10,7 @@ from reviewbot.lang.python.bindings import origin
 from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.homes import locate
 from reviewbot.lang.python.mentions import mentions
-from reviewbot.lang.python.module import Function, Module, dotted_name, read_module, string_value
+from reviewbot.lang.python.module import Function, Module, dotted_name, parameter_defaults, read_module, string_value
 from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.sources import find_word
 from reviewbot.repo.snapshot import Snapshot
@@ -133,6 +133,8 @@ def _last_name(node: ast.AST) -> str | None:
 
 def _uses(module: Module, makers: Collection[str], known: Collection[str]) -> list[ast.expr]:
     """The expressions of a file that may be the object. Scopes are ignored, which errs to more."""
+    defaults = (pair for each in module.functions() for pair in parameter_defaults(each.args))
+    makers = {*makers, *(a.arg for a, value in defaults if value and _last_name(value) in makers)}
     names = {*known, *(a.arg for a in module.nodes(ast.arg) if _mentions(a.annotation, makers))}
     for node in module.nodes(ast.AnnAssign):
         if _mentions(node.annotation, makers) and (name := _last_name(node.target)):

@@ -25,6 +25,7 @@ _PROMPT = re.compile(r"(?m)^[ \t]*(?:\$ |:[\w-]+:.*)")  # or an option of the di
 _PLACEHOLDER = re.compile(
     r"(?<!<)<[A-Za-z][^<>\n]{0,80}(?<! )>|(?<!\S)\[?(?:\.\.\.|…)\]?(?!\S)|(?<![$\w])\{[\w.|-]+\}"
 )
+_LABEL = re.compile(r"(?m)^[ \t]*\S+ {2,}(?:--?|[—←→]|<-+|-+>) [A-Za-z].*")  # in a diagram
 # Comments within a command would end it, but a page means it to go on.
 _AFTER_BACKSLASH = re.compile(r"(?<=\\)[ \t]+(?:#.*)?(?=\n)")
 _COMMENT_LINES = re.compile(r"(?<=\\\n)(?:[ \t]*#.*\n)+")
@@ -83,7 +84,7 @@ def rest_texts(path: str, lines: Sequence[str]) -> Iterator[Text]:
 
 def shown(text: Text) -> Iterator[Text]:
     """The commands among lines of prose or output."""
-    return command_lines(_as_typed(text))
+    return command_lines(_as_typed(replaced(_LABEL, lambda _: "", text)))
 
 
 def _block(path: str, lines: Sequence[str], line: int, language: str) -> Iterator[Text]:
