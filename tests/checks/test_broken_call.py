@@ -465,3 +465,20 @@ def test_a_call_behind_an_option_that_is_refused(repo):
         "reset.py": script("assert cfg.local; cfg.local = False", "  # blocker"),
     }
     check(repo, files)
+
+
+def test_a_possible_target_that_never_fitted_is_not_blamed(repo):
+    ranges = (
+        "def timed(text, time=False, level=0): print(text)\n"
+        "def plain(text):{}\n    print(text)\n"
+        "def pick():\n    if fast():\n        return timed\n    return plain\n"
+    ).format
+    use = "from {} import pick\ndef run():\n    mark = pick()\n    mark('a'{})\n".format
+    files = {
+        "old.py": ranges(""),
+        "grown.py": use("old", ", time=True«|, level=1»"),
+        "second.py": use("old", "«|, time=True»"),
+        "fresh.py": ranges("  # warning"),
+        "first.py": use("fresh", "«|, time=True»"),
+    }
+    check(repo, files)

@@ -137,3 +137,14 @@ def test_equal_copies_of_a_key_in_a_test_are_a_note(repo):
     head = {"test_same.py": same, "test_other.py": "d = {'a': 1, 'a': 2}\n", "lib.py": same}
     found = {each.path: each.severity for each in repo.review_change(RULE, {}, head)}
     assert found == {"test_same.py": "note", "test_other.py": "blocker", "lib.py": "blocker"}
+
+
+def test_a_flag_that_a_tests_yaml_repeats_does_not_block(repo):
+    head = {
+        "tests/note.yaml": "--lr: 1\n--lr: 1\n",
+        "tests/warning.yaml": "--lr: 1\n--lr: 2\n",
+        "tests/blocker.yaml": "lr: 1\nlr: 1\n",
+    }
+    found = repo.review_change(RULE, {"a.py": ""}, head)
+    assert sorted(f"tests/{each.severity}.yaml" for each in found) == sorted(head)
+    assert all(each.severity in each.path for each in found)

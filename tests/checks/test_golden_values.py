@@ -195,6 +195,8 @@ def test_placeholders_are_notes_and_hide_no_fault(repo):
     sides = {
         "note_resumed": (None, resumed),
         "note_moved": (golden(zeros=[nan, 1, 1]), golden(zeros=[1, nan, 1])),
+        "note_skipped": (None, golden(zeros=[nan, nan, 1, 1])),
+        "blocker_late": (None, golden(zeros=[1, 1, nan, 1])),
         "note_interval": (None, golden(time=[nan, 1] * 3 + [nan])),
         "blocker_thinned": (golden(time=[1] * 6), golden(time=[nan, 1] * 3)),
         "blocker_stopped": (None, golden(time=[nan, 1] * 3 + [nan] * 2)),

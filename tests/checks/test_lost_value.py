@@ -402,3 +402,15 @@ def test_a_parameter_that_went_nowhere_is_a_note(repo):
     found = reported(repo, before, {name: text(name, use, "") for name, use in uses.items()})
     severities = {name: each.severity for name, each in found.items()}
     assert severities == {"idle": "note", "keyed": "warning", "whole": "warning"}
+
+
+def test_an_error_code_of_a_function_that_raises_is_a_note(repo):
+    text = (
+        "def fetch(x):\n    if move(x):\n        raise OSError\n"
+        "def run(x):\n    err = fetch(x)\n    if {}:\n        raise OSError\n"
+    ).format
+    found = reported(repo, {"a": ""}, {"note": text("err"), "warning": text("not err")})
+    assert [(name, each.severity) for name, each in sorted(found.items())] == [
+        ("note", "note"),
+        ("warning", "warning"),
+    ]

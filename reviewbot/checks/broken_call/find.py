@@ -15,7 +15,7 @@ from reviewbot.checks.broken_call.odd_returns import on_returns
 from reviewbot.checks.broken_call.sites import Site, site_of
 from reviewbot.checks.broken_call.suspects import Touched, suspects
 from reviewbot.impact.sides import Sides, open_sides
-from reviewbot.impact.sweep import newly_wrong
+from reviewbot.impact.sweep import newly_wrong, spellers
 from reviewbot.lang.layout import is_test_code
 from reviewbot.lang.python.bindings import starts_with_import
 from reviewbot.lang.python.classes import class_value, receiver
@@ -26,20 +26,22 @@ from reviewbot.lang.python.signatures import signature
 from reviewbot.repo.novelty import Likeness
 from reviewbot.rule import Context, Fault, Turn
 
+_MAX_CALLERS = 10  # files
+
 
 def broken_calls(context: Context) -> Iterator[Fault | Turn]:
     sides = open_sides(context)
     altered = yield from altered_by(sides)
     judge = _Judge(sides, altered)
     likeness: Likeness[Break] = Likeness(
-        [_in_place, _by_arguments], across_files=_by_target, word=_word, counted=False
+        [_in_place, _by_arguments, _by_refusal], across_files=_by_target, word=_word, counted=False
     )
     new = yield from newly_wrong(sides, judge, likeness, altered.words)
     found = []
     for breaks in new.values():
         for each in breaks:
             with sides.reading():
-                if not _is_replaced(sides, each):
+                if not (_is_replaced(sides, each) or _failed_others(sides, judge, each)):
                     found.append(each)
     if found:
         from reviewbot.checks.broken_call.explain import faults
@@ -129,6 +131,17 @@ def _is_replaced(sides: Sides, broken: Break) -> bool:
     return found.target.node is not None and is_replaced(sides.head.tree, caller, found)
 
 
+def _failed_others(sides: Sides, judge: _Judge, broken: Break) -> bool:
+    """Whether a possible target failed other calls so at the base, and is hardly ever chosen."""
+    if not (broken.site and broken.role == "member"):
+        return False
+    words = {broken.site.name}
+    paths = sorted(filter(None, map(sides.context.change.base_path, spellers(sides, words))))
+    olds = (each for path in paths[:_MAX_CALLERS] for each in judge(sides.base, path, words))
+    wanted = broken.misfit.signature.target.path, _by_target(broken)
+    return any((each.misfit.signature.target.path, _by_target(each)) == wanted for each in olds)
+
+
 def _by_target(broken: Break) -> Hashable:
     misfit = broken.misfit
     return misfit.signature.label, misfit.kind, misfit.names
@@ -145,6 +158,13 @@ def _by_arguments(broken: Break) -> Hashable:
     passed = tuple(map(ast.dump, (*call.args, *call.keywords))) if call else None
     wrong = broken.misfit
     return broken.role, wrong.kind, wrong.names, wrong.has, passed
+
+
+def _by_refusal(broken: Break) -> Hashable:
+    """A possible target that refused any keyword before is not reached, or its fault is old."""
+    if broken.site and broken.role in ("override", "member") and broken.misfit.kind == "keyword":
+        return broken.site.scope, broken.misfit.signature.label
+    return _in_place(broken)
 
 
 def _word(broken: Break) -> str:

@@ -3,7 +3,8 @@
 Typically, both sides of a merge add the same thing in different places, and git keeps both. Keys
 are those of a dict literal, YAML or JSON, and flags are argparse's. The finding says which copy
 wins and whether the copies differ. Equal copies of a test, or of a dict key in one, are a note. So
-are a class and a function of one name, where the file uses it only below the last.
+are a class and a function of one name, where the file uses it only below the last. A `--flag` that
+a test's YAML repeats is a warning, or a note if the values are equal.
 
 ### When it stays quiet
 

@@ -136,8 +136,10 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
         outcome += f" Their settings {'differ' if repeat.differs else 'are the same'}."
     newest = next((copy for copy in reversed(copies) if copy.line in added), copies[-1])
     is_test = repeat.name.startswith("test") and repeat.kind in ("function", "method")
-    is_idle = (is_test or repeat.kind == "dict key") and is_test_code(path) and not repeat.differs
-    is_slight = repeat.is_leftover or is_idle
+    # A script turns these into a command line. Other YAML may meet a loader that refuses it.
+    is_argument = repeat.kind == "YAML key" and repeat.name.startswith("--") and is_test_code(path)
+    is_harmless = is_argument or ((is_test or repeat.kind == "dict key") and is_test_code(path))
+    is_slight = repeat.is_leftover or (is_harmless and not repeat.differs)
     return Fault(
         path=path,
         line=newest.line,
@@ -145,7 +147,7 @@ def _fault(context: Context, file: FileChange, repeat: Repeat) -> Fault:
         name=repeat.name,
         summary=f"The {repeat.kind} {code(repeat.name)} is defined {times}{where}; {verdict}.",
         origin="introduced",
-        severity="note" if is_slight else None,
+        severity="note" if is_slight else "warning" if is_argument else None,
         evidence=[*evidence, Step(text=outcome)],
         actions=[_action(head, path, repeat)],
         group=f"Several files define the {repeat.kind} {code(repeat.name)} again; {verdict}.",

@@ -12,8 +12,8 @@ format, or in Git LFS, is listed as not checked.
 | An old NaN or infinity, or a placeholder | note; with a `gate`, blocker |
 
 A placeholder is NaN where a healthy run logs nothing: the first step's timing, a few timings in
-mid-run or those between regular logs, the steps before a resume, or a count's old gaps that have
-only moved.
+mid-run or those between regular logs, the steps before a resume, early gaps in a count of zeros,
+or a count's old gaps that have only moved.
 
 ### Fix
 

@@ -37,6 +37,9 @@ def are_placeholders(
         left.discard(min(series.values.keys() - skipped, default=0))
         if len(left) <= _STRAY_SHARE * len(series.values):
             return True
+    # A count is never computed as NaN: the loss scaler of fp16 skips steps while it settles.
+    if "zeros" in series.metric and not is_lost and 2 * max(steps) <= max(series.values):
+        return True
     # The gaps of a count that is not always logged move with each recording.
     has_moved = before is not None and len(series.non_finite()) <= len(before.non_finite())
     return not left or (has_moved and importance(series.metric) < 2)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from reviewbot.checks.lost_value.loss import File, Loss
 from reviewbot.lang.python.bindings import bindings_of, origin
-from reviewbot.lang.python.branches import always_leaves, tests_over
+from reviewbot.lang.python.branches import always_leaves, neighbours, tests_over
 from reviewbot.lang.python.classes import Ancestor, linearize, subclasses
 from reviewbot.lang.python.decorators import Keeps, kept
 from reviewbot.lang.python.instances import class_named, class_of
@@ -58,10 +58,22 @@ def none_as_value(file: File, call: ast.Call) -> Iterator[Loss]:
             if target
             else f"Call {code(name)} as a statement."
         ),
-        severity="blocker" if raises else None,
+        severity="blocker" if raises else "note" if _raises_instead(file, result, target) else None,
         group=f"{code(name)} returns nothing, and its callers use its result.",
         callee=target,
     )
+
+
+def _raises_instead(file: File, result: ast.expr, target: Value | None) -> bool:
+    """As in `err = f()` and `if err: raise`, where `f` ends in such a check of its own."""
+    statement = file.module.parent(result)
+    if not (target and isinstance(statement, ast.Assign)):
+        return False
+    holder = next(file.module.ancestors(statement))
+    match neighbours(holder, statement).after, live_function(file.resolver, target)[1].body:
+        case [ast.If(ast.Name(name), [ast.Raise()]), *_], [*_, ast.If(_, [ast.Raise()])]:
+            return name == dotted_name(statement.targets[0])
+    return False
 
 
 def unawaited(file: File, call: ast.Call, made_async: Set[str]) -> Iterator[Loss]:

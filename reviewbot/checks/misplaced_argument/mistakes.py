@@ -92,17 +92,17 @@ def _shifted(
     taken = site.target.parameters
     given = bind(taken, site.call).values.get(home)
     if home not in (*taken.positional, *taken.keywords):
+        missed = f"which no longer takes `{home}`"
         effect, fix = f"There is no `{home}` any more.", "Remove the argument."
     else:
+        missed = f"not to `{home}`"
         left = "is given nothing" if home in taken.required else "keeps its default"
         effect = f"`{home}` {f'gets {_shown(module, given)}' if given else left}."
         by_keyword = site.is_direct and called_name(site.node) != "apply"
         fix = (
             f"Pass it as `{home}=`." if by_keyword else "Pass the arguments in the callee's order."
         )
-    summary = (
-        f"{_shown(module, value)} goes to `{place}` of {code(site.target.label)}, not to `{home}`."
-    )
+    summary = f"{_shown(module, value)} goes to `{place}` of {code(site.target.label)}, {missed}."
     return Mistake(site, value, place, summary, declared, effect, fix)
 
 

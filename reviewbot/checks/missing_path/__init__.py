@@ -8,9 +8,9 @@ It reports what a deletion or a move leaves behind, and new references to nothin
 - relative links, toctrees, includes, and links to this repository's default branch.
 
 It is a blocker where a command or build must fail, and otherwise a warning. These are notes: a
-moved file's own usage, a link on a model's card or marked `(internal)`, all but the commands of an agent's skill, a path
-that an aside, new prose or sample code only names, and a page's old suffix in a message of
-Python's.
+moved file's own usage, a link on a model's card or marked `(internal)`, all but the commands of an
+agent's skill, a path that an aside, new prose or sample code only names, and a page's old suffix in
+a message of Python's.
 
 ### When it stays quiet
 

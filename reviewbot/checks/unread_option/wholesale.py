@@ -10,7 +10,14 @@ from reviewbot.lang.python.bindings import origin
 from reviewbot.lang.python.classes import ancestry
 from reviewbot.lang.python.homes import locate
 from reviewbot.lang.python.mentions import mentions
-from reviewbot.lang.python.module import Function, Module, dotted_name, parameter_defaults, read_module, string_value
+from reviewbot.lang.python.module import (
+    Function,
+    Module,
+    dotted_name,
+    parameter_defaults,
+    read_module,
+    string_value,
+)
 from reviewbot.lang.python.resolver import Source
 from reviewbot.lang.python.sources import find_word
 from reviewbot.repo.snapshot import Snapshot
