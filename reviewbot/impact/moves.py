@@ -30,6 +30,7 @@ def successor(change: Change, old: str) -> str | None:
         return old
     if old not in change.base.folders:
         if (found := change.head_path(old)) and found != old and _is_like(change, old, found):
+            found = _uncrossed(change, old, found)
             return found if len(parts_of(change, old)) < 2 else None
         # Git sees no rename in a file that is much edited on the way, as from `.md` to `.mdx`.
         fresh, stem = [f.path for f in change.files if not f.old], posixpath.splitext(old)[0]
@@ -43,6 +44,17 @@ def successor(change: Change, old: str) -> str | None:
         if file.new_path and file.new_path.endswith(rest := (file.old_path or "").removeprefix(old))
     )
     return next((home for home, n in homes.most_common(1) if 2 * n > len(inside)), None)
+
+
+def _uncrossed(change: Change, old: str, new: str) -> str:
+    """Of near copies that move together, git may pair one with the other's new place."""
+    name, other = posixpath.basename(old), posixpath.basename(new)
+    left = (f.old_path for f in change.files if f.old_path not in (old, f.new_path))
+    if name == other or not any(posixpath.basename(each or "") == other for each in left):
+        return new
+    come = (f.path for f in change.files if f.new_path not in (None, f.old_path))
+    namesakes = [path for path in come if posixpath.basename(path) == name]
+    return max(namesakes, key=lambda path: len(posixpath.commonprefix([path, new])), default=new)
 
 
 def _is_like(change: Change, old: str, new: str) -> bool:

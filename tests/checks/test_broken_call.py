@@ -482,3 +482,18 @@ def test_a_possible_target_that_never_fitted_is_not_blamed(repo):
         "first.py": use("fresh", "«|, time=True»"),
     }
     check(repo, files)
+
+
+def test_an_override_that_is_out_of_a_union_or_only_renamed(repo):
+    method = "    def build_model(self, {}):\n        print(self)\n".format
+    files = {
+        "base.py": f"class Base:\n{method('wrap=None, group=None')}"
+        "class Gpt(Base): ...\nclass Mamba(Base): ...\n",
+        "narrow.py": "from base import Base\nclass Narrow(Base):\n"
+        f"{method('«wrap=None, |»group=None')}",
+        "renamed.py": f"from base import Base\nclass «Old|New»(Base):\n{method('wrap=None')}",
+        "use.py": "from base import Gpt, Mamba\nclass Student:\n    teacher: Gpt | Mamba | None\n"
+        "    def run(self):\n        self.teacher.build_model(wrap=1)\n",
+        "other.py": "def run(config):\n    config.model.build_model(group=1)\n",
+    }
+    check(repo, files)

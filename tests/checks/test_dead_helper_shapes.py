@@ -187,3 +187,12 @@ def test_a_helper_that_was_split_stays_for_its_tests(repo):
     parse = "def _parse(text):\n    return text.split()\nprint(_parse('a'))\n"
     head = {"lib.py": f"{load}    return _parse(text)\n{parse}"}
     assert not repo.review_change(RULE, base, head)
+
+
+def test_a_lost_reexport_is_called_that(repo):
+    base = {
+        "lab/a.py": "def small_run():\n    go()\n",
+        "lab/__init__.py": "from .a import small_run\n",
+    }
+    (found,) = repo.review_change(RULE, base, {"lab/__init__.py": "\n"})
+    assert found.summary == "This change stops re-exporting `small_run`, and nothing else uses it."

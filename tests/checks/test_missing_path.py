@@ -305,3 +305,12 @@ def test_a_module_whose_package_is_lacking_is_named_whole(repo):
     base = sources("lib/__init__.py", "lib/models/__init__.py")
     found = check(repo, base, {"lib/models/blocker.sh": "python -m lib.models.gone.export\n"})
     assert "no `lib/models/gone/export.py`" in found["lib/models/blocker.sh"].summary
+
+
+def test_a_namesake_is_the_new_place_of_a_near_copy(repo):
+    text = "".join(f"echo step {number}\n" for number in range(30))
+    asr, audio = f"{text}echo asr\n", f"{text}echo audio\n"
+    base = {"ci/run_asr.sh": asr, "ci/run_audio.sh": audio, "warning.md": "Run `ci/run_asr.sh`."}
+    head = {"ci/run_asr.sh": None, "ci/run_audio.sh": None, "ci/gpu/run_audio.sh": asr}
+    found = check(repo, base, head | {"ci/gpu/run_asr.sh": "echo rewritten\n"})
+    assert "moves to `ci/gpu/run_asr.sh`" in found["warning.md"].summary

@@ -145,7 +145,8 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed] | Turn]:
                     continue
                 old = _Placed(sides.base, before, was) if before and was else None
                 if after and now:
-                    yield old, _Placed(sides.head, after, now)
+                    new = _Placed(sides.head, after, now)
+                    yield old or (before and _before_rename(sides, before, new)), new
                     come |= {} if old else {name: Value(after.path, now.name, now.lineno)}
                 elif old:
                     gone[name] = without_node(old.value)
@@ -153,6 +154,20 @@ def _pairs(sides: Sides) -> Iterator[tuple[_Placed | None, _Placed] | Turn]:
         with sides.reading():
             old = _Placed(sides.base, *live(sides.base, gone[name]))
             yield old, _Placed(sides.head, *live(sides.head, come[name]))
+
+
+def _before_rename(sides: Sides, before: Source, new: _Placed) -> _Placed | None:
+    """The same method, in a class with the same bases that the file no longer has."""
+    owner, after = new.source.module.parent(new.node), new.source.module
+    if not (isinstance(owner, ast.ClassDef) and isinstance(new.node, Function)):
+        return None
+    staying = {each.name for each in after.nodes(ast.ClassDef)}
+    for cls in (each for each in before.module.nodes(ast.ClassDef) if each.name not in staying):
+        if [*map(called_name, cls.bases)] == [*map(called_name, owner.bases)]:
+            for each in (each for each in cls.body if isinstance(each, Function)):
+                if each.name == new.node.name and shape(each) == shape(new.node):
+                    return _Placed(sides.base, before, each)
+    return None
 
 
 def _effects(found: Altered, old: _Placed | None, new: _Placed) -> Iterator[tuple[str, How]]:

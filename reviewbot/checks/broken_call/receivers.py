@@ -41,6 +41,9 @@ def is_ruled_out(
                 others = [each for each in named if each and each not in order]
                 if others == named and not _any_has(resolver, others, method):
                     return True
+    declared = _declared(resolver, site)
+    if declared and not any(each is None or each in order for each in declared):
+        return True
     kept = _kept(resolver, site)
     return bool(kept) and not _any_has(resolver, kept, method)
 
@@ -52,6 +55,25 @@ def _holder(site: Site) -> ast.expr:
 def _any_has(resolver: Resolver, classes: Iterable[Value], method: Signature) -> bool:
     methods = (method_of(resolver, cls, method.target.name) for cls in classes)
     return any(not each or each.target == method.target for each in methods)
+
+
+def _declared(resolver: Resolver, site: Site) -> list[Value | None]:
+    """The members of the union that the caller's class declares `self.x` as."""
+    holder, owner = _holder(site), site.source.module.enclosing_class(site.node)
+    if not (owner and isinstance(holder, ast.Attribute) and dotted_name(holder.value) == "self"):
+        return []
+    fields = (each.statement for each in class_bindings(owner).get(holder.attr, ()))
+    pending = [each.annotation for each in fields if isinstance(each, ast.AnnAssign)]
+    members = []
+    while pending:
+        match node := pending.pop():
+            case ast.BinOp(left, ast.BitOr(), right):
+                pending += (left, right)
+            case ast.Subscript(ast.Name("Optional" | "Union"), inner):
+                pending += inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            case _ if not is_none(node):
+                members.append(class_named(resolver, site.source, node))
+    return members if len(members) > 1 else []
 
 
 def _kept(resolver: Resolver, site: Site) -> set[Value]:

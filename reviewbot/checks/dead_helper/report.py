@@ -40,6 +40,8 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
     if not uses:
         but = " but the helpers that it uses" * (len(unused.ring) > 1)
         summary = f"This change adds {name}, and nothing uses it{but}."
+    elif _is_reexport(context, uses) and not unused.tests:
+        summary = f"This change stops re-exporting {name}, and nothing else uses it."
     elif unused.tests:
         summary = f"This change removes the last use of {name} outside tests, so it is dead code."
     else:
@@ -58,6 +60,13 @@ def _fault(context: Context, unused: Unused, uses: list[LostUse]) -> Fault:
         evidence=[*_evidence(context, unused, uses), *([Step(text=doubt)] if doubt else [])],
         actions=[_deletion(unused, was_used=bool(uses))],
     )
+
+
+def _is_reexport(context: Context, uses: list[LostUse]) -> bool:
+    """A package's members may be looked up by a computed name, so the import may be missed."""
+    paths = {context.change.head_path(use.path) or "" for use in uses}
+    is_only_listed = all(use.mention.kind not in ("name", "attribute") for use in uses)
+    return is_only_listed and all(each.endswith("__init__.py") for each in paths)
 
 
 def _is_leftover(context: Context, helper: Helper, uses: list[LostUse]) -> bool:
