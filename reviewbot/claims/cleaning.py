@@ -20,6 +20,7 @@ _INLINE = [
     ),  # image, footnote
     (re.compile(r"\[([^\[\]]{0,300})\]\([^()]{0,2000}\)"), r"\1"),
     (re.compile(r"~~[^~]{1,1000}~~|<(del|s|sup|strike)>[^<]{0,1000}</\1>", re.I), ""),
+    (re.compile(r"^([^*]{1,160}?)\\?\*$"), "\\1\u2020"),  # a footnote's star is no emphasis
     (re.compile(r"<br ?/?>", re.I), " "),
     (re.compile(r"(?<=\d)\*\*(?=\d)"), "^"),
     (re.compile(r"</?[A-Za-z][A-Za-z0-9]{0,15}(?: [^<>]{0,1000})?/?>"), ""),

@@ -28,6 +28,7 @@ TIMES = (
     "Model|Step time (s)|Delta; a|20.0 -> 18.0|-10.0%; b|40.0 -> 30.0|-25.0%; c|50.0 -> 51.0|+2.0%"
 )
 TWO_RUNS = "Branch|tps|MFU|Memory; main|5,012|31.20%|40.10 GiB; this PR|5,313|33.07%|38.00 GiB"
+STEPS = "Run|Step (s)|Speedup; base|12.0|1.00x; a|10.0|1.20x; b|8.00|1.50x; c|7.00|1.71x"
 LONG = (
     "Model|Mode|Mean (s)|Peak (GB); Alpha-7B|old|6.03|30.0; Alpha-7B|new|2.01|28.0;"
     "Beta-30B|old|8.04|70.0; Beta-30B|new|2.01|61.0"
@@ -312,6 +313,9 @@ LAYOUTS = {
     "count in a section": ("On B200, decode is faster in @ runs.\n" + SECTIONS, "1 of 2", "2 of 2"),
     "bound": ("Prefill throughput stays within @.\n" + SECTIONS, "2.0%", "1.0%"),
     "up to": ("Decode throughput improves by up to @.\n" + SECTIONS, "30%", "45%"),
+    "a rate": ("It ran 1,319 prompts in 62.0 s (@ prompts/s).", "21.3", "31.3"),
+    "a rate over minutes": ("It read 900 files in 2.50 min (@ files/s).", "6.0", "8.5"),
+    "the whole first": ("Of 240 tasks, 18 (@) timed out.", "7.5%", "9.5%"),
     "at least": ("On A100, decode throughput improves by at least @.\n" + SECTIONS, "10%", "15%"),
 }
 
@@ -431,6 +435,24 @@ def test_what_is_not_derived_is_not_listed(text):
         table("Suite|Passed|Failed|Total; a|411|13|424; b|207|29|236; c|95|7|105"),
         "Of 613 tasks:\n" + table("Set|Right|Score; a|411|67.0%; b|207|33.8%; c|95|47.5%"),
         "Baseline 339.9 vs fix 156.7 TFLOP/s/GPU (+117%).",
+        "With tracing: 120 ms -> 110 ms (50% less overhead).",
+        "Step time 120 ms -> 110 ms (gap reduced by 50%).",
+        "With half the GPUs: 10.0 s -> 8.0 s (2.5x per GPU).",
+        "Step time 10.0 s (bs=8) -> 8.0 s (bs=16), 2.5x faster.",
+        "We ran 240 tasks, and 18 failed. Of the 18, 9 (3.75%) are timeouts.",
+        "20 tests: 12 CPU, 8 GPU, 2 nightly only.",
+        "Added 14 tests: 9 unit, 5 functional, 3 of them need a GPU.",
+        table(STEPS + "; overlap (vs fp8 alone)|6.00|1.21x"),
+        table(STEPS + "; both, 2x batch|10.0|2.40x"),
+        table(STEPS + "; long context|10.0\u2020|2.70x"),
+        table(STEPS + "; long context|10.0|2.70x*"),
+        table(STEPS + "; both (bs=16)|10.0|2.40x"),
+        table("Of|Old|New|Ratio; a time|10.0|8.0|1.25x; b time|6.0|4.0|1.50x; memory|60|66|1.10x"),
+        "Medians of the per-run speedups:\n"
+        + table("Op|Old|New|Speedup; a|10.0|8.0|1.25x; b|21.0|14.0|1.50x; c|48.0|40.0|1.26x"),
+        "It ran 1,319 prompts in 62 s (30.1 prompts/s after warm-up).",
+        "It ran 1,319 prompts in 62 s (5,400 tokens/s), or 1,319 prompts in 62 s (2.66 prompts/s).",
+        "Of 8 ranks, 3 are busy (100%). With a batch of 240, 18 (40%) are cut.",
     ],
 )
 def test_an_ambiguous_figure_is_not_refuted(text):

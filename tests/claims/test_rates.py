@@ -357,6 +357,8 @@ def test_no_text_crashes(pieces):
         ("It is 182,400 tokens/s on 32 GPUs (6,700 tokens/s/GPU).", [("182,400", "214,400")]),
         ("H100: 412 TFLOP/s/GPU on 8 GPUs and 35.0% MFU on 64 GPUs.", []),
         ("H100, full recompute: 600 TFLOP/s/GPU (45.5% MFU).", []),
+        ("Throughput 5,100 tok/s/GPU -> 48,000 tok/s (+17.6%) on 8 GPUs.", []),
+        ("Llama3 8B, seq len 8192, H100: 5,123 tokens/s/GPU, 396 TFLOP/s/GPU, 30.0% MFU.", []),
     ],
 )
 def test_rates_in_one_sentence_are_held_to_each_other(text, expected):

@@ -160,6 +160,7 @@ def test_what_only_a_job_can_settle(text, jobs):
         ("All 1,204 unit tests pass.", 1204),
         ("pytest: 23 passed, 2 skipped", 23),
         ("23/25 tests pass", 23),
+        ("The test suite passes.", None),
         ("Six new tests are passing.", 6),
         ("Existing tests still pass.", None),
     ],

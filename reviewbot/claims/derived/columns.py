@@ -188,8 +188,8 @@ def _other_formula(
     if any(each._replace(of_old=not each.of_old) in cell.formulas for each in free.holds):
         is_open = column.shows_merit or not cell.signed or len(agreeing) < 3
         return "It fits as a percentage of the other operand." if is_open else None
-    kinds = [each.pair.is_cost if each.pair.dimension else None for each in (cell, *agreeing)]
-    is_known = kinds[0] in kinds[1:] or (cell.pair.dimension and column.positive_is_better)
+    kind = cell.pair.dimension
+    is_known = kind in {e.pair.dimension for e in agreeing} or (kind and column.positive_is_better)
     if (column.shows_merit or free.holds[0].family == "ratio") and not is_known:
         return "It fits the other way round, and it is not clear whether more is better here."
     return None

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.claims.derived import words
-from reviewbot.claims.derived.clauses import Clause
+from reviewbot.claims.derived.clauses import Clause, before
 from reviewbot.claims.derived.pairs import Paragraph
 from reviewbot.claims.derived.parts import Reading
 from reviewbot.claims.derived.spellings import GOES_BACK, NOUN, Side, Spelling, find_sides
-from reviewbot.claims.estimates import SHARE, Estimate, Form, estimate
+from reviewbot.claims.estimates import RATIO, SHARE, Estimate, Form, estimate
 from reviewbot.claims.figures import Figure
 from reviewbot.claims.units import conversion, dimension, size
 
@@ -22,6 +22,8 @@ _OPERATIONS: dict[type, Callable[[float, float], float]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
+_OF = "of", "of the", "out of", "out of the"
+_THEN = re.compile(rf"{NOUN}, (?:only |just )?")
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,17 @@ class Equation:
 
 def _equations(paragraph: Paragraph) -> Iterator[Equation]:
     text, sides = find_sides(paragraph.text)
+    found = paragraph.figures
+    for three in zip(found, found[1:], found[2:], strict=False):
+        yield from _quotient(paragraph, *three)
     for at, side in enumerate(sides):
         beside = [*sides[at + 1 : at + 2], *(sides[max(0, at - 1) : at] if side.signs else ())]
         lone = (each.figures[0] for each in beside if not each.signs)
         if "of" in side.signs:
             yield from _share_of(paragraph, sides[at - 1].figures[-1], side) if at else ()
             continue
-        found = [e for stated in lone if (e := _equation(paragraph, text, side, stated))]
-        yield from sorted(found, key=lambda e: (not e.result.holds, not e.is_sure))[:1]
+        read = [e for stated in lone if (e := _equation(paragraph, text, side, stated))]
+        yield from sorted(read, key=lambda e: (not e.result.holds, not e.is_sure))[:1]
 
 
 def read_equations(texts: Sequence[Paragraph]) -> Iterator[Reading]:
@@ -90,6 +95,27 @@ def _share_of(paragraph: Paragraph, part: Figure, side: Side) -> Iterator[Equati
         is_one_kind = part.unit or part.noun == whole.noun or part.step == whole.step < 1
         is_sure = bool(is_tied and is_one_kind and "(" in joint[0] and not words.trends(joint[0]))
         yield Equation(paragraph, result, ("of", is_sure), is_tied, is_sure)
+
+
+def _quotient(text: Paragraph, first: Figure, second: Figure, stated: Figure) -> Iterator[Equation]:
+    """As in "900 prompts in 60 s (15 prompts/s)" and "Of 240, 18 (7.5%)"."""
+    lead = before(text.text, first.start).strip().lower()
+    gap, joint = text.text[first.end : second.start], text.text[second.end : stated.start]
+    if first.unit or first.sign or stated.sign or len(gap + joint) > 80:
+        return
+    is_bare = joint == " (" and text.text.startswith(")", stated.end + len(stated.noun))
+    what, _, per = stated.noun.partition("/")
+    if gap == f"{first.noun} in " and size(per) and second.unit and conversion(per, second.unit):
+        form = RATIO._replace(scale=(conversion(per, second.unit) or [1])[0], is_counted=False)
+        result = estimate(stated, form, [first, second])
+        is_sure = is_bare and what == first.noun and not re.search(r"\d", lead)
+    elif lead in _OF and stated.unit == "%" and second.is_count and _THEN.fullmatch(gap):
+        result = estimate(stated, SHARE, [second, first]) if second.value <= first.value else None
+        is_sure = is_bare and ("the" not in lead or first is text.figures[0])  # or of a wider whole
+    else:
+        return
+    if result and (is_sure or (result.fits and re.fullmatch(rf"{NOUN}(?: \(|, )", joint))):
+        yield Equation(text, result, result.form.kind, is_sure, is_sure)
 
 
 def _results(side: Side, stated: Figure) -> Iterator[Estimate]:

@@ -81,6 +81,7 @@ class Caption:
     terms: frozenset[str]
     positive_is_better: bool
     run: str  # the last words before it, such as "Before"
+    is_paired: bool  # its ratios were taken run by run
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +146,12 @@ class Grid:
         names = {*self.headings, *self.labels, *(t for key in self.keys.values() for t in key)}
         return Counter(term for name in names for term in words.terms(name[:_MAX_TEXT]))
 
+    @cached_property
+    def rows_apart(self) -> set[int]:
+        """Those with a remark that most rows lack."""
+        rows = {at for at, texts in enumerate(self.texts) if any(map(words.APART.search, texts))}
+        return rows if 2 * len(rows) < len(self.texts) else set()
+
     def line(self, row: int) -> int:
         return self.lines[row] if self.lines else self.table.line
 
@@ -170,7 +177,9 @@ def grids(document: Sequence[Block]) -> Iterator[Grid]:
             is_merit = any(map(words.POSITIVE_IS_BETTER.search, [*block.header, *around]))
             short = [each for each in above if len(each) <= 60]
             run = min([*short, title], key=lambda each: words.side(each) is None).strip(":")
-            yield _grid(block, Caption(at, title, names, terms | names, is_merit, run), nearest)
+            is_paired = any(map(words.PAIRED.search, [*block.header, *around]))
+            caption = Caption(at, title, names, terms | names, is_merit, run, is_paired)
+            yield _grid(block, caption, nearest)
 
 
 def stacks(tables: Sequence[Grid]) -> Iterator[Grid]:

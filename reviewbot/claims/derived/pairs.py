@@ -183,6 +183,7 @@ def _link(text: str, first: Figure, second: Figure, kind: str | None, *, is_next
         gap == " to " and "from" not in lead and not first.unit and first.value < second.value,
         _ATTACHED.search(text[max(0, first.start - 8) : first.start]),
         _ATTACHING.match(text, second.end),
+        words.WORKLOAD.search(lead + gap),
     )
     return Link(first, second, pair, is_joined, not any(doubts))
 

@@ -70,13 +70,15 @@ def _read(clause: Clause, link: Link) -> _Reading | None:
     is_plain = is_tied and words.terms(remarks or "") <= known and not is_wider
     is_plain = is_plain and not _NEW_CLAUSE.search(remarks or "")
     is_alike = {*dimensions(said)} <= {link.pair.dimension}
-    is_sure = is_plain and link.is_firm and is_alike
+    trends = words.trends(said)
+    is_excess = "down" in trends and ("worse" in trends or "gap" in said)  # over a third figure
+    is_sure = is_plain and link.is_firm and is_alike and not is_excess
     is_sure = is_sure and (link.is_joined or (follows and not words.AGAINST.search(said)))
     # The further off the operands, the closer a figure must fit to be about them.
     if (is_plain and link.is_joined and relation.holds) or _is_close(
         clause, relation, link, is_tied
     ):
-        is_cut = is_tied and is_alike and stated.unit == "%" and words.trends(said) == ("down",)
+        is_cut = is_tied and is_alike and stated.unit == "%" and trends == ("down",)
         relation = replace(relation, flaw=words.flaw(relation, said) if is_sure or is_cut else None)
         closeness = 0, not relation.fits, not is_tied, end - start
         return _Reading(closeness, relation, is_tied and link.is_joined, is_sure, True)

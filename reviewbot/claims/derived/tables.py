@@ -172,6 +172,10 @@ def _doubt(grid: Grid, series: Series, row: int, source: Source) -> str | None:
     remark = re.split(r"\d", text[series.figures[row].end :])[0]
     if not words.terms(remark) <= grid.vocabulary.keys() | {"noise"}:
         return "The cell qualifies the figure."
+    if row in grid.rows_apart:
+        return "A remark sets this row apart from the others."
+    if grid.caption.is_paired:
+        return "A mean of ratios is not the ratio of the means."
     columns = set() if source.old_rows else {source.old.column, source.new.column}
     cells = (grid.cells[row][each] for each in columns)
     halved = [each for each in cells if SLASH in each and each[SLASH].unit == each[FIRST].unit]

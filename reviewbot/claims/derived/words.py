@@ -52,6 +52,13 @@ _LIMIT = whole_words(r"timeout|deadline|limit|threshold|interval|budget|cap|buff
 # What heads a column of separate cases, none of which is the baseline of another.
 CASE = whole_words(r"models?|task|dataset|benchmark|op|kernel|shape|test|stage|phase|metric")
 AGAINST = whole_words(r"than|vs|versus|over|compared|against")
+PAIRED = re.compile(r"\b(?:paired|pairwise|per-(?:run|pair|seed|trial)) (?:speed-?up|ratio)s", re.I)
+WORKLOAD = re.compile(
+    r"\b(?:twice|double|half|\d[x\u00d7]) (?:the |as many )?(?:batch|tokens|GPUs|nodes)"
+    r"|\((?:[gm]?bs|batch)[ =]?\d"
+)
+# A footnote, or words that give a row another baseline or workload.
+APART = re.compile(rf"[\u2020\u2021]|\b(?:vs|on top of|per (?:token|sample))\b|{WORKLOAD.pattern}")
 # Names that tell two measurements of one run apart, where other names tell two runs apart.
 _PART = whole_words(
     r"f(?:or)?w(?:ar)?d|b(?:ack)?w(?:ar)?d|prefill|decode|p\d\d|mean|avg|median|min|max|std|total"
@@ -61,7 +68,7 @@ _PART = whole_words(
 # Parts that are beside their whole, or that overlap.
 _NO_PART = whole_words(
     r"skip\w{0,4}|x?fail\w{0,4}|xpass\w{0,3}|deselected|param\w{0,9}|on|with|under|which|each|per"
-    r"|incl\w{0,6}|both|shared|before|was|previously|main|py\w{0,6}"
+    r"|incl\w{0,6}|both|shared|before|was|previously|main|py\w{0,6}|of th\w{2,3}|also|only"
 )
 _TRENDS: dict[Trend, re.Pattern[str]] = {
     "better": whole_words(

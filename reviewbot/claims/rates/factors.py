@@ -59,9 +59,9 @@ class Ways:
         return Ways(factors, missing, self.obstacle or other.obstacle, self.doubt or other.doubt)
 
 
-WITH_RECOMPUTATION = Ways(
-    [_ONE, Factor(Fraction(3, 4), doubt="It fits if the TFLOP/s count a recomputed forward pass.")]
-)
+_RECOMPUTED = "It fits if the TFLOP/s count a recomputed forward pass."
+TO_RECOMPUTED = Ways([_ONE, Factor(Fraction(4, 3), doubt=_RECOMPUTED)])
+FROM_RECOMPUTED = Ways([_ONE, Factor(Fraction(3, 4), doubt=_RECOMPUTED)])
 
 
 def _lacking(**inputs: object) -> Ways:

@@ -66,7 +66,9 @@ def link_rates(source: Stated, target: Stated, run: Measurement, settings: Flops
         ways *= _token_flops(run)
     if Quantity.MFU in crossed:
         ways *= factors.over_the_peak(setup, settings.peaks)
-        ways *= factors.WITH_RECOMPUTATION if source.quantity is Quantity.FLOP_RATE else Ways()
+        ways *= factors.FROM_RECOMPUTED if source.quantity is Quantity.FLOP_RATE else Ways()
+    elif Quantity.FLOP_RATE in crossed:
+        ways *= factors.TO_RECOMPUTED
     ways *= rescoped(setup, "gpu", _scope(target, setup))
     return _compare(source, target, ways, setup, settings)
 

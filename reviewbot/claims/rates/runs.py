@@ -43,6 +43,8 @@ def runs_in_prose(text: str, found: Sequence[Stated]) -> list[Run]:
     result = []
     for run, places in zip(runs, starts, strict=True):
         clear = not _CONTRAST.search(text, places[0], places[-1]) if one_by_one else arrows
+        if one_by_one and len({each.quantity for each in run}) < len(run):  # a share and a total
+            clear = clear and not re.search(r"\u2192| to ", text[places[0] : places[-1]])
         doubt = None if clear else "The figures may be of different runs."
         result.append(Run(tuple(replace(each, doubt=each.doubt or doubt) for each in run)))
     return result

@@ -46,7 +46,8 @@ _PATTERNS: dict[JobKind | Literal["flops"], re.Pattern[str]] = {
     ),
     "tests": re.compile(
         rf"(?P<count>{COUNT})(?:(?: ?/ ?| (?:out )?of )\d{{1,7}})?"
-        rf"(?:{_WORDS} (?:tests?|test cases?){_PASS}| passed\b)|\btests{_PASS}",
+        rf"(?:{_WORDS} (?:tests?|test cases?){_PASS}| passed\b)"
+        rf"|\b(?:tests|test suites?){_PASS}",
         re.I,
     ),
     "same-output": re.compile(
