@@ -53,6 +53,17 @@ def always_leaves(module: Module, block: Sequence[ast.stmt]) -> bool:
     return any(_leaves(module, statement) for statement in block)
 
 
+@per_module
+def after_an_exit(module: Module, parent: ast.AST) -> frozenset[ast.AST]:
+    """The statements of its own blocks that follow one which always leaves."""
+    found: list[ast.stmt] = []
+    for field in ("body", "orelse", "finalbody"):
+        if isinstance(block := getattr(parent, field, None), list):
+            exits = (at for at, each in enumerate(block) if _leaves(module, each))
+            found += block[next(exits, len(block)) + 1 :]
+    return frozenset(found)
+
+
 def tests_over(module: Module, node: ast.AST) -> Iterator[Test]:
     """What must be so for a node to run in its function, innermost first.
 

@@ -7,8 +7,7 @@ from itertools import pairwise
 from reviewbot.lang.python.bindings import bindings_of
 from reviewbot.lang.python.branches import (
     Test,
-    always_leaves,
-    neighbours,
+    after_an_exit,
     swallows_errors,
     tests_over,
 )
@@ -77,7 +76,7 @@ def is_unreachable(module: Module, node: ast.AST) -> bool:
     if any((name, not holds) in demanded for name, holds in known):
         return True
     steps = pairwise([node, *module.ancestors(node)])
-    return any(always_leaves(module, neighbours(outer, inner).before) for inner, outer in steps)
+    return any(inner in after_an_exit(module, outer) for inner, outer in steps)
 
 
 def _settled(module: Module, test: Test) -> Iterator[tuple[str, bool]]:
