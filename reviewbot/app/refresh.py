@@ -26,7 +26,7 @@ from reviewbot.app.context import JobContext
 from reviewbot.app.dismissals import with_dismissals
 from reviewbot.app.footprint import Footprint
 from reviewbot.app.parent import NoReport, declared_at, report_of, request_for
-from reviewbot.app.store import digest
+from reviewbot.app.store import LastReview, digest
 from reviewbot.config import Settings
 from reviewbot.errors import ReviewError
 from reviewbot.github import checks
@@ -65,7 +65,8 @@ def refresh(context: JobContext) -> None:
             retract(context.client, pull, context.login, reason)
 
     allowance = Allowance(context, pull)
-    if _is_only_for_base(context, pull) or (why := allowance.why_used_up()) is None:
+    is_only_for_base = context.event.is_for_base and _holds_for(store.last_review(key), pull)
+    if is_only_for_base or (why := allowance.why_used_up()) is None:
         with slots.taken(pull.author), allowance.reviewing(), admitting_failure(context, admit):
             context.in_clone(pull.clone_url, partial(_review_in, context, pull, allowance))
     elif is_due:  # or else its result still holds
@@ -181,11 +182,9 @@ def _identity(pull: Pull) -> str:
     return digest(pull.head, pull.base_ref, pull.text)
 
 
-def _is_only_for_base(context: JobContext, pull: Pull) -> bool:
-    """Its last review is of the pull request as it stands, and the base has moved since."""
-    if not context.event.is_for_base:
-        return False
-    return (context.store.last_review(context.key).inputs or "").startswith(_identity(pull))
+def _holds_for(last: LastReview, pull: Pull) -> bool:
+    """Whether it is of the pull request as it stands, though the base may have moved."""
+    return (last.inputs or "").startswith(_identity(pull))
 
 
 def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None) -> Report:
@@ -212,7 +211,7 @@ def _review(context: JobContext, fetched: _Fetched, for_model: Allowance | None)
     wanted = fetched.settings.ai.max_tokens
     report = for_model.with_model(wanted, clone, review) if for_model else review(None)
     report = reproduction.with_account(report, earlier, verified)
-    if last.report and _is_only_for_base(context, pull):
+    if context.event.is_for_base and last.report and _holds_for(last, pull):
         report = reproduction.with_rest_of(report, last.report)
     report = renames.with_first_names(context.store, pull.key, report, lineage, renamed)
     if _has_failed(report):
@@ -254,7 +253,7 @@ def _post(context: JobContext, fetched: _Fetched, report: Report) -> None:
 
     def passes(peer: Pull) -> bool:
         theirs = context.store.last_review(peer.key)
-        if theirs.report is None or not (theirs.inputs or "").startswith(_identity(peer)):
+        if theirs.report is None or not _holds_for(theirs, peer):
             return False
         read = _read(context, peer, clone, clone.fetch_pull(peer))
         standing = _as_it_stands(context, read, theirs.report)

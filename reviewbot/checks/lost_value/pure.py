@@ -47,7 +47,7 @@ def discarded_result(file: File, call: ast.Call) -> Iterator[Loss]:
     holder = file.module.parent(statement)
     if isinstance(holder, ast.Try) and holder.handlers and statement in holder.body:
         return  # it is run to see whether it raises
-    if _ON_PURPOSE.search("\n".join(["", *file.module.lines][call.lineno - 1 : call.lineno + 1])):
+    if _ON_PURPOSE.search("\n".join(file.module.lines[max(call.lineno - 2, 0) : call.lineno])):
         return
     shown = code(file.module.segment(call), 80)
     yield Loss(

@@ -14,6 +14,7 @@ from reviewbot.lang.python.module import (
     per_module,
 )
 
+_BLOCKS = ("body", "orelse", "finalbody")
 _ENDS = re.compile(
     r"(.*\.)?_*(exit|quit|abort|die|fatal|panic|fail|reraise|assert_never|unreachable|skipTest)"
     r"|(.*\.)?_*((raise|throw|exit|abort|fail|die)_(?!if|for|on|unless|when)\w+|\w+_and_exit|raise)"
@@ -33,7 +34,7 @@ class Neighbours(NamedTuple):
 
 def neighbours(parent: ast.AST, part: ast.AST) -> Neighbours:
     """The other statements of the block that holds a direct part. An expression has none."""
-    for field in ("body", "orelse", "finalbody") if isinstance(part, ast.stmt) else ():
+    for field in _BLOCKS if isinstance(part, ast.stmt) else ():
         if part in (block := getattr(parent, field, [])):
             at = block.index(part)
             return Neighbours(block[:at], block[at + 1 :])
@@ -57,7 +58,7 @@ def always_leaves(module: Module, block: Sequence[ast.stmt]) -> bool:
 def after_an_exit(module: Module, parent: ast.AST) -> frozenset[ast.AST]:
     """The statements of its own blocks that follow one which always leaves."""
     found: list[ast.stmt] = []
-    for field in ("body", "orelse", "finalbody"):
+    for field in _BLOCKS:
         if isinstance(block := getattr(parent, field, None), list):
             exits = (at for at, each in enumerate(block) if _leaves(module, each))
             found += block[next(exits, len(block)) + 1 :]
